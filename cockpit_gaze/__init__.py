@@ -1,0 +1,1 @@
+"""Three-camera gaze tracking for cockpit simulators."""

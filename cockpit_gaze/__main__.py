@@ -1,0 +1,3 @@
+from cockpit_gaze.cli import main
+
+main()

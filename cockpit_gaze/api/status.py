@@ -1,0 +1,14 @@
+"""Whether a sample has a gaze and, if not, why."""
+
+from enum import StrEnum, auto
+
+
+class Status(StrEnum):
+    """`SampleStatus` in `gaze.proto` says what each means."""
+
+    OK = auto()
+    NO_FRAMES = auto()
+    NO_FACE = auto()
+    HEAD_TURNED = auto()
+    EYES_HIDDEN = auto()
+    EYES_CLOSED = auto()

@@ -1,0 +1,57 @@
+"""The interface that every kind of camera has, and the frame set that several make together."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+import cv2
+
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.rig import Array, Camera
+
+now_ns = time.perf_counter_ns  # monotonic, and fine-grained on Windows too
+
+
+@dataclass(frozen=True, eq=False)
+class FrameSet:
+    """Grey pictures of one moment, by camera name. A camera that gave none is absent."""
+
+    number: int
+    time_ns: int | None
+    images: Mapping[str, Array]
+    still: bool = False  # unrelated to the frame set before it
+    dropped_before: int = 0  # live frame sets that this one replaced before they were tracked
+
+
+class Feed(Protocol):
+    """One camera's frames. Exposing is quick and apart from reading, so that cameras can expose together."""
+
+    def expose(self, frame: int) -> int | None:
+        """Starts a frame, and returns its time if it has one."""
+
+    def read(self) -> Array | None:
+        """The frame that was last started, or None if it was lost."""
+
+    def close(self) -> None: ...
+
+
+def take(feeds: Mapping[str, Feed], number: int) -> FrameSet:
+    times_ns = [time_ns for feed in feeds.values() if (time_ns := feed.expose(number)) is not None]
+    images = {name: image for name, feed in feeds.items() if (image := feed.read()) is not None}
+    return FrameSet(number, sum(times_ns) // len(times_ns) if times_ns else None, images, still=not times_ns)
+
+
+def checked(image: Array, camera: Camera, origin: object) -> Array:
+    """The image in grey, if it has the size that the camera was calibrated at."""
+    check_size((image.shape[1], image.shape[0]), camera, origin)
+    return cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 else image
+
+
+def check_size(size_px: tuple[int, int], camera: Camera, origin: object) -> None:
+    if size_px != camera.size_px:
+        given, expected = ("×".join(map(str, size)) for size in (size_px, camera.size_px))
+        raise GazeError(
+            f'{origin}: is {given}, but the rig file says that camera "{camera.name}" is {expected};'
+            " recalibrate or change size_px"
+        )

@@ -1,0 +1,90 @@
+"""A recording: a folder with a rig, each camera's footage and perhaps a table of times."""
+
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from itertools import pairwise
+from pathlib import Path
+
+from cockpit_gaze.capture.feed import FrameSet, take
+from cockpit_gaze.capture.footage import ImageFolder, Video, open_footage
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.rig import Array, Rig
+from cockpit_gaze.tables import read_table
+
+Schedule = dict[int, tuple[int, int | None]]  # by frame: the index in the footage, and the time
+
+
+class RecordedFeed:
+    def __init__(self, footage: ImageFolder | Video, schedule: Schedule) -> None:
+        self._footage, self._schedule = footage, schedule
+        self._index: int | None = None
+
+    def expose(self, frame: int) -> int | None:
+        self._index, time_ns = self._schedule.get(frame, (None, None))
+        return time_ns
+
+    def read(self) -> Array | None:
+        return None if self._index is None else self._footage.picture(self._index)
+
+    def close(self) -> None:
+        self._footage.close()
+
+
+class Recording:
+    """Everything but the pictures themselves is checked on opening."""
+
+    def __init__(self, folder: Path) -> None:
+        if not folder.is_dir():
+            raise GazeError(f"{folder}: is not a folder; a recording is a folder with rig.toml in it")
+        self.folder, self.rig = folder, Rig.load(folder / "rig.toml")
+        self._footage = {camera.name: open_footage(folder, camera) for camera in self.rig.cameras}
+        table = folder / "frames.csv"
+        self.paths = [folder / "rig.toml", table, *(footage.path for footage in self._footage.values())]
+        self._schedules = _listed(table, self._footage) if table.exists() else _in_step(folder, self._footage)
+        self.frames: Sequence[int] = sorted(set().union(*self._schedules.values()))
+        if not self.frames:
+            raise GazeError(f"{folder}: holds no frames")
+
+    def frame_sets(self, frames: Sequence[int] | None = None) -> Generator[FrameSet]:
+        """All frames, or those named. One pass at a time: the passes share the videos' decoders."""
+        with ExitStack() as stack:
+            feeds = {
+                name: stack.enter_context(closing(RecordedFeed(footage, self._schedules[name])))
+                for name, footage in self._footage.items()
+            }
+            for number in self.frames if frames is None else frames:
+                yield take(feeds, number)
+
+
+def _in_step(folder: Path, footage: Mapping[str, ImageFolder | Video]) -> dict[str, Schedule]:
+    counts = {each.count for each in footage.values()}
+    if len(counts) > 1:
+        told = ", ".join(f"{each.path.name} has {each.count}" for each in footage.values())
+        raise GazeError(f"{folder}: the cameras' frame counts differ ({told}); add a frames.csv that pairs the frames")
+    rates_hz = [each.frame_rate_hz for each in footage.values() if each.frame_rate_hz]
+    if rates_hz and max(rates_hz) > 1.02 * min(rates_hz):
+        told = ", ".join(f"{rate:g} Hz" for rate in rates_hz)
+        raise GazeError(f"{folder}: the videos' frame rates differ ({told}); add a frames.csv that gives the times")
+    schedule: Schedule = {n: (n, round(n * 1e9 / rates_hz[0]) if rates_hz else None) for n in range(counts.pop())}
+    return dict.fromkeys(footage, schedule)
+
+
+def _listed(path: Path, footage: Mapping[str, ImageFolder | Video]) -> dict[str, Schedule]:
+    names = {name.casefold(): name for name in footage}
+    schedules: dict[str, Schedule] = {name: {} for name in footage}
+    for row in read_table(path, ("frame", "camera", "time_ns", "index")):
+        if (name := names.get(row.cells["camera"].casefold())) is None:
+            raise row.error(f"the rig has no camera {row.cells['camera']!r}")
+        if not row.cells["index"]:
+            continue  # a gap
+        frame, index = row.count("frame"), row.count("index")
+        if frame in schedules[name]:
+            raise row.error(f'frame {frame} of camera "{name}" is listed twice')
+        if index >= footage[name].count:
+            raise row.error(f"index is {index}, but {footage[name].path.name} has only {footage[name].count} frames")
+        schedules[name][frame] = index, row.count("time_ns")
+    for name, schedule in schedules.items():
+        for before, after in pairwise(sorted(schedule)):
+            if (schedule[after][1] or 0) < (schedule[before][1] or 0):
+                raise GazeError(f'{path}: time_ns of camera "{name}" runs backwards at frame {after}')
+    return schedules

@@ -1,0 +1,25 @@
+"""What a person was asked to look at in each frame of a recording."""
+
+from cockpit_gaze.capture.recording import Recording
+from cockpit_gaze.rig import ScreenPoint
+from cockpit_gaze.tables import read_table
+
+
+def read_targets(recording: Recording) -> dict[int, ScreenPoint]:
+    """By frame, from `targets.csv`. Its further columns are truth for scoring, and are not read."""
+    frames, targets = set(recording.frames), dict[int, ScreenPoint]()
+    for row in read_table(recording.folder / "targets.csv", ("frame", "screen", "x_px", "y_px")):
+        frame = row.count("frame")
+        if not any(row.cells[column] for column in ("screen", "x_px", "y_px")):
+            continue  # a frame without a target
+        target = ScreenPoint(row.count("screen"), row.number("x_px"), row.number("y_px"))
+        if frame not in frames:
+            raise row.error(f"the recording has no frame {frame}; its frames run from {min(frames)} to {max(frames)}")
+        if (screen := recording.rig.screen(target.screen)) is None:
+            raise row.error(f"the rig has no screen {target.screen}")
+        width, height = screen.size_px
+        if not (0 <= target.x_px <= width and 0 <= target.y_px <= height):
+            raise row.error(f"({target.x_px:g}, {target.y_px:g}) is outside screen {screen.number}, {width}×{height}")
+        if targets.setdefault(frame, target) != target:
+            raise row.error(f"frame {frame} already has another target")
+    return targets

@@ -1,0 +1,31 @@
+"""The `cockpit-gaze` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from cockpit_gaze.cli import calibrate, demo, serve, simulate, track, watch
+from cockpit_gaze.errors import GazeError
+
+app = typer.Typer(
+    help="Says which cockpit screen a person looks at, and where.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (demo.demo, track.track, serve.serve, watch.watch, simulate.simulate):
+    app.command()(command)
+app.add_typer(calibrate.app, name="calibrate")
+
+
+def main() -> None:
+    # These libraries print their own account of a fault, ahead of the one line that we make of it.
+    for name, level in {"OPENCV_LOG_LEVEL": "OFF", "OPENCV_FFMPEG_LOGLEVEL": "-8", "GRPC_VERBOSITY": "NONE"}.items():
+        os.environ.setdefault(name, level)
+    logging.basicConfig(format="%(levelname)s: %(message)s")
+    try:
+        app(prog_name="cockpit-gaze")
+    except (GazeError, OSError) as error:
+        sys.exit("error: " + " ".join(str(error).splitlines()))

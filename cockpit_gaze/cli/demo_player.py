@@ -1,0 +1,79 @@
+"""Runs the demo: calibrates, serves the bundled clip over gRPC, and watches it as any client would."""
+
+import statistics
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from itertools import takewhile
+from pathlib import Path
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.text import Text
+
+from cockpit_gaze.capture import Recording, played
+from cockpit_gaze.capture.targets import read_targets
+from cockpit_gaze.cli.demo_screens import screens_panel
+from cockpit_gaze.cli.offline import calibrated
+from cockpit_gaze.cli.watch import describe, describe_point
+from cockpit_gaze.clients import GazeClient, GazeSample
+from cockpit_gaze.rig import Rig, ScreenPoint
+from cockpit_gaze.rig.geometry import angle_between_deg
+from cockpit_gaze.server import Server
+from cockpit_gaze.tracking import Tracker
+
+DEMO = Path(__file__).parents[1] / "demo"
+PRINTED_EVERY = 15  # frames, where the output is not a terminal
+
+
+def play(seconds: float | None) -> None:
+    console = Console(highlight=False, soft_wrap=True)
+    console.print("The pilot is rendered by our simulator, not filmed. The tracking is real. Calibrating...")
+    profile = calibrated(Recording(DEMO / "calibration")).profile
+    clip, stopping = Recording(DEMO / "flight"), threading.Event()
+    with (
+        closing(played(clip, loop=True)) as frame_sets,
+        Server(Tracker(clip.rig, profile), port=0) as server,
+        ThreadPoolExecutor(1) as pool,
+        GazeClient(server.address) as client,
+    ):
+        console.print(f"Serving on {server.address}; try `cockpit-gaze watch --address {server.address}`. Ctrl-C ends.")
+        pool.submit(server.run, takewhile(lambda _: not stopping.is_set(), frame_sets))
+        try:
+            _show(console, clip, client.gaze(), time.monotonic() + (float("inf") if seconds is None else seconds))
+        finally:
+            stopping.set()
+
+
+def _show(console: Console, clip: Recording, samples: Iterator[GazeSample], until_s: float) -> None:
+    targets = read_targets(clip)
+    errors_deg: deque[float] = deque(maxlen=len(clip.frames))
+    with suppress(KeyboardInterrupt), Live(console=console, auto_refresh=False) as live:
+        for sample in samples:
+            target = targets[sample.frame]
+            lines = [describe(sample), f"true target {describe_point(target)}"]
+            if (error_deg := _error_deg(clip.rig, sample, target)) is not None:
+                errors_deg.append(error_deg)
+                lines[1] += f"  error {error_deg:.1f}°"
+            if console.is_terminal:
+                live.update(Group(screens_panel(clip.rig, sample.point, target), *map(Text, lines)), refresh=True)
+            elif sample.frame % PRINTED_EVERY == 0:
+                console.print("  |  ".join(lines))
+            if time.monotonic() > until_s:
+                break
+    if errors_deg:
+        console.print(
+            f"Mean error {statistics.mean(errors_deg):.1f}° over {len(errors_deg)} samples of a rendered pilot."
+        )
+
+
+def _error_deg(rig: Rig, sample: GazeSample, target: ScreenPoint) -> float | None:
+    screen = rig.screen(target.screen)
+    if screen is None or sample.gaze is None or sample.eye_position_mm is None:
+        return None
+    return angle_between_deg(
+        sample.gaze.direction(), screen.point_mm(target.x_px, target.y_px) - sample.eye_position_mm
+    )

@@ -1,0 +1,38 @@
+"""Tracks a recording as fast as it can be read, with a progress bar."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import track
+
+from cockpit_gaze.calibration import Calibration, calibrate_person
+from cockpit_gaze.capture import Handover, Recording
+from cockpit_gaze.capture.targets import read_targets
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.tracking import Profile, Sample, Tracker
+
+
+def tracked(recording: Recording, profile: Profile | None, frames: Sequence[int]) -> Generator[Sample]:
+    console = Console(stderr=True)
+    with closing(Handover(recording.frame_sets(frames))) as frame_sets:
+        samples = map(Tracker(recording.rig, profile).track, frame_sets)
+        yield from track(
+            samples, "Tracking", len(frames), console=console, transient=True, disable=not console.is_terminal
+        )
+
+
+def calibrated(recording: Recording) -> Calibration:
+    targets = read_targets(recording)
+    samples = list(tracked(recording, None, sorted(targets)))
+    try:
+        return calibrate_person(recording.rig, samples, targets)
+    except GazeError as error:
+        raise GazeError(f"{recording.folder}: {error}") from error
+
+
+def refuse_to_overwrite(out: Path, recording: Recording, *other_inputs: Path | None) -> None:
+    inputs = [recording.folder / "targets.csv", *recording.paths, *filter(None, other_inputs)]
+    if out.exists() and any(path.resolve() in (out.resolve(), out.resolve().parent) for path in inputs):
+        raise GazeError(f"{out}: is one of the inputs, and would be lost; choose another --out")

@@ -1,0 +1,35 @@
+"""`cockpit-gaze watch`"""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cockpit_gaze.api import DEFAULT_ADDRESS
+
+if TYPE_CHECKING:
+    from cockpit_gaze.clients import GazeSample
+    from cockpit_gaze.rig import ScreenPoint
+
+
+def watch(
+    address: Annotated[str, typer.Option(metavar="HOST:PORT", help="Where the service listens.")] = DEFAULT_ADDRESS,
+) -> None:
+    """Print a running service's samples, one to a line."""
+    from cockpit_gaze.clients import GazeClient
+
+    with suppress(KeyboardInterrupt), GazeClient(address) as client:
+        for sample in client.gaze():
+            typer.echo(describe(sample))
+
+
+def describe(sample: "GazeSample") -> str:
+    line = f"frame {sample.frame:5}  {sample.status:11}"
+    if sample.gaze is None:
+        return line.rstrip()
+    angles = f"yaw {sample.gaze.yaw_deg:+5.1f}°  pitch {sample.gaze.pitch_deg:+5.1f}°  ±{sample.uncertainty_deg:.1f}°"
+    return f"{line}  {describe_point(sample.point):23}  {angles}  {sample.camera}"
+
+
+def describe_point(point: "ScreenPoint | None") -> str:
+    return f"screen {point.screen} ({point.x_px:4.0f}, {point.y_px:4.0f})" if point else "off screen"

@@ -1,0 +1,60 @@
+"""A head in the rig, from the faces that one or two cameras see."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from cockpit_gaze.landmarks.face_model import FACE_CENTRE_MM, Face
+from cockpit_gaze.rig.camera import Camera
+from cockpit_gaze.rig.geometry import Array, angle_between_deg, nearest_point, nearest_rotation, unit
+
+MIN_PARALLAX_DEG = 8.0
+MAX_MISS_MM = 20.0  # of each ray from the triangulated point; beyond it the cameras see different people
+SIZES = (0.75, 1.3)  # of adults' heads, relative to the average
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    camera: Camera
+    face: Face
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    sightings: tuple[Sighting, ...]  # the frontal view first
+    eye_position_mm: Array
+    rig_from_head: Array
+    size: float  # relative to the average head; two views measure it
+
+    @classmethod
+    def from_one(cls, sighting: Sighting, size: float) -> Self:
+        face = sighting.face
+        position_mm = face.camera_mm + size * (face.eye_position_mm - face.camera_mm)
+        return cls((sighting,), position_mm, face.rig_from_head, size)
+
+    @classmethod
+    def from_two(cls, first: Sighting, second: Sighting, size: float) -> Self | None:
+        """None unless both cameras see the same head. `size` stands if they are too close together to measure it."""
+        faces = first.face, second.face
+        origins = np.array([face.camera_mm for face in faces])
+        offsets = np.array([face.eye_position_mm for face in faces]) - origins
+        directions = unit(offsets)
+        if angle_between_deg(*directions) < MIN_PARALLAX_DEG:
+            position_mm = (origins + size * offsets).mean(axis=0)
+        else:
+            position_mm = nearest_point(origins, directions)
+        reaches_mm = ((position_mm - origins) * directions).sum(axis=1)
+        sizes = reaches_mm / np.linalg.norm(offsets, axis=1)
+        miss_mm = math.dist(origins[0] + reaches_mm[0] * directions[0], position_mm)
+        if miss_mm > MAX_MISS_MM or sizes.min() < SIZES[0] or sizes.max() > SIZES[1]:
+            return None
+        weights = np.cos(np.radians([face.turn_deg for face in faces])) ** 2 + 1e-6
+        rotation = nearest_rotation(weights[0] * faces[0].rig_from_head + weights[1] * faces[1].rig_from_head)
+        return cls((first, second), position_mm, rotation, float(weights @ sizes / weights.sum()))
+
+    @property
+    def centre_mm(self) -> Array:
+        point: Array = self.eye_position_mm + self.size * (self.rig_from_head @ FACE_CENTRE_MM)
+        return point

@@ -1,0 +1,123 @@
+"""Follows the operator's head through frame sets, and chooses the cameras to look through."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from cockpit_gaze.capture import FrameSet
+from cockpit_gaze.capture.crop import crop
+from cockpit_gaze.landmarks.face_model import FACE_CENTRE_MM, FACE_WIDTH_MM, fit_face, turn_deg
+from cockpit_gaze.landmarks.fan import Fan
+from cockpit_gaze.landmarks.finder import Finder
+from cockpit_gaze.landmarks.head import Head, Sighting
+from cockpit_gaze.landmarks.hourglass import Hourglass, Landmarker
+from cockpit_gaze.landmarks.seat import CORE_RADIUS_MM, Seat, off_seat_mm
+from cockpit_gaze.rig import Array, Camera, Rig, View
+from cockpit_gaze.rig.geometry import UP
+
+HYSTERESIS_DEG = 4.0
+MAX_SECOND_TURN_DEG = 70.0
+SETTLED_MM = 12.0  # a crop that missed the face by more is taken again
+MAX_PASSES = 4
+MAX_GAP_NS = 500_000_000
+SEARCH_PERIOD_NS = 1_000_000_000
+SIZE_GAIN = 0.1
+
+
+class HeadTracker:
+    def __init__(self, rig: Rig, head_size: float = 1.0) -> None:
+        self._cameras, self._finder = rig.cameras, Finder()
+        self._landmarker: Landmarker = Fan() if rig.landmarks == "fan" else Hourglass()
+        self._seat = Seat(rig.seat_radius_mm)
+        self._size = self._usual_size = head_size
+        self._last: Head | None = None
+        self._searched_ns = 0
+
+    def follow(self, frames: FrameSet) -> Head | None:
+        time_ns = frames.time_ns or 0
+        if frames.still or time_ns < self._seat.seen_ns:
+            self._seat, self._last, self._size = Seat(self._seat.radius_mm), None, self._usual_size
+        head = None
+        if self._last and time_ns - self._seat.seen_ns < MAX_GAP_NS:
+            head = self._measure(frames, self._last, self._last.sightings[0].camera)
+        if head is None:
+            head = self._search(frames)
+        elif _off_seat_mm(head) > CORE_RADIUS_MM and time_ns - self._searched_ns > SEARCH_PERIOD_NS:
+            rival = self._search(frames)  # we may be following a bystander while the operator sits down
+            head = rival if rival and _off_seat_mm(rival) < CORE_RADIUS_MM else head
+        self._last = head
+        if head:
+            self._seat = replace(self._seat, operator_mm=head.eye_position_mm, seen_ns=time_ns)
+            self._size += SIZE_GAIN * (head.size - self._size)
+        return head
+
+    def _search(self, frames: FrameSet) -> Head | None:
+        self._searched_ns = frames.time_ns or 0
+        for camera, centre_mm in self._candidates(frames):
+            if sighting := self._sight(frames, camera, centre_mm, UP, 1.0, passes_at_least=2):
+                head = self._measure(frames, Head.from_one(sighting, self._size), None)
+                if head:
+                    return head
+        return None
+
+    def _candidates(self, frames: FrameSet) -> Iterator[tuple[Camera, Array]]:
+        """Faces, those nearest to the seat first. Further cameras are searched only if they are needed."""
+        doubtful = []
+        for camera in sorted(self._cameras, key=lambda camera: abs(camera.position_mm[0])):
+            if camera.name in frames.images:
+                found = self._finder.find(frames.images[camera.name], camera.view)
+                distances_mm = [off_seat_mm(centre - FACE_CENTRE_MM, camera.view.position_mm) for centre in found]
+                for number in np.argsort(distances_mm):
+                    if distances_mm[number] < CORE_RADIUS_MM:
+                        yield camera, found[number]
+                    else:
+                        doubtful.append((distances_mm[number], camera, found[number]))
+        for _, camera, centre_mm in sorted(doubtful, key=lambda candidate: candidate[0]):
+            yield camera, centre_mm
+
+    def _measure(self, frames: FrameSet, guess: Head, frontal: Camera | None) -> Head | None:
+        """The head near the guess, from the two cameras that it faces most squarely and that see it."""
+        centre_mm, up = guess.centre_mm, guess.rig_from_head[:, 1]
+        turns = [
+            (turn_deg(guess.rig_from_head, guess.eye_position_mm, camera.view.position_mm), camera)
+            for camera in self._cameras
+            if camera.name in frames.images and camera.view.sees(centre_mm)
+        ]
+        head = None
+        for turn, camera in sorted(turns, key=lambda pair: pair[0] - HYSTERESIS_DEG * (pair[1] is frontal)):
+            if head and turn > MAX_SECOND_TURN_DEG:
+                break
+            if (sighting := self._sight(frames, camera, centre_mm, up, guess.size)) is None:
+                continue
+            if head is None:
+                alone = Head.from_one(sighting, self._size)
+                if self._seat.admits(alone.eye_position_mm, camera.view.position_mm, frames.time_ns or 0):
+                    head = alone
+            elif both := Head.from_two(head.sightings[0], sighting, self._size):
+                return both
+        return head
+
+    def _sight(
+        self, frames: FrameSet, camera: Camera, centre_mm: Array, up: Array, size: float, passes_at_least: int = 1
+    ) -> Sighting | None:
+        """Crops where the face should be, and again until the crop is centred on it."""
+        origin_mm, side_px = camera.view.position_mm, self._landmarker.crop_px
+        centre_mm = origin_mm + (centre_mm - origin_mm) / size
+        for passes in range(1, MAX_PASSES + 1):
+            view = View.aimed(origin_mm, centre_mm, (side_px, side_px), FACE_WIDTH_MM, up=up)
+            landmarks_px = self._landmarker.locate(crop(frames.images[camera.name], camera.view, view))
+            if landmarks_px is None:
+                return None
+            face = fit_face(view, landmarks_px)
+            offset_mm = view.to_view_mm(face.centre_mm) - view.to_view_mm(centre_mm)
+            offset_mm[2] *= FACE_WIDTH_MM / 2 / math.dist(centre_mm, origin_mm)  # as a shift of the crop's edge
+            if passes >= passes_at_least and math.hypot(*offset_mm) < SETTLED_MM:
+                return Sighting(camera, face)
+            centre_mm, up = face.centre_mm, face.rig_from_head[:, 1]
+        return None
+
+
+def _off_seat_mm(head: Head) -> float:
+    return off_seat_mm(head.eye_position_mm, head.sightings[0].face.camera_mm)

@@ -1,0 +1,76 @@
+"""A camera's calibration, and the device that its live frames come from."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from cockpit_gaze.documents import Document
+from cockpit_gaze.rig.geometry import UP, angle_between_deg, rotation_of_vector
+from cockpit_gaze.rig.screen import Coordinate, Length, Vector
+from cockpit_gaze.rig.view import View
+
+MIN_DISTANCE_MM = 50.0
+MAX_ASIDE_DEG = 70.0
+Focal = Annotated[float, Field(ge=50, le=1e6)]
+
+
+class BaslerSource(Document):
+    kind: Literal["basler"]
+    transport: Literal["usb", "gige", "emulator"]
+    serial: str = Field(coerce_numbers_to_str=True)
+    settings: Path | None = None  # a .pfs file saved by pylon Viewer
+
+    @field_validator("settings")
+    @classmethod
+    def _beside_the_rig(cls, path: Path | None, info: ValidationInfo) -> Path | None:
+        return info.context["folder"] / path if path and info.context else path
+
+
+class WebcamSource(Document):
+    kind: Literal["webcam"]
+    device: int | Path = 0
+
+
+class Camera(Document):
+    name: str
+    size_px: tuple[Length, Length]
+    focal_px: tuple[Focal, Focal]
+    centre_px: tuple[Coordinate, Coordinate]
+    distortion: tuple[float, ...] = ()
+    position_mm: Vector
+    rotation: Vector
+    source: Annotated[BaslerSource | WebcamSource, Field(discriminator="kind")] | None = None
+
+    @field_validator("name")
+    @classmethod
+    def _can_name_a_folder(cls, name: str) -> str:
+        if not (0 < len(name) <= 64 and name[0].isalnum() and all(c.isalnum() or c in " _-." for c in name)):
+            raise ValueError(f"{name!r} cannot name a folder; use up to 64 letters, digits, spaces, _ and -")
+        return name
+
+    @field_validator("distortion")
+    @classmethod
+    def _is_opencvs(cls, coefficients: tuple[float, ...]) -> tuple[float, ...]:
+        if len(coefficients) not in (0, 4, 5, 8, 12, 14):
+            raise ValueError(f"has {len(coefficients)} coefficients, but OpenCV's models have 4, 5, 8, 12 or 14")
+        return coefficients
+
+    @model_validator(mode="after")
+    def _faces_the_seat(self) -> Self:
+        to_seat = -self.view.position_mm
+        if (distance_mm := np.linalg.norm(to_seat)) < MIN_DISTANCE_MM:
+            raise ValueError(f"it is only {distance_mm:.3g} mm from the eyes; position_mm is in millimetres")
+        if not 5 < angle_between_deg(to_seat, UP) < 175:
+            raise ValueError("it is straight above or below the seat; y is up, and cameras in front have negative z")
+        if (aside_deg := angle_between_deg(to_seat, self.view.view_from_rig[2])) > MAX_ASIDE_DEG:
+            raise ValueError(f"it looks {aside_deg:.0f}° away from the seat; check position_mm and rotation")
+        return self
+
+    @cached_property
+    def view(self) -> View:
+        focal, centre, position = np.array(self.focal_px), np.array(self.centre_px), np.array(self.position_mm)
+        distortion = self.distortion if any(self.distortion) else ()
+        return View(self.size_px, focal, centre, position, rotation_of_vector(np.array(self.rotation)), distortion)

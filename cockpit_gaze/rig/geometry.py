@@ -1,0 +1,80 @@
+"""Directions and rotations in the rig's frame: x right, y up, z backwards."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+UP = np.array([0.0, 1.0, 0.0])
+
+
+def unit(vectors: Array) -> Array:
+    result: Array = vectors / np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
+    return result
+
+
+def cross(a: Array, b: Array) -> Array:
+    """`np.cross` for one pair, at a tenth of its cost."""
+    (ax, ay, az), (bx, by, bz) = a.tolist(), b.tolist()
+    return np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])
+
+
+def angle_between_deg(a: Array, b: Array) -> float:
+    return math.degrees(math.atan2(math.hypot(*cross(a, b)), a @ b))
+
+
+def rotation_of_vector(rodrigues: Array) -> Array:
+    angle, skew = math.hypot(*rodrigues), np.cross(np.eye(3), rodrigues)
+    rotation: Array = np.eye(3) + np.sinc(angle / np.pi) * skew + np.sinc(angle / (2 * np.pi)) ** 2 / 2 * skew @ skew
+    return rotation
+
+
+def nearest_rotation(matrix: Array) -> Array:
+    left, _, right = np.linalg.svd(matrix)
+    left[:, 2] *= np.linalg.det(left @ right)
+    rotation: Array = left @ right
+    return rotation
+
+
+def nearest_point(origins_mm: Array, directions: Array) -> Array:
+    """The point with the least squared distance to two or more lines; `directions` are unit vectors."""
+    across = np.eye(3) - directions[:, :, None] * directions[:, None, :]
+    point: Array = np.linalg.lstsq(across.sum(0), np.einsum("nij,nj->i", across, origins_mm))[0]
+    return point
+
+
+@dataclass(frozen=True)
+class Angles:
+    """Yaw to the right, then pitch up, then roll towards the right shoulder. Zero is along -z."""
+
+    yaw_deg: float
+    pitch_deg: float
+    roll_deg: float = 0.0
+
+    @classmethod
+    def of_direction(cls, direction: Array) -> Self:
+        x, y, z = direction.tolist()
+        return cls(math.degrees(math.atan2(x, -z)), math.degrees(math.atan2(y, math.hypot(x, z))))
+
+    @classmethod
+    def of_rotation(cls, rig_from_head: Array) -> Self:
+        facing = cls.of_direction(-rig_from_head[:, 2])
+        right = facing.rotation().T @ rig_from_head[:, 0]
+        return cls(facing.yaw_deg, facing.pitch_deg, math.degrees(math.atan2(-right[1], right[0])))
+
+    def direction(self) -> Array:
+        return -self.rotation()[:, 2]
+
+    def rotation(self) -> Array:
+        """The matrix that takes the turned frame's vectors into the rig's frame."""
+        radians = [math.radians(angle) for angle in (self.yaw_deg, self.pitch_deg, self.roll_deg)]
+        (cy, cp, cr), (sy, sp, sr) = map(math.cos, radians), map(math.sin, radians)
+        yaw = np.array([[cy, 0, -sy], [0, 1, 0], [sy, 0, cy]])
+        pitch = np.array([[1, 0, 0], [0, cp, -sp], [0, sp, cp]])
+        roll = np.array([[cr, sr, 0], [-sr, cr, 0], [0, 0, 1]])
+        rotation: Array = yaw @ pitch @ roll
+        return rotation

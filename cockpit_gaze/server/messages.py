@@ -1,0 +1,40 @@
+"""A sample as the messages of `gaze.proto`."""
+
+from typing import Any
+
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.rig import Angles
+from cockpit_gaze.tracking import Sample
+
+
+def gaze_message(sample: Sample) -> pb.StreamGazeResponse:
+    point = sample.gaze.point if sample.gaze else None
+    position = None
+    if sample.head:
+        x_mm, y_mm, z_mm = sample.head.eye_position_mm
+        position = pb.Position(x_mm=x_mm, y_mm=y_mm, z_mm=z_mm)
+    return pb.StreamGazeResponse(**_shared(sample), point=vars(point) if point else None, eye_position=position)
+
+
+def angles_message(sample: Sample) -> pb.StreamAnglesResponse:
+    return pb.StreamAnglesResponse(
+        **_shared(sample),
+        head=vars(Angles.of_rotation(sample.head.rig_from_head)) if sample.head else None,
+        eye_in_head=_direction(eye_in_head) if (eye_in_head := sample.eye_in_head) else None,
+        eye_opening_mm=sample.eye_opening_mm,
+    )
+
+
+def _shared(sample: Sample) -> dict[str, Any]:
+    return {
+        "frame": sample.frame,
+        "time_ns": sample.time_ns,
+        "status": f"SAMPLE_STATUS_{sample.status.name}",
+        "camera": sample.camera,
+        "gaze": _direction(Angles.of_direction(sample.gaze.direction)) if sample.gaze else None,
+        "uncertainty_deg": sample.gaze.uncertainty_deg if sample.gaze else None,
+    }
+
+
+def _direction(angles: Angles) -> pb.Direction:
+    return pb.Direction(yaw_deg=angles.yaw_deg, pitch_deg=angles.pitch_deg)

@@ -1,0 +1,10 @@
+in vec3 position;
+in float width;
+in float tone;
+out vec4 end;  // position, width
+out float radiance;
+
+void main() {
+    end = vec4(position, width);
+    radiance = tone * diffuse(position, normalize(-position));
+}

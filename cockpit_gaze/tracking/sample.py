@@ -1,0 +1,39 @@
+"""What the tracker says of one frame set. What was not measured is None, and the status says why."""
+
+from dataclasses import dataclass
+
+from cockpit_gaze.api import Status
+from cockpit_gaze.gazenet import Reading
+from cockpit_gaze.landmarks import Head
+from cockpit_gaze.rig import Angles, Array, ScreenPoint
+
+
+@dataclass(frozen=True, eq=False)
+class Gaze:
+    direction: Array
+    uncertainty_deg: float
+    point: ScreenPoint | None
+    readings: tuple[Reading, ...]  # the views that it was fused from
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    frame: int
+    time_ns: int | None
+    status: Status
+    head: Head | None = None
+    gaze: Gaze | None = None
+    eye_opening_mm: float | None = None
+
+    @property
+    def camera(self) -> str | None:
+        """The most frontal camera that was of use."""
+        if self.gaze:
+            return self.gaze.readings[0].sighting.camera.name
+        return self.head.sightings[0].camera.name if self.head else None
+
+    @property
+    def eye_in_head(self) -> Angles | None:
+        if self.head is None or self.gaze is None:
+            return None
+        return Angles.of_direction(self.gaze.direction @ self.head.rig_from_head)

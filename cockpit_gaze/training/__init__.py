@@ -1,0 +1,1 @@
+"""Data sets, networks, training and export. Needs the `train` extra; nothing that serves imports it."""

@@ -1,0 +1,58 @@
+"""Writes a trained network as ONNX, with half-size weights and its preprocessing settings."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+from cockpit_gaze.files import replacing
+from cockpit_gaze.networks.runtime import FORMAT_VERSION
+from cockpit_gaze.training.task import Task
+
+SMALLEST_HALVED = 1024  # biases and constants stay exact
+
+
+class _Served(nn.Module):
+    """A network without the outputs that only guide its training."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__()
+        self.task = task
+
+    def forward(self, inputs: list[Tensor]) -> tuple[Tensor, ...]:
+        return tuple(self.task(*inputs)[: len(self.task.outputs)])
+
+
+def export(task: Task, path: Path) -> None:
+    blanks = [torch.zeros((2, *shape), dtype=torch.uint8) for shape in task.inputs.values()]
+    program = torch.onnx.export(
+        _Served(task).to("cpu", memory_format=torch.contiguous_format).eval(),  # type: ignore[call-overload]
+        (blanks,),
+        input_names=list(task.inputs),
+        output_names=list(task.outputs),
+        dynamic_shapes=([dict.fromkeys(task.free_axes, torch.export.Dim.DYNAMIC) for _ in blanks],),
+        verbose=False,
+    )
+    assert program is not None
+    model = program.model_proto
+    _halve_weights(model.graph)
+    graph = model.graph
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
+        part.ClearField("metadata_props")  # stack traces, with the paths of the machine that exported
+    metadata = {"format_version": str(FORMAT_VERSION), "settings": json.dumps(asdict(task.settings))}
+    onnx.helper.set_model_props(model, metadata)
+    with replacing(path) as scratch:
+        scratch.write_bytes(model.SerializeToString())
+
+
+def _halve_weights(graph: onnx.GraphProto) -> None:
+    """Stores weights as float16, each behind a cast that the runtime folds away when it loads them."""
+    for tensor in graph.initializer:
+        values, name = onnx.numpy_helper.to_array(tensor), tensor.name
+        if values.dtype == np.float32 and values.size >= SMALLEST_HALVED:
+            tensor.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
+            graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))

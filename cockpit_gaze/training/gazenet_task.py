@@ -1,0 +1,147 @@
+"""Examples and losses for the hybrid."""
+
+from typing import ClassVar
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from cockpit_gaze.capture.crop import crop
+from cockpit_gaze.gazenet.normalisation import CropSettings, Normalised
+from cockpit_gaze.landmarks.face_model import Face
+from cockpit_gaze.rig.geometry import Angles, Array, angle_between_deg
+from cockpit_gaze.training.augment import covered, degraded, pasted, random_cover
+from cockpit_gaze.training.examples import Example, Examples
+from cockpit_gaze.training.hybrid import Hybrid, minkowski
+from cockpit_gaze.training.layers import weighted_mean
+from cockpit_gaze.training.task import Batch, Task
+
+MAX_TURN_DEG = 62.0
+MAX_DOUBT_DEG = 10.0
+MIN_DETAIL = 0.03
+READABLE_OPENING_MM = 2.0
+PHOTO_WEIGHT = 0.5
+SPREAD_QUANTILE = 0.68
+
+
+class GazenetTask(Task):
+    settings = CropSettings()
+    inputs: ClassVar = {"faces": (settings.face_px,) * 2, "eyes": (2, settings.eye_height_px, settings.eye_width_px)}
+    outputs = ("gaze_deg", "spread_deg", "openings_mm", "visible_logits")
+    steps, rendered_share = 18000, 0.72
+    mixed_precision = "bf16"
+
+    def __init__(self, pretrained: bool = True) -> None:
+        super().__init__()
+        self.hybrid = Hybrid(self.settings, pretrained)
+
+    def forward(self, faces: Tensor, eyes: Tensor) -> tuple[Tensor, ...]:
+        outputs: tuple[Tensor, ...] = self.hybrid(faces, eyes)
+        return outputs
+
+    def sample(self, examples: Examples, rendered: bool, rng: np.random.Generator) -> dict[str, Array]:
+        example = examples.draw(rng, rendered)
+        while not (_is_wanted(example, rng) and teachable(example)):
+            example = examples.draw(rng, rendered)
+        views = Normalised.of(_as_tracked(example.face, rng), self.settings)
+        small = views.face.zoomed(0.5)  # the ViT's branch halves the face first, so this is all that it sees
+        if rendered:
+            face = crop(example.head_image, example.head_view, small)
+        else:
+            face = pasted(example, small, random_cover(examples.backgrounds, small.size_px, rng), rng)
+
+        resolution = rng.uniform(0.25, 1.0) if rng.random() < (0.4 if rendered else 0.2) else 1.0
+        eyes, visible = _obstructed(views.eye_crops(example.eyes_image, example.eyes_view), examples, rng)
+        eyes = degraded(np.concatenate(eyes), rng, resolution).reshape(eyes.shape)
+        face = cv2.resize(degraded(face, rng, 1.0), views.face.size_px, interpolation=cv2.INTER_NEAREST)
+
+        eyeballs_mm = example.irises_mm if example.eyeballs_mm is None else example.eyeballs_mm
+        points_mm = np.stack([example.irises_mm, eyeballs_mm], axis=1)
+        points = np.array([view.project(pair) for view, pair in zip(views.eyes, points_mm, strict=True)])
+        points[1, :, 0] = self.settings.eye_width_px - 1 - points[1, :, 0]
+        readable = visible & (example.openings_mm > READABLE_OPENING_MM)
+        weight = 1.0 if rendered else PHOTO_WEIGHT
+        per_eye = {
+            "eyes": eyes,
+            "points": points,
+            "point_weights": np.c_[readable, visible * rendered] * weight,
+            "openings": example.openings_mm,
+            "visible": visible.astype(float),
+        }
+        directions = {"gaze": example.gaze, "head": -example.face.rig_from_head[:, 2]}
+        angles = {name: Angles.of_direction(views.frontal_from_rig @ d) for name, d in directions.items()}
+        side = rng.choice([1, -1])  # a mirror swaps the eyes and turns yaw around
+        return (
+            {name: values[::side] for name, values in per_eye.items()}
+            | {name: np.array([side * each.yaw_deg, each.pitch_deg]) for name, each in angles.items()}
+            | {"faces": face[:, ::side], "gaze_weight": np.array(weight * readable.any())}
+        )
+
+    def losses(self, outputs: tuple[Tensor, ...], batch: Batch) -> dict[str, Tensor]:
+        gaze_deg, spread_deg, openings_mm, visible_logits, head_deg, points_px = outputs
+        weights = batch["gaze_weight"]
+        error_deg = (gaze_deg.detach() - batch["gaze"]).norm(dim=-1)
+        excess = error_deg.clamp(min=0.01).log() - spread_deg.log()
+        parts = {
+            "minkowski": weighted_mean(minkowski(gaze_deg, batch["gaze"]), weights),
+            "spread": weighted_mean(torch.maximum(SPREAD_QUANTILE * excess, (SPREAD_QUANTILE - 1) * excess), weights),
+            "head_deg": minkowski(head_deg, batch["head"]).mean(),
+            "points_px": weighted_mean(minkowski(points_px, batch["points"], 2), batch["point_weights"]),
+            "opening_mm": weighted_mean((openings_mm - batch["openings"]).abs(), batch["visible"]),
+            "visible": functional.binary_cross_entropy_with_logits(visible_logits, batch["visible"]),
+        }
+        factors = {"minkowski": 1, "spread": 1, "head_deg": 0.15, "points_px": 1, "opening_mm": 1, "visible": 3}
+        loss = torch.stack([factors[name] * value for name, value in parts.items()]).sum()
+        return {"loss": loss, "gaze_deg": weighted_mean(error_deg, weights), **parts}
+
+
+def _is_wanted(example: Example, rng: np.random.Generator) -> bool:
+    """Most photos look into the lens, and too many of those would teach the network to expect it."""
+    return example.rendered or rng.random() < 0.15 + _aside_deg(example) / 20
+
+
+def _aside_deg(example: Example) -> float:
+    return angle_between_deg(example.gaze, example.face.camera_mm - example.face.eye_position_mm)
+
+
+def teachable(example: Example) -> bool:
+    """The teachers label any photo, even a blurred one or one with sunglasses."""
+    if example.face.turn_deg > MAX_TURN_DEG:
+        return False
+    if example.rendered:
+        return True
+    doubtful = example.gaze_doubt_deg > MAX_DOUBT_DEG + _aside_deg(example) / 4
+    if doubtful and example.openings_mm.max() > READABLE_OPENING_MM:
+        return False
+    irises_px = example.eyes_view.project(example.irises_mm)
+    eye_px = max(int(np.linalg.norm(irises_px[0] - irises_px[1]) / 2.5), 8)
+    places_px = (*irises_px, irises_px.mean(axis=0) + np.array([0, eye_px]))
+    right, left, nose = (cv2.getRectSubPix(example.eyes_image, (eye_px, eye_px // 2), at.tolist()) for at in places_px)
+    eyes = np.hstack([right, left]).astype(np.float32)
+    detail = (eyes - cv2.GaussianBlur(eyes, (0, 0), eye_px / 20)).std()
+    return bool(eyes.mean() > 0.45 * nose.mean() and detail > MIN_DETAIL * (nose.mean() + 20))
+
+
+def _as_tracked(face: Face, rng: np.random.Generator) -> Face:
+    """The face with the errors that the landmarks and an unknown head size bring."""
+    landmarks = face.landmarks_mm + rng.normal(0, 0.8, 3) + rng.normal(0, 1.0, face.landmarks_mm.shape)
+    landmarks = face.camera_mm + (landmarks - face.camera_mm) * np.exp(rng.normal(0, 0.05))
+    return Face(face.camera_mm, landmarks, face.rig_from_head @ Angles(*rng.normal(0, 2, 3)).rotation())
+
+
+def _obstructed(eyes: Array, examples: Examples, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Adds glare from lenses, and now and then hides an eye. Returns the eyes and which are still visible."""
+    size_px = eyes.shape[2], eyes.shape[1]
+    visible = rng.random(2) > 0.02 if rng.random() > 0.02 else np.zeros(2, bool)
+    glare, eyes = rng.random() < 0.15, eyes.copy()
+    for side in range(2):
+        if glare:
+            place, radii = rng.uniform(0, size_px), rng.uniform(2, 16, 2)
+            opacity = rng.uniform(0.1, 1.0 if radii.max() < 7 else 0.5)
+            eyes[side] = covered(eyes[side], np.full_like(eyes[side], 255), place, radii, rng, opacity)
+        if not visible[side]:
+            cover, place = random_cover(examples.backgrounds, size_px, rng), np.array(size_px) / 2 + rng.normal(0, 3, 2)
+            eyes[side] = covered(eyes[side], cover, place, rng.uniform((34, 20), (70, 50)), rng)
+    return eyes, visible
