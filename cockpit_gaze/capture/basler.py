@@ -75,6 +75,8 @@ class BaslerFeed:
         device.Attach(transport.CreateDevice(found[source.serial]))
         device.Open()
         if source.settings:
+            if not source.settings.is_file():
+                raise GazeError(f"{self._label}: its settings file {source.settings} does not exist")
             pylon.FeaturePersistence.Load(str(source.settings), device.GetNodeMap(), True)
         check_size((device.Width.Value, device.Height.Value), camera, self._label)
         device.PixelFormat.Value = "Mono8"

@@ -12,7 +12,7 @@ def crop(image: Array, camera: View, view: View) -> Array:
     """What `view`, which stands where `camera` does, sees of `image`. Outside the image it is black."""
     turn = view.view_from_rig @ camera.view_from_rig.T
     distortion = np.array(camera.distortion) if camera.distortion else None
-    x, y = cv2.initUndistortRectifyMap(camera.matrix, distortion, turn, view.matrix, view.size_px, cv2.CV_32FC1)  # type: ignore[arg-type]
+    x, y = cv2.initUndistortRectifyMap(camera.matrix, distortion, turn, view.matrix, view.size_px, cv2.CV_32FC1)
     step_px, stride = camera.focal_px[0] / view.focal_px[0], 1
     while step_px / stride > MAX_STEP_PX:
         stride *= 2

@@ -49,6 +49,7 @@ class Finder:
             turned = _QUARTER_TURN @ view.view_from_rig
             view = View((height, width), view.focal_px[::-1], np.array([y, width - 1 - x]), view.position_mm, turned)
         seated_px = FACE_WIDTH_MM * view.focal_px[0] / np.linalg.norm(view.position_mm)
-        zoom = np.clip(self._settings.face_px / seated_px, *(side / max(view.size_px) for side in SIDE_PX))
+        longer_px = max(view.size_px)
+        zoom = float(np.clip(longer_px * self._settings.face_px / seated_px, *SIDE_PX)) / longer_px
         width, height = (32 * int(np.ceil(side * zoom / 32)) for side in view.size_px)
         return view.window((np.array(view.size_px) - 1) / 2, (width, height), zoom)

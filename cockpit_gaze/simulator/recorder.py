@@ -27,6 +27,7 @@ from cockpit_gaze.simulator.truth import feature_truth, target_row
 
 SCRIPTS = {"calibration": scripts.calibration, "stills": scripts.stills, "motion": scripts.motion}
 DEFAULT_FRAMES = 90
+JPEG_QUALITY = 85
 PEOPLE_STREAM = 1  # training seeds are single numbers, so these people are never those that trained
 
 
@@ -100,4 +101,5 @@ def _writer(folder: Path, camera: Camera, video: bool) -> Iterator[Callable[[int
             writer.release()
     else:
         (folder / camera.name).mkdir()
-        yield lambda frame, image: cv2.imencode(".jpg", image)[1].tofile(folder / camera.name / f"{frame:05}.jpg")
+        pictures, quality = folder / camera.name, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY]
+        yield lambda frame, image: cv2.imencode(".jpg", image, quality)[1].tofile(pictures / f"{frame:05}.jpg")

@@ -99,7 +99,7 @@ class Renderer:
     def _draw_eye(self, figure: Figure, eye: Eye, contour_mm: Array, lighting: Lighting, view: View) -> None:
         rig_from_head, colours = figure.pose.head.rotation(), astuple(figure.pilot.eye_colours)
         lid_height_mm = ((contour_mm - eye.centre_mm) @ rig_from_head[:, 1])[1:3].mean() + 0.5
-        uniforms = {
+        uniforms: dict[str, Any] = {
             "centre": view.to_view_mm(eye.centre_mm),
             "eye_from_view": (view.view_from_rig @ eye.rig_from_eye).ravel(),  # OpenGL reads it transposed
             "ball": (*astuple(eye.ball), eye.pupil_radius_mm),

@@ -23,7 +23,7 @@ class Skin:
 
 def unwrapped_mm(average_mm: Array) -> Array:
     """The average head unrolled about its upright axis; on the face this is close to x and y."""
-    return np.c_[105 * np.arctan2(average_mm[:, 0], 90 - average_mm[:, 2]), average_mm[:, 1]]
+    return np.column_stack([105 * np.arctan2(average_mm[:, 0], 90 - average_mm[:, 2]), average_mm[:, 1]])
 
 
 def clouds(rng: np.random.Generator, cells: tuple[int, int], size_px: tuple[int, int]) -> Array:

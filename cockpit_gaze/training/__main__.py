@@ -36,10 +36,11 @@ def network(
     from cockpit_gaze.training.gazenet_task import GazenetTask
     from cockpit_gaze.training.landmarks_task import LandmarksTask
     from cockpit_gaze.training.loop import train
+    from cockpit_gaze.training.task import Task
 
     checkpoint = run / f"{name}.safetensors"
-    kind = {Name.finder: FinderTask, Name.landmarks: LandmarksTask, Name.gazenet: GazenetTask}[name]
-    task = kind(pretrained=not checkpoint.exists())
+    kinds: dict[str, type[Task]] = {"finder": FinderTask, "landmarks": LandmarksTask, "gazenet": GazenetTask}
+    task = kinds[name](pretrained=not checkpoint.exists())
     if train(task, data, checkpoint, steps or task.steps, typer.echo):
         export(task, run / f"{name}.onnx")
 

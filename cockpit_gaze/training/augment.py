@@ -22,7 +22,7 @@ def degraded(image: Array, rng: np.random.Generator, resolution: float) -> Array
         image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.2, 0.9), sigmaY=rng.uniform(0.2, 0.9))
     curve = _LEVELS ** np.exp(rng.normal(0, 0.3))
     curve = 255 * (curve * rng.uniform(0.45, 1.2) + 0.2 * rng.random() ** 3)
-    grey = cv2.LUT(image, curve.astype(np.float32))
+    grey: Array = cv2.LUT(image, curve.astype(np.float32))
     grey *= 1 + clouds(rng, (4, 3), image.shape[::-1]) * np.float32(0.2 * rng.random() ** 2)
     grey += rng.standard_normal(grey.shape, dtype=np.float32) * np.float32(6 * rng.random() ** 2)
     image = np.clip(grey, 0, 255).astype(np.uint8)
@@ -36,7 +36,7 @@ def covered(
     image: Array, cover: Array, centre_px: Array, radii_px: Array, rng: np.random.Generator, opacity: float = 1.0
 ) -> Array:
     """The image with a soft-edged ellipse of `cover` over it."""
-    mask = np.zeros(image.shape, np.float32)
+    mask: Array = np.zeros(image.shape, np.float32)
     cv2.ellipse(mask, (centre_px.tolist(), (2 * radii_px).tolist(), rng.uniform(-30, 30)), (opacity,), -1)
     mask = cv2.blur(mask, (int(rng.integers(1, 6)),) * 2)
     return cv2.blendLinear(cover, image, mask, 1 - mask)

@@ -30,7 +30,7 @@ class GazenetTask(Task):
     settings = CropSettings()
     inputs: ClassVar = {"faces": (settings.face_px,) * 2, "eyes": (2, settings.eye_height_px, settings.eye_width_px)}
     outputs = ("gaze_deg", "spread_deg", "openings_mm", "visible_logits")
-    steps, rendered_share = 18000, 0.72
+    steps, rendered_share = 16000, 0.72
     mixed_precision = "bf16"
 
     def __init__(self, pretrained: bool = True) -> None:

@@ -29,7 +29,7 @@ def train(task: Task, data: Path, checkpoint: Path, steps: int, log: Callable[[s
     cv2.setNumThreads(1)
     examples, held_out = Examples.split(data)
     task.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser = Muon(task.parameters(), lr=PEAK_RATE, weight_decay=0.02, nesterov=True)
+    optimiser: torch.optim.Optimizer = Muon(task.parameters(), lr=PEAK_RATE, weight_decay=0.02, nesterov=True)
     first_step = restore(checkpoint, task, optimiser) if checkpoint.exists() else 0
     network = accelerator.prepare_model(task)
     share, started = BATCH // accelerator.num_processes, time.monotonic()

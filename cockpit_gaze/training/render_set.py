@@ -81,7 +81,7 @@ def _random_pose(heads: Heads, rng: np.random.Generator) -> Pose:
     head = Angles(*rng.normal(0, (25, 10, 5)))
     eyes = Angles(*np.clip(rng.normal((0, -3), (16, 12)), (-42, -38), (42, 28)))
     actions = [name for name in heads.actions_mm if name.startswith(("brow", "mouth", "jaw", "cheek", "nose"))]
-    expression = {}
+    expression: dict[str, float] = {}
     for name in rng.choice(actions, rng.integers(0, 4)):
         weight = rng.uniform(0, 0.7)
         expression |= {str(name).replace(*swap): weight for swap in (("Left", "Right"), ("Right", "Left"))}

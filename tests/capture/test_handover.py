@@ -1,0 +1,42 @@
+import threading
+
+import pytest
+
+from cockpit_gaze.capture import FrameSet, Handover
+from cockpit_gaze.errors import GazeError
+
+
+def counting(count, ended=None):
+    try:
+        yield from (FrameSet(number, None, {}) for number in range(count))
+    finally:
+        if ended:
+            ended.set()
+
+
+def test_a_file_is_never_skipped():
+    assert [frames.number for frames in Handover(counting(500))] == list(range(500))
+
+
+def test_a_late_reader_of_live_frames_gets_the_newest_and_a_count():
+    ended = threading.Event()
+    handover = Handover(counting(50, ended), newest_only=True)
+    ended.wait()
+    assert [(frames.number, frames.dropped_before) for frames in handover] == [(49, 49)]
+
+
+def test_an_error_comes_after_the_frames_before_it():
+    def failing():
+        yield from counting(2)
+        raise GazeError("broken")
+
+    frame_sets = iter(Handover(failing()))
+    assert [next(frame_sets).number for _ in range(2)] == [0, 1]
+    with pytest.raises(GazeError, match="broken"):
+        next(frame_sets)
+
+
+def test_closing_releases_the_source():
+    ended = threading.Event()
+    Handover(counting(10**9, ended)).close()
+    assert ended.is_set()

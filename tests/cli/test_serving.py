@@ -1,0 +1,54 @@
+import os
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+from itertools import islice
+
+from cockpit_gaze.clients import GazeClient
+from tests.recordings import EXAMPLES, copy_stills
+
+
+@contextmanager
+def serving(*arguments):
+    line = [sys.executable, "-m", "cockpit_gaze", "serve", "--port", "0", *map(str, arguments)]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process, process.stdout.readline().split()[-1]
+        finally:
+            process.kill()
+
+
+def test_a_recording_is_played_whole_to_the_first_watcher(command, tmp_path, profile):
+    profile.save(tmp_path / "p.json")
+    with serving("--recording", copy_stills(tmp_path / "r"), "--profile", tmp_path / "p.json") as (process, address):
+        watched = command("watch", "--address", address)
+        assert (watched.returncode, process.wait(30)) == (0, 0)
+    assert re.findall(r"frame +(\d) +ok +screen (\d)", watched.stdout) == [("0", "1"), ("1", "2"), ("2", "3")]
+
+
+def test_the_example_client_runs(tmp_path):
+    with serving("--recording", copy_stills(tmp_path / "r")) as (_, address):
+        printed = subprocess.check_output([sys.executable, EXAMPLES / "first_samples.py", address], text=True)
+    assert "1 ok ScreenPoint(screen=2" in printed
+
+
+def test_a_loop_goes_on_until_it_is_stopped(tmp_path):
+    with serving("--recording", copy_stills(tmp_path / "r"), "--loop") as (process, address):
+        with GazeClient(address) as client:
+            frames = [sample.frame for sample in islice(client.gaze(), 8)]
+        process.terminate()
+        assert process.wait(30) == (1 if os.name == "nt" else 0)
+    assert frames == [(frames[0] + step) % 3 for step in range(8)]
+
+
+def test_serve_needs_one_source(command):
+    assert "either --rig FILE, or --recording" in command("serve").stderr
+
+
+def test_the_demo_says_that_it_is_rendered_and_shows_gaze_beside_the_target(command):
+    result = command("demo", "--no-browser", "--seconds", 2)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "The pilot is rendered" in result.stdout
+    assert re.search(r"ok +screen (\d) .*true target screen \1", result.stdout)
+    assert float(re.search(r"Mean error ([\d.]+)°", result.stdout)[1]) < 2.5

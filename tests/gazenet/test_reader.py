@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+from cockpit_gaze.capture import FrameSet
+from cockpit_gaze.capture.crop import crop
+from cockpit_gaze.gazenet import Gazenet
+from cockpit_gaze.gazenet.normalisation import CropSettings, Normalised
+from cockpit_gaze.landmarks import Face, HeadTracker
+from cockpit_gaze.landmarks.face_model import AVERAGE_FACE_MM, EYE_CORNERS
+from cockpit_gaze.networks import Network
+from cockpit_gaze.networks.runtime import FOLDER
+from cockpit_gaze.rig import Angles
+
+
+def test_normalised_eyes_are_level_and_centred_and_the_camera_is_at_zero():
+    rotation, camera_mm = Angles(30, -10, 25).rotation(), np.array([100.0, -200, -600])
+    face = Face(camera_mm, AVERAGE_FACE_MM @ rotation.T, rotation)
+    views, eyes_mm = Normalised.of(face, CropSettings()), face.landmarks_mm[EYE_CORNERS].mean(axis=1)
+    (right_x, right_y), (left_x, left_y) = views.face.project(eyes_mm)
+    assert right_x < left_x
+    assert right_y == pytest.approx(left_y, abs=0.5)
+    assert [*views.eyes[0].project(eyes_mm[0]), *views.eyes[1].project(eyes_mm[1])] == pytest.approx([39.5, 23.5] * 2)
+    assert vars(Angles.of_direction(views.frontal_from_rig @ camera_mm)) == pytest.approx(vars(Angles(0, 0)))
+
+
+def test_a_mirrored_picture_flips_yaw_alone(rig, stills):
+    def gaze(image):
+        head = HeadTracker(rig).follow(FrameSet(0, None, {"centre": image}, still=True))
+        reading = Gazenet().read(image, head.sightings[0])
+        return Angles.of_direction(reading.gaze.direction() @ reading.frontal_from_rig)
+
+    image = stills[9].images["centre"]
+    plain, mirrored = gaze(image), gaze(np.ascontiguousarray(image[:, ::-1]))
+    assert plain.yaw_deg < -10
+    assert (mirrored.yaw_deg, mirrored.pitch_deg) == pytest.approx((-plain.yaw_deg, plain.pitch_deg), abs=3)
+
+
+def test_both_branches_move_the_answer(rig, stills):
+    inputs = []
+    for frames in (stills[9], stills[17]):
+        sighting = HeadTracker(rig).follow(frames).sightings[0]
+        image, camera = frames.images[sighting.camera.name], sighting.camera.view
+        views = Normalised.of(sighting.face, CropSettings())
+        inputs.append((crop(image, camera, views.face), views.eye_crops(image, camera)))
+    (face, eyes), (other_face, other_eyes) = inputs
+    gazes = Network("gazenet")(faces=np.stack([face, other_face, face]), eyes=np.stack([eyes, eyes, other_eyes]))[0]
+    assert np.linalg.norm(gazes[1:] - gazes[0], axis=1).min() > 0.5
+
+
+def test_the_networks_fit_in_15_mb():
+    assert sum((FOLDER / f"{name}.onnx").stat().st_size for name in ("finder", "landmarks", "gazenet")) < 15e6

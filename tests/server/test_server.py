@@ -1,0 +1,136 @@
+"""A real server on loopback, read through the SDK."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import grpc
+import numpy as np
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
+
+from cockpit_gaze.clients import AsyncGazeClient, GazeClient, ServiceError, Status
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.rig import point_looked_at
+from cockpit_gaze.rig.geometry import angle_between_deg
+from cockpit_gaze.server import Server
+from cockpit_gaze.tracking import Tracker
+
+
+@pytest.fixture
+def server(rig, profile):
+    with Server(Tracker(rig, profile), port=0) as server:
+        yield server
+
+
+@pytest.fixture
+def client(server):
+    with GazeClient(server.address) as client:
+        yield client
+
+
+def collect(server, client, frame_sets, *readers, waiting=0):
+    """Runs the frame sets once every reader has subscribed, and returns what each read."""
+    with ThreadPoolExecutor(len(readers)) as pool:
+        results = [pool.submit(reader) for reader in readers]
+        while client.status().clients < len(readers) + waiting:
+            assert not any(result.done() for result in results)
+        server.run(frame_sets)
+        return [result.result() for result in results]
+
+
+def test_head_and_eye_in_head_compose_to_the_gaze(server, client, flight):
+    (samples,) = collect(server, client, flight, lambda: list(client.angles()))
+    seen = [sample for sample in samples if sample.status is Status.OK]
+    assert len(seen) > 60
+    assert max(abs(sample.head.yaw_deg) for sample in seen) > 20
+    assert max(abs(sample.eye_in_head.yaw_deg) for sample in seen) > 10
+    for sample in seen:
+        assert (
+            angle_between_deg(sample.head.rotation() @ sample.eye_in_head.direction(), sample.gaze.direction()) < 1e-6
+        )
+
+
+def test_both_streams_get_every_sample_and_the_ray_meets_the_pixel(server, client, flight, rig):
+    gazes, angles = collect(server, client, flight, lambda: list(client.gaze()), lambda: list(client.angles()))
+    assert [(sample.frame, sample.time_ns) for sample in gazes] == [(each.number, each.time_ns) for each in flight]
+    assert [sample.gaze for sample in gazes] == [sample.gaze for sample in angles]
+    first = gazes[0]
+    point = point_looked_at(rig.screens, np.array(first.eye_position_mm), first.gaze.direction(), 0)
+    assert vars(first.point) == pytest.approx(vars(point))
+
+
+def test_what_was_not_measured_is_none(server, client, flight):
+    frame_sets = [flight[38], replace(flight[39], images={})]
+    gazes, angles = collect(server, client, frame_sets, lambda: list(client.gaze()), lambda: list(client.angles()))
+    assert [sample.status for sample in gazes] == [Status.EYES_CLOSED, Status.NO_FRAMES]
+    assert (gazes[0].gaze, gazes[0].point, gazes[0].uncertainty_deg, angles[0].eye_in_head) == (None,) * 4
+    assert angles[0].head.yaw_deg < -10
+    assert (gazes[1].eye_position_mm, gazes[1].camera, angles[1].head, angles[1].eye_opening_mm) == (None,) * 4
+
+
+def test_the_async_client_reads_what_the_blocking_one_does(server, client, flight):
+    async def read(method):
+        async with AsyncGazeClient(server.address) as other:
+            assert (await other.status()).calibrated
+            return [sample async for sample in getattr(other, method)()]
+
+    async def read_both():
+        return await asyncio.gather(read("gaze"), read("angles"))
+
+    readers = lambda: list(client.gaze()), lambda: list(client.angles())
+    with ThreadPoolExecutor(1) as pool:
+        awaited = pool.submit(asyncio.run, read_both())
+        while client.status().clients < 2:
+            assert not awaited.done()
+        blocking = collect(server, client, flight[:5], *readers, waiting=2)
+    assert len(blocking[0]) == 5
+    assert awaited.result() == blocking
+
+
+def test_status_counts_samples_drops_and_missing_cameras(server, client, flight):
+    assert (client.status().rate_hz, client.status().latency_ms) == (None, None)
+    server.run([flight[0], replace(flight[1], images={"left": flight[1].images["left"]}, dropped_before=3)])
+    status = client.status()
+    assert (status.samples, status.dropped_frame_sets, status.calibrated) == (2, 3, True)
+    cameras = {name: (each.delivering, each.missed_frames) for name, each in status.cameras.items()}
+    assert cameras == {"left": (True, 0), "centre": (False, 1), "right": (False, 1)}
+
+
+def test_a_dead_pipeline_tells_its_clients_and_the_health_check(server, client, flight):
+    def failing():
+        yield flight[0]
+        raise GazeError("left/1.jpg: is damaged")
+
+    with grpc.insecure_channel(server.address) as channel, ThreadPoolExecutor(1) as pool:
+        request = health_pb2.HealthCheckRequest(service="cockpit_gaze.v1.GazeService")
+        check = health_pb2_grpc.HealthStub(channel).Check
+        assert check(request).status == health_pb2.HealthCheckResponse.SERVING
+        reading = pool.submit(list, client.gaze())
+        assert server.wait_for_client(30)
+        with pytest.raises(GazeError):
+            server.run(failing())
+        with pytest.raises(ServiceError, match=r"the tracker stopped: left/1\.jpg: is damaged"):
+            reading.result()
+        assert check(request).status == health_pb2.HealthCheckResponse.NOT_SERVING
+
+
+def test_reflection_describes_the_service(server):
+    with grpc.insecure_channel(server.address) as channel:
+        described = ProtoReflectionDescriptorDatabase(channel).FindFileContainingSymbol("cockpit_gaze.v1.GazeService")
+    assert [method.name for method in described.service[0].method] == ["StreamGaze", "StreamAngles", "GetStatus"]
+
+
+def test_it_listens_on_loopback_and_will_not_share_its_port(server, rig):
+    host, port = server.address.split(":")
+    assert host == "127.0.0.1"
+    with pytest.raises(GazeError, match=f"port {port} is in use"):
+        Server(Tracker(rig), int(port))
+
+
+def test_a_client_of_a_stopped_server_is_told_what_to_do(rig):
+    with Server(Tracker(rig), port=0) as server:
+        pass
+    with GazeClient(server.address) as client, pytest.raises(ServiceError, match="start one with `cockpit-gaze serve`"):
+        next(client.gaze())

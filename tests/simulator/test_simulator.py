@@ -1,0 +1,80 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+pytest.importorskip("anny", reason="needs the train extra")
+
+from cockpit_gaze.capture import Recording
+from cockpit_gaze.landmarks.face_model import AVERAGE_FACE_MM
+from cockpit_gaze.rig import Angles, View
+from cockpit_gaze.rig.geometry import angle_between_deg
+from cockpit_gaze.simulator.lighting import Lighting
+from cockpit_gaze.simulator.pilot import EyeColours, Pilot
+from cockpit_gaze.simulator.posing import Pose, posed
+from cockpit_gaze.simulator.renderer import Renderer
+from cockpit_gaze.tracking import Tracker
+from tests.recordings import EXAMPLES, rows, true_gaze
+
+CAMERA_MM, LAMP_MM = np.array([150.0, -100, -650]), np.array([[-80.0, -60, -650]])
+POSE = Pose(np.array([10.0, 5, -20]), Angles(8, -4, 3), np.array([-60.0, 0, -700]), squint_mm=-3, pupil_radius_mm=0.8)
+
+
+@pytest.fixture(scope="module")
+def pilot(heads):
+    return replace(Pilot.random(heads, np.random.default_rng(3), infrared=True), worn=np.empty((0, 2, 5)))
+
+
+def close_up(heads, pilot, lighting, pose=POSE):
+    """The right eye, 20 pixels to the millimetre."""
+    figure = posed(heads, pilot, pose)
+    figure = replace(figure, strands=figure.strands[:1])
+    view = View.aimed(CAMERA_MM, figure.eyes[0].pupil_mm, (160, 160), 8)
+    return figure.eyes[0], view, Renderer(heads).render(figure, lighting, view)
+
+
+def centroid(mask):
+    return np.argwhere(mask).mean(axis=0)[::-1]
+
+
+def test_the_face_model_is_the_simulators_average(heads):
+    rng, ahead = np.random.default_rng(0), Pose(np.zeros(3), Angles(0, 0), np.array([0, 0, -700.0]))
+    faces = [posed(heads, Pilot.random(heads, rng, True), ahead).landmarks_mm for _ in range(30)]
+    assert np.mean(faces, axis=0) == pytest.approx(AVERAGE_FACE_MM, abs=5)
+
+
+def test_both_visual_axes_meet_the_target(heads, pilot):
+    for eye, side in zip(posed(heads, pilot, POSE).eyes, (1, -1), strict=True):
+        visual = eye.rig_from_eye @ Angles(side * pilot.kappa.yaw_deg, pilot.kappa.pitch_deg).direction()
+        assert angle_between_deg(visual, POSE.target_mm - eye.cornea_mm) < 0.01
+
+
+@pytest.mark.usefixtures("opengl")
+def test_the_refracted_pupil_is_drawn_where_the_truth_says(heads, pilot):
+    plain = replace(pilot, eye_colours=EyeColours(0.8, 0.5, 0.0, 0.0, 0.1, 0.0))
+    eye, view, image = close_up(heads, plain, replace(Lighting.of_lamps(LAMP_MM), glint_brightness=0, lid_shadow=0))
+    assert centroid(image < 0.2) == pytest.approx(view.project(eye.pupil_seen_mm(CAMERA_MM)), abs=0.5)
+    assert np.linalg.norm(centroid(image < 0.2) - view.project(eye.pupil_mm)) > 2
+
+
+@pytest.mark.usefixtures("opengl")
+def test_a_glint_is_drawn_where_the_truth_says_and_a_blink_hides_it(heads, pilot):
+    lighting = replace(Lighting.of_lamps(LAMP_MM), glint_brightness=100)
+    eye, view, image = close_up(heads, pilot, lighting)
+    assert centroid(image > 20) == pytest.approx(view.project(eye.glint_mm(CAMERA_MM, LAMP_MM[0])), abs=0.3)
+    assert close_up(heads, pilot, lighting, replace(POSE, blink=1))[2].max() < 2
+
+
+@pytest.mark.usefixtures("opengl")
+def test_a_pilot_in_another_rig_with_a_distorting_lens_is_tracked(command, tmp_path):
+    text = (EXAMPLES / "laptop.toml").read_text().replace("rotation", "distortion = [-0.3, 0.1, 0, 0]\nrotation")
+    (tmp_path / "rig.toml").write_text(text.replace("[0.0, 0.0, 3.14159]", "[0.5, 0.0, 3.1]"))
+    arguments = "simulate", tmp_path / "rig.toml", "--out", tmp_path / "r", "--frames", 6, "--visible", "--pilot", 5
+    assert command(*arguments).returncode == 0
+    assert "exists already" in command(*arguments).stderr
+    recording = Recording(tmp_path / "r")
+    samples = map(Tracker(recording.rig).track, recording.frame_sets())
+    pairs = zip(samples, rows(tmp_path / "r/targets.csv"), strict=True)
+    assert np.mean([angle_between_deg(ours.gaze.direction, true_gaze(recording.rig, true)) for ours, true in pairs]) < 6
+    with np.load(tmp_path / "r/truth.npz") as truth:
+        assert truth["pupils_px"].shape == (6, 1, 2, 2)

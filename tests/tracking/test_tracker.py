@@ -1,0 +1,75 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from cockpit_gaze.api import Status
+from cockpit_gaze.capture import FrameSet
+from cockpit_gaze.rig.geometry import angle_between_deg
+from cockpit_gaze.tracking import Tracker
+from tests.recordings import CAMERAS, DEMO, rows, true_eye_mm, true_gaze
+
+FLIGHT, STILLS = rows(DEMO / "flight/targets.csv"), rows(DEMO / "calibration/targets.csv")
+BLANKS = {
+    "black": np.zeros((1024, 1280), np.uint8),
+    "white": np.full((1024, 1280), 255, np.uint8),
+    "lens cap": np.random.default_rng(0).poisson(4, (1024, 1280)).astype(np.uint8),
+    "clutter": cv2.resize(np.random.default_rng(1).integers(0, 255, (30, 40), np.uint8), (1280, 1024)),
+}
+
+
+@pytest.mark.parametrize(("calibrated", "limit_deg"), [(True, 2.0), (False, 5.0)])
+def test_a_flight_is_tracked_and_a_blink_has_no_gaze(rig, flight, profile, calibrated, limit_deg):
+    tracker, errors_deg, shut = Tracker(rig, profile if calibrated else None), [], []
+    for sample, truth in zip(map(tracker.track, flight), FLIGHT, strict=False):
+        if float(truth["blink"]) == 1:
+            shut.append((sample.status, sample.gaze, sample.head is not None))
+        elif float(truth["blink"]) == 0:
+            errors_deg.append(angle_between_deg(sample.gaze.direction, true_gaze(rig, truth)))
+            assert sample.gaze.point.screen == int(truth["screen"])
+    assert shut == [(Status.EYES_CLOSED, None, True)] * 3
+    assert np.mean(errors_deg) < limit_deg
+
+
+@pytest.mark.parametrize("blank", BLANKS)
+def test_without_a_face_there_is_a_reason_and_no_last_value(rig, flight, blank):
+    tracker = Tracker(rig)
+    assert tracker.track(flight[0]).status is Status.OK
+    sample = tracker.track(replace(flight[1], images=dict.fromkeys(CAMERAS, BLANKS[blank])))
+    assert (sample.status, sample.head, sample.gaze, sample.camera) == (Status.NO_FACE, None, None, None)
+    assert tracker.track(flight[2]).status is Status.OK
+
+
+def test_without_pictures_the_reason_says_so(rig):
+    assert Tracker(rig).track(FrameSet(0, 0, {})).status is Status.NO_FRAMES
+
+
+def test_the_other_cameras_stand_in_for_a_covered_one(rig, stills, profile):
+    frames = replace(stills[13], images={**stills[13].images, "centre": BLANKS["lens cap"]})
+    sample = Tracker(rig, profile).track(frames)
+    assert sample.camera != "centre"
+    assert angle_between_deg(sample.gaze.direction, true_gaze(rig, STILLS[13])) < 5
+
+
+@pytest.mark.parametrize("grey", [10, 170])
+def test_covered_eyes_give_no_gaze(rig, stills, grey):
+    images = {}
+    for camera in rig.cameras:
+        x, y = camera.view.project(true_eye_mm(STILLS[13])).astype(int)
+        images[camera.name] = stills[13].images[camera.name].copy()
+        images[camera.name][y - 45 : y + 45, x - 160 : x + 160] = grey
+    sample = Tracker(rig).track(replace(stills[13], images=images))
+    assert sample.gaze is None
+    assert sample.status in (Status.EYES_HIDDEN, Status.NO_FACE)
+
+
+def test_a_profile_view_gives_no_gaze(rig, stills):
+    sample = Tracker(rig).track(replace(stills[1], images={"right": stills[1].images["right"]}))
+    assert sample.status in (Status.HEAD_TURNED, Status.NO_FACE)
+
+
+def test_a_still_does_not_depend_on_the_one_before(rig, stills):
+    tracker = Tracker(rig)
+    tracker.track(stills[0])
+    assert np.array_equal(tracker.track(stills[20]).gaze.direction, Tracker(rig).track(stills[20]).gaze.direction)
