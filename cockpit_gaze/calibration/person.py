@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.landmarks import Head
 from cockpit_gaze.networks import fingerprint
 from cockpit_gaze.rig import Angles, Array, Rig, ScreenPoint
 from cockpit_gaze.rig.geometry import angle_between_deg, unit
@@ -21,6 +22,7 @@ PRIOR_DEG = np.array([10.0, 4.0, 4.0, 2.5, 2.5, 2.0, 2.0])
 CAMERA_PRIOR_DEG = 0.7
 OUTLIER_SPREADS = 3.0
 FOLDS = 8
+POSTURE_TRUST, MAX_LEVEL_DEG = 0.7, 6.0
 MAX_ERROR_DEG = 15.0
 MAX_ERROR_SHARE = 0.85  # of the error made by guessing the targets' middle
 
@@ -39,7 +41,7 @@ class _Look:
     """A sample with a gaze, and where that gaze should point."""
 
     gaze: Gaze
-    head_size: float
+    head: Head
     target: ScreenPoint
     direction: Array
 
@@ -51,7 +53,7 @@ def calibrate_person(rig: Rig, samples: Iterable[Sample], targets: Mapping[int, 
         target = targets[sample.frame]
         if sample.gaze and sample.head and (screen := rig.screen(target.screen)):
             direction = unit(screen.point_mm(target.x_px, target.y_px) - sample.head.eye_position_mm)
-            looks.append(_Look(sample.gaze, sample.head.size, target, direction))
+            looks.append(_Look(sample.gaze, sample.head, target, direction))
         else:
             lost[sample.status] += 1
     places = {target: number for number, target in enumerate(dict.fromkeys(look.target for look in looks))}
@@ -83,12 +85,25 @@ def _error_deg(look: _Look, profile: Profile | None) -> float:
     return angle_between_deg(fused(look.gaze.readings, profile)[0], look.direction)
 
 
+def _level_pitch_deg(looks: list[_Look]) -> float:
+    """The head's pitch when the person looks at the horizon, which is how anatomy defines a level head.
+
+    A face's shape leaves its pitch open by a few degrees, so that is all that posture may move it.
+    """
+    heads_deg = np.array([Angles.of_rotation(look.head.rig_from_head).pitch_deg for look in looks])
+    targets_deg = np.array([Angles.of_direction(look.direction).pitch_deg for look in looks])
+    covariance = np.cov(targets_deg, heads_deg)
+    head_share = np.clip(covariance[0, 1] / max(covariance[0, 0], 1.0), 0, 1)
+    return float(np.clip(POSTURE_TRUST * np.mean(heads_deg - head_share * targets_deg), -MAX_LEVEL_DEG, MAX_LEVEL_DEG))
+
+
 class _Fit:
     """One row for each reading of each look."""
 
     def __init__(self, rig: Rig, looks: list[_Look]) -> None:
         self._cameras = [camera.name for camera in rig.cameras]
-        self._network, self._head_size = fingerprint("gazenet"), float(np.median([look.head_size for look in looks]))
+        self._network, self._head_size = fingerprint("gazenet"), float(np.median([look.head.size for look in looks]))
+        self._level_pitch_deg = _level_pitch_deg(looks)
         repeats = Counter(look.target for look in looks)
         rows = []
         for number, look in enumerate(looks):
@@ -117,6 +132,7 @@ class _Fit:
         return Profile(
             network=self._network,
             head_size=self._head_size,
+            level_pitch_deg=self._level_pitch_deg,
             shifts_deg=shifts[:TERMS].clip(-180, 180).tolist(),
             camera_shifts_deg=dict(zip(self._cameras, shifts[TERMS:].tolist(), strict=True)),
             uncertainty_scale=1.0,

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
-from cockpit_gaze.capture.feed import checked
+from cockpit_gaze.capture.feed import check_size, checked
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Camera
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"}
-MAX_IMAGE_BYTES = 200_000_000
 
 
 class ImageFolder:
@@ -26,16 +26,16 @@ class ImageFolder:
 
     def picture(self, index: int) -> Array:
         file = self._files[index]
-        if file.stat().st_size > MAX_IMAGE_BYTES:
-            raise GazeError(f"{file}: is larger than the limit of {MAX_IMAGE_BYTES // 1_000_000} MB")
-        encoded = np.fromfile(file, np.uint8)  # OpenCV's own reader fails on accented paths on Windows
         try:
-            image = cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE)
-        except cv2.error:
-            image = None
-        if image is None:
-            raise GazeError(f"{file}: is not a readable image; it may be damaged or cut short")
-        return checked(image, self._camera, file)
+            with Image.open(file) as image:
+                check_size(image.size, self._camera, file)
+                if image.mode.startswith("I"):  # 10, 12 or 16 bits
+                    deep = np.asarray(image)
+                    return (deep >> max(int(deep.max()).bit_length() - 8, 0)).astype(np.uint8)
+                image.draft("L", None)
+                return np.asarray(image if image.mode == "L" else image.convert("L"))
+        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+            raise GazeError(f"{file}: is not a readable image; it may be damaged or cut short") from error
 
     def close(self) -> None:
         pass

@@ -15,12 +15,13 @@ from cockpit_gaze.landmarks.head import Head, Sighting
 from cockpit_gaze.landmarks.hourglass import Hourglass, Landmarker
 from cockpit_gaze.landmarks.seat import CORE_RADIUS_MM, Seat, off_seat_mm
 from cockpit_gaze.rig import Array, Camera, Rig, View
-from cockpit_gaze.rig.geometry import UP
+from cockpit_gaze.rig.geometry import UP, angle_between_deg
 
 HYSTERESIS_DEG = 4.0
 MAX_SECOND_TURN_DEG = 70.0
 SETTLED_MM = 12.0  # a crop that missed the face by more is taken again
 MAX_PASSES = 4
+JUMP_MM, JUMP_DEG = 70.0, 15.0
 MAX_GAP_NS = 500_000_000
 SEARCH_PERIOD_NS = 1_000_000_000
 SIZE_GAIN = 0.1
@@ -78,7 +79,17 @@ class HeadTracker:
             yield camera, centre_mm
 
     def _measure(self, frames: FrameSet, guess: Head, frontal: Camera | None) -> Head | None:
-        """The head near the guess, from the two cameras that it faces most squarely and that see it."""
+        """The head near the guess. One that has jumped may face other cameras, so it is measured again."""
+        head = self._look(frames, guess, frontal)
+        if head and (
+            math.dist(head.eye_position_mm, guess.eye_position_mm) > JUMP_MM
+            or angle_between_deg(head.rig_from_head[:, 2], guess.rig_from_head[:, 2]) > JUMP_DEG
+        ):
+            return self._look(frames, head, None) or head
+        return head
+
+    def _look(self, frames: FrameSet, guess: Head, frontal: Camera | None) -> Head | None:
+        """Through the two cameras that the guess faces most squarely and that see the head."""
         centre_mm, up = guess.centre_mm, guess.rig_from_head[:, 1]
         turns = [
             (turn_deg(guess.rig_from_head, guess.eye_position_mm, camera.view.position_mm), camera)

@@ -1,6 +1,7 @@
 """A person's correction to the hybrid's angles."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -11,7 +12,7 @@ from cockpit_gaze.documents import Document, read_document
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import replacing
 from cockpit_gaze.gazenet import Reading
-from cockpit_gaze.landmarks.head import SIZES
+from cockpit_gaze.landmarks.head import SIZES, Head
 from cockpit_gaze.networks import fingerprint
 from cockpit_gaze.rig import Angles, Array, Rig
 
@@ -33,6 +34,7 @@ class Profile(Document):
     version: Literal[1] = 1
     network: str  # the fingerprint of the hybrid whose errors this corrects
     head_size: float = Field(ge=SIZES[0], le=SIZES[1])
+    level_pitch_deg: float = Field(ge=-90, le=90)  # the pitch that the face's shape suggests when the head is level
     shifts_deg: list[Shift] = Field(min_length=TERMS, max_length=TERMS)  # for each of `terms`
     camera_shifts_deg: dict[str, Shift]
     uncertainty_scale: float = Field(gt=0)  # of the error after correction, to the hybrid's own spread
@@ -50,6 +52,9 @@ class Profile(Document):
     def save(self, path: Path) -> None:
         with replacing(path) as scratch:
             scratch.write_text(self.model_dump_json(indent=1), encoding="utf-8")
+
+    def levelled(self, head: Head) -> Head:
+        return replace(head, rig_from_head=head.rig_from_head @ Angles(0, -self.level_pitch_deg).rotation())
 
     def corrected(self, reading: Reading) -> Angles:
         camera_shift = self.camera_shifts_deg.get(reading.sighting.camera.name, (0, 0))

@@ -10,8 +10,9 @@ from cockpit_gaze.tracking.profile import Profile
 from cockpit_gaze.tracking.sample import Gaze, Sample
 
 MAX_TURN_DEG = 60.0  # the hybrid has seen no head that is turned further
-SECOND_TURN_DEG = 0.0
+SECOND_TURN_DEG = 45.0
 SHUT_MM = 2.0
+MAX_SPREAD_DEG = 12.0  # beyond it the hybrid guesses from the head's pose
 
 
 class Tracker:
@@ -26,23 +27,31 @@ class Tracker:
         head = self._heads.follow(frames)
         if head is None:
             return Sample(frames.number, frames.time_ns, Status.NO_FACE if frames.images else Status.NO_FRAMES)
+        head = self.profile.levelled(head) if self.profile else head
         readings = self._read_eyes(frames, head)
-        seen = [reading for reading in readings if reading.opening_mm is not None]
-        if not seen:
+        clear = [reading for reading in readings if _status(reading) is Status.OK]
+        # The first view that has anything to say of the eyes decides whether they are open.
+        deciding = next((reading for reading in readings if _status(reading) is not Status.EYES_HIDDEN), None)
+        if deciding is None:
             return Sample(frames.number, frames.time_ns, Status.EYES_HIDDEN if readings else Status.HEAD_TURNED, head)
-        opening_mm = seen[0].opening_mm or 0.0
-        if opening_mm < SHUT_MM:
-            return Sample(frames.number, frames.time_ns, Status.EYES_CLOSED, head, eye_opening_mm=opening_mm)
-        direction, uncertainty_deg = fused(seen, self.profile)
+        if _status(deciding) is Status.EYES_CLOSED:
+            return Sample(frames.number, frames.time_ns, Status.EYES_CLOSED, head, eye_opening_mm=deciding.opening_mm)
+        direction, uncertainty_deg = fused(clear, self.profile)
         point = point_looked_at(self.rig.screens, head.eye_position_mm, direction, uncertainty_deg)
-        gaze = Gaze(direction, uncertainty_deg, point, tuple(seen))
-        return Sample(frames.number, frames.time_ns, Status.OK, head, gaze, opening_mm)
+        gaze = Gaze(direction, uncertainty_deg, point, tuple(clear))
+        return Sample(frames.number, frames.time_ns, Status.OK, head, gaze, deciding.opening_mm)
 
     def _read_eyes(self, frames: FrameSet, head: Head) -> list[Reading]:
         """Runs the hybrid on the frontal view, and on the second if it is nearly as good or the first is blocked."""
         readings: list[Reading] = []
         for sighting in head.sightings:
-            answered = any(reading.opening_mm is not None for reading in readings)
+            answered = any(_status(reading) is not Status.EYES_HIDDEN for reading in readings)
             if sighting.face.turn_deg < (SECOND_TURN_DEG if answered else MAX_TURN_DEG):
                 readings.append(self._gazenet.read(frames.images[sighting.camera.name], sighting))
         return readings
+
+
+def _status(reading: Reading) -> Status:
+    if reading.opening_mm is not None and reading.opening_mm < SHUT_MM:
+        return Status.EYES_CLOSED
+    return Status.EYES_HIDDEN if reading.opening_mm is None or reading.spread_deg > MAX_SPREAD_DEG else Status.OK

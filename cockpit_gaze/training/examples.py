@@ -1,6 +1,6 @@
 """Renders and model-labelled photos as one kind of training example."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -10,7 +10,7 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.landmarks.face_model import Face, fit_face
 from cockpit_gaze.rig.geometry import Array, unit
 from cockpit_gaze.rig.view import View
-from cockpit_gaze.training.shards import backgrounds_in, decoded, read_shard, rendered_views
+from cockpit_gaze.training.shards import POSES_PER_PILOT, backgrounds_in, decoded, read_shard, rendered_views
 
 # MediaPipe's numbers for the points of `face_model`, for the iris centres, and for the middles of the lids.
 MESH_LANDMARKS = [33, 160, 158, 133, 153, 144, 362, 385, 387, 263, 373, 380]
@@ -87,6 +87,10 @@ class Examples:
             for part in (shards[:held_shards], shards[held_shards:])
         )
         return cls(kept, photos[held_photos:], backgrounds), cls(held, photos[:held_photos], backgrounds)
+
+    def of_one_pilot(self, rng: np.random.Generator) -> Self:
+        first = POSES_PER_PILOT * rng.integers(len(self.renders) // POSES_PER_PILOT)
+        return replace(self, renders=self.renders[first : first + POSES_PER_PILOT])
 
     def draw(self, rng: np.random.Generator, rendered: bool) -> Example:
         if rendered:

@@ -24,13 +24,18 @@ MIN_DETAIL = 0.03
 READABLE_OPENING_MM = 2.0
 PHOTO_WEIGHT = 0.5
 SPREAD_QUANTILE = 0.68
+EASY_SPREAD_DEG = 3.5
+LOSS_FACTORS = {
+    "minkowski": 0.7, "calibrated": 2, "spread": 1, "head_deg": 0.1, "points_px": 0.7, "opening_mm": 0.7, "visible": 3
+}  # fmt: skip
 
 
 class GazenetTask(Task):
     settings = CropSettings()
     inputs: ClassVar = {"faces": (settings.face_px,) * 2, "eyes": (2, settings.eye_height_px, settings.eye_width_px)}
     outputs = ("gaze_deg", "spread_deg", "openings_mm", "visible_logits")
-    steps, rendered_share = 16000, 0.72
+    steps, rendered_share = 17000, 0.75
+    run_length = 4
     mixed_precision = "bf16"
 
     def __init__(self, pretrained: bool = True) -> None:
@@ -77,29 +82,41 @@ class GazenetTask(Task):
             {name: values[::side] for name, values in per_eye.items()}
             | {name: np.array([side * each.yaw_deg, each.pitch_deg]) for name, each in angles.items()}
             | {"faces": face[:, ::side], "gaze_weight": np.array(weight * readable.any())}
+            | {"mirror": np.array([side, 1]), "rendered": np.array(rendered)}
         )
 
     def losses(self, outputs: tuple[Tensor, ...], batch: Batch) -> dict[str, Tensor]:
         gaze_deg, spread_deg, openings_mm, visible_logits, head_deg, points_px = outputs
         weights = batch["gaze_weight"]
+        clear = weights * (EASY_SPREAD_DEG / spread_deg.detach()).clamp(max=1)  # murky eyes teach less
         error_deg = (gaze_deg.detach() - batch["gaze"]).norm(dim=-1)
         excess = error_deg.clamp(min=0.01).log() - spread_deg.log()
         parts = {
-            "minkowski": weighted_mean(minkowski(gaze_deg, batch["gaze"]), weights),
+            "minkowski": weighted_mean(minkowski(gaze_deg, batch["gaze"]), clear),
+            "calibrated": self._calibrated_loss(
+                (gaze_deg - batch["gaze"]) * batch["mirror"], clear * batch["rendered"]
+            ),
             "spread": weighted_mean(torch.maximum(SPREAD_QUANTILE * excess, (SPREAD_QUANTILE - 1) * excess), weights),
             "head_deg": minkowski(head_deg, batch["head"]).mean(),
             "points_px": weighted_mean(minkowski(points_px, batch["points"], 2), batch["point_weights"]),
             "opening_mm": weighted_mean((openings_mm - batch["openings"]).abs(), batch["visible"]),
             "visible": functional.binary_cross_entropy_with_logits(visible_logits, batch["visible"]),
         }
-        factors = {"minkowski": 1, "spread": 1, "head_deg": 0.15, "points_px": 1, "opening_mm": 1, "visible": 3}
-        loss = torch.stack([factors[name] * value for name, value in parts.items()]).sum()
+        loss = torch.stack([LOSS_FACTORS[name] * value for name, value in parts.items()]).sum()
         return {"loss": loss, "gaze_deg": weighted_mean(error_deg, weights), **parts}
+
+    def _calibrated_loss(self, errors_deg: Tensor, weights: Tensor) -> Tensor:
+        """The loss that is left once each pilot's own offset is taken away, as calibration will do."""
+        errors_deg, weights = (values.unflatten(0, (-1, self.run_length)) for values in (errors_deg, weights))
+        totals = weights.sum(dim=1, keepdim=True).clamp(min=1e-6)
+        offsets_deg = (errors_deg * (weights / totals)[..., None]).sum(dim=1, keepdim=True)
+        return weighted_mean(minkowski(errors_deg, offsets_deg), weights)
 
 
 def _is_wanted(example: Example, rng: np.random.Generator) -> bool:
-    """Most photos look into the lens, and too many of those would teach the network to expect it."""
-    return example.rendered or rng.random() < 0.15 + _aside_deg(example) / 20
+    """Most photos look into the lens, and many renders look further from it than anyone in a rig does."""
+    aside_deg = _aside_deg(example)
+    return rng.random() < (max(2.5 - aside_deg / 25, 0.25) if example.rendered else 0.15 + aside_deg / 20)
 
 
 def _aside_deg(example: Example) -> float:

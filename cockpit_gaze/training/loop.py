@@ -59,7 +59,8 @@ def train(task: Task, data: Path, checkpoint: Path, steps: int, log: Callable[[s
 def make_batch(
     task: Task, examples: Examples, rendered: np.typing.NDArray[np.bool_], rng: np.random.Generator
 ) -> Batch:
-    samples = [task.sample(examples, bool(each), rng) for each in rendered]
+    pilots = [examples.of_one_pilot(rng) for _ in range(0, len(rendered), task.run_length)]
+    samples = [task.sample(pilots[n // task.run_length], bool(each), rng) for n, each in enumerate(rendered)]
     device = next(task.parameters()).device
     stacked = {name: torch.from_numpy(np.stack([sample[name] for sample in samples])) for name in samples[0]}
     return {name: (values if name in task.inputs else values.float()).to(device) for name, values in stacked.items()}

@@ -18,10 +18,9 @@ from cockpit_gaze.simulator.pilot import AVERAGE_KAPPA, Pilot
 from cockpit_gaze.simulator.posing import Pose, posed
 from cockpit_gaze.simulator.renderer import Renderer
 from cockpit_gaze.simulator.sensor import Sensor
-from cockpit_gaze.training.shards import backgrounds_in, random_patch, rendered_views, write_shard
+from cockpit_gaze.training.shards import POSES_PER_PILOT, backgrounds_in, random_patch, rendered_views, write_shard
 
 PILOTS_PER_SHARD = 100
-POSES_PER_PILOT = 10
 
 
 def render_shards(out: Path, backgrounds: Path, count: int) -> Iterator[Path]:

@@ -10,6 +10,7 @@ from cockpit_gaze.rig.geometry import Array, cross
 from cockpit_gaze.rig.view import View
 
 PICTURES = ("head", "eyes")
+POSES_PER_PILOT = 10  # consecutive rows
 
 
 def rendered_views(camera_mm: Array, rig_from_head: Array) -> tuple[View, View]:

@@ -22,6 +22,7 @@ class Task(nn.Module, ABC):
     settings: ClassVar[Any]  # a dataclass that says how to prepare the inputs; it is stored with the weights
     steps: ClassVar[int]
     rendered_share: ClassVar[float]
+    run_length: ClassVar[int] = 1  # a batch's renders come in runs of one pilot
     mixed_precision: ClassVar[str] = "no"  # bfloat16 slows depthwise convolutions on a CPU
 
     def __init__(self, pretrained: bool = True) -> None:

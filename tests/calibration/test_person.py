@@ -42,6 +42,17 @@ def test_targets_that_were_not_looked_at_do_little_harm(rig, samples, still_targ
     assert disagreement_deg(samples, profile, samples, calibrate_person(rig, samples, targets).profile) < 0.4
 
 
+@pytest.mark.parametrize(("tilt_deg", "low_deg", "high_deg"), [(4, 2.5, 3.1), (30, 4, 9)])
+def test_a_face_that_seems_tilted_is_levelled_by_a_few_degrees_at_most(
+    rig, samples, still_targets, profile, tilt_deg, low_deg, high_deg
+):
+    tilt = Angles(0, tilt_deg).rotation()
+    tilted = [replace(each, head=replace(each.head, rig_from_head=each.head.rig_from_head @ tilt)) for each in samples]
+    other = calibrate_person(rig, tilted, still_targets).profile
+    ours, theirs = (Angles.of_rotation(each.levelled(tilted[13].head).rig_from_head) for each in (profile, other))
+    assert low_deg < ours.pitch_deg - theirs.pitch_deg < high_deg
+
+
 def test_shuffled_targets_are_refused(rig, samples, still_targets):
     shuffled = dict(zip(np.random.default_rng(0).permutation(27).tolist(), still_targets.values(), strict=True))
     with pytest.raises(GazeError, match="the gaze does not follow the targets"):

@@ -27,6 +27,13 @@ def test_images_are_stills_in_natural_order_whatever_their_colour(tmp_path):
     assert {(frames.time_ns, frames.still) for frames in frame_sets} == {(None, True)}
 
 
+@pytest.mark.parametrize("shift", [4, 8])
+def test_images_of_12_and_16_bits_keep_their_contrast(folder, stills, shift):
+    (folder / "left/0.jpg").unlink()
+    write_image(folder / "left/0.tif", stills[4].images["left"].astype(np.uint16) << shift)
+    assert np.array_equal(next(Recording(folder).frame_sets()).images["left"], stills[4].images["left"])
+
+
 def test_a_videos_rate_gives_the_time_and_it_can_be_read_again(flight):
     recording = Recording(DEMO / "flight")
     assert (len(recording.frames), flight[30].time_ns, flight[30].still) == (192, 10**9, False)

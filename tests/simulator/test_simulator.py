@@ -53,8 +53,9 @@ def test_both_visual_axes_meet_the_target(heads, pilot):
 def test_the_refracted_pupil_is_drawn_where_the_truth_says(heads, pilot):
     plain = replace(pilot, eye_colours=EyeColours(0.8, 0.5, 0.0, 0.0, 0.1, 0.0))
     eye, view, image = close_up(heads, plain, replace(Lighting.of_lamps(LAMP_MM), glint_brightness=0, lid_shadow=0))
-    assert centroid(image < 0.2) == pytest.approx(view.project(eye.pupil_seen_mm(CAMERA_MM)), abs=0.5)
-    assert np.linalg.norm(centroid(image < 0.2) - view.project(eye.pupil_mm)) > 2
+    drawn_px = centroid(image[50:110, 50:110] < 0.2) + 50  # clear of the lids
+    assert drawn_px == pytest.approx(view.project(eye.pupil_seen_mm(CAMERA_MM)), abs=0.5)
+    assert np.linalg.norm(drawn_px - view.project(eye.pupil_mm)) > 2
 
 
 @pytest.mark.usefixtures("opengl")

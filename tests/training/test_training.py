@@ -82,7 +82,8 @@ def test_training_moves_every_weight_and_the_export_agrees(data, tmp_path, kind)
     served = Network("net", tmp_path)(**{name: batch[name].numpy() for name in task.inputs})
     for ours, theirs in zip(served, task.eval()(*(batch[name] for name in task.inputs)), strict=False):
         assert ours == pytest.approx(theirs.detach().numpy(), abs=0.05, rel=0.02)
-    assert b".py" not in (tmp_path / "net.onnx").read_bytes()[:20000]
+    assert b"hourglass.py" not in (stored := (tmp_path / "net.onnx").read_bytes())
+    assert b"site-packages" not in stored
 
 
 def test_a_resumed_run_ends_where_an_unbroken_one_does(data, tmp_path, monkeypatch):
