@@ -61,7 +61,7 @@ def read_table(path: Path, columns: Sequence[str]) -> Iterator[Row]:
         places = [header.index(column) for column in columns]
         reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
         for cells in reader:
-            if not "".join(cells).strip() or cells[0].startswith("#") or _names(cells[:1]) == header[:1] != [""]:
+            if _is_filler(cells, header):
                 continue
             wanted = (cells[place].strip() if place < len(cells) else "" for place in places)
             row = Row(path, header_line + reader.line_num, dict(zip(columns, wanted, strict=True)))
@@ -83,6 +83,12 @@ def _find_header(path: Path, lines: Iterator[str], columns: Sequence[str]) -> tu
                     raise GazeError(f"{path}: line {number}: the column {twice[0]} appears twice")
                 return number, separator, header
     raise GazeError(f"{path}: has no column {', '.join(missing)}; its header must name {','.join(columns)}")
+
+
+def _is_filler(cells: list[str], header: list[str]) -> bool:
+    """A lone # starts a comment, but #REF! is a spreadsheet's broken cell."""
+    text = "".join(cells).strip()
+    return not text or text.startswith("# ") or (not text[0].isdigit() and _names(cells) == header)
 
 
 def _names(cells: list[str]) -> list[str]:

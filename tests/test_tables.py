@@ -38,6 +38,7 @@ def test_nanoseconds_keep_every_digit(tmp_path):
         ("frame,y_px\n0,1", "has no column x_px"),
         ("frame,x_px,X_px\n0,1,2", "x_px appears twice"),
         ("title\nframe,x_px\n0,1\n1,left", "line 4: x_px is 'left', but must be a number"),
+        ("frame,x_px\n#REF!,1", "frame is '#REF!'"),
         ("frame,x_px\n0,nan", "must be a number"),
         ("frame,x_px\n0", "x_px is '', but must be a number"),
         ("frame,x_px\n0,1,5", "line 2: has 3 cells, but the header has 2"),

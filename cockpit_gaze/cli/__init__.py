@@ -1,5 +1,6 @@
 """The `cockpit-gaze` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import io
 import logging
 import os
 import sys
@@ -24,6 +25,8 @@ def main() -> None:
     # These libraries print their own account of a fault, ahead of the one line that we make of it.
     for name, level in {"OPENCV_LOG_LEVEL": "OFF", "OPENCV_FFMPEG_LOGLEVEL": "-8", "GRPC_VERBOSITY": "NONE"}.items():
         os.environ.setdefault(name, level)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every console has a degree sign
     logging.basicConfig(format="%(levelname)s: %(message)s")
     try:
         app(prog_name="cockpit-gaze")
