@@ -22,8 +22,9 @@ def read_text(path: Path, max_bytes: int) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A scratch file that takes the place of `path` if the block ends well, and vanishes otherwise."""
-    if path.is_dir():
-        raise GazeError(f"{path}: is a folder; name a file to write")
+    if path.exists() and not path.is_file():
+        raise GazeError(f"{path}: is a folder or a device; name a file to write")
+    path = path.resolve()  # so that a link stays a link
     scratch = path.with_name(f".{path.name}.{os.getpid()}{path.suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -32,6 +33,10 @@ def replacing(path: Path) -> Iterator[Path]:
         raise GazeError(f"{path}: cannot be written: {error.strerror}") from error
     try:
         yield scratch
-        scratch.replace(path)
-    finally:
+    except BaseException:
         scratch.unlink(missing_ok=True)
+        raise
+    try:
+        scratch.replace(path)
+    except OSError as error:
+        raise GazeError(f"{path}: cannot be replaced ({error.strerror}); the result is in {scratch.name}") from error

@@ -16,6 +16,7 @@ class SampleStatus(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     SAMPLE_STATUS_HEAD_TURNED: _ClassVar[SampleStatus]
     SAMPLE_STATUS_EYES_HIDDEN: _ClassVar[SampleStatus]
     SAMPLE_STATUS_EYES_CLOSED: _ClassVar[SampleStatus]
+    SAMPLE_STATUS_CAMERAS_DISAGREE: _ClassVar[SampleStatus]
 SAMPLE_STATUS_UNSPECIFIED: SampleStatus
 SAMPLE_STATUS_OK: SampleStatus
 SAMPLE_STATUS_NO_FRAMES: SampleStatus
@@ -23,6 +24,7 @@ SAMPLE_STATUS_NO_FACE: SampleStatus
 SAMPLE_STATUS_HEAD_TURNED: SampleStatus
 SAMPLE_STATUS_EYES_HIDDEN: SampleStatus
 SAMPLE_STATUS_EYES_CLOSED: SampleStatus
+SAMPLE_STATUS_CAMERAS_DISAGREE: SampleStatus
 
 class Direction(_message.Message):
     __slots__ = ("yaw_deg", "pitch_deg")

@@ -12,3 +12,4 @@ class Status(StrEnum):
     HEAD_TURNED = auto()
     EYES_HIDDEN = auto()
     EYES_CLOSED = auto()
+    CAMERAS_DISAGREE = auto()

@@ -1,6 +1,8 @@
 """Basler cameras through pypylon, exposed together by software trigger."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from cockpit_gaze.capture.feed import check_size, now_ns
@@ -13,7 +15,8 @@ except ImportError as error:
     raise GazeError('Basler cameras need pypylon; install cockpit-gaze with its "basler" extra') from error
 
 TRANSPORTS = {"usb": "BaslerUsb", "gige": "BaslerGigE", "emulator": "BaslerCamEmu"}
-TIMEOUT_MS = 500
+TIMEOUT_MS, FAILING_TIMEOUT_MS = 500, 150  # the other cameras wait this long too
+GIVE_UP_NS = 5_000_000_000
 log = logging.getLogger(__name__)
 
 
@@ -21,7 +24,8 @@ class BaslerFeed:
     def __init__(self, camera: Camera, source: BaslerSource) -> None:
         self._label = f'camera "{camera.name}" (Basler {source.serial})'
         self._device: Any = pylon.InstantCamera()
-        self._exposing = self._failing = False
+        self._ready = self._exposing = self._failing = False
+        self._owed_until_ns = 0
         try:
             self._start(camera, source)
         except BaseException as error:
@@ -30,34 +34,35 @@ class BaslerFeed:
                 raise GazeError(f"{self._label}: {error}") from error
             raise
 
-    def expose(self, frame: int) -> int | None:
-        self._exposing = False
-        try:
+    def prepare(self) -> None:
+        """A camera that still owes a frame sits out, so that its late frame cannot pass for a new one."""
+        self._ready = self._exposing = False
+        with self._noting_errors():
             while self._retrieve(0) is not None:
-                pass  # a frame that came after its time-out must not pass for this one
-            # A trigger that comes too early vanishes without a word.
-            self._device.WaitForFrameTriggerReady(TIMEOUT_MS, pylon.TimeoutHandling_ThrowException)
-            time_ns = now_ns()
-            self._device.ExecuteSoftwareTrigger()
-        except genicam.GenericException as error:
-            self._note_loss(error)
-            return None
-        self._exposing = True
-        return time_ns
+                pass
+            if now_ns() >= self._owed_until_ns:
+                # A trigger that comes too early vanishes without a word.
+                timeout_ms = 0 if self._failing else TIMEOUT_MS
+                self._ready = self._device.WaitForFrameTriggerReady(timeout_ms, pylon.TimeoutHandling_Return)
+            if not self._ready:
+                self._note_loss("it is not ready for a trigger")
+
+    def expose(self, frame: int) -> int | None:
+        time_ns = now_ns()
+        with self._noting_errors():
+            if self._ready:
+                self._device.ExecuteSoftwareTrigger()
+                self._exposing, self._owed_until_ns = True, time_ns + GIVE_UP_NS
+        return time_ns if self._exposing else None
 
     def read(self) -> Array | None:
-        if not self._exposing:
-            return None
-        try:
-            image = self._retrieve(TIMEOUT_MS)
-        except genicam.GenericException as error:
-            self._note_loss(error)
-            return None
-        if image is None:
-            self._note_loss("the frame was late or incomplete")
-        else:
-            self._failing = False
-        return image
+        with self._noting_errors():
+            if self._exposing:
+                if (image := self._retrieve(FAILING_TIMEOUT_MS if self._failing else TIMEOUT_MS)) is not None:
+                    self._failing = False
+                    return image
+                self._note_loss("a frame was late or incomplete")
+        return None
 
     def close(self) -> None:
         self._device.DestroyDevice()
@@ -87,7 +92,17 @@ class BaslerFeed:
 
     def _retrieve(self, timeout_ms: int) -> Array | None:
         with self._device.RetrieveResult(timeout_ms, pylon.TimeoutHandling_Return) as result:
-            return result.Array if result.IsValid() and result.GrabSucceeded() else None
+            if not result.IsValid():
+                return None
+            self._owed_until_ns = 0
+            return result.Array if result.GrabSucceeded() else None
+
+    @contextmanager
+    def _noting_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except genicam.GenericException as error:
+            self._note_loss(error)
 
     def _note_loss(self, cause: object) -> None:
         if not self._failing:

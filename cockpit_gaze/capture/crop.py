@@ -29,6 +29,6 @@ def crop(image: Array, camera: View, view: View) -> Array:
 
 def _span(coordinates: Array, length: int, stride: int) -> tuple[int, int]:
     """The whole strides of the image that the coordinates touch."""
-    first = max(int(coordinates.min()) // stride - 1, 0)
-    last = min(int(coordinates.max()) // stride + 2, length // stride)
+    low, high = (int(max(0, min(length, end))) for end in (coordinates.min(), coordinates.max()))
+    first, last = max(low // stride - 1, 0), min(high // stride + 2, length // stride)
     return first * stride, last * stride

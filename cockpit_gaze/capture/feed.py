@@ -1,8 +1,10 @@
 """The interface that every kind of camera has, and the frame set that several make together."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Generator, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from operator import methodcaller
 from typing import Protocol
 
 import cv2
@@ -25,7 +27,10 @@ class FrameSet:
 
 
 class Feed(Protocol):
-    """One camera's frames. Exposing is quick and apart from reading, so that cameras can expose together."""
+    """One camera's frames. All waiting is in `prepare` and `read`, so that cameras can expose together."""
+
+    def prepare(self) -> None:
+        """Waits until the camera can expose."""
 
     def expose(self, frame: int) -> int | None:
         """Starts a frame, and returns its time if it has one."""
@@ -36,10 +41,16 @@ class Feed(Protocol):
     def close(self) -> None: ...
 
 
-def take(feeds: Mapping[str, Feed], number: int) -> FrameSet:
-    times_ns = [time_ns for feed in feeds.values() if (time_ns := feed.expose(number)) is not None]
-    images = {name: image for name, feed in feeds.items() if (image := feed.read()) is not None}
-    return FrameSet(number, sum(times_ns) // len(times_ns) if times_ns else None, images, still=not times_ns)
+def take(feeds: Mapping[str, Feed], numbers: Iterable[int]) -> Generator[FrameSet]:
+    with ThreadPoolExecutor(len(feeds), "read") as pool:
+        for number in numbers:
+            for feed in feeds.values():
+                feed.prepare()
+            times_ns = [time_ns for feed in feeds.values() if (time_ns := feed.expose(number)) is not None]
+            read = zip(feeds, pool.map(methodcaller("read"), feeds.values()), strict=True)
+            images = {name: image for name, image in read if image is not None}
+            mean_ns = sum(times_ns) // len(times_ns) if times_ns else None
+            yield FrameSet(number, mean_ns, images, still=bool(images) and not times_ns)
 
 
 def checked(image: Array, camera: Camera, origin: object) -> Array:

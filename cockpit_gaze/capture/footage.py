@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-import cv2
 import numpy as np
 from PIL import Image
 
-from cockpit_gaze.capture.feed import check_size, checked
+from cockpit_gaze.capture.feed import check_size
+from cockpit_gaze.capture.video import Video
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Camera
 
@@ -39,37 +39,6 @@ class ImageFolder:
 
     def close(self) -> None:
         pass
-
-
-class Video:
-    def __init__(self, path: Path, camera: Camera) -> None:
-        self.path, self._camera, self._next = path, camera, 0
-        # Containers may state no count or a wrong one, so count the packets, which needs no decoding.
-        packets = self._open(cv2.CAP_PROP_FORMAT, -1)
-        self.count = sum(1 for _ in iter(packets.grab, False))
-        self.frame_rate_hz = packets.get(cv2.CAP_PROP_FPS)
-        packets.release()
-        self._capture = packets
-
-    def picture(self, index: int) -> Array:
-        # Seeking is not exact in every codec, but starting again is.
-        if index < self._next - 1 or not self._capture.isOpened():
-            self._capture, self._next = self._open(), 0
-        while self._next <= index and self._capture.grab():
-            self._next += 1
-        image = self._capture.retrieve()[1] if self._next > index else None
-        if image is None:
-            raise GazeError(f"{self.path}: frame {index} of {self.count} cannot be decoded; the video is damaged")
-        return checked(image, self._camera, self.path)
-
-    def close(self) -> None:
-        self._capture.release()
-
-    def _open(self, *settings: int) -> cv2.VideoCapture:
-        capture = cv2.VideoCapture(str(self.path.absolute()), cv2.CAP_FFMPEG, settings)
-        if not capture.isOpened():
-            raise GazeError(f"{self.path}: is not a readable video; it may be damaged or cut short")
-        return capture
 
 
 def open_footage(folder: Path, camera: Camera) -> ImageFolder | Video:

@@ -26,9 +26,8 @@ def _captured(rig: Rig) -> Generator[FrameSet]:
     with ExitStack() as stack:
         feeds = {camera.name: stack.enter_context(closing(_open(camera, rig))) for camera in cameras}
         due_ns = now_ns()
-        for number in itertools.count():
-            frames = take(feeds, number)
-            yield replace(frames, time_ns=frames.time_ns or now_ns(), still=False)
+        for frames in stack.enter_context(closing(take(feeds, itertools.count()))):
+            yield replace(frames, time_ns=frames.time_ns or now_ns())
             if not webcams & frames.images.keys():
                 due_ns = max(due_ns + round(1e9 / rig.frame_rate_hz), now_ns())
                 time.sleep(max(due_ns - now_ns(), 0) / 1e9)

@@ -6,18 +6,22 @@ from itertools import pairwise
 from pathlib import Path
 
 from cockpit_gaze.capture.feed import FrameSet, take
-from cockpit_gaze.capture.footage import ImageFolder, Video, open_footage
+from cockpit_gaze.capture.footage import ImageFolder, open_footage
+from cockpit_gaze.capture.video import Video
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Rig
 from cockpit_gaze.tables import read_table
 
-Schedule = dict[int, tuple[int, int | None]]  # by frame: the index in the footage, and the time
+Schedule = dict[int, tuple[int | None, int | None]]  # by frame: the index in the footage, and the time
 
 
 class RecordedFeed:
     def __init__(self, footage: ImageFolder | Video, schedule: Schedule) -> None:
         self._footage, self._schedule = footage, schedule
         self._index: int | None = None
+
+    def prepare(self) -> None:
+        pass
 
     def expose(self, frame: int) -> int | None:
         self._index, time_ns = self._schedule.get(frame, (None, None))
@@ -52,8 +56,7 @@ class Recording:
                 name: stack.enter_context(closing(RecordedFeed(footage, self._schedules[name])))
                 for name, footage in self._footage.items()
             }
-            for number in self.frames if frames is None else frames:
-                yield take(feeds, number)
+            yield from take(feeds, self.frames if frames is None else frames)
 
 
 def _in_step(folder: Path, footage: Mapping[str, ImageFolder | Video]) -> dict[str, Schedule]:
@@ -75,16 +78,15 @@ def _listed(path: Path, footage: Mapping[str, ImageFolder | Video]) -> dict[str,
     for row in read_table(path, ("frame", "camera", "time_ns", "index")):
         if (name := names.get(row.cells["camera"].casefold())) is None:
             raise row.error(f"the rig has no camera {row.cells['camera']!r}")
-        if not row.cells["index"]:
-            continue  # a gap
-        frame, index = row.count("frame"), row.count("index")
+        frame, index = row.count("frame"), row.count("index") if row.cells["index"] else None
         if frame in schedules[name]:
             raise row.error(f'frame {frame} of camera "{name}" is listed twice')
-        if index >= footage[name].count:
+        if index is not None and index >= footage[name].count:
             raise row.error(f"index is {index}, but {footage[name].path.name} has only {footage[name].count} frames")
-        schedules[name][frame] = index, row.count("time_ns")
+        schedules[name][frame] = index, None if index is None and not row.cells["time_ns"] else row.count("time_ns")
     for name, schedule in schedules.items():
-        for before, after in pairwise(sorted(schedule)):
-            if (schedule[after][1] or 0) < (schedule[before][1] or 0):
+        timed = sorted((frame, time_ns) for frame, (_, time_ns) in schedule.items() if time_ns is not None)
+        for (_, before_ns), (after, after_ns) in pairwise(timed):
+            if after_ns < before_ns:
                 raise GazeError(f'{path}: time_ns of camera "{name}" runs backwards at frame {after}')
     return schedules

@@ -20,6 +20,9 @@ class WebcamFeed:
         self._capture.set(cv2.CAP_PROP_FPS, frame_rate_hz)
         self._capture.set(cv2.CAP_PROP_BUFFERSIZE, 1)
 
+    def prepare(self) -> None:
+        pass
+
     def expose(self, frame: int) -> int | None:
         self._grabbed = self._capture.grab()
         return now_ns() if self._grabbed else None

@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import signal
 import sys
 
 import typer
@@ -23,10 +24,11 @@ app.add_typer(calibrate.app, name="calibrate")
 
 def main() -> None:
     # These libraries print their own account of a fault, ahead of the one line that we make of it.
-    for name, level in {"OPENCV_LOG_LEVEL": "OFF", "OPENCV_FFMPEG_LOGLEVEL": "-8", "GRPC_VERBOSITY": "NONE"}.items():
+    for name, level in {"OPENCV_LOG_LEVEL": "OFF", "GRPC_VERBOSITY": "NONE"}.items():
         os.environ.setdefault(name, level)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every console has a degree sign
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up as after Ctrl-C
     logging.basicConfig(format="%(levelname)s: %(message)s")
     try:
         app(prog_name="cockpit-gaze")

@@ -1,6 +1,5 @@
 """`cockpit-gaze serve`"""
 
-import signal
 from contextlib import closing, suppress
 from itertools import chain
 from pathlib import Path
@@ -35,7 +34,6 @@ def serve(
     else:
         raise GazeError("serve takes either --rig FILE, or --recording FOLDER with or without --loop")
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     tracker = Tracker(layout, Profile.load(profile, layout) if profile else None)
     with suppress(KeyboardInterrupt), closing(source), Server(tracker, port) as server:
         first = [next(source)] if rig else []  # a camera that does not open is an error, not a service

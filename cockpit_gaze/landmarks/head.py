@@ -11,6 +11,7 @@ from cockpit_gaze.rig.camera import Camera
 from cockpit_gaze.rig.geometry import Array, angle_between_deg, nearest_point, nearest_rotation, unit
 
 MIN_PARALLAX_DEG = 8.0
+MAX_DISPUTE_DEG = 35.0
 MAX_MISS_MM = 20.0  # of each ray from the triangulated point; beyond it the cameras see different people
 SIZES = (0.75, 1.3)  # of adults' heads, relative to the average
 
@@ -20,6 +21,10 @@ class Sighting:
     camera: Camera
     face: Face
 
+    def agrees_with(self, other: Self) -> bool:
+        """Views that disagree on where the head points show a wrong rig, such as one with two cameras swapped."""
+        return angle_between_deg(self.face.rig_from_head[:, 2], other.face.rig_from_head[:, 2]) < MAX_DISPUTE_DEG
+
 
 @dataclass(frozen=True, eq=False)
 class Head:
@@ -27,6 +32,7 @@ class Head:
     eye_position_mm: Array
     rig_from_head: Array
     size: float  # relative to the average head; two views measure it
+    disputed_by: Camera | None = None  # one that contradicts the only sighting
 
     @classmethod
     def from_one(cls, sighting: Sighting, size: float) -> Self:

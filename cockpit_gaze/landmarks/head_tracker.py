@@ -37,6 +37,8 @@ class HeadTracker:
         self._searched_ns = 0
 
     def follow(self, frames: FrameSet) -> Head | None:
+        if not frames.images:
+            return None
         time_ns = frames.time_ns or 0
         if frames.still or time_ns < self._seat.seen_ns:
             self._seat, self._last, self._size = Seat(self._seat.radius_mm), None, self._usual_size
@@ -106,6 +108,8 @@ class HeadTracker:
                 alone = Head.from_one(sighting, self._size)
                 if self._seat.admits(alone.eye_position_mm, camera.view.position_mm, frames.time_ns or 0):
                     head = alone
+            elif not head.sightings[0].agrees_with(sighting):
+                head = replace(head, disputed_by=camera)
             elif both := Head.from_two(head.sightings[0], sighting, self._size):
                 return both
         return head

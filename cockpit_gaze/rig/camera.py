@@ -39,7 +39,7 @@ class Camera(Document):
     size_px: tuple[Length, Length]
     focal_px: tuple[Focal, Focal]
     centre_px: tuple[Coordinate, Coordinate]
-    distortion: tuple[float, ...] = ()
+    distortion: tuple[Annotated[float, Field(ge=-1000, le=1000)], ...] = ()
     position_mm: Vector
     rotation: Vector
     source: Annotated[BaslerSource | WebcamSource, Field(discriminator="kind")] | None = None

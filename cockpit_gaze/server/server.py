@@ -62,7 +62,7 @@ class Server:
             for frames in frame_sets:
                 self._broadcast.publish(self._tracker.track(frames))
                 self._statistics.count(frames, now_ns())
-        except BaseException as error:
+        except Exception as error:
             self._service.failure = f"the tracker stopped: {str(error) or type(error).__name__}"
             raise
         finally:

@@ -63,7 +63,10 @@ def record(
                     radiance = _through_lens(renderer, figure, lighting, camera.view, background / sensor.gain)
                     write(frame, sensor.expose(radiance, rng))
         np.savez(
-            folder / "truth.npz", allow_pickle=False, **{k: np.array([f[k] for f in features]) for k in features[0]}
+            folder / "truth.npz",
+            allow_pickle=False,
+            format_version=1,
+            **{k: np.array([f[k] for f in features]) for k in features[0]},
         )
         rows = [target_row(frame, *step) for frame, step in enumerate(steps)]
         with (folder / "targets.csv").open("w", newline="") as file:

@@ -1,5 +1,6 @@
 """Basler cameras are pylon's emulator, and the webcam is a video file opened through the same OpenCV call."""
 
+import re
 from contextlib import closing
 from itertools import islice
 
@@ -54,6 +55,15 @@ def test_three_basler_cameras_stay_in_step_and_are_tracked(emulated, flight):
             assert (sample.status, sample.gaze.point.screen) == (Status.OK, 1)
             times_ns.append(sample.time_ns)
     assert (np.diff(times_ns) > 0).all()
+
+
+def test_a_late_frame_never_passes_for_a_new_one(emulated):
+    settings = emulated.parent / "centre.pfs"
+    slow, count = re.subn(r"(?m)^(ExposureTime(Abs|Raw)\t).*$", r"\g<1>700000", settings.read_text())
+    assert count
+    settings.write_text(slow)
+    with closing(live_frame_sets(Rig.load(emulated))) as source:
+        assert {name for frames in islice(source, 15) for name in frames.images} == {"left", "right"}
 
 
 def test_a_failed_grab_leaves_a_gap_and_the_cameras_in_step(emulated, caplog):

@@ -44,12 +44,13 @@ def test_a_videos_rate_gives_the_time_and_it_can_be_read_again(flight):
 
 def test_frames_csv_gives_times_and_gaps(folder):
     (folder / "left/2.jpg").unlink()
-    table = "frame,camera,time_ns,index\n0,left,100,0\n0,Centre,300,0\n1,left,,\n1,centre,900,1\n5,left,2000,1\n"
+    table = "frame,camera,time_ns,index\n0,left,100,0\n0,Centre,300,0\n"
+    table += "1,left,,\n1,centre,900,1\n2,left,950,\n5,left,2000,1\n"
     (folder / "frames.csv").write_text(table)
     frame_sets = list(Recording(folder).frame_sets())
     told = [(frames.number, frames.time_ns, set(frames.images)) for frames in frame_sets]
-    assert told == [(0, 200, {"left", "centre"}), (1, 900, {"centre"}), (5, 2000, {"left"})]
-    assert np.array_equal(frame_sets[2].images["left"], cv2.imread(str(DEMO / "calibration/left/00013.jpg"), 0))
+    assert told == [(0, 200, {"left", "centre"}), (1, 900, {"centre"}), (2, 950, set()), (5, 2000, {"left"})]
+    assert np.array_equal(frame_sets[3].images["left"], cv2.imread(str(DEMO / "calibration/left/00013.jpg"), 0))
 
 
 @pytest.mark.parametrize(

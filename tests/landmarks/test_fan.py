@@ -40,7 +40,10 @@ def test_the_library_takes_our_crop_and_its_score_decides(untrained, monkeypatch
 def test_points_in_its_convention_give_a_face_that_looks_at_the_camera(untrained, monkeypatch):
     points = np.zeros((68, 3))
     points[fan.IBUG_POINTS] = -AVERAGE_FACE_MM + (128, 128, 0)  # the nose has the greatest depth value
-    assert points[36, 0] < points[45, 0]
+    right_eye, left_eye, nose_tip, right_of_mouth, chin = points[[36, 45, 30, 48, 8]]  # iBUG's numbers
+    assert right_eye[0] < right_of_mouth[0] < nose_tip[0] == chin[0] < left_eye[0]
+    assert right_eye[1] == left_eye[1] < nose_tip[1] < right_of_mouth[1] < chin[1]
+    assert points[:, 2].argmax() == 30
     monkeypatch.setattr(api.FaceAlignment, "get_landmarks_from_image", lambda *_, **__: ([points], [np.ones(68)], None))
     view = View.aimed(np.array([0, 0, -700.0]), np.zeros(3), (256, 256), 256)
     assert fit_face(view, untrained.locate(np.zeros((256, 256), np.uint8))).turn_deg < 3

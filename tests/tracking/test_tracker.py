@@ -60,13 +60,21 @@ def test_covered_eyes_give_no_gaze(rig, stills, grey):
         images[camera.name] = stills[13].images[camera.name].copy()
         images[camera.name][y - 45 : y + 45, x - 160 : x + 160] = grey
     sample = Tracker(rig).track(replace(stills[13], images=images))
-    assert sample.gaze is None
-    assert sample.status in (Status.EYES_HIDDEN, Status.NO_FACE)
+    assert (sample.status, sample.gaze) == (Status.EYES_HIDDEN, None)
 
 
 def test_a_profile_view_gives_no_gaze(rig, stills):
     sample = Tracker(rig).track(replace(stills[1], images={"right": stills[1].images["right"]}))
-    assert sample.status in (Status.HEAD_TURNED, Status.NO_FACE)
+    assert (sample.status, sample.gaze) == (Status.HEAD_TURNED, None)
+
+
+def test_swapped_cameras_give_no_gaze_and_are_named(rig, stills, caplog):
+    tracker, statuses = Tracker(rig), set()
+    for frames in stills:
+        swapped = {**frames.images, "left": frames.images["right"], "right": frames.images["left"]}
+        statuses.add(tracker.track(replace(frames, images=swapped)).status)
+    assert statuses - {Status.HEAD_TURNED} == {Status.CAMERAS_DISAGREE}
+    assert "is one swapped or moved?" in caplog.text
 
 
 def test_a_still_does_not_depend_on_the_one_before(rig, stills):

@@ -69,13 +69,10 @@ def test_a_photos_labels_keep_their_directions(data, rig):
 
 
 @pytest.mark.parametrize("kind", [FinderTask, LandmarksTask, GazenetTask])
-def test_training_moves_every_weight_and_the_export_agrees(data, tmp_path, kind):
+def test_training_reaches_every_weight_and_the_export_agrees(data, tmp_path, kind):
     task = kind(pretrained=False)
-    before = {name: weight.detach().clone() for name, weight in task.named_parameters()}
     assert loop.train(task, data, tmp_path / "checkpoint", 3, print)
-    assert [
-        name for name, weight in task.named_parameters() if torch.equal(weight, before[name]) and weight.ndim > 1
-    ] == []
+    assert [name for name, weight in task.named_parameters() if weight.ndim > 1 and not weight.grad.any()] == []
 
     export(task, tmp_path / "net.onnx")
     batch = loop.make_batch(task, examples.Examples.split(data)[1], np.ones(3, bool), np.random.default_rng(0))
