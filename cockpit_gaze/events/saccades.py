@@ -1,0 +1,90 @@
+"""Judges whether a burst of fast strides is a saccade, and measures it."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from cockpit_gaze.events.event import Event, Movement
+from cockpit_gaze.events.point import MS, length
+from cockpit_gaze.events.strides import Stride
+from cockpit_gaze.rig import Angles, Array
+from cockpit_gaze.rig.geometry import angle_between_deg
+
+MIN_AMPLITUDE_DEG = 0.4
+AMPLITUDE_SIGMAS = 4.8
+MIN_DURATION_NS = 10 * MS
+MAX_SLOWNESS = 2.5
+"""Against the main sequence. Gaze shifts that the head takes part in are slower than the eyes' own."""
+IN_FLIGHT_SIGMAS = 2.0
+IN_FLIGHT_SHARE = 0.03
+UNSEEN_NS = 4 * MS
+"""How long the eye moves before it has covered that share."""
+
+
+def saccade_of(burst: Sequence[Stride], noise_deg: float) -> Event | None:
+    first, last = burst[0], burst[-1]
+    shift_deg = last.after_deg - first.before_deg
+    span_ns = last.end.time_ns - first.start.time_ns
+    pursued_deg = first.pursuit_deg_s * ((span_ns + first.smear_ns) / 1e9)
+    doubt_deg = AMPLITUDE_SIGMAS * noise_deg * math.sqrt(1 / first.window + 1 / last.window)
+    if min(length(shift_deg), length(shift_deg - pursued_deg)) < max(MIN_AMPLITUDE_DEG, doubt_deg):
+        return None
+
+    points = [first.start, *(stride.end for stride in burst)]
+    times_ns = np.array([point.time_ns - first.start.time_ns for point in points])
+    places_deg = np.array([point.place_deg for point in points])
+    progress = (places_deg - first.before_deg) @ shift_deg / length(shift_deg) ** 2
+    margin = max(IN_FLIGHT_SHARE, IN_FLIGHT_SIGMAS * noise_deg / length(shift_deg))
+    left, halfway_ns, landed = _flight(times_ns, progress, margin)
+
+    amplitude_deg = angle_between_deg(first.before_deg, last.after_deg)
+    usual_ns = _main_sequence_ns(amplitude_deg)
+    if times_ns[landed - 1] - times_ns[left + 1] > MAX_SLOWNESS * usual_ns:
+        return None
+    # A saccade spans only two or three samples at 60 Hz, so the main sequence places its ends between them.
+    half_interval_ns = span_ns / len(burst) / 2
+    lead_ns = min(half_interval_ns, UNSEEN_NS)
+    start_ns = max(0, min(halfway_ns - usual_ns / 2, times_ns[left + 1] - lead_ns))
+    end_ns = max(halfway_ns + usual_ns / 2, times_ns[landed - 1] + lead_ns)
+    end_ns = min(end_ns, span_ns + half_interval_ns)
+    if end_ns - start_ns < MIN_DURATION_NS:
+        return None
+    return Event(
+        Movement.SACCADE,
+        first.start.time_ns + int(start_ns),
+        first.start.time_ns + math.ceil(end_ns),
+        Angles.of_direction(last.after_deg),
+        amplitude_deg,
+        max(_peak_speed_deg_s(times_ns, places_deg, left, landed), amplitude_deg / float(end_ns - start_ns) * 1e9),
+    )
+
+
+def _main_sequence_ns(amplitude_deg: float) -> float:
+    """A saccade's usual duration, by Carpenter's rule."""
+    return (21 + 2.2 * amplitude_deg) * MS
+
+
+def _flight(times_ns: Array, progress: Array, margin: float) -> tuple[int, float, int]:
+    """The last sample at the origin, the moment of being halfway, and the first sample at the target."""
+    # The split that fits a step best, since noise can cross the halfway mark many times.
+    left = int(np.argmin(np.cumsum(progress[:-1] - 0.5)))
+    landed = left + 1
+    rise = max(progress[landed] - progress[left], 1e-9)
+    share = min(max((0.5 - progress[left]) / rise, 0.0), 1.0)
+    halfway_ns = float(times_ns[left] + share * (times_ns[landed] - times_ns[left]))
+    while left > 0 and progress[left] > margin:
+        left -= 1
+    while landed < len(progress) - 1 and progress[landed] < 1 - margin:
+        landed += 1
+    return left, halfway_ns, landed
+
+
+def _peak_speed_deg_s(times_ns: Array, places_deg: Array, left: int, landed: int) -> float:
+    """Over a third of the flight at a time: at a high rate, the step between two neighbours is mostly noise."""
+    marks = np.unique(np.linspace(left, landed, 4).round().astype(int))
+    return max(
+        angle_between_deg(places_deg[a], places_deg[b]) / float(times_ns[b] - times_ns[a]) * 1e9
+        for a, b in pairwise(marks)
+    )

@@ -1,0 +1,90 @@
+"""The gaze's speed from each sample to the next, averaged over no more samples than the noise demands."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from cockpit_gaze.events.point import MS, Point, length
+from cockpit_gaze.rig import Array
+
+FAST_DEG_S = 20.0
+NOISE_SIGMAS = 4.2
+MIN_WINDOW_NS = 6 * MS
+MAX_WINDOW_NS = 100 * MS
+PURSUIT_MEMORY_S = 0.12
+
+
+class Stride(NamedTuple):
+    start: Point
+    end: Point
+    before_deg: Array
+    """The mean of the window that ends with `start`."""
+    after_deg: Array
+    """The mean of the window that begins with `end`."""
+    window: int
+    smear_ns: int
+    """How much sooner than it happens a movement shows in the speed."""
+    pursuit_deg_s: Array
+    haste: float
+    """The speed, less any pursuit, over the threshold for a saccade."""
+
+
+class Speedometer:
+    """Gives each stride once the window after it is full."""
+
+    def __init__(self, first: Point) -> None:
+        self._points = [first]
+        self._sums = [Point(0, np.zeros(3)), first]
+        self._next = 1
+        self._pursuit_deg_s = np.zeros(3)
+
+    def add(self, point: Point, noise_deg: float) -> Iterator[Stride]:
+        total = self._sums[-1]
+        self._points.append(point)
+        self._sums.append(Point(total.time_ns + point.time_ns, total.place_deg + point.place_deg))
+        while point.time_ns - self._points[self._next].time_ns >= MAX_WINDOW_NS:
+            yield self._stride(noise_deg)
+        while self._points[self._next - 1].time_ns - self._points[0].time_ns > MAX_WINDOW_NS:
+            del self._points[0], self._sums[0]
+            self._next -= 1
+
+    def finish(self, noise_deg: float) -> Iterator[Stride]:
+        while self._next < len(self._points):
+            yield self._stride(noise_deg)
+
+    def _stride(self, noise_deg: float) -> Stride:
+        points, at = self._points, self._next
+        self._next += 1
+        interval_ns = (points[-1].time_ns - points[0].time_ns) // (len(points) - 1)
+        window = _window(noise_deg, interval_ns)
+        behind, ahead = min(window, at), min(window, len(points) - at)
+        before, after = self._mean(at - behind, at), self._mean(at, at + ahead)
+        span_s = (after.time_ns - before.time_ns) / 1e9
+        velocity_deg_s = (after.place_deg - before.place_deg) / span_s
+        threshold_deg_s = max(FAST_DEG_S, NOISE_SIGMAS * noise_deg * math.sqrt(1 / behind + 1 / ahead) / span_s)
+
+        pursuit_deg_s = self._pursuit_deg_s
+        excess_deg_s = velocity_deg_s - pursuit_deg_s
+        # The lesser of the two, or the end of a pursuit would pass for a saccade.
+        haste = min(length(velocity_deg_s), excess := length(excess_deg_s)) / threshold_deg_s
+        share = 1 - math.exp((points[at - 1].time_ns - points[at].time_ns) / 1e9 / PURSUIT_MEMORY_S)
+        # Clipped, so that a saccade hardly moves the estimate.
+        self._pursuit_deg_s = pursuit_deg_s + excess_deg_s * (share * FAST_DEG_S / max(excess, FAST_DEG_S))
+        smear_ns = (window - 1) * interval_ns
+        return Stride(
+            points[at - 1], points[at], before.place_deg, after.place_deg, window, smear_ns, pursuit_deg_s, haste
+        )
+
+    def _mean(self, start: int, stop: int) -> Point:
+        if (count := stop - start) == 1:
+            return self._points[start]
+        low, high = self._sums[start], self._sums[stop]
+        return Point((high.time_ns - low.time_ns) // count, (high.place_deg - low.place_deg) / count)
+
+
+def _window(noise_deg: float, interval_ns: int) -> int:
+    """Two means of n samples are n intervals apart and differ by noise × √(2/n), which must not look fast."""
+    needed = (NOISE_SIGMAS * noise_deg * math.sqrt(2) / (FAST_DEG_S * interval_ns / 1e9)) ** (2 / 3)
+    return max(1, round(min(max(needed, MIN_WINDOW_NS / interval_ns), MAX_WINDOW_NS / interval_ns)))

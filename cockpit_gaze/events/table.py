@@ -1,0 +1,104 @@
+"""From the CSV file that `track` writes to a CSV file of events."""
+
+import csv
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from pathlib import Path
+
+from cockpit_gaze.api import Status
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.events.detector import EventDetector
+from cockpit_gaze.events.event import Event, Movement
+from cockpit_gaze.events.point import MAX_GAP_NS
+from cockpit_gaze.files import replacing
+from cockpit_gaze.rig import Angles, Array
+from cockpit_gaze.tables import Row, read_table
+
+FORMAT_VERSION = 1
+GAZE_COLUMNS = ("time_s", "status", "gaze_yaw_deg", "gaze_pitch_deg")
+# fmt: off
+COLUMNS = (
+    "movement", "start_s", "end_s", "duration_s", "gaze_yaw_deg", "gaze_pitch_deg", "amplitude_deg",
+    "peak_speed_deg_s", "format_version",
+)
+# fmt: on
+
+log = logging.getLogger(__name__)
+
+
+def events_in(path: Path) -> Iterator[Event]:
+    detector = EventDetector()
+    last_ns, usable, unordered_lines = None, False, []
+    for row in read_table(path, GAZE_COLUMNS):
+        time_ns, status = _time_ns(row), _status(row)
+        if last_ns is not None:
+            usable = usable or 0 < time_ns - last_ns <= MAX_GAP_NS
+            if time_ns <= last_ns:
+                unordered_lines.append(row.line)
+        last_ns = time_ns
+        direction = _direction(row) if status is Status.OK else None
+        yield from detector.step(time_ns, direction, status is Status.EYES_CLOSED)
+    if not usable:
+        raise GazeError(
+            f"{path}: no row follows another within {MAX_GAP_NS / 1e9} s; events need samples in the order of time,"
+            " at 10 Hz or more, with time_s in seconds"
+        )
+    if unordered_lines:
+        log.warning(
+            "%s: line %d: time_s does not rise (%d such in all); repeats are skipped, and a step back starts afresh",
+            path,
+            unordered_lines[0],
+            len(unordered_lines),
+        )
+    yield from detector.finish()
+
+
+def write_events(events: Iterable[Event], path: Path) -> Counter[Movement]:
+    """Returns how many there were of each movement. If the events end in an error, nothing is written."""
+    counts: Counter[Movement] = Counter()
+    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(COLUMNS)
+        for event in events:
+            writer.writerow(_cells(event))
+            counts[event.movement] += 1
+    return counts
+
+
+def _time_ns(row: Row) -> int:
+    text = row.cells["time_s"]
+    if not text:
+        raise row.error("time_s is empty, as for stills, which have no events; track a video, or add a frames.csv")
+    if not 0 <= row.number("time_s") < 9e9:
+        raise row.error(f"time_s is {text!r}, but must be seconds, from 0 to 9e9")
+    return round(Decimal(text.replace(",", ".")).scaleb(9))  # a float would lose the nanoseconds of a clock's time
+
+
+def _status(row: Row) -> Status:
+    try:
+        return Status(row.cells["status"].casefold())
+    except ValueError:
+        raise row.error(f"status is {row.cells['status']!r}, but must be one of {', '.join(Status)}") from None
+
+
+def _direction(row: Row) -> Array:
+    return Angles(_angle_deg(row, "gaze_yaw_deg", 180), _angle_deg(row, "gaze_pitch_deg", 90)).direction()
+
+
+def _angle_deg(row: Row, column: str, limit_deg: int) -> float:
+    if abs(angle_deg := row.number(column)) > limit_deg:
+        raise row.error(f"{column} is {row.cells[column]!r}, but must be degrees, from -{limit_deg} to {limit_deg}")
+    return angle_deg
+
+
+def _cells(event: Event) -> list[object]:
+    times_ns = event.start_ns, event.end_ns, event.end_ns - event.start_ns
+    gaze = (event.gaze.yaw_deg, event.gaze.pitch_deg) if event.gaze else (None, None)
+    return [
+        event.movement,
+        *("{}.{:09}".format(*divmod(time_ns, 10**9)) for time_ns in times_ns),
+        *("" if value is None else f"{value:.3f}" for value in (*gaze, event.amplitude_deg, event.peak_speed_deg_s)),
+        FORMAT_VERSION,
+    ]

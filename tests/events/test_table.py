@@ -1,0 +1,85 @@
+import csv
+
+import pytest
+
+from cockpit_gaze.cli.events import events
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.rig import Angles
+from tests.events.signals import Script
+
+HEADER = "time_s,status,gaze_yaw_deg,gaze_pitch_deg\n"
+SIGNAL = Script().hold(500).saccade(10).hold(400).hold(150, "closed").hold(400).hold(200, "lost").hold(300).sampled()
+
+
+def table(first_ns=0):
+    lines = []
+    for time_ns, direction, closed in SIGNAL.samples():
+        time_s = "{}.{:09}".format(*divmod(first_ns + time_ns, 10**9))
+        if direction is None:
+            lines.append(f"{time_s},{'eyes_closed' if closed else 'no_face'},,\n")
+        else:
+            gaze = Angles.of_direction(direction)
+            lines.append(f"{time_s},ok,{gaze.yaw_deg:.9f},{gaze.pitch_deg:.9f}\n")
+    return HEADER + "".join(lines)
+
+
+def run(folder, text):
+    (folder / "gaze.csv").write_text(text)
+    events(folder / "gaze.csv", folder / "events.csv")
+    return list(csv.DictReader((folder / "events.csv").read_text().splitlines()))
+
+
+@pytest.mark.parametrize("first_ns", [0, 1_800_000_000_000_000_001])
+def test_a_file_gives_the_events_of_the_live_stream(tmp_path, capsys, first_ns):
+    rows = run(tmp_path, table(first_ns))
+    assert "4 fixation, 1 saccade, 1 blink" in capsys.readouterr().out
+    assert [(row["movement"], int(row["start_s"].replace(".", "")) - first_ns) for row in rows] == [
+        (event.movement, event.start_ns) for event in SIGNAL.events()
+    ]
+    assert float(rows[1]["amplitude_deg"]) == pytest.approx(10, abs=0.4)
+    assert [name for name, cell in rows[3].items() if cell] == [
+        "movement",
+        "start_s",
+        "end_s",
+        "duration_s",
+        "format_version",
+    ]
+
+
+def test_semicolons_and_decimal_commas_change_nothing(tmp_path):
+    assert run(tmp_path, table().replace(",", ";").replace(".", ",")) == run(tmp_path, table())
+
+
+def test_time_that_steps_back_is_reported(tmp_path, caplog):
+    assert run(tmp_path, table() + table()) == 2 * run(tmp_path, table())
+    assert "time_s does not rise (1 such in all)" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (HEADER + ",ok,1,2\n", "line 2: time_s is empty, as for stills"),
+        (HEADER, "no row follows another within 0.1 s"),
+        (HEADER + "0,ok,1,2\n17,ok,1,2\n", "with time_s in seconds"),
+        (HEADER + "-1,ok,1,2\n", "time_s is '-1', but must be seconds"),
+        (HEADER + "0,fine,1,2\n", "status is 'fine', but must be one of ok, "),
+        (HEADER + "0,ok,1,200\n", "gaze_pitch_deg is '200', but must be degrees"),
+        (table() + "9,ok,,\n", "gaze_yaw_deg is '', but must be a number"),
+        ("time_s,status\n", "has no column gaze_yaw_deg"),
+    ],
+    ids=lambda value: value[-20:],
+)
+def test_a_bad_file_is_explained_and_leaves_the_old_output(tmp_path, text, message):
+    (tmp_path / "events.csv").write_text("old")
+    with pytest.raises(GazeError, match=message):
+        run(tmp_path, text)
+    assert (tmp_path / "events.csv").read_text() == "old"
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_the_input_is_never_overwritten(tmp_path):
+    (gaze := tmp_path / "gaze.csv").write_text(table())
+    (tmp_path / "folder").mkdir()
+    with pytest.raises(GazeError, match="is the input"):
+        events(gaze, tmp_path / "folder/../gaze.csv")
+    assert gaze.read_text() == table()
