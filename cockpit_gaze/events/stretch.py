@@ -44,7 +44,7 @@ class Stretch:
                 yield from self._dwell(part for part in burst if part.end.time_ns < saccade.start_ns)
                 yield from self._fixations.finish(saccade.start_ns)
                 yield saccade
-                self._resume(saccade.end_ns)
+                self._resume(_at_rest_ns(saccade, burst[-1]))
             elif slow and stride.end.time_ns - self.steady_from_ns >= CALM_NS:
                 self.settled = True
             yield from self._dwell(burst + slow)
@@ -56,3 +56,9 @@ class Stretch:
         for stride in strides:
             if stride.end.time_ns >= self._free_from_ns:
                 yield from self._fixations.add(stride.end)
+
+
+def _at_rest_ns(saccade: Event, last: Stride) -> int:
+    """The wobble after a landing is no part of the fixation, and would pass for pursuit in a short one."""
+    wobbles = last.start.time_ns - last.smear_ns >= saccade.end_ns
+    return last.end.time_ns - last.smear_ns if wobbles else saccade.end_ns
