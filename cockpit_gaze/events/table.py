@@ -4,6 +4,7 @@ import csv
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 
@@ -70,7 +71,9 @@ def write_events(events: Iterable[Event], path: Path) -> Counter[Movement]:
 def _time_ns(row: Row) -> int:
     text = row.cells["time_s"]
     if not text:
-        raise row.error("time_s is empty, as for stills, which have no events; track a video, or add a frames.csv")
+        raise row.error(
+            "time_s is empty, but events need times; stills have none, so track a video or add a frames.csv"
+        )
     if not 0 <= row.number("time_s") < 9e9:
         raise row.error(f"time_s is {text!r}, but must be seconds, from 0 to 9e9")
     return round(Decimal(text.replace(",", ".")).scaleb(9))  # a float would lose the nanoseconds of a clock's time
@@ -88,7 +91,9 @@ def _direction(row: Row) -> Array:
 
 
 def _angle_deg(row: Row, column: str, limit_deg: int) -> float:
-    if abs(angle_deg := row.number(column)) > limit_deg:
+    # No angle runs to thousands, so the comma in 33,925 can only mark decimals.
+    dotted = replace(row, cells={column: row.cells[column].replace(",", ".")}) if "," in row.cells[column] else row
+    if abs(angle_deg := dotted.number(column)) > limit_deg:
         raise row.error(f"{column} is {row.cells[column]!r}, but must be degrees, from -{limit_deg} to {limit_deg}")
     return angle_deg
 

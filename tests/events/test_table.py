@@ -11,7 +11,7 @@ HEADER = "time_s,status,gaze_yaw_deg,gaze_pitch_deg\n"
 SIGNAL = Script().hold(500).saccade(10).hold(400).hold(150, "closed").hold(400).hold(200, "lost").hold(300).sampled()
 
 
-def table(first_ns=0):
+def table(first_ns=0, decimals=9):
     lines = []
     for time_ns, direction, closed in SIGNAL.samples():
         time_s = "{}.{:09}".format(*divmod(first_ns + time_ns, 10**9))
@@ -19,7 +19,7 @@ def table(first_ns=0):
             lines.append(f"{time_s},{'eyes_closed' if closed else 'no_face'},,\n")
         else:
             gaze = Angles.of_direction(direction)
-            lines.append(f"{time_s},ok,{gaze.yaw_deg:.9f},{gaze.pitch_deg:.9f}\n")
+            lines.append(f"{time_s},ok,{gaze.yaw_deg:.{decimals}f},{gaze.pitch_deg:.{decimals}f}\n")
     return HEADER + "".join(lines)
 
 
@@ -47,7 +47,8 @@ def test_a_file_gives_the_events_of_the_live_stream(tmp_path, capsys, first_ns):
 
 
 def test_semicolons_and_decimal_commas_change_nothing(tmp_path):
-    assert run(tmp_path, table().replace(",", ";").replace(".", ",")) == run(tmp_path, table())
+    text = table(decimals=3)
+    assert run(tmp_path, text.replace(",", ";").replace(".", ",")) == run(tmp_path, text)
 
 
 def test_time_that_steps_back_is_reported(tmp_path, caplog):
@@ -58,7 +59,7 @@ def test_time_that_steps_back_is_reported(tmp_path, caplog):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (HEADER + ",ok,1,2\n", "line 2: time_s is empty, as for stills"),
+        (HEADER + ",ok,1,2\n", "line 2: time_s is empty, but events need times; stills have none"),
         (HEADER, "no row follows another within 0.1 s"),
         (HEADER + "0,ok,1,2\n17,ok,1,2\n", "with time_s in seconds"),
         (HEADER + "-1,ok,1,2\n", "time_s is '-1', but must be seconds"),
