@@ -7,13 +7,13 @@ import numpy as np
 
 from cockpit_gaze.events.event import Event, Movement
 from cockpit_gaze.events.point import MS, Point, length
-from cockpit_gaze.events.pursuit import pursued
+from cockpit_gaze.events.pursuit import drift_deg, pursued
 from cockpit_gaze.rig import Angles
 
 MIN_FIXATION_NS = 50 * MS
 WINDOW_NS = 600 * MS
 JUDGE_EVERY_NS = 100 * MS
-MAX_WANDER_DEG = 2.0
+CREEP_DEG = 2.0
 
 
 class FixationFinder:
@@ -25,24 +25,24 @@ class FixationFinder:
         self._start_ns: int | None = start_ns
         self._sum_deg, self._count = np.zeros(3), 0
 
-    def add(self, point: Point) -> Iterator[Event]:
+    def add(self, point: Point, noise_deg: float) -> Iterator[Event]:
         self._window.append(point)
         if point.time_ns - self._window[0].time_ns >= WINDOW_NS:
-            yield from self._judge(point.time_ns - (WINDOW_NS - JUDGE_EVERY_NS) // 2)
+            yield from self._judge(point.time_ns - (WINDOW_NS - JUDGE_EVERY_NS) // 2, noise_deg)
             while point.time_ns - self._window[0].time_ns > WINDOW_NS - JUDGE_EVERY_NS:
                 self._window.popleft()
 
-    def finish(self, end_ns: int) -> Iterator[Event]:
+    def finish(self, end_ns: int, noise_deg: float) -> Iterator[Event]:
         if self._window:
-            yield from self._judge(end_ns)
+            yield from self._judge(end_ns, noise_deg)
         yield from self._end_fixation(end_ns)
 
-    def _judge(self, until_ns: int) -> Iterator[Event]:
+    def _judge(self, until_ns: int, noise_deg: float) -> Iterator[Event]:
         places_deg = np.array([point.place_deg for point in self._window])
-        moving = pursued(np.array([point.time_ns for point in self._window]), places_deg)
+        moving = pursued(np.array([point.time_ns for point in self._window]), places_deg, noise_deg)
         # A creep too slow for pursuit must not stretch one fixation across a screen.
-        crept = self._count and length(places_deg.mean(axis=0) - self._sum_deg / self._count) > MAX_WANDER_DEG
-        if crept and not moving.any():
+        crept_deg = length(places_deg.mean(axis=0) - self._sum_deg / self._count) if self._count else 0
+        if crept_deg > max(CREEP_DEG, drift_deg(noise_deg)) and not moving.any():
             yield from self._end_fixation(self._judged_ns)
             self._start_ns = self._judged_ns
         for point, is_pursuit in zip(self._window, moving.tolist(), strict=True):

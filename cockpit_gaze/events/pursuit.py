@@ -7,14 +7,21 @@ import numpy as np
 from cockpit_gaze.events.point import MS, length
 from cockpit_gaze.rig import Array
 
-MIN_TRAVEL_DEG = 1.2
+MIN_DRIFT_DEG = 1.2
+MAX_DRIFT_DEG = 4.5
+DRIFT_SIGMAS = 15.0
 TRAVEL_SIGMAS = 4.0
 BEND_SIGMAS = 3.0
 MIN_REST_NS = 150 * MS
 KNOT_SPACING_NS = 30 * MS
 
 
-def pursued(times_ns: Array, places_deg: Array) -> Array:
+def drift_deg(noise_deg: float) -> float:
+    """How far a fixation may seem to travel. A noisy tracker's error also wanders, above all while the head turns."""
+    return min(max(MIN_DRIFT_DEG, DRIFT_SIGMAS * noise_deg), MAX_DRIFT_DEG)
+
+
+def pursued(times_ns: Array, places_deg: Array, noise_deg: float) -> Array:
     """Which samples are pursuit: all of a line, none of a step, or the moving part of a line that bends to rest."""
     none = np.zeros(len(times_ns), bool)
     if len(times_ns) < 3:
@@ -25,7 +32,7 @@ def pursued(times_ns: Array, places_deg: Array) -> Array:
     speed_deg_ns = length(centred_ns @ offsets_deg) / (centred_ns @ centred_ns)
     by_line = speed_deg_ns**2 * (centred_ns @ centred_ns)
     variance = max(0.0, total - by_line) / (2 * (len(times_ns) - 2))
-    if speed_deg_ns * span_ns < MIN_TRAVEL_DEG or by_line < TRAVEL_SIGMAS**2 * variance:
+    if speed_deg_ns * span_ns < drift_deg(noise_deg) or by_line < TRAVEL_SIGMAS**2 * variance:
         return none
 
     since_knots_ns = times_ns - np.arange(0, span_ns, KNOT_SPACING_NS)[:, None]

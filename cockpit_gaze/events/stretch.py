@@ -31,7 +31,7 @@ class Stretch:
         held = self._bursts.held
         self.steady_until_ns = max(self._free_from_ns, held[0].end.time_ns if held else end_ns)
         if self.settled:
-            yield from self._fixations.finish(self.steady_until_ns)
+            yield from self._fixations.finish(self.steady_until_ns, noise_deg)
 
     def _take(self, strides: Iterable[Stride], noise_deg: float) -> Iterator[Event]:
         for stride in strides:
@@ -41,21 +41,21 @@ class Stretch:
                 self._resume(self.steady_from_ns)
             elif burst and (saccade := saccade_of(burst, noise_deg)) and saccade.end_ns > self._free_from_ns:
                 saccade = replace(saccade, start_ns=max(saccade.start_ns, self._free_from_ns))
-                yield from self._dwell(part for part in burst if part.end.time_ns < saccade.start_ns)
-                yield from self._fixations.finish(saccade.start_ns)
+                yield from self._dwell((part for part in burst if part.end.time_ns < saccade.start_ns), noise_deg)
+                yield from self._fixations.finish(saccade.start_ns, noise_deg)
                 yield saccade
                 self._resume(_at_rest_ns(saccade, burst[-1]))
             elif slow and stride.end.time_ns - self.steady_from_ns >= CALM_NS:
                 self.settled = True
-            yield from self._dwell(burst + slow)
+            yield from self._dwell(burst + slow, noise_deg)
 
     def _resume(self, time_ns: int) -> None:
         self._fixations, self._free_from_ns = FixationFinder(time_ns), time_ns
 
-    def _dwell(self, strides: Iterable[Stride]) -> Iterator[Event]:
+    def _dwell(self, strides: Iterable[Stride], noise_deg: float) -> Iterator[Event]:
         for stride in strides:
             if stride.end.time_ns >= self._free_from_ns:
-                yield from self._fixations.add(stride.end)
+                yield from self._fixations.add(stride.end, noise_deg)
 
 
 def _at_rest_ns(saccade: Event, last: Stride) -> int:

@@ -66,7 +66,9 @@ def test_quick_saccades_stay_apart_in_heavy_noise():
 
 def test_the_wobble_after_a_saccade_is_no_second_one():
     script = Script().hold(500).saccade(10).hold(6).pursue(12, -60).hold(500)
-    assert movements(script.sampled(500, 0.02)) == [FIXATION, SACCADE, FIXATION]
+    _, saccade, fixation = script.sampled(500, 0.02).events()
+    assert (saccade.movement, fixation.movement) == (SACCADE, FIXATION)
+    assert fixation.start_ns - saccade.end_ns > 12 * MS
 
 
 @pytest.mark.parametrize("noise_deg", [0.02, 0.5])
@@ -85,6 +87,11 @@ def test_pursuit_is_no_event(speed_deg_s):
 
 def test_a_saccade_is_found_within_pursuit():
     assert movements(Script().pursue(1000, 15).saccade(4).pursue(1000, 15).sampled()) == [SACCADE]
+
+
+def test_a_noisy_trackers_drift_during_a_head_turn_stays_in_the_fixation():
+    _, saccade, fixation = Script().hold(1500).saccade(40).pursue(400, 0, -7).hold(400).sampled(30, 0.3).events()
+    assert (fixation.movement, fixation.start_ns) == (FIXATION, saccade.end_ns)
 
 
 def test_a_creep_is_cut_into_fixations():
