@@ -8,18 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from cockpit_gaze.networks import Network
-from cockpit_gaze.training.examples import Examples
+from cockpit_gaze.networks import Network, shipped
 from cockpit_gaze.training.gazenet_task import GazenetTask
-from cockpit_gaze.training.loop import make_batch
+from cockpit_gaze.training.loop import collated
 
 COUNT = 1000
 
 
 def main(data: Path) -> None:
-    network, task, held_out = Network("gazenet"), GazenetTask(pretrained=False), Examples.split(data)[1]
-    for kind, rendered in (("renders", True), ("model-labelled photos", False)):
-        batch = make_batch(task, held_out, np.full(COUNT, rendered), np.random.default_rng(0))
+    network, task = Network(shipped("gazenet")), GazenetTask(pretrained=False)
+    for kind, source in task.sources(data)[1].items():
+        batch = collated(task, source(COUNT, np.random.default_rng(0)))
         batch = {name: values.numpy()[batch["gaze_weight"].numpy() > 0] for name, values in batch.items()}
         for label, wrong in (("both branches", None), ("wrong face", "faces"), ("wrong eyes", "eyes")):
             inputs = {name: np.roll(batch[name], int(name == wrong), axis=0) for name in task.inputs}

@@ -1,8 +1,8 @@
 """The gRPC interface: `gaze.proto`, its generated code, and the statuses that samples carry."""
 
-from cockpit_gaze.api.status import Status
+from cockpit_gaze.api.status import Method, Status
 
 DEFAULT_PORT = 50051
 DEFAULT_ADDRESS = f"127.0.0.1:{DEFAULT_PORT}"
 
-__all__ = ["DEFAULT_ADDRESS", "DEFAULT_PORT", "Status"]
+__all__ = ["DEFAULT_ADDRESS", "DEFAULT_PORT", "Method", "Status"]

@@ -24,15 +24,19 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x63ockpit_gaze/api/gaze.proto\x12\x0f\x63ockpit_gaze.v1\"/\n\tDirection\x12\x0f\n\x07yaw_deg\x18\x01 \x01(\x01\x12\x11\n\tpitch_deg\x18\x02 \x01(\x01\"C\n\x0bOrientation\x12\x0f\n\x07yaw_deg\x18\x01 \x01(\x01\x12\x11\n\tpitch_deg\x18\x02 \x01(\x01\x12\x10\n\x08roll_deg\x18\x03 \x01(\x01\"4\n\x08Position\x12\x0c\n\x04x_mm\x18\x01 \x01(\x01\x12\x0c\n\x04y_mm\x18\x02 \x01(\x01\x12\x0c\n\x04z_mm\x18\x03 \x01(\x01\"9\n\x0bScreenPoint\x12\x0e\n\x06screen\x18\x01 \x01(\r\x12\x0c\n\x04x_px\x18\x02 \x01(\x01\x12\x0c\n\x04y_px\x18\x03 \x01(\x01\"\x13\n\x11StreamGazeRequest\"\xbd\x02\n\x12StreamGazeResponse\x12\r\n\x05\x66rame\x18\x01 \x01(\x04\x12\x0f\n\x07time_ns\x18\x02 \x01(\x03\x12-\n\x06status\x18\x03 \x01(\x0e\x32\x1d.cockpit_gaze.v1.SampleStatus\x12\x13\n\x06\x63\x61mera\x18\x04 \x01(\tH\x00\x88\x01\x01\x12(\n\x04gaze\x18\x05 \x01(\x0b\x32\x1a.cockpit_gaze.v1.Direction\x12\x1c\n\x0funcertainty_deg\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12+\n\x05point\x18\x07 \x01(\x0b\x32\x1c.cockpit_gaze.v1.ScreenPoint\x12/\n\x0c\x65ye_position\x18\x08 \x01(\x0b\x32\x19.cockpit_gaze.v1.PositionB\t\n\x07_cameraB\x12\n\x10_uncertainty_deg\"\x15\n\x13StreamAnglesRequest\"\xee\x02\n\x14StreamAnglesResponse\x12\r\n\x05\x66rame\x18\x01 \x01(\x04\x12\x0f\n\x07time_ns\x18\x02 \x01(\x03\x12-\n\x06status\x18\x03 \x01(\x0e\x32\x1d.cockpit_gaze.v1.SampleStatus\x12\x13\n\x06\x63\x61mera\x18\x04 \x01(\tH\x00\x88\x01\x01\x12(\n\x04gaze\x18\x05 \x01(\x0b\x32\x1a.cockpit_gaze.v1.Direction\x12\x1c\n\x0funcertainty_deg\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12*\n\x04head\x18\x07 \x01(\x0b\x32\x1c.cockpit_gaze.v1.Orientation\x12/\n\x0b\x65ye_in_head\x18\x08 \x01(\x0b\x32\x1a.cockpit_gaze.v1.Direction\x12\x1b\n\x0e\x65ye_opening_mm\x18\t \x01(\x01H\x02\x88\x01\x01\x42\t\n\x07_cameraB\x12\n\x10_uncertainty_degB\x11\n\x0f_eye_opening_mm\"\x12\n\x10GetStatusRequest\"G\n\x0c\x43\x61meraStatus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ndelivering\x18\x02 \x01(\x08\x12\x15\n\rmissed_frames\x18\x03 \x01(\x04\"\xf0\x01\n\x11GetStatusResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x12\n\ncalibrated\x18\x02 \x01(\x08\x12\x0f\n\x07samples\x18\x03 \x01(\x04\x12\x1a\n\x12\x64ropped_frame_sets\x18\x04 \x01(\x04\x12\x14\n\x07rate_hz\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\nlatency_ms\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12.\n\x07\x63\x61meras\x18\x07 \x03(\x0b\x32\x1d.cockpit_gaze.v1.CameraStatus\x12\x0f\n\x07\x63lients\x18\x08 \x01(\rB\n\n\x08_rate_hzB\r\n\x0b_latency_ms*\xfc\x01\n\x0cSampleStatus\x12\x1d\n\x19SAMPLE_STATUS_UNSPECIFIED\x10\x00\x12\x14\n\x10SAMPLE_STATUS_OK\x10\x01\x12\x1b\n\x17SAMPLE_STATUS_NO_FRAMES\x10\x02\x12\x19\n\x15SAMPLE_STATUS_NO_FACE\x10\x03\x12\x1d\n\x19SAMPLE_STATUS_HEAD_TURNED\x10\x04\x12\x1d\n\x19SAMPLE_STATUS_EYES_HIDDEN\x10\x05\x12\x1d\n\x19SAMPLE_STATUS_EYES_CLOSED\x10\x06\x12\"\n\x1eSAMPLE_STATUS_CAMERAS_DISAGREE\x10\x07\x32\x99\x02\n\x0bGazeService\x12W\n\nStreamGaze\x12\".cockpit_gaze.v1.StreamGazeRequest\x1a#.cockpit_gaze.v1.StreamGazeResponse0\x01\x12]\n\x0cStreamAngles\x12$.cockpit_gaze.v1.StreamAnglesRequest\x1a%.cockpit_gaze.v1.StreamAnglesResponse0\x01\x12R\n\tGetStatus\x12!.cockpit_gaze.v1.GetStatusRequest\x1a\".cockpit_gaze.v1.GetStatusResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x63ockpit_gaze/api/gaze.proto\x12\x0f\x63ockpit_gaze.v1\"/\n\tDirection\x12\x0f\n\x07yaw_deg\x18\x01 \x01(\x01\x12\x11\n\tpitch_deg\x18\x02 \x01(\x01\"C\n\x0bOrientation\x12\x0f\n\x07yaw_deg\x18\x01 \x01(\x01\x12\x11\n\tpitch_deg\x18\x02 \x01(\x01\x12\x10\n\x08roll_deg\x18\x03 \x01(\x01\"4\n\x08Position\x12\x0c\n\x04x_mm\x18\x01 \x01(\x01\x12\x0c\n\x04y_mm\x18\x02 \x01(\x01\x12\x0c\n\x04z_mm\x18\x03 \x01(\x01\"9\n\x0bScreenPoint\x12\x0e\n\x06screen\x18\x01 \x01(\r\x12\x0c\n\x04x_px\x18\x02 \x01(\x01\x12\x0c\n\x04y_px\x18\x03 \x01(\x01\"\xe5\x01\n\x08\x45yeEvent\x12+\n\x08movement\x18\x01 \x01(\x0e\x32\x19.cockpit_gaze.v1.Movement\x12\x10\n\x08start_ns\x18\x02 \x01(\x03\x12\x0e\n\x06\x65nd_ns\x18\x03 \x01(\x03\x12(\n\x04gaze\x18\x04 \x01(\x0b\x32\x1a.cockpit_gaze.v1.Direction\x12\x1a\n\ramplitude_deg\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x1d\n\x10peak_speed_deg_s\x18\x06 \x01(\x01H\x01\x88\x01\x01\x42\x10\n\x0e_amplitude_degB\x13\n\x11_peak_speed_deg_s\"\x13\n\x11StreamGazeRequest\"\xfe\x03\n\x12StreamGazeResponse\x12\r\n\x05\x66rame\x18\x01 \x01(\x04\x12\x0f\n\x07time_ns\x18\x02 \x01(\x03\x12-\n\x06status\x18\x03 \x01(\x0e\x32\x1d.cockpit_gaze.v1.SampleStatus\x12\x13\n\x06\x63\x61mera\x18\x04 \x01(\tH\x00\x88\x01\x01\x12(\n\x04gaze\x18\x05 \x01(\x0b\x32\x1a.cockpit_gaze.v1.Direction\x12\x1c\n\x0funcertainty_deg\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12+\n\x06method\x18\x07 \x01(\x0e\x32\x1b.cockpit_gaze.v1.GazeMethod\x12\x31\n\rfiltered_gaze\x18\x08 \x01(\x0b\x32\x1a.cockpit_gaze.v1.Direction\x12)\n\x06\x65vents\x18\t \x03(\x0b\x32\x19.cockpit_gaze.v1.EyeEvent\x12+\n\x05point\x18\x14 \x01(\x0b\x32\x1c.cockpit_gaze.v1.ScreenPoint\x12\x34\n\x0e\x66iltered_point\x18\x15 \x01(\x0b\x32\x1c.cockpit_gaze.v1.ScreenPoint\x12/\n\x0c\x65ye_position\x18\x16 \x01(\x0b\x32\x19.cockpit_gaze.v1.PositionB\t\n\x07_cameraB\x12\n\x10_uncertainty_deg\"\x15\n\x13StreamAnglesRequest\"\xaf\x04\n\x14StreamAnglesResponse\x12\r\n\x05\x66rame\x18\x01 \x01(\x04\x12\x0f\n\x07time_ns\x18\x02 \x01(\x03\x12-\n\x06status\x18\x03 \x01(\x0e\x32\x1d.cockpit_gaze.v1.SampleStatus\x12\x13\n\x06\x63\x61mera\x18\x04 \x01(\tH\x00\x88\x01\x01\x12(\n\x04gaze\x18\x05 \x01(\x0b\x32\x1a.cockpit_gaze.v1.Direction\x12\x1c\n\x0funcertainty_deg\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12+\n\x06method\x18\x07 \x01(\x0e\x32\x1b.cockpit_gaze.v1.GazeMethod\x12\x31\n\rfiltered_gaze\x18\x08 \x01(\x0b\x32\x1a.cockpit_gaze.v1.Direction\x12)\n\x06\x65vents\x18\t \x03(\x0b\x32\x19.cockpit_gaze.v1.EyeEvent\x12*\n\x04head\x18\x14 \x01(\x0b\x32\x1c.cockpit_gaze.v1.Orientation\x12/\n\x0b\x65ye_in_head\x18\x15 \x01(\x0b\x32\x1a.cockpit_gaze.v1.Direction\x12\x1b\n\x0e\x65ye_opening_mm\x18\x16 \x01(\x01H\x02\x88\x01\x01\x12\x1e\n\x11pupil_diameter_mm\x18\x17 \x01(\x01H\x03\x88\x01\x01\x42\t\n\x07_cameraB\x12\n\x10_uncertainty_degB\x11\n\x0f_eye_opening_mmB\x14\n\x12_pupil_diameter_mm\"\x12\n\x10GetStatusRequest\"G\n\x0c\x43\x61meraStatus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ndelivering\x18\x02 \x01(\x08\x12\x15\n\rmissed_frames\x18\x03 \x01(\x04\"\xf0\x01\n\x11GetStatusResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x12\n\ncalibrated\x18\x02 \x01(\x08\x12\x0f\n\x07samples\x18\x03 \x01(\x04\x12\x1a\n\x12\x64ropped_frame_sets\x18\x04 \x01(\x04\x12\x14\n\x07rate_hz\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\nlatency_ms\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12.\n\x07\x63\x61meras\x18\x07 \x03(\x0b\x32\x1d.cockpit_gaze.v1.CameraStatus\x12\x0f\n\x07\x63lients\x18\x08 \x01(\rB\n\n\x08_rate_hzB\r\n\x0b_latency_ms*\xfc\x01\n\x0cSampleStatus\x12\x1d\n\x19SAMPLE_STATUS_UNSPECIFIED\x10\x00\x12\x14\n\x10SAMPLE_STATUS_OK\x10\x01\x12\x1b\n\x17SAMPLE_STATUS_NO_FRAMES\x10\x02\x12\x19\n\x15SAMPLE_STATUS_NO_FACE\x10\x03\x12\x1d\n\x19SAMPLE_STATUS_HEAD_TURNED\x10\x04\x12\x1d\n\x19SAMPLE_STATUS_EYES_HIDDEN\x10\x05\x12\x1d\n\x19SAMPLE_STATUS_EYES_CLOSED\x10\x06\x12\"\n\x1eSAMPLE_STATUS_CAMERAS_DISAGREE\x10\x07*t\n\nGazeMethod\x12\x1b\n\x17GAZE_METHOD_UNSPECIFIED\x10\x00\x12\x16\n\x12GAZE_METHOD_HYBRID\x10\x01\x12\x16\n\x12GAZE_METHOD_GLINTS\x10\x02\x12\x19\n\x15GAZE_METHOD_LAB_MODEL\x10\x03*e\n\x08Movement\x12\x18\n\x14MOVEMENT_UNSPECIFIED\x10\x00\x12\x15\n\x11MOVEMENT_FIXATION\x10\x01\x12\x14\n\x10MOVEMENT_SACCADE\x10\x02\x12\x12\n\x0eMOVEMENT_BLINK\x10\x03\x32\x99\x02\n\x0bGazeService\x12W\n\nStreamGaze\x12\".cockpit_gaze.v1.StreamGazeRequest\x1a#.cockpit_gaze.v1.StreamGazeResponse0\x01\x12]\n\x0cStreamAngles\x12$.cockpit_gaze.v1.StreamAnglesRequest\x1a%.cockpit_gaze.v1.StreamAnglesResponse0\x01\x12R\n\tGetStatus\x12!.cockpit_gaze.v1.GetStatusRequest\x1a\".cockpit_gaze.v1.GetStatusResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cockpit_gaze.api.gaze_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_SAMPLESTATUS']._serialized_start=1349
-  _globals['_SAMPLESTATUS']._serialized_end=1601
+  _globals['_SAMPLESTATUS']._serialized_start=1967
+  _globals['_SAMPLESTATUS']._serialized_end=2219
+  _globals['_GAZEMETHOD']._serialized_start=2221
+  _globals['_GAZEMETHOD']._serialized_end=2337
+  _globals['_MOVEMENT']._serialized_start=2339
+  _globals['_MOVEMENT']._serialized_end=2440
   _globals['_DIRECTION']._serialized_start=48
   _globals['_DIRECTION']._serialized_end=95
   _globals['_ORIENTATION']._serialized_start=97
@@ -41,20 +45,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_POSITION']._serialized_end=218
   _globals['_SCREENPOINT']._serialized_start=220
   _globals['_SCREENPOINT']._serialized_end=277
-  _globals['_STREAMGAZEREQUEST']._serialized_start=279
-  _globals['_STREAMGAZEREQUEST']._serialized_end=298
-  _globals['_STREAMGAZERESPONSE']._serialized_start=301
-  _globals['_STREAMGAZERESPONSE']._serialized_end=618
-  _globals['_STREAMANGLESREQUEST']._serialized_start=620
-  _globals['_STREAMANGLESREQUEST']._serialized_end=641
-  _globals['_STREAMANGLESRESPONSE']._serialized_start=644
-  _globals['_STREAMANGLESRESPONSE']._serialized_end=1010
-  _globals['_GETSTATUSREQUEST']._serialized_start=1012
-  _globals['_GETSTATUSREQUEST']._serialized_end=1030
-  _globals['_CAMERASTATUS']._serialized_start=1032
-  _globals['_CAMERASTATUS']._serialized_end=1103
-  _globals['_GETSTATUSRESPONSE']._serialized_start=1106
-  _globals['_GETSTATUSRESPONSE']._serialized_end=1346
-  _globals['_GAZESERVICE']._serialized_start=1604
-  _globals['_GAZESERVICE']._serialized_end=1885
+  _globals['_EYEEVENT']._serialized_start=280
+  _globals['_EYEEVENT']._serialized_end=509
+  _globals['_STREAMGAZEREQUEST']._serialized_start=511
+  _globals['_STREAMGAZEREQUEST']._serialized_end=530
+  _globals['_STREAMGAZERESPONSE']._serialized_start=533
+  _globals['_STREAMGAZERESPONSE']._serialized_end=1043
+  _globals['_STREAMANGLESREQUEST']._serialized_start=1045
+  _globals['_STREAMANGLESREQUEST']._serialized_end=1066
+  _globals['_STREAMANGLESRESPONSE']._serialized_start=1069
+  _globals['_STREAMANGLESRESPONSE']._serialized_end=1628
+  _globals['_GETSTATUSREQUEST']._serialized_start=1630
+  _globals['_GETSTATUSREQUEST']._serialized_end=1648
+  _globals['_CAMERASTATUS']._serialized_start=1650
+  _globals['_CAMERASTATUS']._serialized_end=1721
+  _globals['_GETSTATUSRESPONSE']._serialized_start=1724
+  _globals['_GETSTATUSRESPONSE']._serialized_end=1964
+  _globals['_GAZESERVICE']._serialized_start=2443
+  _globals['_GAZESERVICE']._serialized_end=2724
 # @@protoc_insertion_point(module_scope)

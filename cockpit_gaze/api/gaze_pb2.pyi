@@ -17,6 +17,20 @@ class SampleStatus(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     SAMPLE_STATUS_EYES_HIDDEN: _ClassVar[SampleStatus]
     SAMPLE_STATUS_EYES_CLOSED: _ClassVar[SampleStatus]
     SAMPLE_STATUS_CAMERAS_DISAGREE: _ClassVar[SampleStatus]
+
+class GazeMethod(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    GAZE_METHOD_UNSPECIFIED: _ClassVar[GazeMethod]
+    GAZE_METHOD_HYBRID: _ClassVar[GazeMethod]
+    GAZE_METHOD_GLINTS: _ClassVar[GazeMethod]
+    GAZE_METHOD_LAB_MODEL: _ClassVar[GazeMethod]
+
+class Movement(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    MOVEMENT_UNSPECIFIED: _ClassVar[Movement]
+    MOVEMENT_FIXATION: _ClassVar[Movement]
+    MOVEMENT_SACCADE: _ClassVar[Movement]
+    MOVEMENT_BLINK: _ClassVar[Movement]
 SAMPLE_STATUS_UNSPECIFIED: SampleStatus
 SAMPLE_STATUS_OK: SampleStatus
 SAMPLE_STATUS_NO_FRAMES: SampleStatus
@@ -25,6 +39,14 @@ SAMPLE_STATUS_HEAD_TURNED: SampleStatus
 SAMPLE_STATUS_EYES_HIDDEN: SampleStatus
 SAMPLE_STATUS_EYES_CLOSED: SampleStatus
 SAMPLE_STATUS_CAMERAS_DISAGREE: SampleStatus
+GAZE_METHOD_UNSPECIFIED: GazeMethod
+GAZE_METHOD_HYBRID: GazeMethod
+GAZE_METHOD_GLINTS: GazeMethod
+GAZE_METHOD_LAB_MODEL: GazeMethod
+MOVEMENT_UNSPECIFIED: Movement
+MOVEMENT_FIXATION: Movement
+MOVEMENT_SACCADE: Movement
+MOVEMENT_BLINK: Movement
 
 class Direction(_message.Message):
     __slots__ = ("yaw_deg", "pitch_deg")
@@ -64,19 +86,39 @@ class ScreenPoint(_message.Message):
     y_px: float
     def __init__(self, screen: _Optional[int] = ..., x_px: _Optional[float] = ..., y_px: _Optional[float] = ...) -> None: ...
 
+class EyeEvent(_message.Message):
+    __slots__ = ("movement", "start_ns", "end_ns", "gaze", "amplitude_deg", "peak_speed_deg_s")
+    MOVEMENT_FIELD_NUMBER: _ClassVar[int]
+    START_NS_FIELD_NUMBER: _ClassVar[int]
+    END_NS_FIELD_NUMBER: _ClassVar[int]
+    GAZE_FIELD_NUMBER: _ClassVar[int]
+    AMPLITUDE_DEG_FIELD_NUMBER: _ClassVar[int]
+    PEAK_SPEED_DEG_S_FIELD_NUMBER: _ClassVar[int]
+    movement: Movement
+    start_ns: int
+    end_ns: int
+    gaze: Direction
+    amplitude_deg: float
+    peak_speed_deg_s: float
+    def __init__(self, movement: _Optional[_Union[Movement, str]] = ..., start_ns: _Optional[int] = ..., end_ns: _Optional[int] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., amplitude_deg: _Optional[float] = ..., peak_speed_deg_s: _Optional[float] = ...) -> None: ...
+
 class StreamGazeRequest(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
 class StreamGazeResponse(_message.Message):
-    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "point", "eye_position")
+    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "point", "filtered_point", "eye_position")
     FRAME_FIELD_NUMBER: _ClassVar[int]
     TIME_NS_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     CAMERA_FIELD_NUMBER: _ClassVar[int]
     GAZE_FIELD_NUMBER: _ClassVar[int]
     UNCERTAINTY_DEG_FIELD_NUMBER: _ClassVar[int]
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    FILTERED_GAZE_FIELD_NUMBER: _ClassVar[int]
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
     POINT_FIELD_NUMBER: _ClassVar[int]
+    FILTERED_POINT_FIELD_NUMBER: _ClassVar[int]
     EYE_POSITION_FIELD_NUMBER: _ClassVar[int]
     frame: int
     time_ns: int
@@ -84,35 +126,47 @@ class StreamGazeResponse(_message.Message):
     camera: str
     gaze: Direction
     uncertainty_deg: float
+    method: GazeMethod
+    filtered_gaze: Direction
+    events: _containers.RepeatedCompositeFieldContainer[EyeEvent]
     point: ScreenPoint
+    filtered_point: ScreenPoint
     eye_position: Position
-    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., eye_position: _Optional[_Union[Position, _Mapping]] = ...) -> None: ...
+    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., filtered_point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., eye_position: _Optional[_Union[Position, _Mapping]] = ...) -> None: ...
 
 class StreamAnglesRequest(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
 class StreamAnglesResponse(_message.Message):
-    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "head", "eye_in_head", "eye_opening_mm")
+    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "head", "eye_in_head", "eye_opening_mm", "pupil_diameter_mm")
     FRAME_FIELD_NUMBER: _ClassVar[int]
     TIME_NS_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     CAMERA_FIELD_NUMBER: _ClassVar[int]
     GAZE_FIELD_NUMBER: _ClassVar[int]
     UNCERTAINTY_DEG_FIELD_NUMBER: _ClassVar[int]
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    FILTERED_GAZE_FIELD_NUMBER: _ClassVar[int]
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
     HEAD_FIELD_NUMBER: _ClassVar[int]
     EYE_IN_HEAD_FIELD_NUMBER: _ClassVar[int]
     EYE_OPENING_MM_FIELD_NUMBER: _ClassVar[int]
+    PUPIL_DIAMETER_MM_FIELD_NUMBER: _ClassVar[int]
     frame: int
     time_ns: int
     status: SampleStatus
     camera: str
     gaze: Direction
     uncertainty_deg: float
+    method: GazeMethod
+    filtered_gaze: Direction
+    events: _containers.RepeatedCompositeFieldContainer[EyeEvent]
     head: Orientation
     eye_in_head: Direction
     eye_opening_mm: float
-    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., head: _Optional[_Union[Orientation, _Mapping]] = ..., eye_in_head: _Optional[_Union[Direction, _Mapping]] = ..., eye_opening_mm: _Optional[float] = ...) -> None: ...
+    pupil_diameter_mm: float
+    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., head: _Optional[_Union[Orientation, _Mapping]] = ..., eye_in_head: _Optional[_Union[Direction, _Mapping]] = ..., eye_opening_mm: _Optional[float] = ..., pupil_diameter_mm: _Optional[float] = ...) -> None: ...
 
 class GetStatusRequest(_message.Message):
     __slots__ = ()

@@ -1,4 +1,4 @@
-"""Whether a sample has a gaze and, if not, why."""
+"""Whether a sample has a gaze and, if not, why; and what a gaze was measured by."""
 
 from enum import StrEnum, auto
 
@@ -13,3 +13,11 @@ class Status(StrEnum):
     EYES_HIDDEN = auto()
     EYES_CLOSED = auto()
     CAMERAS_DISAGREE = auto()
+
+
+class Method(StrEnum):
+    """`GazeMethod` in `gaze.proto` says what each means."""
+
+    HYBRID = auto()
+    GLINTS = auto()
+    LAB_MODEL = auto()

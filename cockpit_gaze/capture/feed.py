@@ -3,7 +3,7 @@
 import time
 from collections.abc import Generator, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import methodcaller
 from typing import Protocol
 
@@ -24,6 +24,12 @@ class FrameSet:
     images: Mapping[str, Array]
     still: bool = False  # unrelated to the frame set before it
     dropped_before: int = 0  # live frame sets that this one replaced before they were tracked
+    times_ns: Mapping[str, int] = field(default_factory=dict)  # of each picture's exposure, where that is known
+    faults: Mapping[str, str] = field(default_factory=dict)  # why a live camera gave no picture
+
+    @property
+    def skew_ns(self) -> int | None:
+        return max(self.times_ns.values()) - min(self.times_ns.values()) if len(self.times_ns) > 1 else None
 
 
 class Feed(Protocol):

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from cockpit_gaze.cli import calibrate, demo, serve, simulate, track, watch
+from cockpit_gaze.cli import calibrate, demo, evaluate, events, serve, simulate, track, train, watch
 from cockpit_gaze.errors import GazeError
 
 app = typer.Typer(
@@ -17,7 +17,16 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo.demo, track.track, serve.serve, watch.watch, simulate.simulate):
+for command in (
+    demo.demo,
+    track.track,
+    events.events,
+    serve.serve,
+    watch.watch,
+    train.train,
+    evaluate.evaluate,
+    simulate.simulate,
+):
     app.command()(command)
 app.add_typer(calibrate.app, name="calibrate")
 

@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+from cockpit_gaze.cli.options import ModelOption
+from cockpit_gaze.cli.watch import describe_point
+
 app = typer.Typer(help="Fit the tracker to a person.", no_args_is_help=True)
 
 
@@ -12,16 +15,21 @@ app = typer.Typer(help="Fit the tracker to a person.", no_args_is_help=True)
 def person(
     recording: Annotated[Path, typer.Option(metavar="FOLDER", help="A recording with a targets.csv.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The profile to write.")],
+    model: ModelOption = None,
 ) -> None:
     """Make a person's profile from a recording in which they look at known targets."""
     from cockpit_gaze.capture import Recording
     from cockpit_gaze.cli.offline import calibrated, refuse_to_overwrite
 
     opened = Recording(recording)
-    refuse_to_overwrite(out, opened)
-    result = calibrated(opened)
+    refuse_to_overwrite(out, opened, model)
+    result = calibrated(opened, model)
     result.profile.save(out)
     typer.echo(
         f"{out}: {result.frames} frames at {result.targets} targets; mean error {result.uncorrected_deg:.1f}° before,"
-        f" and {result.held_out_deg:.1f}° after, on targets left out of the fit"
+        f" and {result.held_out_deg:.2f}° after, on targets left out of the fit"
     )
+    for target in result.rejected:
+        typer.echo(f"Left out, since it was not looked at: {describe_point(target)}")
+    if opened.rig.lamps_mm and not result.profile.glints:
+        typer.echo("The lamps' glints were not seen, so only the network was fitted; check the lamps and lamps_mm.")

@@ -10,24 +10,25 @@ from rich.progress import track
 from cockpit_gaze.calibration import Calibration, calibrate_person
 from cockpit_gaze.capture import Handover, Recording
 from cockpit_gaze.capture.targets import read_targets
+from cockpit_gaze.cli.loading import gazenet_for
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.tracking import Profile, Sample, Tracker
+from cockpit_gaze.tracking import Sample, Tracker
 
 
-def tracked(recording: Recording, profile: Profile | None, frames: Sequence[int]) -> Generator[Sample]:
+def tracked(recording: Recording, tracker: Tracker, frames: Sequence[int]) -> Generator[Sample]:
     console = Console(stderr=True)
     with closing(Handover(recording.frame_sets(frames))) as frame_sets:
-        samples = map(Tracker(recording.rig, profile).track, frame_sets)
+        samples = map(tracker.track, frame_sets)
         yield from track(
             samples, "Tracking", len(frames), console=console, transient=True, disable=not console.is_terminal
         )
 
 
-def calibrated(recording: Recording) -> Calibration:
-    targets = read_targets(recording)
-    samples = list(tracked(recording, None, sorted(targets)))
+def calibrated(recording: Recording, model: Path | None = None) -> Calibration:
+    targets, gazenet = read_targets(recording), gazenet_for(recording.rig, model)
+    samples = list(tracked(recording, Tracker(recording.rig, None, gazenet, every_view=True), sorted(targets)))
     try:
-        return calibrate_person(recording.rig, samples, targets)
+        return calibrate_person(recording.rig, samples, targets, gazenet.fingerprint)
     except GazeError as error:
         raise GazeError(f"{recording.folder}: {error}") from error
 

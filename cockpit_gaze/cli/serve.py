@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from cockpit_gaze.api import DEFAULT_PORT
-from cockpit_gaze.cli.options import ProfileOption
+from cockpit_gaze.cli.options import ModelOption, ProfileOption
 from cockpit_gaze.errors import GazeError
 
 
@@ -17,13 +17,14 @@ def serve(
     recording: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Play this recording instead.")] = None,
     loop: Annotated[bool, typer.Option("--loop", help="Play it for ever, not once to the first client.")] = False,
     profile: ProfileOption = None,
+    model: ModelOption = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1; 0 takes a free one.")] = DEFAULT_PORT,
 ) -> None:
     """Serve gaze over gRPC until Ctrl-C."""
     from cockpit_gaze.capture import Recording, live_frame_sets, played
+    from cockpit_gaze.cli.loading import tracker_for
     from cockpit_gaze.rig import Rig
     from cockpit_gaze.server import Server
-    from cockpit_gaze.tracking import Profile, Tracker
 
     if recording and not rig:
         opened = Recording(recording)
@@ -34,7 +35,7 @@ def serve(
     else:
         raise GazeError("serve takes either --rig FILE, or --recording FOLDER with or without --loop")
 
-    tracker = Tracker(layout, Profile.load(profile, layout) if profile else None)
+    tracker = tracker_for(layout, profile, model)
     with suppress(KeyboardInterrupt), closing(source), Server(tracker, port) as server:
         first = [next(source)] if rig else []  # a camera that does not open is an error, not a service
         typer.echo(f"Serving on {server.address}")

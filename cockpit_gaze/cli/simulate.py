@@ -8,13 +8,15 @@ import typer
 
 from cockpit_gaze.errors import GazeError
 
-Script = StrEnum("Script", ["calibration", "stills", "motion"])
+Script = StrEnum("Script", ["calibration", "stills", "motion", "leaning"])
 
 
 def simulate(
     rig: Annotated[Path, typer.Argument(help="The rig to seat the pilot in.")],
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="The recording to write; it must not exist.")],
-    script: Annotated[Script, typer.Option(help="A grid of targets, random ones, or a video.")] = Script.stills,
+    script: Annotated[
+        Script, typer.Option(help="A grid of targets, random ones, a video, or leaning.")
+    ] = Script.stills,
     frames: Annotated[int | None, typer.Option(min=1, max=100_000, help="Default: one grid, or 90.")] = None,
     pilot: Annotated[int, typer.Option(min=0, help="The same number gives the same person.")] = 0,
     infrared: Annotated[bool, typer.Option("--infrared/--visible", help="The light.")] = True,

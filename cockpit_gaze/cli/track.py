@@ -5,22 +5,22 @@ from typing import Annotated
 
 import typer
 
-from cockpit_gaze.cli.options import ProfileOption
+from cockpit_gaze.cli.options import ModelOption, ProfileOption
 
 
 def track(
     recording: Annotated[Path, typer.Argument(help="A folder with rig.toml and each camera's images or video.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
     profile: ProfileOption = None,
+    model: ModelOption = None,
 ) -> None:
     """Track a recording, and write one CSV row for each frame."""
     from cockpit_gaze.capture import Recording
+    from cockpit_gaze.cli.loading import tracker_for
     from cockpit_gaze.cli.offline import refuse_to_overwrite, tracked
-    from cockpit_gaze.tracking import Profile
     from cockpit_gaze.tracking.table import write_samples
 
     opened = Recording(recording)
-    refuse_to_overwrite(out, opened, profile)
-    person = Profile.load(profile, opened.rig) if profile else None
-    statuses = write_samples(tracked(opened, person, opened.frames), out)
+    refuse_to_overwrite(out, opened, profile, model)
+    statuses = write_samples(tracked(opened, tracker_for(opened.rig, profile, model), opened.frames), out)
     typer.echo(f"{out}: " + ", ".join(f"{count} {status}" for status, count in statuses.most_common()))

@@ -28,7 +28,7 @@ def describe(sample: "GazeSample") -> str:
     if sample.gaze is None:
         return line.rstrip()
     angles = f"yaw {sample.gaze.yaw_deg:+5.1f}°  pitch {sample.gaze.pitch_deg:+5.1f}°  ±{sample.uncertainty_deg:.1f}°"
-    return f"{line}  {describe_point(sample.point):23}  {angles}  {sample.camera}"
+    return f"{line}  {describe_point(sample.point):23}  {angles}  {sample.method} {sample.camera}"
 
 
 def describe_point(point: "ScreenPoint | None") -> str:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from cockpit_gaze.api import Status
+from cockpit_gaze.api import Method, Status
 from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api.event import Event, Movement
 from cockpit_gaze.rig import Angles, ScreenPoint
 
 
@@ -16,19 +17,24 @@ class _Sample:
     camera: str | None
     gaze: Angles | None
     uncertainty_deg: float | None
+    method: Method | None
+    filtered_gaze: Angles | None
+    events: tuple[Event, ...]
 
 
 @dataclass(frozen=True)
 class GazeSample(_Sample):
     point: ScreenPoint | None
+    filtered_point: ScreenPoint | None
     eye_position_mm: tuple[float, float, float] | None
 
     @classmethod
     def of(cls, message: pb.StreamGazeResponse) -> Self:
-        point, eye = _present(message, "point"), _present(message, "eye_position")
+        eye = _present(message, "eye_position")
         return cls(
             **_shared(message),
-            point=point and ScreenPoint(point.screen, point.x_px, point.y_px),
+            point=_point(message, "point"),
+            filtered_point=_point(message, "filtered_point"),
             eye_position_mm=eye and (eye.x_mm, eye.y_mm, eye.z_mm),
         )
 
@@ -38,6 +44,7 @@ class AngleSample(_Sample):
     head: Angles | None
     eye_in_head: Angles | None
     eye_opening_mm: float | None
+    pupil_diameter_mm: float | None
 
     @classmethod
     def of(cls, message: pb.StreamAnglesResponse) -> Self:
@@ -46,6 +53,7 @@ class AngleSample(_Sample):
             head=_angles(message, "head"),
             eye_in_head=_angles(message, "eye_in_head"),
             eye_opening_mm=_present(message, "eye_opening_mm"),
+            pupil_diameter_mm=_present(message, "pupil_diameter_mm"),
         )
 
 
@@ -88,7 +96,21 @@ def _shared(message: pb.StreamGazeResponse | pb.StreamAnglesResponse) -> dict[st
         "camera": _present(message, "camera"),
         "gaze": _angles(message, "gaze"),
         "uncertainty_deg": _present(message, "uncertainty_deg"),
+        "method": Method[pb.GazeMethod.Name(message.method).removeprefix("GAZE_METHOD_")] if message.method else None,
+        "filtered_gaze": _angles(message, "filtered_gaze"),
+        "events": tuple(map(_event, message.events)),
     }
+
+
+def _event(message: pb.EyeEvent) -> Event:
+    movement = Movement[pb.Movement.Name(message.movement).removeprefix("MOVEMENT_")]
+    sizes = (_present(message, field) for field in ("amplitude_deg", "peak_speed_deg_s"))
+    return Event(movement, message.start_ns, message.end_ns, _angles(message, "gaze"), *sizes)
+
+
+def _point(message: Any, field: str) -> ScreenPoint | None:
+    point = _present(message, field)
+    return ScreenPoint(point.screen, point.x_px, point.y_px) if point else None
 
 
 def _angles(message: Any, field: str) -> Angles | None:

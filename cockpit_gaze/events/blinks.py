@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cockpit_gaze.events.event import Event, Movement
+from cockpit_gaze.api.event import Event, Movement
 from cockpit_gaze.events.point import MS
 
 MIN_CLOSED_NS = 30 * MS

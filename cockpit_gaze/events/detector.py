@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from cockpit_gaze.api.event import Event
 from cockpit_gaze.events.blinks import MIN_CLOSED_NS, Outage
-from cockpit_gaze.events.event import Event
 from cockpit_gaze.events.noise import NoiseMeter
 from cockpit_gaze.events.point import MAX_GAP_NS, Point, point_of
 from cockpit_gaze.events.stretch import Stretch

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cockpit_gaze.events.event import Event, Movement
+from cockpit_gaze.api.event import Event, Movement
 from cockpit_gaze.events.point import MS, Point, length
 from cockpit_gaze.events.pursuit import drift_deg, pursued
 from cockpit_gaze.rig import Angles

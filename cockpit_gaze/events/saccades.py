@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from cockpit_gaze.events.event import Event, Movement
+from cockpit_gaze.api.event import Event, Movement
 from cockpit_gaze.events.point import MS, length
 from cockpit_gaze.events.strides import Stride
 from cockpit_gaze.rig import Angles, Array

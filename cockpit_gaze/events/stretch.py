@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from cockpit_gaze.api.event import Event
 from cockpit_gaze.events.bursts import CALM_NS, BurstFinder
-from cockpit_gaze.events.event import Event
 from cockpit_gaze.events.fixations import FixationFinder
 from cockpit_gaze.events.point import Point
 from cockpit_gaze.events.saccades import saccade_of

@@ -9,9 +9,9 @@ from decimal import Decimal
 from pathlib import Path
 
 from cockpit_gaze.api import Status
+from cockpit_gaze.api.event import Event, Movement
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.events.detector import EventDetector
-from cockpit_gaze.events.event import Event, Movement
 from cockpit_gaze.events.point import MAX_GAP_NS
 from cockpit_gaze.files import replacing
 from cockpit_gaze.rig import Angles, Array

@@ -1,5 +1,7 @@
-"""The ViT+FPN hybrid, and the normalised crops that it reads."""
+"""Reads the eyes: the ViT+FPN hybrid on normalised crops, and an eye model on pupil, limbus and glints."""
 
+from cockpit_gaze.gazenet.eye_model import EyeModel
+from cockpit_gaze.gazenet.glints import EyeRays
 from cockpit_gaze.gazenet.reader import Gazenet, Reading
 
-__all__ = ["Gazenet", "Reading"]
+__all__ = ["EyeModel", "EyeRays", "Gazenet", "Reading"]

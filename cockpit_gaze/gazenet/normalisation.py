@@ -51,3 +51,14 @@ class Normalised:
         """The left eye is mirrored, so that both look like right eyes."""
         right, left = (crop(image, camera, view) for view in self.eyes)
         return np.stack([right, left[:, ::-1]])
+
+    def crops(self, image: Array, camera: View) -> dict[str, Array]:
+        """By the names of the hybrid's inputs."""
+        return {"faces": crop(image, camera, self.face), "eyes": self.eye_crops(image, camera)}
+
+    def eye_points_mm(self, points_px: Array, face: Face) -> Array:
+        """A point of each eye's crop, in the rig at the depth of that eye."""
+        (right, left), (x, y) = self.eyes, points_px[1]
+        rays = np.array([right.rays(points_px[0]), left.rays(np.array([left.size_px[0] - 1 - x, y]))])
+        points: Array = face.camera_mm + rays * self.face.to_view_mm(face.eyeballs_mm)[:, 2:]
+        return points

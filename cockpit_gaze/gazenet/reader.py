@@ -4,11 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cockpit_gaze.capture.crop import crop
+from cockpit_gaze.api import Method, Status
 from cockpit_gaze.gazenet.normalisation import CropSettings, Normalised
 from cockpit_gaze.landmarks import Sighting
-from cockpit_gaze.networks import Network
+from cockpit_gaze.networks import Network, shipped
 from cockpit_gaze.rig import Angles, Array
+
+FEATURES = 128
+SHUT_MM = 2.0
+MAX_SPREAD_DEG = 12.0  # beyond it the hybrid guesses from the head's pose
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,17 +24,37 @@ class Reading:
     gaze: Angles
     spread_deg: float
     opening_mm: float | None  # of the wider eye; None if neither can be seen
+    irises_mm: Array  # at the distance of the sighting's face
+    features: Array
+    status: Status
+    method: Method = Method.HYBRID
 
 
 class Gazenet:
     def __init__(self) -> None:
-        self._network = Network("gazenet")
+        self._network = Network(shipped("gazenet"))
         self._settings = CropSettings(**self._network.settings)
+        self.fingerprint = self._network.fingerprint
 
-    def read(self, image: Array, sighting: Sighting) -> Reading:
-        views, camera = Normalised.of(sighting.face, self._settings), sighting.camera.view
-        outputs = self._network(faces=crop(image, camera, views.face)[None], eyes=views.eye_crops(image, camera)[None])
-        gaze_deg, spread_deg, openings_mm, visible_logits = (output[0] for output in outputs)
+    def read(self, image: Array, sighting: Sighting, eye_position_mm: Array) -> Reading:
+        views = Normalised.of(sighting.face, self._settings)
+        outputs = self._network(**{name: each[None] for name, each in views.crops(image, sighting.camera.view).items()})
+        gaze_deg, spread_deg, openings_mm, visible_logits, _, points_px, features = (output[0] for output in outputs)
         seen_mm = np.maximum(openings_mm[visible_logits > 0], 0)
         opening_mm = float(seen_mm.max()) if seen_mm.size else None
-        return Reading(sighting, views.frontal_from_rig, Angles(*gaze_deg.tolist()), float(spread_deg), opening_mm)
+        return Reading(
+            sighting=sighting,
+            frontal_from_rig=views.frontal_from_rig,
+            gaze=Angles(*gaze_deg.tolist()),
+            spread_deg=float(spread_deg),
+            opening_mm=opening_mm,
+            irises_mm=views.eye_points_mm(points_px[:, 0], sighting.face),
+            features=features,
+            status=_status(opening_mm, spread_deg),
+        )
+
+
+def _status(opening_mm: float | None, spread_deg: float) -> Status:
+    if opening_mm is not None and opening_mm < SHUT_MM:
+        return Status.EYES_CLOSED
+    return Status.EYES_HIDDEN if opening_mm is None or spread_deg > MAX_SPREAD_DEG else Status.OK

@@ -40,10 +40,13 @@ _TABLE = np.array(
 AVERAGE_FACE_MM = _TABLE[:, :3]
 MIRRORED = [9, 8, 7, 6, 11, 10, 3, 2, 1, 0, 5, 4, 12, 13, 16, 15, 14, 19, 18, 17, 20, 21, 23, 22]
 EYE_CORNERS = np.array([[0, 3], [6, 9]])  # right, left
+EYEBALLS_MM = np.array([[32.0, 0.0, 0.0], [-32.0, 0.0, 0.0]])
+IRIS_DEPTH_MM = 10.5  # from an eyeball's centre
 
 FACE_CENTRE_MM = np.array([0.0, -38.0, 5.0])
 FACE_WIDTH_MM = 200.0  # the side of a square that holds the face in any pose
 
+_EYEBALLS_FROM_CORNERS_MM = EYEBALLS_MM - AVERAGE_FACE_MM[EYE_CORNERS].mean(axis=1)
 _WEIGHTS = _TABLE[:, 3] / _TABLE[:, 3].sum()
 _CENTRED_MM = AVERAGE_FACE_MM - _WEIGHTS @ AVERAGE_FACE_MM
 _SPREAD_MM2 = _WEIGHTS @ (_CENTRED_MM**2).sum(axis=1)
@@ -61,10 +64,16 @@ class Face:
     rig_from_head: Array
 
     @cached_property
+    def eyeballs_mm(self) -> Array:
+        points: Array = (
+            self.landmarks_mm[EYE_CORNERS].sum(axis=1) / 2 + _EYEBALLS_FROM_CORNERS_MM @ self.rig_from_head.T
+        )
+        return points
+
+    @cached_property
     def eye_position_mm(self) -> Array:
         """Halfway between the eyeballs' centres."""
-        corners = EYE_CORNERS.ravel()
-        point: Array = (self.landmarks_mm[corners] - AVERAGE_FACE_MM[corners] @ self.rig_from_head.T).mean(axis=0)
+        point: Array = (self.eyeballs_mm[0] + self.eyeballs_mm[1]) / 2
         return point
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 
 from cockpit_gaze.capture.crop import crop
 from cockpit_gaze.landmarks.face_model import FACE_WIDTH_MM
-from cockpit_gaze.networks import Network
+from cockpit_gaze.networks import Network, shipped
 from cockpit_gaze.rig.geometry import UP, Array
 from cockpit_gaze.rig.view import View
 
@@ -25,7 +25,7 @@ class FinderSettings:
 
 class Finder:
     def __init__(self) -> None:
-        self._network = Network("finder")
+        self._network = Network(shipped("finder"))
         self._settings = FinderSettings(**self._network.settings)
 
     def find(self, image: Array, camera: View) -> list[Array]:

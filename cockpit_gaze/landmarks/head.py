@@ -60,6 +60,12 @@ class Head:
         rotation = nearest_rotation(weights[0] * faces[0].rig_from_head + weights[1] * faces[1].rig_from_head)
         return cls((first, second), position_mm, rotation, float(weights @ sizes / weights.sum()))
 
+    def placed(self, face: Face, points_mm: Array) -> Array:
+        """Points of one view's face, moved along their lines of sight to where this head is."""
+        size = math.dist(self.eye_position_mm, face.camera_mm) / math.dist(face.eye_position_mm, face.camera_mm)
+        moved: Array = face.camera_mm + size * (points_mm - face.camera_mm)
+        return moved
+
     @property
     def centre_mm(self) -> Array:
         point: Array = self.eye_position_mm + self.size * (self.rig_from_head @ FACE_CENTRE_MM)

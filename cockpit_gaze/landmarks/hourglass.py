@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from cockpit_gaze.networks import Network
+from cockpit_gaze.networks import Network, shipped
 from cockpit_gaze.rig import Array
 
 
@@ -21,7 +21,7 @@ class HourglassSettings:
 
 class Hourglass:
     def __init__(self) -> None:
-        self._network = Network("landmarks")
+        self._network = Network(shipped("landmarks"))
         self.crop_px = HourglassSettings(**self._network.settings).crop_px
 
     def locate(self, crop: Array) -> Array | None:

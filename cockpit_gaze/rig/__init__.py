@@ -1,5 +1,6 @@
 """The cockpit model: its file, its frame of reference, and its cameras, screens and rays."""
 
+from cockpit_gaze.rig.area import Areas, CockpitArea, ScreenArea
 from cockpit_gaze.rig.camera import BaslerSource, Camera, WebcamSource
 from cockpit_gaze.rig.file import Rig
 from cockpit_gaze.rig.geometry import Angles, Array
@@ -8,11 +9,14 @@ from cockpit_gaze.rig.view import View
 
 __all__ = [
     "Angles",
+    "Areas",
     "Array",
     "BaslerSource",
     "Camera",
+    "CockpitArea",
     "Rig",
     "Screen",
+    "ScreenArea",
     "ScreenPoint",
     "View",
     "WebcamSource",

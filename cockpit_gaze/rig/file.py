@@ -1,17 +1,23 @@
-"""The rig file: screens, cameras and lamps around a seat."""
+"""The rig file: screens, cameras, lamps and named areas around a seat."""
 
+import hashlib
+import math
 import tomllib
 from collections import Counter
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from cockpit_gaze.documents import Document, read_document
+from cockpit_gaze.rig.area import Area, ScreenArea
 from cockpit_gaze.rig.camera import Camera
-from cockpit_gaze.rig.screen import Screen, Vector
+from cockpit_gaze.rig.geometry import Array
+from cockpit_gaze.rig.screen import Screen, Vector, point_looked_at
 
-MAX_CAMERAS, MAX_SCREENS, MAX_LAMPS = 16, 64, 32
+MAX_CAMERAS, MAX_SCREENS, MAX_LAMPS, MAX_AREAS = 16, 64, 32, 500
 
 
 class Rig(Document):
@@ -19,6 +25,7 @@ class Rig(Document):
     screens: list[Screen] = Field(min_length=1, max_length=MAX_SCREENS)
     cameras: list[Camera] = Field(min_length=1, max_length=MAX_CAMERAS)
     lamps_mm: list[Vector] = Field(default=[], max_length=MAX_LAMPS)
+    areas: list[Area] = Field(default=[], max_length=MAX_AREAS)
     landmarks: Literal["hourglass", "fan"] = "hourglass"
     seat_radius_mm: float = Field(default=300.0, gt=0)
     frame_rate_hz: float = Field(default=30.0, ge=1, le=1000)
@@ -27,14 +34,44 @@ class Rig(Document):
     def _has_no_twins(self) -> Self:
         labels = [f"screens are numbered {screen.number}" for screen in self.screens]
         labels += [f'cameras are named "{camera.name.casefold()}"' for camera in self.cameras]
+        labels += [f'areas are named "{area.name.casefold()}"' for area in self.areas]
         label, count = Counter(labels).most_common(1)[0]
         if count > 1:
             raise ValueError(f"{count} {label}")
         return self
 
+    @model_validator(mode="after")
+    def _has_its_areas_on_its_screens(self) -> Self:
+        for area in self.areas:
+            if isinstance(area, ScreenArea):
+                if (screen := self.screen(area.screen)) is None:
+                    raise ValueError(f'area "{area.name}" is on screen {area.screen}, which the rig does not have')
+                if (np.add(area.top_left_px, area.size_px) > screen.size_px).any():
+                    raise ValueError(f'area "{area.name}" reaches beyond screen {area.screen}; check its size_px')
+        return self
+
     @classmethod
     def load(cls, path: Path) -> Self:
         return read_document(path, cls, tomllib.loads)
+
+    @cached_property
+    def lamps(self) -> Array:
+        return np.array(self.lamps_mm)
+
+    @property
+    def layout(self) -> str:
+        """A fingerprint of the screens' and cameras' geometry."""
+        leave_out = {"screens": {"__all__": {"name"}}, "cameras": {"__all__": {"source"}}}
+        geometry = self.model_dump_json(include={"screens", "cameras"}, exclude=leave_out)
+        return hashlib.sha256(geometry.encode()).hexdigest()[:16]
+
+    def reach_mm(self, origin_mm: Array, direction: Array) -> float:
+        """How far a ray goes to the screens. One that misses them is given the distance of their nearest edge."""
+        point = point_looked_at(self.screens, origin_mm, direction, tolerance_deg=180)
+        screen = self.screen(point.screen) if point else None
+        return math.dist(
+            origin_mm, screen.point_mm(point.x_px, point.y_px) if point and screen else self.screens[0].top_left_mm
+        )
 
     def screen(self, number: int) -> Screen | None:
         return next((screen for screen in self.screens if screen.number == number), None)

@@ -12,8 +12,14 @@ Array: TypeAlias = NDArray[Any]
 UP = np.array([0.0, 1.0, 0.0])
 
 
+def dot(a: Array, b: Array) -> Array:
+    """Over the last axis."""
+    products: Array = np.vecdot(a, b)
+    return products
+
+
 def unit(vectors: Array) -> Array:
-    result: Array = vectors / np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
+    result: Array = vectors / np.sqrt(np.vecdot(vectors, vectors))[..., None]
     return result
 
 

@@ -1,4 +1,4 @@
-"""A flat screen, and where a ray meets it."""
+"""A flat screen or panel, and where a ray meets it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -25,17 +25,16 @@ class ScreenPoint:
     y_px: float
 
 
-class Screen(Document):
-    number: int = Field(ge=1, le=9999)
-    name: str = ""
-    size_px: tuple[Length, Length]
+class Panel(Document):
+    """A rectangle in the cockpit."""
+
     top_left_mm: Vector
     top_right_mm: Vector
     bottom_left_mm: Vector
 
     @model_validator(mode="after")
     def _is_a_rectangle_that_faces_the_seat(self) -> Self:
-        across, down = self._steps_mm * np.array(self.size_px)[:, None]
+        across, down = self.sides_mm
         if (side_mm := min(np.linalg.norm(across), np.linalg.norm(down))) < MIN_SIDE_MM:
             raise ValueError(f"a side is only {side_mm:.3g} mm long; give three different corners, in millimetres")
         if abs((corner_deg := angle_between_deg(across, down)) - 90) > MAX_SKEW_DEG:
@@ -45,21 +44,32 @@ class Screen(Document):
         return self
 
     @cached_property
-    def _steps_mm(self) -> Array:
-        """One pixel to the right, and one down."""
-        steps: Array = (np.array([self.top_right_mm, self.bottom_left_mm]) - self.top_left_mm).T / self.size_px
-        return steps.T
+    def sides_mm(self) -> Array:
+        """Along the top, and down the left."""
+        sides: Array = np.array([self.top_right_mm, self.bottom_left_mm]) - self.top_left_mm
+        return sides
 
-    def point_mm(self, x_px: float, y_px: float) -> Array:
-        point: Array = self.top_left_mm + np.array([x_px, y_px]) @ self._steps_mm
-        return point
+    @cached_property
+    def _own_from_rig(self) -> Array:
+        return np.linalg.inv(np.column_stack([*self.sides_mm, cross(*self.sides_mm)]))
 
     def meet(self, origin_mm: Array, direction: Array) -> tuple[Array, float] | None:
-        """The pixel where a ray meets the screen's plane from the front, and how far away that is."""
-        if cross(*self._steps_mm) @ direction <= 1e-12:
+        """Where a ray meets the plane from the front, in shares of the sides, and how far away that is."""
+        start, step = self._own_from_rig @ (origin_mm - self.top_left_mm), self._own_from_rig @ direction
+        if start[2] >= 0 or step[2] <= -1e-12 * start[2]:
             return None
-        solution = np.linalg.solve(np.column_stack([*self._steps_mm, -direction]), origin_mm - self.top_left_mm)
-        return (solution[:2], float(solution[2])) if solution[2] > 0 else None
+        reach_mm = float(-start[2] / step[2])
+        return start[:2] + reach_mm * step[:2], reach_mm
+
+
+class Screen(Panel):
+    number: int = Field(ge=1, le=9999)
+    name: str = ""
+    size_px: tuple[Length, Length]
+
+    def point_mm(self, x_px: float, y_px: float) -> Array:
+        point: Array = self.top_left_mm + np.array([x_px / self.size_px[0], y_px / self.size_px[1]]) @ self.sides_mm
+        return point
 
 
 def point_looked_at(
@@ -69,8 +79,7 @@ def point_looked_at(
     candidates = []
     for screen in screens:
         if met := screen.meet(origin_mm, direction):
-            pixel, reach_mm = met
-            miss_deg = 0.0
+            pixel, reach_mm, miss_deg = met[0] * screen.size_px, met[1], 0.0
             if not all(0 <= value < size for value, size in zip(pixel, screen.size_px, strict=True)):
                 pixel = pixel.clip(0, np.array(screen.size_px) - 1)
                 miss_deg = angle_between_deg(direction, screen.point_mm(*pixel) - origin_mm)

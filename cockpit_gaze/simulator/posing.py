@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cockpit_gaze.rig.geometry import Angles, Array, unit
+from cockpit_gaze.rig.geometry import Angles, Array, rotation_of_vector, unit
 from cockpit_gaze.simulator.eye import Eye
 from cockpit_gaze.simulator.heads import BOTTOM, INNER, LOWER_LID, OUTER, TOP, UPPER_LID, Heads
 from cockpit_gaze.simulator.pilot import Pilot
 
 NECK_MM = np.array([0.0, -90.0, 90.0])
+COUNTER_ROLL = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ def posed(heads: Heads, pilot: Pilot, pose: Pose) -> Figure:
     eyes, strands, contours = [], [pilot.worn], []
     for side, centre in enumerate(pilot.eye_centres_mm):
         target = (pose.target_mm - pose.eye_position_mm) @ rig_from_head - centre
-        head_from_eye = _eye_rotation(pilot, target, side)
+        head_from_eye = _eye_rotation(pilot, target, side, pose.head.roll_deg)
         opening_mm = _fit_lids(heads, pilot, pose, vertices, side, Angles.of_direction(target).pitch_deg)
         margin = vertices[heads.margins[side]]
         upper, lower = margin[UPPER_LID], margin[LOWER_LID]
@@ -66,12 +67,18 @@ def posed(heads: Heads, pilot: Pilot, pose: Pose) -> Figure:
     return Figure(pilot, pose, vertices, heads.normals(vertices), segments, tuple(eyes), landmarks)
 
 
-def _eye_rotation(pilot: Pilot, target_mm: Array, side: int) -> Array:
-    """Turns the eye so that its visual axis, which leaves the cornea's centre, meets the target."""
+def _eye_rotation(pilot: Pilot, target_mm: Array, side: int, head_roll_deg: float) -> Array:
+    """Turns the eye so that its visual axis, which leaves the cornea's centre, meets the target.
+
+    It takes the shortest way from straight ahead (Listing's law), and undoes a little of the head's roll.
+    """
+    torsion = Angles(0, 0, -COUNTER_ROLL * head_roll_deg).rotation()
     eye_from_visual = Angles(pilot.kappa.yaw_deg * (1, -1)[side], pilot.kappa.pitch_deg).rotation()
     cornea_mm = np.zeros(3)
     for _ in range(2):
-        head_from_eye: Array = Angles.of_direction(target_mm - cornea_mm).rotation() @ eye_from_visual.T
+        x, y, z = unit(target_mm - cornea_mm)
+        turn = rotation_of_vector(np.array([y, -x, 0]) / np.sinc(np.arccos(-z) / np.pi))
+        head_from_eye: Array = turn @ torsion @ eye_from_visual.T
         cornea_mm = -head_from_eye[:, 2] * pilot.eyeball.cornea_depth_mm
     return head_from_eye
 

@@ -25,7 +25,12 @@ from cockpit_gaze.simulator.sensor import Sensor
 from cockpit_gaze.simulator.skin import clouds
 from cockpit_gaze.simulator.truth import feature_truth, target_row
 
-SCRIPTS = {"calibration": scripts.calibration, "stills": scripts.stills, "motion": scripts.motion}
+SCRIPTS = {
+    "calibration": scripts.calibration,
+    "stills": scripts.stills,
+    "motion": scripts.motion,
+    "leaning": scripts.leaning,
+}
 DEFAULT_FRAMES = 90
 JPEG_QUALITY = 85
 PEOPLE_STREAM = 1  # training seeds are single numbers, so these people are never those that trained

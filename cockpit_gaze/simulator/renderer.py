@@ -24,7 +24,8 @@ _STAGES = {"vert": "vertex_shader", "geom": "geometry_shader", "frag": "fragment
 
 
 class Renderer:
-    def __init__(self, heads: Heads) -> None:
+    def __init__(self, heads: Heads, faces: Array | None = None) -> None:
+        """`faces` are the triangles to draw, if not the whole head's."""
         backend: dict[str, Any] = {"backend": "egl"} if sys.platform == "linux" else {}
         try:
             self._gl = moderngl.create_standalone_context(require=330, **backend)
@@ -35,7 +36,7 @@ class Renderer:
         self._gl.gc_mode = "auto"
         self._gl.enable(moderngl.DEPTH_TEST)
         self._skin, self._strand, self._eye = (self._program(name) for name in ("skin", "strand", "eye"))
-        self._faces = self._gl.buffer(heads.faces.astype(np.int32).tobytes())
+        self._faces = self._gl.buffer((heads.faces if faces is None else faces).astype(np.int32).tobytes())
         self._places = skin.unwrapped_mm(heads.average_mm) / skin.SPAN_MM + 0.5
         self._texture = self._gl.texture((skin.SIZE_PX, skin.SIZE_PX), 1)
         self._texture.repeat_x = self._texture.repeat_y = False

@@ -11,6 +11,7 @@ from cockpit_gaze.simulator.posing import NECK_MM, Pose
 
 FRAME_RATE_HZ = 30
 GRID = tuple(product((0.1, 0.5, 0.9), repeat=2))
+LEAN_MM = np.array([70.0, 50.0, 100.0])
 FIXATION_FRAMES = 24
 HEAD_CATCH_UP = 0.16  # of the way that is left, in each frame
 BLINK = {12: 0.5, 13: 1.0, 14: 1.0, 15: 1.0, 16: 0.5}  # by frame of every third fixation
@@ -26,6 +27,13 @@ def calibration(rig: Rig, rng: np.random.Generator) -> Iterator[Step]:
 def stills(rig: Rig, rng: np.random.Generator) -> Iterator[Step]:
     while True:
         yield _look(rig.screens[rng.integers(len(rig.screens))], rng.uniform(0.04, 0.96, 2), rng)
+
+
+def leaning(rig: Rig, rng: np.random.Generator) -> Iterator[Step]:
+    """Stills of someone who has sat down again, and leans and tilts their head far more than in calibration."""
+    for target, pose in stills(rig, rng):
+        head = replace(pose.head, roll_deg=rng.uniform(-15, 15))
+        yield target, replace(pose, eye_position_mm=pose.eye_position_mm + LEAN_MM * rng.uniform(-1, 1, 3), head=head)
 
 
 def motion(rig: Rig, rng: np.random.Generator) -> Iterator[Step]:

@@ -1,4 +1,4 @@
-"""A person's correction to the hybrid's angles."""
+"""What calibration has learnt of a person: corrections to the hybrid, and a model of their eyes."""
 
 import json
 from dataclasses import replace
@@ -11,42 +11,62 @@ from pydantic import Field
 from cockpit_gaze.documents import Document, read_document
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import replacing
-from cockpit_gaze.gazenet import Reading
+from cockpit_gaze.gazenet import EyeModel, Reading
+from cockpit_gaze.gazenet.reader import FEATURES
 from cockpit_gaze.landmarks.head import SIZES, Head
-from cockpit_gaze.networks import fingerprint
 from cockpit_gaze.rig import Angles, Array, Rig
 
-TERMS = 7
+TERMS = 7 + FEATURES
 TERM_DEG, TERM_MM = 20.0, 100.0
 Degrees = Annotated[float, Field(ge=-180, le=180)]
 Shift = tuple[Degrees, Degrees]  # of yaw and of pitch
+Scale = Annotated[float, Field(gt=0, le=1000)]  # of the error after correction, to a method's own spread
 
 
 def terms(reading: Reading) -> Array:
-    """What a correction is linear in: 1, gaze, head angles and the eyes' place across the view, each of about 1."""
+    """What a correction is linear in: 1, gaze, head angles, the eyes' place across the view, and the last features."""
     face, gaze = reading.sighting.face, reading.gaze
     head = Angles.of_direction(reading.frontal_from_rig @ -face.rig_from_head[:, 2])
     angles_deg = np.array([gaze.yaw_deg, gaze.pitch_deg, head.yaw_deg, head.pitch_deg])
-    return np.concatenate([[1.0], angles_deg / TERM_DEG, reading.frontal_from_rig[:2] @ face.eye_position_mm / TERM_MM])
+    place_mm = reading.frontal_from_rig[:2] @ face.eye_position_mm
+    return np.concatenate([[1.0], angles_deg / TERM_DEG, place_mm / TERM_MM, reading.features])
+
+
+class HybridProfile(Document):
+    shifts_deg: list[Shift] = Field(min_length=TERMS, max_length=TERMS)  # for each of `terms`
+    camera_shifts_deg: dict[str, Shift]
+    uncertainty_scale: Scale = 1.0
+
+    def corrected(self, reading: Reading) -> Angles:
+        camera_shift = self.camera_shifts_deg.get(reading.sighting.camera.name, (0, 0))
+        yaw_deg, pitch_deg = (terms(reading) @ self.shifts_deg + camera_shift).tolist()
+        return Angles(reading.gaze.yaw_deg + yaw_deg, reading.gaze.pitch_deg + pitch_deg)
+
+
+class GlintProfile(Document):
+    eyes: EyeModel
+    camera_shifts_deg: dict[str, tuple[Degrees, Degrees, Degrees]]  # along the rig's axes, for errors in the rig file
+    uncertainty_scale: Scale = 1.0
 
 
 class Profile(Document):
     version: Literal[1] = 1
-    network: str  # the fingerprint of the hybrid whose errors this corrects
+    network: str  # the fingerprint of the networks whose errors this corrects
     head_size: float = Field(ge=SIZES[0], le=SIZES[1])
     level_pitch_deg: float = Field(ge=-90, le=90)  # the pitch that the face's shape suggests when the head is level
-    shifts_deg: list[Shift] = Field(min_length=TERMS, max_length=TERMS)  # for each of `terms`
-    camera_shifts_deg: dict[str, Shift]
-    uncertainty_scale: float = Field(gt=0)  # of the error after correction, to the hybrid's own spread
+    hybrid: HybridProfile
+    glints: GlintProfile | None = None
 
     @classmethod
-    def load(cls, path: Path, rig: Rig) -> Self:
+    def load(cls, path: Path, rig: Rig, network: str) -> Self:
         profile = read_document(path, cls, json.loads)
-        if not any(camera.name in profile.camera_shifts_deg for camera in rig.cameras):
-            cameras = ", ".join(profile.camera_shifts_deg)
+        if not any(camera.name in profile.hybrid.camera_shifts_deg for camera in rig.cameras):
+            cameras = ", ".join(profile.hybrid.camera_shifts_deg)
             raise GazeError(f"{path}: was made in another rig, with cameras {cameras}; calibrate again in this one")
-        if profile.network != fingerprint("gazenet"):
-            raise GazeError(f"{path}: was made with another gaze network; run `calibrate person` again")
+        if profile.network != network:
+            raise GazeError(
+                f"{path}: was made with another gaze network; give the same --model, or run `calibrate person` again"
+            )
         return profile
 
     def save(self, path: Path) -> None:
@@ -55,8 +75,3 @@ class Profile(Document):
 
     def levelled(self, head: Head) -> Head:
         return replace(head, rig_from_head=head.rig_from_head @ Angles(0, -self.level_pitch_deg).rotation())
-
-    def corrected(self, reading: Reading) -> Angles:
-        camera_shift = self.camera_shifts_deg.get(reading.sighting.camera.name, (0, 0))
-        yaw_deg, pitch_deg = (terms(reading) @ self.shifts_deg + camera_shift).tolist()
-        return Angles(reading.gaze.yaw_deg + yaw_deg, reading.gaze.pitch_deg + pitch_deg)

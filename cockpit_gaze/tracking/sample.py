@@ -2,18 +2,27 @@
 
 from dataclasses import dataclass
 
-from cockpit_gaze.api import Status
-from cockpit_gaze.gazenet import Reading
+from cockpit_gaze.api import Method, Status
+from cockpit_gaze.events import Event
+from cockpit_gaze.gazenet import EyeRays, Reading
 from cockpit_gaze.landmarks import Head
 from cockpit_gaze.rig import Angles, Array, ScreenPoint
 
 
 @dataclass(frozen=True, eq=False)
-class Gaze:
+class Ray:
+    """From the point between the eyes."""
+
     direction: Array
-    uncertainty_deg: float
     point: ScreenPoint | None
-    readings: tuple[Reading, ...]  # the views that it was fused from
+
+
+@dataclass(frozen=True, eq=False)
+class Gaze(Ray):
+    uncertainty_deg: float
+    method: Method
+    readings: tuple[Reading, ...]  # with `rays`, what it was fused from
+    rays: EyeRays | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +33,11 @@ class Sample:
     head: Head | None = None
     gaze: Gaze | None = None
     eye_opening_mm: float | None = None
+    pupil_diameter_mm: float | None = None
+    areas: tuple[str, ...] = ()  # those that the unfiltered gaze hits, the smallest first
+    head_areas: tuple[str, ...] = ()  # those that the head points at
+    filtered: Ray | None = None
+    events: tuple[Event, ...] = ()  # those that this sample made final
 
     @property
     def camera(self) -> str | None:

@@ -15,7 +15,9 @@ FORMAT_VERSION = 1
 COLUMNS = (
     "frame", "time_s", "status", "screen", "x_px", "y_px", "gaze_yaw_deg", "gaze_pitch_deg", "uncertainty_deg",
     "camera", "head_yaw_deg", "head_pitch_deg", "head_roll_deg", "eye_x_mm", "eye_y_mm", "eye_z_mm",
-    "eye_in_head_yaw_deg", "eye_in_head_pitch_deg", "eye_opening_mm", "format_version",
+    "eye_in_head_yaw_deg", "eye_in_head_pitch_deg", "eye_opening_mm", "pupil_diameter_mm", "method", "areas",
+    "head_areas",
+    "filtered_yaw_deg", "filtered_pitch_deg", "filtered_screen", "filtered_x_px", "filtered_y_px", "format_version",
 )
 # fmt: on
 
@@ -38,6 +40,9 @@ def _row(sample: Sample) -> dict[str, object]:
         "status": sample.status,
         "camera": sample.camera,
         "eye_opening_mm": sample.eye_opening_mm,
+        "pupil_diameter_mm": sample.pupil_diameter_mm,
+        "areas": "|".join(sample.areas),
+        "head_areas": "|".join(sample.head_areas),
         "format_version": FORMAT_VERSION,
     }
     if sample.time_ns is not None:
@@ -48,9 +53,13 @@ def _row(sample: Sample) -> dict[str, object]:
         row |= zip(("eye_x_mm", "eye_y_mm", "eye_z_mm"), sample.head.eye_position_mm.tolist(), strict=True)
     if sample.gaze and (eye_in_head := sample.eye_in_head):
         row |= _direction("gaze", Angles.of_direction(sample.gaze.direction)) | _direction("eye_in_head", eye_in_head)
-        row["uncertainty_deg"] = sample.gaze.uncertainty_deg
+        row |= {"uncertainty_deg": sample.gaze.uncertainty_deg, "method": sample.gaze.method}
         if sample.gaze.point:
             row |= vars(sample.gaze.point)
+    if sample.filtered:
+        row |= _direction("filtered", Angles.of_direction(sample.filtered.direction))
+        if sample.filtered.point:
+            row |= {f"filtered_{name}": value for name, value in vars(sample.filtered.point).items()}
     return {name: f"{cell:.3f}" if isinstance(cell, float) else cell for name, cell in row.items()}
 
 

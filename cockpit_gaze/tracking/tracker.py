@@ -1,20 +1,22 @@
 """The pipeline of the paper's figure 1."""
 
 import logging
+from dataclasses import replace
 
-from cockpit_gaze.api import Status
+from cockpit_gaze.api import Method, Status
 from cockpit_gaze.capture import FrameSet
-from cockpit_gaze.gazenet import Gazenet, Reading
+from cockpit_gaze.events import EventDetector, GazeFilter
+from cockpit_gaze.gazenet import EyeRays, Gazenet, Reading
+from cockpit_gaze.gazenet.glints import matched
+from cockpit_gaze.gazenet.iris import IrisReader
 from cockpit_gaze.landmarks import Head, HeadTracker
-from cockpit_gaze.rig import Rig, point_looked_at
-from cockpit_gaze.tracking.fusion import fused
+from cockpit_gaze.rig import Areas, Rig, point_looked_at
+from cockpit_gaze.tracking.bridge import Bridge
+from cockpit_gaze.tracking.fusion import AVERAGE_EYES, Estimate, from_glints, from_readings, fused
 from cockpit_gaze.tracking.profile import Profile
-from cockpit_gaze.tracking.sample import Gaze, Sample
+from cockpit_gaze.tracking.sample import Gaze, Ray, Sample
 
 MAX_TURN_DEG = 60.0  # the hybrid has seen no head that is turned further
-SECOND_TURN_DEG = 45.0
-SHUT_MM = 2.0
-MAX_SPREAD_DEG = 12.0  # beyond it the hybrid guesses from the head's pose
 
 log = logging.getLogger(__name__)
 
@@ -22,13 +24,34 @@ log = logging.getLogger(__name__)
 class Tracker:
     """Follows one operator. Give it frame sets in order, from one thread."""
 
-    def __init__(self, rig: Rig, profile: Profile | None = None) -> None:
-        self.rig, self.profile = rig, profile
+    def __init__(
+        self, rig: Rig, profile: Profile | None = None, gazenet: Gazenet | None = None, *, every_view: bool = False
+    ) -> None:
+        """With `every_view` the second view is read even where glints make that needless, as calibration wants."""
+        self.rig, self.profile, self._every_view = rig, profile, every_view
         self._heads = HeadTracker(rig, profile.head_size if profile else 1.0)
-        self._gazenet = Gazenet()
+        self._gazenet = gazenet or Gazenet()
+        self._irises = IrisReader() if rig.lamps_mm else None
+        self._areas = Areas(rig.areas, rig.screens)
+        self._bridge: Bridge | None = None
+        self._filter, self._events = GazeFilter(), EventDetector()
         self._disputes: set[frozenset[str]] = set()
 
     def track(self, frames: FrameSet) -> Sample:
+        sample = self._with_areas(self._measure(frames))
+        if frames.still or frames.time_ns is None:
+            return sample
+        direction = sample.gaze.direction if sample.gaze else None
+        sample = replace(
+            sample, events=self._events.step(frames.time_ns, direction, sample.status is Status.EYES_CLOSED)
+        )
+        steady = self._filter.step(frames.time_ns, direction)
+        if steady is None or sample.head is None or sample.gaze is None:
+            return sample
+        point = point_looked_at(self.rig.screens, sample.head.eye_position_mm, steady, sample.gaze.uncertainty_deg)
+        return replace(sample, filtered=Ray(steady, point))
+
+    def _measure(self, frames: FrameSet) -> Sample:
         head = self._heads.follow(frames)
         if head is None:
             return Sample(frames.number, frames.time_ns, Status.NO_FACE if frames.images else Status.NO_FRAMES)
@@ -36,35 +59,59 @@ class Tracker:
             self._report_dispute(head.sightings[0].camera.name, head.disputed_by.name)
             return Sample(frames.number, frames.time_ns, Status.CAMERAS_DISAGREE)
         head = self.profile.levelled(head) if self.profile else head
-        readings = self._read_eyes(frames, head)
-        clear = [reading for reading in readings if _status(reading) is Status.OK]
+        sightings = [sighting for sighting in head.sightings if sighting.face.turn_deg < MAX_TURN_DEG]
+        readings = (
+            self._gazenet.read(frames.images[each.camera.name], each, head.eye_position_mm) for each in sightings
+        )
         # The first view that has anything to say of the eyes decides whether they are open.
-        deciding = next((reading for reading in readings if _status(reading) is not Status.EYES_HIDDEN), None)
-        if deciding is None:
-            return Sample(frames.number, frames.time_ns, Status.EYES_HIDDEN if readings else Status.HEAD_TURNED, head)
-        if _status(deciding) is Status.EYES_CLOSED:
-            return Sample(frames.number, frames.time_ns, Status.EYES_CLOSED, head, eye_opening_mm=deciding.opening_mm)
-        direction, uncertainty_deg = fused(clear, self.profile)
-        point = point_looked_at(self.rig.screens, head.eye_position_mm, direction, uncertainty_deg)
-        gaze = Gaze(direction, uncertainty_deg, point, tuple(clear))
-        return Sample(frames.number, frames.time_ns, Status.OK, head, gaze, deciding.opening_mm)
+        first = next((reading for reading in readings if reading.status is not Status.EYES_HIDDEN), None)
+        if first is None:
+            return Sample(frames.number, frames.time_ns, Status.EYES_HIDDEN if sightings else Status.HEAD_TURNED, head)
+        opening_mm = first.opening_mm and first.opening_mm * head.size
+        if first.status is Status.EYES_CLOSED:
+            return Sample(frames.number, frames.time_ns, first.status, head, eye_opening_mm=opening_mm)
+
+        clear, correction = [first], self.profile.hybrid if self.profile else None
+        rough = from_readings(clear, correction)
+        rays, best = self._refined(frames, head, first, rough)
+        if first.method is Method.HYBRID and (self._every_view or best is rough):
+            clear += [reading for reading in readings if reading.status is Status.OK]
+        if best is rough:
+            best = from_readings(clear, correction)
+        if frames.time_ns is not None and not frames.still:
+            if best.method is Method.GLINTS:
+                self._bridge = Bridge.built(self._bridge, frames.time_ns, first.sighting.camera.name, rough, best)
+            elif self._bridge:
+                best = self._bridge.carried(frames.time_ns, clear, correction, best)
+        point = point_looked_at(self.rig.screens, head.eye_position_mm, best.direction, best.uncertainty_deg)
+        gaze = Gaze(best.direction, point, best.uncertainty_deg, best.method, tuple(clear), rays)
+        pupil_mm = rays.pupil_diameter_mm if rays else None
+        return Sample(frames.number, frames.time_ns, Status.OK, head, gaze, opening_mm, pupil_mm)
+
+    def _refined(
+        self, frames: FrameSet, head: Head, reading: Reading, rough: Estimate
+    ) -> tuple[EyeRays | None, Estimate]:
+        """`rough` itself, unless the lamps' glints are seen and agree with it."""
+        if self._irises is None:
+            return None, rough
+        profile = self.profile.glints if self.profile else None
+        eyes = profile.eyes if profile else AVERAGE_EYES
+        close_ups = self._irises.read(frames.images, head, reading, rough.direction)
+        axes = eyes.rough_optical_axes(rough.direction, head.rig_from_head)
+        rays = matched(close_ups, self.rig.lamps, axes, eyes.cornea_radius_mm, head.rig_from_head)
+        fine = rays and from_glints(rays, head, self.rig, rough.direction, profile)
+        best = fused(rough, fine)
+        return (None if best is rough else rays), best
+
+    def _with_areas(self, sample: Sample) -> Sample:
+        if sample.head is None or not self.rig.areas:
+            return sample
+        origin_mm, facing, gaze = sample.head.eye_position_mm, -sample.head.rig_from_head[:, 2], sample.gaze
+        head_areas = self._areas.hit(origin_mm, facing, point_looked_at(self.rig.screens, origin_mm, facing, 0))
+        areas = self._areas.hit(origin_mm, gaze.direction, gaze.point) if gaze else ()
+        return replace(sample, areas=areas, head_areas=head_areas)
 
     def _report_dispute(self, *cameras: str) -> None:
         if frozenset(cameras) not in self._disputes:
             self._disputes.add(frozenset(cameras))
             log.warning('cameras "%s" and "%s" disagree on where the head points; is one swapped or moved?', *cameras)
-
-    def _read_eyes(self, frames: FrameSet, head: Head) -> list[Reading]:
-        """Runs the hybrid on the frontal view, and on the second if it is nearly as good or the first is blocked."""
-        readings: list[Reading] = []
-        for sighting in head.sightings:
-            answered = any(_status(reading) is not Status.EYES_HIDDEN for reading in readings)
-            if sighting.face.turn_deg < (SECOND_TURN_DEG if answered else MAX_TURN_DEG):
-                readings.append(self._gazenet.read(frames.images[sighting.camera.name], sighting))
-        return readings
-
-
-def _status(reading: Reading) -> Status:
-    if reading.opening_mm is not None and reading.opening_mm < SHUT_MM:
-        return Status.EYES_CLOSED
-    return Status.EYES_HIDDEN if reading.opening_mm is None or reading.spread_deg > MAX_SPREAD_DEG else Status.OK

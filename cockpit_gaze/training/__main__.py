@@ -2,6 +2,7 @@
 
 import sys
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,16 +11,27 @@ import typer
 from cockpit_gaze.errors import GazeError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-Data = Annotated[Path, typer.Argument(help="The folder with backgrounds/, photos.npz and renders/.")]
-Name = StrEnum("Name", ["finder", "landmarks", "gazenet"])
+Data = Annotated[Path, typer.Argument(help="The folder with backgrounds/, photos.npz, renders/ and irises/.")]
+Shards = Annotated[int, typer.Option(min=2, help="Of 1,000 pictures each.")]
+Name = StrEnum("Name", ["finder", "landmarks", "gazenet", "iris"])
 
 
 @app.command()
-def render(data: Data, shards: Annotated[int, typer.Option(min=2, help="Of 1,000 renders each.")] = 80) -> None:
-    """Render training crops. Shards that exist are kept."""
+def render(data: Data, shards: Shards = 120) -> None:
+    """Render crops of faces. Shards that exist are kept."""
+    from cockpit_gaze.training.render_set import render_shard, render_shards
+
+    for path in render_shards(data / "renders", shards, partial(render_shard, backgrounds=data / "backgrounds")):
+        typer.echo(path)
+
+
+@app.command()
+def render_irises(data: Data, shards: Shards = 48) -> None:
+    """Render close-ups of irises. Shards that exist are kept."""
+    from cockpit_gaze.training.iris_set import render_iris_shard
     from cockpit_gaze.training.render_set import render_shards
 
-    for path in render_shards(data / "renders", data / "backgrounds", shards):
+    for path in render_shards(data / "irises", shards, render_iris_shard):
         typer.echo(path)
 
 
@@ -34,14 +46,16 @@ def network(
     from cockpit_gaze.training.export import export
     from cockpit_gaze.training.finder_task import FinderTask
     from cockpit_gaze.training.gazenet_task import GazenetTask
+    from cockpit_gaze.training.iris_task import IrisTask
     from cockpit_gaze.training.landmarks_task import LandmarksTask
-    from cockpit_gaze.training.loop import train
-    from cockpit_gaze.training.task import Task
+    from cockpit_gaze.training.loop import Schedule, train
+    from cockpit_gaze.training.task import ShippedTask
 
     checkpoint = run / f"{name}.safetensors"
-    kinds: dict[str, type[Task]] = {"finder": FinderTask, "landmarks": LandmarksTask, "gazenet": GazenetTask}
-    task = kinds[name](pretrained=not checkpoint.exists())
-    if train(task, data, checkpoint, steps or task.steps, typer.echo):
+    kinds: tuple[type[ShippedTask], ...] = FinderTask, LandmarksTask, GazenetTask, IrisTask
+    task = dict(zip(Name, kinds, strict=True))[name](pretrained=not checkpoint.exists())
+    source, held_out = task.sources(data)
+    if train(task, source, Schedule(steps or task.steps), checkpoint, typer.echo, held_out):
         export(task, run / f"{name}.onnx")
 
 

@@ -7,7 +7,7 @@ from cockpit_gaze.capture.crop import crop
 from cockpit_gaze.rig import Array, View
 from cockpit_gaze.simulator.skin import clouds
 from cockpit_gaze.training.examples import Example
-from cockpit_gaze.training.shards import random_patch
+from cockpit_gaze.training.shards import decoded, random_patch
 
 _LEVELS = np.arange(256) / 255
 
@@ -27,9 +27,12 @@ def degraded(image: Array, rng: np.random.Generator, resolution: float) -> Array
     grey += rng.standard_normal(grey.shape, dtype=np.float32) * np.float32(6 * rng.random() ** 2)
     image = np.clip(grey, 0, 255).astype(np.uint8)
     if rng.random() < 0.3:
-        encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(55, 95))])[1]
-        image = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE))
+        image = compressed(image, int(rng.integers(55, 95)))
     return cv2.resize(image, size_px)
+
+
+def compressed(image: Array, quality: int) -> Array:
+    return decoded(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1])
 
 
 def covered(

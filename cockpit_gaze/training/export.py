@@ -1,6 +1,7 @@
 """Writes a trained network as ONNX, with half-size weights and its preprocessing settings."""
 
 import json
+import logging
 from dataclasses import asdict
 from pathlib import Path
 
@@ -17,27 +18,33 @@ SMALLEST_HALVED = 1024  # biases and constants stay exact
 
 
 class _Served(nn.Module):
-    """A network without the outputs that only guide its training."""
-
     def __init__(self, task: Task) -> None:
         super().__init__()
         self.task = task
 
     def forward(self, inputs: list[Tensor]) -> tuple[Tensor, ...]:
-        return tuple(self.task(*inputs)[: len(self.task.outputs)])
+        return self.task.served(*inputs)
 
 
 def export(task: Task, path: Path) -> None:
-    blanks = [torch.zeros((2, *shape), dtype=torch.uint8) for shape in task.inputs.values()]
+    """Layers are left unfused, for the runtime to fuse, so that the file is also a start for more training."""
+    kinds = {shape: torch.uint8 if len(shape) > 1 else torch.float32 for shape in task.inputs.values()}
+    blanks = [torch.zeros((2, *shape), dtype=kinds[shape]) for shape in task.inputs.values()]
     program = torch.onnx.export(
         _Served(task).to("cpu", memory_format=torch.contiguous_format).eval(),  # type: ignore[call-overload]
         (blanks,),
         input_names=list(task.inputs),
         output_names=list(task.outputs),
         dynamic_shapes=([dict.fromkeys(task.free_axes, torch.export.Dim.DYNAMIC) for _ in blanks],),
+        optimize=False,
         verbose=False,
     )
     assert program is not None
+    inputs = program.model.graph.inputs
+    inputs.extend(program.model.graph.initializers.values())  # the optimiser leaves inputs as they are
+    logging.getLogger("onnx_ir").setLevel(logging.ERROR)  # it would say so of each one
+    program.optimize()
+    del inputs[len(blanks) :]
     model = program.model_proto
     _halve_weights(model.graph)
     graph = model.graph
@@ -47,6 +54,14 @@ def export(task: Task, path: Path) -> None:
     onnx.helper.set_model_props(model, metadata)
     with replacing(path) as scratch:
         scratch.write_bytes(model.SerializeToString())
+
+
+def exported_weights(path: Path) -> dict[str, Tensor]:
+    """By their names in the task."""
+    return {
+        tensor.name.removeprefix("task.").removesuffix(".half"): torch.tensor(onnx.numpy_helper.to_array(tensor))
+        for tensor in onnx.load(path).graph.initializer
+    }
 
 
 def _halve_weights(graph: onnx.GraphProto) -> None:

@@ -13,13 +13,13 @@ from cockpit_gaze.training.examples import Examples
 from cockpit_gaze.training.hourglass import WIDTH, Hourglass
 from cockpit_gaze.training.layers import weighted_mean
 from cockpit_gaze.training.shards import random_patch
-from cockpit_gaze.training.task import Batch, Task
+from cockpit_gaze.training.task import Batch, FaceTask
 
 SCENE_PX = 96
 FACE_PX = (20, 140)
 
 
-class FinderTask(Task):
+class FinderTask(FaceTask):
     inputs, outputs = {"images": (SCENE_PX, SCENE_PX)}, ("maps",)
     free_axes = (0, 1, 2)
     settings = FinderSettings()

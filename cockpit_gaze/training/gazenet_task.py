@@ -16,7 +16,7 @@ from cockpit_gaze.training.augment import covered, degraded, pasted, random_cove
 from cockpit_gaze.training.examples import Example, Examples
 from cockpit_gaze.training.hybrid import Hybrid, minkowski
 from cockpit_gaze.training.layers import weighted_mean
-from cockpit_gaze.training.task import Batch, Task
+from cockpit_gaze.training.task import Batch, FaceTask
 
 MAX_TURN_DEG = 62.0
 MAX_DOUBT_DEG = 10.0
@@ -30,13 +30,13 @@ LOSS_FACTORS = {
 }  # fmt: skip
 
 
-class GazenetTask(Task):
+class GazenetTask(FaceTask):
     settings = CropSettings()
     inputs: ClassVar = {"faces": (settings.face_px,) * 2, "eyes": (2, settings.eye_height_px, settings.eye_width_px)}
-    outputs = ("gaze_deg", "spread_deg", "openings_mm", "visible_logits")
+    outputs = ("gaze_deg", "spread_deg", "openings_mm", "visible_logits", "head_deg", "points_px", "features")
     steps, rendered_share = 17000, 0.75
     run_length = 4
-    mixed_precision = "bf16"
+    bfloat16 = True
 
     def __init__(self, pretrained: bool = True) -> None:
         super().__init__()
@@ -86,7 +86,7 @@ class GazenetTask(Task):
         )
 
     def losses(self, outputs: tuple[Tensor, ...], batch: Batch) -> dict[str, Tensor]:
-        gaze_deg, spread_deg, openings_mm, visible_logits, head_deg, points_px = outputs
+        gaze_deg, spread_deg, openings_mm, visible_logits, head_deg, points_px, _ = outputs
         weights = batch["gaze_weight"]
         clear = weights * (EASY_SPREAD_DEG / spread_deg.detach()).clamp(max=1)  # murky eyes teach less
         error_deg = (gaze_deg.detach() - batch["gaze"]).norm(dim=-1)

@@ -1,6 +1,8 @@
 """The paper's hybrid: a vision transformer and a feature pyramid side by side, fused in dense layers."""
 
 from collections import OrderedDict
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import timm
@@ -11,53 +13,70 @@ from torchvision.ops import FeaturePyramidNetwork
 from cockpit_gaze.gazenet.normalisation import CropSettings
 from cockpit_gaze.training.layers import soft_argmax, standardised
 
-VIT, VIT_BLOCKS = "vit_tiny_patch16_224.augreg_in21k_ft_in1k", 2
-RESNET = "resnet18.a1_in1k"
-PYRAMID_WIDTH, FACE_FEATURES, EYE_FEATURES = 48, 64, 128
+FACE_FEATURES, EYE_FEATURES, FUSED_FEATURES = 64, 128, 128
 DEGREES = 20.0  # what a unit of the dense layers' output stands for
+
+
+@dataclass(frozen=True)
+class Sizes:
+    vit: str = "vit_tiny_patch16_224.augreg_in21k_ft_in1k"
+    vit_blocks: int = 2
+    face_pooling: int = 2
+    resnet: str = "resnet18.a1_in1k"
+    stage_blocks: int = 1
+    pyramid_width: int = 48
+
+
+SHIPPED = Sizes()
+LARGE = Sizes("vit_base_patch16_224.augreg2_in21k_ft_in1k", 12, 1, "resnet50.a1_in1k", 6, 256)
 
 
 def minkowski(a: Tensor, b: Tensor, p: float = 4.0) -> Tensor:
     """The Minkowski distance over the last axis, guarded at zero, where its gradient is undefined."""
-    distance: Tensor = ((a - b).abs().pow(p).sum(dim=-1) + 1e-8).pow(1 / p)
+    distance: Tensor = ((a - b).abs().pow(p).sum(dim=-1) + 0.01**p).pow(1 / p)
     return distance
 
 
 class FaceBranch(nn.Module):
-    """The first blocks of ViT-Tiny on the whole face, whose 32-pixel patches are averaged down to its 16."""
+    """The first blocks of a ViT on the whole face, whose patches may be averaged down to its 16 pixels."""
 
-    def __init__(self, settings: CropSettings, pretrained: bool) -> None:
+    def __init__(self, settings: CropSettings, sizes: Sizes, pretrained: bool) -> None:
         super().__init__()
-        vit: Any = timm.create_model(VIT, pretrained, img_size=settings.face_px // 2, in_chans=1, num_classes=0)
-        vit.blocks = vit.blocks[:VIT_BLOCKS]
+        self._pooling, side_px = sizes.face_pooling, settings.face_px // sizes.face_pooling
+        vit: Any = timm.create_model(sizes.vit, pretrained, img_size=side_px, in_chans=1, num_classes=0)
+        vit.blocks = vit.blocks[: sizes.vit_blocks]
         for block in vit.blocks:
             block.attn.fused_attn = False  # the fused kernel is slower on a CPU for so few tokens
         self.vit = vit
-        tokens = (settings.face_px // 32) ** 2 + 1
+        tokens = (side_px // 16) ** 2 + 1
         self.summary = nn.Sequential(
-            nn.Linear(192, 16), nn.Flatten(), nn.Linear(16 * tokens, FACE_FEATURES), nn.LayerNorm(FACE_FEATURES)
+            nn.Linear(vit.embed_dim, 16),
+            nn.Flatten(),
+            nn.Linear(16 * tokens, FACE_FEATURES),
+            nn.LayerNorm(FACE_FEATURES),
         )
 
     def forward(self, faces: Tensor) -> Tensor:
-        halved = standardised(nn.functional.avg_pool2d(faces[:, None].float(), 2))
-        features: Tensor = self.summary(self.vit.forward_features(halved / 2))
+        pooled = standardised(nn.functional.avg_pool2d(faces[:, None].float(), self._pooling))
+        features: Tensor = self.summary(self.vit.forward_features(pooled / 2))
         return features
 
 
 class EyeBranch(nn.Module):
-    """A feature pyramid over the first block of three ResNet-18 stages, on one eye."""
+    """A feature pyramid over the first blocks of three ResNet stages, on one eye."""
 
-    def __init__(self, settings: CropSettings, pretrained: bool) -> None:
+    def __init__(self, settings: CropSettings, sizes: Sizes, pretrained: bool) -> None:
         super().__init__()
-        self.resnet = timm.create_model(RESNET, pretrained, features_only=True, out_indices=(1, 2, 3), in_chans=1)
-        for stage in ("layer1", "layer2", "layer3"):
-            setattr(self.resnet, stage, getattr(self.resnet, stage)[:1])
-        self.pyramid = FeaturePyramidNetwork([64, 128, 256], PYRAMID_WIDTH, norm_layer=nn.BatchNorm2d)
-        self.maps = nn.Conv2d(PYRAMID_WIDTH, 2, 1)
-        cells = sum(settings.eye_width_px * settings.eye_height_px // stride**2 for stride in (8, 16))
-        self.summary = nn.Sequential(
-            nn.Linear(PYRAMID_WIDTH * cells, EYE_FEATURES), nn.BatchNorm1d(EYE_FEATURES), nn.SiLU()
+        self.resnet: Any = timm.create_model(
+            sizes.resnet, pretrained, features_only=True, out_indices=(1, 2, 3), in_chans=1
         )
+        for stage in ("layer1", "layer2", "layer3"):
+            setattr(self.resnet, stage, getattr(self.resnet, stage)[: sizes.stage_blocks])
+        width = sizes.pyramid_width
+        self.pyramid = FeaturePyramidNetwork(self.resnet.feature_info.channels(), width, norm_layer=nn.BatchNorm2d)
+        self.maps = nn.Conv2d(width, 2, 1)
+        cells = sum(settings.eye_width_px * settings.eye_height_px // stride**2 for stride in (8, 16))
+        self.summary = nn.Sequential(nn.Linear(width * cells, EYE_FEATURES), nn.BatchNorm1d(EYE_FEATURES), nn.SiLU())
 
     def forward(self, eyes: Tensor) -> tuple[Tensor, Tensor]:
         """Features, and the centres of iris and eyeball in pixels."""
@@ -68,23 +87,33 @@ class EyeBranch(nn.Module):
 
 
 class Hybrid(nn.Module):
-    def __init__(self, settings: CropSettings, pretrained: bool) -> None:
+    """Without one of its branches, that branch's features are zero."""
+
+    def __init__(
+        self, settings: CropSettings, pretrained: bool, sizes: Sizes = SHIPPED, vit: bool = True, fpn: bool = True
+    ) -> None:
         super().__init__()
-        self.face, self.eye = FaceBranch(settings, pretrained), EyeBranch(settings, pretrained)
+        self.face = FaceBranch(settings, sizes, pretrained) if vit else None
+        self.eye = EyeBranch(settings, sizes, pretrained) if fpn else None
         self.fusion = nn.Sequential(
-            nn.Linear(FACE_FEATURES + 2 * (EYE_FEATURES + 2), 256), nn.SiLU(), nn.Linear(256, 128), nn.SiLU()
+            nn.Linear(FACE_FEATURES + 2 * (EYE_FEATURES + 2), 256), nn.SiLU(), nn.Linear(256, FUSED_FEATURES), nn.SiLU()
         )
-        self.gaze, self.head, self.lids = nn.Linear(128, 2), nn.Linear(FACE_FEATURES, 2), nn.Linear(EYE_FEATURES, 2)
-        self.spread = nn.Sequential(nn.Linear(128 + 2 * EYE_FEATURES, 32), nn.SiLU(), nn.Linear(32, 1))
+        self.gaze, self.head = nn.Linear(FUSED_FEATURES, 2), nn.Linear(FACE_FEATURES, 2)
+        self.lids = nn.Linear(EYE_FEATURES, 2)
+        self.spread = nn.Sequential(nn.Linear(FUSED_FEATURES + 2 * EYE_FEATURES, 32), nn.SiLU(), nn.Linear(32, 1))
 
     def forward(self, faces: Tensor, eyes: Tensor) -> tuple[Tensor, ...]:
-        """Gaze, its spread, each eye's opening and visibility; then head and eye points, which guide training."""
-        face = self.face(faces).float()
-        eye, points_px = (part.float().unflatten(0, (-1, 2)) for part in self.eye(eyes.flatten(0, 1)))
+        """Gaze, its spread, each eye's opening and visibility, the head, each eye's points, and the last features."""
+        zeros = partial(faces.new_zeros, dtype=torch.float32)
+        face = self.face(faces).float() if self.face else zeros(faces.shape[0], FACE_FEATURES)
+        if self.eye:
+            eye, points_px = (part.float().unflatten(0, (-1, 2)) for part in self.eye(eyes.flatten(0, 1)))
+        else:
+            eye, points_px = zeros(eyes.shape[0], 2, EYE_FEATURES), zeros(eyes.shape[0], 2, 2, 2)
         with torch.autocast(faces.device.type, enabled=False):  # bfloat16 would round the angles to 0.1°
             turn = (points_px[:, :, 0] - points_px[:, :, 1]) / 4
             fused = self.fusion(torch.cat([face, eye.flatten(1), turn.flatten(1)], dim=1))
             spread_deg = 2 * self.spread(torch.cat([fused, eye.flatten(1)], dim=1).detach())[:, 0].exp()
             opening, visible_logit = self.lids(eye).unbind(dim=-1)
             gaze_deg, head_deg = DEGREES * self.gaze(fused), DEGREES * self.head(face)
-        return gaze_deg, spread_deg, 7 + 4 * opening, 3 * visible_logit, head_deg, points_px
+        return gaze_deg, spread_deg, 7 + 4 * opening, 3 * visible_logit, head_deg, points_px, fused

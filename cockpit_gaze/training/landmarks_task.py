@@ -13,14 +13,14 @@ from cockpit_gaze.training.augment import covered, degraded, pasted, random_cove
 from cockpit_gaze.training.examples import Examples
 from cockpit_gaze.training.hourglass import WIDTH, Hourglass
 from cockpit_gaze.training.layers import soft_argmax, weighted_mean
-from cockpit_gaze.training.task import Batch, Task
+from cockpit_gaze.training.task import Batch, FaceTask
 
 POINTS = len(MIRRORED)
 EMPHASIS = np.r_[np.full(12, 2.0), np.ones(9), 0.5, 0.3, 0.3]  # the eyes matter most; chin and cheeks are vague
 FACELESS_SHARE = 0.1
 
 
-class LandmarksTask(Task):
+class LandmarksTask(FaceTask):
     settings = HourglassSettings()
     inputs, outputs = {"crops": (settings.crop_px,) * 2}, ("landmarks_px", "face_logit")
     steps, rendered_share = 6000, 0.5

@@ -10,13 +10,16 @@ def standardised(images: Tensor) -> Tensor:
     return centred / (centred.square().mean(dim=(-2, -1), keepdim=True) + 9.0).sqrt()
 
 
+def cell_centres(maps: Tensor, stride: int) -> Tensor:
+    """The x and y of each of a map's cells, row by row, in the input's pixels."""
+    rows, columns = torch.meshgrid(*(torch.arange(n, device=maps.device) for n in maps.shape[-2:]), indexing="ij")
+    return (torch.stack([columns, rows], dim=-1).flatten(0, 1) + 0.5) * stride - 0.5
+
+
 def soft_argmax(logits: Tensor, stride: int) -> Tensor:
     """Each map's expected x and y, in the input's pixels."""
-    height, width = logits.shape[-2:]
-    rows, columns = torch.meshgrid(*(torch.arange(n, device=logits.device) for n in (height, width)), indexing="ij")
-    places = (torch.stack([columns, rows], dim=-1).flatten(0, 1) + 0.5) * stride - 0.5
     with torch.autocast(logits.device.type, enabled=False):
-        return logits.float().flatten(-2).softmax(dim=-1) @ places
+        return logits.float().flatten(-2).softmax(dim=-1) @ cell_centres(logits, stride)
 
 
 def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:

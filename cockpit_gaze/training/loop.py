@@ -1,8 +1,9 @@
-"""The training loop of all three networks. It resumes from its checkpoint, on any number of processes."""
+"""The training loop of every network. It resumes from its checkpoint, on any number of processes."""
 
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -13,32 +14,63 @@ from safetensors.torch import load_file, save_file
 from timm.optim.muon import Muon
 
 from cockpit_gaze.files import replacing
-from cockpit_gaze.training.examples import Examples
-from cockpit_gaze.training.task import Batch, Task
+from cockpit_gaze.rig import Array
+from cockpit_gaze.training.task import Batch, Source, Task
 
-BATCH = 64
-PEAK_RATE = 2e-3
 WARM_UP_SHARE, DECAY_SHARE = 0.02, 0.7
 CHECKPOINT_STEPS = 250
-HELD_OUT_BATCHES = 8
+HELD_OUT_BATCHES, HELD_OUT_BATCH = 8, 64
 
 
-def train(task: Task, data: Path, checkpoint: Path, steps: int, log: Callable[[str], None]) -> bool:
-    """Trains `task` in place up to `steps`. Returns whether this is the process that should export it."""
-    accelerator = Accelerator(mixed_precision=task.mixed_precision, cpu=not torch.cuda.is_available())
+@dataclass(frozen=True)
+class Schedule:
+    """Muon, at a rate that warms up, holds and falls to nothing; or, with `drop_at`, Adam at two fixed rates."""
+
+    steps: int
+    batch: int = 64  # over all processes
+    peak_rate: float = 2e-3
+    drop_at: float | None = None  # the share of the steps after which the rate is a tenth
+    seed: int = 0
+
+    def optimiser(self, task: Task) -> torch.optim.Optimizer:
+        weights = [weight for weight in task.parameters() if weight.requires_grad]
+        if self.drop_at is not None:
+            return torch.optim.Adam(weights, self.peak_rate)
+        return Muon(weights, lr=self.peak_rate, weight_decay=0.02, nesterov=True)
+
+    def rate(self, step: int) -> float:
+        progress = (step + 1) / self.steps
+        if self.drop_at is not None:
+            return self.peak_rate * (1 if progress <= self.drop_at else 0.1)
+        return self.peak_rate * min(progress / WARM_UP_SHARE, 1, (1.003 - progress) / DECAY_SHARE)
+
+
+def accelerator_for(task: Task | type[Task]) -> Accelerator:
+    gpu = torch.cuda.is_available()
+    native = torch.cuda.is_bf16_supported() if gpu else torch.cpu._is_avx512_bf16_supported()
+    return Accelerator(mixed_precision="bf16" if task.bfloat16 and native else "no", cpu=not gpu)
+
+
+def train(
+    task: Task,
+    source: Source,
+    schedule: Schedule,
+    checkpoint: Path,
+    log: Callable[[str], None],
+    held_out: Mapping[str, Source] | None = None,
+) -> bool:
+    """Trains `task` in place. Returns whether this is the process that should export it."""
+    accelerator, steps = accelerator_for(task), schedule.steps
     cv2.setNumThreads(1)
-    examples, held_out = Examples.split(data)
-    task.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser: torch.optim.Optimizer = Muon(task.parameters(), lr=PEAK_RATE, weight_decay=0.02, nesterov=True)
+    task.train().to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimiser = schedule.optimiser(task)
     first_step = restore(checkpoint, task, optimiser) if checkpoint.exists() else 0
     network = accelerator.prepare_model(task)
-    share, started = BATCH // accelerator.num_processes, time.monotonic()
+    share, started = max(schedule.batch // accelerator.num_processes, 2), time.monotonic()
     for step in range(first_step, steps):
-        progress = (step + 1) / steps
         for group in optimiser.param_groups:
-            group["lr"] = PEAK_RATE * min(progress / WARM_UP_SHARE, 1, (1.003 - progress) / DECAY_SHARE)
-        rng = np.random.default_rng([step, accelerator.process_index])
-        batch = make_batch(task, examples, np.arange(share) < round(share * task.rendered_share), rng)
+            group["lr"] = schedule.rate(step)
+        batch = collated(task, source(share, np.random.default_rng([step, accelerator.process_index, schedule.seed])))
         loss = task.losses(network(*(batch[name] for name in task.inputs)), batch)["loss"]
         optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
@@ -46,35 +78,31 @@ def train(task: Task, data: Path, checkpoint: Path, steps: int, log: Callable[[s
         optimiser.step()
         if accelerator.is_main_process and ((step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == steps):
             _save(checkpoint, task, optimiser, step + 1)
-            rate = (step + 1 - first_step) * BATCH / (time.monotonic() - started)
+            rate = (step + 1 - first_step) * schedule.batch / (time.monotonic() - started)
             log(f"step {step + 1} of {steps}, {rate:.0f} images/s, loss {loss.item():.3f}")
             if (step + 1) % (4 * CHECKPOINT_STEPS) == 0 or step + 1 == steps:
-                for kind, rendered in (("renders", True), ("photos", False)):
-                    scores = evaluate(task, held_out, rendered)
+                for kind, each in (held_out or {}).items():
+                    scores = evaluate(task, each)
                     log(f"  held-out {kind}: " + ", ".join(f"{name} {value:.3f}" for name, value in scores.items()))
     accelerator.unwrap_model(network, keep_fp32_wrapper=False)
     return bool(accelerator.is_main_process)
 
 
-def make_batch(
-    task: Task, examples: Examples, rendered: np.typing.NDArray[np.bool_], rng: np.random.Generator
-) -> Batch:
-    pilots = [examples.of_one_pilot(rng) for _ in range(0, len(rendered), task.run_length)]
-    samples = [task.sample(pilots[n // task.run_length], bool(each), rng) for n, each in enumerate(rendered)]
+def collated(task: Task, samples: list[dict[str, Array]]) -> Batch:
     device = next(task.parameters()).device
     stacked = {name: torch.from_numpy(np.stack([sample[name] for sample in samples])) for name in samples[0]}
     return {name: (values if name in task.inputs else values.float()).to(device) for name, values in stacked.items()}
 
 
 @torch.no_grad()
-def evaluate(task: Task, examples: Examples, rendered: bool, batches: int = HELD_OUT_BATCHES) -> dict[str, float]:
+def evaluate(task: Task, source: Source) -> dict[str, float]:
     """Mean losses on augmented examples, the same ones at every call."""
     rng, totals = np.random.default_rng(0), defaultdict[str, float](float)
     task.eval()
-    for _ in range(batches):
-        batch = make_batch(task, examples, np.full(BATCH, rendered), rng)
+    for _ in range(HELD_OUT_BATCHES):
+        batch = collated(task, source(HELD_OUT_BATCH, rng))
         for name, value in task.losses(task(*(batch[name] for name in task.inputs)), batch).items():
-            totals[name] += value.item() / batches
+            totals[name] += value.item() / HELD_OUT_BATCHES
     task.train()
     return totals
 

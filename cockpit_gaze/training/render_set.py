@@ -2,9 +2,9 @@
 
 import multiprocessing
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -23,12 +23,12 @@ from cockpit_gaze.training.shards import POSES_PER_PILOT, backgrounds_in, random
 PILOTS_PER_SHARD = 100
 
 
-def render_shards(out: Path, backgrounds: Path, count: int) -> Iterator[Path]:
+def render_shards(out: Path, count: int, render: Callable[[Path], Path]) -> Iterator[Path]:
     """Renders the shards that `out` still lacks, on every core. A shard's number is its seed."""
     missing = [path for number in range(count) if not (path := out / f"{number:04}.npz").exists()]
     os.environ.update(LP_NUM_THREADS="0", OMP_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
     with multiprocessing.get_context("spawn").Pool() as pool:
-        yield from pool.imap_unordered(partial(render_shard, backgrounds=backgrounds), missing)
+        yield from pool.imap_unordered(render, missing)
 
 
 def render_shard(path: Path, backgrounds: Path, pilots: int = PILOTS_PER_SHARD) -> Path:
@@ -52,7 +52,7 @@ def _studio() -> tuple[Heads, Renderer]:
 def _render(
     heads: Heads, renderer: Renderer, pilot: Pilot, scenery: list[Array], rng: np.random.Generator
 ) -> dict[str, Array]:
-    pose = _random_pose(heads, rng)
+    pose = random_pose(heads, rng)
     rig_from_head = pose.head.rotation()
     bearing = rng.uniform((-88, -50), (88, 35)) if rng.random() < 0.2 else rng.normal((0, -8), (20, 15))
     camera_mm = rig_from_head @ Angles(*bearing).direction() * rng.uniform(400, 1000)
@@ -76,7 +76,7 @@ def _render(
     }
 
 
-def _random_pose(heads: Heads, rng: np.random.Generator) -> Pose:
+def random_pose(heads: Heads, rng: np.random.Generator) -> Pose:
     head = Angles(*rng.normal(0, (25, 10, 5)))
     eyes = Angles(*np.clip(rng.normal((0, -3), (16, 12)), (-42, -38), (42, 28)))
     actions = [name for name in heads.actions_mm if name.startswith(("brow", "mouth", "jaw", "cheek", "nose"))]

@@ -1,7 +1,9 @@
 """What the training loop and the export need to know of a network."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,27 +13,61 @@ from cockpit_gaze.rig import Array
 from cockpit_gaze.training.examples import Examples
 
 Batch = Mapping[str, Tensor]
+Source = Callable[[int, np.random.Generator], list[dict[str, Array]]]  # so many examples, with inputs and labels
 
 
 class Task(nn.Module, ABC):
-    """A network together with its examples and its losses. `forward` takes `inputs` and gives `outputs`."""
+    """A network together with its losses. `forward` takes `inputs` and gives `outputs`."""
 
-    inputs: ClassVar[Mapping[str, tuple[int, ...]]]  # grey levels, with the shape of one example
-    outputs: ClassVar[tuple[str, ...]]
+    inputs: Mapping[str, tuple[int, ...]]  # with the shape of one example: grey levels, or a row of floats
+    outputs: tuple[str, ...]
     free_axes: ClassVar[tuple[int, ...]] = (0,)
-    settings: ClassVar[Any]  # a dataclass that says how to prepare the inputs; it is stored with the weights
+    settings: Any  # a dataclass that says how to prepare the inputs; it is stored with the weights
+    bfloat16: ClassVar[bool] = False  # it slows depthwise convolutions on a CPU
+
+    @abstractmethod
+    def losses(self, outputs: tuple[Tensor, ...], batch: Batch) -> dict[str, Tensor]:
+        """`loss` is minimised; the other entries are reported."""
+
+    def served(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        """What the exported file computes."""
+        outputs: tuple[Tensor, ...] = self(*inputs)
+        return outputs
+
+
+class ShippedTask(Task):
+    """One of the networks in the package."""
+
     steps: ClassVar[int]
-    rendered_share: ClassVar[float]
-    run_length: ClassVar[int] = 1  # a batch's renders come in runs of one pilot
-    mixed_precision: ClassVar[str] = "no"  # bfloat16 slows depthwise convolutions on a CPU
 
     def __init__(self, pretrained: bool = True) -> None:
         super().__init__()
 
     @abstractmethod
-    def sample(self, examples: Examples, rendered: bool, rng: np.random.Generator) -> dict[str, Array]:
-        """One augmented example: the inputs and the labels."""
+    def sources(self, data: Path) -> tuple[Source, dict[str, Source]]:
+        """What to train on, and what is held out, by kind."""
+
+
+class FaceTask(ShippedTask):
+    """Learns from renders and photos of whole faces."""
+
+    rendered_share: ClassVar[float]
+    run_length: ClassVar[int] = 1  # a batch's renders come in runs of one pilot
 
     @abstractmethod
-    def losses(self, outputs: tuple[Tensor, ...], batch: Batch) -> dict[str, Tensor]:
-        """`loss` is minimised; the other entries are reported."""
+    def sample(self, examples: Examples, rendered: bool, rng: np.random.Generator) -> dict[str, Array]:
+        """One augmented example."""
+
+    def sources(self, data: Path) -> tuple[Source, dict[str, Source]]:
+        kept, held_out = Examples.split(data)
+        kinds: dict[str, Source] = {
+            "renders": partial(self._samples, held_out, 1.0),
+            "photos": partial(self._samples, held_out, 0.0),
+        }
+        return partial(self._samples, kept, self.rendered_share), kinds
+
+    def _samples(
+        self, examples: Examples, rendered_share: float, count: int, rng: np.random.Generator
+    ) -> list[dict[str, Array]]:
+        pilots = [examples.of_one_pilot(rng) for _ in range(0, count, self.run_length)]
+        return [self.sample(pilots[n // self.run_length], n < round(count * rendered_share), rng) for n in range(count)]

@@ -9,18 +9,38 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.tracking import Sample, Tracker
-from cockpit_gaze.tracking.fusion import fused
+from cockpit_gaze.tracking.fusion import from_glints, from_readings
 
 
 @pytest.fixture(scope="module")
 def samples(rig, stills):
-    return list(map(Tracker(rig).track, stills))
+    return list(map(Tracker(rig, every_view=True).track, stills))
 
 
-def disagreement_deg(samples, profile, other_samples, other_profile):
-    pairs = zip(samples, other_samples, strict=True)
-    directions = ((fused(a.gaze.readings, profile)[0], fused(b.gaze.readings, other_profile)[0]) for a, b in pairs)
-    return np.mean([angle_between_deg(*pair) for pair in directions])
+def without_glints(samples):
+    return [replace(sample, gaze=replace(sample.gaze, rays=None)) for sample in samples]
+
+
+def by_hybrid(samples, profile):
+    return [from_readings(sample.gaze.readings, profile.hybrid).direction for sample in samples]
+
+
+def by_glints(rig, samples, profile):
+    return [
+        from_glints(s.gaze.rays, s.head, rig, s.gaze.direction, profile.glints).direction
+        for s in samples
+        if s.gaze.rays
+    ]
+
+
+def disagreement_deg(directions, others):
+    return np.mean([angle_between_deg(*pair) for pair in zip(directions, others, strict=True)])
+
+
+def test_glints_bring_the_held_out_error_under_half_a_degree(rig, samples, still_targets):
+    result = calibrate_person(rig, samples, still_targets, "net")
+    assert (result.targets, result.rejected) == (27, ())
+    assert result.held_out_deg < 0.5 < result.uncorrected_deg
 
 
 def test_an_offset_and_a_gain_are_undone(rig, samples, still_targets, profile):
@@ -31,15 +51,21 @@ def test_an_offset_and_a_gain_are_undone(rig, samples, still_targets, profile):
         )
         return replace(sample, gaze=replace(sample.gaze, readings=readings))
 
-    other = list(map(skewed, samples))
-    result = calibrate_person(rig, other, still_targets)
-    assert result.uncorrected_deg > 4
-    assert disagreement_deg(samples, profile, other, result.profile) < 0.4
+    other = without_glints(map(skewed, samples))
+    fitted = calibrate_person(rig, other, still_targets, "net").profile
+    assert fitted.glints is None
+    assert disagreement_deg(by_hybrid(samples, profile), by_hybrid(other, profile)) > 4
+    assert disagreement_deg(by_hybrid(samples, profile), by_hybrid(other, fitted)) < 0.5
 
 
-def test_targets_that_were_not_looked_at_do_little_harm(rig, samples, still_targets, profile):
-    targets = still_targets | {2: still_targets[6], 13: still_targets[22], 20: still_targets[24]}
-    assert disagreement_deg(samples, profile, samples, calibrate_person(rig, samples, targets).profile) < 0.4
+@pytest.mark.parametrize("glints", [True, False])
+def test_targets_that_were_not_looked_at_are_named_and_left_out(rig, samples, still_targets, profile, glints):
+    wrong = {n: replace(still_targets[n], x_px=still_targets[n].x_px + 700) for n in (0, 13, 21)}
+    result = calibrate_person(rig, samples if glints else without_glints(samples), still_targets | wrong, "net")
+    assert result.rejected == tuple(wrong.values())
+    assert disagreement_deg(by_hybrid(samples, profile), by_hybrid(samples, result.profile)) < 0.4
+    if glints:
+        assert disagreement_deg(by_glints(rig, samples, profile), by_glints(rig, samples, result.profile)) < 0.1
 
 
 @pytest.mark.parametrize(("tilt_deg", "low_deg", "high_deg"), [(4, 2.5, 3.1), (30, 4, 9)])
@@ -48,18 +74,19 @@ def test_a_face_that_seems_tilted_is_levelled_by_a_few_degrees_at_most(
 ):
     tilt = Angles(0, tilt_deg).rotation()
     tilted = [replace(each, head=replace(each.head, rig_from_head=each.head.rig_from_head @ tilt)) for each in samples]
-    other = calibrate_person(rig, tilted, still_targets).profile
+    other = calibrate_person(rig, tilted, still_targets, "net").profile
     ours, theirs = (Angles.of_rotation(each.levelled(tilted[13].head).rig_from_head) for each in (profile, other))
     assert low_deg < ours.pitch_deg - theirs.pitch_deg < high_deg
 
 
-def test_shuffled_targets_are_refused(rig, samples, still_targets):
-    shuffled = dict(zip(np.random.default_rng(0).permutation(27).tolist(), still_targets.values(), strict=True))
+@pytest.mark.parametrize("seed", range(3))
+def test_shuffled_targets_are_refused(rig, samples, still_targets, seed):
+    shuffled = dict(zip(np.random.default_rng(seed).permutation(27).tolist(), still_targets.values(), strict=True))
     with pytest.raises(GazeError, match="the gaze does not follow the targets"):
-        calibrate_person(rig, samples, shuffled)
+        calibrate_person(rig, samples, shuffled, "net")
 
 
 def test_too_few_targets_are_refused_with_the_reason(rig, samples, still_targets):
     lost = [Sample(frame, None, Status.NO_FACE) for frame in range(4, 27)]
     with pytest.raises(GazeError, match="5 different targets, but has 4; 23 frames were no_face"):
-        calibrate_person(rig, samples[:4] + lost, still_targets)
+        calibrate_person(rig, samples[:4] + lost, still_targets, "net")

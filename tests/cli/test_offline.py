@@ -39,6 +39,7 @@ def test_a_black_frame_has_a_reason_and_empty_cells(command, tmp_path):
     assert {name: cell for name, cell in rows(tmp_path / "gaze.csv")[1].items() if cell} == {
         "frame": "1",
         "status": "no_face",
+        "format_version": "1",
     }
 
 

@@ -7,7 +7,7 @@ from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.gazenet.normalisation import CropSettings, Normalised
 from cockpit_gaze.landmarks import Face, HeadTracker
 from cockpit_gaze.landmarks.face_model import AVERAGE_FACE_MM, EYE_CORNERS
-from cockpit_gaze.networks import Network
+from cockpit_gaze.networks import Network, shipped
 from cockpit_gaze.networks.runtime import FOLDER
 from cockpit_gaze.rig import Angles
 
@@ -26,7 +26,7 @@ def test_normalised_eyes_are_level_and_centred_and_the_camera_is_at_zero():
 def test_a_mirrored_picture_flips_yaw_alone(rig, stills):
     def gaze(image):
         head = HeadTracker(rig).follow(FrameSet(0, None, {"centre": image}, still=True))
-        reading = Gazenet().read(image, head.sightings[0])
+        reading = Gazenet().read(image, head.sightings[0], head.eye_position_mm)
         return Angles.of_direction(reading.gaze.direction() @ reading.frontal_from_rig)
 
     image = stills[9].images["centre"]
@@ -43,9 +43,11 @@ def test_both_branches_move_the_answer(rig, stills):
         views = Normalised.of(sighting.face, CropSettings())
         inputs.append((crop(image, camera, views.face), views.eye_crops(image, camera)))
     (face, eyes), (other_face, other_eyes) = inputs
-    gazes = Network("gazenet")(faces=np.stack([face, other_face, face]), eyes=np.stack([eyes, eyes, other_eyes]))[0]
+    gazes = Network(shipped("gazenet"))(
+        faces=np.stack([face, other_face, face]), eyes=np.stack([eyes, eyes, other_eyes])
+    )[0]
     assert np.linalg.norm(gazes[1:] - gazes[0], axis=1).min() > 0.5
 
 
 def test_the_networks_fit_in_15_mb():
-    assert sum((FOLDER / f"{name}.onnx").stat().st_size for name in ("finder", "landmarks", "gazenet")) < 15e6
+    assert sum(path.stat().st_size for path in FOLDER.glob("*.onnx")) in range(10_000_000, 15_000_000)

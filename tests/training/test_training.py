@@ -18,6 +18,8 @@ from cockpit_gaze.training.export import export
 from cockpit_gaze.training.finder_task import FinderTask
 from cockpit_gaze.training.gazenet_task import GazenetTask
 from cockpit_gaze.training.hybrid import minkowski
+from cockpit_gaze.training.iris_set import render_iris_shard
+from cockpit_gaze.training.iris_task import IrisTask
 from cockpit_gaze.training.landmarks_task import LandmarksTask
 from cockpit_gaze.training.render_set import render_shard
 from tests.recordings import DEMO, rows, true_eye_mm, true_gaze, write_image
@@ -31,6 +33,7 @@ def data(tmp_path_factory, opengl, rig, stills):
     write_image(folder / "backgrounds/0.jpg", np.random.default_rng(0).integers(0, 255, (90, 120), np.uint8))
     for number in range(2):
         render_shard(folder / f"renders/{number:04}.npz", folder / "backgrounds", pilots=1)
+        render_iris_shard(folder / f"irises/{number:04}.npz", pilots=1)
     truth, camera = rows(DEMO / "calibration/targets.csv")[13], rig.cameras[1].view
     view = View.aimed(camera.position_mm, true_eye_mm(truth), (300, 300), 260)
     write_image(folder / "photo.jpg", crop(stills[13].images["centre"], camera, view))
@@ -46,8 +49,7 @@ def data(tmp_path_factory, opengl, rig, stills):
 
 
 @pytest.fixture(autouse=True)
-def small_batches(monkeypatch):
-    monkeypatch.setattr(loop, "BATCH", 8)
+def new_accelerator():
     AcceleratorState._reset_state(reset_partial_state=True)
 
 
@@ -68,16 +70,18 @@ def test_a_photos_labels_keep_their_directions(data, rig):
     assert angle_between_deg(photo.gaze @ view.view_from_rig, true_gaze(rig, truth)) < 0.1
 
 
-@pytest.mark.parametrize("kind", [FinderTask, LandmarksTask, GazenetTask])
+@pytest.mark.parametrize("kind", [FinderTask, LandmarksTask, GazenetTask, IrisTask])
 def test_training_reaches_every_weight_and_the_export_agrees(data, tmp_path, kind):
     task = kind(pretrained=False)
-    assert loop.train(task, data, tmp_path / "checkpoint", 3, print)
+    source, held_out = task.sources(data)
+    assert loop.train(task, source, loop.Schedule(3, batch=8), tmp_path / "checkpoint", print)
     assert [name for name, weight in task.named_parameters() if weight.ndim > 1 and not weight.grad.any()] == []
 
     export(task, tmp_path / "net.onnx")
-    batch = loop.make_batch(task, examples.Examples.split(data)[1], np.ones(3, bool), np.random.default_rng(0))
-    served = Network("net", tmp_path)(**{name: batch[name].numpy() for name in task.inputs})
-    for ours, theirs in zip(served, task.eval()(*(batch[name] for name in task.inputs)), strict=False):
+    batch = loop.collated(task, held_out["renders"](3, np.random.default_rng(0)))
+    served = Network(tmp_path / "net.onnx")(**{name: batch[name].numpy() for name in task.inputs})
+    compared = 1 if kind is IrisTask else None  # an untrained network's peaks come in any order
+    for ours, theirs in zip(served[:compared], task.eval()(*(batch[name] for name in task.inputs)), strict=False):
         assert ours == pytest.approx(theirs.detach().numpy(), abs=0.05, rel=0.02)
     assert b"hourglass.py" not in (stored := (tmp_path / "net.onnx").read_bytes())
     assert b"site-packages" not in stored
@@ -90,6 +94,7 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(data, tmp_path, monkeypat
 
     monkeypatch.setattr(loop, "CHECKPOINT_STEPS", 2)
     unbroken, resumed = FinderTask(pretrained=False), FinderTask(pretrained=False)
-    loop.train(unbroken, data, tmp_path / "unbroken", 4, keep_a_copy)
-    loop.train(resumed, data, tmp_path / "resumed", 4, print)
+    source, schedule = unbroken.sources(data)[0], loop.Schedule(4, batch=8)
+    loop.train(unbroken, source, schedule, tmp_path / "unbroken", keep_a_copy)
+    loop.train(resumed, source, schedule, tmp_path / "resumed", print)
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict())

@@ -1,0 +1,45 @@
+"""The recordings of several people, as a network alone sees them: without lamps or profiles."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from cockpit_gaze.calibration.looks import Look
+from cockpit_gaze.capture import FrameSet, Handover, Recording
+from cockpit_gaze.capture.targets import read_targets
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.gazenet import Gazenet
+from cockpit_gaze.tracking import Tracker
+
+
+def recordings_by_person(folders: Sequence[Path]) -> dict[Path, dict[str, Recording]]:
+    """Each folder is one person's recording, or holds that person's recordings. They are keyed by fingerprint."""
+    people, seen = dict[Path, dict[str, Recording]](), dict[str, Path]()
+    for folder in folders:
+        inner = [] if (folder / "rig.toml").exists() else sorted(path.parent for path in folder.glob("*/rig.toml"))
+        for recording in map(Recording, inner or [folder]):
+            read_targets(recording)  # a broken table is reported before the long work starts
+            if (mark := _fingerprint(recording)) in seen:
+                raise GazeError(f"{recording.folder}: is the same recording as {seen[mark]}; give each once")
+            seen[mark] = recording.folder
+            people.setdefault(folder, {})[mark] = recording
+    return people
+
+
+def looks_in(recording: Recording, gazenet: Gazenet) -> Iterator[tuple[FrameSet, Look | None]]:
+    """Each frame set that has a target, with None where there is no gaze."""
+    targets = read_targets(recording)
+    tracker = Tracker(recording.rig.model_copy(update={"lamps_mm": []}), gazenet=gazenet)
+    with closing(Handover(recording.frame_sets(sorted(targets)))) as frame_sets:
+        for frames in frame_sets:
+            yield frames, Look.of(recording.rig, tracker.track(frames), targets[frames.number])
+
+
+def _fingerprint(recording: Recording) -> str:
+    """Of its first and last pictures, which stay the same when it is moved or renamed."""
+    digest = hashlib.sha256()
+    for frames in recording.frame_sets(sorted({recording.frames[0], recording.frames[-1]})):
+        for image in frames.images.values():
+            digest.update(image.tobytes())
+    return digest.hexdigest()[:16]

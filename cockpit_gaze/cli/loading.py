@@ -1,0 +1,17 @@
+"""Makes a tracker from the files that a command was given."""
+
+from pathlib import Path
+
+from cockpit_gaze.gazenet import Gazenet
+from cockpit_gaze.gazenet.lab_model import LabModel
+from cockpit_gaze.rig import Rig
+from cockpit_gaze.tracking import Profile, Tracker
+
+
+def gazenet_for(rig: Rig, model: Path | None) -> Gazenet:
+    return LabModel(model, rig) if model else Gazenet()
+
+
+def tracker_for(rig: Rig, profile: Path | None, model: Path | None) -> Tracker:
+    gazenet = gazenet_for(rig, model)
+    return Tracker(rig, Profile.load(profile, rig, gazenet.fingerprint) if profile else None, gazenet)

@@ -1,0 +1,34 @@
+"""`cockpit-gaze train`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cockpit_gaze.cli.options import PeopleArgument
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.training.recipe import EPOCHS, Heads, Preset, Recipe, Split, Variant
+
+
+def train(
+    people: PeopleArgument,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The ONNX model to write; it must not exist.")],
+    heads: Annotated[Heads, typer.Option(help="Give a direction, or directly a screen and a point.")] = Heads.DIRECTION,
+    variant: Annotated[Variant, typer.Option(help="Both branches, or one.")] = Variant.HYBRID,
+    preset: Annotated[
+        Preset, typer.Option(help="Tune the shipped weights, start from ImageNet's, or follow the paper.")
+    ] = Preset.TUNE,
+    split: Annotated[Split, typer.Option(help="What is held out to measure the model.")] = Split.HOLD_OUT,
+    p: Annotated[float, typer.Option("--p", min=1, max=10, help="The order of the Minkowski loss.")] = 4.0,
+    epochs: Annotated[float | None, typer.Option(min=0.01, max=1e5, help="Default: the preset's.")] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**32, help="Of the split and the training.")] = 0,
+) -> None:
+    """Train the hybrid on your own recordings. Run it again to resume."""
+    if out.exists():
+        raise GazeError(f"{out}: exists already; choose another --out")
+    try:
+        from cockpit_gaze.training.lab import train_model
+    except ImportError as error:
+        raise GazeError(f'train needs cockpit-gaze\'s "train" extra: {error}') from error
+
+    train_model(people, Recipe(heads, variant, preset, split, p, epochs or EPOCHS[preset], seed), out, typer.echo)

@@ -1,0 +1,53 @@
+"""Carries the gaze over a loss of the glints without a jump."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from cockpit_gaze.gazenet import Reading
+from cockpit_gaze.rig.geometry import Array, angle_between_deg, unit
+from cockpit_gaze.tracking.fusion import Estimate, from_readings
+from cockpit_gaze.tracking.profile import HybridProfile
+
+FADE_NS, FADE_DEG = 1e9, 10.0
+SMOOTHING = 0.6  # the share of the old offset that stays, against the network's jitter
+JITTER_SHARE = 0.4  # of the network's error, which no offset removes
+
+
+@dataclass(frozen=True, eq=False)
+class Bridge:
+    """The network's error in one camera when the glints last showed it. It fades with time and as the gaze moves."""
+
+    time_ns: int
+    camera: str
+    direction: Array  # the network's
+    offset: Array
+
+    @classmethod
+    def built(cls, old: Self | None, time_ns: int, camera: str, rough: Estimate, best: Estimate) -> Self:
+        offset = best.direction - rough.direction
+        if old and old.camera == camera:
+            offset += SMOOTHING * old._strength(time_ns, rough.direction) * (old.offset - offset)
+        return cls(time_ns, camera, rough.direction, offset)
+
+    def carried(
+        self, time_ns: int, readings: Sequence[Reading], profile: HybridProfile | None, estimate: Estimate
+    ) -> Estimate:
+        """`estimate` is what the readings say by themselves."""
+        own = [reading for reading in readings if reading.sighting.camera.name == self.camera]
+        if not own:
+            return estimate
+        rough = from_readings(own, profile).direction
+        strength = self._strength(time_ns, rough)
+        return replace(
+            estimate,
+            direction=unit(strength * (rough + self.offset) + (1 - strength) * estimate.direction),
+            uncertainty_deg=estimate.uncertainty_deg * (1 - (1 - JITTER_SHARE) * strength),
+        )
+
+    def _strength(self, time_ns: int, direction: Array) -> float:
+        if time_ns < self.time_ns:
+            return 0.0
+        moved_deg = angle_between_deg(direction, self.direction)
+        return math.exp(-(time_ns - self.time_ns) / FADE_NS - (moved_deg / FADE_DEG) ** 2)

@@ -1,0 +1,171 @@
+"""Examples and losses for the iris network."""
+
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.gazenet.iris import IrisSettings
+from cockpit_gaze.rig import Array
+from cockpit_gaze.training.augment import compressed
+from cockpit_gaze.training.examples import HELD_OUT_SHARE
+from cockpit_gaze.training.iris_net import IrisNet
+from cockpit_gaze.training.layers import cell_centres, weighted_mean
+from cockpit_gaze.training.shards import IRIS_MM, IRIS_PX
+from cockpit_gaze.training.task import Batch, ShippedTask, Source
+
+MAX_FALSE_GLINTS, SERVED_GLINTS = 3, 14
+PEAK_PX = 0.7  # the spread of a glint's mark in the heat map
+REACH_PX = 1.1  # pixels this near to a glint learn the way to it
+NOWHERE_PX = 1000.0
+PRECISE_PX = 0.3
+_PLACES_PX = np.arange(IRIS_PX, dtype=np.float32)
+
+
+class IrisTask(ShippedTask):
+    settings = IrisSettings()
+    inputs, outputs = {"irises": (settings.side_px,) * 2}, ("circles", "glints")
+    steps = 18000
+    bfloat16 = True
+
+    def __init__(self, pretrained: bool = True) -> None:
+        super().__init__()
+        self.net = IrisNet(self.settings.side_px)
+
+    def forward(self, irises: Tensor) -> tuple[Tensor, ...]:
+        outputs: tuple[Tensor, ...] = self.net(irises)
+        return outputs
+
+    def served(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        """The glints become a list of the strongest peaks: x, y, spread and logit."""
+        circles, maps = self(*inputs)
+        logits = torch.where(maps[:, :1] < functional.max_pool2d(maps[:, :1], 3, 1, 1), -100.0, maps[:, :1])
+        logits, peaks = logits.flatten(1).topk(SERVED_GLINTS)
+        places_px, spreads_px = _glint_votes(maps)
+        table = torch.cat([places_px, spreads_px[..., None]], dim=-1).gather(1, peaks[..., None].expand(-1, -1, 3))
+        return circles, torch.cat([table, logits[..., None]], dim=-1)
+
+    def sources(self, data: Path) -> tuple[Source, dict[str, Source]]:
+        shards = [dict(np.load(path)) for path in sorted((data / "irises").glob("[0-9]*.npz"))]
+        if len(shards) < 2:
+            raise GazeError(f"{data}: needs at least two shards in irises/; see docs/training.md")
+        held = max(1, int(len(shards) * HELD_OUT_SHARE))
+        return partial(self._samples, shards[held:]), {"renders": partial(self._samples, shards[:held])}
+
+    def _samples(self, shards: list[dict[str, Array]], count: int, rng: np.random.Generator) -> list[dict[str, Array]]:
+        rows = [
+            (shards[number], rng.integers(len(shards[number]["radii_px"])))
+            for number in rng.integers(len(shards), size=count)
+        ]
+        return [self._sample({name: column[row] for name, column in shard.items()}, rng) for shard, row in rows]
+
+    def _sample(self, row: dict[str, Array], rng: np.random.Generator) -> dict[str, Array]:
+        """Through a random camera's pixels, and from them into the crop, as in tracking."""
+        radiance, false_glints_px = _with_reflections(row["radiance"].astype(np.float32), rng)
+        camera_zoom = np.exp(np.clip(rng.normal(1.05, 0.2), 0.55, 1.6)) * IRIS_MM / IRIS_PX
+        camera_px, side_px = int(1.2 * IRIS_PX * camera_zoom), self.settings.side_px
+        camera_from_render = _similarity(rng.normal(0, 20), camera_zoom, camera_px, rng.uniform(-4, 4, 2))
+        zoom = side_px / self.settings.side_mm * IRIS_MM / IRIS_PX * np.exp(rng.normal(0, 0.04))
+        crop_from_render = _similarity(rng.normal(0, 5), zoom, side_px, rng.normal(0, rng.choice([0.7, 2.2]), 2))
+        if rng.random() < 0.5:
+            crop_from_render[0] = (0, 0, side_px - 1) - crop_from_render[0]
+        picture = _photographed(radiance, camera_from_render, camera_zoom, camera_px, rng)
+        warp = crop_from_render @ np.linalg.inv(camera_from_render)
+        points_px = np.concatenate([row["centres_px"], row["glints_px"], false_glints_px])
+        points_px = np.nan_to_num(points_px @ crop_from_render[:2, :2].T + crop_from_render[:2, 2], nan=NOWHERE_PX)
+        return {
+            "irises": cv2.warpAffine(picture, warp[:2], (side_px, side_px), borderMode=cv2.BORDER_REFLECT),
+            "centres": points_px[:2],
+            "radii": row["radii_px"] * zoom,
+            "glints": points_px[2:],
+        }
+
+    def losses(self, outputs: tuple[Tensor, ...], batch: Batch) -> dict[str, Tensor]:
+        circles, maps = outputs
+        misses_px, spreads_px = _length(circles[..., :2] - batch["centres"]), circles[..., 3]
+        clear = (0.1 / spreads_px.detach()).clamp(max=1)
+        radius_px = weighted_mean((circles[..., 2] - batch["radii"]).abs(), clear)
+
+        cells_px = cell_centres(maps, stride=1).expand(len(maps), -1, -1)
+        distances_px, nearest = torch.cdist(batch["glints"], cells_px).min(dim=1)
+        marks = torch.exp(-((distances_px / PEAK_PX).clamp(max=6) ** 2) / 2)
+        heat = functional.binary_cross_entropy_with_logits(maps[:, 0].flatten(1), marks)
+        near = (distances_px < REACH_PX).nonzero(as_tuple=True)
+        places_px, glint_spreads_px = (votes[near] for votes in _glint_votes(maps))
+        glint_misses_px = _length(places_px - batch["glints"][near[0], nearest[near]])
+        glints = weighted_mean(_surprise(glint_misses_px, glint_spreads_px), marks[near])
+
+        surprises = _surprise(misses_px, spreads_px).mean(dim=0)
+        precise, glints_precise = ((each < PRECISE_PX).float() for each in (spreads_px, glint_spreads_px))
+        return {
+            "loss": surprises[0] + 0.5 * surprises[1] + 2 * radius_px + 0.7 * glints + 50 * heat,
+            "pupil_px": weighted_mean(misses_px[:, 0], precise[:, 0]),
+            "pupil_precise": precise[:, 0].mean(),
+            "limbus_px": weighted_mean(misses_px[:, 1], precise[:, 1]),
+            "radius_px": radius_px,
+            "glint_px": weighted_mean(glint_misses_px, glints_precise),
+            "heat": 50 * heat,
+        }
+
+
+def _glint_votes(maps: Tensor) -> tuple[Tensor, Tensor]:
+    """Where each pixel says that its nearest glint is, and that place's spread."""
+    offsets_px = maps[:, 1:3].flatten(2).transpose(1, 2)
+    return cell_centres(maps, stride=1) + offsets_px, 0.02 + 0.3 * maps[:, 3].flatten(1).clamp(max=5).exp()
+
+
+def _length(vectors: Tensor) -> Tensor:
+    return (vectors.square().sum(dim=-1) + 1e-5).sqrt()
+
+
+def _surprise(misses: Tensor, spreads: Tensor) -> Tensor:
+    """Laplace's negative log likelihood, which is least where a spread is the mean of its misses."""
+    return misses / spreads + spreads.log()
+
+
+def _similarity(turn_deg: float, zoom: float, side_px: int, shift_px: Array) -> Array:
+    """From a render's pixels into a square of `side_px`, middle to shifted middle."""
+    middle = (IRIS_PX - 1) / 2
+    matrix = np.vstack([cv2.getRotationMatrix2D((middle, middle), turn_deg, zoom), (0, 0, 1)])
+    matrix[:2, 2] += (side_px - 1) / 2 - middle + shift_px
+    return matrix
+
+
+def _with_reflections(radiance: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Adds soft glare, and sharp spots that no picture could tell from glints. Returns the spots' places."""
+
+    def spot(place_px: Array, radii_px: Array, brightness: float) -> Array:
+        across, down = np.exp(-np.minimum(((_PLACES_PX - place_px[:, None]) / radii_px[:, None]) ** 2, 30))
+        return np.outer(brightness * down, across).astype(np.float32)
+
+    places_px = np.full((MAX_FALSE_GLINTS, 2), np.nan)
+    if rng.random() < 0.2:
+        for number in range(rng.integers(1, MAX_FALSE_GLINTS + 1)):
+            places_px[number] = rng.normal(IRIS_PX / 2, 14, 2)
+            radiance += spot(places_px[number], np.full(2, rng.uniform(0.8, 1.8)), rng.uniform(3, 15))
+    if rng.random() < 0.4:
+        for _ in range(rng.integers(1, 5)):
+            place_px = rng.uniform(0, IRIS_PX, 2)
+            radiance += spot(place_px, rng.uniform(0.8, 1.25, 2) * rng.uniform(3, 14), 1.5 * rng.random() ** 2)
+    return radiance, places_px
+
+
+def _photographed(radiance: Array, warp: Array, zoom: float, side_px: int, rng: np.random.Generator) -> Array:
+    exposure = np.exp(rng.uniform(-1.9, -0.1))
+    if rng.random() < 0.4:  # glints that are dim, or that do not bloom
+        radiance = np.minimum(radiance, np.float32(rng.uniform(1.8, 2.5) + rng.random() ** 2 / exposure))
+    blur_px = np.hypot(0.3, 0.9 * rng.random() ** 2)
+    radiance = cv2.GaussianBlur(radiance, (0, 0), blur_px / zoom)
+    light = cv2.warpAffine(radiance, warp[:2], (side_px, side_px), borderMode=cv2.BORDER_REFLECT)
+    gamma = rng.uniform(1.0, 2.5) if rng.random() < 0.4 else 2.2
+    grey: Array = 255 * cv2.pow(np.clip(light * np.float32(exposure), 1e-6, 1), 1 / gamma)
+    if rng.random() < 0.3:
+        grey = cv2.GaussianBlur(grey, (0, 0), rng.uniform(0.3, 0.7))
+    grey += rng.standard_normal(grey.shape, dtype=np.float32) * np.float32(0.5 + 5 * rng.random() ** 2)
+    picture = np.clip(grey + 0.5, 0, 255).astype(np.uint8)
+    return compressed(picture, int(rng.integers(60, 98))) if rng.random() < 0.7 else picture

@@ -1,0 +1,101 @@
+"""Trains a lab's own model: once for each fold of the split, to measure it, and then to keep."""
+
+import hashlib
+import math
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from cockpit_gaze.calibration.looks import Look
+from cockpit_gaze.calibration.people import recordings_by_person
+from cockpit_gaze.calibration.person import INSIDE_SHARE
+from cockpit_gaze.calibration.validation import Scores
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.gazenet.lab_model import LabSettings, lab_gaze
+from cockpit_gaze.gazenet.normalisation import CropSettings
+from cockpit_gaze.rig import Array, point_looked_at
+from cockpit_gaze.rig.geometry import angle_between_deg
+from cockpit_gaze.training.export import export
+from cockpit_gaze.training.lab_set import Shot, held_out_folds, read_shots
+from cockpit_gaze.training.lab_task import LabTask, drawn
+from cockpit_gaze.training.loop import Schedule, accelerator_for, collated, train
+from cockpit_gaze.training.recipe import Heads, Preset, Recipe
+
+BATCH, GENTLE_RATE, RATE = 32, 2e-4, 1.5e-3
+PAPER = Schedule(steps=0, batch=16, peak_rate=1e-3, drop_at=270 / 500)
+
+
+def train_model(folders: Sequence[Path], recipe: Recipe, out: Path, log: Callable[[str], None]) -> Scores:
+    """Returns the scores of the held-out frames. Checkpoints wait beside `out`, so the same call resumes."""
+    accelerator = accelerator_for(LabTask)
+    log = log if accelerator.is_main_process else lambda _: None
+    people = recordings_by_person(folders)
+    marks = tuple(mark for own in people.values() for mark in own)
+    layouts = {recording.rig.layout for own in people.values() for recording in own.values()}
+    if recipe.heads is Heads.DIRECT and len(layouts) > 1:
+        raise GazeError("direct heads learn one rig, but the recordings' screens or cameras differ")
+    shots = read_shots(people, log)
+    folds = held_out_folds(shots, recipe.split, recipe.seed)
+    identity = repr((recipe, marks, [(shot.person, shot.look.target) for shot in shots]))
+    run = out.with_name(f"{out.name}.{hashlib.sha256(identity.encode()).hexdigest()[:8]}.checkpoints")
+
+    tried: list[tuple[Shot, Array]] = []
+    for number, held in enumerate(folds, 1):
+        log(f"fold {number} of {len(folds)}: {held.sum()} of {len(shots)} frames held out")
+        task = _trained([shots[n] for n in np.flatnonzero(~held)], recipe, run / f"fold-{number}.safetensors", log)
+        tried += _directions(task, [shots[n] for n in np.flatnonzero(held)])
+    if len(folds) > 1:
+        log("all frames")
+        task = _trained(shots, recipe, run / "all.safetensors", log)
+
+    ratios = [
+        angle_between_deg(each, shot.look.direction) / shot.look.gaze.readings[0].spread_deg for shot, each in tried
+    ]
+    if not np.isfinite(ratios).all():
+        raise GazeError(f"training diverged; delete {run}, and try another --seed or a smaller --p")
+    scale = float(np.quantile(ratios, INSIDE_SHARE))
+    scores = Scores.of([_as_tracked(shot, direction, scale) for shot, direction in tried])
+    accelerator.wait_for_everyone()
+    if accelerator.is_main_process:
+        task.settings = LabSettings(CropSettings(), layouts.pop() if task.direct else None, scale, marks)
+        export(task, out)
+        shutil.rmtree(run)
+    log(f"{out}: held out by {recipe.split}: {scores}")
+    accelerator.end_training()
+    return scores
+
+
+def schedule_of(recipe: Recipe, examples: int) -> Schedule:
+    gentle = recipe.preset is Preset.TUNE and recipe.heads is Heads.DIRECTION
+    schedule = PAPER if recipe.preset is Preset.PAPER else Schedule(0, BATCH, GENTLE_RATE if gentle else RATE)
+    return replace(schedule, steps=math.ceil(recipe.epochs * examples / schedule.batch), seed=recipe.seed)
+
+
+def _trained(shots: Sequence[Shot], recipe: Recipe, checkpoint: Path, log: Callable[[str], None]) -> LabTask:
+    torch.manual_seed(recipe.seed)
+    task, views = LabTask(recipe, shots[0].rig.screens), [view for shot in shots for view in shot.views]
+    train(task, partial(drawn, views), schedule_of(recipe, len(views)), checkpoint, log)
+    return task
+
+
+def _directions(task: LabTask, shots: Sequence[Shot]) -> Iterator[tuple[Shot, Array]]:
+    """In the rig, from each shot's frontal view."""
+    task.eval()
+    for shot in shots:
+        batch, reading = collated(task, shot.views[:1]), shot.look.gaze.readings[0]
+        with torch.no_grad():
+            outputs = [output[0].cpu().numpy() for output in task(*(batch[name] for name in task.inputs))]
+        gaze = lab_gaze(outputs, reading, shot.look.head.eye_position_mm, shot.rig)
+        yield shot, gaze.direction() @ reading.frontal_from_rig
+
+
+def _as_tracked(shot: Shot, direction: Array, uncertainty_scale: float) -> Look:
+    look = shot.look
+    uncertainty_deg = uncertainty_scale * look.gaze.readings[0].spread_deg
+    point = point_looked_at(shot.rig.screens, look.head.eye_position_mm, direction, uncertainty_deg)
+    return replace(look, gaze=replace(look.gaze, direction=direction, point=point))
