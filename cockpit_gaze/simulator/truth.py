@@ -15,7 +15,7 @@ def target_row(frame: int, target: ScreenPoint, pose: Pose) -> dict[str, float]:
         {"frame": frame}
         | vars(target)
         | {name: round(v, 2) for name, v in (eye | head).items()}
-        | {"blink": pose.blink}
+        | {"blink": pose.blink, "pupil_diameter_mm": round(2 * pose.pupil_radius_mm, 2)}
     )
 
 
