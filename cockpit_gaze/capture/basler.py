@@ -1,110 +1,136 @@
-"""Basler cameras through pypylon, exposed together by software trigger."""
+"""Basler cameras through pypylon. This driver has met pylon's emulator, but no hardware."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from typing import Any
 
-from cockpit_gaze.capture.feed import check_size, now_ns
-from cockpit_gaze.errors import GazeError
+import numpy as np
+
+from cockpit_gaze.capture.basler_action import BaslerAction
+from cockpit_gaze.capture.basler_bus import connected, explained, genicam, pylon, transport_layer
+from cockpit_gaze.capture.basler_clock import EARLY_NS, BaslerClock
+from cockpit_gaze.capture.basler_nodes import Nodes
+from cockpit_gaze.capture.basler_setup import check_rate, configure, link_of
+from cockpit_gaze.capture.device import CameraError, Facts, Shot
+from cockpit_gaze.capture.feed import now_ns
+from cockpit_gaze.capture.triggers import Triggers
 from cockpit_gaze.rig import Array, BaslerSource, Camera
 
-try:
-    from pypylon import genicam, pylon
-except ImportError as error:
-    raise GazeError('Basler cameras need pypylon; install cockpit-gaze with its "basler" extra') from error
-
-TRANSPORTS = {"usb": "BaslerUsb", "gige": "BaslerGigE", "emulator": "BaslerCamEmu"}
-TIMEOUT_MS, FAILING_TIMEOUT_MS = 500, 150  # the other cameras wait this long too
-GIVE_UP_NS = 5_000_000_000
-log = logging.getLogger(__name__)
+SAME_PULSE_NS = 5_000_000  # several times the error of a mapped clock
+SILENCE_REMEDIES = {
+    "hardware": "; check the trigger's wiring, trigger_line and the pulse generator",
+    "action": "; check that no firewall or router stops broadcasts to the camera",
+}
 
 
-class BaslerFeed:
-    def __init__(self, camera: Camera, source: BaslerSource) -> None:
+class Basler:
+    def __init__(self, camera: Camera, source: BaslerSource, triggers: Triggers) -> None:
+        self._camera, self._source, self._triggers = camera, source, triggers
         self._label = f'camera "{camera.name}" (Basler {source.serial})'
+        self._action: BaslerAction | None = None
+        self._trigger = -1
+        layer = transport_layer(source.transport)
         self._device: Any = pylon.InstantCamera()
-        self._ready = self._exposing = self._failing = False
-        self._owed_until_ns = 0
         try:
-            self._start(camera, source)
-        except BaseException as error:
+            with explained(self._label):
+                self.facts = self._open(layer)
+        except BaseException:
             self.close()
-            if isinstance(error, genicam.GenericException):
-                raise GazeError(f"{self._label}: {error}") from error
             raise
 
-    def prepare(self) -> None:
-        """A camera that still owes a frame sits out, so that its late frame cannot pass for a new one."""
-        self._ready = self._exposing = False
-        with self._noting_errors():
-            while self._retrieve(0) is not None:
-                pass
-            if now_ns() >= self._owed_until_ns:
-                # A trigger that comes too early vanishes without a word.
-                timeout_ms = 0 if self._failing else TIMEOUT_MS
-                self._ready = self._device.WaitForFrameTriggerReady(timeout_ms, pylon.TimeoutHandling_Return)
-            if not self._ready:
-                self._note_loss("it is not ready for a trigger")
+    def start(self) -> None:
+        with explained(self._label):
+            self._device.StartGrabbing(pylon.GrabStrategy_LatestImageOnly)
+        if self._action:
+            self._triggers.join(self._action)
 
-    def expose(self, frame: int) -> int | None:
-        time_ns = now_ns()
-        with self._noting_errors():
-            if self._ready:
-                self._device.ExecuteSoftwareTrigger()
-                self._exposing, self._owed_until_ns = True, time_ns + GIVE_UP_NS
-        return time_ns if self._exposing else None
-
-    def read(self) -> Array | None:
-        with self._noting_errors():
-            if self._exposing:
-                if (image := self._retrieve(FAILING_TIMEOUT_MS if self._failing else TIMEOUT_MS)) is not None:
-                    self._failing = False
-                    return image
-                self._note_loss("a frame was late or incomplete")
-        return None
+    def read(self, timeout_s: float) -> Shot | None:
+        try:
+            with explained(self._label):
+                return self._next_shot(timeout_s)
+        finally:
+            # Removal explains any other error, and makes any picture doubtful.
+            if self._device.IsCameraDeviceRemoved():
+                raise CameraError(self._label, "unplugged", "pylon reports that it was removed")
 
     def close(self) -> None:
-        self._device.DestroyDevice()
+        if self._action:
+            self._triggers.leave(self._action)
+        with suppress(genicam.GenericException):
+            self._device.DestroyDevice()
 
-    def _start(self, camera: Camera, source: BaslerSource) -> None:
-        # Asking one transport alone keeps GigE's discovery broadcast off the networks of labs that use USB.
-        factory = pylon.TlFactory.GetInstance()
-        transport = factory.CreateTl(TRANSPORTS[source.transport])
-        found = {info.GetSerialNumber(): info for info in transport.EnumerateDevices()} if transport else {}
-        if source.serial not in found:
-            raise GazeError(
-                f"{self._label}: is not connected by {source.transport}; found {', '.join(found) or 'none'}"
-            )
+    def _open(self, layer: Any) -> Facts:
+        source, rate_hz = self._source, 1e9 / self._triggers.period_ns
+        found = connected(layer)
+        if (info := found.get(source.serial)) is None:
+            cause = f"is not connected by {source.transport}; found {', '.join(found) or 'none'}"
+            raise CameraError(self._label, "unplugged", cause)
+        self._device.Attach(layer.CreateDevice(info))
+        self._device.Open()
+        nodes = Nodes(self._device, self._label)
+        configure(nodes, self._camera, source, rate_hz)
+        link = link_of(nodes, info, source, rate_hz)
+        if link is None or link.needed_bytes_s <= link.capacity_bytes_s:  # else the link is the cause to name
+            check_rate(nodes, rate_hz)
+        self._clock = clock = BaslerClock(nodes, source.ptp)
+        if source.trigger == "action":
+            self._action = BaslerAction(layer, info, source.action_key, clock, self._label)
+        exposure_us = nodes.get("ExposureTime")
+        return Facts(info.GetModelName(), link, exposure_us, clock.map is not None, clock.ptp_state, clock.ptp_locked)
+
+    def _next_shot(self, timeout_s: float) -> Shot | None:
+        if self._action and self._action.failure:
+            raise self._action.failure
+        self._clock.keep_up()
+        by_software, timeout_ms = self._source.trigger == "software", round(timeout_s * 1000)
+        triggered_ns = self._give_trigger(timeout_ms) if by_software else None
+        if by_software and triggered_ns is None:
+            return None
+        image, ticks = self._retrieve(timeout_ms)
+        exposed_by_ns = now_ns() - round((self.facts.exposure_us or 0) * 1000)
+        stamped_ns = self._clock.host_ns(ticks)
+        if stamped_ns and not (triggered_ns or 0) - self._triggers.period_ns // 2 < stamped_ns < now_ns() + EARLY_NS:
+            raise CameraError(self._label, "incomplete", "a picture's time stamp cannot be right")
+        time_ns = stamped_ns or triggered_ns or exposed_by_ns
+        return Shot(image, time_ns, self._reach_ns(stamped_ns is not None), self._trigger if by_software else None)
+
+    def _give_trigger(self, timeout_ms: int) -> int | None:
+        """One at a time, and a camera that does not answer is opened afresh: no picture can pass for a later one."""
         device = self._device
-        device.Attach(transport.CreateDevice(found[source.serial]))
-        device.Open()
-        if source.settings:
-            if not source.settings.is_file():
-                raise GazeError(f"{self._label}: its settings file {source.settings} does not exist")
-            pylon.FeaturePersistence.Load(str(source.settings), device.GetNodeMap(), True)
-        check_size((device.Width.Value, device.Height.Value), camera, self._label)
-        device.PixelFormat.Value = "Mono8"
-        device.TriggerSelector.Value = "FrameStart"
-        device.TriggerMode.Value = "On"
-        device.TriggerSource.Value = "Software"
-        device.StartGrabbing(pylon.GrabStrategy_OneByOne)
+        # A trigger that comes too early vanishes without a word.
+        if device.CanWaitForFrameTriggerReady() and not device.WaitForFrameTriggerReady(
+            timeout_ms, pylon.TimeoutHandling_Return
+        ):
+            raise CameraError(self._label, "frozen", "it does not become ready for a trigger")
+        if (trigger := self._triggers.wait(self._trigger, timeout_ms / 1000)) is None:
+            return None
+        with device.RetrieveResult(0, pylon.TimeoutHandling_Return):
+            pass  # a picture that nobody asked for
+        self._trigger, time_ns = trigger, now_ns()
+        device.ExecuteSoftwareTrigger()
+        return time_ns
 
-    def _retrieve(self, timeout_ms: int) -> Array | None:
+    def _retrieve(self, timeout_ms: int) -> tuple[Array, int]:
         with self._device.RetrieveResult(timeout_ms, pylon.TimeoutHandling_Return) as result:
             if not result.IsValid():
-                return None
-            self._owed_until_ns = 0
-            return result.Array if result.GrabSucceeded() else None
+                remedy = SILENCE_REMEDIES.get(self._source.trigger, "")
+                raise CameraError(self._label, "frozen", f"no picture came for {timeout_ms / 1000:g} s{remedy}")
+            if not result.GrabSucceeded():
+                cause = " ".join(result.GetErrorDescription().split()) or "a picture arrived damaged"
+                raise CameraError(self._label, "incomplete", cause)
+            return self._in_place(result.Array), result.TimeStamp
 
-    @contextmanager
-    def _noting_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except genicam.GenericException as error:
-            self._note_loss(error)
+    def _in_place(self, part: Array) -> Array:
+        (x, y, width, height), (full_width, full_height) = self._camera.region_px, self._camera.size_px
+        if part.shape != (height, width):
+            raise CameraError(self._label, "failing", f"sent a picture of shape {part.shape}, not {(height, width)}")
+        if (width, height) == self._camera.size_px:
+            return part
+        image = np.zeros((full_height, full_width), np.uint8)
+        image[y : y + height, x : x + width] = part
+        return image
 
-    def _note_loss(self, cause: object) -> None:
-        if not self._failing:
-            log.warning("%s: is losing frames: %s", self._label, cause)
-        self._failing = True
+    def _reach_ns(self, stamped: bool) -> int:
+        period_ns = self._triggers.period_ns
+        if self._source.trigger == "free":
+            return period_ns
+        return min(SAME_PULSE_NS, period_ns // 2) if stamped and self._source.trigger != "software" else period_ns // 2

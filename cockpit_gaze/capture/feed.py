@@ -1,11 +1,8 @@
-"""The interface that every kind of camera has, and the frame set that several make together."""
+"""The frame set that several cameras make together, its clock, and the check of each picture."""
 
 import time
-from collections.abc import Generator, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from operator import methodcaller
-from typing import Protocol
 
 import cv2
 
@@ -25,38 +22,15 @@ class FrameSet:
     still: bool = False  # unrelated to the frame set before it
     dropped_before: int = 0  # live frame sets that this one replaced before they were tracked
     times_ns: Mapping[str, int] = field(default_factory=dict)  # of each picture's exposure, where that is known
-    faults: Mapping[str, str] = field(default_factory=dict)  # why a live camera gave no picture
+    faults: Mapping[str, str] = field(default_factory=dict)  # why a camera gave no picture, as "word: cause"
 
     @property
     def skew_ns(self) -> int | None:
         return max(self.times_ns.values()) - min(self.times_ns.values()) if len(self.times_ns) > 1 else None
 
 
-class Feed(Protocol):
-    """One camera's frames. All waiting is in `prepare` and `read`, so that cameras can expose together."""
-
-    def prepare(self) -> None:
-        """Waits until the camera can expose."""
-
-    def expose(self, frame: int) -> int | None:
-        """Starts a frame, and returns its time if it has one."""
-
-    def read(self) -> Array | None:
-        """The frame that was last started, or None if it was lost."""
-
-    def close(self) -> None: ...
-
-
-def take(feeds: Mapping[str, Feed], numbers: Iterable[int]) -> Generator[FrameSet]:
-    with ThreadPoolExecutor(len(feeds), "read") as pool:
-        for number in numbers:
-            for feed in feeds.values():
-                feed.prepare()
-            times_ns = [time_ns for feed in feeds.values() if (time_ns := feed.expose(number)) is not None]
-            read = zip(feeds, pool.map(methodcaller("read"), feeds.values()), strict=True)
-            images = {name: image for name, image in read if image is not None}
-            mean_ns = sum(times_ns) // len(times_ns) if times_ns else None
-            yield FrameSet(number, mean_ns, images, still=bool(images) and not times_ns)
+def mean_ns(times_ns: Mapping[str, int]) -> int | None:
+    return sum(times_ns.values()) // len(times_ns) if times_ns else None
 
 
 def checked(image: Array, camera: Camera, origin: object) -> Array:

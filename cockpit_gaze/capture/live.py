@@ -1,45 +1,94 @@
 """Frame sets from the devices that a rig names."""
 
-import itertools
-import time
+from collections import Counter
 from collections.abc import Generator
-from contextlib import ExitStack, closing
-from dataclasses import replace
+from contextlib import closing
+from functools import partial
 
-from cockpit_gaze.capture.feed import Feed, FrameSet, now_ns, take
+from cockpit_gaze.capture.bandwidth import loads
+from cockpit_gaze.capture.device import Device
+from cockpit_gaze.capture.fault_log import FaultLog
+from cockpit_gaze.capture.feed import FrameSet, now_ns
 from cockpit_gaze.capture.handover import Handover
-from cockpit_gaze.capture.webcam import WebcamFeed
+from cockpit_gaze.capture.inbox import Inbox
+from cockpit_gaze.capture.triggers import Triggers
+from cockpit_gaze.capture.watchdog import Watchdog
+from cockpit_gaze.capture.webcam import Webcam
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import BaslerSource, Camera, Rig, WebcamSource
 
 
 def live_frame_sets(rig: Rig) -> Generator[FrameSet]:
-    """The newest frame set at each step. The cameras open at the first, and close with the generator."""
+    """The newest frame set at each step. The cameras open at the first, and close with the generator.
+
+    Only the first step raises for a camera. Later, one that fails is named in `faults` until it has rejoined.
+    """
     with closing(Handover(_captured(rig), newest_only=True)) as newest:
         yield from newest
 
 
-def _captured(rig: Rig) -> Generator[FrameSet]:
-    # A webcam's exposure waits for its next frame, so it goes first and the triggered cameras follow it.
-    cameras = sorted(rig.cameras, key=lambda camera: not isinstance(camera.source, WebcamSource))
-    webcams = {camera.name for camera in cameras if isinstance(camera.source, WebcamSource)}
-    with ExitStack() as stack:
-        feeds = {camera.name: stack.enter_context(closing(_open(camera, rig))) for camera in cameras}
-        due_ns = now_ns()
-        for frames in stack.enter_context(closing(take(feeds, itertools.count()))):
-            yield replace(frames, time_ns=frames.time_ns or now_ns())
-            if not webcams & frames.images.keys():
-                due_ns = max(due_ns + round(1e9 / rig.frame_rate_hz), now_ns())
-                time.sleep(max(due_ns - now_ns(), 0) / 1e9)
+def triggers_for(rig: Rig) -> Triggers:
+    return Triggers(round(1e9 / rig.frame_rate_hz))
 
 
-def _open(camera: Camera, rig: Rig) -> Feed:
+def open_device(camera: Camera, triggers: Triggers) -> Device:
     if isinstance(camera.source, WebcamSource):
-        return WebcamFeed(camera, camera.source, rig.frame_rate_hz)
+        return Webcam(camera, camera.source, triggers.period_ns)
     if isinstance(camera.source, BaslerSource):
-        from cockpit_gaze.capture.basler import BaslerFeed
+        from cockpit_gaze.capture.basler import Basler
 
-        return BaslerFeed(camera, camera.source)
+        return Basler(camera, camera.source, triggers)
     raise GazeError(
         f'the rig file gives camera "{camera.name}" no source; add one, such as source = {{kind = "webcam"}}'
     )
+
+
+def _captured(rig: Rig) -> Generator[FrameSet]:
+    _refuse_shared_devices(rig)
+    triggers = triggers_for(rig)
+    watchdogs = {
+        camera.name: Watchdog(camera.name, partial(open_device, camera, triggers), triggers.period_ns)
+        for camera in rig.cameras
+    }
+    try:
+        links = {name: link for name, each in watchdogs.items() if (link := each.opened.result().link)}
+        for load in loads(links):
+            if load.share > 1:
+                raise GazeError(f"{load}; {load.remedy}")
+        inbox = Inbox(watchdogs, triggers.period_ns)
+        for watchdog in watchdogs.values():
+            watchdog.start(inbox)
+        for watchdog in watchdogs.values():
+            watchdog.started.result()
+        yield from _paced(rig, inbox, triggers)
+    finally:
+        for watchdog in watchdogs.values():
+            watchdog.stop()
+        triggers.close()
+        for watchdog in watchdogs.values():
+            watchdog.join()
+
+
+def _paced(rig: Rig, inbox: Inbox, triggers: Triggers) -> Generator[FrameSet]:
+    # Cameras that were triggered again before all had answered could settle on alternate triggers.
+    in_turn = any(isinstance(each.source, BaslerSource) and each.source.trigger == "software" for each in rig.cameras)
+    fault_log, due_ns, held = FaultLog(), now_ns(), False
+    while True:
+        if frames := inbox.take(None if held else due_ns):
+            held = False
+            fault_log.note(frames)
+            yield frames
+        else:
+            triggers.fire()
+            due_ns, held = max(due_ns + triggers.period_ns, now_ns() + triggers.period_ns * 3 // 4), in_turn
+
+
+def _refuse_shared_devices(rig: Rig) -> None:
+    devices = Counter(
+        f"Basler {source.serial}" if isinstance(source, BaslerSource) else f"webcam {source.device}"
+        for camera in rig.cameras
+        if (source := camera.source)
+    )
+    for device, count in devices.items():
+        if count > 1:
+            raise GazeError(f"the rig file gives {device} to {count} cameras; give each its own")

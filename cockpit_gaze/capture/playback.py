@@ -23,6 +23,8 @@ def played(recording: Recording, loop: bool) -> Generator[FrameSet]:
                 step_ns = (frames.time_ns or 0) - (before_ns or 0) if timed else STILL_PERIOD_NS
                 due_ns, before_ns = max(due_ns + step_ns, now_ns()), frames.time_ns
                 time.sleep(max(due_ns - now_ns(), 0) / 1e9)
-                yield replace(frames, time_ns=due_ns, still=not timed)
+                shift_ns = due_ns - (frames.time_ns or 0)
+                times_ns = {name: time_ns + shift_ns for name, time_ns in frames.times_ns.items()}
+                yield replace(frames, time_ns=due_ns, still=not timed, times_ns=times_ns)
         if not loop:
             return

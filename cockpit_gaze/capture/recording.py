@@ -1,37 +1,20 @@
 """A recording: a folder with a rig, each camera's footage and perhaps a table of times."""
 
 from collections.abc import Generator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
 
-from cockpit_gaze.capture.feed import FrameSet, take
+from cockpit_gaze.capture.feed import FrameSet, mean_ns
 from cockpit_gaze.capture.footage import ImageFolder, open_footage
 from cockpit_gaze.capture.video import Video
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.rig import Array, Rig
+from cockpit_gaze.rig import Rig
 from cockpit_gaze.tables import read_table
 
 Schedule = dict[int, tuple[int | None, int | None]]  # by frame: the index in the footage, and the time
-
-
-class RecordedFeed:
-    def __init__(self, footage: ImageFolder | Video, schedule: Schedule) -> None:
-        self._footage, self._schedule = footage, schedule
-        self._index: int | None = None
-
-    def prepare(self) -> None:
-        pass
-
-    def expose(self, frame: int) -> int | None:
-        self._index, time_ns = self._schedule.get(frame, (None, None))
-        return time_ns
-
-    def read(self) -> Array | None:
-        return None if self._index is None else self._footage.picture(self._index)
-
-    def close(self) -> None:
-        self._footage.close()
+GAP = "missing: the recording has no picture"
 
 
 class Recording:
@@ -52,11 +35,28 @@ class Recording:
     def frame_sets(self, frames: Sequence[int] | None = None) -> Generator[FrameSet]:
         """All frames, or those named. One pass at a time: the passes share the videos' decoders."""
         with ExitStack() as stack:
-            feeds = {
-                name: stack.enter_context(closing(RecordedFeed(footage, self._schedules[name])))
-                for name, footage in self._footage.items()
-            }
-            yield from take(feeds, self.frames if frames is None else frames)
+            for footage in self._footage.values():
+                stack.callback(footage.close)
+            pool = stack.enter_context(ThreadPoolExecutor(len(self._footage), "read"))
+            for number in self.frames if frames is None else frames:
+                yield self._frame_set(number, pool)
+
+    def _frame_set(self, number: int, pool: Executor) -> FrameSet:
+        rows = {name: schedule.get(number, (None, None)) for name, schedule in self._schedules.items()}
+        reads = {
+            name: pool.submit(self._footage[name].picture, index)
+            for name, (index, _) in rows.items()
+            if index is not None
+        }
+        listed_ns = {name: time_ns for name, (_, time_ns) in rows.items() if time_ns is not None}
+        return FrameSet(
+            number,
+            mean_ns(listed_ns),
+            {name: read.result() for name, read in reads.items()},
+            still=bool(reads) and not listed_ns,
+            times_ns={name: time_ns for name, time_ns in listed_ns.items() if name in reads},
+            faults={name: GAP for name in rows if name not in reads},
+        )
 
 
 def _in_step(folder: Path, footage: Mapping[str, ImageFolder | Video]) -> dict[str, Schedule]:

@@ -1,37 +1,22 @@
 """A camera's calibration, and the device that its live frames come from."""
 
 from functools import cached_property
-from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from cockpit_gaze.documents import Document
 from cockpit_gaze.rig.geometry import UP, angle_between_deg, rotation_of_vector
 from cockpit_gaze.rig.screen import Coordinate, Length, Vector
+from cockpit_gaze.rig.source import BaslerSource, WebcamSource
 from cockpit_gaze.rig.view import View
+
+__all__ = ["BaslerSource", "Camera", "WebcamSource"]
 
 MIN_DISTANCE_MM = 50.0
 MAX_ASIDE_DEG = 70.0
 Focal = Annotated[float, Field(ge=50, le=1e6)]
-
-
-class BaslerSource(Document):
-    kind: Literal["basler"]
-    transport: Literal["usb", "gige", "emulator"]
-    serial: str = Field(coerce_numbers_to_str=True)
-    settings: Path | None = None  # a .pfs file saved by pylon Viewer
-
-    @field_validator("settings")
-    @classmethod
-    def _beside_the_rig(cls, path: Path | None, info: ValidationInfo) -> Path | None:
-        return info.context["folder"] / path if path and info.context else path
-
-
-class WebcamSource(Document):
-    kind: Literal["webcam"]
-    device: int | Path = 0
 
 
 class Camera(Document):
@@ -68,6 +53,18 @@ class Camera(Document):
         if (aside_deg := angle_between_deg(to_seat, self.view.view_from_rig[2])) > MAX_ASIDE_DEG:
             raise ValueError(f"it looks {aside_deg:.0f}° away from the seat; check position_mm and rotation")
         return self
+
+    @model_validator(mode="after")
+    def _holds_its_region(self) -> Self:
+        x, y, width, height = self.region_px
+        if x + width > self.size_px[0] or y + height > self.size_px[1]:
+            raise ValueError("region_px reaches beyond size_px; it is x, y, width and height in the calibrated picture")
+        return self
+
+    @property
+    def region_px(self) -> tuple[int, int, int, int]:
+        """The part of the picture that the device sends. The rest is black, so the intrinsics hold as they are."""
+        return (isinstance(self.source, BaslerSource) and self.source.region_px) or (0, 0, *self.size_px)
 
     @cached_property
     def view(self) -> View:

@@ -50,6 +50,10 @@ def test_frames_csv_gives_times_and_gaps(folder):
     frame_sets = list(Recording(folder).frame_sets())
     told = [(frames.number, frames.time_ns, set(frames.images)) for frames in frame_sets]
     assert told == [(0, 200, {"left", "centre"}), (1, 900, {"centre"}), (2, 950, set()), (5, 2000, {"left"})]
+    assert [frames.times_ns for frames in frame_sets[:3]] == [{"left": 100, "centre": 300}, {"centre": 900}, {}]
+    assert frame_sets[0].faults == {"right": "missing: the recording has no picture"}
+    live, *_ = played(Recording(folder), loop=False)
+    assert (live.times_ns["left"] - live.time_ns, live.skew_ns) == (-100, 200)
     assert np.array_equal(frame_sets[3].images["left"], cv2.imread(str(DEMO / "calibration/left/00013.jpg"), 0))
 
 

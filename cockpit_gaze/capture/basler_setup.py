@@ -1,0 +1,108 @@
+"""Puts the rig file's settings on a Basler camera, and reads what they ask of its link."""
+
+from typing import Any
+
+from cockpit_gaze.capture.bandwidth import Link, on_ethernet
+from cockpit_gaze.capture.basler_bus import explained, pylon
+from cockpit_gaze.capture.basler_nodes import Nodes
+from cockpit_gaze.capture.device import CameraError
+from cockpit_gaze.capture.feed import check_size
+from cockpit_gaze.rig import BaslerSource, Camera
+
+ACTION_GROUP_KEY = ACTION_GROUP_MASK = 1
+MIN_RATE_SHARE = 0.98  # a camera rounds its rate to whole sensor lines
+
+
+def configure(nodes: Nodes, camera: Camera, source: BaslerSource, frame_rate_hz: float) -> None:
+    if source.settings:
+        if not source.settings.is_file():
+            raise CameraError(nodes.label, "failing", f"its settings file {source.settings} does not exist")
+        with explained(nodes.label, f"cannot load {source.settings}"):
+            pylon.FeaturePersistence.Load(str(source.settings), nodes.camera.GetNodeMap(), True)
+    nodes.set("PixelFormat", "Mono8")
+    nodes.set_if_present("AcquisitionMode", "Continuous")
+    _set_region(nodes, camera, source)
+    _set_brightness(nodes, source)
+    _set_trigger(nodes, source, frame_rate_hz)
+    if source.ptp and not nodes.get("PtpEnable"):
+        nodes.set("PtpEnable", True, "remove ptp")
+
+
+def link_of(nodes: Nodes, info: Any, source: BaslerSource, frame_rate_hz: float) -> Link | None:
+    mbit_s = nodes.get("GevLinkSpeed")
+    speed_bytes_s = mbit_s * 1e6 / 8 if mbit_s else nodes.get("DeviceLinkSpeed")
+    limited = nodes.get("DeviceLinkThroughputLimitMode") != "Off"
+    limit_bytes_s = nodes.get("DeviceLinkThroughputLimit") if limited else None
+    if (capacity_bytes_s := min(filter(None, (speed_bytes_s, limit_bytes_s)), default=None)) is None:
+        return None
+    needed_bytes_s = nodes.get("PayloadSize") * frame_rate_hz
+    if source.transport != "gige":
+        return Link(needed_bytes_s, capacity_bytes_s)
+    port_bytes_s = source.host_port_mbit_s * 1e6 / 8 if source.host_port_mbit_s else speed_bytes_s or capacity_bytes_s
+    needed_bytes_s = on_ethernet(needed_bytes_s, nodes.get("GevSCPSPacketSize"))
+    return Link(needed_bytes_s, capacity_bytes_s, info.GetInterface(), port_bytes_s)
+
+
+def check_rate(nodes: Nodes, frame_rate_hz: float) -> None:
+    """A camera ignores triggers that come faster than it can follow."""
+    fastest_hz = nodes.get("BslResultingAcquisitionFrameRate")
+    if fastest_hz and fastest_hz < MIN_RATE_SHARE * frame_rate_hz:
+        cause = f"reaches only {fastest_hz:.3g} Hz, but frame_rate_hz is {frame_rate_hz:.3g}"
+        raise CameraError(nodes.label, "failing", f"{cause}; lower that or exposure_us, or set a region_px")
+
+
+def _set_region(nodes: Nodes, camera: Camera, source: BaslerSource) -> None:
+    """A camera keeps its region until it loses power, so the calibrated picture is restored first."""
+    sensor_px = nodes.get("WidthMax"), nodes.get("HeightMax")
+    if not source.settings and (source.region_px or camera.size_px == sensor_px):
+        _place(nodes, 0, 0, *sensor_px)
+    check_size((nodes.get("Width"), nodes.get("Height")), camera, nodes.label)
+    if source.region_px:
+        x, y, width, height = source.region_px
+        _place(nodes, nodes.get("OffsetX") + x, nodes.get("OffsetY") + y, width, height)
+
+
+def _place(nodes: Nodes, x: int, y: int, width: int, height: int) -> None:
+    for axis, extent, offset_px, extent_px in (("X", "Width", x, width), ("Y", "Height", y, height)):
+        nodes.set_if_present(f"Center{axis}", False)
+        nodes.set(f"Offset{axis}", 0)  # the offset limits the size, and the size the offset
+        nodes.set(extent, extent_px)
+        nodes.set(f"Offset{axis}", offset_px)
+
+
+def _set_brightness(nodes: Nodes, source: BaslerSource) -> None:
+    if source.exposure_us is not None:
+        nodes.set_if_present("ExposureAuto", "Off")
+        nodes.set_if_present("ExposureMode", "Timed")
+        nodes.set("ExposureTime", source.exposure_us)
+    for name, gain, other in (("Gain", source.gain_db, "gain_raw"), ("GainRaw", source.gain_raw, "gain_db")):
+        if gain is not None:
+            nodes.set_if_present("GainAuto", "Off")
+            nodes.set(name, gain, f"use {other} for this model")
+
+
+def _set_trigger(nodes: Nodes, source: BaslerSource, frame_rate_hz: float) -> None:
+    for selector in nodes.find("TriggerSelector").Symbolics:  # any other that is left on would hold frames back
+        nodes.set("TriggerSelector", selector)
+        nodes.set_if_present("TriggerMode", "Off")
+    nodes.set("TriggerSelector", "FrameStart")
+    nodes.set_if_present("AcquisitionFrameRateEnable", source.trigger == "free")
+    if source.trigger == "free":
+        nodes.set("AcquisitionFrameRate", frame_rate_hz)
+        return
+    nodes.set("TriggerMode", "On")
+    if source.trigger == "software":
+        nodes.set("TriggerSource", "Software")
+    elif source.trigger == "hardware":
+        line = f"Line{source.trigger_line}"
+        if nodes.find("LineSelector") is not None:
+            nodes.set("LineSelector", line)
+            nodes.set_if_present("LineMode", "Input")
+        nodes.set("TriggerSource", line)
+        nodes.set("TriggerActivation", f"{source.trigger_edge.title()}Edge")
+    else:
+        nodes.set_if_present("ActionSelector", 1)
+        nodes.set("ActionDeviceKey", source.action_key, "choose another trigger for this model")
+        nodes.set("ActionGroupKey", ACTION_GROUP_KEY)
+        nodes.set("ActionGroupMask", ACTION_GROUP_MASK)
+        nodes.set("TriggerSource", "Action1")

@@ -1,0 +1,132 @@
+"""Groups the pictures that cameras deliver, each in its own time, into frame sets. Time is an argument."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from cockpit_gaze.capture.device import Shot
+from cockpit_gaze.capture.feed import FrameSet, mean_ns
+
+GRACE_NS = 50_000_000  # on top of a frame period, for which a set waits for a working camera
+SILENCE_NS = 250_000_000  # likewise, before working cameras that all say nothing give an empty set
+START_NS = 2_000_000_000
+STALE_NS = 500_000_000
+FROZEN_NS = 1_000_000_000
+QUEUED_SHOTS = 4
+
+
+@dataclass
+class _Lane:
+    heard_ns: int
+    queue: deque[tuple[Shot, int]] = field(default_factory=lambda: deque(maxlen=QUEUED_SHOTS))  # with its arrival
+    awaited: bool = True
+    fault: str | None = None  # until its next picture
+    excuse: str | None = None  # for the next set alone
+
+
+class Grouper:
+    """A camera that misses a set is not waited for again until it has shown that it keeps up."""
+
+    def __init__(self, names: Iterable[str], period_ns: int, now_ns: int) -> None:
+        self._lanes = {name: _Lane(now_ns + START_NS) for name in names}
+        self._period_ns, self._patience_ns = period_ns, period_ns + GRACE_NS
+        self._number, self._trigger = 0, -1
+        self._closed_ns, self._stirred_ns = now_ns, now_ns + START_NS
+        self._latest_ns = self._floor_ns = 0
+        self._latency_ns = 0
+
+    def add(self, name: str, shot: Shot, now_ns: int) -> None:
+        lane = self._lanes[name]
+        alone = not any(other.awaited for other in self._lanes.values() if other is not lane)
+        lane.heard_ns, lane.fault = now_ns, None
+        lane.awaited = not self._is_stale(shot, now_ns) and (
+            alone or not self._is_passed(shot) or now_ns - shot.time_ns < self._latency_ns + self._patience_ns
+        )
+        if lane.awaited:
+            self._stirred_ns = now_ns
+            lane.queue.append((shot, now_ns))
+
+    def skip(self, name: str, reason: str, now_ns: int) -> None:
+        """The camera lost one picture."""
+        lane = self._lanes[name]
+        lane.heard_ns, lane.fault, lane.excuse = now_ns, reason, reason
+
+    def drop(self, name: str, reason: str) -> None:
+        """The camera is out until its next picture."""
+        self._lanes[name].awaited, self._lanes[name].fault = False, reason
+
+    def due_ns(self) -> int:
+        """When the next set closes, if nothing more arrives."""
+        arrivals_ns = [lane.queue[0][1] for lane in self._lanes.values() if lane.queue]
+        awaited = [lane for lane in self._lanes.values() if lane.awaited]
+        answered = all(lane.queue or lane.excuse for lane in awaited)
+        if arrivals_ns:
+            return min(arrivals_ns) + (0 if answered else self._patience_ns)
+        if answered:
+            return self._closed_ns + (0 if awaited else self._period_ns)
+        return max(self._closed_ns, self._stirred_ns) + self._period_ns + SILENCE_NS
+
+    def take(self, now_ns: int) -> FrameSet | None:
+        for lane in self._lanes.values():
+            while lane.queue and (self._is_passed(lane.queue[0][0]) or self._is_stale(lane.queue[0][0], now_ns)):
+                lane.queue.popleft()
+        if now_ns < self.due_ns():
+            return None
+        for lane in self._lanes.values():
+            lane.awaited &= bool(lane.queue or lane.excuse)
+        shots = self._earliest_moment()
+        times_ns = {name: shot.time_ns for name, shot in shots.items()}
+        faults = {name: self._reason(lane, now_ns) for name, lane in self._lanes.items() if name not in shots}
+        self._move_past(list(shots.values()), now_ns)
+        images = {name: shots[name].image for name in self._lanes if name in shots}
+        return FrameSet(
+            self._number - 1, mean_ns(times_ns) or self._latest_ns, images, times_ns=times_ns, faults=faults
+        )
+
+    def _earliest_moment(self) -> dict[str, Shot]:
+        heads = [(name, *lane.queue[0]) for name, lane in self._lanes.items() if lane.queue]
+        shots: dict[str, Shot] = {}
+        for name, shot, arrival_ns in sorted(heads, key=lambda head: head[1].time_ns):
+            if not shots:
+                self._latency_ns = arrival_ns - shot.time_ns
+            if all(_go_together(shot, other) for other in shots.values()):
+                shots[name] = self._lanes[name].queue.popleft()[0]
+        return shots
+
+    def _move_past(self, shots: list[Shot], now_ns: int) -> None:
+        self._number, self._closed_ns = self._number + 1, now_ns
+        for lane in self._lanes.values():
+            lane.excuse = None
+        if not shots:
+            self._latest_ns = max(now_ns, self._latest_ns + 1)
+            return
+        self._latest_ns = shots[-1].time_ns
+        self._trigger = max([self._trigger] + [shot.trigger for shot in shots if shot.trigger is not None])
+        self._floor_ns = shots[0].time_ns + min(shots[0].reach_ns, self._period_ns // 2)
+        if len(shots) > 1 and all(shot.reach_ns >= self._period_ns for shot in shots):
+            # Free-running cameras are closest when sets are cut at the widest gap between their phases.
+            gap_ns, after_ns = max((b.time_ns - a.time_ns, b.time_ns) for a, b in pairwise(shots))
+            outer_gap_ns = self._period_ns - (shots[-1].time_ns - shots[0].time_ns)
+            if gap_ns > outer_gap_ns + self._period_ns // 5:
+                self._floor_ns = after_ns + self._period_ns - gap_ns // 2
+
+    def _is_passed(self, shot: Shot) -> bool:
+        if shot.time_ns <= self._latest_ns:
+            return True
+        return shot.time_ns < self._floor_ns if shot.trigger is None else shot.trigger <= self._trigger
+
+    def _is_stale(self, shot: Shot, now_ns: int) -> bool:
+        return now_ns - shot.time_ns > STALE_NS + 2 * self._period_ns
+
+    def _reason(self, lane: _Lane, now_ns: int) -> str:
+        if reason := lane.excuse or lane.fault:
+            return reason
+        if now_ns - lane.heard_ns > FROZEN_NS + 2 * self._period_ns:
+            return "frozen: its driver does not answer"
+        return "late: it gave no picture of this moment in time"
+
+
+def _go_together(one: Shot, other: Shot) -> bool:
+    same_trigger = one.trigger is None or other.trigger is None or one.trigger == other.trigger
+    return same_trigger and abs(one.time_ns - other.time_ns) < max(one.reach_ns, other.reach_ns)
