@@ -23,6 +23,7 @@ PRIORS = {
 }
 MAX_PRIORS = 6.0  # no eye is further out, and the model is not valid there
 CAMERA_PRIOR_DEG = 0.2
+LEAST_NOISE = 0.3
 ITERATIONS, NUDGE = 3, 1e-3
 _AVERAGE = {name: np.array(getattr(AVERAGE_EYES, name), float) for name in PRIORS}
 _ENDS = np.cumsum([values.size for values in _AVERAGE.values()])
@@ -60,7 +61,7 @@ class EyeFit:
     def _solved(self, chosen_looks: Array) -> Array:
         rows = chosen_looks[self._looks]
         columns = (column[rows] for column in (self._inputs, self._misses_deg, self._spreads_deg, self._shares))
-        return robust_fit(*columns, priors=np.ones(self._inputs.shape[-1]))[:, 0].clip(-MAX_PRIORS, MAX_PRIORS)
+        return robust_fit(*columns, np.ones(self._inputs.shape[-1]), LEAST_NOISE)[:, 0].clip(-MAX_PRIORS, MAX_PRIORS)
 
     def _errors_deg(self, unknowns: Array) -> Array:
         axes = _model(unknowns).solve(self._rays, self._lamps_mm)

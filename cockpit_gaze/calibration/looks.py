@@ -42,16 +42,19 @@ def shares(looks: Sequence[Look]) -> Array:
     return np.array([min(1, FRAMES_PER_TARGET / repeats[look.target]) for look in looks])
 
 
-def robust_fit(inputs: Array, misses: Array, spreads: Array, row_shares: Array, priors: Array) -> Array:
+def robust_fit(
+    inputs: Array, misses: Array, spreads: Array, row_shares: Array, priors: Array, least_scale: float
+) -> Array:
     """The weights (p, k) by which `inputs` (rows, d, p) best give `misses` (rows, d, k); `priors` are their spreads.
 
-    Rows are reweighted in turn, so that one in which the person looked elsewhere counts for little.
+    Rows are reweighted in turn, so that one in which the person looked elsewhere counts for little. Their noise is
+    taken from the residuals, but is at least `least_scale` spreads, since a flexible fit leaves residuals too small.
     """
     flat_inputs, flat_misses = inputs.reshape(-1, inputs.shape[-1]), misses.reshape(-1, misses.shape[-1])
     residuals = misses - np.median(misses, axis=0)
     for _ in range(REWEIGHTINGS):
         relative = np.linalg.norm(residuals, axis=(1, 2)) / spreads
-        scale = max(np.median(relative) / 1.18, 0.3)  # the median of a Rayleigh distribution
+        scale = max(np.median(relative) / 1.18, least_scale)  # the median of a Rayleigh distribution
         trust = row_shares / (scale * spreads) ** 2 / (1 + (relative / scale / OUTLIER_SPREADS) ** 4)
         trusted = flat_inputs.T * trust.repeat(inputs.shape[1])
         weights: Array = np.linalg.solve(trusted @ flat_inputs + np.diag(priors**-2.0), trusted @ flat_misses)

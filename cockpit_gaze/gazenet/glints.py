@@ -16,6 +16,7 @@ MIN_ON_CORNEA = 0.55  # the cosine from the optical axis at which the cornea has
 FLATTENING_MM = 0.03  # a real cornea flattens outwards, which moves a glint at its edge by about this much
 MAX_CIRCLE_SPREAD_MM = 0.15
 FEWEST_IN_A_CLOSE_UP, FEWEST_IN_THE_BEST = 2, 3
+STRAY_COST = 1 / 3  # among many reflections, some fit the pattern by chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,8 @@ def matched(
     circle_spreads_mm, found = close_ups.circles_mm[..., 3], misses_mm < MAX_MISS_MM
     clear = circle_spreads_mm < MAX_CIRCLE_SPREAD_MM
     counts = found.sum(axis=-1) * clear.any(axis=-1)
-    if counts.max() < min(FEWEST_IN_THE_BEST, len(lamps_mm)):
+    strays = np.maximum(np.isfinite(close_ups.glints_mm[..., 2]).sum(axis=-1) - counts, 0)
+    if (counts - STRAY_COST * strays).max() < min(FEWEST_IN_THE_BEST, len(lamps_mm)) - 0.5:
         return None
     usable = (counts >= min(FEWEST_IN_A_CLOSE_UP, len(lamps_mm)))[..., None]
     variances = glints_mm[..., 2] ** 2 + (FLATTENING_MM * 2 * (1 - on_cornea**2)) ** 2

@@ -4,7 +4,6 @@ import hashlib
 import math
 import tomllib
 from collections import Counter
-from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
 
@@ -54,7 +53,7 @@ class Rig(Document):
     def load(cls, path: Path) -> Self:
         return read_document(path, cls, tomllib.loads)
 
-    @cached_property
+    @property
     def lamps(self) -> Array:
         return np.array(self.lamps_mm)
 

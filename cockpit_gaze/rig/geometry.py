@@ -41,15 +41,16 @@ def rotation_of_vector(rodrigues: Array) -> Array:
 
 def nearest_rotation(matrix: Array) -> Array:
     left, _, right = np.linalg.svd(matrix)
-    left[:, 2] *= np.linalg.det(left @ right)
     rotation: Array = left @ right
+    if cross(rotation[0], rotation[1]) @ rotation[2] < 0:
+        rotation -= 2 * np.outer(left[:, 2], right[2])
     return rotation
 
 
 def nearest_point(origins_mm: Array, directions: Array) -> Array:
-    """The point with the least squared distance to two or more lines; `directions` are unit vectors."""
-    across = np.eye(3) - directions[:, :, None] * directions[:, None, :]
-    point: Array = np.linalg.lstsq(across.sum(0), np.einsum("nij,nj->i", across, origins_mm))[0]
+    """The point with the least squared distance to lines that are not all parallel; `directions` are unit vectors."""
+    across = len(directions) * np.eye(3) - directions.T @ directions
+    point: Array = np.linalg.solve(across, origins_mm.sum(axis=0) - dot(origins_mm, directions) @ directions)
     return point
 
 
@@ -73,7 +74,8 @@ class Angles:
         return cls(facing.yaw_deg, facing.pitch_deg, math.degrees(math.atan2(-right[1], right[0])))
 
     def direction(self) -> Array:
-        return -self.rotation()[:, 2]
+        yaw, pitch = math.radians(self.yaw_deg), math.radians(self.pitch_deg)
+        return np.array([math.sin(yaw) * math.cos(pitch), math.sin(pitch), -math.cos(yaw) * math.cos(pitch)])
 
     def rotation(self) -> Array:
         """The matrix that takes the turned frame's vectors into the rig's frame."""

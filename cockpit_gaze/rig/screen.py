@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from typing import Annotated, Self
 
 import numpy as np
@@ -76,13 +77,15 @@ def point_looked_at(
     screens: Iterable[Screen], origin_mm: Array, direction: Array, tolerance_deg: float
 ) -> ScreenPoint | None:
     """On the first screen that the ray meets, or else on an edge that it misses by less than the tolerance."""
-    candidates = []
-    for screen in screens:
-        if met := screen.meet(origin_mm, direction):
-            pixel, reach_mm, miss_deg = met[0] * screen.size_px, met[1], 0.0
-            if not all(0 <= value < size for value, size in zip(pixel, screen.size_px, strict=True)):
-                pixel = pixel.clip(0, np.array(screen.size_px) - 1)
-                miss_deg = angle_between_deg(direction, screen.point_mm(*pixel) - origin_mm)
-            if miss_deg <= tolerance_deg:
-                candidates.append(((miss_deg, reach_mm), ScreenPoint(screen.number, *pixel.tolist())))
-    return min(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
+    met = sorted(
+        ((screen, *hit) for screen in screens if (hit := screen.meet(origin_mm, direction))), key=itemgetter(2)
+    )
+    for screen, (across, down), _ in met:
+        if 0 <= across < 1 and 0 <= down < 1:
+            return ScreenPoint(screen.number, float(across * screen.size_px[0]), float(down * screen.size_px[1]))
+    nearest = None
+    for screen, shares, _ in met:
+        pixel = (shares * screen.size_px).clip(0, np.array(screen.size_px) - 1).tolist()
+        if (miss_deg := angle_between_deg(direction, screen.point_mm(*pixel) - origin_mm)) <= tolerance_deg:
+            nearest, tolerance_deg = ScreenPoint(screen.number, *pixel), miss_deg
+    return nearest

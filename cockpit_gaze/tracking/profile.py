@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -13,10 +14,11 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import replacing
 from cockpit_gaze.gazenet import EyeModel, Reading
 from cockpit_gaze.gazenet.reader import FEATURES
+from cockpit_gaze.landmarks.face_model import IRIS_DEPTH_MM
 from cockpit_gaze.landmarks.head import SIZES, Head
 from cockpit_gaze.rig import Angles, Array, Rig
 
-TERMS = 7 + FEATURES
+TERMS = 9 + FEATURES
 TERM_DEG, TERM_MM = 20.0, 100.0
 Degrees = Annotated[float, Field(ge=-180, le=180)]
 Shift = tuple[Degrees, Degrees]  # of yaw and of pitch
@@ -24,12 +26,18 @@ Scale = Annotated[float, Field(gt=0, le=1000)]  # of the error after correction,
 
 
 def terms(reading: Reading) -> Array:
-    """What a correction is linear in: 1, gaze, head angles, the eyes' place across the view, and the last features."""
+    """What a correction is linear in.
+
+    These are 1; the gaze; the head's angles; the eyes' place across the view; how far the irises' place among the
+    landmarks contradicts the gaze; and the network's last features.
+    """
     face, gaze = reading.sighting.face, reading.gaze
     head = Angles.of_direction(reading.frontal_from_rig @ -face.rig_from_head[:, 2])
     angles_deg = np.array([gaze.yaw_deg, gaze.pitch_deg, head.yaw_deg, head.pitch_deg])
     place_mm = reading.frontal_from_rig[:2] @ face.eye_position_mm
-    return np.concatenate([[1.0], angles_deg / TERM_DEG, place_mm / TERM_MM, reading.features])
+    turn = reading.frontal_from_rig[:2] @ (reading.irises_mm - face.eyeballs_mm).sum(axis=0) / (2 * IRIS_DEPTH_MM)
+    contradiction_deg = np.degrees(turn - gaze.direction()[:2])
+    return np.concatenate([[1.0], angles_deg / TERM_DEG, place_mm / TERM_MM, contradiction_deg, reading.features])
 
 
 class HybridProfile(Document):
@@ -37,9 +45,13 @@ class HybridProfile(Document):
     camera_shifts_deg: dict[str, Shift]
     uncertainty_scale: Scale = 1.0
 
+    @cached_property
+    def _shifts_deg(self) -> Array:
+        return np.array(self.shifts_deg)
+
     def corrected(self, reading: Reading) -> Angles:
         camera_shift = self.camera_shifts_deg.get(reading.sighting.camera.name, (0, 0))
-        yaw_deg, pitch_deg = (terms(reading) @ self.shifts_deg + camera_shift).tolist()
+        yaw_deg, pitch_deg = (terms(reading) @ self._shifts_deg + camera_shift).tolist()
         return Angles(reading.gaze.yaw_deg + yaw_deg, reading.gaze.pitch_deg + pitch_deg)
 
 

@@ -1,0 +1,82 @@
+"""The glint method and its fall back to the hybrid, on the demo's rendered pilot."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from cockpit_gaze.api import Method
+from cockpit_gaze.api.event import Movement
+from cockpit_gaze.rig.geometry import angle_between_deg
+from cockpit_gaze.tracking import Tracker
+from tests.recordings import DEMO, rows, true_gaze
+
+FLIGHT, STILLS = rows(DEMO / "flight/targets.csv"), rows(DEMO / "calibration/targets.csv")
+ELSEWHERE = [(x, y, -700.0) for x in (-90.0, 420.0) for y in (-40.0, 330.0)]
+
+
+def without_glints(frames):
+    """Takes away everything that is bright and only a few pixels wide."""
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
+    opened = {name: cv2.morphologyEx(image, cv2.MORPH_OPEN, disc) for name, image in frames.images.items()}
+    return replace(
+        frames,
+        images={
+            name: np.where(image - opened[name] > 25, opened[name], image) for name, image in frames.images.items()
+        },
+    )
+
+
+def errors_deg(rig, samples, truths):
+    return [angle_between_deg(each.gaze.direction, true_gaze(rig, truths[each.frame])) for each in samples]
+
+
+def test_glints_give_the_gaze_and_the_pupil(rig, flight, profile):
+    samples = [each for each in map(Tracker(rig, profile).track, flight) if not float(FLIGHT[each.frame]["blink"])]
+    assert {sample.gaze.method for sample in samples} == {Method.GLINTS}
+    assert np.mean(errors_deg(rig, samples, FLIGHT)) < 0.7
+    truths = [float(FLIGHT[sample.frame]["pupil_diameter_mm"]) for sample in samples]
+    assert [sample.pupil_diameter_mm for sample in samples] == pytest.approx(truths, abs=0.2)
+
+
+def test_a_dead_lamp_does_no_harm(rig, stills, profile):
+    with_one_more = rig.model_copy(update={"lamps_mm": [*rig.lamps_mm, (0.0, 115.0, -700.0)]})
+    samples = list(map(Tracker(with_one_more, profile).track, stills[9:18]))
+    assert np.mean(errors_deg(rig, samples, STILLS)) < 0.5
+
+
+@pytest.mark.parametrize("fault", ["no lamps listed", "lamps listed elsewhere", "no glints"])
+def test_without_the_lamps_glints_the_hybrid_answers_and_says_so(rig, stills, profile, fault):
+    lamps = {"no lamps listed": [], "lamps listed elsewhere": ELSEWHERE}
+    tracker = Tracker(rig.model_copy(update={"lamps_mm": lamps.get(fault, rig.lamps_mm)}), profile)
+    samples = [tracker.track(without_glints(frames) if fault == "no glints" else frames) for frames in stills[9:18]]
+    assert {(sample.gaze.method, sample.pupil_diameter_mm) for sample in samples} == {(Method.HYBRID, None)}
+    assert np.mean(errors_deg(rig, samples, STILLS)) < 3
+
+
+def test_losing_the_glints_makes_no_jump(rig, flight, profile):
+    shifts = [(profile.hybrid.shifts_deg[0][0] + 3, 0.0), *profile.hybrid.shifts_deg[1:]]
+    biased = profile.model_copy(update={"hybrid": profile.hybrid.model_copy(update={"shifts_deg": shifts})})
+    tracker = Tracker(rig, biased)
+    before = [tracker.track(frames) for frames in flight[:20]][-1].gaze
+    tracker.rig = rig.model_copy(update={"lamps_mm": ELSEWHERE})
+    after, fresh = tracker.track(flight[20]).gaze, Tracker(tracker.rig, biased).track(flight[20]).gaze
+    assert (before.method, after.method) == (Method.GLINTS, Method.HYBRID)
+    assert angle_between_deg(before.direction, after.direction) < 0.8
+    assert angle_between_deg(before.direction, fresh.direction) > 2
+    later = tracker.track(replace(flight[20], time_ns=10**10)).gaze
+    assert angle_between_deg(later.direction, fresh.direction) < 0.5
+
+
+def test_a_video_has_a_steadier_gaze_and_events_and_stills_have_neither(rig, flight, stills, profile):
+    samples = list(map(Tracker(rig, profile).track, flight))
+    movements = [event.movement for sample in samples for event in sample.events]
+    assert (movements.count(Movement.SACCADE), movements.count(Movement.BLINK)) == (2, 1)
+    steps = [
+        np.diff([getattr(each, ray).direction for each in samples[8:24]], axis=0).std() for ray in ("gaze", "filtered")
+    ]
+    assert steps[1] < 0.7 * steps[0]
+    assert all((sample.filtered is None) == (sample.gaze is None) for sample in samples)
+    still = Tracker(rig).track(stills[13])
+    assert (still.filtered, still.events) == (None, ())
