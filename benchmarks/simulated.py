@@ -3,6 +3,7 @@
     python benchmarks/simulated.py PERSON...
 
 Each PERSON is a folder with the simulator's `calibration`, `stills` and `leaning` recordings of one pilot.
+A person without `calibration` is tracked without a profile.
 """
 
 import sys
@@ -54,24 +55,29 @@ class Filmed:
         return replace(sample, gaze=replace(sample.gaze, rays=rays))
 
 
+def track_all(tests, state, profile, rows):
+    for script, filmed in tests.items():
+        for lamps, rig in (("lamps", filmed.rig), ("no lamps", filmed.rig.model_copy(update={"lamps_mm": []}))):
+            for sample in map(Tracker(rig, profile).track, filmed.frame_sets):
+                gaze = sample.gaze
+                row = gaze and (gaze.method, gaze.uncertainty_deg, filmed.error_deg(sample, gaze.direction))
+                rows[lamps, state, script].append(row)
+
+
 def measure(person, rows, sources):
-    calibration, tests = Filmed(person / "calibration"), {script: Filmed(person / script) for script in SCRIPTS}
-    rig, tracked = calibration.rig, {}
+    tests = {script: Filmed(person / script) for script in SCRIPTS if (person / script).exists()}
+    if not (person / "calibration").exists():
+        track_all(tests, "uncalibrated", None, rows)
+        return
+    calibration, filmed = Filmed(person / "calibration"), tests["stills"]
+    rig = calibration.rig
     samples = list(map(Tracker(rig, every_view=True).track, calibration.frame_sets))
     profile = calibrate_person(rig, samples, calibration.targets, "").profile
-    for lamps, own_rig in (("lamps", rig), ("no lamps", rig.model_copy(update={"lamps_mm": []}))):
-        for state, own_profile in (("calibrated", profile), ("uncalibrated", None)):
-            tracker = Tracker(own_rig, own_profile)
-            for script, filmed in tests.items():
-                tracked[lamps, state, script] = list(map(tracker.track, filmed.frame_sets))
-                rows[lamps, state, script] += [
-                    each.gaze
-                    and (each.gaze.method, each.gaze.uncertainty_deg, filmed.error_deg(each, each.gaze.direction))
-                    for each in tracked[lamps, state, script]
-                ]
+    track_all(tests, "calibrated", profile, rows)
 
-    filmed = tests["stills"]
-    seen = [sample for sample in tracked["lamps", "calibrated", "stills"] if sample.gaze and sample.gaze.rays]
+    seen = [
+        sample for sample in map(Tracker(rig, profile).track, filmed.frame_sets) if sample.gaze and sample.gaze.rays
+    ]
     for sample in seen:
         rays, focal_px = sample.gaze.rays, rig.cameras[0].focal_px[0]
         found = {

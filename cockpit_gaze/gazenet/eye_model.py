@@ -12,7 +12,7 @@ from cockpit_gaze.rig.geometry import Array, dot, unit
 
 INDICES = np.array([1.336, 1.0])  # the pupil is seen through the cornea, and the limbus is not
 HEAD_MM, VIEWS_MM = 4.0, 1.5  # how far a cornea may be from the head's guess, and from where both views put it
-FLOORS_DEG = np.array([0.15, 0.3])  # what a sphere and a circle cannot say of a real eye, for pupil and limbus
+FLOORS_DEG = np.array([0.15, 1.2])  # what a sphere and a circle cannot say of a real eye, for pupil and limbus
 USUAL_PUPIL_MM = 2.0
 FORWARD = np.array([0.0, 0.0, -1.0])
 

@@ -30,8 +30,8 @@ BATCH, GENTLE_RATE, RATE = 32, 2e-4, 1.5e-3
 PAPER = Schedule(steps=0, batch=16, peak_rate=1e-3, drop_at=270 / 500)
 
 
-def train_model(folders: Sequence[Path], recipe: Recipe, out: Path, log: Callable[[str], None]) -> Scores:
-    """Returns the scores of the held-out frames. Checkpoints wait beside `out`, so the same call resumes."""
+def train_model(folders: Sequence[Path], recipe: Recipe, out: Path, log: Callable[[str], None]) -> None:
+    """Checkpoints wait beside `out`, so the same call resumes."""
     accelerator = accelerator_for(LabTask)
     log = log if accelerator.is_main_process else lambda _: None
     people = recordings_by_person(folders)
@@ -44,22 +44,10 @@ def train_model(folders: Sequence[Path], recipe: Recipe, out: Path, log: Callabl
     identity = repr((recipe, marks, [(shot.person, shot.look.target) for shot in shots]))
     run = out.with_name(f"{out.name}.{hashlib.sha256(identity.encode()).hexdigest()[:8]}.checkpoints")
 
-    tried: list[tuple[Shot, Array]] = []
-    for number, held in enumerate(folds, 1):
-        log(f"fold {number} of {len(folds)}: {held.sum()} of {len(shots)} frames held out")
-        task = _trained([shots[n] for n in np.flatnonzero(~held)], recipe, run / f"fold-{number}.safetensors", log)
-        tried += _directions(task, [shots[n] for n in np.flatnonzero(held)])
+    task, scores, scale = cross_validated(shots, folds, recipe, run, log)
     if len(folds) > 1:
         log("all frames")
         task = _trained(shots, recipe, run / "all.safetensors", log)
-
-    ratios = [
-        angle_between_deg(each, shot.look.direction) / shot.look.gaze.readings[0].spread_deg for shot, each in tried
-    ]
-    if not np.isfinite(ratios).all():
-        raise GazeError(f"training diverged; delete {run}, and try another --seed or a smaller --p")
-    scale = float(np.quantile(ratios, INSIDE_SHARE))
-    scores = Scores.of([_as_tracked(shot, direction, scale) for shot, direction in tried])
     accelerator.wait_for_everyone()
     if accelerator.is_main_process:
         task.settings = LabSettings(CropSettings(), layouts.pop() if task.direct else None, scale, marks)
@@ -67,7 +55,22 @@ def train_model(folders: Sequence[Path], recipe: Recipe, out: Path, log: Callabl
         shutil.rmtree(run)
     log(f"{out}: held out by {recipe.split}: {scores}")
     accelerator.end_training()
-    return scores
+
+
+def cross_validated(
+    shots: Sequence[Shot], folds: Sequence[Array], recipe: Recipe, run: Path, log: Callable[[str], None]
+) -> tuple[LabTask, Scores, float]:
+    """The last fold's network, the scores of all that was held out, and the scale of their errors to the spreads."""
+    tried: list[tuple[Shot, Array]] = []
+    for number, held in enumerate(folds, 1):
+        log(f"fold {number} of {len(folds)}: {held.sum()} of {len(shots)} frames held out")
+        task = _trained([shots[n] for n in np.flatnonzero(~held)], recipe, run / f"fold-{number}.safetensors", log)
+        tried += _directions(task, [shots[n] for n in np.flatnonzero(held)])
+    errors_deg = np.array([angle_between_deg(direction, shot.look.direction) for shot, direction in tried])
+    if not np.isfinite(errors_deg).all():
+        raise GazeError(f"training diverged; delete {run}, and try another --seed or a smaller --p")
+    scale = float(np.quantile(errors_deg / [shot.look.gaze.readings[0].spread_deg for shot, _ in tried], INSIDE_SHARE))
+    return task, Scores.of([_as_tracked(shot, direction, scale) for shot, direction in tried]), scale
 
 
 def schedule_of(recipe: Recipe, examples: int) -> Schedule:

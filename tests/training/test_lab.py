@@ -101,7 +101,7 @@ def test_two_processes_train_direct_heads_that_track_and_serve_in_their_own_rig_
     assert trained.stdout.count("held out by 80/20") == 1
 
     folder = copy_stills(tmp_path / "stills")
-    rig = re.sub(r"(?s)lamps_mm = \[.*?\]\s*\]", "", (folder / "rig.toml").read_text())
+    rig = re.sub(r"(?ms)^lamps_mm = .*?(?=^\[\[screens)", "", (folder / "rig.toml").read_text())
     (folder / "rig.toml").write_text(rig)
     assert command("track", folder, "--model", model, "--out", tmp_path / "gaze.csv").returncode == 0
     assert [(row["screen"], row["method"]) for row in rows(tmp_path / "gaze.csv")] == [(n, "lab_model") for n in "123"]
