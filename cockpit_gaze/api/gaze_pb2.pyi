@@ -31,6 +31,14 @@ class Movement(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     MOVEMENT_FIXATION: _ClassVar[Movement]
     MOVEMENT_SACCADE: _ClassVar[Movement]
     MOVEMENT_BLINK: _ClassVar[Movement]
+
+class PipelineState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    PIPELINE_STATE_UNSPECIFIED: _ClassVar[PipelineState]
+    PIPELINE_STATE_WAITING: _ClassVar[PipelineState]
+    PIPELINE_STATE_RUNNING: _ClassVar[PipelineState]
+    PIPELINE_STATE_STALLED: _ClassVar[PipelineState]
+    PIPELINE_STATE_STOPPED: _ClassVar[PipelineState]
 SAMPLE_STATUS_UNSPECIFIED: SampleStatus
 SAMPLE_STATUS_OK: SampleStatus
 SAMPLE_STATUS_NO_FRAMES: SampleStatus
@@ -47,6 +55,11 @@ MOVEMENT_UNSPECIFIED: Movement
 MOVEMENT_FIXATION: Movement
 MOVEMENT_SACCADE: Movement
 MOVEMENT_BLINK: Movement
+PIPELINE_STATE_UNSPECIFIED: PipelineState
+PIPELINE_STATE_WAITING: PipelineState
+PIPELINE_STATE_RUNNING: PipelineState
+PIPELINE_STATE_STALLED: PipelineState
+PIPELINE_STATE_STOPPED: PipelineState
 
 class Direction(_message.Message):
     __slots__ = ("yaw_deg", "pitch_deg")
@@ -102,12 +115,8 @@ class EyeEvent(_message.Message):
     peak_speed_deg_s: float
     def __init__(self, movement: _Optional[_Union[Movement, str]] = ..., start_ns: _Optional[int] = ..., end_ns: _Optional[int] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., amplitude_deg: _Optional[float] = ..., peak_speed_deg_s: _Optional[float] = ...) -> None: ...
 
-class StreamGazeRequest(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
-
-class StreamGazeResponse(_message.Message):
-    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "point", "filtered_point", "eye_position")
+class Sample(_message.Message):
+    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "areas", "head_areas", "point", "filtered_point", "eye_position", "head", "eye_in_head", "eye_opening_mm", "pupil_diameter_mm", "skew_ns", "profile")
     FRAME_FIELD_NUMBER: _ClassVar[int]
     TIME_NS_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
@@ -117,6 +126,68 @@ class StreamGazeResponse(_message.Message):
     METHOD_FIELD_NUMBER: _ClassVar[int]
     FILTERED_GAZE_FIELD_NUMBER: _ClassVar[int]
     EVENTS_FIELD_NUMBER: _ClassVar[int]
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    PUBLISHED_NS_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_FRAME_SETS_FIELD_NUMBER: _ClassVar[int]
+    AREAS_FIELD_NUMBER: _ClassVar[int]
+    HEAD_AREAS_FIELD_NUMBER: _ClassVar[int]
+    POINT_FIELD_NUMBER: _ClassVar[int]
+    FILTERED_POINT_FIELD_NUMBER: _ClassVar[int]
+    EYE_POSITION_FIELD_NUMBER: _ClassVar[int]
+    HEAD_FIELD_NUMBER: _ClassVar[int]
+    EYE_IN_HEAD_FIELD_NUMBER: _ClassVar[int]
+    EYE_OPENING_MM_FIELD_NUMBER: _ClassVar[int]
+    PUPIL_DIAMETER_MM_FIELD_NUMBER: _ClassVar[int]
+    SKEW_NS_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
+    frame: int
+    time_ns: int
+    status: SampleStatus
+    camera: str
+    gaze: Direction
+    uncertainty_deg: float
+    method: GazeMethod
+    filtered_gaze: Direction
+    events: _containers.RepeatedCompositeFieldContainer[EyeEvent]
+    sequence: int
+    published_ns: int
+    dropped_frame_sets: int
+    areas: _containers.RepeatedScalarFieldContainer[str]
+    head_areas: _containers.RepeatedScalarFieldContainer[str]
+    point: ScreenPoint
+    filtered_point: ScreenPoint
+    eye_position: Position
+    head: Orientation
+    eye_in_head: Direction
+    eye_opening_mm: float
+    pupil_diameter_mm: float
+    skew_ns: int
+    profile: str
+    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., filtered_point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., eye_position: _Optional[_Union[Position, _Mapping]] = ..., head: _Optional[_Union[Orientation, _Mapping]] = ..., eye_in_head: _Optional[_Union[Direction, _Mapping]] = ..., eye_opening_mm: _Optional[float] = ..., pupil_diameter_mm: _Optional[float] = ..., skew_ns: _Optional[int] = ..., profile: _Optional[str] = ...) -> None: ...
+
+class StreamGazeRequest(_message.Message):
+    __slots__ = ("max_rate_hz",)
+    MAX_RATE_HZ_FIELD_NUMBER: _ClassVar[int]
+    max_rate_hz: float
+    def __init__(self, max_rate_hz: _Optional[float] = ...) -> None: ...
+
+class StreamGazeResponse(_message.Message):
+    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "dropped_samples", "areas", "head_areas", "point", "filtered_point", "eye_position")
+    FRAME_FIELD_NUMBER: _ClassVar[int]
+    TIME_NS_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    CAMERA_FIELD_NUMBER: _ClassVar[int]
+    GAZE_FIELD_NUMBER: _ClassVar[int]
+    UNCERTAINTY_DEG_FIELD_NUMBER: _ClassVar[int]
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    FILTERED_GAZE_FIELD_NUMBER: _ClassVar[int]
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    PUBLISHED_NS_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_FRAME_SETS_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_SAMPLES_FIELD_NUMBER: _ClassVar[int]
+    AREAS_FIELD_NUMBER: _ClassVar[int]
+    HEAD_AREAS_FIELD_NUMBER: _ClassVar[int]
     POINT_FIELD_NUMBER: _ClassVar[int]
     FILTERED_POINT_FIELD_NUMBER: _ClassVar[int]
     EYE_POSITION_FIELD_NUMBER: _ClassVar[int]
@@ -129,17 +200,25 @@ class StreamGazeResponse(_message.Message):
     method: GazeMethod
     filtered_gaze: Direction
     events: _containers.RepeatedCompositeFieldContainer[EyeEvent]
+    sequence: int
+    published_ns: int
+    dropped_frame_sets: int
+    dropped_samples: int
+    areas: _containers.RepeatedScalarFieldContainer[str]
+    head_areas: _containers.RepeatedScalarFieldContainer[str]
     point: ScreenPoint
     filtered_point: ScreenPoint
     eye_position: Position
-    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., filtered_point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., eye_position: _Optional[_Union[Position, _Mapping]] = ...) -> None: ...
+    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., dropped_samples: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., filtered_point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., eye_position: _Optional[_Union[Position, _Mapping]] = ...) -> None: ...
 
 class StreamAnglesRequest(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
+    __slots__ = ("max_rate_hz",)
+    MAX_RATE_HZ_FIELD_NUMBER: _ClassVar[int]
+    max_rate_hz: float
+    def __init__(self, max_rate_hz: _Optional[float] = ...) -> None: ...
 
 class StreamAnglesResponse(_message.Message):
-    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "head", "eye_in_head", "eye_opening_mm", "pupil_diameter_mm")
+    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "dropped_samples", "areas", "head_areas", "head", "eye_in_head", "eye_opening_mm", "pupil_diameter_mm")
     FRAME_FIELD_NUMBER: _ClassVar[int]
     TIME_NS_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
@@ -149,6 +228,12 @@ class StreamAnglesResponse(_message.Message):
     METHOD_FIELD_NUMBER: _ClassVar[int]
     FILTERED_GAZE_FIELD_NUMBER: _ClassVar[int]
     EVENTS_FIELD_NUMBER: _ClassVar[int]
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    PUBLISHED_NS_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_FRAME_SETS_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_SAMPLES_FIELD_NUMBER: _ClassVar[int]
+    AREAS_FIELD_NUMBER: _ClassVar[int]
+    HEAD_AREAS_FIELD_NUMBER: _ClassVar[int]
     HEAD_FIELD_NUMBER: _ClassVar[int]
     EYE_IN_HEAD_FIELD_NUMBER: _ClassVar[int]
     EYE_OPENING_MM_FIELD_NUMBER: _ClassVar[int]
@@ -162,28 +247,58 @@ class StreamAnglesResponse(_message.Message):
     method: GazeMethod
     filtered_gaze: Direction
     events: _containers.RepeatedCompositeFieldContainer[EyeEvent]
+    sequence: int
+    published_ns: int
+    dropped_frame_sets: int
+    dropped_samples: int
+    areas: _containers.RepeatedScalarFieldContainer[str]
+    head_areas: _containers.RepeatedScalarFieldContainer[str]
     head: Orientation
     eye_in_head: Direction
     eye_opening_mm: float
     pupil_diameter_mm: float
-    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., head: _Optional[_Union[Orientation, _Mapping]] = ..., eye_in_head: _Optional[_Union[Direction, _Mapping]] = ..., eye_opening_mm: _Optional[float] = ..., pupil_diameter_mm: _Optional[float] = ...) -> None: ...
+    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., dropped_samples: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., head: _Optional[_Union[Orientation, _Mapping]] = ..., eye_in_head: _Optional[_Union[Direction, _Mapping]] = ..., eye_opening_mm: _Optional[float] = ..., pupil_diameter_mm: _Optional[float] = ...) -> None: ...
 
 class GetStatusRequest(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
 class CameraStatus(_message.Message):
-    __slots__ = ("name", "delivering", "missed_frames")
+    __slots__ = ("name", "delivering", "missed_frames", "fault")
     NAME_FIELD_NUMBER: _ClassVar[int]
     DELIVERING_FIELD_NUMBER: _ClassVar[int]
     MISSED_FRAMES_FIELD_NUMBER: _ClassVar[int]
+    FAULT_FIELD_NUMBER: _ClassVar[int]
     name: str
     delivering: bool
     missed_frames: int
-    def __init__(self, name: _Optional[str] = ..., delivering: _Optional[bool] = ..., missed_frames: _Optional[int] = ...) -> None: ...
+    fault: str
+    def __init__(self, name: _Optional[str] = ..., delivering: _Optional[bool] = ..., missed_frames: _Optional[int] = ..., fault: _Optional[str] = ...) -> None: ...
+
+class RecordingStatus(_message.Message):
+    __slots__ = ("active", "folder", "name", "samples", "markers", "targets", "frame_sets", "skipped_frame_sets", "error")
+    ACTIVE_FIELD_NUMBER: _ClassVar[int]
+    FOLDER_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SAMPLES_FIELD_NUMBER: _ClassVar[int]
+    MARKERS_FIELD_NUMBER: _ClassVar[int]
+    TARGETS_FIELD_NUMBER: _ClassVar[int]
+    FRAME_SETS_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_FRAME_SETS_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    active: bool
+    folder: str
+    name: str
+    samples: int
+    markers: int
+    targets: int
+    frame_sets: int
+    skipped_frame_sets: int
+    error: str
+    def __init__(self, active: _Optional[bool] = ..., folder: _Optional[str] = ..., name: _Optional[str] = ..., samples: _Optional[int] = ..., markers: _Optional[int] = ..., targets: _Optional[int] = ..., frame_sets: _Optional[int] = ..., skipped_frame_sets: _Optional[int] = ..., error: _Optional[str] = ...) -> None: ...
 
 class GetStatusResponse(_message.Message):
-    __slots__ = ("version", "calibrated", "samples", "dropped_frame_sets", "rate_hz", "latency_ms", "cameras", "clients")
+    __slots__ = ("version", "calibrated", "samples", "dropped_frame_sets", "rate_hz", "latency_ms", "cameras", "clients", "state", "skew_ms", "dropped_samples", "profile", "recording")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     CALIBRATED_FIELD_NUMBER: _ClassVar[int]
     SAMPLES_FIELD_NUMBER: _ClassVar[int]
@@ -192,6 +307,11 @@ class GetStatusResponse(_message.Message):
     LATENCY_MS_FIELD_NUMBER: _ClassVar[int]
     CAMERAS_FIELD_NUMBER: _ClassVar[int]
     CLIENTS_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    SKEW_MS_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_SAMPLES_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
+    RECORDING_FIELD_NUMBER: _ClassVar[int]
     version: str
     calibrated: bool
     samples: int
@@ -200,4 +320,177 @@ class GetStatusResponse(_message.Message):
     latency_ms: float
     cameras: _containers.RepeatedCompositeFieldContainer[CameraStatus]
     clients: int
-    def __init__(self, version: _Optional[str] = ..., calibrated: _Optional[bool] = ..., samples: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., rate_hz: _Optional[float] = ..., latency_ms: _Optional[float] = ..., cameras: _Optional[_Iterable[_Union[CameraStatus, _Mapping]]] = ..., clients: _Optional[int] = ...) -> None: ...
+    state: PipelineState
+    skew_ms: float
+    dropped_samples: int
+    profile: str
+    recording: RecordingStatus
+    def __init__(self, version: _Optional[str] = ..., calibrated: _Optional[bool] = ..., samples: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., rate_hz: _Optional[float] = ..., latency_ms: _Optional[float] = ..., cameras: _Optional[_Iterable[_Union[CameraStatus, _Mapping]]] = ..., clients: _Optional[int] = ..., state: _Optional[_Union[PipelineState, str]] = ..., skew_ms: _Optional[float] = ..., dropped_samples: _Optional[int] = ..., profile: _Optional[str] = ..., recording: _Optional[_Union[RecordingStatus, _Mapping]] = ...) -> None: ...
+
+class GetClockRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class GetClockResponse(_message.Message):
+    __slots__ = ("time_ns", "run_id")
+    TIME_NS_FIELD_NUMBER: _ClassVar[int]
+    RUN_ID_FIELD_NUMBER: _ClassVar[int]
+    time_ns: int
+    run_id: str
+    def __init__(self, time_ns: _Optional[int] = ..., run_id: _Optional[str] = ...) -> None: ...
+
+class GetRigRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class Panel(_message.Message):
+    __slots__ = ("top_left", "top_right", "bottom_left")
+    TOP_LEFT_FIELD_NUMBER: _ClassVar[int]
+    TOP_RIGHT_FIELD_NUMBER: _ClassVar[int]
+    BOTTOM_LEFT_FIELD_NUMBER: _ClassVar[int]
+    top_left: Position
+    top_right: Position
+    bottom_left: Position
+    def __init__(self, top_left: _Optional[_Union[Position, _Mapping]] = ..., top_right: _Optional[_Union[Position, _Mapping]] = ..., bottom_left: _Optional[_Union[Position, _Mapping]] = ...) -> None: ...
+
+class Screen(_message.Message):
+    __slots__ = ("number", "name", "width_px", "height_px", "panel")
+    NUMBER_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    WIDTH_PX_FIELD_NUMBER: _ClassVar[int]
+    HEIGHT_PX_FIELD_NUMBER: _ClassVar[int]
+    PANEL_FIELD_NUMBER: _ClassVar[int]
+    number: int
+    name: str
+    width_px: int
+    height_px: int
+    panel: Panel
+    def __init__(self, number: _Optional[int] = ..., name: _Optional[str] = ..., width_px: _Optional[int] = ..., height_px: _Optional[int] = ..., panel: _Optional[_Union[Panel, _Mapping]] = ...) -> None: ...
+
+class ScreenRectangle(_message.Message):
+    __slots__ = ("top_left", "width_px", "height_px")
+    TOP_LEFT_FIELD_NUMBER: _ClassVar[int]
+    WIDTH_PX_FIELD_NUMBER: _ClassVar[int]
+    HEIGHT_PX_FIELD_NUMBER: _ClassVar[int]
+    top_left: ScreenPoint
+    width_px: int
+    height_px: int
+    def __init__(self, top_left: _Optional[_Union[ScreenPoint, _Mapping]] = ..., width_px: _Optional[int] = ..., height_px: _Optional[int] = ...) -> None: ...
+
+class Area(_message.Message):
+    __slots__ = ("name", "on_screen", "in_cockpit")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    ON_SCREEN_FIELD_NUMBER: _ClassVar[int]
+    IN_COCKPIT_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    on_screen: ScreenRectangle
+    in_cockpit: Panel
+    def __init__(self, name: _Optional[str] = ..., on_screen: _Optional[_Union[ScreenRectangle, _Mapping]] = ..., in_cockpit: _Optional[_Union[Panel, _Mapping]] = ...) -> None: ...
+
+class Camera(_message.Message):
+    __slots__ = ("name", "position")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    position: Position
+    def __init__(self, name: _Optional[str] = ..., position: _Optional[_Union[Position, _Mapping]] = ...) -> None: ...
+
+class GetRigResponse(_message.Message):
+    __slots__ = ("screens", "areas", "cameras", "toml")
+    SCREENS_FIELD_NUMBER: _ClassVar[int]
+    AREAS_FIELD_NUMBER: _ClassVar[int]
+    CAMERAS_FIELD_NUMBER: _ClassVar[int]
+    TOML_FIELD_NUMBER: _ClassVar[int]
+    screens: _containers.RepeatedCompositeFieldContainer[Screen]
+    areas: _containers.RepeatedCompositeFieldContainer[Area]
+    cameras: _containers.RepeatedCompositeFieldContainer[Camera]
+    toml: str
+    def __init__(self, screens: _Optional[_Iterable[_Union[Screen, _Mapping]]] = ..., areas: _Optional[_Iterable[_Union[Area, _Mapping]]] = ..., cameras: _Optional[_Iterable[_Union[Camera, _Mapping]]] = ..., toml: _Optional[str] = ...) -> None: ...
+
+class Marker(_message.Message):
+    __slots__ = ("text", "time_ns", "received_ns")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    TIME_NS_FIELD_NUMBER: _ClassVar[int]
+    RECEIVED_NS_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    time_ns: int
+    received_ns: int
+    def __init__(self, text: _Optional[str] = ..., time_ns: _Optional[int] = ..., received_ns: _Optional[int] = ...) -> None: ...
+
+class AddMarkerRequest(_message.Message):
+    __slots__ = ("text", "time_ns")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    TIME_NS_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    time_ns: int
+    def __init__(self, text: _Optional[str] = ..., time_ns: _Optional[int] = ...) -> None: ...
+
+class AddMarkerResponse(_message.Message):
+    __slots__ = ("time_ns", "recorded")
+    TIME_NS_FIELD_NUMBER: _ClassVar[int]
+    RECORDED_FIELD_NUMBER: _ClassVar[int]
+    time_ns: int
+    recorded: bool
+    def __init__(self, time_ns: _Optional[int] = ..., recorded: _Optional[bool] = ...) -> None: ...
+
+class ListProfilesRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class ListProfilesResponse(_message.Message):
+    __slots__ = ("names",)
+    NAMES_FIELD_NUMBER: _ClassVar[int]
+    names: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, names: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class SetProfileRequest(_message.Message):
+    __slots__ = ("name",)
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class SetProfileResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class StartRecordingRequest(_message.Message):
+    __slots__ = ("name", "frames")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    FRAMES_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    frames: bool
+    def __init__(self, name: _Optional[str] = ..., frames: _Optional[bool] = ...) -> None: ...
+
+class StartRecordingResponse(_message.Message):
+    __slots__ = ("recording",)
+    RECORDING_FIELD_NUMBER: _ClassVar[int]
+    recording: RecordingStatus
+    def __init__(self, recording: _Optional[_Union[RecordingStatus, _Mapping]] = ...) -> None: ...
+
+class StopRecordingRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class StopRecordingResponse(_message.Message):
+    __slots__ = ("recording",)
+    RECORDING_FIELD_NUMBER: _ClassVar[int]
+    recording: RecordingStatus
+    def __init__(self, recording: _Optional[_Union[RecordingStatus, _Mapping]] = ...) -> None: ...
+
+class StoreTargetRequest(_message.Message):
+    __slots__ = ("target", "time_ns")
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    TIME_NS_FIELD_NUMBER: _ClassVar[int]
+    target: ScreenPoint
+    time_ns: int
+    def __init__(self, target: _Optional[_Union[ScreenPoint, _Mapping]] = ..., time_ns: _Optional[int] = ...) -> None: ...
+
+class StoreTargetResponse(_message.Message):
+    __slots__ = ("frame", "time_ns", "status")
+    FRAME_FIELD_NUMBER: _ClassVar[int]
+    TIME_NS_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    frame: int
+    time_ns: int
+    status: SampleStatus
+    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ...) -> None: ...

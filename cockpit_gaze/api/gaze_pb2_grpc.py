@@ -49,20 +49,60 @@ class GazeServiceStub:
                 request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.GetStatusRequest.SerializeToString,
                 response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.GetStatusResponse.FromString,
                 _registered_method=True)
+        self.GetClock = channel.unary_unary(
+                '/cockpit_gaze.v1.GazeService/GetClock',
+                request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.GetClockRequest.SerializeToString,
+                response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.GetClockResponse.FromString,
+                _registered_method=True)
+        self.GetRig = channel.unary_unary(
+                '/cockpit_gaze.v1.GazeService/GetRig',
+                request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.GetRigRequest.SerializeToString,
+                response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.GetRigResponse.FromString,
+                _registered_method=True)
+        self.AddMarker = channel.unary_unary(
+                '/cockpit_gaze.v1.GazeService/AddMarker',
+                request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.AddMarkerRequest.SerializeToString,
+                response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.AddMarkerResponse.FromString,
+                _registered_method=True)
+        self.ListProfiles = channel.unary_unary(
+                '/cockpit_gaze.v1.GazeService/ListProfiles',
+                request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.ListProfilesRequest.SerializeToString,
+                response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.ListProfilesResponse.FromString,
+                _registered_method=True)
+        self.SetProfile = channel.unary_unary(
+                '/cockpit_gaze.v1.GazeService/SetProfile',
+                request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.SetProfileRequest.SerializeToString,
+                response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.SetProfileResponse.FromString,
+                _registered_method=True)
+        self.StartRecording = channel.unary_unary(
+                '/cockpit_gaze.v1.GazeService/StartRecording',
+                request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.StartRecordingRequest.SerializeToString,
+                response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.StartRecordingResponse.FromString,
+                _registered_method=True)
+        self.StopRecording = channel.unary_unary(
+                '/cockpit_gaze.v1.GazeService/StopRecording',
+                request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.StopRecordingRequest.SerializeToString,
+                response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.StopRecordingResponse.FromString,
+                _registered_method=True)
+        self.StoreTarget = channel.unary_unary(
+                '/cockpit_gaze.v1.GazeService/StoreTarget',
+                request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.StoreTargetRequest.SerializeToString,
+                response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.StoreTargetResponse.FromString,
+                _registered_method=True)
 
 
 class GazeServiceServicer:
     """Missing associated documentation comment in .proto file."""
 
     def StreamGaze(self, request, context):
-        """Which screen the operator looks at, and where: one message for each frame set.
+        """Which screen and area the operator looks at, and where.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def StreamAngles(self, request, context):
-        """Eye, head and gaze angles: one message for each frame set.
+        """Eye, head and gaze angles.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -70,6 +110,59 @@ class GazeServiceServicer:
 
     def GetStatus(self, request, context):
         """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetClock(self, request, context):
+        """Read your own clock before and after: the server's time belongs halfway between.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetRig(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AddMarker(self, request, context):
+        """Puts a line of text into the recording and the LSL marker stream.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListProfiles(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetProfile(self, request, context):
+        """Changes the person, for every client.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartRecording(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StopRecording(self, request, context):
+        """Returns once everything is written.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StoreTarget(self, request, context):
+        """Adds the frame set nearest to a time in the last two seconds to the recording, with what was looked at.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -91,6 +184,46 @@ def add_GazeServiceServicer_to_server(servicer, server):
                     servicer.GetStatus,
                     request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.GetStatusRequest.FromString,
                     response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.GetStatusResponse.SerializeToString,
+            ),
+            'GetClock': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetClock,
+                    request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.GetClockRequest.FromString,
+                    response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.GetClockResponse.SerializeToString,
+            ),
+            'GetRig': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetRig,
+                    request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.GetRigRequest.FromString,
+                    response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.GetRigResponse.SerializeToString,
+            ),
+            'AddMarker': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddMarker,
+                    request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.AddMarkerRequest.FromString,
+                    response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.AddMarkerResponse.SerializeToString,
+            ),
+            'ListProfiles': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListProfiles,
+                    request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.ListProfilesRequest.FromString,
+                    response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.ListProfilesResponse.SerializeToString,
+            ),
+            'SetProfile': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetProfile,
+                    request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.SetProfileRequest.FromString,
+                    response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.SetProfileResponse.SerializeToString,
+            ),
+            'StartRecording': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartRecording,
+                    request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.StartRecordingRequest.FromString,
+                    response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.StartRecordingResponse.SerializeToString,
+            ),
+            'StopRecording': grpc.unary_unary_rpc_method_handler(
+                    servicer.StopRecording,
+                    request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.StopRecordingRequest.FromString,
+                    response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.StopRecordingResponse.SerializeToString,
+            ),
+            'StoreTarget': grpc.unary_unary_rpc_method_handler(
+                    servicer.StoreTarget,
+                    request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.StoreTargetRequest.FromString,
+                    response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.StoreTargetResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -174,6 +307,222 @@ class GazeService:
             '/cockpit_gaze.v1.GazeService/GetStatus',
             cockpit__gaze_dot_api_dot_gaze__pb2.GetStatusRequest.SerializeToString,
             cockpit__gaze_dot_api_dot_gaze__pb2.GetStatusResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetClock(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cockpit_gaze.v1.GazeService/GetClock',
+            cockpit__gaze_dot_api_dot_gaze__pb2.GetClockRequest.SerializeToString,
+            cockpit__gaze_dot_api_dot_gaze__pb2.GetClockResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetRig(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cockpit_gaze.v1.GazeService/GetRig',
+            cockpit__gaze_dot_api_dot_gaze__pb2.GetRigRequest.SerializeToString,
+            cockpit__gaze_dot_api_dot_gaze__pb2.GetRigResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddMarker(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cockpit_gaze.v1.GazeService/AddMarker',
+            cockpit__gaze_dot_api_dot_gaze__pb2.AddMarkerRequest.SerializeToString,
+            cockpit__gaze_dot_api_dot_gaze__pb2.AddMarkerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListProfiles(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cockpit_gaze.v1.GazeService/ListProfiles',
+            cockpit__gaze_dot_api_dot_gaze__pb2.ListProfilesRequest.SerializeToString,
+            cockpit__gaze_dot_api_dot_gaze__pb2.ListProfilesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetProfile(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cockpit_gaze.v1.GazeService/SetProfile',
+            cockpit__gaze_dot_api_dot_gaze__pb2.SetProfileRequest.SerializeToString,
+            cockpit__gaze_dot_api_dot_gaze__pb2.SetProfileResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartRecording(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cockpit_gaze.v1.GazeService/StartRecording',
+            cockpit__gaze_dot_api_dot_gaze__pb2.StartRecordingRequest.SerializeToString,
+            cockpit__gaze_dot_api_dot_gaze__pb2.StartRecordingResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StopRecording(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cockpit_gaze.v1.GazeService/StopRecording',
+            cockpit__gaze_dot_api_dot_gaze__pb2.StopRecordingRequest.SerializeToString,
+            cockpit__gaze_dot_api_dot_gaze__pb2.StopRecordingResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StoreTarget(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cockpit_gaze.v1.GazeService/StoreTarget',
+            cockpit__gaze_dot_api_dot_gaze__pb2.StoreTargetRequest.SerializeToString,
+            cockpit__gaze_dot_api_dot_gaze__pb2.StoreTargetResponse.FromString,
             options,
             channel_credentials,
             insecure,

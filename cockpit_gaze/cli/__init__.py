@@ -8,7 +8,19 @@ import sys
 
 import typer
 
-from cockpit_gaze.cli import calibrate, demo, evaluate, events, serve, simulate, track, train, watch
+from cockpit_gaze.cli import (
+    calibrate,
+    credentials,
+    demo,
+    evaluate,
+    events,
+    export,
+    serve,
+    simulate,
+    track,
+    train,
+    watch,
+)
 from cockpit_gaze.errors import GazeError
 
 app = typer.Typer(
@@ -23,6 +35,8 @@ for command in (
     events.events,
     serve.serve,
     watch.watch,
+    export.export,
+    credentials.credentials,
     train.train,
     evaluate.evaluate,
     simulate.simulate,
@@ -42,4 +56,8 @@ def main() -> None:
     try:
         app(prog_name="cockpit-gaze")
     except (GazeError, OSError) as error:
-        sys.exit("error: " + " ".join(str(error).splitlines()))
+        message = " ".join(str(error).splitlines())
+        if type(logging.getLogger().handlers[0].formatter) is logging.Formatter:
+            sys.exit(f"error: {message}")
+        logging.getLogger(__name__).error("%s", message, extra={"event": "exit"})  # in the format that `serve` set
+        sys.exit(1)

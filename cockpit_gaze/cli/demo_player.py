@@ -38,7 +38,7 @@ def play(seconds: float | None) -> None:
         closing(played(clip, loop=True)) as frame_sets,
         Server(Tracker(clip.rig, profile), port=0) as server,
         ThreadPoolExecutor(1) as pool,
-        GazeClient(server.address) as client,
+        GazeClient(server.address, reconnect_s=0) as client,
     ):
         console.print(f"Serving on {server.address}; try `cockpit-gaze watch --address {server.address}`. Ctrl-C ends.")
         pool.submit(server.run, takewhile(lambda _: not stopping.is_set(), frame_sets))

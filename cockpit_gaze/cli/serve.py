@@ -1,9 +1,12 @@
 """`cockpit-gaze serve`"""
 
-from contextlib import closing, suppress
+import logging
+from contextlib import ExitStack, closing, suppress
+from enum import StrEnum
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,21 +14,52 @@ from cockpit_gaze.api import DEFAULT_PORT
 from cockpit_gaze.cli.options import ModelOption, ProfileOption
 from cockpit_gaze.errors import GazeError
 
+LogFormat = StrEnum("LogFormat", ["text", "json"])
+
+log = logging.getLogger(__name__)
+
+
+def _option(panel: str, text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel, **more)
+
+
+_network, _recording, _outputs = (partial(_option, panel) for panel in ("Network", "Recording", "Outputs"))
+
 
 def serve(
     rig: Annotated[Path | None, typer.Option(metavar="FILE", help="Track this rig's live cameras.")] = None,
     recording: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Play this recording instead.")] = None,
     loop: Annotated[bool, typer.Option("--loop", help="Play it for ever, not once to the first client.")] = False,
     profile: ProfileOption = None,
+    profiles: Annotated[Path | None, typer.Option(metavar="DIR", help="Profiles that clients may choose.")] = None,
     model: ModelOption = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1; 0 takes a free one.")] = DEFAULT_PORT,
+    port: Annotated[int, _network("0 takes a free one.", min=0, max=65535)] = DEFAULT_PORT,
+    host: Annotated[str, _network("Any but loopback needs --credentials.", metavar="IP")] = "127.0.0.1",
+    credentials: Annotated[Path | None, _network("TLS and a token, from `credentials`.", metavar="DIR")] = None,
+    record: Annotated[Path | None, _recording("Record samples and markers into this.", metavar="DIR")] = None,
+    record_frames: Annotated[bool, _recording("Store the cameras' pictures too.", "--record-frames")] = False,
+    standby: Annotated[bool, _recording("Record only once a client asks.", "--standby")] = False,
+    lsl: Annotated[bool, _outputs("Send gaze and markers over LSL.", "--lsl")] = False,
+    opentrack: Annotated[str | None, _outputs("Send the head's pose to opentrack.", metavar="IP:PORT")] = None,
+    allow_unencrypted: Annotated[bool, _outputs("Let those two leave the machine.", "--allow-unencrypted")] = False,
+    metrics_port: Annotated[int | None, _outputs("Serve Prometheus metrics on loopback.", min=0, max=65535)] = None,
+    log_format: Annotated[LogFormat, _outputs("Of the log on standard error.")] = LogFormat.text,
 ) -> None:
     """Serve gaze over gRPC until Ctrl-C."""
     from cockpit_gaze.capture import Recording, live_frame_sets, played
     from cockpit_gaze.cli.loading import tracker_for
+    from cockpit_gaze.recorder import Recorder
     from cockpit_gaze.rig import Rig
-    from cockpit_gaze.server import Server
+    from cockpit_gaze.server import Server, Shelf
+    from cockpit_gaze.server.lsl import LslOutput
+    from cockpit_gaze.server.opentrack import OpentrackOutput
+    from cockpit_gaze.server.pipeline import Output
 
+    _set_up_logging(log_format)
+    if (record_frames or standby) and not record:
+        raise GazeError("--record-frames and --standby need --record DIR")
+    if record_frames and standby:
+        raise GazeError("with --standby the client that starts a recording asks for frames; leave out --record-frames")
     if recording and not rig:
         opened = Recording(recording)
         layout, source = opened.rig, played(opened, loop)
@@ -35,10 +69,36 @@ def serve(
     else:
         raise GazeError("serve takes either --rig FILE, or --recording FOLDER with or without --loop")
 
-    tracker = tracker_for(layout, profile, model)
-    with suppress(KeyboardInterrupt), closing(source), Server(tracker, port) as server:
-        first = [next(source)] if rig else []  # a camera that does not open is an error, not a service
+    shelf = Shelf(partial(tracker_for, layout, model=model), profiles, profile)
+    recorder = None
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        stack.enter_context(closing(source))
+        outputs: list[Output] = [LslOutput(layout, allow_unencrypted)] if lsl else []
+        if opentrack:
+            outputs.append(stack.enter_context(closing(OpentrackOutput(opentrack, allow_unencrypted))))
+        recorder = stack.enter_context(closing(Recorder(record, layout))) if record else None
+        parts: dict[str, Any] = {"credentials": credentials, "shelf": shelf, "recorder": recorder, "outputs": outputs}
+        server = stack.enter_context(Server(shelf.load(profile), port, host=host, **parts))
+        if metrics_port is not None:
+            from cockpit_gaze.server.metrics import serving_metrics
+
+            url = stack.enter_context(serving_metrics(server.status, metrics_port))
+            log.info("metrics at %s", url, extra={"event": "metrics_started", "url": url})
+        first = [next(source)] if rig else []  # a rig whose cameras cannot be used is an error, not a service
+        if recorder and not standby:
+            recorder.start(frames=record_frames)
         typer.echo(f"Serving on {server.address}")
         while recording and not loop and not server.wait_for_client(0.2):
             pass  # a wait without a time-out cannot be interrupted on Windows
         server.run(chain(first, source))
+    if recorder and (status := recorder.status()) and status.error:
+        raise GazeError(status.error)
+
+
+def _set_up_logging(log_format: LogFormat) -> None:
+    from cockpit_gaze.server.json_logs import JsonFormatter
+
+    logging.getLogger("cockpit_gaze").setLevel(logging.INFO)
+    if log_format is LogFormat.json:
+        for handler in logging.getLogger().handlers:
+            handler.setFormatter(JsonFormatter())

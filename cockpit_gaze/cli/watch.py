@@ -1,6 +1,7 @@
 """`cockpit-gaze watch`"""
 
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -14,13 +15,17 @@ if TYPE_CHECKING:
 
 def watch(
     address: Annotated[str, typer.Option(metavar="HOST:PORT", help="Where the service listens.")] = DEFAULT_ADDRESS,
+    credentials: Annotated[Path | None, typer.Option(metavar="DIR", help="For a service with TLS.")] = None,
+    rate: Annotated[float | None, typer.Option(metavar="HZ", help="Default: every sample.")] = None,
 ) -> None:
     """Print a running service's samples, one to a line."""
     from cockpit_gaze.clients import GazeClient
 
-    with suppress(KeyboardInterrupt), GazeClient(address) as client:
-        for sample in client.gaze():
-            typer.echo(describe(sample))
+    with suppress(KeyboardInterrupt), GazeClient(address, credentials=credentials) as client:
+        for sample in client.gaze(rate):
+            if sample.gap:
+                typer.echo(f"gap of {sample.gap.duration_s:.2f} s" + ", reconnected" * sample.gap.reconnected)
+            typer.echo(describe(sample) + f"  stale by {sample.age_s:.1f} s" * sample.stale)
 
 
 def describe(sample: "GazeSample") -> str:
@@ -28,7 +33,8 @@ def describe(sample: "GazeSample") -> str:
     if sample.gaze is None:
         return line.rstrip()
     angles = f"yaw {sample.gaze.yaw_deg:+5.1f}°  pitch {sample.gaze.pitch_deg:+5.1f}°  ±{sample.uncertainty_deg:.1f}°"
-    return f"{line}  {describe_point(sample.point):23}  {angles}  {sample.method} {sample.camera}"
+    line = f"{line}  {describe_point(sample.point):23}  {angles}  {sample.method} {sample.camera}"
+    return f"{line}  in {', '.join(sample.areas)}" if sample.areas else line
 
 
 def describe_point(point: "ScreenPoint | None") -> str:

@@ -1,7 +1,28 @@
 """The Python SDK. It reaches the tracker through gRPC alone, and loads neither OpenCV nor the networks."""
 
 from cockpit_gaze.api import Status
-from cockpit_gaze.clients.samples import AngleSample, GazeSample, ServiceStatus
-from cockpit_gaze.clients.sdk import AsyncGazeClient, GazeClient, ServiceError
+from cockpit_gaze.clients.asynchronous import AsyncGazeClient
+from cockpit_gaze.clients.blocking import GazeClient
+from cockpit_gaze.clients.clock import ClockOffset, now_ns
+from cockpit_gaze.clients.connection import ServiceError
+from cockpit_gaze.clients.newest import Newest
+from cockpit_gaze.clients.replies import RecordingStatus, ServiceStatus, StoredTarget
+from cockpit_gaze.clients.samples import AngleSample, Gap, GazeSample
+from cockpit_gaze.rig import ScreenPoint
 
-__all__ = ["AngleSample", "AsyncGazeClient", "GazeClient", "GazeSample", "ServiceError", "ServiceStatus", "Status"]
+__all__ = [
+    "AngleSample",
+    "AsyncGazeClient",
+    "ClockOffset",
+    "Gap",
+    "GazeClient",
+    "GazeSample",
+    "Newest",
+    "RecordingStatus",
+    "ScreenPoint",
+    "ServiceError",
+    "ServiceStatus",
+    "Status",
+    "StoredTarget",
+    "now_ns",
+]

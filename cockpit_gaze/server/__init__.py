@@ -1,5 +1,6 @@
-"""The gRPC service."""
+"""The gRPC service, with its metrics and its outputs to LSL and opentrack."""
 
+from cockpit_gaze.server.profiles import Shelf
 from cockpit_gaze.server.server import Server
 
-__all__ = ["Server"]
+__all__ = ["Server", "Shelf"]

@@ -1,64 +1,113 @@
-"""Hands each sample to every subscriber, without ever waiting for one."""
+"""Hands each sample to every stream, without ever waiting for one. But for `Encoded`, it lives on the event loop."""
 
+import asyncio
 import threading
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from queue import SimpleQueue
 
-from cockpit_gaze.tracking import Sample
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.server.limits import MAX_STREAMS, OverloadError, Pace
 
-MAX_SUBSCRIBERS = 64
 MAX_BACKLOG = 600  # samples; ten seconds at 60 Hz
+MAX_CARRIED_EVENTS = 2000  # about five minutes of them
 
-Inbox = SimpleQueue[Sample | None]  # None ends it
+Kind = type[pb.StreamGazeResponse] | type[pb.StreamAnglesResponse]
 
 
-class OverloadError(Exception):
-    """A subscriber is one too many, or too slow."""
+class Encoded:
+    """A sample serialised once for each kind of stream, however many clients there are."""
+
+    def __init__(self, sample: pb.Sample) -> None:
+        self.time_ns, self.events = sample.time_ns, tuple(sample.events)
+        self.wire: dict[Kind, bytes] = {}
+        whole = sample.SerializeToString()
+        for kind in (pb.StreamGazeResponse, pb.StreamAnglesResponse):
+            part = kind.FromString(whole)
+            part.DiscardUnknownFields()
+            self.wire[kind] = part.SerializeToString()
+
+
+class Subscription:
+    """One stream's backlog. A sample that is skipped or dropped leaves its events to the next one."""
+
+    def __init__(self, kind: Kind, max_rate_hz: float) -> None:
+        self.dropped = 0
+        self.changed = asyncio.Event()
+        self._kind = kind
+        self._pace = Pace(max_rate_hz, lead=0.5) if max_rate_hz else None  # the lead absorbs the cameras' jitter
+        self._backlog: deque[tuple[Sequence[pb.EyeEvent], Encoded]] = deque()  # each after the events that it carries
+        self._skipped: Encoded | None = None
+        self._of_skipped: deque[pb.EyeEvent] = deque(maxlen=MAX_CARRIED_EVENTS)
+        self._of_dropped: deque[pb.EyeEvent] = deque(maxlen=MAX_CARRIED_EVENTS)
+
+    def offer(self, sample: Encoded) -> None:
+        if self._skipped:
+            self._of_skipped.extend(self._skipped.events)
+        self._skipped = sample
+        if self._pace is None or self._pace.admits(sample.time_ns):
+            self._queue(sample)
+
+    def finish(self) -> None:
+        if self._skipped and (self._of_skipped or self._skipped.events):
+            self._queue(self._skipped)
+        self.changed.set()
+
+    def take(self) -> bytes | None:
+        if not self._backlog:
+            return None
+        carried, sample = self._backlog.popleft()
+        if not (carried or self.dropped):
+            return sample.wire[self._kind]
+        own = self._kind(events=[*self._of_dropped, *carried], dropped_samples=self.dropped)
+        self._of_dropped.clear()
+        return own.SerializeToString() + sample.wire[self._kind]  # protobuf merges messages that are joined
+
+    def _queue(self, sample: Encoded) -> None:
+        if len(self._backlog) >= MAX_BACKLOG:
+            carried, oldest = self._backlog.popleft()
+            self._of_dropped.extend((*carried, *oldest.events))
+            self.dropped += 1
+        self._backlog.append((tuple(self._of_skipped), sample))
+        self._of_skipped.clear()
+        self._skipped = None
+        self.changed.set()
 
 
 class Broadcast:
     def __init__(self) -> None:
         self.subscribed = threading.Event()
-        self._inboxes: set[Inbox] = set()
-        self._lock = threading.Lock()
-        self._closed = False
+        self.closed = False
+        self.failure: str | None = None  # why the samples ended, unless they ended well
+        self._subscriptions: list[Subscription] = []
+        self._dropped_by_closed = 0
 
     def __len__(self) -> int:
-        return len(self._inboxes)
+        return len(self._subscriptions)
 
-    def publish(self, sample: Sample) -> None:
-        with self._lock:
-            for inbox in list(self._inboxes):
-                if inbox.qsize() < MAX_BACKLOG:
-                    inbox.put(sample)
-                else:
-                    self._inboxes.remove(inbox)
+    @property
+    def dropped(self) -> int:
+        return self._dropped_by_closed + sum(each.dropped for each in self._subscriptions)
 
-    def close(self) -> None:
-        with self._lock:
-            self._closed = True
-            for inbox in self._inboxes:
-                inbox.put(None)
+    def publish(self, sample: Encoded) -> None:
+        for subscription in self._subscriptions:
+            subscription.offer(sample)
+
+    def close(self, failure: str | None) -> None:
+        if not self.closed:
+            self.closed, self.failure = True, failure
+            for subscription in self._subscriptions:
+                subscription.finish()
 
     @contextmanager
-    def subscription(self, inbox: Inbox) -> Iterator[Iterator[Sample]]:
-        """Every sample from now on. Putting None into `inbox` ends them early."""
-        with self._lock:
-            if len(self._inboxes) >= MAX_SUBSCRIBERS:
-                raise OverloadError(f"the server already has its limit of {MAX_SUBSCRIBERS} streams")
-            self._inboxes.add(inbox)
-            if self._closed:
-                inbox.put(None)
+    def subscription(self, kind: Kind, max_rate_hz: float = 0) -> Iterator[Subscription]:
+        if len(self) >= MAX_STREAMS:
+            raise OverloadError(f"the server already has its limit of {MAX_STREAMS} streams")
+        subscription = Subscription(kind, max_rate_hz)
+        self._subscriptions.append(subscription)
         self.subscribed.set()
         try:
-            yield self._samples(inbox)
+            yield subscription
         finally:
-            with self._lock:
-                self._inboxes.discard(inbox)
-
-    def _samples(self, inbox: Inbox) -> Iterator[Sample]:
-        while (sample := inbox.get()) is not None:
-            if inbox not in self._inboxes:
-                raise OverloadError(f"the client fell {MAX_BACKLOG} samples behind; read the stream as it comes")
-            yield sample
+            self._subscriptions.remove(subscription)
+            self._dropped_by_closed += subscription.dropped

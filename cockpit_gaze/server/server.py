@@ -1,70 +1,145 @@
 """Serves a tracker's samples over gRPC, with health checks and reflection."""
 
-from collections.abc import Iterable
+import asyncio
+import threading
+from collections.abc import Coroutine, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Self
+from pathlib import Path
+from typing import Any, Self, TypeVar
 
 import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_health.v1 import health, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from cockpit_gaze.api import gaze_pb2, gaze_pb2_grpc
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api.wire import SERVICE
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.server.broadcast import MAX_SUBSCRIBERS, Broadcast
+from cockpit_gaze.recorder import Recorder
+from cockpit_gaze.server import limits, watchdog
+from cockpit_gaze.server.access import LOOPBACK, TokenCheck, checked_host, tls_credentials
+from cockpit_gaze.server.broadcast import Broadcast, Encoded
+from cockpit_gaze.server.pipeline import Output, Pipeline
+from cockpit_gaze.server.profiles import Profiles, Shelf
 from cockpit_gaze.server.service import GazeService
-from cockpit_gaze.server.statistics import Statistics
 from cockpit_gaze.tracking import Tracker
 
-HOST = "127.0.0.1"  # gaze is personal data, and the service has no authentication
-SERVICE = gaze_pb2.DESCRIPTOR.services_by_name["GazeService"].full_name
-MAX_CALLS = 2 * MAX_SUBSCRIBERS
-MAX_REQUEST_BYTES = 64_000
 GRACE_S = 2.0
+STOPPING = "the server was stopped"
+OPTIONS = {
+    "grpc.so_reuseport": 0,  # or a second server would silently take half of the first one's clients
+    "grpc.max_receive_message_length": limits.MAX_REQUEST_BYTES,
+    "grpc.max_allowed_incoming_connections": limits.MAX_CONNECTIONS,
+    "grpc.keepalive_time_ms": 30_000,  # frees the streams of a client that vanished
+    "grpc.http2.min_ping_interval_without_data_ms": 1000,  # lets clients check on us in turn
+}
+Result = TypeVar("Result")
 
 
 class Server:
-    """Listens from the moment that it is made. Port 0 takes a free one."""
+    """Listens from the moment that it is made. Port 0 takes a free one.
 
-    def __init__(self, tracker: Tracker, port: int) -> None:
-        self._tracker, self._broadcast, self._statistics = tracker, Broadcast(), Statistics(tracker)
-        self._service, self._health = GazeService(self._broadcast, self._statistics), health.HealthServicer()
-        # With port reuse, a second server would silently take half of the first one's clients.
-        options = [("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", MAX_REQUEST_BYTES)]
-        self._grpc = grpc.server(ThreadPoolExecutor(MAX_CALLS), options=options, maximum_concurrent_rpcs=MAX_CALLS)
-        gaze_pb2_grpc.add_GazeServiceServicer_to_server(self._service, self._grpc)  # type: ignore[no-untyped-call]
-        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._grpc)
-        reflection.enable_server_reflection([SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME], self._grpc)
-        self._health.set(SERVICE, health_pb2.HealthCheckResponse.SERVING)
+    All clients share one event loop on a thread of its own: a thread for each would spend its time on the GIL.
+    """
+
+    def __init__(
+        self,
+        tracker: Tracker,
+        port: int,
+        *,
+        host: str = LOOPBACK,
+        credentials: Path | None = None,
+        shelf: Shelf | None = None,
+        recorder: Recorder | None = None,
+        outputs: Sequence[Output] = (),
+    ) -> None:
+        host = checked_host(host, protected=credentials is not None)
+        self._pipeline, self._broadcast = Pipeline(Profiles(tracker, shelf), recorder, outputs), Broadcast()
+        self._service = GazeService(self._pipeline, self._broadcast)
+        self._loop = asyncio.new_event_loop()
+        self._loop.set_default_executor(ThreadPoolExecutor(limits.MAX_SLOW_CALLS, "call"))
+        self._thread = threading.Thread(target=self._loop.run_forever, name="grpc", daemon=True)
+        self._thread.start()
         try:
-            self.address = f"{HOST}:{self._grpc.add_insecure_port(f'{HOST}:{port}')}"
-        except RuntimeError as error:
-            raise GazeError(
-                f"port {port} is in use or not allowed; stop what uses it, or pass another --port"
-            ) from error
-        self._grpc.start()
+            self.address = self._on_loop(self._listen(host, port, credentials))
+        except BaseException:
+            self._stop_loop()
+            raise
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._health.enter_graceful_shutdown()
-        self._broadcast.close()
-        self._grpc.stop(GRACE_S).wait()
+        self._on_loop(self._end_samples(STOPPING))
+        self._on_loop(self._stop_listening())
+        self._stop_loop()
+
+    def status(self) -> pb.GetStatusResponse:
+        return self._service.status()
 
     def wait_for_client(self, timeout_s: float) -> bool:
         return self._broadcast.subscribed.wait(timeout_s)
 
     def run(self, frame_sets: Iterable[FrameSet]) -> None:
         """Tracks and publishes until the frame sets end. Clients are told of an error before it is raised."""
+        failure: str | None = STOPPING
+        self._pipeline.statistics.start(now_ns())
         try:
             for frames in frame_sets:
-                self._broadcast.publish(self._tracker.track(frames))
-                self._statistics.count(frames, now_ns())
+                self._pipeline.step(frames, self._publish)
+            failure = None
         except Exception as error:
-            self._service.failure = f"the tracker stopped: {str(error) or type(error).__name__}"
+            failure = f"the tracker stopped: {str(error) or type(error).__name__}"
             raise
         finally:
-            self._health.enter_graceful_shutdown()
-            self._broadcast.close()
+            if self._loop.is_running():
+                self._on_loop(self._end_samples(failure))
+
+    def _publish(self, sample: pb.Sample) -> None:
+        self._loop.call_soon_threadsafe(self._broadcast.publish, Encoded(sample))
+
+    async def _listen(self, host: str, port: int, credentials: Path | None) -> str:
+        tls, guards = (tls_credentials(credentials), [TokenCheck(credentials)]) if credentials else (None, [])
+        self._grpc = grpc.aio.server(
+            handlers=[self._service.handler()],
+            interceptors=guards,
+            options=list(OPTIONS.items()),
+            maximum_concurrent_rpcs=limits.MAX_CALLS,
+        )
+        self._health = health.aio.HealthServicer()
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._grpc)
+        reflection.enable_server_reflection(
+            [SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME], self._grpc
+        )
+        await watchdog.report_health(self._health, serving=True)
+        try:
+            wanted = f"{host}:{port}"
+            port = self._grpc.add_secure_port(wanted, tls) if tls else self._grpc.add_insecure_port(wanted)
+        except RuntimeError as error:
+            raise GazeError(
+                f"port {port} is in use or not allowed on {host}; stop what uses it, or pass another --port"
+            ) from error
+        await self._grpc.start()
+        self._watchdog = asyncio.create_task(watchdog.watch(self._pipeline.statistics, self._health))
+        return f"{host}:{port}"
+
+    async def _end_samples(self, failure: str | None) -> None:
+        self._pipeline.statistics.stop()
+        await self._health.enter_graceful_shutdown()
+        self._broadcast.close(failure)
+
+    async def _stop_listening(self) -> None:
+        self._watchdog.cancel()
+        await self._grpc.stop(GRACE_S)
+        if calls := asyncio.all_tasks() - {asyncio.current_task()}:
+            await asyncio.wait(calls, timeout=GRACE_S)
+        await self._loop.shutdown_default_executor()
+
+    def _on_loop(self, work: Coroutine[Any, Any, Result]) -> Result:
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+    def _stop_loop(self) -> None:
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()

@@ -1,38 +1,142 @@
-"""The methods of `GazeService`."""
+"""The methods of `GazeService`. They run on the event loop, and leave whatever waits to other threads."""
 
-from collections.abc import Iterator
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
 
 import grpc
+from google.protobuf.message_factory import GetMessageClass
 
 from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.api import gaze_pb2_grpc
-from cockpit_gaze.server.broadcast import Broadcast, Inbox, OverloadError
-from cockpit_gaze.server.messages import angles_message, gaze_message
-from cockpit_gaze.server.statistics import Statistics
-from cockpit_gaze.tracking import Sample
+from cockpit_gaze.api.wire import SERVICE, present
+from cockpit_gaze.capture.feed import now_ns
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.recorder import Recorder
+from cockpit_gaze.rig import ScreenPoint
+from cockpit_gaze.server import limits
+from cockpit_gaze.server.broadcast import Broadcast, Kind
+from cockpit_gaze.server.limits import OverloadError, RequestError
+from cockpit_gaze.server.pipeline import Pipeline
+from cockpit_gaze.server.rig_message import rig_message
+
+Context = grpc.aio.ServicerContext[Any, Any]
+Method = Callable[[Any, Context], Awaitable[Any]]
+Result = TypeVar("Result")
+CODES = {OverloadError: grpc.StatusCode.RESOURCE_EXHAUSTED, RequestError: grpc.StatusCode.INVALID_ARGUMENT}
 
 
-class GazeService(gaze_pb2_grpc.GazeServiceServicer):
-    def __init__(self, broadcast: Broadcast, statistics: Statistics) -> None:
-        self._broadcast, self._statistics = broadcast, statistics
-        self.failure: str | None = None  # why the samples ended, unless they ended well
+class GazeService:
+    def __init__(self, pipeline: Pipeline, broadcast: Broadcast) -> None:
+        self._pipeline, self._broadcast = pipeline, broadcast
+        self._run_id, self._rig = secrets.token_hex(8), rig_message(pipeline.rig)
+        self._markers = limits.Pace(limits.MAX_MARKERS_PER_S, lead=limits.MAX_MARKERS_PER_S)
+        self._slow_calls = 0
 
-    def StreamGaze(self, request: object, context: grpc.ServicerContext) -> Iterator[pb.StreamGazeResponse]:
-        return map(gaze_message, self._samples(context))
+    def handler(self) -> grpc.GenericRpcHandler:
+        """In place of the generated one, which would serialise each sample again for each client."""
+        handlers: dict[str, Any] = {}
+        for method in SERVICE.methods:
+            answer, parse = _refusing(getattr(self, method.name)), GetMessageClass(method.input_type).FromString
+            if method.server_streaming:
+                handlers[method.name] = grpc.unary_stream_rpc_method_handler(answer, parse)
+            else:
+                serialise = GetMessageClass(method.output_type).SerializeToString
+                handlers[method.name] = grpc.unary_unary_rpc_method_handler(answer, parse, serialise)
+        return grpc.method_handlers_generic_handler(SERVICE.full_name, handlers)
 
-    def StreamAngles(self, request: object, context: grpc.ServicerContext) -> Iterator[pb.StreamAnglesResponse]:
-        return map(angles_message, self._samples(context))
+    def status(self) -> pb.GetStatusResponse:
+        status = self._pipeline.status()
+        status.clients, status.dropped_samples = len(self._broadcast), self._broadcast.dropped
+        return status
 
-    def GetStatus(self, request: object, context: grpc.ServicerContext) -> pb.GetStatusResponse:
-        return self._statistics.message(clients=len(self._broadcast))
+    async def StreamGaze(self, request: pb.StreamGazeRequest, context: Context) -> None:
+        await self._stream(pb.StreamGazeResponse, request.max_rate_hz, context)
 
-    def _samples(self, context: grpc.ServicerContext) -> Iterator[Sample]:
-        inbox = Inbox()
-        context.add_callback(lambda: inbox.put(None))
+    async def StreamAngles(self, request: pb.StreamAnglesRequest, context: Context) -> None:
+        await self._stream(pb.StreamAnglesResponse, request.max_rate_hz, context)
+
+    async def GetStatus(self, *_: object) -> pb.GetStatusResponse:
+        return self.status()
+
+    async def GetClock(self, *_: object) -> pb.GetClockResponse:
+        return pb.GetClockResponse(time_ns=now_ns(), run_id=self._run_id)
+
+    async def GetRig(self, *_: object) -> pb.GetRigResponse:
+        return self._rig
+
+    async def AddMarker(self, request: pb.AddMarkerRequest, _: Context) -> pb.AddMarkerResponse:
+        received_ns = now_ns()
+        if not self._markers.admits(received_ns):
+            raise OverloadError(f"the limit is {limits.MAX_MARKERS_PER_S} markers a second, from all clients together")
+        if not limits.checked_text("the marker", request.text):
+            raise RequestError("the marker is empty; give it a text")
+        time_ns = limits.checked_time_ns(present(request, "time_ns"), received_ns)
+        recorded = self._pipeline.mark(pb.Marker(text=request.text, time_ns=time_ns, received_ns=received_ns))
+        return pb.AddMarkerResponse(time_ns=time_ns, recorded=recorded)
+
+    async def ListProfiles(self, *_: object) -> pb.ListProfilesResponse:
+        return pb.ListProfilesResponse(names=await self._slowly(self._pipeline.profiles.names))
+
+    async def SetProfile(self, request: pb.SetProfileRequest, _: Context) -> pb.SetProfileResponse:
+        await self._slowly(self._pipeline.profiles.switch, request.name)
+        return pb.SetProfileResponse()
+
+    async def StartRecording(self, request: pb.StartRecordingRequest, _: Context) -> pb.StartRecordingResponse:
+        name = limits.checked_text("the name", request.name)
+        return pb.StartRecordingResponse(recording=await self._slowly(self._recorder().start, name, request.frames))
+
+    async def StopRecording(self, *_: object) -> pb.StopRecordingResponse:
+        return pb.StopRecordingResponse(recording=await self._slowly(self._recorder().stop))
+
+    async def StoreTarget(self, request: pb.StoreTargetRequest, _: Context) -> pb.StoreTargetResponse:
+        target = ScreenPoint(request.target.screen, request.target.x_px, request.target.y_px)
+        if (screen := self._pipeline.rig.screen(target.screen)) is None:
+            raise RequestError(f"the rig has no screen {target.screen}")
+        width, height = screen.size_px
+        if not (0 <= target.x_px <= width and 0 <= target.y_px <= height):
+            raise RequestError(
+                f"({target.x_px:g}, {target.y_px:g}) is outside screen {screen.number}, {width}×{height}"
+            )
+        time_ns = limits.checked_time_ns(present(request, "time_ns"), now_ns())
+        moment = await self._slowly(self._recorder().store_target, time_ns, target)
+        return pb.StoreTargetResponse(frame=moment.frames.number, time_ns=moment.time_ns, status=moment.status)
+
+    async def _stream(self, kind: Kind, max_rate_hz: float, context: Context) -> None:
+        with self._broadcast.subscription(kind, limits.checked_rate_hz(max_rate_hz)) as subscription:
+            await context.send_initial_metadata(())  # tells the client that it misses nothing from here on
+            while (message := subscription.take()) or not self._broadcast.closed:
+                if message:
+                    await context.write(message)
+                else:
+                    subscription.changed.clear()
+                    await subscription.changed.wait()
+        if self._broadcast.failure:
+            await context.abort(grpc.StatusCode.UNAVAILABLE, self._broadcast.failure)
+
+    def _recorder(self) -> Recorder:
+        if self._pipeline.recorder is None:
+            raise GazeError("this server does not record; start it with --record DIR")
+        return self._pipeline.recorder
+
+    async def _slowly(self, work: Callable[..., Result], *arguments: object) -> Result:
+        if self._slow_calls >= limits.MAX_SLOW_CALLS:
+            raise OverloadError(f"{limits.MAX_SLOW_CALLS} calls already wait for the disk; let them finish")
+        self._slow_calls += 1
+        done = asyncio.get_running_loop().run_in_executor(None, work, *arguments)
+        done.add_done_callback(self._count_off)
+        return await asyncio.shield(done)  # a client that gives up does not end the work, so it still counts
+
+    def _count_off(self, done: asyncio.Future[Any]) -> None:
+        self._slow_calls -= 1
+        done.exception()  # or asyncio would report the error of a call that its client gave up
+
+
+def _refusing(method: Method) -> Method:
+    async def answer(request: Any, context: Context) -> Any:
         try:
-            with self._broadcast.subscription(inbox) as samples:
-                yield from samples
-        except OverloadError as error:
-            context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, str(error))
-        if self.failure:
-            context.abort(grpc.StatusCode.UNAVAILABLE, self.failure)
+            return await method(request, context)
+        except GazeError as error:
+            await context.abort(CODES.get(type(error), grpc.StatusCode.FAILED_PRECONDITION), str(error))
+
+    return answer

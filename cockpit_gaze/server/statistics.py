@@ -1,48 +1,79 @@
-"""What `GetStatus` reports of the pipeline."""
+"""What the pipeline has done so far, and whether it still runs."""
 
 import threading
 from collections import Counter, deque
-from collections.abc import Set
+from collections.abc import Mapping
 from importlib.metadata import version
+from typing import NamedTuple
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.capture import FrameSet
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.rig import Rig
 
 WINDOW = 60  # samples
+STALL_S, STALL_PERIODS = 2.0, 3  # without a sample for the longer of these, the pipeline hangs
+
+
+class _Timing(NamedTuple):
+    exposed_ns: int
+    published_ns: int
+    skew_ns: int | None
 
 
 class Statistics:
-    def __init__(self, tracker: Tracker) -> None:
-        self._cameras = [camera.name for camera in tracker.rig.cameras]
-        self._calibrated = tracker.profile is not None
-        self._samples = self._dropped = 0
+    def __init__(self, rig: Rig) -> None:
+        self.samples = self.dropped_frame_sets = 0
+        self._cameras, self._version = [camera.name for camera in rig.cameras], version("cockpit-gaze")
+        self._stall_ns = 1e9 * max(STALL_S, STALL_PERIODS / rig.frame_rate_hz)
         self._missed: Counter[str] = Counter()
-        self._delivering: Set[str] = set()
-        self._recent_ns: deque[tuple[int, int]] = deque(maxlen=WINDOW)  # when each was exposed, and published
+        self._delivering: set[str] = set()
+        self._faults: Mapping[str, str] = {}
+        self._recent: deque[_Timing] = deque(maxlen=WINDOW)
+        self._alive_ns: int | None = None
+        self._stopped = False
         self._lock = threading.Lock()
 
-    def count(self, frames: FrameSet, published_ns: int) -> None:
-        with self._lock:
-            self._samples += 1
-            self._dropped += frames.dropped_before
-            self._delivering = set(frames.images)
-            self._missed.update(name for name in self._cameras if name not in frames.images)
-            self._recent_ns.append((frames.time_ns or published_ns, published_ns))
+    def start(self, now_ns: int) -> None:
+        self._alive_ns = now_ns
 
-    def message(self, clients: int) -> pb.GetStatusResponse:
+    def stop(self) -> None:
+        self._stopped = True
+
+    def count(self, frames: FrameSet, exposed_ns: int, published_ns: int) -> None:
         with self._lock:
-            recent = list(self._recent_ns)
-            return pb.GetStatusResponse(
-                version=version("cockpit-gaze"),
-                calibrated=self._calibrated,
-                samples=self._samples,
-                dropped_frame_sets=self._dropped,
-                rate_hz=1e9 * (len(recent) - 1) / (recent[-1][1] - recent[0][1]) if len(recent) > 1 else None,
-                latency_ms=sum(done - exposed for exposed, done in recent) / len(recent) / 1e6 if recent else None,
-                cameras=[
-                    pb.CameraStatus(name=name, delivering=name in self._delivering, missed_frames=self._missed[name])
-                    for name in self._cameras
-                ],
-                clients=clients,
+            self.samples += 1
+            self.dropped_frame_sets += frames.dropped_before
+            self._delivering, self._faults = set(frames.images), frames.faults
+            self._missed.update(name for name in self._cameras if name not in frames.images)
+            self._recent.append(_Timing(exposed_ns, published_ns, frames.skew_ns))
+            self._alive_ns = published_ns
+
+    def state(self, now_ns: int) -> pb.PipelineState:
+        if self._stopped:
+            return pb.PIPELINE_STATE_STOPPED
+        if self._alive_ns is None:
+            return pb.PIPELINE_STATE_WAITING
+        return pb.PIPELINE_STATE_STALLED if now_ns - self._alive_ns > self._stall_ns else pb.PIPELINE_STATE_RUNNING
+
+    def message(self, now_ns: int) -> pb.GetStatusResponse:
+        state = self.state(now_ns)
+        running = state == pb.PIPELINE_STATE_RUNNING
+        with self._lock:
+            recent = list(self._recent) if running else []
+            message = pb.GetStatusResponse(
+                version=self._version, state=state, samples=self.samples, dropped_frame_sets=self.dropped_frame_sets
             )
+            for name in self._cameras:
+                message.cameras.add(
+                    name=name,
+                    delivering=running and name in self._delivering,
+                    missed_frames=self._missed[name],
+                    fault=self._faults.get(name),
+                )
+        if recent:
+            message.latency_ms = sum(each.published_ns - each.exposed_ns for each in recent) / len(recent) / 1e6
+            if span_ns := recent[-1].published_ns - recent[0].published_ns:
+                message.rate_hz = 1e9 * (len(recent) - 1) / span_ns
+        if skews_ns := [each.skew_ns for each in recent if each.skew_ns is not None]:
+            message.skew_ms = max(skews_ns) / 1e6
+        return message

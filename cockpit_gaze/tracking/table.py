@@ -1,11 +1,15 @@
-"""Samples as a CSV file."""
+"""A sample laid flat: as the `Sample` message, and from that as a table's row, for `track` and `export` alike."""
 
 import csv
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from cockpit_gaze.api import Status
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api.event import Event
+from cockpit_gaze.api.wire import method_of, present, status_of
 from cockpit_gaze.files import replacing
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.tracking.sample import Sample
@@ -19,49 +23,87 @@ COLUMNS = (
     "head_areas",
     "filtered_yaw_deg", "filtered_pitch_deg", "filtered_screen", "filtered_x_px", "filtered_y_px", "format_version",
 )
+_PREFIXES = {
+    "point": "", "gaze": "gaze_", "head": "head_", "eye_position": "eye_", "eye_in_head": "eye_in_head_",
+    "filtered_gaze": "filtered_", "filtered_point": "filtered_",
+}
 # fmt: on
 
 
-def write_samples(samples: Iterable[Sample], path: Path) -> Counter[Status]:
-    """Returns how many samples had each status. If the samples end in an error, nothing is written."""
+def message_of(sample: Sample) -> pb.Sample:
+    fields: dict[str, Any] = {
+        "frame": sample.frame,
+        "time_ns": sample.time_ns,
+        "status": f"SAMPLE_STATUS_{sample.status.name}",
+        "camera": sample.camera,
+        "events": map(_event, sample.events),
+        "areas": sample.areas,
+        "head_areas": sample.head_areas,
+        "eye_in_head": _direction(sample.eye_in_head),
+        "eye_opening_mm": sample.eye_opening_mm,
+        "pupil_diameter_mm": sample.pupil_diameter_mm,
+    }
+    if sample.head:
+        fields["head"] = vars(Angles.of_rotation(sample.head.rig_from_head))
+        fields["eye_position"] = dict(zip(("x_mm", "y_mm", "z_mm"), sample.head.eye_position_mm.tolist(), strict=True))
+    if sample.gaze:
+        fields |= {"uncertainty_deg": sample.gaze.uncertainty_deg, "method": f"GAZE_METHOD_{sample.gaze.method.name}"}
+    for prefix, ray in (("", sample.gaze), ("filtered_", sample.filtered)):
+        if ray:
+            fields[f"{prefix}gaze"] = _direction(Angles.of_direction(ray.direction))
+            fields[f"{prefix}point"] = ray.point and vars(ray.point)
+    return pb.Sample(**fields)
+
+
+def row_of(message: pb.Sample) -> dict[str, Any]:
+    """By column, with None for what was not measured. `time_s` is text, since a float would lose nanoseconds."""
+    row: dict[str, Any] = dict.fromkeys(COLUMNS) | {
+        "frame": message.frame,
+        "time_s": seconds(message.time_ns) if message.HasField("time_ns") else None,
+        "status": status_of(message.status),
+        "method": method_of(message.method),
+        "areas": "|".join(message.areas) or None,
+        "head_areas": "|".join(message.head_areas) or None,
+        "format_version": FORMAT_VERSION,
+    }
+    for field in ("camera", "uncertainty_deg", "eye_opening_mm", "pupil_diameter_mm"):
+        row[field] = present(message, field)
+    for field, prefix in _PREFIXES.items():
+        if part := present(message, field):
+            row |= {prefix + each.name: getattr(part, each.name) for each in part.DESCRIPTOR.fields}
+    return row
+
+
+def seconds(time_ns: int) -> str:
+    return "{}{}.{:09}".format("-" * (time_ns < 0), *divmod(abs(time_ns), 10**9))
+
+
+def cell(value: object) -> object:
+    return f"{value:.3f}" if isinstance(value, float) else value
+
+
+def write_csv(messages: Iterable[pb.Sample], path: Path) -> Counter[Status]:
+    """Returns how many samples had each status."""
     statuses: Counter[Status] = Counter()
-    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, COLUMNS)
-        writer.writeheader()
-        for sample in samples:
-            writer.writerow(_row(sample))
-            statuses[sample.status] += 1
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(COLUMNS)
+        for row in map(row_of, messages):
+            writer.writerow(cell(row[column]) for column in COLUMNS)
+            statuses[row["status"]] += 1
     return statuses
 
 
-def _row(sample: Sample) -> dict[str, object]:
-    row: dict[str, object] = {
-        "frame": sample.frame,
-        "status": sample.status,
-        "camera": sample.camera,
-        "eye_opening_mm": sample.eye_opening_mm,
-        "pupil_diameter_mm": sample.pupil_diameter_mm,
-        "areas": "|".join(sample.areas),
-        "head_areas": "|".join(sample.head_areas),
-        "format_version": FORMAT_VERSION,
-    }
-    if sample.time_ns is not None:
-        row["time_s"] = "{}.{:09}".format(*divmod(sample.time_ns, 10**9))
-    if sample.head:
-        head = Angles.of_rotation(sample.head.rig_from_head)
-        row |= _direction("head", head) | {"head_roll_deg": head.roll_deg}
-        row |= zip(("eye_x_mm", "eye_y_mm", "eye_z_mm"), sample.head.eye_position_mm.tolist(), strict=True)
-    if sample.gaze and (eye_in_head := sample.eye_in_head):
-        row |= _direction("gaze", Angles.of_direction(sample.gaze.direction)) | _direction("eye_in_head", eye_in_head)
-        row |= {"uncertainty_deg": sample.gaze.uncertainty_deg, "method": sample.gaze.method}
-        if sample.gaze.point:
-            row |= vars(sample.gaze.point)
-    if sample.filtered:
-        row |= _direction("filtered", Angles.of_direction(sample.filtered.direction))
-        if sample.filtered.point:
-            row |= {f"filtered_{name}": value for name, value in vars(sample.filtered.point).items()}
-    return {name: f"{cell:.3f}" if isinstance(cell, float) else cell for name, cell in row.items()}
+def write_samples(samples: Iterable[Sample], path: Path) -> Counter[Status]:
+    """If the samples end in an error, nothing is written."""
+    with replacing(path) as scratch:
+        scratch.chmod(0o600)  # gaze is personal data
+        return write_csv(map(message_of, samples), scratch)
 
 
-def _direction(prefix: str, angles: Angles) -> dict[str, float]:
-    return {f"{prefix}_yaw_deg": angles.yaw_deg, f"{prefix}_pitch_deg": angles.pitch_deg}
+def _event(event: Event) -> pb.EyeEvent:
+    return pb.EyeEvent(**vars(event) | {"movement": f"MOVEMENT_{event.movement.name}", "gaze": _direction(event.gaze)})
+
+
+def _direction(angles: Angles | None) -> pb.Direction | None:
+    return pb.Direction(yaw_deg=angles.yaw_deg, pitch_deg=angles.pitch_deg) if angles else None

@@ -1,0 +1,21 @@
+"""Reads the fields of `gaze.proto`'s messages as plain values."""
+
+from typing import Any
+
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api.status import Method, Status
+
+SERVICE = pb.DESCRIPTOR.services_by_name["GazeService"]
+
+
+def present(message: Any, field: str) -> Any:
+    """None where protobuf would give a zero."""
+    return getattr(message, field) if message.HasField(field) else None
+
+
+def status_of(number: int) -> Status:
+    return Status[pb.SampleStatus.Name(number).removeprefix("SAMPLE_STATUS_")]
+
+
+def method_of(number: int) -> Method | None:
+    return Method[pb.GazeMethod.Name(number).removeprefix("GAZE_METHOD_")] if number else None

@@ -1,0 +1,138 @@
+"""One run of a BIDS 1.11 data set: gaze as an eye-tracking physio file, and markers as events."""
+
+import csv
+import gzip
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api.wire import present
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.export.destination import writing
+from cockpit_gaze.export.to_csv import as_text
+from cockpit_gaze.recorder import RecordedLog
+from cockpit_gaze.recorder.private import make_folder
+from cockpit_gaze.rig import Rig, Screen
+from cockpit_gaze.rig.geometry import cross, unit
+from cockpit_gaze.tracking.table import FORMAT_VERSION, cell, seconds
+
+BIDS_VERSION = "1.11.0"
+MISSING = "n/a"
+ENDINGS = ("recording-eye1_physio.tsv.gz", "recording-eye1_physio.json", "events.tsv", "events.json")
+
+
+@dataclass(frozen=True)
+class Run:
+    subject: str
+    task: str
+    screen: int | None = None
+
+    def __post_init__(self) -> None:
+        for option, label in (("--subject", self.subject), ("--task", self.task)):
+            if not re.fullmatch(r"[A-Za-z0-9]{1,64}", label):
+                raise GazeError(f"{option} is {label!r}, but a BIDS label has only letters and digits")
+
+
+def export_bids(recorded: RecordedLog, root: Path, run: Run, overwrite: bool) -> list[Path]:
+    """Adds to the data set at `root`, or starts one."""
+    screen, (start_ns, rate_hz) = _screen(recorded.rig(), run.screen), _timing(recorded)
+    folder = root / f"sub-{run.subject}" / "beh"
+    paths = [folder / f"sub-{run.subject}_task-{run.task}_{ending}" for ending in ENDINGS]
+    make_folder(root, exist_ok=True)
+    with writing(paths, overwrite) as (physio, physio_json, events, events_json):
+        with gzip.open(physio, "wt", newline="", encoding="utf-8") as file:
+            _write_tsv(file, _physio_rows(recorded.samples(), start_ns, screen))
+        with events.open("w", newline="", encoding="utf-8") as file:
+            marks = [(seconds(each.time_ns - start_ns), 0, as_text(each.text)) for each in recorded.markers()]
+            _write_tsv(file, [("onset", "duration", "marker"), *marks])
+        _write_json(physio_json, _physio_sidecar(run, rate_hz, screen, recorded.metadata["software_version"]))
+        _write_json(events_json, _events_sidecar(run, screen))
+    if not (description := root / "dataset_description.json").exists():
+        _write_json(description, {"Name": root.resolve().name, "BIDSVersion": BIDS_VERSION, "DatasetType": "raw"})
+    return paths
+
+
+def _screen(rig: Rig, number: int | None) -> Screen | None:
+    """BIDS describes one screen, so a rig with several gets directions unless one is chosen."""
+    if number is None:
+        return rig.screens[0] if len(rig.screens) == 1 else None
+    if (screen := rig.screen(number)) is None:
+        raise GazeError(f"--screen is {number}, but the rig has {', '.join(str(each.number) for each in rig.screens)}")
+    return screen
+
+
+def _timing(recorded: RecordedLog) -> tuple[int, float]:
+    samples = recorded.samples()
+    first = last = next(samples, pb.Sample())
+    for sample in samples:
+        last = sample
+    if last.time_ns <= first.time_ns:
+        raise GazeError(f"{recorded.folder}: has under two samples, and BIDS needs their rate")
+    return first.time_ns, 1e9 * (last.frame - first.frame) / (last.time_ns - first.time_ns)
+
+
+def _physio_rows(samples: Iterable[pb.Sample], start_ns: int, screen: Screen | None) -> Iterator[tuple[object, ...]]:
+    before = None
+    for sample in samples:
+        if before:  # readers count rows to tell the time, so a dropped frame set needs one too
+            steps = sample.frame - before.frame
+            for step in range(1, steps):
+                time_ns = before.time_ns + (sample.time_ns - before.time_ns) * step // steps
+                yield seconds(time_ns - start_ns), None, None, None
+        yield seconds(sample.time_ns - start_ns), *_place(sample, screen), present(sample, "pupil_diameter_mm")
+        before = sample
+
+
+def _place(sample: pb.Sample, screen: Screen | None) -> tuple[float | None, float | None]:
+    if screen:
+        return (sample.point.x_px, sample.point.y_px) if sample.point.screen == screen.number else (None, None)
+    return (sample.gaze.yaw_deg, sample.gaze.pitch_deg) if sample.HasField("gaze") else (None, None)
+
+
+def _physio_sidecar(run: Run, rate_hz: float, screen: Screen | None, software_version: str) -> dict[str, Any]:
+    units = "pixel" if screen else "deg"
+    across, down = ("Pixels from the left", "Pixels from the top") if screen else ("Yaw, to the right", "Pitch, up")
+    columns = {
+        "timestamp": {"Description": "The exposure, from the first sample's", "Units": "s"},
+        "x_coordinate": {"Description": across, "Units": units},
+        "y_coordinate": {"Description": down, "Units": units},
+        "pupil_size": {"Description": "The mean diameter of both pupils", "Units": "mm"},
+    }
+    return columns | {
+        "Columns": list(columns),
+        "TaskName": run.task,
+        "PhysioType": "eyetrack",
+        "RecordedEye": "cyclopean",
+        "SampleCoordinateSystem": "gaze-on-screen" if screen else "gaze-in-world",
+        "SamplingFrequency": round(rate_hz, 6),
+        "StartTime": 0,
+        "SoftwareVersions": f"cockpit-gaze {software_version}",
+        "CockpitGazeFormatVersion": FORMAT_VERSION,
+    }
+
+
+def _events_sidecar(run: Run, screen: Screen | None) -> dict[str, Any]:
+    sidecar: dict[str, Any] = {"TaskName": run.task, "marker": {"Description": "The text that a client sent"}}
+    if screen:
+        sidecar["StimulusPresentation"] = {
+            "ScreenDistance": round(float(unit(cross(*screen.sides_mm)) @ screen.top_left_mm) / 1000, 4),
+            "ScreenOrigin": ["top", "left"],
+            "ScreenResolution": screen.size_px,
+            "ScreenSize": (np.linalg.norm(screen.sides_mm, axis=1) / 1000).round(4).tolist(),
+        }
+    return sidecar
+
+
+def _write_tsv(file: Any, rows: Iterable[Iterable[object]]) -> None:
+    writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+    writer.writerows([MISSING if value is None else cell(value) for value in row] for row in rows)
+
+
+def _write_json(path: Path, content: dict[str, Any]) -> None:
+    path.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")

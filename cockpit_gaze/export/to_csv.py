@@ -1,0 +1,24 @@
+"""Samples in the columns that `track` writes, and markers in a second file."""
+
+import csv
+from pathlib import Path
+
+from cockpit_gaze.export.destination import with_markers, writing
+from cockpit_gaze.recorder import RecordedLog
+from cockpit_gaze.tracking.table import FORMAT_VERSION, seconds, write_csv
+
+
+def as_text(text: str) -> str:
+    """With an apostrophe before what a spreadsheet would run as a formula. Removing one apostrophe undoes it."""
+    return f"'{text}" if text.lstrip().startswith(tuple("=+-@'\"\uff1d\uff0b\uff0d\uff20")) else text
+
+
+def export_csv(recorded: RecordedLog, out: Path, overwrite: bool) -> list[Path]:
+    with writing(paths := with_markers(out), overwrite) as (samples, markers):
+        write_csv(recorded.samples(), samples)
+        with markers.open("w", newline="", encoding="utf-8") as file:
+            # Quoted and first, the text stays in one cell even where a spreadsheet splits at semicolons.
+            writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+            writer.writerow(("text", "time_s", "format_version"))
+            writer.writerows((as_text(each.text), seconds(each.time_ns), FORMAT_VERSION) for each in recorded.markers())
+    return paths

@@ -1,0 +1,6 @@
+"""Writes what the service sees to folders that stay readable whenever the writing stops, and reads them back."""
+
+from cockpit_gaze.recorder.log_reader import RecordedLog
+from cockpit_gaze.recorder.recorder import Recorder
+
+__all__ = ["RecordedLog", "Recorder"]

@@ -1,0 +1,92 @@
+"""Reads a recording's samples and markers, also where the file was cut short."""
+
+import io
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from mcap.exceptions import EndOfFile
+from mcap.records import Channel, McapRecord, Message, Metadata
+from mcap.stream_reader import StreamReader
+
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.recorder.log_writer import FILE_NAME, FORMAT_VERSION, METADATA, TOPICS
+from cockpit_gaze.rig import Rig
+
+MAX_RECORD_BYTES = 100_000_000
+Kind = TypeVar("Kind", pb.Sample, pb.Marker)
+
+log = logging.getLogger(__name__)
+
+
+class _WholeReads(io.BufferedReader):
+    """The MCAP library would take a short read for a whole field."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        data = super().read(size) if (size or 0) <= MAX_RECORD_BYTES else None
+        if data is None:
+            raise ValueError("a field is longer than any record")
+        if len(data) < (size or 0):
+            raise EndOfFile
+        return data
+
+
+class RecordedLog:
+    def __init__(self, folder: Path) -> None:
+        """`folder` is a recording, or holds exactly one."""
+        self.folder = _the_recording(folder)
+        self._path, self._warned = self.folder / FILE_NAME, False
+        own = (each.metadata for each in self._records() if isinstance(each, Metadata) and each.name == METADATA)
+        self.metadata: dict[str, str] = next(own, {})
+        if not self.metadata:
+            raise GazeError(f"{self._path}: is empty, or was not written by `cockpit-gaze serve --record`")
+        if (version := self.metadata.get("format_version")) != FORMAT_VERSION:
+            raise GazeError(f"{self._path}: has format version {version}, which needs a later cockpit-gaze")
+
+    def holds(self, path: Path) -> bool:
+        """Whether that is one of the files which the recorder wrote."""
+        own = [self.folder / name for name in (FILE_NAME, "rig.toml", "frames.csv", "targets.csv")]
+        cameras = [self.folder / camera.name for camera in self.rig().cameras]
+        return any(each.resolve() in (path.resolve(), path.resolve().parent) for each in own + cameras)
+
+    def rig(self) -> Rig:
+        return Rig.load(self.folder / "rig.toml")
+
+    def samples(self) -> Iterator[pb.Sample]:
+        return self._messages(pb.Sample)
+
+    def markers(self) -> list[pb.Marker]:
+        """In the order of their times."""
+        return sorted(self._messages(pb.Marker), key=lambda marker: marker.time_ns)
+
+    def _messages(self, kind: type[Kind]) -> Iterator[Kind]:
+        channel = None
+        for record in self._records():
+            if isinstance(record, Channel) and record.topic == TOPICS[kind]:
+                channel = record.id
+            elif isinstance(record, Message) and record.channel_id == channel:
+                yield kind.FromString(record.data)
+
+    def _records(self) -> Iterator[McapRecord]:
+        with _WholeReads(io.FileIO(self._path)) as file:
+            try:
+                yield from StreamReader(file, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES).records
+            except EndOfFile:
+                if not self._warned:
+                    log.warning("%s: is cut short; reading as far as it is whole", self._path)
+                self._warned = True
+            except Exception as error:  # damage surfaces as the errors of struct, zstandard, codecs and mcap
+                raise GazeError(f"{self._path}: is damaged before byte {file.tell()}, or is not MCAP") from error
+
+
+def _the_recording(folder: Path) -> Path:
+    if (folder / FILE_NAME).is_file():
+        return folder
+    found = sorted(path.parent for path in folder.glob(f"*/{FILE_NAME}"))
+    if not found:
+        raise GazeError(f"{folder}: holds no {FILE_NAME}; give a folder that `serve --record` wrote")
+    if len(found) > 1:
+        raise GazeError(f"{folder}: holds {len(found)} recordings; name one, such as the latest, {found[-1]}")
+    return found[0]

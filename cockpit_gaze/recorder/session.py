@@ -1,0 +1,154 @@
+"""One recording in progress. The disk is written from threads of its own, so that it never holds up tracking."""
+
+import logging
+import threading
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.capture import FrameSet
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.recorder.footage import Footage
+from cockpit_gaze.recorder.log_writer import Entry, LogWriter
+from cockpit_gaze.recorder.private import write_new
+from cockpit_gaze.recorder.recent import Moment, Recent
+from cockpit_gaze.recorder.rig_file import rig_toml
+from cockpit_gaze.rig import Rig, ScreenPoint
+
+COMMIT_PERIOD_S = 0.4
+MAX_UNWRITTEN_ENTRIES = 20_000
+MAX_PICTURE_LAG_NS = 500_000_000  # so that a kill loses under a second of pictures too
+
+log = logging.getLogger(__name__)
+
+
+class Session:
+    def __init__(self, folder: Path, rig: Rig, name: str, every_frame: bool) -> None:
+        self.folder, self._name, self._every_frame = folder, name, every_frame
+        write_new(folder / "rig.toml", rig_toml(rig).encode())
+        self._log = LogWriter(folder, {"name": name, "software_version": version("cockpit-gaze")})
+        self._footage, self._recent = Footage(folder, [camera.name for camera in rig.cameras]), Recent()
+        self._pictures = ThreadPoolExecutor(1, "pictures")
+        self._queued: deque[tuple[int, Future[None]]] = deque()  # by the time of exposure
+        self._unwritten: list[Entry] = []
+        self._frame, self._times_ns = -1, {camera.name: 0 for camera in rig.cameras}
+        self._samples = self._markers = self._skipped = 0
+        self._error: str | None = None
+        self._lock, self._ended = threading.RLock(), threading.Event()
+        self._thread = threading.Thread(target=self._write_log, name="recorder", daemon=True)
+        self._thread.start()
+
+    def status(self) -> pb.RecordingStatus:
+        return pb.RecordingStatus(
+            active=not self._ended.is_set(),
+            folder=self.folder.name,
+            name=self._name,
+            samples=self._samples,
+            markers=self._markers,
+            targets=self._footage.targets,
+            frame_sets=self._footage.frame_sets,
+            skipped_frame_sets=self._skipped,
+            error=self._error,
+        )
+
+    def add_sample(self, sample: pb.Sample, frames: FrameSet) -> None:
+        with self._lock:
+            # A looped source repeats its numbers, and a recording whose times run backwards would not open.
+            self._frame += 1 + (frames.dropped_before if self._frame >= 0 else 0)
+            self._times_ns = {
+                camera: max(before_ns, frames.times_ns.get(camera, sample.time_ns))
+                for camera, before_ns in self._times_ns.items()
+            }
+            own = pb.Sample()
+            own.CopyFrom(sample)
+            own.frame = self._frame
+            if self.add(own):
+                moment = Moment(own.time_ns, replace(frames, number=own.frame, times_ns=self._times_ns), own.status)
+                if self._every_frame:
+                    self._queue(moment)
+                self._recent.add(moment)
+
+    def add(self, entry: Entry) -> bool:
+        """False once the recording has ended."""
+        with self._lock:
+            if len(self._unwritten) >= MAX_UNWRITTEN_ENTRIES:
+                self._fail("the disk does not answer")
+            if self._ended.is_set():
+                return False
+            self._unwritten.append(entry)
+            return True
+
+    def store_target(self, time_ns: int, target: ScreenPoint) -> Moment:
+        """Returns once it is written."""
+        moment = self._recent.nearest(time_ns)
+        with self._lock:
+            if self._ended.is_set():
+                raise GazeError(self._error or "the recording has just been stopped")
+            written = self._pictures.submit(self._write_pictures, moment, target)
+        written.result()
+        if self._error:
+            raise GazeError(self._error)
+        return moment
+
+    def close(self) -> None:
+        with self._lock:
+            self._ended.set()
+        self._thread.join()
+
+    def _queue(self, moment: Moment) -> None:
+        while self._queued and self._queued[0][1].done():
+            self._queued.popleft()
+        if not self._queued or moment.time_ns - self._queued[0][0] < MAX_PICTURE_LAG_NS:
+            self._queued.append((moment.time_ns, self._pictures.submit(self._write_pictures, moment)))
+            return
+        if not self._skipped:
+            log.warning("%s: pictures come faster than they can be stored, so some are skipped", self.folder)
+        self._skipped += 1
+
+    def _write_pictures(self, moment: Moment, target: ScreenPoint | None = None) -> None:
+        if self._error:
+            return
+        try:
+            if target:
+                self._footage.add_target(moment.frames, target, moment.stored)
+            elif not moment.stored:
+                self._footage.add(moment.frames)
+            moment.stored = True
+        except GazeError:
+            raise
+        except Exception as error:
+            self._fail(error)
+
+    def _write_log(self) -> None:
+        try:
+            with closing(self._log):
+                ended = False
+                while not ended:
+                    ended = self._ended.wait(COMMIT_PERIOD_S)
+                    self._commit()
+                self._log.finish()
+        except Exception as error:
+            self._fail(error)
+        self._pictures.shutdown()
+        self._footage.close()
+        self._recent.clear()
+
+    def _commit(self) -> None:
+        with self._lock:
+            entries, self._unwritten = self._unwritten, []
+        if entries:
+            self._log.commit(entries)
+            markers = sum(isinstance(entry, pb.Marker) for entry in entries)
+            self._samples, self._markers = self._samples + len(entries) - markers, self._markers + markers
+
+    def _fail(self, cause: object) -> None:
+        with self._lock:
+            if not self._error:
+                cause = getattr(cause, "strerror", None) or cause
+                self._error = f"recording {self.folder.name} ended early: {cause}; what came before is kept"
+                log.error("%s", self._error, extra={"event": "recording_failed", "folder": self.folder.name})
+            self._ended.set()

@@ -1,0 +1,64 @@
+"""What clients may ask for, and the checks that refuse the rest."""
+
+import math
+import unicodedata
+
+from cockpit_gaze.errors import GazeError
+
+MAX_STREAMS = 256
+MAX_CALLS = MAX_CONNECTIONS = 512
+MAX_SLOW_CALLS = 16  # those that wait for the disk
+MAX_REQUEST_BYTES = 64_000
+MAX_TEXT_BYTES = 4096
+MAX_MARKERS_PER_S = 1000
+MAX_PAST_NS, MAX_FUTURE_NS = 3600 * 10**9, 60 * 10**9  # beyond these, a time is on some other clock
+
+
+class OverloadError(GazeError):
+    """A limit is reached."""
+
+
+class RequestError(GazeError):
+    """The request is wrong in itself."""
+
+
+class Pace:
+    """Admits `rate_hz` on average, and runs up to `lead` periods ahead of that: the generic cell rate algorithm."""
+
+    def __init__(self, rate_hz: float, lead: float) -> None:
+        self._period_ns = 1e9 / rate_hz
+        self._lead_ns = lead * self._period_ns
+        self._due_ns = self._last_ns = -math.inf
+
+    def admits(self, time_ns: int) -> bool:
+        if time_ns < self._last_ns:
+            self._due_ns = -math.inf
+        self._last_ns = time_ns
+        if time_ns < self._due_ns - self._lead_ns:
+            return False
+        self._due_ns = max(self._due_ns, time_ns) + self._period_ns
+        return True
+
+
+def checked_rate_hz(rate_hz: float) -> float:
+    if rate_hz != 0 and not rate_hz >= 0.01:
+        raise RequestError(f"max_rate_hz is {rate_hz:g}, but must be at least 0.01, or 0 for every sample")
+    return rate_hz
+
+
+def checked_text(field: str, text: str) -> str:
+    if (size := len(text.encode())) > MAX_TEXT_BYTES:
+        raise RequestError(f"{field} has {size} bytes, and the limit is {MAX_TEXT_BYTES}")
+    if not text.isprintable() and any(unicodedata.category(character) in ("Cc", "Zl", "Zp") for character in text):
+        raise RequestError(f"{field} has a line break, tab or other control character, but must be one plain line")
+    return text
+
+
+def checked_time_ns(time_ns: int | None, now_ns: int) -> int:
+    if time_ns is None:
+        return now_ns
+    if not -MAX_PAST_NS <= time_ns - now_ns <= MAX_FUTURE_NS:
+        raise RequestError(
+            f"time_ns is {(time_ns - now_ns) / 1e9:+.0f} s from now; give it on the clock that GetClock reads"
+        )
+    return time_ns

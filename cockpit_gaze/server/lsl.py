@@ -1,0 +1,72 @@
+"""Samples and markers as two Lab Streaming Layer streams."""
+
+import math
+import socket
+
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.capture.feed import now_ns
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.rig import Rig
+from cockpit_gaze.tracking.table import row_of
+
+NAME = "cockpit-gaze"
+WORLD, IMAGE, HEAD = "world-space", "image-space", "object-space"
+# By the table's column: type, unit and coordinate system. The types are XDF's, where it has one.
+CHANNELS = {
+    "screen": ("Screen", "number", IMAGE),
+    "x_px": ("ScreenX", "pixels", IMAGE),
+    "y_px": ("ScreenY", "pixels", IMAGE),
+    "gaze_yaw_deg": ("Yaw", "degrees", WORLD),
+    "gaze_pitch_deg": ("Pitch", "degrees", WORLD),
+    "uncertainty_deg": ("Uncertainty", "degrees", WORLD),
+    "eye_x_mm": ("PositionX", "mm", WORLD),
+    "eye_y_mm": ("PositionY", "mm", WORLD),
+    "eye_z_mm": ("PositionZ", "mm", WORLD),
+    "head_yaw_deg": ("HeadYaw", "degrees", WORLD),
+    "head_pitch_deg": ("HeadPitch", "degrees", WORLD),
+    "head_roll_deg": ("HeadRoll", "degrees", WORLD),
+    "eye_in_head_yaw_deg": ("Yaw", "degrees", HEAD),
+    "eye_in_head_pitch_deg": ("Pitch", "degrees", HEAD),
+    "eye_opening_mm": ("Opening", "mm", HEAD),
+    "pupil_diameter_mm": ("Diameter", "mm", HEAD),
+    "status": ("Status", "number", HEAD),
+    "frame": ("FrameNumber", "number", IMAGE),
+}
+
+
+class LslOutput:
+    def __init__(self, rig: Rig, allow_unencrypted: bool = False) -> None:
+        if not allow_unencrypted:
+            raise GazeError(
+                "LSL offers gaze to the whole network, without TLS or a token; pass --allow-unencrypted with --lsl"
+            )
+        try:
+            import pylsl
+        except (ImportError, RuntimeError) as error:  # the second is for a missing liblsl
+            raise GazeError(f'--lsl needs cockpit-gaze\'s "lsl" extra: {str(error).splitlines()[0]}') from error
+
+        # An inlet finds a restarted server again by this.
+        source = f"{NAME}-{socket.gethostname()}-{rig.layout}"
+        gaze = pylsl.StreamInfo(NAME, "Gaze", len(CHANNELS), rig.frame_rate_hz, pylsl.cf_double64, source)
+        channels = gaze.desc().append_child("channels")
+        for label, described in CHANNELS.items():
+            channel = channels.append_child("channel")
+            keys = ("label", "eye", "type", "unit", "coordinate_system")
+            for key, value in zip(keys, (label, "both", *described), strict=True):
+                channel.append_child_value(key, value)
+        marks = pylsl.StreamInfo(f"{NAME}-markers", "Markers", 1, pylsl.IRREGULAR_RATE, "string", f"{source}-markers")
+        self._gaze, self._markers, self._clock = pylsl.StreamOutlet(gaze), pylsl.StreamOutlet(marks), pylsl.local_clock
+
+    def send_sample(self, sample: pb.Sample) -> None:
+        row = row_of(sample) | {"status": sample.status}
+        values = [math.nan if row[label] is None else row[label] for label in CHANNELS]
+        self._gaze.push_sample(values, self._lsl_time_s(sample.time_ns))
+
+    def send_marker(self, marker: pb.Marker) -> None:
+        self._markers.push_sample([marker.text], self._lsl_time_s(marker.time_ns))
+
+    def _lsl_time_s(self, time_ns: int) -> float:
+        # A thread can be paused between reading the two clocks, so the tightest of a few readings counts.
+        readings = [(now_ns(), float(self._clock()), now_ns()) for _ in range(3)]
+        before_ns, lsl_s, after_ns = min(readings, key=lambda reading: reading[2] - reading[0])
+        return lsl_s + (time_ns - (before_ns + after_ns) // 2) / 1e9

@@ -1,0 +1,61 @@
+"""From frame sets to numbered samples, and from those to the recorder and the outputs."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.capture import FrameSet
+from cockpit_gaze.capture.feed import now_ns
+from cockpit_gaze.recorder import Recorder
+from cockpit_gaze.server.profiles import Profiles
+from cockpit_gaze.server.statistics import Statistics
+from cockpit_gaze.tracking.table import message_of
+
+
+class Output(Protocol):
+    """Another way out for samples. It must neither block nor raise."""
+
+    def send_sample(self, sample: pb.Sample) -> None: ...
+
+    def send_marker(self, marker: pb.Marker) -> None: ...
+
+
+class Pipeline:
+    def __init__(self, profiles: Profiles, recorder: Recorder | None, outputs: Sequence[Output]) -> None:
+        self.profiles, self.recorder, self._outputs = profiles, recorder, outputs
+        self.rig = profiles.in_use[0].rig
+        self.statistics = Statistics(self.rig)
+
+    def step(self, frames: FrameSet, publish: Callable[[pb.Sample], None]) -> None:
+        arrived_ns, (tracker, profile) = now_ns(), self.profiles.in_use
+        tracked = tracker.track(frames)
+        finished_ns, sample = now_ns(), message_of(tracked)
+        exposed_ns = arrived_ns if frames.time_ns is None else frames.time_ns
+        self.statistics.count(frames, exposed_ns, finished_ns)
+        stamps = pb.Sample(
+            time_ns=exposed_ns,
+            published_ns=finished_ns,
+            sequence=self.statistics.samples,
+            dropped_frame_sets=self.statistics.dropped_frame_sets,
+            skew_ns=frames.skew_ns,
+            profile=profile,
+        )
+        sample.MergeFrom(stamps)
+        if self.recorder:  # first, so that a sample which a client has seen is in the recording that it then stops
+            self.recorder.add_sample(sample, frames)
+        publish(sample)
+        for output in self._outputs:
+            output.send_sample(sample)
+
+    def mark(self, marker: pb.Marker) -> bool:
+        """Returns whether it was recorded."""
+        for output in self._outputs:
+            output.send_marker(marker)
+        return self.recorder is not None and self.recorder.add_marker(marker)
+
+    def status(self) -> pb.GetStatusResponse:
+        tracker, profile = self.profiles.in_use
+        recording = self.recorder.status() if self.recorder else None
+        status = pb.GetStatusResponse(calibrated=tracker.profile is not None, profile=profile, recording=recording)
+        status.MergeFrom(self.statistics.message(now_ns()))
+        return status
