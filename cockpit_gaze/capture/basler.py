@@ -1,13 +1,11 @@
 """Basler cameras through pypylon. This driver has met pylon's emulator, but no hardware."""
 
-from contextlib import suppress
-from typing import Any
-
 import numpy as np
 
 from cockpit_gaze.capture.basler_action import BaslerAction
-from cockpit_gaze.capture.basler_bus import connected, explained, genicam, pylon, transport_layer
+from cockpit_gaze.capture.basler_bus import explained, pylon
 from cockpit_gaze.capture.basler_clock import EARLY_NS, BaslerClock
+from cockpit_gaze.capture.basler_handle import BaslerHandle
 from cockpit_gaze.capture.basler_nodes import Nodes
 from cockpit_gaze.capture.basler_setup import check_rate, configure, link_of
 from cockpit_gaze.capture.device import CameraError, Facts, Shot
@@ -23,16 +21,15 @@ SILENCE_REMEDIES = {
 
 
 class Basler:
-    def __init__(self, camera: Camera, source: BaslerSource, triggers: Triggers) -> None:
+    def __init__(self, camera: Camera, source: BaslerSource, triggers: Triggers, handle: BaslerHandle) -> None:
         self._camera, self._source, self._triggers = camera, source, triggers
         self._label = f'camera "{camera.name}" (Basler {source.serial})'
         self._action: BaslerAction | None = None
         self._trigger = -1
-        layer = transport_layer(source.transport)
-        self._device: Any = pylon.InstantCamera()
+        self._handle, self._device = handle, handle.camera
         try:
             with explained(self._label):
-                self.facts = self._open(layer)
+                self.facts = self._open()
         except BaseException:
             self.close()
             raise
@@ -55,17 +52,11 @@ class Basler:
     def close(self) -> None:
         if self._action:
             self._triggers.leave(self._action)
-        with suppress(genicam.GenericException):
-            self._device.DestroyDevice()
+        self._handle.close()
 
-    def _open(self, layer: Any) -> Facts:
+    def _open(self) -> Facts:
         source, rate_hz = self._source, 1e9 / self._triggers.period_ns
-        found = connected(layer)
-        if (info := found.get(source.serial)) is None:
-            cause = f"is not connected by {source.transport}; found {', '.join(found) or 'none'}"
-            raise CameraError(self._label, "unplugged", cause)
-        self._device.Attach(layer.CreateDevice(info))
-        self._device.Open()
+        info = self._handle.open(self._label)
         nodes = Nodes(self._device, self._label)
         configure(nodes, self._camera, source, rate_hz)
         link = link_of(nodes, info, source, rate_hz)
@@ -73,7 +64,7 @@ class Basler:
             check_rate(nodes, rate_hz)
         self._clock = clock = BaslerClock(nodes, source.ptp)
         if source.trigger == "action":
-            self._action = BaslerAction(layer, info, source.action_key, clock, self._label)
+            self._action = BaslerAction(self._handle.layer, info, source.action_key, clock, self._label)
         exposure_us = nodes.get("ExposureTime")
         return Facts(info.GetModelName(), link, exposure_us, clock.map is not None, clock.ptp_state, clock.ptp_locked)
 
@@ -85,13 +76,14 @@ class Basler:
         triggered_ns = self._give_trigger(timeout_ms) if by_software else None
         if by_software and triggered_ns is None:
             return None
-        image, ticks = self._retrieve(timeout_ms)
+        image, ticks, skipped = self._retrieve(timeout_ms)
         exposed_by_ns = now_ns() - round((self.facts.exposure_us or 0) * 1000)
         stamped_ns = self._clock.host_ns(ticks)
         if stamped_ns and not (triggered_ns or 0) - self._triggers.period_ns // 2 < stamped_ns < now_ns() + EARLY_NS:
             raise CameraError(self._label, "incomplete", "a picture's time stamp cannot be right")
         time_ns = stamped_ns or triggered_ns or exposed_by_ns
-        return Shot(image, time_ns, self._reach_ns(stamped_ns is not None), self._trigger if by_software else None)
+        reach_ns = self._reach_ns(stamped_ns is not None)
+        return Shot(image, time_ns, reach_ns, self._trigger if by_software else None, skipped)
 
     def _give_trigger(self, timeout_ms: int) -> int | None:
         """One at a time, and a camera that does not answer is opened afresh: no picture can pass for a later one."""
@@ -109,7 +101,7 @@ class Basler:
         device.ExecuteSoftwareTrigger()
         return time_ns
 
-    def _retrieve(self, timeout_ms: int) -> tuple[Array, int]:
+    def _retrieve(self, timeout_ms: int) -> tuple[Array, int, int]:
         with self._device.RetrieveResult(timeout_ms, pylon.TimeoutHandling_Return) as result:
             if not result.IsValid():
                 remedy = SILENCE_REMEDIES.get(self._source.trigger, "")
@@ -117,7 +109,7 @@ class Basler:
             if not result.GrabSucceeded():
                 cause = " ".join(result.GetErrorDescription().split()) or "a picture arrived damaged"
                 raise CameraError(self._label, "incomplete", cause)
-            return self._in_place(result.Array), result.TimeStamp
+            return self._in_place(result.Array), result.TimeStamp, result.GetNumberOfSkippedImages()
 
     def _in_place(self, part: Array) -> Array:
         (x, y, width, height), (full_width, full_height) = self._camera.region_px, self._camera.size_px

@@ -22,6 +22,7 @@ class Shot:
     time_ns: int  # when the exposure began, on the host's clock
     reach_ns: int  # pictures that are this far apart are of different moments
     trigger: int | None = None  # the number of the software trigger that it answers
+    skipped: int = 0  # pictures that it replaced in the driver before they were read
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ class ImageFolder:
                 check_size(image.size, self._camera, file)
                 if image.mode.startswith("I"):  # 10, 12 or 16 bits
                     deep = np.asarray(image)
-                    return (deep >> max(int(deep.max()).bit_length() - 8, 0)).astype(np.uint8)
+                    return np.asarray(deep >> max(int(deep.max()).bit_length() - 8, 0), np.uint8)
                 image.draft("L", None)
                 return np.asarray(image if image.mode == "L" else image.convert("L"))
         except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
 from cockpit_gaze.capture.device import Shot
 from cockpit_gaze.capture.feed import FrameSet, mean_ns
@@ -16,10 +17,18 @@ FROZEN_NS = 1_000_000_000
 QUEUED_SHOTS = 4
 
 
+class _Queued(NamedTuple):
+    shot: Shot
+    arrival_ns: int
+    count: int  # of the pictures that its camera took before it
+
+
 @dataclass
 class _Lane:
     heard_ns: int
-    queue: deque[tuple[Shot, int]] = field(default_factory=lambda: deque(maxlen=QUEUED_SHOTS))  # with its arrival
+    queue: deque[_Queued] = field(default_factory=lambda: deque(maxlen=QUEUED_SHOTS))
+    count: int = -1
+    lead: int = 0  # of its count over the set's number, when it was last in a set
     awaited: bool = True
     fault: str | None = None  # until its next picture
     excuse: str | None = None  # for the next set alone
@@ -39,13 +48,13 @@ class Grouper:
     def add(self, name: str, shot: Shot, now_ns: int) -> None:
         lane = self._lanes[name]
         alone = not any(other.awaited for other in self._lanes.values() if other is not lane)
-        lane.heard_ns, lane.fault = now_ns, None
+        lane.heard_ns, lane.fault, lane.count = now_ns, None, lane.count + 1 + shot.skipped
         lane.awaited = not self._is_stale(shot, now_ns) and (
             alone or not self._is_passed(shot) or now_ns - shot.time_ns < self._latency_ns + self._patience_ns
         )
         if lane.awaited:
             self._stirred_ns = now_ns
-            lane.queue.append((shot, now_ns))
+            lane.queue.append(_Queued(shot, now_ns, lane.count))
 
     def skip(self, name: str, reason: str, now_ns: int) -> None:
         """The camera lost one picture."""
@@ -58,7 +67,7 @@ class Grouper:
 
     def due_ns(self) -> int:
         """When the next set closes, if nothing more arrives."""
-        arrivals_ns = [lane.queue[0][1] for lane in self._lanes.values() if lane.queue]
+        arrivals_ns = [lane.queue[0].arrival_ns for lane in self._lanes.values() if lane.queue]
         awaited = [lane for lane in self._lanes.values() if lane.awaited]
         answered = all(lane.queue or lane.excuse for lane in awaited)
         if arrivals_ns:
@@ -69,30 +78,39 @@ class Grouper:
 
     def take(self, now_ns: int) -> FrameSet | None:
         for lane in self._lanes.values():
-            while lane.queue and (self._is_passed(lane.queue[0][0]) or self._is_stale(lane.queue[0][0], now_ns)):
+            while lane.queue and (self._is_passed(shot := lane.queue[0].shot) or self._is_stale(shot, now_ns)):
                 lane.queue.popleft()
         if now_ns < self.due_ns():
             return None
         for lane in self._lanes.values():
             lane.awaited &= bool(lane.queue or lane.excuse)
-        shots = self._earliest_moment()
+        taken = self._earliest_moment()
+        shots, dropped = {name: each.shot for name, each in taken.items()}, self._count_dropped(taken)
         times_ns = {name: shot.time_ns for name, shot in shots.items()}
         faults = {name: self._reason(lane, now_ns) for name, lane in self._lanes.items() if name not in shots}
         self._move_past(list(shots.values()), now_ns)
         images = {name: shots[name].image for name in self._lanes if name in shots}
-        return FrameSet(
-            self._number - 1, mean_ns(times_ns) or self._latest_ns, images, times_ns=times_ns, faults=faults
-        )
+        time_ns = mean_ns(times_ns) or self._latest_ns
+        return FrameSet(self._number - 1, time_ns, images, dropped_before=dropped, times_ns=times_ns, faults=faults)
 
-    def _earliest_moment(self) -> dict[str, Shot]:
-        heads = [(name, *lane.queue[0]) for name, lane in self._lanes.items() if lane.queue]
-        shots: dict[str, Shot] = {}
-        for name, shot, arrival_ns in sorted(heads, key=lambda head: head[1].time_ns):
-            if not shots:
-                self._latency_ns = arrival_ns - shot.time_ns
-            if all(_go_together(shot, other) for other in shots.values()):
-                shots[name] = self._lanes[name].queue.popleft()[0]
-        return shots
+    def _earliest_moment(self) -> dict[str, _Queued]:
+        heads = [(name, lane.queue[0]) for name, lane in self._lanes.items() if lane.queue]
+        taken: dict[str, _Queued] = {}
+        for name, head in sorted(heads, key=lambda each: each[1].shot.time_ns):
+            if not taken:
+                self._latency_ns = head.arrival_ns - head.shot.time_ns
+            if all(_go_together(head.shot, other.shot) for other in taken.values()):
+                taken[name] = self._lanes[name].queue.popleft()
+        return taken
+
+    def _count_dropped(self, taken: dict[str, _Queued]) -> int:
+        """Moments that every one of these cameras took and no set holds, as after a stall of the host."""
+        gains = [each.count - self._number - self._lanes[name].lead for name, each in taken.items()]
+        dropped = max(min(gains, default=0), 0)
+        self._number += dropped
+        for name, each in taken.items():
+            self._lanes[name].lead = each.count - self._number
+        return dropped
 
     def _move_past(self, shots: list[Shot], now_ns: int) -> None:
         self._number, self._closed_ns = self._number + 1, now_ns

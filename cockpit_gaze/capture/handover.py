@@ -45,7 +45,8 @@ class Handover:
                 for frames in source:
                     with self._changed:
                         if self._newest_only and self._waiting:
-                            frames = replace(frames, dropped_before=self._waiting.pop().dropped_before + 1)
+                            dropped = self._waiting.pop().dropped_before + 1
+                            frames = replace(frames, dropped_before=frames.dropped_before + dropped)
                         self._changed.wait_for(lambda: len(self._waiting) < READ_AHEAD or self._ended)
                         if self._ended:
                             return

@@ -1,7 +1,7 @@
 """Frame sets from the devices that a rig names."""
 
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing
 from functools import partial
 
@@ -31,13 +31,14 @@ def triggers_for(rig: Rig) -> Triggers:
     return Triggers(round(1e9 / rig.frame_rate_hz))
 
 
-def open_device(camera: Camera, triggers: Triggers) -> Device:
+def opener(camera: Camera, triggers: Triggers) -> Callable[[], Device]:
     if isinstance(camera.source, WebcamSource):
-        return Webcam(camera, camera.source, triggers.period_ns)
+        return partial(Webcam, camera, camera.source, triggers.period_ns)
     if isinstance(camera.source, BaslerSource):
         from cockpit_gaze.capture.basler import Basler
+        from cockpit_gaze.capture.basler_handle import BaslerHandle
 
-        return Basler(camera, camera.source, triggers)
+        return partial(Basler, camera, camera.source, triggers, BaslerHandle(camera.source))
     raise GazeError(
         f'the rig file gives camera "{camera.name}" no source; add one, such as source = {{kind = "webcam"}}'
     )
@@ -46,10 +47,8 @@ def open_device(camera: Camera, triggers: Triggers) -> Device:
 def _captured(rig: Rig) -> Generator[FrameSet]:
     _refuse_shared_devices(rig)
     triggers = triggers_for(rig)
-    watchdogs = {
-        camera.name: Watchdog(camera.name, partial(open_device, camera, triggers), triggers.period_ns)
-        for camera in rig.cameras
-    }
+    openers = {camera.name: opener(camera, triggers) for camera in rig.cameras}
+    watchdogs = {name: Watchdog(name, each, triggers.period_ns) for name, each in openers.items()}
     try:
         links = {name: link for name, each in watchdogs.items() if (link := each.opened.result().link)}
         for load in loads(links):

@@ -8,7 +8,8 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from cockpit_gaze.documents import Document
 
 Transport = Literal["usb", "gige", "emulator"]
-Offset, Extent = Annotated[int, Field(ge=0)], Annotated[int, Field(ge=1)]
+Offset = Annotated[int, Field(ge=0)]
+Extent = Annotated[int, Field(ge=1)]
 
 
 class BaslerSource(Document):

@@ -57,8 +57,11 @@ class Mischief(ExitStack):
     def CreateTl(self, kind):  # noqa: N802
         assert kind == "BaslerCamEmu"
         layer = self._real[1].CreateTl(kind)
-        present = [info for info in layer.EnumerateDevices() if self.of(info.GetSerialNumber()) != "removed"]
-        return _Changed(layer, EnumerateDevices=lambda: present)
+
+        def present():
+            return [info for info in layer.EnumerateDevices() if self.of(info.GetSerialNumber()) != "removed"]
+
+        return _Changed(layer, EnumerateDevices=present)
 
     def shown(self, serial, result):
         if not (result.IsValid() and result.GrabSucceeded()):

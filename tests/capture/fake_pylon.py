@@ -1,7 +1,7 @@
 """What pylon's emulator lacks, at pypylon's boundary: clocks, trigger lines, action commands, PTP and links.
 
-The behaviour follows docs.baslerweb.com: Timestamp, Scheduled Action Commands, Acquisition Frame Rate, Resulting
-Acquisition Frame Rate and the pylon API's lists of features. Nothing here opens a socket.
+The behaviour follows docs.baslerweb.com: Timestamp, Scheduled Action Commands, Acquisition Frame Rate and Resulting
+Acquisition Frame Rate. Nothing here opens a socket.
 """
 # ruff: noqa: N802
 
@@ -106,7 +106,7 @@ class Camera:
             time.sleep(0.004)
         image = np.full((self.values["Height"], self.values["Width"]), 120, np.uint8)
         image[0, :8] = np.array([time_ns], np.int64).view(np.uint8)
-        good = {"IsValid": lambda: True, "GrabSucceeded": lambda: True}
+        good = {"IsValid": lambda: True, "GrabSucceeded": lambda: True, "GetNumberOfSkippedImages": lambda: 0}
         return nullcontext(SimpleNamespace(Array=image, TimeStamp=self.ticks(time_ns), **good))
 
     def next_exposure_ns(self):
@@ -174,9 +174,13 @@ class InstantCamera:
     def Attach(self, camera):
         self.camera = camera
 
-    def DestroyDevice(self):
+    def Close(self):
         if self.camera:
             self.camera.is_open = False
+
+    def DestroyDevice(self):
+        self.Close()
+        self.camera = None
 
     def CanWaitForFrameTriggerReady(self):
         return False
@@ -190,6 +194,7 @@ class Bus:
 
     def __init__(self, *models):
         self.cameras = [Camera(str(number), model, self) for number, model in enumerate(models, 1)]
+        self.created = 0
         self.commands, self.wired_line, self.pulse_period_ns = [], "Line1", 50_000_000
 
     def GetInstance(self):
@@ -202,6 +207,7 @@ class Bus:
         return [camera.info() for camera in self.cameras]
 
     def CreateDevice(self, info):
+        self.created += 1
         return info.camera
 
     def IssueActionCommandNoWait(self, device_key, group_key, group_mask, address):

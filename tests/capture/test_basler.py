@@ -143,6 +143,19 @@ def test_a_late_picture_never_passes_for_a_new_one(faked, trigger):
     assert any(says(frames, "centre", "late") for frames in seen)
 
 
+def test_a_pause_in_the_pulses_is_survived_without_creating_devices(faked, monkeypatch):
+    monkeypatch.setattr(watchdog, "TIMEOUT_S", 0.1)
+    monkeypatch.setattr(watchdog, "RETRY_S", 0.01)
+    bus, rig = faked(*GIGE, trigger="hardware")
+    bus.wired_line = None
+    with closing(live_frame_sets(rig)) as source:
+        for _ in range(10):
+            until(source, lambda frames: says(frames, "left", "frozen"))
+        bus.wired_line = "Line1"
+        until(source, is_whole)
+    assert bus.created == len(GIGE)
+
+
 def test_a_driver_that_hangs_holds_up_no_other_camera(faked):
     bus, rig = faked(*GIGE)
     released = threading.Event()

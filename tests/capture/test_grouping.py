@@ -27,9 +27,9 @@ def grouped(arrivals, end_ns=0):
     return closed
 
 
-def pulse(number, name, latency_ns=10 * MS, offset_ns=0, reach_ns=5 * MS, trigger=None):
+def pulse(number, name, latency_ns=10 * MS, offset_ns=0, reach_ns=5 * MS, trigger=None, skipped=0):
     time_ns = BEGIN_NS + number * PERIOD_NS + int(offset_ns)
-    return time_ns + int(latency_ns), name, Shot(np.array([number]), time_ns, reach_ns, trigger)
+    return time_ns + int(latency_ns), name, Shot(np.array([number]), time_ns, reach_ns, trigger, skipped)
 
 
 @given(seeds, st.floats(0, 0.6), st.integers(2, 900), st.booleans())
@@ -48,7 +48,8 @@ def test_no_set_mixes_moments_or_repeats_a_picture(seed, loss, worst_latency_ms,
     assert all(len(moment) == 1 for moment in moments)
     assert (np.diff([min(moment) for moment in moments]) > 0).all()
     assert (np.diff([frames.time_ns for frames in frame_sets]) > 0).all()
-    assert [frames.number for frames in frame_sets] == list(range(len(frame_sets)))
+    steps = np.diff([-1, *(frames.number for frames in frame_sets)])
+    assert steps.tolist() == [frames.dropped_before + 1 for frames in frame_sets]
     assert all(sorted([*frames.images, *frames.faults]) == sorted(CAMERAS) for frames in frame_sets)
 
 
@@ -91,6 +92,19 @@ def test_a_lost_picture_costs_one_set_and_no_wait():
     closed = grouped([*arrivals, (BEGIN_NS + PERIOD_NS + 5 * MS, "left", "incomplete: torn")])
     assert [frames.faults for frames, _ in closed] == [{}, {"left": "incomplete: torn"}, {}]
     assert {at_ns - frames.time_ns for frames, at_ns in closed} == {10 * MS}
+
+
+@pytest.mark.parametrize(("stalled", "numbers"), [(CAMERAS, [0, 1, 5, 6]), (CAMERAS[:2], list(range(7)))])
+def test_a_moment_counts_as_dropped_only_if_no_set_holds_it(stalled, numbers):
+    arrivals = [
+        pulse(number, name, skipped=3 * (number == 5 and name in stalled))
+        for number in range(7)
+        for name in CAMERAS
+        if name not in stalled or number not in (2, 3, 4)
+    ]
+    frame_sets = [frames for frames, _ in grouped(arrivals)]
+    assert [frames.number for frames in frame_sets] == numbers
+    assert sum(frames.dropped_before for frames in frame_sets) == 7 - len(numbers)
 
 
 @pytest.mark.parametrize("latency_ms", [10, 200])

@@ -6,9 +6,9 @@ from cockpit_gaze.capture import FrameSet, Handover
 from cockpit_gaze.errors import GazeError
 
 
-def counting(count, ended=None):
+def counting(count, ended=None, step=1):
     try:
-        yield from (FrameSet(number, None, {}) for number in range(count))
+        yield from (FrameSet(number, None, {}, dropped_before=step - 1) for number in range(step - 1, count, step))
     finally:
         if ended:
             ended.set()
@@ -18,9 +18,10 @@ def test_a_file_is_never_skipped():
     assert [frames.number for frames in Handover(counting(500))] == list(range(500))
 
 
-def test_a_late_reader_of_live_frames_gets_the_newest_and_a_count():
+@pytest.mark.parametrize("step", [1, 5])
+def test_a_late_reader_of_live_frames_gets_the_newest_and_a_count(step):
     ended = threading.Event()
-    handover = Handover(counting(50, ended), newest_only=True)
+    handover = Handover(counting(50, ended, step), newest_only=True)
     ended.wait()
     assert [(frames.number, frames.dropped_before) for frames in handover] == [(49, 49)]
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 import threading
+import time
 from contextlib import closing
 
 import numpy as np
@@ -10,11 +11,12 @@ import pytest
 
 from cockpit_gaze.api import Status
 from cockpit_gaze.capture import live_frame_sets, watchdog
+from cockpit_gaze.capture.live import opener, triggers_for
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.tracking import Tracker
 from tests.capture.fixtures import PLAYED
-from tests.capture.waiting import is_whole, says, until, whole_sets
+from tests.capture.waiting import GIVE_UP_S, is_whole, says, until, whole_sets
 from tests.recordings import CAMERAS, DEMO, EXAMPLES
 
 
@@ -50,17 +52,28 @@ def test_three_basler_cameras_are_grouped_and_tracked(emulated, flight, trigger)
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("camera ")]
 
 
+def test_pictures_that_pylon_replaced_unread_are_counted(emulated):
+    rig = changed(emulated, '.pfs"', '.pfs", trigger = "free"')
+    with closing(opener(rig.cameras[0], triggers_for(rig))()) as device:
+        device.start()
+        before = device.read(GIVE_UP_S)
+        for pause_s in (0.2, 0.4, 0.8, 1.6, 3.2, 6.4):
+            time.sleep(pause_s)
+            shot = device.read(GIVE_UP_S)
+            assert shot.image[0, 0] == (int(before.image[0, 0]) + 1 + shot.skipped) % PLAYED
+            if (before := shot).skipped:
+                break
+    assert shot.skipped
+
+
 def test_a_region_lands_where_the_intrinsics_expect_it(emulated, flight):
     rig = changed(emulated, 'left.pfs"', 'left.pfs", region_px = [64, 32, 800, 600]')
     with closing(live_frame_sets(rig)) as source:
         image = whole_sets(source, 1)[0].images["left"].copy()
     assert image.shape == (1024, 1280)
-    # Whether the emulator's files follow the offset is its own affair; the fake's test holds the offset.
-    parts = [
-        frames.images["left"][y : y + 600, x : x + 800] for frames in flight[:PLAYED] for x, y in [(0, 0), (64, 32)]
-    ]
-    assert any(np.array_equal(image[33:632, 64:864], part[1:]) for part in parts)
-    image[32:632, 64:864] = 0
+    inside = np.s_[32:632, 64:864]
+    assert any(np.array_equal(image[inside], frames.images["left"][inside]) for frames in flight[:PLAYED])
+    image[inside] = 0
     assert not image.any()
 
 

@@ -1,0 +1,3 @@
+from tests.capture.fixtures import emulated, faked
+
+__all__ = ["emulated", "faked"]
