@@ -60,8 +60,9 @@ class EyeFit:
 
     def _solved(self, chosen_looks: Array) -> Array:
         rows = chosen_looks[self._looks]
-        columns = (column[rows] for column in (self._inputs, self._misses_deg, self._spreads_deg, self._shares))
-        return robust_fit(*columns, np.ones(self._inputs.shape[-1]), LEAST_NOISE)[:, 0].clip(-MAX_PRIORS, MAX_PRIORS)
+        inputs, misses_deg, priors = self._inputs[rows], self._misses_deg[rows], np.ones(self._inputs.shape[-1])
+        unknowns = robust_fit(inputs, misses_deg, self._spreads_deg[rows], self._shares[rows], priors, LEAST_NOISE)
+        return unknowns[:, 0].clip(-MAX_PRIORS, MAX_PRIORS)
 
     def _errors_deg(self, unknowns: Array) -> Array:
         axes = _model(unknowns).solve(self._rays, self._lamps_mm)

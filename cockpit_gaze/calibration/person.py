@@ -74,7 +74,7 @@ def calibrate_person(
         head_size=float(np.median([look.head.size for look in kept])),
         level_pitch_deg=_level_pitch_deg(kept),
         hybrid=trial.hybrid.model_copy(update=trial.scale(0)),
-        glints=trial.glints and trial.glints.model_copy(update=trial.scale(1)),
+        glints=trial.glints.model_copy(update=trial.scale(1)) if trial.glints else None,
     )
     used = _targets(kept)
     return Calibration(
@@ -101,13 +101,13 @@ def _fitted(rig: Rig, looks: Sequence[Look], lost: Counter[str]) -> _Trial:
     eye_fit = EyeFit(rig, looks) if len(_targets(look for look in looks if look.gaze.rays)) >= MIN_TARGETS else None
     errors_deg, spreads_deg = np.full((2, len(looks), 2), np.nan)
     for fold in np.unique(folds):
-        hybrid, glints = hybrid_fit.profile(folds != fold), eye_fit and eye_fit.profile(folds != fold)
-        for number in np.flatnonzero(folds == fold):
+        hybrid, glints = hybrid_fit.profile(folds != fold), eye_fit.profile(folds != fold) if eye_fit else None
+        for number in np.flatnonzero(folds == fold).tolist():
             for method, estimate in enumerate(_estimates(rig, looks[number], hybrid, glints)):
                 errors_deg[number, method] = angle_between_deg(estimate.direction, looks[number].direction)
                 spreads_deg[number, method] = estimate.uncertainty_deg
     every = np.ones(len(looks), bool)
-    return _Trial(hybrid_fit.profile(every), eye_fit and eye_fit.profile(every), errors_deg, spreads_deg)
+    return _Trial(hybrid_fit.profile(every), eye_fit.profile(every) if eye_fit else None, errors_deg, spreads_deg)
 
 
 def _estimates(rig: Rig, look: Look, hybrid: HybridProfile, glints: GlintProfile | None) -> list[Estimate]:

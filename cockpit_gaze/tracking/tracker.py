@@ -99,7 +99,7 @@ class Tracker:
         close_ups = self._irises.read(frames.images, head, reading, rough.direction)
         axes = eyes.rough_optical_axes(rough.direction, head.rig_from_head)
         rays = matched(close_ups, self.rig.lamps, axes, eyes.cornea_radius_mm, head.rig_from_head)
-        fine = rays and from_glints(rays, head, self.rig, rough.direction, profile)
+        fine = from_glints(rays, head, self.rig, rough.direction, profile) if rays else None
         best = fused(rough, fine)
         return (None if best is rough else rays), best
 

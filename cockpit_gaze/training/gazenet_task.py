@@ -1,7 +1,5 @@
 """Examples and losses for the hybrid."""
 
-from typing import ClassVar
-
 import cv2
 import numpy as np
 import torch
@@ -18,6 +16,8 @@ from cockpit_gaze.training.hybrid import Hybrid, minkowski
 from cockpit_gaze.training.layers import weighted_mean
 from cockpit_gaze.training.task import Batch, FaceTask
 
+CROPS = CropSettings()
+INPUTS = {"faces": (CROPS.face_px, CROPS.face_px), "eyes": (2, CROPS.eye_height_px, CROPS.eye_width_px)}
 MAX_TURN_DEG = 62.0
 MAX_DOUBT_DEG = 10.0
 MIN_DETAIL = 0.03
@@ -31,12 +31,11 @@ LOSS_FACTORS = {
 
 
 class GazenetTask(FaceTask):
-    settings = CropSettings()
-    inputs: ClassVar = {"faces": (settings.face_px,) * 2, "eyes": (2, settings.eye_height_px, settings.eye_width_px)}
+    settings, inputs = CROPS, INPUTS
     outputs = ("gaze_deg", "spread_deg", "openings_mm", "visible_logits", "head_deg", "points_px", "features")
     steps, rendered_share = 17000, 0.75
     run_length = 4
-    bfloat16 = True
+    mixed_precision = True
 
     def __init__(self, pretrained: bool = True) -> None:
         super().__init__()
@@ -107,7 +106,7 @@ class GazenetTask(FaceTask):
 
     def _calibrated_loss(self, errors_deg: Tensor, weights: Tensor) -> Tensor:
         """The loss that is left once each pilot's own offset is taken away, as calibration will do."""
-        errors_deg, weights = (values.unflatten(0, (-1, self.run_length)) for values in (errors_deg, weights))
+        errors_deg, weights = errors_deg.reshape(-1, self.run_length, 2), weights.reshape(-1, self.run_length)
         totals = weights.sum(dim=1, keepdim=True).clamp(min=1e-6)
         offsets_deg = (errors_deg * (weights / totals)[..., None]).sum(dim=1, keepdim=True)
         return weighted_mean(minkowski(errors_deg, offsets_deg), weights)

@@ -67,13 +67,11 @@ class EyeBranch(nn.Module):
 
     def __init__(self, settings: CropSettings, sizes: Sizes, pretrained: bool) -> None:
         super().__init__()
-        self.resnet: Any = timm.create_model(
-            sizes.resnet, pretrained, features_only=True, out_indices=(1, 2, 3), in_chans=1
-        )
+        resnet: Any = timm.create_model(sizes.resnet, pretrained, features_only=True, out_indices=(1, 2, 3), in_chans=1)
         for stage in ("layer1", "layer2", "layer3"):
-            setattr(self.resnet, stage, getattr(self.resnet, stage)[: sizes.stage_blocks])
-        width = sizes.pyramid_width
-        self.pyramid = FeaturePyramidNetwork(self.resnet.feature_info.channels(), width, norm_layer=nn.BatchNorm2d)
+            setattr(resnet, stage, getattr(resnet, stage)[: sizes.stage_blocks])
+        self.resnet, width = resnet, sizes.pyramid_width
+        self.pyramid = FeaturePyramidNetwork(resnet.feature_info.channels(), width, norm_layer=nn.BatchNorm2d)
         self.maps = nn.Conv2d(width, 2, 1)
         cells = sum(settings.eye_width_px * settings.eye_height_px // stride**2 for stride in (8, 16))
         self.summary = nn.Sequential(nn.Linear(width * cells, EYE_FEATURES), nn.BatchNorm1d(EYE_FEATURES), nn.SiLU())

@@ -31,7 +31,7 @@ class IrisTask(ShippedTask):
     settings = IrisSettings()
     inputs, outputs = {"irises": (settings.side_px,) * 2}, ("circles", "glints")
     steps = 18000
-    bfloat16 = True
+    mixed_precision = True
 
     def __init__(self, pretrained: bool = True) -> None:
         super().__init__()

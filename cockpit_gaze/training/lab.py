@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -64,8 +65,8 @@ def cross_validated(
     tried: list[tuple[Shot, Array]] = []
     for number, held in enumerate(folds, 1):
         log(f"fold {number} of {len(folds)}: {held.sum()} of {len(shots)} frames held out")
-        task = _trained([shots[n] for n in np.flatnonzero(~held)], recipe, run / f"fold-{number}.safetensors", log)
-        tried += _directions(task, [shots[n] for n in np.flatnonzero(held)])
+        task = _trained(list(compress(shots, ~held)), recipe, run / f"fold-{number}.safetensors", log)
+        tried += _directions(task, list(compress(shots, held)))
     errors_deg = np.array([angle_between_deg(direction, shot.look.direction) for shot, direction in tried])
     if not np.isfinite(errors_deg).all():
         raise GazeError(f"training diverged; delete {run}, and try another --seed or a smaller --p")

@@ -33,10 +33,11 @@ def read_shots(people: Mapping[Path, Mapping[str, Recording]], log: Callable[[st
     recordings = [(person, recording) for person, own in people.items() for recording in own.values()]
     if (count := sum(len(read_targets(recording)) for _, recording in recordings)) > MAX_FRAMES:
         raise GazeError(f"the recordings have {count} frames with targets, and the limit is {MAX_FRAMES}")
-    gazenet, shots = Gazenet(), []
+    gazenet, shots = Gazenet(), list[Shot]()
     for person, recording in recordings:
         found = [
-            look and _shot(person, recording.rig, look, frames.images) for frames, look in looks_in(recording, gazenet)
+            _shot(person, recording.rig, look, frames.images) if look else None
+            for frames, look in looks_in(recording, gazenet)
         ]
         shots += filter(None, found)
         log(f"{recording.folder}: {len(found) - found.count(None)} of {len(found)} frames with a target show the eyes")

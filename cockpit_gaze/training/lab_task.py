@@ -12,7 +12,7 @@ from cockpit_gaze.networks import shipped
 from cockpit_gaze.rig import Array, Screen
 from cockpit_gaze.training.augment import degraded
 from cockpit_gaze.training.export import exported_weights
-from cockpit_gaze.training.gazenet_task import GazenetTask
+from cockpit_gaze.training.gazenet_task import INPUTS
 from cockpit_gaze.training.hybrid import DEGREES, FUSED_FEATURES, LARGE, SHIPPED, Hybrid, minkowski
 from cockpit_gaze.training.recipe import Heads, Preset, Recipe, Variant
 from cockpit_gaze.training.task import Batch, Task
@@ -23,8 +23,8 @@ PX_PER_DEG = 45.0  # roughly, so that points and angles give losses of one size
 
 
 class LabTask(Task):
-    inputs = GazenetTask.inputs | {"poses": (POSES,)}
-    bfloat16 = True
+    inputs = INPUTS | {"poses": (POSES,)}
+    mixed_precision = True
 
     def __init__(self, recipe: Recipe, screens: Sequence[Screen]) -> None:
         super().__init__()

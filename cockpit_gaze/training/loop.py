@@ -48,7 +48,7 @@ class Schedule:
 def accelerator_for(task: Task | type[Task]) -> Accelerator:
     gpu = torch.cuda.is_available()
     native = torch.cuda.is_bf16_supported() if gpu else torch.cpu._is_avx512_bf16_supported()
-    return Accelerator(mixed_precision="bf16" if task.bfloat16 and native else "no", cpu=not gpu)
+    return Accelerator(mixed_precision="bf16" if task.mixed_precision and native else "no", cpu=not gpu)
 
 
 def train(

@@ -23,7 +23,7 @@ class Task(nn.Module, ABC):
     outputs: tuple[str, ...]
     free_axes: ClassVar[tuple[int, ...]] = (0,)
     settings: Any  # a dataclass that says how to prepare the inputs; it is stored with the weights
-    bfloat16: ClassVar[bool] = False  # it slows depthwise convolutions on a CPU
+    mixed_precision: ClassVar[bool] = False  # bfloat16 slows depthwise convolutions on a CPU
 
     @abstractmethod
     def losses(self, outputs: tuple[Tensor, ...], batch: Batch) -> dict[str, Tensor]:
