@@ -20,7 +20,7 @@ QUEUED_SHOTS = 4
 class _Queued(NamedTuple):
     shot: Shot
     arrival_ns: int
-    count: int  # of the pictures that its camera took before it
+    place: int  # among all the pictures that its camera took
 
 
 @dataclass
@@ -105,11 +105,11 @@ class Grouper:
 
     def _count_dropped(self, taken: dict[str, _Queued]) -> int:
         """Moments that every one of these cameras took and no set holds, as after a stall of the host."""
-        gains = [each.count - self._number - self._lanes[name].lead for name, each in taken.items()]
+        gains = [each.place - self._number - self._lanes[name].lead for name, each in taken.items()]
         dropped = max(min(gains, default=0), 0)
         self._number += dropped
         for name, each in taken.items():
-            self._lanes[name].lead = each.count - self._number
+            self._lanes[name].lead = each.place - self._number
         return dropped
 
     def _move_past(self, shots: list[Shot], now_ns: int) -> None:

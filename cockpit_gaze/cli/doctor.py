@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from cockpit_gaze.doctor import Finding
     from cockpit_gaze.rig import Rig
 
+MAX_SECONDS = 600
+
 
 class Transport(StrEnum):
     USB = "usb"
@@ -25,7 +27,7 @@ class Transport(StrEnum):
 def doctor(
     rig: Annotated[Path | None, typer.Option(metavar="FILE", help="Open and watch this rig's cameras.")] = None,
     transport: Annotated[list[Transport] | None, typer.Option(help="List the Basler cameras here too.")] = None,
-    seconds: Annotated[float, typer.Option(min=0, max=600, help="How long to watch the cameras.")] = 3.0,
+    seconds: Annotated[float, typer.Option(help="How long to watch the cameras.")] = 3.0,
     profile: ProfileOption = None,
     model: ModelOption = None,
 ) -> None:
@@ -35,8 +37,8 @@ def doctor(
 
     if (profile or model) and not rig:
         raise GazeError("a profile or a model is checked against a rig; pass --rig FILE too")
-    if not 0 <= seconds <= 600:
-        raise GazeError(f"--seconds is {seconds}; give a number from 0 to 600")
+    if not 0 <= seconds <= MAX_SECONDS:
+        raise GazeError(f"--seconds is {seconds:g}; give a number from 0 to {MAX_SECONDS}")
     layout = Rig.load(rig) if rig else None
     checks = [listed_cameras([each.value for each in transport or []], layout)]
     if layout:

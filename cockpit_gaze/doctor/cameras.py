@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 from cockpit_gaze.capture import FrameSet, live_frame_sets
 from cockpit_gaze.capture.bandwidth import loads
@@ -17,6 +18,7 @@ from cockpit_gaze.rig import Array, BaslerSource, Rig
 from cockpit_gaze.rig.source import Transport
 
 CROWDED_SHARE = 0.85  # the rest is for packets that must be sent again
+WEBCAMS = Path("/dev/v4l/by-id")  # Linux's names, which outlast replugging
 NONE_FOUND: dict[Transport, str] = {
     "usb": "use a USB 3 port and cable; on Linux, install pylon's udev rules",
     "gige": "put the camera and the network port in one subnet, and let pylon through the firewall",
@@ -25,11 +27,14 @@ NONE_FOUND: dict[Transport, str] = {
 
 
 def listed_cameras(transports: Iterable[Transport], rig: Rig | None) -> Iterator[Finding]:
-    """On these transports and the rig's, and on no other."""
+    """Webcams, without opening them, and Basler cameras on these transports and the rig's alone."""
+    for path in sorted(WEBCAMS.glob("*-index0")):  # a webcam's further nodes carry metadata
+        yield Finding("ok", "cameras", f"webcam: {path}")
     sources = [camera.source for camera in rig.cameras] if rig else []
     searched = dict.fromkeys([*transports, *(each.transport for each in sources if isinstance(each, BaslerSource))])
     if not searched and not rig:
-        yield Finding("warning", "cameras", "none were looked for", "pass --rig FILE, or --transport usb or gige")
+        remedy = "pass --rig FILE, or --transport usb or gige"
+        yield Finding("warning", "cameras", "no Basler camera was looked for", remedy)
     for transport in searched:
         try:
             from cockpit_gaze.capture.basler_bus import connected, explained, transport_layer
@@ -37,7 +42,7 @@ def listed_cameras(transports: Iterable[Transport], rig: Rig | None) -> Iterator
             with explained(transport):
                 found = connected(transport_layer(transport))
         except GazeError as error:
-            yield Finding("problem", "cameras", str(error), 'pip install --upgrade "cockpit-gaze[basler]"')
+            yield Finding("problem", "cameras", str(error), 'install or upgrade pypylon, the "basler" extra')
             continue
         for serial, info in found.items():
             yield Finding("ok", "cameras", f"{transport}: {info.GetModelName()}, serial {serial}")

@@ -1,5 +1,6 @@
 """Judges whether live cameras deliver every frame, and at the same moments."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 
@@ -16,7 +17,7 @@ REMEDIES = {
     "frozen": "check its trigger and its light, then unplug it and plug it in again",
     "incomplete": "give it a port of its own or a shorter cable; on GigE, raise GevSCPD in its settings file",
     "late": "close other programs, shorten exposure_us or lower frame_rate_hz",
-    "failing": "correct its source in the rig file, or try the same settings in pylon Viewer",
+    "failing": "correct its source in the rig file; for a Basler camera, try the same settings in pylon Viewer",
 }
 
 
@@ -38,12 +39,7 @@ def delivery_findings(rig: Rig, frame_sets: Sequence[FrameSet]) -> Iterator[Find
 
 
 def sync_findings(rig: Rig, facts: Mapping[str, Facts], frame_sets: Sequence[FrameSet]) -> Iterator[Finding]:
-    for name, each in facts.items():
-        if each.ptp_locked:
-            yield Finding("ok", "sync", f'camera "{name}": PTP is locked ({each.ptp_state})')
-        elif each.ptp_state:
-            remedy = "run again in a minute; if it stays so, put the cameras on one switch that passes PTP"
-            yield Finding("warning", "sync", f'camera "{name}": PTP is not locked ({each.ptp_state})', remedy)
+    yield from _ptp_findings(facts)
     if len(rig.cameras) == 1:
         yield Finding("ok", "sync", "one camera needs no sync")
     elif skews_ms := [frames.skew_ns / 1e6 for frames in frame_sets if frames.skew_ns is not None]:
@@ -59,3 +55,17 @@ def sync_findings(rig: Rig, facts: Mapping[str, Facts], frame_sets: Sequence[Fra
     else:
         remedy = "give all cameras the same trigger, and check its wiring"
         yield Finding("problem", "sync", "no two cameras gave pictures of the same moment", remedy)
+
+
+def _ptp_findings(facts: Mapping[str, Facts]) -> Iterator[Finding]:
+    remedy = "run again in a minute; if it stays so, put the cameras on one switch that passes PTP"
+    for name, each in facts.items():
+        if each.ptp_locked:
+            yield Finding("ok", "sync", f'camera "{name}": PTP is locked ({each.ptp_state})')
+        elif each.ptp_state:
+            yield Finding("warning", "sync", f'camera "{name}": PTP is not locked ({each.ptp_state})', remedy)
+    # A camera that hears no other makes itself master, and so looks locked.
+    masters = Counter(each.link.host_port for each in facts.values() if each.link and each.ptp_state == "Master")
+    for port, count in masters.items():
+        if count > 1:
+            yield Finding("warning", "sync", f"network port {port}: {count} cameras are each PTP's master", remedy)

@@ -3,10 +3,16 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from cockpit_gaze.documents import Document
 
+
+def _beside_the_rig(path: Path, info: ValidationInfo) -> Path:
+    return info.context["folder"] / path if info.context else path
+
+
+RigPath = Annotated[Path, AfterValidator(_beside_the_rig)]
 Transport = Literal["usb", "gige", "emulator"]
 Offset = Annotated[int, Field(ge=0)]
 Extent = Annotated[int, Field(ge=1)]
@@ -16,7 +22,7 @@ class BaslerSource(Document):
     kind: Literal["basler"]
     transport: Transport
     serial: str = Field(coerce_numbers_to_str=True)
-    settings: Path | None = None  # a .pfs file saved by pylon Viewer
+    settings: RigPath | None = None  # a .pfs file saved by pylon Viewer
     exposure_us: float | None = Field(default=None, gt=0)
     gain_db: float | None = None
     gain_raw: int | None = Field(default=None, ge=0)  # its scale differs from model to model
@@ -27,11 +33,6 @@ class BaslerSource(Document):
     action_key: int = Field(default=int.from_bytes(b"gaze"), ge=0, lt=2**31)
     ptp: bool = False
     host_port_mbit_s: float | None = Field(default=None, gt=0)
-
-    @field_validator("settings")
-    @classmethod
-    def _beside_the_rig(cls, path: Path | None, info: ValidationInfo) -> Path | None:
-        return info.context["folder"] / path if path and info.context else path
 
     @model_validator(mode="after")
     def _has_no_setting_without_effect(self) -> Self:
@@ -46,4 +47,4 @@ class BaslerSource(Document):
 
 class WebcamSource(Document):
     kind: Literal["webcam"]
-    device: int | Path = 0
+    device: int | RigPath = 0

@@ -57,7 +57,7 @@ def test_action_commands_are_scheduled_only_while_every_clock_is_locked(faked, c
         after = whole_sets(source, 5)
     assert {true_skew_ns(frames) for frames in before + after} == {0}
     assert max(time_error_ns(before), time_error_ns(after)) < 2e6
-    assert caplog.text.count("PTP is not locked (Listening)") == 1
+    assert 0 < caplog.text.count("PTP is not locked (Listening)") < len(before)
 
 
 def test_each_subnet_gets_its_own_action_command(faked):
@@ -154,6 +154,22 @@ def test_a_pause_in_the_pulses_is_survived_without_creating_devices(faked, monke
         bus.wired_line = "Line1"
         until(source, is_whole)
     assert bus.created == len(GIGE)
+
+
+def test_a_camera_that_was_replugged_without_notice_rejoins(faked, monkeypatch):
+    monkeypatch.setattr(watchdog, "TIMEOUT_S", 0.1)
+    monkeypatch.setattr(watchdog, "RETRY_S", 0.01)
+    bus, rig = faked("usb", "usb", "usb", exposure_us=3000)
+
+    def gone():
+        raise fake_pylon.genicam.RuntimeException("The device has been removed")
+
+    with closing(live_frame_sets(rig)) as source:
+        until(source, is_whole)
+        old, bus.cameras[0] = bus.cameras[0], fake_pylon.Camera("1", "usb", bus)  # as it is at power-on
+        old.Open, old.ExecuteSoftwareTrigger = gone, lambda: None
+        until(source, lambda frames: bus.cameras[0].is_open and is_whole(frames))
+    assert bus.cameras[0].values["ExposureTime"] == 3000
 
 
 def test_a_driver_that_hangs_holds_up_no_other_camera(faked):

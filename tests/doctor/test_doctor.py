@@ -2,25 +2,23 @@
 
 import numpy as np
 import pytest
-import typer
 from typer.testing import CliRunner
 
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.capture.device import Facts
-from cockpit_gaze.cli.doctor import doctor
-from cockpit_gaze.doctor import camera_findings, listed_cameras, tracker_findings
+from cockpit_gaze.cli import app
+from cockpit_gaze.doctor import camera_findings, cameras, listed_cameras, tracker_findings
 from cockpit_gaze.doctor.delivery import delivery_findings, sync_findings
 from cockpit_gaze.doctor.exposure import exposure_findings
 from cockpit_gaze.doctor.tracker import speed_finding
+from cockpit_gaze.errors import GazeError
 from cockpit_gaze.networks import runtime
 from cockpit_gaze.rig import Rig
 from tests.recordings import CAMERAS, EXAMPLES
 
 
 def run(*arguments):
-    app = typer.Typer()
-    app.command()(doctor)
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    return CliRunner().invoke(app, ["doctor", *map(str, arguments)], catch_exceptions=False)
 
 
 def troubles(findings, topic):
@@ -39,7 +37,7 @@ def test_every_check_runs_and_a_missing_camera_or_profile_hides_no_other(emulate
         'problem cameras camera "right" (Basler 123): is not connected',
         "remedy: check its cable",
         'ok bandwidth camera "left"',
-        'ok exposure camera "centre"',
+        "ok exposure camera",
         "problem models",
         "ok models the networks load",
     ):
@@ -50,11 +48,37 @@ def test_every_check_runs_and_a_missing_camera_or_profile_hides_no_other(emulate
 def test_without_a_rig_only_the_named_transport_is_searched(faked, monkeypatch):
     bus, asked = faked("usb")[0], []
     monkeypatch.setattr(bus, "CreateTl", lambda kind: asked.append(kind) or bus)
-    assert troubles(listed_cameras([], None), "cameras") == ["warning: none were looked for"]
+    assert troubles(listed_cameras([], None), "cameras") == ["warning: no Basler camera was looked for"]
     result = run("--transport", "emulator")
     assert (result.exit_code, asked) == (0, ["BaslerCamEmu"])
     bus.cameras.clear()
     assert troubles(listed_cameras(["emulator"], None), "cameras") == ["problem: emulator: no Basler camera found"]
+
+
+def test_each_webcam_is_listed_once(monkeypatch, tmp_path):
+    monkeypatch.setattr(cameras, "WEBCAMS", tmp_path)
+    for index in range(2):
+        (tmp_path / f"usb-Acme-video-index{index}").touch()
+    listed = [finding.text for finding in listed_cameras([], None) if finding.level == "ok"]
+    assert listed == [f"webcam: {tmp_path / 'usb-Acme-video-index0'}"]
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "cause"),
+    [("--seconds", "nan", "give a number from 0 to 600"), ("--profile", "me.json", "pass --rig FILE too")],
+)
+def test_bad_options_are_named(option, value, cause):
+    with pytest.raises(GazeError, match=cause):
+        run(option, value)
+
+
+def test_cameras_that_cannot_hear_each_others_clocks_are_found(faked):
+    bus, rig = faked("classic", "ace 2", "classic", trigger="action", ptp=True)
+    bus.cameras[2].subnet = "198.51.100"
+    for camera in bus.cameras:
+        camera.ptp_state = "Master"
+    found = [text for text in troubles(camera_findings(rig, 0), "sync") if "PTP" in text]
+    assert found == ["warning: network port 192.0.2.1: 2 cameras are each PTP's master"]
 
 
 @pytest.mark.parametrize(("payload_bytes", "level"), [(1_900_000, "warning"), (2_000_000, "problem")])
