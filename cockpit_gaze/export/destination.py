@@ -18,7 +18,10 @@ def writing(paths: Sequence[Path], overwrite: bool) -> Iterator[list[Path]]:
         scratches = [stack.enter_context(replacing(path)) for path in paths]
         for scratch in scratches:
             scratch.chmod(0o600)
-        yield scratches
+        try:
+            yield scratches
+        except OSError as error:
+            raise GazeError(f"{paths[0]}: cannot be written: {error.strerror}") from error
 
 
 def with_markers(path: Path) -> list[Path]:

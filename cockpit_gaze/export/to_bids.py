@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import io
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -44,9 +45,15 @@ def export_bids(recorded: RecordedLog, root: Path, run: Run, overwrite: bool) ->
     screen, (start_ns, rate_hz) = _screen(recorded.rig(), run.screen), _timing(recorded)
     folder = root / f"sub-{run.subject}" / "beh"
     paths = [folder / f"sub-{run.subject}_task-{run.task}_{ending}" for ending in ENDINGS]
+    if root.exists() and not root.is_dir():
+        raise GazeError(f"{root}: is a file, but a BIDS data set is a folder; choose another --out")
     make_folder(root, exist_ok=True)
     with writing(paths, overwrite) as (physio, physio_json, events, events_json):
-        with gzip.open(physio, "wt", newline="", encoding="utf-8") as file:
+        # gzip's header would otherwise hold the scratch file's name and the time of the export.
+        with (
+            physio.open("wb") as raw,
+            io.TextIOWrapper(gzip.GzipFile("", "wb", fileobj=raw, mtime=0), "utf-8", newline="") as file,
+        ):
             _write_tsv(file, _physio_rows(recorded.samples(), start_ns, screen))
         with events.open("w", newline="", encoding="utf-8") as file:
             marks = [(seconds(each.time_ns - start_ns), 0, as_text(each.text)) for each in recorded.markers()]

@@ -12,7 +12,7 @@ from cockpit_gaze.rig import ScreenPoint
 
 FORMAT_VERSION = 1
 # PNG is exact, but too slow for every frame of three cameras.
-QUICK, EXACT = (".jpg", [cv2.IMWRITE_JPEG_QUALITY, 95]), (".png", [])
+QUICK, EXACT = (".jpg", (cv2.IMWRITE_JPEG_QUALITY, 95)), (".png", ())
 HEADERS = {
     "frames.csv": "frame,camera,time_ns,index,format_version\n",
     "targets.csv": "frame,screen,x_px,y_px,format_version\n",
@@ -32,7 +32,7 @@ class Footage:
     def targets(self) -> int:
         return len(self._targets)
 
-    def add(self, frames: FrameSet, encoding: tuple[str, list[int]] = QUICK) -> None:
+    def add(self, frames: FrameSet, encoding: tuple[str, Sequence[int]] = QUICK) -> None:
         if not self._tables:
             for camera in self._counts:
                 make_folder(self._folder / camera)

@@ -1,4 +1,4 @@
-"""Reads a recording's samples and markers, also where the file was cut short."""
+"""Reads a recording's samples and markers, as far as the file is whole."""
 
 import io
 import logging
@@ -38,10 +38,11 @@ class RecordedLog:
         """`folder` is a recording, or holds exactly one."""
         self.folder = _the_recording(folder)
         self._path, self._warned = self.folder / FILE_NAME, False
+        self.metadata: dict[str, str] = {}
         own = (each.metadata for each in self._records() if isinstance(each, Metadata) and each.name == METADATA)
-        self.metadata: dict[str, str] = next(own, {})
+        self.metadata = next(own, {})
         if not self.metadata:
-            raise GazeError(f"{self._path}: is empty, or was not written by `cockpit-gaze serve --record`")
+            raise GazeError(f"{self._path}: is empty or damaged, or was not written by `cockpit-gaze serve --record`")
         if (version := self.metadata.get("format_version")) != FORMAT_VERSION:
             raise GazeError(f"{self._path}: has format version {version}, which needs a later cockpit-gaze")
 
@@ -73,12 +74,12 @@ class RecordedLog:
         with _WholeReads(io.FileIO(self._path)) as file:
             try:
                 yield from StreamReader(file, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES).records
-            except EndOfFile:
-                if not self._warned:
-                    log.warning("%s: is cut short; reading as far as it is whole", self._path)
-                self._warned = True
             except Exception as error:  # damage surfaces as the errors of struct, zstandard, codecs and mcap
-                raise GazeError(f"{self._path}: is damaged before byte {file.tell()}, or is not MCAP") from error
+                if self.metadata and not self._warned:
+                    fault = "is cut short" if isinstance(error, EndOfFile) else "is damaged"
+                    place = f"near byte {file.tell()} of {self._path.stat().st_size}"
+                    log.warning("%s: %s %s; only what comes before is read", self._path, fault, place)
+                    self._warned = True
 
 
 def _the_recording(folder: Path) -> Path:

@@ -15,9 +15,9 @@ from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.recorder.private import GrowingFile
 
 FILE_NAME, METADATA, FORMAT_VERSION = "samples.mcap", "cockpit_gaze", "1"
-TOPICS = {pb.Sample: "/samples", pb.Marker: "/markers"}
 
 Entry = pb.Sample | pb.Marker
+TOPICS: dict[type[Entry], str] = {pb.Sample: "/samples", pb.Marker: "/markers"}
 
 
 class _Staging(io.BytesIO):
@@ -77,7 +77,7 @@ class LogWriter:
 
 def _ending() -> bytes:
     """That of a file without an index. Readers look for it first, and refuse a file that lacks it."""
-    records = RecordBuilder()  # type: ignore[no-untyped-call]
+    records = RecordBuilder()
     DataEnd(data_section_crc=0).write(records)
     Footer(summary_start=0, summary_offset_start=0, summary_crc=0).write(records)
     return bytes(records.end() + MCAP0_MAGIC)  # type: ignore[no-untyped-call]

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import shutil
 import threading
 from datetime import UTC, datetime
 from pathlib import Path
@@ -39,7 +40,7 @@ class Recorder:
                 raise GazeError(f"recording {self._session.folder.name} is running; stop it first")
             self.close()
             try:
-                self._session = Session(self._new_folder(), self._rig, name, frames)
+                self._session = self._new_session(name, frames)
             except OSError as error:
                 raise GazeError(f"{self._folder}: a recording cannot be started: {error.strerror}") from error
             folder = self._session.folder
@@ -55,7 +56,6 @@ class Recorder:
             status = self._session.status()
         if status.error:
             raise GazeError(status.error)
-        log.info("stopped recording %s", status.folder, extra={"event": "recording_stopped", "folder": status.folder})
         return status
 
     def close(self) -> None:
@@ -75,9 +75,13 @@ class Recorder:
             raise GazeError((session and session.status().error) or "no recording is running; start one first")
         return session.store_target(time_ns, target)
 
-    def _new_folder(self) -> Path:
+    def _new_session(self, name: str, frames: bool) -> Session:
         numbers = (re.match(r"(\d+)_\d{4}-", path.name) for path in self._folder.iterdir())
         number = max((int(found[1]) for found in numbers if found), default=0) + 1
         folder = self._folder / f"{number:04}_{datetime.now(UTC):%Y-%m-%dT%H%M%SZ}"
         make_folder(folder)
-        return folder
+        try:
+            return Session(folder, self._rig, name, frames)
+        except OSError:
+            shutil.rmtree(folder, ignore_errors=True)  # it holds no sample, and would pass for the latest recording
+            raise

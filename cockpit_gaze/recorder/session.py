@@ -136,6 +136,9 @@ class Session:
         self._pictures.shutdown()
         self._footage.close()
         self._recent.clear()
+        if not self._error:
+            name = self.folder.name
+            log.info("stopped recording %s", name, extra={"event": "recording_stopped", "folder": name})
 
     def _commit(self) -> None:
         with self._lock:

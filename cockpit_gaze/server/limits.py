@@ -23,7 +23,7 @@ class RequestError(GazeError):
 
 
 class Pace:
-    """Admits `rate_hz` on average, and runs up to `lead` periods ahead of that: the generic cell rate algorithm."""
+    """Admits `rate_hz` on average, and runs up to `lead` periods ahead of that."""
 
     def __init__(self, rate_hz: float, lead: float) -> None:
         self._period_ns = 1e9 / rate_hz
@@ -36,7 +36,8 @@ class Pace:
         self._last_ns = time_ns
         if time_ns < self._due_ns - self._lead_ns:
             return False
-        self._due_ns = max(self._due_ns, time_ns) + self._period_ns
+        # Less than a period late keeps the schedule, or a rate just under the source's would fall short.
+        self._due_ns = (self._due_ns if time_ns < self._due_ns + self._period_ns else time_ns) + self._period_ns
         return True
 
 

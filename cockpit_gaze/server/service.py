@@ -138,5 +138,7 @@ def _refusing(method: Method) -> Method:
             return await method(request, context)
         except GazeError as error:
             await context.abort(CODES.get(type(error), grpc.StatusCode.FAILED_PRECONDITION), str(error))
+        except grpc.aio.InternalError as error:  # the client hung up during a write, which gRPC would log as our fault
+            raise asyncio.CancelledError from error
 
     return answer

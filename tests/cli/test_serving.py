@@ -1,22 +1,16 @@
+import json
 import os
 import re
 import subprocess
 import sys
-from contextlib import contextmanager
 from itertools import islice
+from urllib.request import ProxyHandler, build_opener
+
+import pytest
 
 from cockpit_gaze.clients import GazeClient
 from tests.recordings import EXAMPLES, copy_stills
-
-
-@contextmanager
-def serving(*arguments):
-    line = [sys.executable, "-m", "cockpit_gaze", "serve", "--port", "0", *map(str, arguments)]
-    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield process, process.stdout.readline().split()[-1]
-        finally:
-            process.kill()
+from tests.service import serving
 
 
 def test_a_recording_is_played_whole_to_the_first_watcher(command, tmp_path, profile):
@@ -42,8 +36,26 @@ def test_a_loop_goes_on_until_it_is_stopped(tmp_path):
     assert frames == [(frames[0] + step) % 3 for step in range(8)]
 
 
-def test_serve_needs_one_source(command):
-    assert "either --rig FILE, or --recording" in command("serve").stderr
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [((), "either --rig FILE, or --recording"), (("--record-frames",), "need --record DIR")],
+)
+def test_options_that_do_not_fit_together_are_refused(command, options, cause):
+    assert cause in command("serve", *options).stderr
+
+
+def test_json_logs_and_metrics(tmp_path):
+    options = "--loop", "--record", tmp_path / "out", "--metrics-port", 0, "--log-format", "json"
+    with serving("--recording", copy_stills(tmp_path / "r"), *options, stderr=subprocess.PIPE) as (process, _):
+        entries = [json.loads(process.stderr.readline()) for _ in range(2)]
+        with build_opener(ProxyHandler({})).open(entries[0]["url"]) as page:
+            assert b"cockpit_gaze_recording 1.0" in page.read()
+    assert [(entry["level"], entry["event"]) for entry in entries][1] == ("info", "recording_started")
+
+
+def test_the_last_error_is_json_too(command):
+    result = command("serve", "--log-format", "json")
+    assert (result.returncode, json.loads(result.stderr)["level"]) == (1, "error")
 
 
 def test_the_demo_says_that_it_is_rendered_and_shows_gaze_beside_the_target(command):

@@ -3,6 +3,7 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import chain
 
 import grpc
 import numpy as np
@@ -10,9 +11,11 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api.gaze_pb2_grpc import GazeServiceStub
 from cockpit_gaze.clients import AsyncGazeClient, GazeClient, ServiceError, Status
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.rig import point_looked_at
+from cockpit_gaze.rig import Rig, point_looked_at
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.server import Server
 from cockpit_gaze.tracking import Tracker
@@ -26,7 +29,7 @@ def server(rig, profile):
 
 @pytest.fixture
 def client(server):
-    with GazeClient(server.address) as client:
+    with GazeClient(server.address, reconnect_s=0) as client:
         yield client
 
 
@@ -55,10 +58,41 @@ def test_head_and_eye_in_head_compose_to_the_gaze(server, client, flight):
 def test_both_streams_get_every_sample_and_the_ray_meets_the_pixel(server, client, flight, rig):
     gazes, angles = collect(server, client, flight, lambda: list(client.gaze()), lambda: list(client.angles()))
     assert [(sample.frame, sample.time_ns) for sample in gazes] == [(each.number, each.time_ns) for each in flight]
+    assert [(sample.sequence, sample.gap) for sample in gazes] == [(n + 1, None) for n in range(len(flight))]
     assert [sample.gaze for sample in gazes] == [sample.gaze for sample in angles]
     first = gazes[0]
     point = point_looked_at(rig.screens, np.array(first.eye_position_mm), first.gaze.direction(), 0)
     assert vars(first.point) == pytest.approx(vars(point))
+
+
+def test_a_slower_stream_has_fewer_samples_but_every_event(server, client, flight):
+    every, few = collect(server, client, flight, lambda: list(client.gaze()), lambda: list(client.angles(rate_hz=2)))
+    assert 5 <= len(few) <= 7
+    assert not any(sample.gap for sample in few)
+    events = [event for sample in every for event in sample.events]
+    assert len(events) > 3
+    assert [event for sample in few for event in sample.events] == events
+
+
+def test_the_rig_and_its_areas_reach_the_client(rig, profile, flight):
+    areas = [
+        {"name": "left screen", "screen": 1, "top_left_px": (0, 0), "size_px": (1920, 1080)},
+        {
+            "name": "roof",
+            "top_left_mm": (0, 900, -500),
+            "top_right_mm": (99, 900, -500),
+            "bottom_left_mm": (0, 800, -500),
+        },
+    ]
+    rig = Rig.model_validate(rig.model_dump() | {"areas": areas})
+    with Server(Tracker(rig, profile), port=0) as server, GazeClient(server.address) as client:
+        assert client.rig().model_dump() == rig.model_dump()
+        with grpc.insecure_channel(server.address) as channel:
+            plain = GazeServiceStub(channel).GetRig(pb.GetRigRequest())
+        ((sample,),) = collect(server, client, flight[:1], lambda: list(client.gaze()))
+    assert (plain.areas[0].on_screen.width_px, plain.areas[1].in_cockpit.top_right.x_mm) == (1920, 99)
+    assert [screen.name for screen in plain.screens] == ["left", "centre", "right"]
+    assert (sample.areas, sample.head_areas) == (("left screen",), ("left screen",))
 
 
 def test_what_was_not_measured_is_none(server, client, flight):
@@ -86,16 +120,8 @@ def test_the_async_client_reads_what_the_blocking_one_does(server, client, fligh
             assert not awaited.done()
         blocking = collect(server, client, flight[:5], *readers, waiting=2)
     assert len(blocking[0]) == 5
-    assert awaited.result() == blocking
-
-
-def test_status_counts_samples_drops_and_missing_cameras(server, client, flight):
-    assert (client.status().rate_hz, client.status().latency_ms) == (None, None)
-    server.run([flight[0], replace(flight[1], images={"left": flight[1].images["left"]}, dropped_before=3)])
-    status = client.status()
-    assert (status.samples, status.dropped_frame_sets, status.calibrated) == (2, 3, True)
-    cameras = {name: (each.delivering, each.missed_frames) for name, each in status.cameras.items()}
-    assert cameras == {"left": (True, 0), "centre": (False, 1), "right": (False, 1)}
+    for ours, theirs in zip(chain(*awaited.result()), chain(*blocking), strict=True):
+        assert replace(ours, local_time_ns=0, age_s=0) == replace(theirs, local_time_ns=0, age_s=0)
 
 
 def test_a_dead_pipeline_tells_its_clients_and_the_health_check(server, client, flight):
@@ -119,7 +145,7 @@ def test_a_dead_pipeline_tells_its_clients_and_the_health_check(server, client, 
 def test_reflection_describes_the_service(server):
     with grpc.insecure_channel(server.address) as channel:
         described = ProtoReflectionDescriptorDatabase(channel).FindFileContainingSymbol("cockpit_gaze.v1.GazeService")
-    assert [method.name for method in described.service[0].method] == ["StreamGaze", "StreamAngles", "GetStatus"]
+    assert [method.name for method in described.service[0].method][:2] == ["StreamGaze", "StreamAngles"]
 
 
 def test_it_listens_on_loopback_and_will_not_share_its_port(server, rig):

@@ -1,0 +1,98 @@
+"""Stored frame sets and targets, read back by the commands that they are for."""
+
+import threading
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cockpit_gaze.calibration.people import looks_in, recordings_by_person
+from cockpit_gaze.capture import Recording
+from cockpit_gaze.capture.targets import read_targets
+from cockpit_gaze.cli.offline import calibrated
+from cockpit_gaze.clients import GazeClient, ScreenPoint, ServiceError, Status
+from cockpit_gaze.gazenet import Gazenet
+from cockpit_gaze.recorder import RecordedLog, Recorder, session
+from cockpit_gaze.recorder.footage import Footage
+from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking.table import write_csv, write_samples
+from tests.recordings import rows
+from tests.service import PERIOD_NS, blank, retimed, running, sample
+
+TARGET = ScreenPoint(1, 10, 20)
+
+
+@pytest.fixture
+def service(rig, tmp_path):
+    with (
+        closing(Recorder(tmp_path, rig)) as recorder,
+        running(Tracker(rig), recorder=recorder) as (server, feed),
+        GazeClient(server.address) as client,
+    ):
+        yield client, feed
+
+
+def test_track_replays_recorded_frames_as_export_gives_them(service, flight, tmp_path):
+    client, feed = service
+    frame_sets = retimed(flight[:8])
+    frame_sets[3] = replace(frame_sets[3], images={"left": frame_sets[3].images["left"]})
+    frame_sets[5] = replace(frame_sets[5], dropped_before=1)
+    del frame_sets[4]
+    client.start_recording(frames=True)
+    feed(*frame_sets)
+    recording = Recording(tmp_path / client.stop_recording().folder)
+    write_samples(map(Tracker(recording.rig).track, recording.frame_sets()), tmp_path / "tracked.csv")
+    write_csv(RecordedLog(recording.folder).samples(), tmp_path / "live.csv")
+    assert recording.frames == [0, 1, 2, 3, 5, 6, 7]
+    for tracked, live in zip(rows(tmp_path / "tracked.csv"), rows(tmp_path / "live.csv"), strict=True):
+        assert [tracked[key] == live[key] for key in ("frame", "time_s", "status")] == [True] * 3
+        assert float(tracked["gaze_yaw_deg"]) == pytest.approx(float(live["gaze_yaw_deg"]), abs=1)
+
+
+def test_stored_targets_make_a_recording_to_calibrate_and_train_on(service, stills, still_targets, tmp_path):
+    client, feed = service
+    client.start_recording()
+    frame_sets = retimed(stills[::2])
+    feed(*frame_sets)
+    for number, frames in reversed(list(enumerate(frame_sets))):
+        offset_ns = client.clock_offset(1).offset_ns
+        stored = client.store_target(still_targets[frames.number], frames.time_ns - offset_ns - PERIOD_NS // 3)
+        assert (stored.frame, stored.time_ns, stored.status) == (number, frames.time_ns, Status.OK)
+    recording = Recording(tmp_path / client.stop_recording().folder)
+    assert read_targets(recording)[13].screen == 3
+    assert np.array_equal(next(recording.frame_sets([1])).images["right"], stills[2].images["right"])
+    assert calibrated(recording).held_out_deg < 3
+    ((found,),) = (own.values() for own in recordings_by_person([tmp_path]).values())
+    assert sum(look is not None for _, look in looks_in(found, Gazenet())) >= 12
+
+
+def test_a_target_is_refused_rather_than_put_on_the_wrong_picture(service, flight, tmp_path):
+    client, feed = service
+    with pytest.raises(ServiceError, match="no recording is running"):
+        client.store_target(TARGET)
+    client.start_recording()
+    old, *_, last = frame_sets = retimed([flight[0], *[blank()] * 65, flight[1]])
+    feed(*frame_sets)
+    with pytest.raises(ServiceError, match="store a target within 2 s"):
+        client.store_target(TARGET, old.time_ns)
+    near_ns = last.time_ns - PERIOD_NS // 3
+    assert client.store_target(TARGET, near_ns) == client.store_target(TARGET, near_ns)
+    with pytest.raises(ServiceError, match="already has another target"):
+        client.store_target(ScreenPoint(2, 0, 0), near_ns)
+    stopped = client.stop_recording()
+    assert (stopped.targets, stopped.frame_sets) == (1, 1)
+    assert read_targets(Recording(tmp_path / stopped.folder)) == {66: TARGET}
+
+
+def test_a_slow_disk_costs_counted_pictures_but_no_samples(rig, flight, tmp_path, monkeypatch):
+    released, add = threading.Event(), Footage.add
+    monkeypatch.setattr(Footage, "add", lambda *arguments: released.wait() and add(*arguments))
+    monkeypatch.setattr(session, "MAX_PICTURE_LAG_NS", 3 * PERIOD_NS)
+    recorder = Recorder(tmp_path, rig)
+    recorder.start(frames=True)
+    for number in range(40):
+        recorder.add_sample(sample(number), flight[number])
+    released.set()
+    status = recorder.stop()
+    assert (status.samples, status.frame_sets, status.skipped_frame_sets) == (40, 3, 37)
