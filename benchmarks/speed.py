@@ -30,9 +30,10 @@ def spread(times_ms: list[float]) -> str:
     return f"median {np.median(times_ms):.2f} ms, 99th percentile {np.percentile(times_ms, 99):.2f} ms"
 
 
-def time_tracker(folder: Path, profile: Profile) -> list[float]:
+def time_tracker(folder: Path, profile: Profile, lamps: bool = True) -> list[float]:
     recording = Recording(folder)
-    frame_sets, tracker, times_ms = list(islice(recording.frame_sets(), 200)), Tracker(recording.rig, profile), []
+    rig = recording.rig if lamps else recording.rig.model_copy(update={"lamps_mm": []})
+    frame_sets, tracker, times_ms = list(islice(recording.frame_sets(), 200)), Tracker(rig, profile), []
     while len(times_ms) < TIMED_SETS:
         for frames in frame_sets:
             start_ns = now_ns()
@@ -73,6 +74,7 @@ def main() -> None:
     profile = calibrated(Recording(given.calibration)).profile
     tracked_ms = time_tracker(given.video, profile)
     print(f"tracked frame set, decoding aside: {spread(tracked_ms)}")
+    print(f"the same without lamps: {spread(time_tracker(given.video, profile, lamps=False))}")
     print(f"unrelated still, decoding aside: {spread(time_tracker(given.stills, profile))}")
     if given.peers:
         printed = subprocess.run(

@@ -35,7 +35,7 @@ def read_document(path: Path, kind: type[Kind], parse: Callable[[str], Any]) -> 
 
 def _describe(fault: Any) -> str:
     place = "".join(f" #{part + 1}" if isinstance(part, int) else f" {part}" for part in fault["loc"]).strip()
-    if place == "version":
+    if place == "version" and isinstance(fault["input"], int):
         return f"format version {fault['input']!r} is not one that this release reads; upgrade cockpit-gaze"
     plain = {"missing": "is missing", "extra_forbidden": "is not a known key"}
     if fault["type"] in plain:

@@ -41,7 +41,7 @@ class Row:
         return int(value)
 
     def _decimal(self, column: str) -> Decimal:
-        text = self.cells[column]
+        text = self.cells[column].replace("\N{MINUS SIGN}", "-")
         if _MAYBE_THOUSANDS.fullmatch(text):
             raise self.error(f"the comma in {column} {text!r} could mark decimals or thousands; use a decimal point")
         try:

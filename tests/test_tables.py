@@ -28,6 +28,10 @@ def test_files_as_people_save_them_read_alike(tmp_path, text):
     assert read(tmp_path, text) == [(0, 1.5), (1, 20)]
 
 
+def test_a_typographic_minus_is_a_minus(tmp_path):
+    assert read(tmp_path, "frame,x_px\n0,\u22121.5") == [(0, -1.5)]
+
+
 def test_nanoseconds_keep_every_digit(tmp_path):
     assert read(tmp_path, "frame,x_px\n1798761600123456789,0")[0][0] == 1798761600123456789
 

@@ -1,6 +1,7 @@
 """Named areas, on screens and in the cockpit, and which of them a ray hits."""
 
 import math
+import unicodedata
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -15,9 +16,10 @@ FLUSH_MM = 20.0  # surfaces this close behind the nearest are one with it, like 
 
 
 def _plain(name: str) -> str:
-    """Names go into tables, where a leading sign would start a formula and `|` joins several."""
-    if not (0 < len(name) <= 64 and name[0].isalnum() and all(c.isalnum() or c in " _-./()#&'" for c in name)):
-        raise ValueError(f"{name!r} must start with a letter or digit, and have up to 64 of them, spaces and _-./()#&'")
+    """Names go into tables, where a leading sign would start a formula, and `|` and the others part cells."""
+    name = " ".join(unicodedata.normalize("NFC", name).split())
+    if not (0 < len(name) <= 64 and name[0].isalnum() and name.isprintable() and set(name).isdisjoint('|,;"')):
+        raise ValueError(f'{name!r} must start with a letter or digit, have up to 64 characters, and none of | , ; "')
     return name
 
 

@@ -1,6 +1,7 @@
 """The pipeline of the paper's figure 1."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import replace
 
 from cockpit_gaze.api import Method, Status
@@ -70,12 +71,17 @@ class Tracker:
         opening_mm = first.opening_mm and first.opening_mm * head.size
         if first.status is Status.EYES_CLOSED:
             return Sample(frames.number, frames.time_ns, first.status, head, eye_opening_mm=opening_mm)
+        gaze = self._gaze(frames, head, first, readings)
+        pupil_mm = gaze.rays.pupil_diameter_mm if gaze.rays else None
+        return Sample(frames.number, frames.time_ns, Status.OK, head, gaze, opening_mm, pupil_mm)
 
+    def _gaze(self, frames: FrameSet, head: Head, first: Reading, further: Iterator[Reading]) -> Gaze:
+        """`further` views are read only if they are needed."""
         clear, correction = [first], self.profile.hybrid if self.profile else None
         rough = from_readings(clear, correction)
         rays, best = self._refined(frames, head, first, rough)
         if first.method is Method.HYBRID and (self._every_view or best is rough):
-            clear += [reading for reading in readings if reading.status is Status.OK]
+            clear += [reading for reading in further if reading.status is Status.OK]
         if best is rough:
             best = from_readings(clear, correction)
         if frames.time_ns is not None and not frames.still:
@@ -84,9 +90,7 @@ class Tracker:
             elif self._bridge:
                 best = self._bridge.carried(frames.time_ns, clear, correction, best)
         point = point_looked_at(self.rig.screens, head.eye_position_mm, best.direction, best.uncertainty_deg)
-        gaze = Gaze(best.direction, point, best.uncertainty_deg, best.method, tuple(clear), rays)
-        pupil_mm = rays.pupil_diameter_mm if rays else None
-        return Sample(frames.number, frames.time_ns, Status.OK, head, gaze, opening_mm, pupil_mm)
+        return Gaze(best.direction, point, best.uncertainty_deg, best.method, tuple(clear), rays)
 
     def _refined(
         self, frames: FrameSet, head: Head, reading: Reading, rough: Estimate

@@ -52,6 +52,7 @@ def test_a_ray_hits_the_nearest_surfaces_areas_the_smallest_first(tmp_path, targ
         ("screen = 2", "screen = 7", 'area "altimeter" is on screen 7'),
         ("[200, 200]", "[200, 900]", 'area "altimeter" reaches beyond screen 2'),
         ("altimeter", "=SUM(A1)", "must start with a letter or digit"),
+        ("altimeter", "a;=SUM(A1)", "none of"),
         ("altimeter", "Mirror", '2 areas are named "mirror"'),
         ("size_px = [200, 200]", "", "areas #3 on a screen size_px is missing"),
         ("[300.0, 300.0,", "[-300.0, 300.0,", "areas #4 in the cockpit: it faces away"),
@@ -60,6 +61,11 @@ def test_a_ray_hits_the_nearest_surfaces_areas_the_smallest_first(tmp_path, targ
 def test_a_wrong_area_is_refused(tmp_path, old, new, cause):
     with pytest.raises(GazeError, match=cause):
         rig_with(tmp_path, MORE.replace(old, new))
+
+
+def test_a_name_is_the_same_however_its_accents_and_spaces_are_stored(tmp_path):
+    rig = rig_with(tmp_path, MORE.replace("mirror", "re\u0301troviseur\u00a0gauche 30°"))
+    assert rig.areas[-1].name == "rétroviseur gauche 30°"
 
 
 def test_samples_name_the_areas_that_the_gaze_hits(tmp_path, stills, still_targets):
