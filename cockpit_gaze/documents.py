@@ -1,5 +1,6 @@
 """Reads the small files that users type or keep, with errors that name the file, the field and the cause."""
 
+import hashlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,6 +17,10 @@ class Document(BaseModel):
     """A part of a file. An unknown key is an error, since it is usually a misspelt one."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def _digest(self, include: Any) -> str:
+        """Of the named fields alone, so that it stays the same when a later release adds one."""
+        return hashlib.sha256(self.model_dump_json(include=include).encode()).hexdigest()[:16]
 
 
 Kind = TypeVar("Kind", bound=Document)

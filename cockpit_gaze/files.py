@@ -20,15 +20,18 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A scratch file that takes the place of `path` if the block ends well, and vanishes otherwise."""
+def replacing(path: Path, private: bool = False) -> Iterator[Path]:
+    """A scratch file that takes the place of `path` if the block ends well, and vanishes otherwise.
+
+    Only its owner can read a private one, as suits faces and gaze.
+    """
     if path.exists() and not path.is_file():
         raise GazeError(f"{path}: is a folder or a device; name a file to write")
     path = path.resolve()  # so that a link stays a link
     scratch = path.with_name(f".{path.name}.{os.getpid()}{path.suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        scratch.touch()
+        scratch.touch(0o600 if private else 0o666)
     except OSError as error:
         raise GazeError(f"{path}: cannot be written: {error.strerror}") from error
     try:

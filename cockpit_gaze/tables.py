@@ -1,4 +1,4 @@
-"""Reads CSV files as people and spreadsheets save them."""
+"""Reads CSV files as people and spreadsheets save them, and spells the numbers in those that we write."""
 
 import csv
 import io
@@ -53,11 +53,20 @@ class Row:
         raise self.error(f"{column} is {text!r}, but must be a number")
 
 
-def read_table(path: Path, columns: Sequence[str]) -> Iterator[Row]:
+def seconds(time_ns: int) -> str:
+    return "{}{}.{:09}".format("-" * (time_ns < 0), *divmod(abs(time_ns), 10**9))
+
+
+def cell(value: object) -> object:
+    return f"{value:.3f}" if isinstance(value, float) else value
+
+
+def read_table(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
     """The named columns alone. Titles above the header, empty rows and repeats of the header are passed over."""
     text = io.StringIO(read_text(path, MAX_BYTES))
     try:
         header_line, separator, header = _find_header(path, text, columns)
+        columns = [*columns, *(column for column in optional if column in header)]
         places = [header.index(column) for column in columns]
         reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
         for cells in reader:

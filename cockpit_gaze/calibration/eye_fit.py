@@ -56,7 +56,8 @@ class EyeFit:
         """From the last linearisation, which holds for any large part of the looks."""
         unknowns, cameras = np.split(self._solved(chosen_looks), [_ENDS[-1]])
         shifts_deg = (CAMERA_PRIOR_DEG * cameras).reshape(-1, 3).tolist()
-        return GlintProfile(eyes=_model(unknowns), camera_shifts_deg=dict(zip(self._cameras, shifts_deg, strict=True)))
+        by_camera = dict(zip(self._cameras, shifts_deg, strict=True))
+        return GlintProfile(eyes=_model(unknowns), lamps_mm=self._lamps_mm.tolist(), camera_shifts_deg=by_camera)
 
     def _solved(self, chosen_looks: Array) -> Array:
         rows = chosen_looks[self._looks]

@@ -19,7 +19,8 @@ def recordings_by_person(folders: Sequence[Path]) -> dict[Path, dict[str, Record
     for folder in folders:
         inner = [] if (folder / "rig.toml").exists() else sorted(path.parent for path in folder.glob("*/rig.toml"))
         for recording in map(Recording, inner or [folder]):
-            read_targets(recording)  # a broken table is reported before the long work starts
+            if not read_targets(recording):  # a broken table is reported before the long work starts
+                raise GazeError(f"{recording.folder / 'targets.csv'}: has no targets")
             if (mark := _fingerprint(recording)) in seen:
                 raise GazeError(f"{recording.folder}: is the same recording as {seen[mark]}; give each once")
             seen[mark] = recording.folder
@@ -37,9 +38,9 @@ def looks_in(recording: Recording, gazenet: Gazenet) -> Iterator[tuple[FrameSet,
 
 
 def _fingerprint(recording: Recording) -> str:
-    """Of its first and last pictures, which stay the same when it is moved or renamed."""
-    digest = hashlib.sha256()
-    for frames in recording.frame_sets(sorted({recording.frames[0], recording.frames[-1]})):
+    """Of its first, middle and last pictures, which stay the same when it is moved or renamed."""
+    digest, numbers = hashlib.sha256(), recording.frames
+    for frames in recording.frame_sets(sorted({numbers[0], numbers[len(numbers) // 2], numbers[-1]})):
         for image in frames.images.values():
             digest.update(image.tobytes())
     return digest.hexdigest()[:16]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cockpit_gaze.calibration.checks import check_fit, check_order, check_rejections
 from cockpit_gaze.calibration.eye_fit import EyeFit
 from cockpit_gaze.calibration.hybrid_fit import HybridFit
 from cockpit_gaze.calibration.looks import Look
@@ -14,15 +15,14 @@ from cockpit_gaze.rig import Angles, Array, Rig, ScreenPoint
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.tracking import Profile, Sample
 from cockpit_gaze.tracking.fusion import Estimate, from_glints, from_readings
-from cockpit_gaze.tracking.profile import GlintProfile, HybridProfile
+from cockpit_gaze.tracking.profile import SCALES, GlintProfile, HybridProfile
 
 MIN_TARGETS = 5
 FOLDS = 8
 POSTURE_TRUST, MAX_LEVEL_DEG = 0.7, 6.0
-MAX_ERROR_DEG = 15.0
-MAX_ERROR_SHARE = 0.85  # of the error made by guessing the targets' middle
 ASTRAY_MEDIANS, ASTRAY_DEG = 4.0, 2.0  # a look that misses by more than both was not at its target
 INSIDE_SHARE = 0.68
+CELL_DEG = 5.0
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Calibration:
     profile: Profile
     frames: int
     targets: int
+    screens: set[int]  # those that had a target
     rejected: tuple[ScreenPoint, ...]  # the targets that no frame looked at
     uncorrected_deg: float
     held_out_deg: float  # the mean error on targets that were left out of the fit
@@ -47,41 +48,46 @@ class _Trial:
     def best(self, values: Array) -> Array:
         return np.where(np.isnan(values[:, 1]), values[:, 0], values[:, 1])
 
-    def scale(self, method: int) -> dict[str, float]:
+    def scale(self, method: int) -> dict[str, object]:
         ratios = self.errors_deg[:, method] / self.spreads_deg[:, method]
-        return {"uncertainty_scale": float(np.nanquantile(ratios, INSIDE_SHARE))}
+        return {"uncertainty_scale": float(np.clip(np.nanquantile(ratios, INSIDE_SHARE), *SCALES))}
 
 
 def calibrate_person(
     rig: Rig, samples: Iterable[Sample], targets: Mapping[int, ScreenPoint], network: str
 ) -> Calibration:
     """`samples` come from a tracker without a profile, whose networks' fingerprint is `network`."""
-    looks, lost = [], Counter[str]()
+    by_frame, lost = {}, Counter[str]()
     for sample in samples:
         if look := Look.of(rig, sample, targets[sample.frame]):
-            looks.append(look)
+            by_frame[sample.frame] = look
         else:
             lost[sample.status] += 1
-    trial, kept = _fitted(rig, looks, lost), looks
-    errors_deg = trial.best(trial.errors_deg)
-    _check_that_it_follows(looks, float(np.median(errors_deg)))
+    kept = looks = list(by_frame.values())
+    trial = _fitted(rig, looks, lost)
+    check_order(by_frame)
+    check_fit(looks, float(np.median(trial.best(trial.errors_deg))))
     if (astray := _astray(trial)).any():
         kept = [look for look, out in zip(looks, astray, strict=True) if not out]
         trial = _fitted(rig, kept, lost + Counter({"not at their target": int(astray.sum())}))
+    used = _targets(kept)
+    rejected = tuple(target for target in _targets(looks) if target not in used)
+    check_rejections(len(rejected), len(rejected) + len(used))
 
     profile = Profile(
         network=network,
+        cameras={camera.name: camera.fingerprint for camera in rig.cameras},
         head_size=float(np.median([look.head.size for look in kept])),
         level_pitch_deg=_level_pitch_deg(kept),
-        hybrid=trial.hybrid.model_copy(update=trial.scale(0)),
+        hybrid=trial.hybrid.model_copy(update=trial.scale(0) | {"covered_deg": _covered_deg(kept)}),
         glints=trial.glints.model_copy(update=trial.scale(1)) if trial.glints else None,
     )
-    used = _targets(kept)
     return Calibration(
         profile=profile,
         frames=len(kept),
         targets=len(used),
-        rejected=tuple(target for target in _targets(looks) if target not in used),
+        screens={target.screen for target in used},
+        rejected=rejected,
         uncorrected_deg=float(np.mean([angle_between_deg(look.gaze.direction, look.direction) for look in kept])),
         held_out_deg=float(trial.best(trial.errors_deg).mean()),
     )
@@ -126,14 +132,10 @@ def _astray(trial: _Trial) -> Array:
     return astray
 
 
-def _check_that_it_follows(looks: Sequence[Look], error_deg: float) -> None:
-    middle = np.mean([look.direction for look in looks], axis=0)
-    scatter_deg = np.median([angle_between_deg(look.direction, middle) for look in looks])
-    if error_deg > min(MAX_ERROR_SHARE * scatter_deg, MAX_ERROR_DEG):
-        raise GazeError(
-            f"the gaze does not follow the targets: it is off by {error_deg:.1f}° after the fit, and they spread over"
-            f" {scatter_deg:.1f}°; spread them over the screens, and check their frame numbers and the rig"
-        )
+def _covered_deg(looks: Sequence[Look]) -> list[tuple[float, float]]:
+    angles = [Angles.of_direction(look.direction) for look in looks]
+    cells = np.unique(np.round([(each.yaw_deg / CELL_DEG, each.pitch_deg / CELL_DEG) for each in angles]), axis=0)
+    return [(yaw_deg, pitch_deg) for yaw_deg, pitch_deg in (CELL_DEG * cells).tolist()]
 
 
 def _level_pitch_deg(looks: Sequence[Look]) -> float:

@@ -31,5 +31,7 @@ def person(
     )
     for target in result.rejected:
         typer.echo(f"Left out, since it was not looked at: {describe_point(target)}")
+    for number in sorted({screen.number for screen in opened.rig.screens} - result.screens):
+        typer.echo(f"Screen {number} had no target, so the gaze will be less certain there.")
     if opened.rig.lamps_mm and not result.profile.glints:
         typer.echo("The lamps' glints were not seen, so only the network was fitted; check the lamps and lamps_mm.")

@@ -35,5 +35,5 @@ def calibrated(recording: Recording, model: Path | None = None) -> Calibration:
 
 def refuse_to_overwrite(out: Path, recording: Recording, *other_inputs: Path | None) -> None:
     inputs = [recording.folder / "targets.csv", *recording.paths, *filter(None, other_inputs)]
-    if out.exists() and any(path.resolve() in (out.resolve(), out.resolve().parent) for path in inputs):
-        raise GazeError(f"{out}: is one of the inputs, and would be lost; choose another --out")
+    if any(path.resolve() in (out.resolve(), out.resolve().parent) for path in inputs):
+        raise GazeError(f"{out}: is one of the inputs, or would be taken for one; choose another --out")

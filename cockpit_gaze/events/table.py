@@ -8,17 +8,21 @@ from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 
+import numpy as np
+
 from cockpit_gaze.api import Status
 from cockpit_gaze.api.event import Event, Movement
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.events.detector import EventDetector
 from cockpit_gaze.events.point import MAX_GAP_NS
+from cockpit_gaze.events.viewpoint import from_the_seat
 from cockpit_gaze.files import replacing
 from cockpit_gaze.rig import Angles, Array
-from cockpit_gaze.tables import Row, read_table
+from cockpit_gaze.tables import Row, cell, read_table, seconds
 
 FORMAT_VERSION = 1
 GAZE_COLUMNS = ("time_s", "status", "gaze_yaw_deg", "gaze_pitch_deg")
+EYE_COLUMNS = ("eye_x_mm", "eye_y_mm", "eye_z_mm")
 # fmt: off
 COLUMNS = (
     "movement", "start_s", "end_s", "duration_s", "gaze_yaw_deg", "gaze_pitch_deg", "amplitude_deg",
@@ -32,7 +36,7 @@ log = logging.getLogger(__name__)
 def events_in(path: Path) -> Iterator[Event]:
     detector = EventDetector()
     last_ns, usable, unordered_lines = None, False, []
-    for row in read_table(path, GAZE_COLUMNS):
+    for row in read_table(path, GAZE_COLUMNS, EYE_COLUMNS):
         time_ns, status = _time_ns(row), _status(row)
         if last_ns is not None:
             usable = usable or 0 < time_ns - last_ns <= MAX_GAP_NS
@@ -59,7 +63,7 @@ def events_in(path: Path) -> Iterator[Event]:
 def write_events(events: Iterable[Event], path: Path) -> Counter[Movement]:
     """Returns how many there were of each movement. If the events end in an error, nothing is written."""
     counts: Counter[Movement] = Counter()
-    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+    with replacing(path, private=True) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(COLUMNS)
         for event in events:
@@ -87,15 +91,17 @@ def _status(row: Row) -> Status:
 
 
 def _direction(row: Row) -> Array:
-    return Angles(_angle_deg(row, "gaze_yaw_deg", 180), _angle_deg(row, "gaze_pitch_deg", 90)).direction()
+    gaze = Angles(_within(row, "gaze_yaw_deg", 180, "degrees"), _within(row, "gaze_pitch_deg", 90, "degrees"))
+    eye_mm = [_within(row, column, 999, "millimetres") if column in row.cells else 0.0 for column in EYE_COLUMNS]
+    return from_the_seat(np.array(eye_mm), gaze.direction())
 
 
-def _angle_deg(row: Row, column: str, limit_deg: int) -> float:
-    # No angle runs to thousands, so the comma in 33,925 can only mark decimals.
+def _within(row: Row, column: str, limit: int, unit: str) -> float:
+    # No value runs to thousands, so the comma in 33,925 can only mark decimals.
     dotted = replace(row, cells={column: row.cells[column].replace(",", ".")}) if "," in row.cells[column] else row
-    if abs(angle_deg := dotted.number(column)) > limit_deg:
-        raise row.error(f"{column} is {row.cells[column]!r}, but must be degrees, from -{limit_deg} to {limit_deg}")
-    return angle_deg
+    if abs(value := dotted.number(column)) > limit:
+        raise row.error(f"{column} is {row.cells[column]!r}, but must be {unit}, from -{limit} to {limit}")
+    return value
 
 
 def _cells(event: Event) -> list[object]:
@@ -103,7 +109,7 @@ def _cells(event: Event) -> list[object]:
     gaze = (event.gaze.yaw_deg, event.gaze.pitch_deg) if event.gaze else (None, None)
     return [
         event.movement,
-        *("{}.{:09}".format(*divmod(time_ns, 10**9)) for time_ns in times_ns),
-        *("" if value is None else f"{value:.3f}" for value in (*gaze, event.amplitude_deg, event.peak_speed_deg_s)),
+        *map(seconds, times_ns),
+        *map(cell, (*gaze, event.amplitude_deg, event.peak_speed_deg_s)),
         FORMAT_VERSION,
     ]

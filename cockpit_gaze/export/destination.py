@@ -15,9 +15,7 @@ def writing(paths: Sequence[Path], overwrite: bool) -> Iterator[list[Path]]:
         if path.exists() and not overwrite:
             raise GazeError(f"{path}: exists already; choose another --out, or pass --overwrite")
     with ExitStack() as stack:
-        scratches = [stack.enter_context(replacing(path)) for path in paths]
-        for scratch in scratches:
-            scratch.chmod(0o600)
+        scratches = [stack.enter_context(replacing(path, private=True)) for path in paths]
         try:
             yield scratches
         except OSError as error:

@@ -21,7 +21,8 @@ from cockpit_gaze.recorder import RecordedLog
 from cockpit_gaze.recorder.private import make_folder
 from cockpit_gaze.rig import Rig, Screen
 from cockpit_gaze.rig.geometry import cross, unit
-from cockpit_gaze.tracking.table import FORMAT_VERSION, cell, seconds
+from cockpit_gaze.tables import cell, seconds
+from cockpit_gaze.tracking.table import FORMAT_VERSION
 
 BIDS_VERSION = "1.11.0"
 MISSING = "n/a"

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from cockpit_gaze.export.destination import with_markers, writing
 from cockpit_gaze.recorder import RecordedLog
-from cockpit_gaze.tracking.table import FORMAT_VERSION, seconds, write_csv
+from cockpit_gaze.tables import seconds
+from cockpit_gaze.tracking.table import FORMAT_VERSION, write_csv
 
 
 def as_text(text: str) -> str:

@@ -16,6 +16,7 @@ __all__ = ["BaslerSource", "Camera", "WebcamSource"]
 
 MIN_DISTANCE_MM = 50.0
 MAX_ASIDE_DEG = 70.0
+GEOMETRY = {"size_px", "focal_px", "centre_px", "distortion", "position_mm", "rotation"}
 Focal = Annotated[float, Field(ge=50, le=1e6)]
 
 
@@ -60,6 +61,11 @@ class Camera(Document):
         if x + width > self.size_px[0] or y + height > self.size_px[1]:
             raise ValueError("region_px reaches beyond size_px; it is x, y, width and height in the calibrated picture")
         return self
+
+    @property
+    def fingerprint(self) -> str:
+        """Of its geometry."""
+        return self._digest(GEOMETRY)
 
     @property
     def region_px(self) -> tuple[int, int, int, int]:

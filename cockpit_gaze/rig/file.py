@@ -1,6 +1,5 @@
 """The rig file: screens, cameras, lamps and named areas around a seat."""
 
-import hashlib
 import math
 import tomllib
 from collections import Counter
@@ -8,11 +7,11 @@ from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from cockpit_gaze.documents import Document, read_document
 from cockpit_gaze.rig.area import Area, ScreenArea
-from cockpit_gaze.rig.camera import Camera
+from cockpit_gaze.rig.camera import GEOMETRY, MIN_DISTANCE_MM, Camera
 from cockpit_gaze.rig.geometry import Array
 from cockpit_gaze.rig.screen import Screen, Vector, point_looked_at
 
@@ -28,6 +27,13 @@ class Rig(Document):
     landmarks: Literal["hourglass", "fan"] = "hourglass"
     seat_radius_mm: float = Field(default=300.0, gt=0)
     frame_rate_hz: float = Field(default=30.0, ge=1, le=1000)
+
+    @field_validator("lamps_mm")
+    @classmethod
+    def _has_its_lamps_clear_of_the_eyes(cls, lamps_mm: list[Vector]) -> list[Vector]:
+        if (nearest_mm := min((math.hypot(*lamp) for lamp in lamps_mm), default=math.inf)) < MIN_DISTANCE_MM:
+            raise ValueError(f"a lamp is only {nearest_mm:.3g} mm from the eyes; positions are in millimetres")
+        return lamps_mm
 
     @model_validator(mode="after")
     def _has_no_twins(self) -> Self:
@@ -60,9 +66,8 @@ class Rig(Document):
     @property
     def layout(self) -> str:
         """A fingerprint of the screens' and cameras' geometry."""
-        leave_out = {"screens": {"__all__": {"name"}}, "cameras": {"__all__": {"source"}}}
-        geometry = self.model_dump_json(include={"screens", "cameras"}, exclude=leave_out)
-        return hashlib.sha256(geometry.encode()).hexdigest()[:16]
+        screen = {"number", "size_px", "top_left_mm", "top_right_mm", "bottom_left_mm"}
+        return self._digest({"screens": {"__all__": screen}, "cameras": {"__all__": {"name", *GEOMETRY}}})
 
     def reach_mm(self, origin_mm: Array, direction: Array) -> float:
         """How far a ray goes to the screens. One that misses them is given the distance of their nearest edge."""

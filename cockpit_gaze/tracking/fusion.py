@@ -17,6 +17,7 @@ AVERAGE_EYES = EyeModel()
 # Without a profile: for kappa and the shape of a person's eyes, which no picture shows.
 HYBRID_STRANGER_DEG, GLINT_STRANGER_DEG = 3.0, 1.5
 AGREEMENT_SPREADS = 4.0
+COVERED_DEG, EXTRAPOLATION_ERROR = 10.0, 0.08  # a correction holds this near to a target; its error per degree beyond
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +31,13 @@ def from_readings(readings: Sequence[Reading], profile: HybridProfile | None) ->
     angles = [profile.corrected(reading) if profile else reading.gaze for reading in readings]
     directions = [each.direction() @ reading.frontal_from_rig for each, reading in zip(angles, readings, strict=True)]
     weights = np.array([reading.spread_deg**-2 for reading in readings])
-    uncertainty_deg = float(weights.sum() ** -0.5)
+    direction, uncertainty_deg = unit(weights @ np.array(directions)), float(weights.sum() ** -0.5)
     if profile:
-        uncertainty_deg *= profile.uncertainty_scale
+        beyond_deg = max(profile.gap_deg(direction) - COVERED_DEG, 0)
+        uncertainty_deg = math.hypot(uncertainty_deg * profile.uncertainty_scale, EXTRAPOLATION_ERROR * beyond_deg)
     elif readings[0].method is Method.HYBRID:  # a lab's model has measured its own error
         uncertainty_deg = math.hypot(uncertainty_deg, HYBRID_STRANGER_DEG)
-    return Estimate(unit(weights @ np.array(directions)), uncertainty_deg, readings[0].method)
+    return Estimate(direction, uncertainty_deg, readings[0].method)
 
 
 def from_glints(rays: EyeRays, head: Head, rig: Rig, guess: Array, profile: GlintProfile | None) -> Estimate:

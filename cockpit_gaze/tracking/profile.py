@@ -1,6 +1,8 @@
 """What calibration has learnt of a person: corrections to the hybrid, and a model of their eyes."""
 
 import json
+import logging
+import math
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -17,12 +19,16 @@ from cockpit_gaze.gazenet.reader import FEATURES
 from cockpit_gaze.landmarks.face_model import IRIS_DEPTH_MM
 from cockpit_gaze.landmarks.head import SIZES, Head
 from cockpit_gaze.rig import Angles, Array, Rig
+from cockpit_gaze.rig.screen import Vector
 
 TERMS = 9 + FEATURES
 TERM_DEG, TERM_MM = 20.0, 100.0
 Degrees = Annotated[float, Field(ge=-180, le=180)]
 Shift = tuple[Degrees, Degrees]  # of yaw and of pitch
-Scale = Annotated[float, Field(gt=0, le=1000)]  # of the error after correction, to a method's own spread
+SCALES = 0.01, 1000.0
+Scale = Annotated[float, Field(ge=SCALES[0], le=SCALES[1])]  # of the error after correction, to a method's own spread
+
+log = logging.getLogger(__name__)
 
 
 def terms(reading: Reading) -> Array:
@@ -44,6 +50,15 @@ class HybridProfile(Document):
     shifts_deg: list[Shift] = Field(min_length=TERMS, max_length=TERMS)  # for each of `terms`
     camera_shifts_deg: dict[str, Shift]
     uncertainty_scale: Scale = 1.0
+    covered_deg: list[Shift] = Field(default=[])  # the directions, in the rig, in which there were targets
+
+    @cached_property
+    def _covered(self) -> Array:
+        return np.array([Angles(*each).direction() for each in self.covered_deg])
+
+    def gap_deg(self, direction: Array) -> float:
+        """From a direction to the nearest target."""
+        return math.degrees(math.acos(min((self._covered @ direction).max(), 1))) if self.covered_deg else 0.0
 
     @cached_property
     def _shifts_deg(self) -> Array:
@@ -57,6 +72,7 @@ class HybridProfile(Document):
 
 class GlintProfile(Document):
     eyes: EyeModel
+    lamps_mm: list[Vector]
     camera_shifts_deg: dict[str, tuple[Degrees, Degrees, Degrees]]  # along the rig's axes, for errors in the rig file
     uncertainty_scale: Scale = 1.0
 
@@ -64,6 +80,7 @@ class GlintProfile(Document):
 class Profile(Document):
     version: Literal[1] = 1
     network: str  # the fingerprint of the networks whose errors this corrects
+    cameras: dict[str, str]  # by name, the fingerprints of their geometry, whose errors it corrects too
     head_size: float = Field(ge=SIZES[0], le=SIZES[1])
     level_pitch_deg: float = Field(ge=-90, le=90)  # the pitch that the face's shape suggests when the head is level
     hybrid: HybridProfile
@@ -72,17 +89,23 @@ class Profile(Document):
     @classmethod
     def load(cls, path: Path, rig: Rig, network: str) -> Self:
         profile = read_document(path, cls, json.loads)
-        if not any(camera.name in profile.hybrid.camera_shifts_deg for camera in rig.cameras):
-            cameras = ", ".join(profile.hybrid.camera_shifts_deg)
-            raise GazeError(f"{path}: was made in another rig, with cameras {cameras}; calibrate again in this one")
+        changes = [
+            f'camera "{each.name}"' for each in rig.cameras if profile.cameras.get(each.name) != each.fingerprint
+        ]
+        if profile.glints and not set(rig.lamps_mm) <= set(profile.glints.lamps_mm):
+            changes.append("a lamp")
+        if changes:
+            raise GazeError(f"{path}: was made in another rig: {changes[0]} is new or has changed; calibrate again")
         if profile.network != network:
             raise GazeError(
                 f"{path}: was made with another gaze network; give the same --model, or run `calibrate person` again"
             )
+        if rig.lamps_mm and not profile.glints:
+            log.warning("%s: was made without the lamps' glints; calibrate again to have their accuracy", path)
         return profile
 
     def save(self, path: Path) -> None:
-        with replacing(path) as scratch:
+        with replacing(path, private=True) as scratch:
             scratch.write_text(self.model_dump_json(indent=1), encoding="utf-8")
 
     def levelled(self, head: Head) -> Head:

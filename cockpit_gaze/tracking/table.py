@@ -12,6 +12,7 @@ from cockpit_gaze.api.event import Event
 from cockpit_gaze.api.wire import method_of, present, status_of
 from cockpit_gaze.files import replacing
 from cockpit_gaze.rig import Angles
+from cockpit_gaze.tables import cell, seconds
 from cockpit_gaze.tracking.sample import Sample
 
 FORMAT_VERSION = 1
@@ -74,14 +75,6 @@ def row_of(message: pb.Sample) -> dict[str, Any]:
     return row
 
 
-def seconds(time_ns: int) -> str:
-    return "{}{}.{:09}".format("-" * (time_ns < 0), *divmod(abs(time_ns), 10**9))
-
-
-def cell(value: object) -> object:
-    return f"{value:.3f}" if isinstance(value, float) else value
-
-
 def write_csv(messages: Iterable[pb.Sample], path: Path) -> Counter[Status]:
     """Returns how many samples had each status."""
     statuses: Counter[Status] = Counter()
@@ -96,13 +89,13 @@ def write_csv(messages: Iterable[pb.Sample], path: Path) -> Counter[Status]:
 
 def write_samples(samples: Iterable[Sample], path: Path) -> Counter[Status]:
     """If the samples end in an error, nothing is written."""
-    with replacing(path) as scratch:
-        scratch.chmod(0o600)  # gaze is personal data
+    with replacing(path, private=True) as scratch:
         return write_csv(map(message_of, samples), scratch)
 
 
 def _event(event: Event) -> pb.EyeEvent:
-    return pb.EyeEvent(**vars(event) | {"movement": f"MOVEMENT_{event.movement.name}", "gaze": _direction(event.gaze)})
+    own: dict[str, Any] = {"movement": f"MOVEMENT_{event.movement.name}", "gaze": _direction(event.gaze)}
+    return pb.EyeEvent(**vars(event) | own)
 
 
 def _direction(angles: Angles | None) -> pb.Direction | None:

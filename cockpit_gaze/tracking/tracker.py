@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from cockpit_gaze.api import Method, Status
 from cockpit_gaze.capture import FrameSet
-from cockpit_gaze.events import EventDetector, GazeFilter
+from cockpit_gaze.events import EventDetector, GazeFilter, from_the_seat
 from cockpit_gaze.gazenet import EyeRays, Gazenet, Reading
 from cockpit_gaze.gazenet.glints import matched
 from cockpit_gaze.gazenet.iris import IrisReader
@@ -42,11 +42,11 @@ class Tracker:
         sample = self._with_areas(self._measure(frames))
         if frames.still or frames.time_ns is None:
             return sample
-        direction = sample.gaze.direction if sample.gaze else None
-        sample = replace(
-            sample, events=self._events.step(frames.time_ns, direction, sample.status is Status.EYES_CLOSED)
+        seen = (
+            from_the_seat(sample.head.eye_position_mm, sample.gaze.direction) if sample.head and sample.gaze else None
         )
-        steady = self._filter.step(frames.time_ns, direction)
+        sample = replace(sample, events=self._events.step(frames.time_ns, seen, sample.status is Status.EYES_CLOSED))
+        steady = self._filter.step(frames.time_ns, sample.gaze.direction if sample.gaze else None)
         if steady is None or sample.head is None or sample.gaze is None:
             return sample
         point = point_looked_at(self.rig.screens, sample.head.eye_position_mm, steady, sample.gaze.uncertainty_deg)

@@ -5,6 +5,7 @@ import pytest
 
 from cockpit_gaze.api import Status
 from cockpit_gaze.calibration import calibrate_person
+from cockpit_gaze.calibration.looks import Look
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.rig.geometry import angle_between_deg
@@ -41,6 +42,19 @@ def test_glints_bring_the_held_out_error_under_half_a_degree(rig, samples, still
     result = calibrate_person(rig, samples, still_targets, "net")
     assert (result.targets, result.rejected) == (27, ())
     assert result.held_out_deg < 0.5 < result.uncorrected_deg
+
+
+@pytest.mark.parametrize("lamps", [True, False])
+def test_about_two_errors_in_three_are_inside_the_uncertainty(rig, stills, samples, still_targets, lamps):
+    rig, inside = rig if lamps else rig.model_copy(update={"lamps_mm": []}), []
+    for fold in range(4):
+        seen = [each for each in (samples if lamps else without_glints(samples)) if each.frame % 4 != fold]
+        for sample in map(
+            Tracker(rig, calibrate_person(rig, seen, still_targets, "net").profile).track, stills[fold::4]
+        ):
+            wanted = Look.of(rig, sample, still_targets[sample.frame]).direction
+            inside.append(angle_between_deg(sample.gaze.direction, wanted) < sample.gaze.uncertainty_deg)
+    assert 0.5 < np.mean(inside) < 0.9
 
 
 def test_an_offset_and_a_gain_are_undone(rig, samples, still_targets, profile):
@@ -84,6 +98,28 @@ def test_shuffled_targets_are_refused(rig, samples, still_targets, seed):
     shuffled = dict(zip(np.random.default_rng(seed).permutation(27).tolist(), still_targets.values(), strict=True))
     with pytest.raises(GazeError, match="the gaze does not follow the targets"):
         calibrate_person(rig, samples, shuffled, "net")
+
+
+@pytest.mark.parametrize("glints", [True, False])
+@pytest.mark.parametrize("slip", [1, -1, 3])
+def test_targets_under_the_wrong_frame_numbers_are_refused(rig, samples, still_targets, slip, glints):
+    slipped = {frame + slip: target for frame, target in still_targets.items()}
+    kept = [each for each in (samples if glints else without_glints(samples)) if each.frame in slipped]
+    with pytest.raises(GazeError, match=f"fits the target of frame .{abs(slip)} far better"):
+        calibrate_person(rig, kept, slipped, "net")
+
+
+def test_pixels_of_a_smaller_screen_are_refused(rig, samples, still_targets):
+    smaller = {n: replace(each, x_px=each.x_px / 1.5, y_px=each.y_px / 1.5) for n, each in still_targets.items()}
+    with pytest.raises(GazeError, match="more than eyes differ"):
+        calibrate_person(rig, samples, smaller, "net")
+
+
+def test_a_few_targets_in_one_corner_do_not_overrule_the_glints_elsewhere(rig, stills, samples, still_targets):
+    result = calibrate_person(rig, samples[:5], still_targets, "net")
+    assert result.screens == {1}
+    for sample in map(Tracker(rig, result.profile).track, stills[18:]):
+        assert angle_between_deg(sample.gaze.direction, samples[sample.frame].gaze.direction) < 3
 
 
 def test_too_few_targets_are_refused_with_the_reason(rig, samples, still_targets):

@@ -1,5 +1,6 @@
 import csv
 
+import numpy as np
 import pytest
 
 from cockpit_gaze.cli.events import events
@@ -44,6 +45,14 @@ def test_a_file_gives_the_events_of_the_live_stream(tmp_path, capsys, first_ns):
         "duration_s",
         "format_version",
     ]
+
+
+def test_eyes_that_hold_a_target_while_the_head_travels_are_fixating(tmp_path):
+    lines = [HEADER.strip() + ",eye_x_mm,eye_y_mm,eye_z_mm"]
+    for n in range(60):
+        lines.append(f"{n / 60:.6f},ok,{Angles.of_direction(np.array([-2.0 * n, 0, -700])).yaw_deg},0,{2 * n},0,0")
+    (row,) = run(tmp_path, "\n".join(lines))
+    assert (row["movement"], float(row["duration_s"])) == ("fixation", pytest.approx(1, abs=0.05))
 
 
 def test_semicolons_and_decimal_commas_change_nothing(tmp_path):

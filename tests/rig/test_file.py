@@ -29,6 +29,7 @@ def test_a_file_saved_by_notepad_is_the_same_rig(tmp_path):
         (", -550.0]", ", 550.0]", "faces away from the seat"),
         ("[0.0, 0.0, -550.0]", "[0.0, 0.0, -0.55]", "position_mm is in millimetres"),
         ("[0.0, 0.0, 3.14159]", "[0.0, 3.14159, 0.0]", "looks 180° away from the seat"),
+        ("# A 14", "lamps_mm = [[0.2, 0.1, -0.7]]\n#", "lamps_mm: a lamp is only 0.735 mm"),
         ('name = "webcam"', 'name = "../webcam"', "cannot name a folder"),
         ("rotation", "distortion = [0.1]\nrotation", "has 1 coefficients"),
         ("# A 14", "version = 2\nnovel = 1\n#", "format version 2 .*upgrade"),

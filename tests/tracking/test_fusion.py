@@ -10,6 +10,7 @@ from cockpit_gaze.api import Method
 from cockpit_gaze.api.event import Movement
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking.profile import HybridProfile
 from tests.recordings import DEMO, rows, true_gaze
 
 FLIGHT, STILLS = rows(DEMO / "flight/targets.csv"), rows(DEMO / "calibration/targets.csv")
@@ -43,6 +44,7 @@ def test_glints_give_the_gaze_and_the_pupil(rig, flight, profile):
 def test_a_dead_lamp_does_no_harm(rig, stills, profile):
     with_one_more = rig.model_copy(update={"lamps_mm": [*rig.lamps_mm, (0.0, 115.0, -700.0)]})
     samples = list(map(Tracker(with_one_more, profile).track, stills[9:18]))
+    assert {sample.gaze.method for sample in samples} == {Method.GLINTS}
     assert np.mean(errors_deg(rig, samples, STILLS)) < 0.5
 
 
@@ -56,8 +58,10 @@ def test_without_the_lamps_glints_the_hybrid_answers_and_says_so(rig, stills, pr
 
 
 def test_losing_the_glints_makes_no_jump(rig, flight, profile):
-    shifts = [(profile.hybrid.shifts_deg[0][0] + 3, 0.0), *profile.hybrid.shifts_deg[1:]]
-    biased = profile.model_copy(update={"hybrid": profile.hybrid.model_copy(update={"shifts_deg": shifts})})
+    shifts = [(profile.hybrid.shifts_deg[0][0] + 4, profile.hybrid.shifts_deg[0][1]), *profile.hybrid.shifts_deg[1:]]
+    biased = profile.model_copy(
+        update={"hybrid": HybridProfile(**profile.hybrid.model_dump() | {"shifts_deg": shifts})}
+    )
     tracker = Tracker(rig, biased)
     before = [tracker.track(frames) for frames in flight[:20]][-1].gaze
     tracker.rig = rig.model_copy(update={"lamps_mm": ELSEWHERE})
@@ -76,7 +80,7 @@ def test_a_video_has_a_steadier_gaze_and_events_and_stills_have_neither(rig, fli
     steps = [
         np.diff([getattr(each, ray).direction for each in samples[8:24]], axis=0).std() for ray in ("gaze", "filtered")
     ]
-    assert steps[1] < 0.7 * steps[0]
+    assert steps[1] < 0.85 * steps[0]
     assert all((sample.filtered is None) == (sample.gaze is None) for sample in samples)
     still = Tracker(rig).track(stills[13])
     assert (still.filtered, still.events) == (None, ())

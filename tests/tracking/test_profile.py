@@ -8,14 +8,25 @@ from cockpit_gaze.tracking import Profile
 
 def test_a_saved_profile_opens_whole(tmp_path, rig, profile):
     profile.save(tmp_path / "p.json")
-    assert Profile.load(tmp_path / "p.json", rig, profile.network) == profile
+    assert Profile.load(tmp_path / "p.json", rig, profile.network).model_dump() == profile.model_dump()
+
+
+def test_a_profile_outlives_a_camera_or_a_lamp_but_not_a_move(tmp_path, rig, profile):
+    profile.save(tmp_path / "p.json")
+    fewer = rig.model_copy(update={"cameras": rig.cameras[1:], "lamps_mm": rig.lamps_mm[1:]})
+    assert Profile.load(tmp_path / "p.json", fewer, profile.network).glints == profile.glints
+    moved = rig.cameras[0].model_copy(update={"position_mm": (-400.0, -200.0, -500.0)})
+    with pytest.raises(GazeError, match='camera "left" is new or has changed'):
+        Profile.load(tmp_path / "p.json", rig.model_copy(update={"cameras": [moved]}), profile.network)
 
 
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
         ({"network": "0123"}, "another gaze network"),
-        ({"hybrid": {"camera_shifts_deg": {"webcam": (0, 0)}}}, "another rig, with cameras webcam"),
+        ({"cameras": {"centre": "0123"}}, 'another rig: camera "centre" is new or has changed'),
+        ({"glints": {"lamps_mm": [(0, 0, -700)]}}, "another rig: a lamp is new"),
+        ({"hybrid": {"uncertainty_scale": 1e-200}}, "uncertainty_scale: .*greater than"),
         ({"version": 9}, "format version 9"),
         ({"hybrid": {"shifts_deg": []}}, "shifts_deg: .*at least"),
         ({"glints": {"eyes": {"cornea_radius_mm": 0}}}, "cornea_radius_mm: .*greater than"),

@@ -1,0 +1,58 @@
+"""Refuses targets that cannot be the ones that were shown. A fit would bend to them, and report a small error."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from cockpit_gaze.calibration.looks import Look
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.rig.geometry import angle_between_deg, unit
+
+MAX_ERROR_DEG = 15.0
+MAX_ERROR_SHARE = 0.85  # of the error made by guessing the targets' middle
+MAX_GLINT_OFFSET_DEG = 6.0  # before the fit; four times what eyes differ by
+MAX_REJECTED_SHARE = 0.3
+SLIPS = (-3, -2, -1, 1, 2, 3)
+SLIP_ERROR_SHARE = 0.5
+ADVICE = "check the frame numbers and pixels in targets.csv, and the rig"
+
+
+def check_order(looks: Mapping[int, Look]) -> None:
+    """`looks` are by frame. On a regular grid, targets that are one frame out look much like an offset."""
+
+    def scatter_deg(slip: int) -> float:
+        pairs = [(look, looks[frame + slip]) for frame, look in looks.items() if frame + slip in looks]
+        if 2 * len(pairs) <= len(looks):
+            return np.inf
+        misses = np.array(
+            [own.gaze.direction - unit(other.target_mm - own.head.eye_position_mm) for own, other in pairs]
+        )
+        return float(np.degrees(np.linalg.norm(misses - misses.mean(axis=0), axis=1).mean()))
+
+    # Where a target lasts for many frames, eyes that lag behind it are normal, and those frames are left out later.
+    if len(looks) < 3 * len({look.target for look in looks.values()}):
+        slip = min(SLIPS, key=scatter_deg)
+        if scatter_deg(slip) < SLIP_ERROR_SHARE * scatter_deg(0):
+            raise GazeError(
+                f"the gaze in each frame fits the target of frame {slip:+} far better than its own;"
+                " the frames in targets.csv count from 0"
+            )
+
+
+def check_fit(looks: Sequence[Look], error_deg: float) -> None:
+    """`error_deg` is the median on targets that were left out of the fit."""
+    middle = np.mean([look.direction for look in looks], axis=0)
+    scatter_deg = np.median([angle_between_deg(look.direction, middle) for look in looks])
+    if error_deg > min(MAX_ERROR_SHARE * scatter_deg, MAX_ERROR_DEG):
+        raise GazeError(
+            f"the gaze does not follow the targets: it is off by {error_deg:.1f}° after the fit, and they spread over"
+            f" {scatter_deg:.1f}°; spread them over the screens, and {ADVICE}"
+        )
+    offsets_deg = [angle_between_deg(look.gaze.direction, look.direction) for look in looks if look.gaze.rays]
+    if 2 * len(offsets_deg) > len(looks) and (offset_deg := np.median(offsets_deg)) > MAX_GLINT_OFFSET_DEG:
+        raise GazeError(f"the glints put the gaze {offset_deg:.1f}° from the targets, more than eyes differ; {ADVICE}")
+
+
+def check_rejections(rejected: int, targets: int) -> None:
+    if rejected > MAX_REJECTED_SHARE * targets:
+        raise GazeError(f"{rejected} of {targets} targets were not looked at; record again, or {ADVICE}")
