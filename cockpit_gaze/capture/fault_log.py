@@ -22,8 +22,9 @@ class FaultLog:
             words, word = self._words.setdefault(name, set()), reason.partition(":")[0]
             if word not in words:
                 words.add(word)
-                log.warning('camera "%s": %s', name, reason)
+                log.warning('camera "%s": %s', name, reason, extra={"event": "camera_fault"})
         for name in frames.images:
             if name in self._words and time_ns - self._failed_ns[name] >= STEADY_NS:
                 del self._words[name]
-                log.warning('camera "%s": is back; frame sets missed: %d', name, self._missed.pop(name))
+                missed = self._missed.pop(name)
+                log.warning('camera "%s": is back; frame sets missed: %d', name, missed, extra={"event": "camera_back"})

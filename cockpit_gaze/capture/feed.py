@@ -20,6 +20,7 @@ class FrameSet:
     time_ns: int | None
     images: Mapping[str, Array]
     still: bool = False  # unrelated to the frame set before it
+    last: bool = False  # no frame set follows
     dropped_before: int = 0  # live frame sets that this one replaced before they were tracked; `number` counts them
     times_ns: Mapping[str, int] = field(default_factory=dict)  # of each picture's exposure, where that is known
     faults: Mapping[str, str] = field(default_factory=dict)  # why a camera gave no picture, as "word: cause"

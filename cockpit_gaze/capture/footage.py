@@ -24,6 +24,15 @@ class ImageFolder:
         self._files = sorted(images, key=_natural_order)
         self.count = len(self._files)
 
+    @property
+    def gaps(self) -> set[int] | None:
+        """The places at which the files' numbers skip. None if the names do not count frames."""
+        numbers = [int(found[-1]) for file in self._files if (found := re.findall(r"\d+", file.stem))]
+        steps = np.diff(numbers)
+        if len(numbers) < self.count or 2 * (steps == 1).sum() <= len(steps):
+            return None
+        return set((np.flatnonzero(steps != 1) + 1).tolist())
+
     def picture(self, index: int) -> Array:
         file = self._files[index]
         try:

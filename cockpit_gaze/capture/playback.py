@@ -25,6 +25,7 @@ def played(recording: Recording, loop: bool) -> Generator[FrameSet]:
                 time.sleep(max(due_ns - now_ns(), 0) / 1e9)
                 shift_ns = due_ns - (frames.time_ns or 0)
                 times_ns = {name: time_ns + shift_ns for name, time_ns in frames.times_ns.items()}
-                yield replace(frames, time_ns=due_ns, still=not timed, times_ns=times_ns)
+                last = not loop and frames.number == recording.frames[-1]
+                yield replace(frames, time_ns=due_ns, still=not timed, last=last, times_ns=times_ns)
         if not loop:
             return

@@ -14,6 +14,7 @@ from cockpit_gaze.rig import Rig
 from cockpit_gaze.tables import read_table
 
 Schedule = dict[int, tuple[int | None, int | None]]  # by frame: the index in the footage, and the time
+MIN_PERIOD_NS, MAX_SKEW_NS = 200_000, 2_000_000_000
 GAP = "missing: the recording has no picture"
 
 
@@ -23,6 +24,8 @@ class Recording:
     def __init__(self, folder: Path) -> None:
         if not folder.is_dir():
             raise GazeError(f"{folder}: is not a folder; a recording is a folder with rig.toml in it")
+        if not (folder / "rig.toml").exists() and (inner := min(folder.glob("*/rig.toml"), default=None)):
+            raise GazeError(f"{folder}: is not a recording, but holds some; name one, such as {inner.parent}")
         self.folder, self.rig = folder, Rig.load(folder / "rig.toml")
         self._footage = {camera.name: open_footage(folder, camera) for camera in self.rig.cameras}
         table = folder / "frames.csv"
@@ -64,6 +67,12 @@ def _in_step(folder: Path, footage: Mapping[str, ImageFolder | Video]) -> dict[s
     if len(counts) > 1:
         told = ", ".join(f"{each.path.name} has {each.count}" for each in footage.values())
         raise GazeError(f"{folder}: the cameras' frame counts differ ({told}); add a frames.csv that pairs the frames")
+    gaps = [each.gaps for each in footage.values() if isinstance(each, ImageFolder)]
+    if (known := [each for each in gaps if each is not None]) and (odd := set.union(*known) - set.intersection(*known)):
+        raise GazeError(
+            f"{folder}: only some cameras' file numbers skip before frame {min(odd)}, so the pictures would be of"
+            " different moments; add a frames.csv that pairs the frames"
+        )
     rates_hz = [each.frame_rate_hz for each in footage.values() if each.frame_rate_hz]
     if rates_hz and max(rates_hz) > 1.02 * min(rates_hz):
         told = ", ".join(f"{rate:g} Hz" for rate in rates_hz)
@@ -84,9 +93,22 @@ def _listed(path: Path, footage: Mapping[str, ImageFolder | Video]) -> dict[str,
         if index is not None and index >= footage[name].count:
             raise row.error(f"index is {index}, but {footage[name].path.name} has only {footage[name].count} frames")
         schedules[name][frame] = index, None if index is None and not row.cells["time_ns"] else row.count("time_ns")
+    _check_times(path, schedules)
+    return schedules
+
+
+def _check_times(path: Path, schedules: Mapping[str, Schedule]) -> None:
+    first_ns: dict[int, int] = {}
     for name, schedule in schedules.items():
         timed = sorted((frame, time_ns) for frame, (_, time_ns) in schedule.items() if time_ns is not None)
         for (_, before_ns), (after, after_ns) in pairwise(timed):
             if after_ns < before_ns:
                 raise GazeError(f'{path}: time_ns of camera "{name}" runs backwards at frame {after}')
-    return schedules
+        if timed and 0 < (span_ns := timed[-1][1] - timed[0][1]) < MIN_PERIOD_NS * (len(timed) - 1):
+            raise GazeError(f"{path}: time_ns rises by only {span_ns} in {len(timed)} frames; it is in nanoseconds")
+        for frame, time_ns in timed:
+            if (skew_ns := abs(time_ns - first_ns.setdefault(frame, time_ns))) > MAX_SKEW_NS:
+                raise GazeError(
+                    f'{path}: in frame {frame}, camera "{name}" is {skew_ns / 1e9:.3g} s from another; give all'
+                    " cameras' times on one clock"
+                )

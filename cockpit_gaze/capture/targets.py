@@ -1,6 +1,7 @@
 """What a person was asked to look at in each frame of a recording."""
 
 from cockpit_gaze.capture.recording import Recording
+from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import ScreenPoint
 from cockpit_gaze.tables import read_table
 
@@ -8,7 +9,8 @@ from cockpit_gaze.tables import read_table
 def read_targets(recording: Recording) -> dict[int, ScreenPoint]:
     """By frame, from `targets.csv`. Its further columns are truth for scoring, and are not read."""
     frames, targets = set(recording.frames), dict[int, ScreenPoint]()
-    for row in read_table(recording.folder / "targets.csv", ("frame", "screen", "x_px", "y_px")):
+    path = recording.folder / "targets.csv"
+    for row in read_table(path, ("frame", "screen", "x_px", "y_px")):
         frame = row.count("frame")
         if not any(row.cells[column] for column in ("screen", "x_px", "y_px")):
             continue  # a frame without a target
@@ -22,4 +24,6 @@ def read_targets(recording: Recording) -> dict[int, ScreenPoint]:
             raise row.error(f"({target.x_px:g}, {target.y_px:g}) is outside screen {screen.number}, {width}×{height}")
         if targets.setdefault(frame, target) != target:
             raise row.error(f"frame {frame} already has another target")
+    if len(targets) > 1 and 0 < max(max(each.x_px, each.y_px) for each in targets.values()) <= 1:
+        raise GazeError(f"{path}: x_px and y_px are all between 0 and 1, but must be pixels")
     return targets

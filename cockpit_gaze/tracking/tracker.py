@@ -45,7 +45,8 @@ class Tracker:
         seen = (
             from_the_seat(sample.head.eye_position_mm, sample.gaze.direction) if sample.head and sample.gaze else None
         )
-        sample = replace(sample, events=self._events.step(frames.time_ns, seen, sample.status is Status.EYES_CLOSED))
+        events = self._events.step(frames.time_ns, seen, sample.status is Status.EYES_CLOSED)
+        sample = replace(sample, events=events + self._events.finish() if frames.last else events)
         steady = self._filter.step(frames.time_ns, sample.gaze.direction if sample.gaze else None)
         if steady is None or sample.head is None or sample.gaze is None:
             return sample

@@ -33,7 +33,7 @@ LOSS_FACTORS = {
 class GazenetTask(FaceTask):
     settings, inputs = CROPS, INPUTS
     outputs = ("gaze_deg", "spread_deg", "openings_mm", "visible_logits", "head_deg", "points_px", "features")
-    steps, rendered_share = 17000, 0.75
+    steps, rendered_share = 16000, 0.75
     run_length = 4
     mixed_precision = True
 

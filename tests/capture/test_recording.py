@@ -45,12 +45,12 @@ def test_a_videos_rate_gives_the_time_and_it_can_be_read_again(flight):
 def test_frames_csv_gives_times_and_gaps(folder):
     (folder / "left/2.jpg").unlink()
     table = "frame,camera,time_ns,index\n0,left,100,0\n0,Centre,300,0\n"
-    table += "1,left,,\n1,centre,900,1\n2,left,950,\n5,left,2000,1\n"
+    table += "1,left,,\n1,centre,900000,1\n2,left,950000,\n5,left,2000000,1\n"
     (folder / "frames.csv").write_text(table)
     frame_sets = list(Recording(folder).frame_sets())
     told = [(frames.number, frames.time_ns, set(frames.images)) for frames in frame_sets]
-    assert told == [(0, 200, {"left", "centre"}), (1, 900, {"centre"}), (2, 950, set()), (5, 2000, {"left"})]
-    assert [frames.times_ns for frames in frame_sets[:3]] == [{"left": 100, "centre": 300}, {"centre": 900}, {}]
+    assert told == [(0, 200, {"left", "centre"}), (1, 900000, {"centre"}), (2, 950000, set()), (5, 2000000, {"left"})]
+    assert [frames.times_ns for frames in frame_sets[:3]] == [{"left": 100, "centre": 300}, {"centre": 900000}, {}]
     assert frame_sets[0].faults == {"right": "missing: the recording has no picture"}
     live, *_ = played(Recording(folder), loop=False)
     assert (live.times_ns["left"] - live.time_ns, live.skew_ns) == (-100, 200)
@@ -64,6 +64,8 @@ def test_frames_csv_gives_times_and_gaps(folder):
         ("0,left,0,3", "left has only 3 frames"),
         ("0,left,0,0\n0,left,0,1", "listed twice"),
         ("0,left,9,0\n1,left,8,1", "runs backwards at frame 1"),
+        ("0,left,0,0\n1,left,33,1", "rises by only 33 in 2 frames; it is in nanoseconds"),
+        ("0,left,0,0\n0,right,1000000000000,0", 'camera "right" is 1e.03 s from another'),
         ("", "holds no frames"),
     ],
 )
@@ -71,6 +73,25 @@ def test_a_wrong_frames_csv_is_refused(folder, lines, cause):
     (folder / "frames.csv").write_text("frame,camera,time_ns,index\n" + lines)
     with pytest.raises(GazeError, match=cause):
         Recording(folder)
+
+
+def test_pictures_that_only_some_cameras_lack_are_not_paired(tmp_path):
+    folder = copy_stills(tmp_path / "r", frames=range(6))
+    for camera, lost in zip(CAMERAS, (2, 2, 4), strict=True):
+        (folder / camera / f"{lost}.jpg").unlink()
+    with pytest.raises(GazeError, match="file numbers skip before frame 2"):
+        Recording(folder)
+    (folder / "right/2.jpg").rename(folder / "right/4.jpg")
+    assert len(Recording(folder).frames) == 5
+
+
+def test_a_folder_of_recordings_names_one(folder):
+    with pytest.raises(GazeError, match=r"name one, such as .*séance 1"):
+        Recording(folder.parent)
+
+
+def test_only_a_playback_that_ends_has_a_last_frame_set(folder):
+    assert [frames.last for frames in played(Recording(folder), loop=False)] == [False, False, True]
 
 
 def test_footage_must_be_there_once(folder):
@@ -89,6 +110,7 @@ def test_footage_must_be_there_once(folder):
         ("3,1,0,0", "no frame 3"),
         ("0,4,0,0", "no screen 4"),
         ("0,1,2000,0", "outside screen 1"),
+        ("0,1,0.1,0.5\n1,1,0.9,0.5", "between 0 and 1, but must be pixels"),
         ("0,1,5,5\n0,1,6,6", "already has another target"),
     ],
 )
@@ -103,5 +125,5 @@ def test_looped_stills_keep_their_order_and_at_most_30_hz(folder):
     frame_sets = [next(source) for _ in range(7)]
     source.close()
     assert [frames.number for frames in frame_sets] == [0, 1, 2, 0, 1, 2, 0]
-    assert all(frames.still for frames in frame_sets)
+    assert all(frames.still and not frames.last for frames in frame_sets)
     assert np.diff([frames.time_ns for frames in frame_sets]).min() >= 10**9 // 30

@@ -82,5 +82,8 @@ def test_a_video_has_a_steadier_gaze_and_events_and_stills_have_neither(rig, fli
     ]
     assert steps[1] < 0.85 * steps[0]
     assert all((sample.filtered is None) == (sample.gaze is None) for sample in samples)
+    ending = Tracker(rig, profile)
+    events = [ending.track(replace(frames, last=frames.number == 9)).events for frames in flight[:10]]
+    assert [event.movement for event in events[-1]] == [Movement.FIXATION]
     still = Tracker(rig).track(stills[13])
     assert (still.filtered, still.events) == (None, ())
