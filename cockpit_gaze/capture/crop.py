@@ -7,6 +7,8 @@ from cockpit_gaze.rig import Array, View
 
 MAX_STEP_PX = 1.5  # bilinear sampling aliases when it strides further over the source
 
+cv2.setNumThreads(1)  # crops are too small to gain from a pool, whose idle threads would spin on a core
+
 
 def crop(image: Array, camera: View, view: View) -> Array:
     """What `view`, which stands where `camera` does, sees of `image`. Outside the image it is black."""

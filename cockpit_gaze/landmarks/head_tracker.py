@@ -14,6 +14,7 @@ from cockpit_gaze.landmarks.finder import Finder
 from cockpit_gaze.landmarks.head import Head, Sighting
 from cockpit_gaze.landmarks.hourglass import Hourglass, Landmarker
 from cockpit_gaze.landmarks.seat import CORE_RADIUS_MM, Seat, off_seat_mm
+from cockpit_gaze.networks.overlap import overlapped
 from cockpit_gaze.rig import Array, Camera, Rig, View
 from cockpit_gaze.rig.geometry import UP, angle_between_deg
 
@@ -98,11 +99,14 @@ class HeadTracker:
             for camera in self._cameras
             if camera.name in frames.images and camera.view.sees(centre_mm)
         ]
+        turns.sort(key=lambda pair: pair[0] - HYSTERESIS_DEG * (pair[1] is frontal))
+        two = sum(turn <= MAX_SECOND_TURN_DEG for turn, _ in turns) > 1
+        sightings = overlapped(lambda pair: self._sight(frames, pair[1], centre_mm, up, guess.size), turns, two)
         head = None
-        for turn, camera in sorted(turns, key=lambda pair: pair[0] - HYSTERESIS_DEG * (pair[1] is frontal)):
+        for turn, camera in turns:
             if head and turn > MAX_SECOND_TURN_DEG:
                 break
-            if (sighting := self._sight(frames, camera, centre_mm, up, guess.size)) is None:
+            if (sighting := next(sightings)) is None:
                 continue
             if head is None:
                 alone = Head.from_one(sighting, self._size)

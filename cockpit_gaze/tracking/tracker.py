@@ -11,6 +11,7 @@ from cockpit_gaze.gazenet import EyeRays, Gazenet, Reading
 from cockpit_gaze.gazenet.glints import matched
 from cockpit_gaze.gazenet.iris import IrisReader
 from cockpit_gaze.landmarks import Head, HeadTracker
+from cockpit_gaze.networks.overlap import overlapped
 from cockpit_gaze.rig import Areas, Rig, point_looked_at
 from cockpit_gaze.tracking.bridge import Bridge
 from cockpit_gaze.tracking.fusion import AVERAGE_EYES, Estimate, from_glints, from_readings, fused
@@ -35,6 +36,7 @@ class Tracker:
         self._irises = IrisReader() if rig.lamps_mm else None
         self._areas = Areas(rig.areas, rig.screens)
         self._bridge: Bridge | None = None
+        self._wanted_two = False  # views, in the last frame set
         self._filter, self._events = GazeFilter(), EventDetector()
         self._disputes: set[frozenset[str]] = set()
 
@@ -62,8 +64,12 @@ class Tracker:
             return Sample(frames.number, frames.time_ns, Status.CAMERAS_DISAGREE)
         head = self.profile.levelled(head) if self.profile else head
         sightings = [sighting for sighting in head.sightings if sighting.face.turn_deg < MAX_TURN_DEG]
-        readings = (
-            self._gazenet.read(frames.images[each.camera.name], each, head.eye_position_mm) for each in sightings
+        if self._irises and not (frames.still or self._wanted_two):
+            self._irises.anticipate(frames.images, head)
+        readings = overlapped(
+            lambda each: self._gazenet.read(frames.images[each.camera.name], each, head.eye_position_mm),
+            sightings,
+            expect_two=self._wanted_two,
         )
         # The first view that has anything to say of the eyes decides whether they are open.
         first = next((reading for reading in readings if reading.status is not Status.EYES_HIDDEN), None)
@@ -81,7 +87,8 @@ class Tracker:
         clear, correction = [first], self.profile.hybrid if self.profile else None
         rough = from_readings(clear, correction)
         rays, best = self._refined(frames, head, first, rough)
-        if first.method is Method.HYBRID and (self._every_view or best is rough):
+        self._wanted_two = first.method is Method.HYBRID and (self._every_view or best is rough)
+        if self._wanted_two:
             clear += [reading for reading in further if reading.status is Status.OK]
         if best is rough:
             best = from_readings(clear, correction)

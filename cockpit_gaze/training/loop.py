@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
 from accelerate import Accelerator
@@ -61,7 +60,6 @@ def train(
 ) -> bool:
     """Trains `task` in place. Returns whether this is the process that should export it."""
     accelerator, steps = accelerator_for(task), schedule.steps
-    cv2.setNumThreads(1)
     task.train().to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = schedule.optimiser(task)
     first_step = restore(checkpoint, task, optimiser) if checkpoint.exists() else 0
