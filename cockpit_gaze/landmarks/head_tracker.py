@@ -26,6 +26,7 @@ JUMP_MM, JUMP_DEG = 70.0, 15.0
 MAX_GAP_NS = 500_000_000
 SEARCH_PERIOD_NS = 1_000_000_000
 SIZE_GAIN = 0.1
+OTHER_SIZES = 0.83, 1.2
 
 
 class HeadTracker:
@@ -35,7 +36,7 @@ class HeadTracker:
         self._seat = Seat(rig.seat_radius_mm)
         self._size = self._usual_size = head_size
         self._last: Head | None = None
-        self._searched_ns = 0
+        self._searched_ns = self._ranged_ns = 0
 
     def follow(self, frames: FrameSet) -> Head | None:
         if not frames.images:
@@ -51,10 +52,22 @@ class HeadTracker:
         elif _off_seat_mm(head) > CORE_RADIUS_MM and time_ns - self._searched_ns > SEARCH_PERIOD_NS:
             rival = self._search(frames)  # we may be following a bystander while the operator sits down
             head = rival if rival and _off_seat_mm(rival) < CORE_RADIUS_MM else head
+        due = self._last is None or time_ns - self._ranged_ns > SEARCH_PERIOD_NS
+        if head and len(head.sightings) == 1 and due:
+            self._ranged_ns, head = time_ns, self._ranged(frames, head)
         self._last = head
         if head:
             self._seat = replace(self._seat, operator_mm=head.eye_position_mm, seen_ns=time_ns)
             self._size += SIZE_GAIN * (head.size - self._size)
+        return head
+
+    def _ranged(self, frames: FrameSet, head: Head) -> Head:
+        """One camera misplaces a head that is far from the usual size, and the others' crops then miss it."""
+        (sighting,) = head.sightings
+        for size in OTHER_SIZES if len(frames.images) > 1 else ():
+            other = self._look(frames, Head.from_one(sighting, size), sighting.camera)
+            if other and len(other.sightings) > 1:
+                return other
         return head
 
     def _search(self, frames: FrameSet) -> Head | None:

@@ -17,7 +17,7 @@ Name = StrEnum("Name", ["finder", "landmarks", "gazenet", "iris"])
 
 
 @app.command()
-def render(data: Data, shards: Shards = 136) -> None:
+def render(data: Data, shards: Shards = 152) -> None:
     """Render crops of faces. Shards that exist are kept."""
     from cockpit_gaze.training.render_set import render_shard, render_shards
 

@@ -45,6 +45,25 @@ def covered(
     return cv2.blendLinear(cover, image, mask, 1 - mask)
 
 
+def lashed(eye: Array, lid_px: Array, specks: int, rng: np.random.Generator) -> Array:
+    """An eye with a matted fringe of lashes that hangs from a lid, and bright specks where the lid's rim is wet."""
+    height, width = eye.shape
+    x, y = lid_px[lid_px[:, 0].argsort()].T
+    columns, rows = np.arange(width), np.arange(height)[:, None]
+    rim = np.interp(columns, x, y) - rng.uniform(0, 5 if specks else 0)
+    streaks = clouds(rng, (int(rng.integers(10, 45)), 2), (width, height))
+    lengths = (
+        rng.uniform(3, 12) * np.exp(0.25 * streaks) * np.clip(np.minimum(columns - x[0], x[-1] - columns) / 5, 0, 1)
+    )
+    fringe = np.clip(rows - rim + 0.5, 0, 1) * np.clip((rim + lengths - rows) / 2, 0, 1)
+    layer = eye * (1 - fringe * np.clip(rng.uniform(0.35, 0.8) + rng.uniform(0.05, 0.25) * streaks, 0, 0.95))
+    for column in rng.integers(width // 4, 3 * width // 4, specks):
+        distances = ((columns - column) / rng.uniform(0.7, 3)) ** 2 + (rows - rim[column] - rng.uniform(0.5, 4)) ** 2
+        layer += (255 - layer) * rng.uniform(0.2, 0.9) * np.exp(-distances / 2)
+    result: Array = layer.astype(np.uint8)
+    return result
+
+
 def random_cover(backgrounds: list[Array], size_px: tuple[int, int], rng: np.random.Generator) -> Array:
     """Scenery, or something plain such as a hand, a visor or a lens cap."""
     patch, contrast = random_patch(backgrounds, size_px, rng), rng.choice([0, 0.15, 1], p=[0.2, 0.4, 0.4])

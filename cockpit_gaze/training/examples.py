@@ -59,9 +59,9 @@ class Example:
 
 
 def mesh_openings_mm(mesh: Array) -> Array:
-    """MediaPipe leaves shut lids about 0.07 of an eye's width apart."""
+    """MediaPipe leaves shut lids up to 0.135 of an eye's width apart, and open ones 0.07 too far."""
     gap, width = (np.linalg.norm(mesh[pairs[:, 0]] - mesh[pairs[:, 1]], axis=1) for pairs in (MESH_LIDS, MESH_CORNERS))
-    openings: Array = np.maximum(gap / width - 0.07, 0) * 34
+    openings: Array = np.interp(gap / width, [0.135, 0.22, 1.07], [0, 0.15, 1]) * 34
     return openings
 
 

@@ -8,9 +8,10 @@ from torch.nn import functional
 
 from cockpit_gaze.capture.crop import crop
 from cockpit_gaze.gazenet.normalisation import CropSettings, Normalised
+from cockpit_gaze.gazenet.reader import SHUT_MM
 from cockpit_gaze.landmarks.face_model import Face
 from cockpit_gaze.rig.geometry import Angles, Array, angle_between_deg
-from cockpit_gaze.training.augment import covered, degraded, pasted, random_cover
+from cockpit_gaze.training.augment import covered, degraded, lashed, pasted, random_cover
 from cockpit_gaze.training.examples import Example, Examples
 from cockpit_gaze.training.hybrid import Hybrid, minkowski
 from cockpit_gaze.training.layers import weighted_mean
@@ -18,22 +19,23 @@ from cockpit_gaze.training.task import Batch, FaceTask
 
 CROPS = CropSettings()
 INPUTS = {"faces": (CROPS.face_px, CROPS.face_px), "eyes": (2, CROPS.eye_height_px, CROPS.eye_width_px)}
+LOWER_LIDS = np.array([[0, 5, 4, 3], [6, 11, 10, 9]])
 MAX_TURN_DEG = 62.0
 MAX_DOUBT_DEG = 10.0
 MIN_DETAIL = 0.03
-READABLE_OPENING_MM = 2.0
 PHOTO_WEIGHT = 0.5
 SPREAD_QUANTILE = 0.68
 EASY_SPREAD_DEG = 3.5
 LOSS_FACTORS = {
-    "minkowski": 0.7, "calibrated": 2, "spread": 1, "head_deg": 0.1, "points_px": 0.7, "opening_mm": 0.7, "visible": 3
+    "minkowski": 0.7, "calibrated": 2, "spread": 1, "head_deg": 0.1, "points_px": 0.7, "opening_mm": 0.7, "shut": 4,
+    "visible": 3,
 }  # fmt: skip
 
 
 class GazenetTask(FaceTask):
     settings, inputs = CROPS, INPUTS
     outputs = ("gaze_deg", "spread_deg", "openings_mm", "visible_logits", "head_deg", "points_px", "features")
-    steps, rendered_share = 16000, 0.75
+    steps, rendered_share = 18000, 0.75
     run_length = 4
     mixed_precision = True
 
@@ -57,7 +59,8 @@ class GazenetTask(FaceTask):
             face = pasted(example, small, random_cover(examples.backgrounds, small.size_px, rng), rng)
 
         resolution = rng.uniform(0.25, 1.0) if rng.random() < (0.4 if rendered else 0.2) else 1.0
-        eyes, visible = _obstructed(views.eye_crops(example.eyes_image, example.eyes_view), examples, rng)
+        eyes = _with_fringes(views.eye_crops(example.eyes_image, example.eyes_view), example, views, rng)
+        eyes, visible = _obstructed(eyes, examples, rng)
         eyes = degraded(np.concatenate(eyes), rng, resolution).reshape(eyes.shape)
         face = cv2.resize(degraded(face, rng, 1.0), views.face.size_px, interpolation=cv2.INTER_NEAREST)
 
@@ -65,7 +68,7 @@ class GazenetTask(FaceTask):
         points_mm = np.stack([example.irises_mm, eyeballs_mm], axis=1)
         points = np.array([view.project(pair) for view, pair in zip(views.eyes, points_mm, strict=True)])
         points[1, :, 0] = self.settings.eye_width_px - 1 - points[1, :, 0]
-        readable = visible & (example.openings_mm > READABLE_OPENING_MM)
+        readable = visible & (example.openings_mm > SHUT_MM)
         weight = 1.0 if rendered else PHOTO_WEIGHT
         per_eye = {
             "eyes": eyes,
@@ -99,6 +102,7 @@ class GazenetTask(FaceTask):
             "head_deg": minkowski(head_deg, batch["head"]).mean(),
             "points_px": weighted_mean(minkowski(points_px, batch["points"], 2), batch["point_weights"]),
             "opening_mm": weighted_mean((openings_mm - batch["openings"]).abs(), batch["visible"]),
+            "shut": weighted_mean(_misjudged(openings_mm, batch["openings"]), batch["visible"]),
             "visible": functional.binary_cross_entropy_with_logits(visible_logits, batch["visible"]),
         }
         loss = torch.stack([LOSS_FACTORS[name] * value for name, value in parts.items()]).sum()
@@ -112,8 +116,16 @@ class GazenetTask(FaceTask):
         return weighted_mean(minkowski(errors_deg, offsets_deg), weights)
 
 
+def _misjudged(openings_mm: Tensor, true_mm: Tensor) -> Tensor:
+    """The cross-entropy of the decision whether an eye is shut."""
+    logits, wanted = 1.5 * (SHUT_MM - openings_mm), (3 * (SHUT_MM - true_mm)).sigmoid()
+    return functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
+
+
 def _is_wanted(example: Example, rng: np.random.Generator) -> bool:
     """Most photos look into the lens, and many renders look further from it than anyone in a rig does."""
+    if not example.rendered and example.openings_mm.max() < SHUT_MM:
+        return True  # shut eyes are rare in photos
     aside_deg = _aside_deg(example)
     return rng.random() < (max(2.5 - aside_deg / 25, 0.25) if example.rendered else 0.15 + aside_deg / 20)
 
@@ -129,7 +141,7 @@ def teachable(example: Example) -> bool:
     if example.rendered:
         return True
     doubtful = example.gaze_doubt_deg > MAX_DOUBT_DEG + _aside_deg(example) / 4
-    if doubtful and example.openings_mm.max() > READABLE_OPENING_MM:
+    if doubtful and example.openings_mm.max() > SHUT_MM:
         return False
     irises_px = example.eyes_view.project(example.irises_mm)
     eye_px = max(int(np.linalg.norm(irises_px[0] - irises_px[1]) / 2.5), 8)
@@ -145,6 +157,17 @@ def _as_tracked(face: Face, rng: np.random.Generator) -> Face:
     landmarks = face.landmarks_mm + rng.normal(0, 0.8, 3) + rng.normal(0, 1.0, face.landmarks_mm.shape)
     landmarks = face.camera_mm + (landmarks - face.camera_mm) * np.exp(rng.normal(0, 0.05))
     return Face(face.camera_mm, landmarks, face.rig_from_head @ Angles(*rng.normal(0, 2, 3)).rotation())
+
+
+def _with_fringes(eyes: Array, example: Example, views: Normalised, rng: np.random.Generator) -> Array:
+    """Now and then. Under a shut eye such a band looks like an open one; open eyes get it too, so it is no clue."""
+    shut = example.openings_mm.max() < SHUT_MM
+    if rng.random() > (0.35 if shut else 0.05):
+        return eyes
+    lids_mm = example.face.landmarks_mm[LOWER_LIDS]
+    lids_px = np.array([view.project(lid_mm) for view, lid_mm in zip(views.eyes, lids_mm, strict=True)])
+    lids_px[1, :, 0] = CROPS.eye_width_px - 1 - lids_px[1, :, 0]
+    return np.array([lashed(*pair, int(rng.integers(6)) * shut, rng) for pair in zip(eyes, lids_px, strict=True)])
 
 
 def _obstructed(eyes: Array, examples: Examples, rng: np.random.Generator) -> tuple[Array, Array]:

@@ -18,9 +18,11 @@ from cockpit_gaze.simulator.pilot import AVERAGE_KAPPA, Pilot
 from cockpit_gaze.simulator.posing import Pose, posed
 from cockpit_gaze.simulator.renderer import Renderer
 from cockpit_gaze.simulator.sensor import Sensor
+from cockpit_gaze.simulator.strands import Lashes
 from cockpit_gaze.training.shards import POSES_PER_PILOT, backgrounds_in, random_patch, rendered_views, write_shard
 
 PILOTS_PER_SHARD = 100
+HEAVY_LASHES_SHARE = 0.4
 
 
 def render_shards(out: Path, count: int, render: Callable[[Path], Path]) -> Iterator[Path]:
@@ -37,10 +39,19 @@ def render_shard(path: Path, backgrounds: Path, pilots: int = PILOTS_PER_SHARD) 
     for _ in range(pilots):
         # Kappa does not show in a picture, so varying it would only blur the labels. Calibration finds it.
         pilot = replace(Pilot.random(heads, rng, infrared=rng.random() < 0.55), kappa=AVERAGE_KAPPA)
+        if rng.random() < HEAVY_LASHES_SHARE:
+            pilot = replace(pilot, lashes=(_heavier(pilot.lashes[0], rng), _heavier(pilot.lashes[1], rng)))
         rows += [_render(heads, renderer, pilot, scenery, rng) for _ in range(POSES_PER_PILOT)]
     with replacing(path) as scratch:
         write_shard(scratch, rows)
     return path
+
+
+def _heavier(lashes: Lashes, rng: np.random.Generator) -> Lashes:
+    """As with mascara. On a shut eye, such lashes make a dark band that could pass for an open one."""
+    longer_mm, wider_mm = lashes.lengths_mm * rng.uniform(0.9, 1.7), rng.uniform(0.4, 1.3)
+    tone = lashes.tone * np.exp(rng.uniform(-0.5, 1))
+    return replace(lashes, lengths_mm=longer_mm, width_mm=wider_mm, curl=lashes.curl - rng.uniform(0, 0.6), tone=tone)
 
 
 @cache
@@ -88,7 +99,7 @@ def random_pose(heads: Heads, rng: np.random.Generator) -> Pose:
         eye_position_mm=np.zeros(3),
         head=head,
         target_mm=head.rotation() @ eyes.direction() * rng.uniform(450, 1200),
-        blink=rng.choice([0, rng.uniform(0, 1), 1], p=[0.87, 0.08, 0.05]),
+        blink=rng.choice([0, rng.uniform(0, 1), rng.uniform(0.85, 1), 1], p=[0.78, 0.08, 0.08, 0.06]),
         squint_mm=rng.normal(0, 0.6),
         pupil_radius_mm=rng.uniform(1.1, 3.4),
         expression=expression,

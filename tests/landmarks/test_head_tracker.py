@@ -8,7 +8,7 @@ import pytest
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.landmarks import HeadTracker
 from cockpit_gaze.landmarks.finder import Finder
-from cockpit_gaze.rig import Angles, Camera
+from cockpit_gaze.rig import Angles, Camera, Camera
 from tests.recordings import DEMO, rows, true_eye_mm, true_head
 
 TRUTH = rows(DEMO / "calibration/targets.csv")
@@ -87,3 +87,17 @@ class TestSeatLock:
     def test_an_operator_who_sits_down_takes_over_from_a_bystander(self, follow):
         assert follow(0, 230) == pytest.approx(230, abs=35)
         assert [follow(step / 5, 0, 230) for step in range(1, 9)][-1] == pytest.approx(0, abs=30)
+
+
+@pytest.mark.parametrize("scale", [0.74, 1.17])
+def test_a_very_small_or_large_head_is_seen_by_two_cameras(rig, stills, scale):
+    """Scaling the cameras' places scales the head that the same pictures show."""
+    cameras = [
+        Camera(**camera.model_dump() | {"position_mm": (scale * camera.view.position_mm).tolist()})
+        for camera in rig.cameras
+    ]
+    tracker = HeadTracker(rig.model_copy(update={"cameras": cameras}))
+    for frames in stills[9:18]:
+        head = tracker.follow(frames)
+        assert len(head.sightings) == 2
+        assert head.size == pytest.approx(1.07 * scale, abs=0.05)
