@@ -8,7 +8,7 @@ import pytest
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.landmarks import HeadTracker
 from cockpit_gaze.landmarks.finder import Finder
-from cockpit_gaze.rig import Angles, Camera, Camera
+from cockpit_gaze.rig import Angles, Camera
 from tests.recordings import DEMO, rows, true_eye_mm, true_head
 
 TRUTH = rows(DEMO / "calibration/targets.csv")
