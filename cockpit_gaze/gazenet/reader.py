@@ -12,6 +12,7 @@ from cockpit_gaze.rig import Angles, Array
 
 FEATURES = 128
 SHUT_MM = 2.0
+NARROW_MM, UNREAD_DEG = 4.0, 7.0  # lashes can make shut lids seem this far apart, but then no iris is read
 MAX_SPREAD_DEG = 12.0  # beyond it the hybrid guesses from the head's pose
 
 
@@ -55,6 +56,6 @@ class Gazenet:
 
 
 def _status(opening_mm: float | None, spread_deg: float) -> Status:
-    if opening_mm is not None and opening_mm < SHUT_MM:
+    if opening_mm is not None and opening_mm < (NARROW_MM if spread_deg > UNREAD_DEG else SHUT_MM):
         return Status.EYES_CLOSED
     return Status.EYES_HIDDEN if opening_mm is None or spread_deg > MAX_SPREAD_DEG else Status.OK

@@ -5,6 +5,7 @@ from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.capture.crop import crop
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.gazenet.normalisation import CropSettings, Normalised
+from cockpit_gaze.gazenet.reader import _status
 from cockpit_gaze.landmarks import Face, HeadTracker
 from cockpit_gaze.landmarks.face_model import AVERAGE_FACE_MM, EYE_CORNERS
 from cockpit_gaze.networks import Network, shipped
@@ -51,3 +52,11 @@ def test_both_branches_move_the_answer(rig, stills):
 
 def test_the_networks_fit_in_15_mb():
     assert sum(path.stat().st_size for path in FOLDER.glob("*.onnx")) in range(10_000_000, 15_000_000)
+
+
+@pytest.mark.parametrize(
+    ("opening_mm", "spread_deg", "status"),
+    [(1.5, 3, "eyes_closed"), (3, 5, "ok"), (3, 8, "eyes_closed"), (3, 13, "eyes_closed"), (8, 13, "eyes_hidden")],
+)
+def test_narrow_eyes_that_cannot_be_read_are_shut(opening_mm, spread_deg, status):
+    assert _status(opening_mm, spread_deg) == status
