@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cockpit_gaze.api import Method
 from cockpit_gaze.calibration.checks import check_fit, check_order, check_rejections
 from cockpit_gaze.calibration.eye_fit import EyeFit
 from cockpit_gaze.calibration.hybrid_fit import HybridFit
@@ -23,6 +24,7 @@ POSTURE_TRUST, MAX_LEVEL_DEG = 0.7, 6.0
 ASTRAY_MEDIANS, ASTRAY_DEG = 4.0, 2.0  # a look that misses by more than both was not at its target
 INSIDE_SHARE = 0.68
 CELL_DEG = 5.0
+USUAL_SCALE, USUAL_TARGETS, MAX_PULL = 0.53, 16, 1.2  # of simulated people; real ones may differ, hence the limit
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,9 @@ class _Trial:
     def best(self, values: Array) -> Array:
         return np.where(np.isnan(values[:, 1]), values[:, 0], values[:, 1])
 
-    def scale(self, method: int) -> dict[str, object]:
+    def scale(self, method: int) -> float:
         ratios = self.errors_deg[:, method] / self.spreads_deg[:, method]
-        return {"uncertainty_scale": float(np.clip(np.nanquantile(ratios, INSIDE_SHARE), *SCALES))}
+        return float(np.clip(np.nanquantile(ratios, INSIDE_SHARE), *SCALES))
 
 
 def calibrate_person(
@@ -74,13 +76,19 @@ def calibrate_person(
     rejected = tuple(target for target in _targets(looks) if target not in used)
     check_rejections(len(rejected), len(rejected) + len(used))
 
+    scale = trial.scale(0)
+    if (
+        kept[0].gaze.readings[0].method is Method.HYBRID
+    ):  # a few targets measure it roughly, so the usual one counts too
+        pull = (USUAL_SCALE / scale) ** (USUAL_TARGETS / (USUAL_TARGETS + len(used)))
+        scale *= min(max(pull, 1 / MAX_PULL), MAX_PULL)
     profile = Profile(
         network=network,
         cameras={camera.name: camera.fingerprint for camera in rig.cameras},
         head_size=float(np.median([look.head.size for look in kept])),
         level_pitch_deg=_level_pitch_deg(kept),
-        hybrid=trial.hybrid.model_copy(update=trial.scale(0) | {"covered_deg": _covered_deg(kept)}),
-        glints=trial.glints.model_copy(update=trial.scale(1)) if trial.glints else None,
+        hybrid=trial.hybrid.model_copy(update={"uncertainty_scale": scale, "covered_deg": _covered_deg(kept)}),
+        glints=trial.glints.model_copy(update={"uncertainty_scale": trial.scale(1)}) if trial.glints else None,
     )
     return Calibration(
         profile=profile,

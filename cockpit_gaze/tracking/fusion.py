@@ -16,7 +16,8 @@ from cockpit_gaze.tracking.profile import GlintProfile, HybridProfile
 AVERAGE_EYES = EyeModel()
 # Without a profile: for kappa and the shape of a person's eyes, which no picture shows.
 HYBRID_STRANGER_DEG, GLINT_STRANGER_DEG = 1.8, 1.5
-GLINT_STRANGER_SCALE = 3.35  # the axes share these errors, so their mean is less sure than its spread says
+# The axes share those errors, so their mean is less sure than its spread says. Fitted on simulated people.
+GLINT_STRANGER_SCALE, GLINT_STRANGER_POWER = 3.7, 1.35
 AGREEMENT_SPREADS = 4.0
 COVERED_DEG, EXTRAPOLATION_ERROR = 10.0, 0.08  # a correction holds this near to a target; its error per degree beyond
 
@@ -55,8 +56,8 @@ def from_glints(rays: EyeRays, head: Head, rig: Rig, guess: Array, profile: Glin
     directions = unit(starts_mm + visual * reaches_mm[..., None])[seen]
     variances = 1 / axes.weights[seen] + (0 if profile else GLINT_STRANGER_DEG**2)
     direction, spread_deg = _consensus(directions, variances)
-    scale = profile.uncertainty_scale if profile else GLINT_STRANGER_SCALE
-    return Estimate(direction, scale * spread_deg, Method.GLINTS)
+    scale, power = (profile.uncertainty_scale, 1) if profile else (GLINT_STRANGER_SCALE, GLINT_STRANGER_POWER)
+    return Estimate(direction, scale * spread_deg**power, Method.GLINTS)
 
 
 def fused(rough: Estimate, fine: Estimate | None) -> Estimate:
