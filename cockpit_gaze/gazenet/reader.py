@@ -51,11 +51,12 @@ class Gazenet:
             opening_mm=opening_mm,
             irises_mm=views.eye_points_mm(points_px[:, 0], sighting.face),
             features=features,
-            status=_status(opening_mm, spread_deg),
+            status=_status(seen_mm, spread_deg),
         )
 
 
-def _status(opening_mm: float | None, spread_deg: float) -> Status:
-    if opening_mm is not None and opening_mm < (NARROW_MM if spread_deg > UNREAD_DEG else SHUT_MM):
-        return Status.EYES_CLOSED
-    return Status.EYES_HIDDEN if opening_mm is None or spread_deg > MAX_SPREAD_DEG else Status.OK
+def _status(openings_mm: Array, spread_deg: float) -> Status:
+    """From the eyes that can be seen. One shut eye says nothing of a hidden one, and may be the edge of a visor."""
+    if (openings_mm < (NARROW_MM if spread_deg > UNREAD_DEG else SHUT_MM)).all():
+        return Status.EYES_CLOSED if len(openings_mm) == 2 else Status.EYES_HIDDEN
+    return Status.EYES_HIDDEN if spread_deg > MAX_SPREAD_DEG else Status.OK

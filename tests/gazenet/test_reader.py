@@ -55,8 +55,17 @@ def test_the_networks_fit_in_15_mb():
 
 
 @pytest.mark.parametrize(
-    ("opening_mm", "spread_deg", "status"),
-    [(1.5, 3, "eyes_closed"), (3, 5, "ok"), (3, 8, "eyes_closed"), (3, 13, "eyes_closed"), (8, 13, "eyes_hidden")],
+    ("openings_mm", "spread_deg", "status"),
+    [
+        ([1.5, 0], 3, "eyes_closed"),
+        ([3, 0], 5, "ok"),
+        ([3, 3], 8, "eyes_closed"),
+        ([3, 3], 13, "eyes_closed"),
+        ([8, 8], 13, "eyes_hidden"),
+        ([8], 5, "ok"),
+        ([1], 5, "eyes_hidden"),
+        ([], 5, "eyes_hidden"),
+    ],
 )
-def test_narrow_eyes_that_cannot_be_read_are_shut(opening_mm, spread_deg, status):
-    assert _status(opening_mm, spread_deg) == status
+def test_eyes_are_closed_if_both_are_seen_and_shut_or_too_narrow_to_read(openings_mm, spread_deg, status):
+    assert _status(np.array(openings_mm), spread_deg) == status
