@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cockpit_gaze.calibration.looks import Look
 from cockpit_gaze.capture import FrameSet, Handover, Recording
+from cockpit_gaze.capture.recording import recordings_inside
 from cockpit_gaze.capture.targets import read_targets
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import Gazenet
@@ -17,8 +18,7 @@ def recordings_by_person(folders: Sequence[Path]) -> dict[Path, dict[str, Record
     """Each folder is one person's recording, or holds that person's recordings. They are keyed by fingerprint."""
     people, seen = dict[Path, dict[str, Recording]](), dict[str, Path]()
     for folder in folders:
-        inner = [] if (folder / "rig.toml").exists() else sorted(path.parent for path in folder.glob("*/rig.toml"))
-        for recording in map(Recording, inner or [folder]):
+        for recording in map(Recording, recordings_inside(folder) or [folder]):
             if not read_targets(recording):  # a broken table is reported before the long work starts
                 raise GazeError(f"{recording.folder / 'targets.csv'}: has no targets")
             if (mark := _fingerprint(recording)) in seen:

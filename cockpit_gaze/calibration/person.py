@@ -77,11 +77,8 @@ def calibrate_person(
     check_rejections(len(rejected), len(rejected) + len(used))
 
     scale = trial.scale(0)
-    if (
-        kept[0].gaze.readings[0].method is Method.HYBRID
-    ):  # a few targets measure it roughly, so the usual one counts too
-        pull = (USUAL_SCALE / scale) ** (USUAL_TARGETS / (USUAL_TARGETS + len(used)))
-        scale *= min(max(pull, 1 / MAX_PULL), MAX_PULL)
+    if kept[0].gaze.readings[0].method is Method.HYBRID:
+        scale = _towards_the_usual(scale, len(used))
     profile = Profile(
         network=network,
         cameras={camera.name: camera.fingerprint for camera in rig.cameras},
@@ -138,6 +135,12 @@ def _astray(trial: _Trial) -> Array:
     usual = [np.median(column[~np.isnan(column)]) if np.isfinite(column).any() else np.nan for column in ratios.T]
     astray: Array = (errors_deg > ASTRAY_DEG) & (trial.best(ratios / usual) > ASTRAY_MEDIANS)
     return astray
+
+
+def _towards_the_usual(scale: float, targets: int) -> float:
+    """A few targets measure the hybrid's scale roughly, so the usual one counts too."""
+    pull: float = (USUAL_SCALE / scale) ** (USUAL_TARGETS / (USUAL_TARGETS + targets))
+    return scale * min(max(pull, 1 / MAX_PULL), MAX_PULL)
 
 
 def _covered_deg(looks: Sequence[Look]) -> list[tuple[float, float]]:

@@ -24,8 +24,8 @@ class Recording:
     def __init__(self, folder: Path) -> None:
         if not folder.is_dir():
             raise GazeError(f"{folder}: is not a folder; a recording is a folder with rig.toml in it")
-        if not (folder / "rig.toml").exists() and (inner := min(folder.glob("*/rig.toml"), default=None)):
-            raise GazeError(f"{folder}: is not a recording, but holds some; name one, such as {inner.parent}")
+        if inner := recordings_inside(folder):
+            raise GazeError(f"{folder}: is not a recording, but holds some; name one, such as {inner[0]}")
         self.folder, self.rig = folder, Rig.load(folder / "rig.toml")
         self._footage = {camera.name: open_footage(folder, camera) for camera in self.rig.cameras}
         table = folder / "frames.csv"
@@ -60,6 +60,11 @@ class Recording:
             times_ns={name: time_ns for name, time_ns in listed_ns.items() if name in reads},
             faults={name: GAP for name in rows if name not in reads},
         )
+
+
+def recordings_inside(folder: Path) -> list[Path]:
+    """Empty for a folder that is a recording itself."""
+    return [] if (folder / "rig.toml").exists() else sorted(path.parent for path in folder.glob("*/rig.toml"))
 
 
 def _in_step(folder: Path, footage: Mapping[str, ImageFolder | Video]) -> dict[str, Schedule]:

@@ -56,6 +56,12 @@ class Normalised:
         """By the names of the hybrid's inputs."""
         return {"faces": crop(image, camera, self.face), "eyes": self.eye_crops(image, camera)}
 
+    def eye_points_px(self, points_mm: Array) -> Array:
+        """Several points for each eye, in that eye's crop."""
+        points_px = np.array([view.project(own) for view, own in zip(self.eyes, points_mm, strict=True)])
+        points_px[1, :, 0] = self.eyes[1].size_px[0] - 1 - points_px[1, :, 0]
+        return points_px
+
     def eye_points_mm(self, points_px: Array, face: Face) -> Array:
         """A point of each eye's crop, in the rig at the depth of that eye."""
         (right, left), (x, y) = self.eyes, points_px[1]

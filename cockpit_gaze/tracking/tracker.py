@@ -44,15 +44,14 @@ class Tracker:
         sample = self._with_areas(self._measure(frames))
         if frames.still or frames.time_ns is None:
             return sample
-        seen = (
-            from_the_seat(sample.head.eye_position_mm, sample.gaze.direction) if sample.head and sample.gaze else None
-        )
+        head, gaze = sample.head, sample.gaze
+        seen = from_the_seat(head.eye_position_mm, gaze.direction) if head and gaze else None
         events = self._events.step(frames.time_ns, seen, sample.status is Status.EYES_CLOSED)
         sample = replace(sample, events=events + self._events.finish() if frames.last else events)
-        steady = self._filter.step(frames.time_ns, sample.gaze.direction if sample.gaze else None)
-        if steady is None or sample.head is None or sample.gaze is None:
+        steady = self._filter.step(frames.time_ns, gaze.direction if gaze else None)
+        if steady is None or head is None or gaze is None:
             return sample
-        point = point_looked_at(self.rig.screens, sample.head.eye_position_mm, steady, sample.gaze.uncertainty_deg)
+        point = point_looked_at(self.rig.screens, head.eye_position_mm, steady, gaze.uncertainty_deg)
         return replace(sample, filtered=Ray(steady, point))
 
     def _measure(self, frames: FrameSet) -> Sample:

@@ -65,9 +65,7 @@ class GazenetTask(FaceTask):
         face = cv2.resize(degraded(face, rng, 1.0), views.face.size_px, interpolation=cv2.INTER_NEAREST)
 
         eyeballs_mm = example.irises_mm if example.eyeballs_mm is None else example.eyeballs_mm
-        points_mm = np.stack([example.irises_mm, eyeballs_mm], axis=1)
-        points = np.array([view.project(pair) for view, pair in zip(views.eyes, points_mm, strict=True)])
-        points[1, :, 0] = self.settings.eye_width_px - 1 - points[1, :, 0]
+        points = views.eye_points_px(np.stack([example.irises_mm, eyeballs_mm], axis=1))
         readable = visible & (example.openings_mm > SHUT_MM)
         weight = 1.0 if rendered else PHOTO_WEIGHT
         per_eye = {
@@ -164,9 +162,7 @@ def _with_fringes(eyes: Array, example: Example, views: Normalised, rng: np.rand
     shut = example.openings_mm.max() < SHUT_MM
     if rng.random() > (0.35 if shut else 0.05):
         return eyes
-    lids_mm = example.face.landmarks_mm[LOWER_LIDS]
-    lids_px = np.array([view.project(lid_mm) for view, lid_mm in zip(views.eyes, lids_mm, strict=True)])
-    lids_px[1, :, 0] = CROPS.eye_width_px - 1 - lids_px[1, :, 0]
+    lids_px = views.eye_points_px(example.face.landmarks_mm[LOWER_LIDS])
     return np.array([lashed(*pair, int(rng.integers(6)) * shut, rng) for pair in zip(eyes, lids_px, strict=True)])
 
 

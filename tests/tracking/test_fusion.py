@@ -80,7 +80,7 @@ def test_a_video_has_a_steadier_gaze_and_events_and_stills_have_neither(rig, fli
     steps = [
         np.diff([getattr(each, ray).direction for each in samples[8:24]], axis=0).std() for ray in ("gaze", "filtered")
     ]
-    assert steps[1] < 0.85 * steps[0]
+    assert steps[1] < 0.7 * steps[0]
     assert all((sample.filtered is None) == (sample.gaze is None) for sample in samples)
     ending = Tracker(rig, profile)
     events = [ending.track(replace(frames, last=frames.number == 9)).events for frames in flight[:10]]
