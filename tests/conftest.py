@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 
@@ -66,6 +67,18 @@ def opengl(heads):
         Renderer(heads)
     except GazeError as error:
         pytest.skip(str(error))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium, from PATH or from the variable CHROMIUM. It asks no server for anything by itself."""
+    from playwright.sync_api import sync_playwright
+
+    if not (program := os.environ.get("CHROMIUM") or shutil.which("chromium")):
+        pytest.skip("needs chromium on PATH, or its path in CHROMIUM")
+    quiet = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=quiet) as chromium:
+        yield chromium
 
 
 @pytest.fixture

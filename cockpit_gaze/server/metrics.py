@@ -8,8 +8,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api.access import LOOPBACK
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.server.access import LOOPBACK
 
 PREFIX = "cockpit_gaze_"
 

@@ -12,13 +12,13 @@ from grpc_health.v1 import health, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api.access import LOOPBACK, TokenCheck, checked_host, tls_credentials
 from cockpit_gaze.api.wire import SERVICE
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.server import limits, watchdog
-from cockpit_gaze.server.access import LOOPBACK, TokenCheck, checked_host, tls_credentials
 from cockpit_gaze.server.broadcast import Broadcast, Encoded
 from cockpit_gaze.server.pipeline import Output, Pipeline
 from cockpit_gaze.server.profiles import Profiles, Shelf

@@ -11,10 +11,10 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cockpit_gaze.api.access import checked_host
 from cockpit_gaze.clients import AsyncGazeClient, GazeClient, ServiceError
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.server import Server
-from cockpit_gaze.server.access import checked_host
 from cockpit_gaze.server.new_credentials import make_credentials
 from cockpit_gaze.server.opentrack import checked_destination
 from cockpit_gaze.tracking import Tracker

@@ -30,18 +30,24 @@ def checked_host(host: str, protected: bool) -> str:
     return f"[{address}]" if address.version == 6 else str(address)
 
 
-def tls_credentials(folder: Path) -> grpc.ServerCredentials:
-    certificate = read_certificate(folder)
+def tls_context(folder: Path) -> ssl.SSLContext:
+    read_certificate(folder)
     for secret in (folder / KEY, folder / TOKEN):
         if not secret.is_file():
             raise GazeError(f"{secret}: is missing; the server needs the whole folder from `cockpit-gaze credentials`")
         if os.name == "posix" and secret.stat().st_mode & 0o077:
             raise GazeError(f"{secret}: is open to other users; run `chmod 600` on it")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     try:
-        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(folder / CERTIFICATE, folder / KEY, password="")
+        context.load_cert_chain(folder / CERTIFICATE, folder / KEY, password="")
     except ssl.SSLError as error:
         raise GazeError(f"{folder / KEY}: is not the unencrypted key of {CERTIFICATE}") from error
-    return grpc.ssl_server_credentials([((folder / KEY).read_bytes(), certificate)])
+    return context
+
+
+def tls_credentials(folder: Path) -> grpc.ServerCredentials:
+    tls_context(folder)  # names what is wrong, which gRPC would not
+    return grpc.ssl_server_credentials([((folder / KEY).read_bytes(), read_certificate(folder))])
 
 
 class TokenCheck(grpc.aio.ServerInterceptor):

@@ -1,0 +1,72 @@
+"""A page that is put together from the top down. Whatever text it is given stays text."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+from matplotlib.figure import Figure
+
+from cockpit_gaze.files import replacing
+
+ABSENT = "\N{EN DASH}"
+STYLE: Any = {
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 10,
+    "font.size": 9,
+    "legend.frameon": False,
+    "svg.fonttype": "none",  # the browser has the letters of every script
+    "svg.hashsalt": "cockpit-gaze",  # the same data gives the same file
+    "text.parse_math": False,  # a dollar sign in a name is no formula
+}
+
+
+class Report:
+    def __init__(self, title: str, subtitle: str = "") -> None:
+        self._title, self._subtitle = title, subtitle
+        self._blocks: list[tuple[str, Any]] = []
+
+    def banner(self, text: str) -> None:
+        """What the reader must not miss, such as that the data is simulated."""
+        self._blocks.append(("banner", text))
+
+    def section(self, heading: str, text: str = "") -> None:
+        self._blocks.append(("heading", heading))
+        if text:
+            self.paragraph(text)
+
+    def paragraph(self, text: str) -> None:
+        self._blocks.append(("paragraph", text))
+
+    def tiles(self, headlines: Mapping[str, str]) -> None:
+        self._blocks.append(("tiles", headlines))
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        """None is shown as a dash."""
+        self._blocks.append(("table", (header, [[ABSENT if cell is None else cell for cell in row] for row in rows])))
+
+    @contextmanager
+    def figure(self, caption: str, height_in: float = 3.0) -> Iterator[Figure]:
+        """As wide as the page. Draw thousands of points with `rasterized=True`, to keep the file small."""
+        picture = io.BytesIO()
+        with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")
+            figure = Figure((10, height_in), layout="constrained")
+            yield figure
+            figure.savefig(picture, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
+        self._blocks.append(("figure", (caption, base64.b64encode(picture.getvalue()).decode())))
+
+    def write(self, path: Path) -> None:
+        templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True)
+        page = templates.get_template("report.html").render(
+            title=self._title, subtitle=self._subtitle, blocks=self._blocks, version=version("cockpit-gaze")
+        )
+        with replacing(path, private=True) as scratch:
+            scratch.write_text(page, encoding="utf-8", errors="replace")
