@@ -1,4 +1,4 @@
-"""Reads CSV files as people and spreadsheets save them, and spells the numbers in those that we write."""
+"""Reads CSV files as people and spreadsheets save them, and spells the cells of those that we write."""
 
 import csv
 import io
@@ -59,6 +59,11 @@ def seconds(time_ns: int) -> str:
 
 def cell(value: object) -> object:
     return f"{value:.3f}" if isinstance(value, float) else value
+
+
+def as_text(text: str) -> str:
+    """With an apostrophe before what a spreadsheet would run as a formula. Removing one apostrophe undoes it."""
+    return f"'{text}" if text.lstrip().startswith(tuple("=+-@'\"\uff1d\uff0b\uff0d\uff20")) else text
 
 
 def read_table(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:

@@ -16,12 +16,11 @@ from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.wire import present
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.export.destination import writing
-from cockpit_gaze.export.to_csv import as_text
 from cockpit_gaze.recorder import RecordedLog
 from cockpit_gaze.recorder.private import make_folder
 from cockpit_gaze.rig import Rig, Screen
 from cockpit_gaze.rig.geometry import cross, unit
-from cockpit_gaze.tables import cell, seconds
+from cockpit_gaze.tables import as_text, cell, seconds
 from cockpit_gaze.tracking.table import FORMAT_VERSION
 
 BIDS_VERSION = "1.11.0"

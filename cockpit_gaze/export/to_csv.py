@@ -5,13 +5,8 @@ from pathlib import Path
 
 from cockpit_gaze.export.destination import with_markers, writing
 from cockpit_gaze.recorder import RecordedLog
-from cockpit_gaze.tables import seconds
+from cockpit_gaze.tables import as_text, seconds
 from cockpit_gaze.tracking.table import FORMAT_VERSION, write_csv
-
-
-def as_text(text: str) -> str:
-    """With an apostrophe before what a spreadsheet would run as a formula. Removing one apostrophe undoes it."""
-    return f"'{text}" if text.lstrip().startswith(tuple("=+-@'\"\uff1d\uff0b\uff0d\uff20")) else text
 
 
 def export_csv(recorded: RecordedLog, out: Path, overwrite: bool) -> list[Path]:

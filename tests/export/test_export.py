@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.cli import app
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.export.to_csv import as_text
 from cockpit_gaze.recorder import Recorder
+from cockpit_gaze.tables import as_text
 from cockpit_gaze.tracking import Tracker
 from cockpit_gaze.tracking.table import message_of, write_samples
 from tests.recordings import rows
