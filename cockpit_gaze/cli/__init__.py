@@ -16,6 +16,7 @@ from cockpit_gaze.cli import (
     evaluate,
     events,
     export,
+    rig,
     serve,
     simulate,
     track,
@@ -44,6 +45,7 @@ for command in (
     simulate.simulate,
 ):
     app.command()(command)
+app.add_typer(rig.app, name="rig")
 app.add_typer(calibrate.app, name="calibrate")
 
 

@@ -5,10 +5,13 @@ from typing import Annotated
 
 import typer
 
+from cockpit_gaze.cli import cockpit
 from cockpit_gaze.cli.options import ModelOption
 from cockpit_gaze.cli.watch import describe_point
 
-app = typer.Typer(help="Fit the tracker to a person.", no_args_is_help=True)
+app = typer.Typer(help="Measure a rig, and fit the tracker to a person.", no_args_is_help=True)
+for command in (cockpit.board, cockpit.patterns, cockpit.cameras, cockpit.screens, cockpit.seat):
+    app.command()(command)
 
 
 @app.command()

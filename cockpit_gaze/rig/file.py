@@ -1,7 +1,6 @@
 """The rig file: screens, cameras, lamps and named areas around a seat."""
 
 import math
-import tomllib
 from collections import Counter
 from pathlib import Path
 from typing import Literal, Self
@@ -9,11 +8,14 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from cockpit_gaze.documents import Document, read_document
+from cockpit_gaze.documents import MAX_BYTES, Document, read_document
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import read_text
 from cockpit_gaze.rig.area import Area, ScreenArea
 from cockpit_gaze.rig.camera import GEOMETRY, MIN_DISTANCE_MM, Camera
-from cockpit_gaze.rig.geometry import Array
-from cockpit_gaze.rig.screen import Screen, Vector, point_looked_at
+from cockpit_gaze.rig.geometry import Angles, Array
+from cockpit_gaze.rig.screen import CORNERS, Screen, Vector, point_looked_at
+from cockpit_gaze.rig.spelling import parsed, slip
 
 MAX_CAMERAS, MAX_SCREENS, MAX_LAMPS, MAX_AREAS = 16, 64, 32, 500
 
@@ -57,7 +59,12 @@ class Rig(Document):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        return read_document(path, cls, tomllib.loads)
+        try:
+            return read_document(path, cls, parsed)
+        except GazeError as error:
+            if cause := slip(read_text(path, MAX_BYTES)):
+                raise GazeError(f"{error}; {cause}") from error
+            raise
 
     @property
     def lamps(self) -> Array:
@@ -66,7 +73,7 @@ class Rig(Document):
     @property
     def layout(self) -> str:
         """A fingerprint of the screens' and cameras' geometry."""
-        screen = {"number", "size_px", "top_left_mm", "top_right_mm", "bottom_left_mm"}
+        screen = {"number", "size_px", *CORNERS}
         return self._digest({"screens": {"__all__": screen}, "cameras": {"__all__": {"name", *GEOMETRY}}})
 
     def reach_mm(self, origin_mm: Array, direction: Array) -> float:
@@ -76,6 +83,11 @@ class Rig(Document):
         return math.dist(
             origin_mm, screen.point_mm(point.x_px, point.y_px) if point and screen else self.screens[0].top_left_mm
         )
+
+    @property
+    def centre_screen(self) -> Screen:
+        """The one that is most nearly straight ahead."""
+        return min(self.screens, key=lambda screen: abs(Angles.of_direction(screen.middle_mm).yaw_deg))
 
     def screen(self, number: int) -> Screen | None:
         return next((screen for screen in self.screens if screen.number == number), None)

@@ -17,6 +17,7 @@ Vector = tuple[Coordinate, Coordinate, Coordinate]
 Length = Annotated[int, Field(gt=0, le=32768)]
 MIN_SIDE_MM = 10.0
 MAX_SKEW_DEG = 10.0
+CORNERS = "top_left_mm", "top_right_mm", "bottom_left_mm"
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,16 @@ class Panel(Document):
         sides: Array = np.array([self.top_right_mm, self.bottom_left_mm]) - self.top_left_mm
         return sides
 
+    @property
+    def corners_mm(self) -> Array:
+        """In the order of `CORNERS`."""
+        return np.array([self.top_left_mm, self.top_right_mm, self.bottom_left_mm])
+
+    @property
+    def middle_mm(self) -> Array:
+        middle: Array = self.top_left_mm + self.sides_mm.sum(axis=0) / 2
+        return middle
+
     @cached_property
     def _own_from_rig(self) -> Array:
         return np.linalg.inv(np.column_stack([*self.sides_mm, cross(*self.sides_mm)]))
@@ -67,6 +78,11 @@ class Screen(Panel):
     number: int = Field(ge=1, le=9999)
     name: str = ""
     size_px: tuple[Length, Length]
+
+    @property
+    def fingerprint(self) -> str:
+        """Of its geometry."""
+        return self._digest({"size_px", *CORNERS})
 
     def point_mm(self, x_px: float, y_px: float) -> Array:
         point: Array = self.top_left_mm + np.array([x_px / self.size_px[0], y_px / self.size_px[1]]) @ self.sides_mm

@@ -1,0 +1,100 @@
+"""ChArUco boards: the printed sheet, the pattern that a screen shows, and other makers'."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import cv2
+import numpy as np
+
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.rig import Array, Rig, Screen
+
+MAX_SQUARES = 40
+FIRST_PATTERN_ID, PATTERN_IDS, PATTERN_ROWS, PATTERN_COLUMNS = 100, 50, 7, 13
+
+
+@dataclass(frozen=True)
+class Board:
+    """By default, the printed sheet. Its frame starts at the squares' top-left corner, with x right and y down."""
+
+    columns: int = 9
+    rows: int = 7
+    square_mm: float = 25.0
+    marker_share: float = 0.72
+    dictionary: str = "4X4_1000"
+    first_id: int = 0
+    legacy: bool = False  # OpenCV before 4.6 began an even number of rows with a white square
+
+    def __post_init__(self) -> None:
+        if not (min(self.columns, self.rows) >= 4 and max(self.columns, self.rows) <= MAX_SQUARES):
+            raise GazeError(f"the board has {self.columns}×{self.rows} squares, but a side needs 4 to {MAX_SQUARES}")
+        if not 3 <= self.square_mm <= 2000:
+            raise GazeError(f"the board's squares are {self.square_mm:g} mm; give their side in millimetres")
+        if not 0.3 <= self.marker_share <= 0.95:
+            raise GazeError(f"a marker is {self.marker_share:g} of a square's side, but must be 0.3 to 0.95 of it")
+        if self.first_id + self.columns * self.rows // 2 > len(self.markers.bytesList):
+            raise GazeError(f"dictionary {self.dictionary} has too few markers for {self.columns}×{self.rows} squares")
+
+    @cached_property
+    def markers(self) -> cv2.aruco.Dictionary:
+        if (code := getattr(cv2.aruco, "DICT_" + self.dictionary.upper().removeprefix("DICT_"), None)) is None:
+            raise GazeError(f"{self.dictionary!r} is not one of OpenCV's ArUco dictionaries, such as 5X5_100")
+        return cv2.aruco.getPredefinedDictionary(code)
+
+    @cached_property
+    def charuco(self) -> cv2.aruco.CharucoBoard:
+        ids = self.first_id + np.arange(self.columns * self.rows // 2, dtype=np.int32)
+        marker_mm = self.square_mm * self.marker_share
+        board = cv2.aruco.CharucoBoard((self.columns, self.rows), self.square_mm, marker_mm, self.markers, ids)
+        board.setLegacyPattern(self.legacy)
+        return board
+
+    @cached_property
+    def corners_mm(self) -> Array:
+        """Of the inner corners, by their number."""
+        down, across = np.mgrid[1 : self.rows, 1 : self.columns].reshape(2, -1) * self.square_mm
+        return np.column_stack([across, down, np.zeros(len(down))])
+
+    def picture(self, square_px: int) -> Array:
+        return self.charuco.generateImage((self.columns * square_px, self.rows * square_px))
+
+
+@dataclass(frozen=True)
+class Target:
+    """A board on a screen."""
+
+    board: Board
+    offset_mm: tuple[float, float, float]  # from the picture's top-left corner: right, down, and into the screen
+
+    @classmethod
+    def sheet(cls, board: Board, thickness_mm: float) -> Self:
+        """Cut along its lines, in the picture's top-left corner."""
+        return cls(board, (sheet_margin_mm(board), sheet_margin_mm(board), -thickness_mm))
+
+    @classmethod
+    def pattern(cls, rig: Rig, screen: Screen) -> Self:
+        """Its markers differ from those of its neighbours, which the mirror may show too."""
+        columns, rows, square_px, corner_px = pattern_layout(screen)
+        across_mm, down_mm = np.linalg.norm(screen.sides_mm, axis=1) / screen.size_px
+        if abs(across_mm / down_mm - 1) > 0.01:
+            raise GazeError(
+                f"screen {screen.number}: its corners and size_px give pixels that are not square; check them"
+            )
+        place = sorted(each.number for each in rig.screens).index(screen.number)
+        first_id = FIRST_PATTERN_ID + place * PATTERN_IDS % (1000 - FIRST_PATTERN_ID)
+        board = Board(columns, rows, square_px * across_mm, first_id=first_id)
+        return cls(board, (corner_px[0] * across_mm, corner_px[1] * across_mm, 0.0))
+
+
+def sheet_margin_mm(board: Board) -> float:
+    """Between the cutting lines and the squares. A printer that scales the page scales both alike."""
+    return 0.4 * board.square_mm
+
+
+def pattern_layout(screen: Screen) -> tuple[int, int, int, tuple[int, int]]:
+    """Columns, rows, a square's side and the top-left corner in pixels, with at least half a square around."""
+    width_px, height_px = screen.size_px
+    square_px = max(min(screen.size_px) // (PATTERN_ROWS + 1), 1)
+    columns, rows = (min(side_px // square_px - 1, PATTERN_COLUMNS) for side_px in screen.size_px)
+    return columns, rows, square_px, ((width_px - columns * square_px) // 2, (height_px - rows * square_px) // 2)

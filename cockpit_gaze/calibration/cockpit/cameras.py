@@ -1,0 +1,124 @@
+"""Calibrates a rig's cameras from views of a board."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from cockpit_gaze.calibration.cockpit.bundle import FOCAL, POSITION, TURN, Bundle, Moment, adjusted, miss_px
+from cockpit_gaze.calibration.cockpit.coverage import LEAST, BoardViews
+from cockpit_gaze.calibration.cockpit.fitting import rms
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.rig import Array, Rig, View
+from cockpit_gaze.rig.fields import camera_fields
+from cockpit_gaze.rig.geometry import nearest_rotation
+from cockpit_gaze.rig.saving import Changes
+
+MAX_RMS_SHARE = 0.002  # of the picture's diagonal: about 3 px
+MIN_KEPT_SHARE = 0.7
+MAX_FOCAL_SPREAD, MAX_TURN_SPREAD_DEG = 0.02, 1.0
+FOR_A_GUESS = 20  # views
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True, eq=False)
+class CameraFit:
+    view: View
+    rms_px: float  # of the corners that were kept
+    corners: int
+    left_out: int
+    focal_spread_px: float  # this and the next two are standard deviations
+    position_spread_mm: float  # relative to the best-tied camera, whose own is 0
+    turn_spread_deg: float
+
+
+def calibrate_cameras(views: BoardViews) -> dict[str, CameraFit]:
+    """In the rig's order, and as near to where the rig has them as a rigid move can bring them."""
+    if lacks := views.lacks(LEAST):
+        raise GazeError("; ".join(f'camera "{name}" {lack}' for name, lack in list(lacks.items())[:3]))
+    rough: dict[str, View] = {}
+    for name, _ in views.chain():
+        own = views.coverage[name]
+        lens = adjusted({name: own.camera.view}, [{name: corners} for corners in _some(own.views)])
+        _refuse_a_misfit(name, lens, 0, "check that the board is flat and sharp, and is the one that the options name")
+        rough[name] = (
+            _tied(name, lens.views[name], rough, views.shared(name, set(rough))) if rough else lens.views[name]
+        )
+    bundle = adjusted(rough, views.moments)
+    placed = _placed(bundle.views, views.rig)
+    return {name: _checked(name, bundle, placed[name]) for name in views.coverage}
+
+
+def camera_changes(fits: Mapping[str, CameraFit]) -> Changes:
+    return Changes(cameras={place: camera_fields(fit.view) for place, fit in enumerate(fits.values())})
+
+
+def moved(view: View, rotation: Array, shift_mm: Array) -> View:
+    return replace(
+        view, position_mm=rotation @ view.position_mm + shift_mm, view_from_rig=view.view_from_rig @ rotation.T
+    )
+
+
+def rigid_move(points_mm: Array, onto_mm: Array) -> tuple[Array, Array]:
+    """The rotation, and then the shift, that bring points nearest to others."""
+    rotation = nearest_rotation((onto_mm - onto_mm.mean(axis=0)).T @ (points_mm - points_mm.mean(axis=0)))
+    return rotation, onto_mm.mean(axis=0) - rotation @ points_mm.mean(axis=0)
+
+
+def _some(items: Sequence[Item]) -> Sequence[Item]:
+    return items[:: math.ceil(len(items) / FOR_A_GUESS)]
+
+
+def _tied(name: str, lens: View, known: Mapping[str, View], shared: Sequence[Moment]) -> View:
+    """Each shared moment places the camera. The place that suits the other moments best is immune to a few bad ones."""
+    boards, guesses = [], []
+    for moment in _some(shared):
+        other = max(known.keys() & moment.keys(), key=lambda each: (len(moment[each].pixels), each))
+        (axes, origin_mm), (own_axes, own_origin_mm) = moment[other].pose(known[other]), moment[name].pose(lens)
+        boards.append((moment[name], axes, origin_mm))
+        guesses.append(moved(lens, axes @ own_axes.T, origin_mm - axes @ own_axes.T @ own_origin_mm))
+    return min(guesses, key=lambda guess: np.median([miss_px(guess, *board) for board in boards]).item())
+
+
+def _placed(views: Mapping[str, View], rig: Rig) -> Mapping[str, View]:
+    """Positions and aims count, but not roll, since a tape does not say which way up a camera is."""
+    if len(views) == 1:
+        return views
+
+    def points_mm(view: View, before: View) -> Array:
+        return np.array(
+            [view.position_mm, view.position_mm + np.linalg.norm(before.position_mm) / 2 * view.view_from_rig[2]]
+        )
+
+    now_mm = np.concatenate([points_mm(views[camera.name], camera.view) for camera in rig.cameras])
+    move = rigid_move(now_mm, np.concatenate([points_mm(camera.view, camera.view) for camera in rig.cameras]))
+    return {name: moved(view, *move) for name, view in views.items()}
+
+
+def _refuse_a_misfit(name: str, bundle: Bundle, place: int, remedy: str) -> None:
+    own = bundle.cameras == place
+    kept, errors_px = bundle.fit.kept[own], bundle.fit.errors_px[own]
+    if kept.mean() < MIN_KEPT_SHARE:
+        raise GazeError(f'camera "{name}": {1 - kept.mean():.0%} of its corners contradict the rest; {remedy}')
+    if not rms(errors_px[kept]) < MAX_RMS_SHARE * math.hypot(*bundle.views[name].size_px):
+        raise GazeError(f'camera "{name}": its corners miss the fit by {rms(errors_px[kept]):.1f} px; {remedy}')
+
+
+def _checked(name: str, bundle: Bundle, view: View) -> CameraFit:
+    place = list(bundle.views).index(name)
+    remedy = "the cameras must expose together and stay put, and the board must be flat and move slowly"
+    _refuse_a_misfit(name, bundle, place, remedy)
+    spreads, own = bundle.spreads(place), bundle.cameras == place
+    if not (share := spreads[FOCAL] / abs(view.focal_px[0])) < MAX_FOCAL_SPREAD:
+        raise GazeError(
+            f'camera "{name}": its focal length is uncertain by {share:.0%}; tilt the board more, and closer'
+        )
+    if not (turn_deg := math.degrees(math.hypot(*spreads[TURN]))) < MAX_TURN_SPREAD_DEG:
+        raise GazeError(f'camera "{name}": its aim is uncertain by {turn_deg:.1f}°; show the board in more places')
+    kept = bundle.fit.kept[own]
+    error_px = rms(bundle.fit.errors_px[own][kept])
+    position_mm = math.hypot(*spreads[POSITION]) if place else 0.0
+    return CameraFit(view, error_px, len(kept), int((~kept).sum()), spreads[FOCAL], position_mm, turn_deg)

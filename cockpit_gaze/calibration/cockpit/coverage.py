@@ -1,0 +1,137 @@
+"""What the views of a board so far show of each camera, and what they still lack."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+from scipy.ndimage import uniform_filter
+
+from cockpit_gaze.calibration.cockpit.board import Board
+from cockpit_gaze.calibration.cockpit.bundle import Moment
+from cockpit_gaze.calibration.cockpit.corners import CornerFinder, Corners
+from cockpit_gaze.capture import FrameSet
+from cockpit_gaze.rig import Array, Camera, Rig
+from cockpit_gaze.rig.geometry import unit
+
+ROWS, COLUMNS = 6, 8
+TOGETHER_NS, MAX_SMEAR_PX = 2_000_000, 2.0
+
+
+@dataclass(frozen=True)
+class Needs:
+    views: int
+    share: float  # of the picture
+    tilt_deg: float
+    shared: int  # views that tie a camera to the others
+
+
+LEAST, PLENTY = Needs(8, 0.25, 5.0, 3), Needs(40, 0.8, 15.0, 15)
+
+
+@dataclass(eq=False)
+class Coverage:
+    """Of one camera."""
+
+    camera: Camera
+    views: list[Corners] = field(default_factory=list)
+    cells: Array = field(default_factory=lambda: np.zeros((ROWS, COLUMNS), bool))  # those that the corners have reached
+    normals: list[Array] = field(default_factory=list)
+
+    def add(self, corners: Corners) -> None:
+        self.views.append(corners)
+        self.normals.append(corners.pose(self.camera.view)[0][:, 2])
+        outline = cv2.convexHull(corners.pixels.astype(np.float32))
+        for row, column in np.argwhere(~self.cells):
+            self.cells[row, column] = cv2.pointPolygonTest(outline, self._middle_px(row, column).tolist(), False) >= 0
+
+    @property
+    def tilt_deg(self) -> float:
+        """The root mean square of the board's angle from its mean orientation."""
+        cosines = np.array(self.normals) @ unit(np.sum(self.normals, axis=0)) if self.normals else np.ones(1)
+        return float(np.degrees(np.sqrt(np.mean(np.arccos(cosines.clip(-1, 1)) ** 2))))
+
+    def lack(self, needs: Needs) -> str | None:
+        if not self.views:
+            return "has not seen the board; check that it is lit and in focus, and is the board that the options name"
+        if len(self.views) < min(needs.views, LEAST.views):
+            return f"has {len(self.views)} of {needs.views} different views; keep moving the board"
+        if (share := self.cells.mean()) < needs.share:
+            return (
+                f"has seen the board in {share:.0%} of its picture, and needs {needs.share:.0%}; move it {self._way()}"
+            )
+        if self.tilt_deg < needs.tilt_deg:
+            return "has seen the board at nearly one angle, which leaves the focal length open; tilt it 30° each way"
+        if len(self.views) < needs.views:
+            return f"has {len(self.views)} of {needs.views} different views; keep moving the board"
+        return None
+
+    def _middle_px(self, row: int, column: int) -> Array:
+        left, top, width, height = self.camera.region_px
+        return np.array([left + (column + 0.5) * width / COLUMNS, top + (row + 0.5) * height / ROWS])
+
+    def _way(self) -> str:
+        """To the emptiest part, in the words of someone who faces the camera."""
+        emptiness = uniform_filter(1.0 - self.cells, 3, mode="nearest") * ~self.cells
+        view = self.camera.view
+        aside = view.rays(self._middle_px(*divmod(int(emptiness.argmax()), COLUMNS))) - view.view_from_rig[2]
+        right, up = unit(aside) @ unit(np.cross([0, 1, 0], view.view_from_rig[2])), unit(aside)[1]
+        ways = ["up" if up > 0 else "down"] * (abs(up) > 0.35).item()
+        return " and ".join([*ways, *["to your right" if right > 0 else "to your left"] * (abs(right) > 0.35).item()])
+
+
+class BoardViews:
+    """The moments at which the board was somewhere new."""
+
+    def __init__(self, rig: Rig, board: Board) -> None:
+        self.rig, self.coverage = rig, {camera.name: Coverage(camera) for camera in rig.cameras}
+        self.moments: list[Moment] = []
+        self._finders = {camera.name: CornerFinder(board) for camera in rig.cameras}
+        self._before: tuple[Moment, int | None] = {}, None
+
+    def found(self, images: Mapping[str, Array]) -> Moment:
+        return {name: corners for name, image in images.items() if (corners := self._finders[name].find(image))}
+
+    def look(self, frames: FrameSet) -> None:
+        """Cameras that expose apart see a moving board in different places, so each view then counts by itself."""
+        moment, (before, before_ns) = self.found(frames.images), self._before
+        self._before, smear_px = (moment, frames.time_ns), 0.0
+        if frames.skew_ns and frames.skew_ns > TOGETHER_NS:
+            shift_px = max(
+                (moment[name].shift_px(before[name]) for name in moment.keys() & before.keys()), default=np.inf
+            )
+            smear_px = shift_px * frames.skew_ns / max((frames.time_ns or 0) - (before_ns or 0), 1)
+        for part in [moment] if smear_px <= MAX_SMEAR_PX else [{name: each} for name, each in moment.items()]:
+            self.add(part)
+
+    def add(self, moment: Moment) -> None:
+        # A view that a camera already has alone is still of use when others share it.
+        known = [each for each in self.moments if each.keys() >= moment.keys()]
+        if any(
+            each.is_new((old[name] for old in known), self.coverage[name].camera.view) for name, each in moment.items()
+        ):
+            self.moments.append(moment)
+            for name, corners in moment.items():
+                self.coverage[name].add(corners)
+
+    def shared(self, name: str, others: set[str]) -> list[Moment]:
+        return [moment for moment in self.moments if name in moment and others & moment.keys() - {name}]
+
+    def chain(self) -> list[tuple[str, int]]:
+        """The cameras, each with the number of views that tie it to those before it, the best tied first."""
+        names = list(self.coverage)
+        first = max(names, key=lambda name: len(self.shared(name, set(names))))
+        chain = {first: len(self.moments)}
+        while ties := {name: len(self.shared(name, set(chain))) for name in names if name not in chain}:
+            best = max(ties, key=ties.__getitem__)
+            chain[best] = ties[best]
+        return list(chain.items())
+
+    def lacks(self, needs: Needs) -> dict[str, str]:
+        """By camera."""
+        lacks = {name: lack for name, each in self.coverage.items() if (lack := each.lack(needs))}
+        for name, ties in self.chain()[1:]:
+            if ties < needs.shared:
+                lack = f"shares {ties} of {needs.shared} views with the others; hold the board still where two see it"
+                lacks.setdefault(name, lack)
+        return lacks

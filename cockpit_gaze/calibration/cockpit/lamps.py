@@ -1,0 +1,97 @@
+"""Finds lamps where the rays to their images in the mirror meet."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cockpit_gaze.calibration.cockpit.board import Board
+from cockpit_gaze.calibration.cockpit.corners import Corners, undistorted
+from cockpit_gaze.calibration.cockpit.mirror import MirrorView, reflected
+from cockpit_gaze.rig import Array
+from cockpit_gaze.rig.geometry import dot, nearest_point, unit
+
+BRIGHT = 250  # a lamp that faces the camera saturates it
+MAX_SPOT_SHARE, MAX_SPOTS = 0.06, 32  # of the picture's width; in one picture
+MAX_MISS_MM, MAX_SPREAD_MM = 3.0, 2.0
+MIN_RAYS = 5
+BEYOND_MM = 200.0  # from the mirror; nearer spots are on the mirror itself or whoever holds it
+APART_MM, SAME_LAMP_MM = 10.0, 60.0
+
+
+@dataclass(frozen=True, eq=False)
+class Lamp:
+    position_mm: Array
+    rays: int
+    miss_mm: float  # root mean square
+
+
+def bright_spots(image: Array, corners: Corners, board: Board) -> Array:
+    """The middles of small round saturated patches that are off the board."""
+    _, _, boxes, middles_px = cv2.connectedComponentsWithStats((image >= BRIGHT).view(np.uint8))
+    left, top, width, height, area = boxes.T
+    longer, shorter = np.maximum(width, height), np.minimum(width, height)
+    whole = (left > 0) & (top > 0) & (left + width < image.shape[1]) & (top + height < image.shape[0])
+    spots = whole & (area >= 3) & (longer < MAX_SPOT_SHARE * image.shape[1]) & (longer <= 2 * shorter)
+    spots &= area > 0.5 * width * height
+    homography = cv2.findHomography(corners.pixels, corners.board_mm[:, :2] / board.square_mm)[0]
+    if homography is None:
+        return np.empty((0, 2))
+    squares = cv2.perspectiveTransform(middles_px[:, None], homography)[:, 0]
+    spots &= ((squares < 0) | (squares > (board.columns, board.rows))).any(axis=1)
+    found: Array = middles_px[spots][np.argsort(-area[spots])[:MAX_SPOTS]]
+    return found
+
+
+def locate_lamps(views: Iterable[tuple[MirrorView, Array | None]]) -> list[Lamp]:
+    """From views with their mirrors. The point that most rays meet is taken first, and its rays are spent."""
+    rays = np.concatenate([np.empty((0, 6)), *(_rays(view, mirror) for view, mirror in views if mirror is not None)])
+    starts_mm, directions = rays[:, :3], rays[:, 3:]
+    lamps: list[Lamp] = []
+    meetings = [_meeting(seed, starts_mm, directions) for seed in range(len(rays))]
+    free = np.ones(len(rays), bool)
+    for met in sorted(meetings, key=len, reverse=True):
+        if len(met := met[free[met]]) < MIN_RAYS:
+            continue
+        for _ in range(3):
+            point_mm = nearest_point(starts_mm[met], directions[met])
+            misses_mm = np.linalg.norm(np.cross(point_mm - starts_mm, directions), axis=1)
+            limit_mm = np.clip(3 * np.median(misses_mm[met]), 0.5, MAX_MISS_MM)
+            met = np.flatnonzero(free & (misses_mm < limit_mm) & (dot(point_mm - starts_mm, directions) > BEYOND_MM))
+            firmness = np.linalg.eigvalsh(len(met) * np.eye(3) - directions[met].T @ directions[met])[0]
+            if len(met) < MIN_RAYS or firmness < 1e-3:
+                break
+        else:
+            miss_mm = math.sqrt(np.mean(misses_mm[met] ** 2))
+            if miss_mm / math.sqrt(firmness) < MAX_SPREAD_MM:
+                free &= misses_mm > MAX_MISS_MM
+                if all(math.dist(point_mm, lamp.position_mm) > APART_MM for lamp in lamps):
+                    lamps.append(Lamp(point_mm, len(met), miss_mm))
+    return sorted(lamps, key=lambda lamp: lamp.position_mm[0])
+
+
+def not_found_again(known_mm: Array, found: Sequence[Lamp], count: int) -> list[Array]:
+    """The rig's lamps that still stand. If there is no room for them all, there is no saying which have moved."""
+    unseen = [each for each in known_mm if all(math.dist(each, lamp.position_mm) > SAME_LAMP_MM for lamp in found)]
+    return unseen if len(unseen) + len(found) <= count else []
+
+
+def _rays(view: MirrorView, mirror_mm: Array) -> Array:
+    """Rows of the place where each ray leaves the mirror, and its direction."""
+    sights = unit(view.camera.rays(undistorted(view.spots_px, view.camera)))
+    hits_mm = sights * ((mirror_mm @ mirror_mm) / (sights @ mirror_mm))[:, None]
+    return np.hstack([view.camera.position_mm + hits_mm, reflected(hits_mm + sights, mirror_mm) - hits_mm])
+
+
+def _meeting(seed: int, starts_mm: Array, directions: Array) -> Array:
+    """The rays that pass the busiest point along one of them."""
+    offsets_mm, across = starts_mm - starts_mm[seed], np.cross(directions[seed], directions)
+    sines = np.maximum(np.linalg.norm(across, axis=1), 1e-9)
+    reaches_mm = dot(np.cross(offsets_mm, directions), across) / sines**2
+    near = np.flatnonzero(
+        (sines > 0.03) & (abs(dot(offsets_mm, across)) < MAX_MISS_MM * sines) & (reaches_mm > BEYOND_MM)
+    )
+    passes = abs(reaches_mm[near, None] - reaches_mm[near]) * sines[near] < MAX_MISS_MM
+    return np.append(near[passes[passes.sum(axis=1).argmax()]], seed) if len(near) else near

@@ -1,0 +1,118 @@
+"""Finds a board that cameras see only in a hand-held mirror, and the mirror's plane in each view."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from cockpit_gaze.calibration.cockpit.corners import Corners, undistorted
+from cockpit_gaze.calibration.cockpit.fitting import Fit, Problem, fitted, rms, turned
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.rig import Array, View
+from cockpit_gaze.rig.geometry import dot, nearest_rotation, rotation_of_vector, unit
+
+MIN_VIEWS = 5  # three determine the board, but leave nothing to check it by
+MIN_TILT_DEG = 1.0
+MAX_RMS_SHARE = 0.001  # of the picture's diagonal
+MIN_KEPT_SHARE = 0.6
+GUESSES = 40
+
+
+@dataclass(frozen=True, eq=False)
+class MirrorView:
+    camera: View
+    corners: Corners
+    spots_px: Array = field(default_factory=lambda: np.empty((0, 2)))  # bright ones, which may be lamps
+
+
+@dataclass(frozen=True, eq=False)
+class MirrorFit:
+    axes: Array  # the board's, as columns
+    origin_mm: Array
+    mirrors_mm: list[Array | None]  # for each view that was kept, the perpendicular from its camera to the mirror
+    fit: Fit
+
+    def spread_mm(self, board_mm: Array) -> float:
+        """The standard deviation of the least certain of some points in the board's frame."""
+        pose, steps = self.fit.values[:6], 1e-6 * np.eye(6)
+        there = [turned(each[:3], board_mm) + each[3:] for each in (pose, *(pose + steps))]
+        slopes = (np.array(there[1:]) - there[0]) / 1e-6
+        return math.sqrt(abs(np.einsum("ipx,ij,jpx->p", slopes, self.fit.covariance, slopes)).max())
+
+
+def reflected(offsets_mm: Array, mirrors_mm: Array) -> Array:
+    """Points and mirrors are both measured from the camera."""
+    images: Array = (
+        offsets_mm + 2 * (1 - dot(offsets_mm, mirrors_mm) / dot(mirrors_mm, mirrors_mm))[..., None] * mirrors_mm
+    )
+    return images
+
+
+def locate_board(views: Sequence[MirrorView]) -> MirrorFit:
+    if len(views) < MIN_VIEWS:
+        raise GazeError(f"there are {len(views)} different mirror views of the board, and {MIN_VIEWS} are needed")
+    counts = [len(view.corners.pixels) for view in views]
+    numbers, board_mm = np.repeat(range(len(views)), counts), np.concatenate([view.corners.board_mm for view in views])
+    positions_mm, rotations, focals_px, centres_px = (
+        np.array([getattr(view.camera, name) for view in views])[numbers]
+        for name in ("position_mm", "view_from_rig", "focal_px", "centre_px")
+    )
+
+    def predict(own: Array) -> Array:
+        images_mm = reflected(turned(own[:, :3], board_mm) + own[:, 3:6] - positions_mm, own[:, 6:])
+        seen = np.einsum("nij,nj->ni", rotations, images_mm)
+        pixels: Array = seen[:, :2] / seen[:, 2:] * focals_px + centres_px
+        return pixels
+
+    columns = np.hstack([np.tile(range(6), (len(numbers), 1)), 6 + 3 * numbers[:, None] + range(3)])
+    pixels = np.concatenate([undistorted(view.corners.pixels, view.camera) for view in views])
+    guesses = _guesses(views)
+    problem = Problem(predict, columns, pixels, 0 * numbers, numbers, guesses[0], np.full(len(guesses[0]), 1e5))
+    start = min(guesses, key=lambda each: np.median(np.linalg.norm(problem.misses_px(each), axis=1)).item())
+    fit = fitted(replace(problem, usual=start), start, 6)
+    used = np.bincount(numbers, fit.kept) > 0
+    mirrors_mm = fit.values[6:].reshape(-1, 3)
+    _refuse_a_misfit(fit, used, max(math.hypot(*view.camera.size_px) for view in views))
+    _refuse_a_hinge(unit(mirrors_mm[used]))
+    kept_mm = [each if use else None for each, use in zip(mirrors_mm, used, strict=True)]
+    return MirrorFit(rotation_of_vector(fit.values[:3]), fit.values[3:6], kept_mm, fit)
+
+
+def _guesses(views: Sequence[MirrorView]) -> list[Array]:
+    """In closed form, from all views and from random triples, one of which will be free of bad views."""
+    poses = [view.corners.pose(view.camera) for view in views]
+    images = np.array([axes * [1, 1, -1] for axes, _ in poses])  # the board's image has axes of the other hand
+    middle_mm = np.concatenate([view.corners.board_mm for view in views]).mean(axis=0)
+    middles_mm = images @ middle_mm + [origin_mm for _, origin_mm in poses]
+    cameras_mm = np.array([view.camera.position_mm for view in views])
+    rng, guesses = np.random.default_rng(0), []
+    for some in (np.arange(len(views)), *(rng.choice(len(views), 3, replace=False) for _ in range(GUESSES))):
+        # Each image is the board's axes after a reflection, and a sum of reflections is a symmetric matrix.
+        axes = nearest_rotation(images[some].sum(axis=0))
+        reflections = images[some] @ axes.T
+        normals = np.linalg.eigh(reflections + reflections.swapaxes(1, 2))[1][..., 0]
+        # The board lies on the line from each image along its mirror's normal.
+        across = np.eye(3) - normals[:, :, None] * normals[:, None]
+        point_mm = np.linalg.lstsq(across.reshape(-1, 3), (across @ middles_mm[some, :, None]).ravel(), rcond=1e-6)[0]
+        normals = unit(middles_mm - point_mm + 1e-9)
+        mirrors_mm = normals * dot(normals, (middles_mm + point_mm) / 2 - cameras_mm)[:, None]
+        guesses.append(np.r_[Rotation.from_matrix(axes).as_rotvec(), point_mm - axes @ middle_mm, mirrors_mm.ravel()])
+    return guesses
+
+
+def _refuse_a_misfit(fit: Fit, used: Array, diagonal_px: float) -> None:
+    remedy = "the board must lie flat and still, the mirror must be flat, and the cameras calibrated"
+    if fit.kept.mean() < MIN_KEPT_SHARE or used.sum() < MIN_VIEWS:
+        raise GazeError(f"{1 - fit.kept.mean():.0%} of the corners contradict the rest; {remedy}")
+    if not (error_px := rms(fit.errors_px[fit.kept])) < MAX_RMS_SHARE * diagonal_px:
+        raise GazeError(f"the corners miss the fit by {error_px:.1f} px; {remedy}")
+
+
+def _refuse_a_hinge(normals: Array) -> None:
+    """Mirrors whose normals lie in one plane fix the board poorly, and not at all if they share a line."""
+    _, wide_deg, narrow_deg = np.degrees(np.linalg.svd(normals, compute_uv=False) / math.sqrt(len(normals)))
+    if narrow_deg < MIN_TILT_DEG:
+        cause = "kept one angle" if wide_deg < MIN_TILT_DEG else "turned about one axis only"
+        raise GazeError(f"the mirror {cause}, which leaves the screen's place open; tilt it up and down, and sideways")

@@ -1,0 +1,203 @@
+"""`cockpit-gaze calibrate board`, `patterns`, `cameras`, `screens` and `seat`"""
+
+from contextlib import ExitStack
+from enum import StrEnum
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from cockpit_gaze.cli.questions import pair
+from cockpit_gaze.errors import GazeError
+
+if TYPE_CHECKING:
+    from cockpit_gaze.rig import Rig, Screen
+    from cockpit_gaze.rig.saving import Changes, RigFile
+
+Paper = StrEnum("Paper", ["a4", "letter"])
+RigOption = Annotated[Path, typer.Option(metavar="FILE", help="The rig to change. The old file is kept beside it.")]
+SecondsOption = Annotated[float, typer.Option(min=1, max=3600, help="The longest that live cameras are watched.")]
+SquareOption = Annotated[float, typer.Option(help="The side of a printed square, as measured.")]
+RIG = Path("rig.toml")
+SEAT_FRAMES, MAX_SEAT_S = 20, 60.0
+
+
+def _other_board(text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Another maker's ChArUco board", **more)
+
+
+def board(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The PDF to write.")] = Path("board.pdf"),
+    paper: Annotated[Paper, typer.Option(case_sensitive=False)] = Paper.a4,
+) -> None:
+    """Write the board that the next steps use, to be printed at actual size."""
+    from cockpit_gaze.calibration.cockpit.printing import write_sheet
+
+    if out.suffix.lower() != ".pdf":
+        raise GazeError(f"{out}: the board is a PDF; give a name that ends in .pdf")
+    write_sheet(out, paper)
+    typer.echo(f"{out}: print it at actual size, glue it to something flat, and run `cockpit-gaze calibrate cameras`")
+
+
+def patterns(
+    rig: Annotated[Path, typer.Option(metavar="FILE", help="The rig whose screens will show them.")] = RIG,
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="For one picture a screen.")] = Path("patterns"),
+) -> None:
+    """Write a board for each screen to show, for cameras that see visible light."""
+    from cockpit_gaze.calibration.cockpit.printing import write_pattern
+    from cockpit_gaze.rig import Rig
+
+    layout = Rig.load(rig)
+    for screen in layout.screens:
+        write_pattern(out / f"screen-{screen.number}.png", layout, screen)
+    typer.echo(f"{out}: show each picture full screen, and run `cockpit-gaze calibrate screens --pattern`")
+
+
+def cameras(
+    rig: RigOption = RIG,
+    recording: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Use this, not live cameras.")] = None,
+    intrinsics: Annotated[
+        list[Path] | None, typer.Option(metavar="FOLDER", help="Further footage for the lenses, not in step.")
+    ] = None,
+    seconds: SecondsOption = 180,
+    square_mm: SquareOption = 25.0,
+    squares: Annotated[str, _other_board("Across and down.", metavar="NxN")] = "9x7",
+    marker_share: Annotated[float, _other_board("A marker's side, as a share of a square's.")] = 0.72,
+    dictionary: Annotated[str, _other_board("OpenCV's name for its markers.", metavar="NAME")] = "4X4_1000",
+    legacy: Annotated[bool, _other_board("It was made by OpenCV before 4.6.", "--legacy")] = False,
+) -> None:
+    """Measure the cameras' lenses and places from a board that is moved before them."""
+    from cockpit_gaze.calibration.cockpit.board import Board
+    from cockpit_gaze.calibration.cockpit.cameras import calibrate_cameras, camera_changes
+    from cockpit_gaze.calibration.cockpit.coverage import BoardViews
+    from cockpit_gaze.cli.cockpit_live import Guide
+    from cockpit_gaze.cli.cockpit_recorded import add_lens_views, recorded_frame_sets
+    from cockpit_gaze.cli.cockpit_tables import show_cameras
+    from cockpit_gaze.rig.saving import RigFile
+
+    try:
+        columns, rows = pair(squares)
+    except ValueError as error:
+        raise GazeError(f"--squares: {error}") from error
+    file = RigFile(rig)
+    views = BoardViews(file.rig, Board(columns, rows, square_mm, marker_share, dictionary, legacy=legacy))
+    add_lens_views(views, intrinsics or [])
+    if recording:
+        for frames in recorded_frame_sets(recording, file.rig):
+            views.look(frames)
+    else:
+        with Guide(file.rig) as guide:
+            guide.board(views, seconds)
+    typer.echo(f"Fitting {len(views.moments)} places of the board")
+    fits = calibrate_cameras(views)
+    show_cameras(views, fits)
+    _save(file, camera_changes(fits), "screens")
+
+
+def screens(
+    rig: RigOption = RIG,
+    recording: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Use its folders screen-1, screen-2..., not live cameras.")
+    ] = None,
+    screen: Annotated[list[int] | None, typer.Option(metavar="N", help="Only this screen; may be repeated.")] = None,
+    pattern: Annotated[bool, typer.Option("--pattern", help="The screens show `patterns`; no sheet is used.")] = False,
+    lamps: Annotated[int | None, typer.Option(min=0, max=32, help="How many to find. Default: as in the rig.")] = None,
+    thickness_mm: Annotated[float, typer.Option(min=0, max=100, help="From the screen to the sheet's face.")] = 0.0,
+    square_mm: SquareOption = 25.0,
+    seconds: SecondsOption = 120,
+) -> None:
+    """Find the screens and lamps, which the cameras see in a hand-held mirror."""
+    from cockpit_gaze.calibration.cockpit.board import Board, Target
+    from cockpit_gaze.calibration.cockpit.lamps import not_found_again
+    from cockpit_gaze.calibration.cockpit.screens import MirrorViews, ScreenFit, lamps_in, distinct, screen_changes
+    from cockpit_gaze.cli.cockpit_live import Guide
+    from cockpit_gaze.cli.cockpit_recorded import recorded_pictures, screen_folder
+    from cockpit_gaze.cli.cockpit_tables import show_lamps, show_screens
+    from cockpit_gaze.rig.saving import RigFile
+
+    if pattern and (thickness_mm or square_mm != Board.square_mm):
+        raise GazeError("--thickness-mm and --square-mm describe the sheet; leave them out with --pattern")
+    file, sheet = RigFile(rig), Target.sheet(Board(square_mm=square_mm), thickness_mm)
+    chosen = [_screen(file.rig, number) for number in dict.fromkeys(screen)] if screen else file.rig.screens
+    steps = [MirrorViews(each, Target.pattern(file.rig, each) if pattern else sheet) for each in chosen]
+    folders = {each.number: screen_folder(recording, each.number) for each in chosen} if recording else {}
+    count = len(file.rig.lamps_mm) if lamps is None else lamps
+    fits: dict[int, ScreenFit] = {}
+    faults = []
+    with ExitStack() as stack:
+        guide = None if recording else stack.enter_context(Guide(file.rig))
+        for views in steps:
+            number = views.screen.number
+            if guide:
+                guide.mirror(views, pattern, seconds, list(fits.values()), count)
+            else:
+                for camera, image in recorded_pictures(folders[number], file.rig):
+                    views.add(camera, image)
+            try:
+                fits[number] = distinct(views.solved(), fits)
+            except GazeError as error:
+                faults.append(f"screen {number} is unchanged: {error}")
+    if fits:
+        found = lamps_in(fits.values()) if count else []
+        standing = not_found_again(file.rig.lamps, found, count)
+        show_screens(file.rig, fits)
+        show_lamps(found)
+        if len(found) > count:
+            faults.append(
+                f"the lamps are unchanged: {len(found)} were found, not {count}; cover other lights, or set --lamps"
+            )
+        elif len(found) < count and (not screen or len(found) + len(standing) < count):
+            faults.append(
+                f"only {len(found)} of {count} lamps were found; show the others, with --screen for the nearest"
+            )
+        lamps_mm = [lamp.position_mm for lamp in found] + standing if 0 < len(found) <= count else []
+        _save(file, screen_changes(file.rig, fits, lamps_mm), None if faults else "seat")
+    if faults:
+        raise GazeError("; and ".join(faults))
+
+
+def seat(
+    rig: RigOption = RIG,
+    recording: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Use this, not live cameras.")] = None,
+    screen: Annotated[int | None, typer.Option(metavar="N", help="The centre one. Default: straight ahead.")] = None,
+    tilt_deg: Annotated[
+        float | None, typer.Option(min=-60, max=60, help="How far it leans back. Default: as in the rig, or upright.")
+    ] = None,
+) -> None:
+    """Put the rig's origin at the seated operator's eyes, and square its axes to the centre screen."""
+    from cockpit_gaze.calibration.cockpit.seat import calibrate_seat
+    from cockpit_gaze.cli.cockpit_live import Guide
+    from cockpit_gaze.cli.cockpit_recorded import recorded_frame_sets
+    from cockpit_gaze.rig.saving import RigFile
+
+    file = RigFile(rig)
+    centre = file.rig.centre_screen if screen is None else _screen(file.rig, screen)
+    with ExitStack() as stack:
+        if recording:
+            frame_sets = recorded_frame_sets(recording, file.rig)
+        else:
+            instruction = f"Sit as the operator will, and look at screen {centre.number}."
+            frame_sets = islice(stack.enter_context(Guide(file.rig)).step(instruction, MAX_SEAT_S), SEAT_FRAMES)
+        fit = calibrate_seat(file.rig, frame_sets, centre, tilt_deg)
+    right, up, back = fit.shift_mm
+    typer.echo(
+        f"The origin moved {right:.0f} mm right, {up:.0f} mm up and {back:.0f} mm back. The eyes stayed about"
+        f" {fit.sway_mm:.0f} mm from it in {fit.frames} frame sets. Screen {centre.number} leans back {fit.tilt_deg:.0f}°."
+    )
+    if not fit.triangulated:
+        typer.echo("One camera saw the face, so its distance is that of an average head.")
+    _save(file, fit.changes, "person")
+
+
+def _screen(rig: "Rig", number: int) -> "Screen":
+    if (screen := rig.screen(number)) is None:
+        raise GazeError(f"the rig has no screen {number}; it has {', '.join(str(each.number) for each in rig.screens)}")
+    return screen
+
+
+def _save(file: "RigFile", changes: "Changes", next_step: str | None) -> None:
+    kept = file.save(changes)
+    typer.echo(f"{file.path}: saved" + (f"; the old file is {kept.name}" if kept else "") + ". Make profiles afresh.")
+    if next_step:
+        typer.echo(f"Next: cockpit-gaze calibrate {next_step}")

@@ -1,0 +1,75 @@
+"""Views of a board from recordings."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TypeVar
+
+from rich.console import Console
+from rich.markup import escape
+from rich.progress import track
+
+from cockpit_gaze.calibration.cockpit.coverage import BoardViews
+from cockpit_gaze.capture import FrameSet, Recording
+from cockpit_gaze.capture.footage import VIDEO_SUFFIXES, open_footage
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.rig import Array, Camera, Rig
+
+MAX_FRAMES = 300  # of a longer recording, this many are read, evenly spread
+
+Item = TypeVar("Item")
+
+
+def recorded_frame_sets(folder: Path, rig: Rig) -> Iterator[FrameSet]:
+    recording = Recording(folder)
+    own, its = ({(camera.name, camera.size_px) for camera in each.cameras} for each in (rig, recording.rig))
+    if odd := own ^ its:
+        raise GazeError(f'{folder}: its camera "{min(odd)[0]}" is not in both rigs with one size_px; give the same rig')
+    frames = _spread(recording.frames)
+    with closing(recording.frame_sets(frames)) as frame_sets:
+        yield from _counted(frame_sets, len(frames), folder)
+
+
+def recorded_pictures(folder: Path, rig: Rig) -> Iterator[tuple[Camera, Array]]:
+    """Of whichever cameras have footage in the folder. It need not be in step."""
+    if not folder.is_dir():
+        raise GazeError(f"{folder}: is not a folder")
+    names = {
+        (path.stem if path.suffix.lower() in VIDEO_SUFFIXES else path.name).casefold() for path in folder.iterdir()
+    }
+    if not (cameras := [camera for camera in rig.cameras if camera.name.casefold() in names]):
+        raise GazeError(
+            f'{folder}: has no video or folder of images named after a camera, such as "{rig.cameras[0].name}"'
+        )
+    for camera in cameras:
+        with closing(open_footage(folder, camera)) as footage:
+            indices = _spread(range(footage.count))
+            for index in _counted(indices, len(indices), footage.path):
+                yield camera, footage.picture(index)
+
+
+def add_lens_views(views: BoardViews, folders: Sequence[Path]) -> None:
+    for folder in folders:
+        for camera, image in recorded_pictures(folder, views.rig):
+            views.add(views.found({camera.name: image}))
+
+
+def screen_folder(folder: Path, number: int) -> Path:
+    found = [path for path in folder.iterdir() if path.name.casefold() == f"screen-{number}"] if folder.is_dir() else []
+    if not found:
+        raise GazeError(
+            f"{folder}: has no folder screen-{number}; add it, or name the screens that it has with --screen"
+        )
+    return found[0]
+
+
+def _spread(numbers: Sequence[int]) -> Sequence[int]:
+    return numbers[:: math.ceil(len(numbers) / MAX_FRAMES) or 1]
+
+
+def _counted(items: Iterable[Item], count: int, path: Path) -> Iterable[Item]:
+    console = Console(stderr=True)
+    return track(
+        items, "Reading " + escape(path.name), count, console=console, transient=True, disable=not console.is_terminal
+    )
