@@ -16,6 +16,7 @@ from cockpit_gaze.cli import (
     evaluate,
     events,
     export,
+    load,
     rig,
     serve,
     simulate,
@@ -47,6 +48,7 @@ for command in (
     app.command()(command)
 app.add_typer(rig.app, name="rig")
 app.add_typer(calibrate.app, name="calibrate")
+app.add_typer(load.app, name="load")
 
 
 def main() -> None:

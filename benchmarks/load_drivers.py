@@ -1,0 +1,105 @@
+"""Cognitive load against normal driving, on unseen drivers: python -m benchmarks.load_drivers FOLDER
+
+FOLDER holds T001.csv and so on, from github.com/ybryan/stat685_distracted_driving: 68 people in a simulator, at 1 Hz.
+Drive 3 gives each driver's baseline, and is not scored. Drive 4 is normal driving. Drive 5 counts under a stimulus.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+
+from cockpit_gaze.clients.driver_load.checks import possible
+from cockpit_gaze.clients.driver_load.drive import Drive, Series
+from cockpit_gaze.clients.driver_load.examples import Examples
+from cockpit_gaze.clients.driver_load.intervals import Interval
+from cockpit_gaze.clients.driver_load.learners import Recipe
+from cockpit_gaze.clients.driver_load.maps import SignalMap
+from cockpit_gaze.clients.driver_load.measures import Measurer, baseline_of
+from cockpit_gaze.clients.driver_load.validation import HEADER, validate
+from cockpit_gaze.clients.driver_load.windows import runs
+from cockpit_gaze.tables import read_columns
+
+EVERY_S, FOLDS = 10, 5
+DEG_PER_PX = 0.04  # a guess, as the files do not give the scene camera's lens
+SOURCES = SignalMap.model_validate(
+    {
+        "signals": {
+            "steering_deg": {"from": "steering", "unit": "rad"},
+            "speed_m_s": {"from": "speed", "unit": "km/h"},
+            "accelerator_percent": {"from": "acceleration", "scale": 100 / 90},
+            "brake": "brake",
+            "lane_offset_m": "laneoffset",
+            "gaze_yaw_deg": {"from": "gaze.x.pos", "scale": DEG_PER_PX, "offset": -700 * DEG_PER_PX, "missing": 0},
+            "gaze_pitch_deg": {"from": "gaze.y.pos", "scale": -DEG_PER_PX, "offset": 700 * DEG_PER_PX, "missing": 0},
+            "pupil_diameter_mm": {
+                "from": ["lft.pupil.diameter", "rt.pupil.diameter"],
+                "scale": 0.5,
+                "unit": "m",
+                "missing": 0,
+            },
+        }
+    }
+).signals
+RECIPES = [
+    Recipe(learner="svm", features="paper"),
+    Recipe(learner="forest", features="paper"),
+    Recipe(learner="forest"),
+    Recipe(learner="blend"),
+]
+
+
+def drive_of(columns):
+    signals = {}
+    for name, (source,) in SOURCES.items():
+        parts = [columns[part] for part in source.parts]
+        signals[name] = possible(name, Series(columns["time"], source.value(name, parts))).where(~np.isnan(parts[0]))
+    return Drive(signals)
+
+
+def examples_of(path):
+    """With, for each row, whether it is on a part of the road where this driver met the stimulus."""
+    names = ["time", "drive", "stimulus", "distance", *(part for (each,) in SOURCES.values() for part in each.parts)]
+    table = read_columns(path, names).numbers
+    relaxed, normal, loaded = ({name: table[name][table["drive"] == n] for name in names} for n in (3, 4, 5))
+    baseline, stimuli = baseline_of(drive_of(relaxed)), list(zip(*runs(loaded["stimulus"] > 0), strict=True))
+    intervals = [Interval(loaded["time"][start], loaded["time"][end - 1] + 1) for start, end in stimuli]
+    low, high = (
+        Examples.of(Measurer(baseline).whole(drive_of(columns), EVERY_S), labels, path.stem, path.stem)
+        for columns, labels in ((normal, []), (loaded, intervals))
+    )
+    high = high.where(high.cognition == 1)
+    place_m, same_road = np.interp(low.time_s, normal["time"], normal["distance"]), np.zeros(len(low.time_s), bool)
+    for stretch_m in (loaded["distance"][start:end] for start, end in stimuli):
+        same_road |= (np.fmin.reduce(stretch_m) <= place_m) & (place_m <= np.fmax.reduce(stretch_m))
+    return Examples.joined([low, high]), np.concatenate([same_road, np.ones(len(high.time_s), bool)])
+
+
+def interval_95(result):
+    """Of balanced accuracy, by drawing drivers again."""
+    rows = [np.flatnonzero(result.groups == driver) for driver in np.unique(result.groups)]
+    draws = np.random.default_rng(0).integers(len(rows), size=(1000, len(rows)))
+    found = [result.scores(np.concatenate([rows[n] for n in draw])).balanced_accuracy for draw in draws]
+    return "{:.3f} to {:.3f}".format(*np.percentile(found, [2.5, 97.5]))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--default-only", action="store_true", help="score only the product's default recipe")
+    arguments = parser.parse_args()
+    parts, same_road = zip(*map(examples_of, sorted(arguments.folder.glob("T*.csv"))), strict=True)
+    examples, same_road = Examples.joined(parts), np.concatenate(same_road)
+    print(f"{len(set(examples.driver))} drivers, {examples.cognition.mean():.0%} of rows under load")
+    print(f"{'':36}", *(f"{name:>9}" for name in HEADER))
+    for recipe in RECIPES[-1:] if arguments.default_only else RECIPES:
+        result = validate(examples, recipe, "driver", FOLDS)
+        print(f"{recipe.features} features, {recipe.learner}: balanced accuracy within {interval_95(result)}")
+        for name, kept in {"all": slice(None), "with every input": result.answered, "same road": same_road}.items():
+            print(f"  {name:34}", *(f"{cell:>9}" for cell in result.scores(kept).cells()), flush=True)
+    print(f"{time.process_time():.0f} s of CPU")
+
+
+if __name__ == "__main__":
+    main()

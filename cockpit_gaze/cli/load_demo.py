@@ -1,0 +1,76 @@
+"""`cockpit-gaze load demo`"""
+
+import shlex
+import webbrowser
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cockpit_gaze.cli import load_options as options
+from cockpit_gaze.cli.load_monitor import print_changes
+from cockpit_gaze.cli.load_training import examples_in
+from cockpit_gaze.errors import GazeError
+
+DRIVERS = 4
+
+
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the drives, the model and the report.")] = Path(
+        "load-demo"
+    ),
+    browser: Annotated[bool, typer.Option(help="Open the report.")] = True,
+) -> None:
+    """Show all of it with no car: simulate drivers, train on three, and monitor and report on a fourth."""
+    from cockpit_gaze.cli.load_reporting import report_on
+    from cockpit_gaze.clients.driver_load.attention import Limits
+    from cockpit_gaze.clients.driver_load.drive_file import DriveFile
+    from cockpit_gaze.clients.driver_load.learners import Recipe, fit
+    from cockpit_gaze.clients.driver_load.validation import HEADER, Scores
+
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise GazeError(f"{out}: is not an empty folder; remove it, or pass another --out")
+    typer.echo("These drives are SIMULATED. They show how the commands work, and nothing about real people.")
+    with options.busy("Simulating"):
+        *taught, unseen = (_simulate(number, out / f"driver-{number}") for number in range(1, DRIVERS + 1))
+    examples, tested = (examples_in(paths, 2, None)[0] for paths in (taught, [unseen]))
+    with options.busy("Training"):
+        model = fit(examples, Recipe(), simulated=True)
+    model.save(out / "model.json")
+    file = DriveFile.load(unseen)
+    typer.echo(f"\nThe monitor on {unseen}, whom the model has not seen:")
+    print_changes(options.assessor_for(file, model, Limits()).whole(file.read()))
+    page = report_on({unseen.name: file}, out / "model.json", Limits(), out / "report.html", out / "readings.csv")
+    page.section(
+        "The model on this driver", "It was taught on three other simulated drivers, so the task is an easy one."
+    )
+    scores = Scores.of(tested.cognition == 1, model.probability(tested.features) >= 0.5)
+    page.table([name.capitalize() for name in HEADER], [scores.cells()])
+    page.write(out / "report.html")
+    replay = [
+        "cockpit-gaze",
+        "load",
+        "monitor",
+        "--replay",
+        unseen.as_posix(),
+        "--model",
+        (out / "model.json").as_posix(),
+    ]
+    typer.echo(f"\nWrote {out / 'report.html'}. To serve this drive to your own program:\n  {shlex.join(replay)}")
+    if browser:
+        webbrowser.open((out / "report.html").resolve().as_uri())
+
+
+def _simulate(number: int, folder: Path) -> Path:
+    from cockpit_gaze.clients.driver_load.measures import baseline_of
+    from cockpit_gaze.clients.driver_load.simulated import COGNITION, TASKS, SimulatedDriver
+    from cockpit_gaze.clients.driver_load.writing import DriveRecorder
+
+    files = {"baseline": "baseline.json", "cognition": "cognition.csv", "tasks": "tasks.csv"}
+    with DriveRecorder(folder, driver=str(number), simulated=True, **files) as recorder:
+        recorder.write(SimulatedDriver(number).drive())
+    baseline_of(SimulatedDriver(number).drive(180, eventful=False)).save(folder / files["baseline"])
+    for key, intervals in (("cognition", COGNITION), ("tasks", TASKS)):
+        rows = "".join(f"{each.start_s},{each.end_s},{each.name}\n" for each in intervals)
+        (folder / files[key]).write_text("start_s,end_s,name\n" + rows, encoding="utf-8")
+    return folder

@@ -1,0 +1,31 @@
+"""Puts drives on a page, for `load report` and `load demo`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from cockpit_gaze.cli import load_options as options
+from cockpit_gaze.clients.driver_load.attention import Limits
+from cockpit_gaze.clients.driver_load.drive_file import DriveFile
+from cockpit_gaze.clients.driver_load.intervals import read_intervals
+from cockpit_gaze.clients.driver_load.model import LoadModel
+from cockpit_gaze.clients.driver_load.report import Assessed, LoadReport
+from cockpit_gaze.clients.driver_load.writing import write_readings
+
+
+def report_on(
+    files: Mapping[str, DriveFile], model_path: Path | None, limits: Limits, out: Path, readings: Path | None
+) -> LoadReport:
+    model = model_path and LoadModel.load(model_path)
+    for file in files.values():
+        options.refuse_to_overwrite(file.paths, out, readings)
+    page = LoadReport(any(each.simulated for each in (model, *files.values()) if each))
+    for name, file in files.items():
+        assessor, drive = options.assessor_for(file, model, limits), options.read(file)
+        tasks, cognition = (read_intervals(path, drive.span_s) if path else [] for path in (file.tasks, file.cognition))
+        with options.busy(f"Assessing {name}"):
+            assessed = Assessed.of(drive, assessor)
+            page.add(name, file.driver or name, assessed, tasks, cognition)
+            if readings:
+                write_readings(assessed.readings, readings)
+    page.add_group()
+    return page

@@ -1,0 +1,54 @@
+"""Vehicle signals from a live CAN bus. It sends no frame."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import can
+
+from cockpit_gaze.clients.driver_load.can_decoder import CanDecoder
+from cockpit_gaze.clients.driver_load.drive import Series
+from cockpit_gaze.clients.driver_load.feeds import POLL_S, Feed, SenderClock, clock_s
+from cockpit_gaze.errors import GazeError
+
+log = logging.getLogger(__name__)
+
+
+class CanFeed(Feed):
+    def __init__(self, bus: str, decoder: CanDecoder, bitrate: int | None = None) -> None:
+        """`bus` is python-can's interface and channel, as socketcan:can0."""
+        interface, _, channel = bus.partition(":")
+        if not channel or interface not in can.VALID_INTERFACES:
+            known = ", ".join(sorted(can.VALID_INTERFACES))
+            raise GazeError(f"--bus is {bus!r}, but must be INTERFACE:CHANNEL, as socketcan:can0; there are {known}")
+        self._name, self._decoder = bus, decoder
+        options: dict[str, Any] = {"bitrate": bitrate} if bitrate else {}
+        try:
+            self._bus = can.Bus(channel, interface, **options)
+        except (can.CanError, OSError, ValueError, ImportError, TypeError) as error:
+            raise GazeError(f"{bus}: cannot be opened: {error}") from error
+        super().__init__()
+
+    def __exit__(self, *_: object) -> None:
+        super().__exit__()
+        self._bus.shutdown()
+
+    def notes(self) -> list[str]:
+        return [f"{self._name}: {note}" for note in self._decoder.notes()]
+
+    def _receive(self) -> Iterator[can.Message]:
+        clock, failing = SenderClock(), False
+        while not self._closing.is_set():
+            try:
+                frame = self._bus.recv(POLL_S)
+            except (can.CanError, OSError) as error:
+                if not failing:
+                    log.warning("%s: %s; trying on", self._name, error)
+                failing = not self._closing.wait(POLL_S)
+                continue
+            if frame is not None:
+                frame.timestamp, failing = clock.ours(frame.timestamp or clock_s(), clock_s()), False
+                yield frame
+
+    def _signals(self, items: list[can.Message]) -> list[Mapping[str, Series]]:
+        return [*self._decoder.decode_messages(items)]

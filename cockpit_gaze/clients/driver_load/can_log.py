@@ -1,0 +1,140 @@
+"""Reads the signals in a CAN log, in any format that python-can knows."""
+
+import gzip
+import re
+import zlib
+from binascii import unhexlify
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import can
+import numpy as np
+
+from cockpit_gaze.clients.driver_load.can_decoder import EXTENDED, CanDecoder, id_of
+from cockpit_gaze.clients.driver_load.checks import checked
+from cockpit_gaze.clients.driver_load.drive import Drive, Series
+from cockpit_gaze.clients.driver_load.maps import SignalMap
+from cockpit_gaze.errors import GazeError
+
+MAX_BYTES = 20_000_000_000  # once unpacked; six days of a busy bus
+CHUNK_BYTES, CHUNK_FRAMES = 1 << 19, 10_000
+ERROR_FRAME = 1 << 29
+# As `candump -L` writes it: time, channel, id, and the payload unless the frame is a remote one.
+_LINE = re.compile(
+    rb"^[ \t]*\((\d+\.\d+)\)[ \t]+(\S+)[ \t]+([0-9A-F]{1,8})#"
+    rb"(?:R\d?|(?:#[0-9A-F])?([0-9A-F]*))(?:_.)?(?: [RT])?[ \t\r]*$",
+    re.MULTILINE | re.IGNORECASE,
+)
+_FILLED_LINE = re.compile(rb"\S.*")
+
+
+def read_can_log(path: Path, dbc: Path, signal_map: SignalMap, channel: str | None = None) -> Drive:
+    log, parts = _Log(path, CanDecoder(dbc, signal_map), channel), defaultdict(list)
+    is_candump = path.name.casefold().removesuffix(".gz").endswith((".log", ".txt"))
+    try:
+        path.open("rb").close()
+        for found in log.candump() if is_candump else log.other_format():
+            for name, series in found.items():
+                parts[name].append(series)
+    except OSError as error:
+        raise GazeError(f"{path}: cannot be read: {error.strerror or error}") from error
+    if shared := next((channels for channels in log.channels.values() if len(channels) > 1), None):
+        raise GazeError(f"{path}: has the same id on {' and '.join(sorted(shared))}; choose one with --channel")
+    if not log.decoder.frames:
+        raise GazeError(f"{path}: has no CAN frames" + (f" on channel {channel}" if channel else f" {log.expected}"))
+    notes = [f"{path}: {note}" for note in log.notes() + log.decoder.notes()]
+    signals = {
+        name: Series(np.concatenate([each.time_s for each in found]), np.concatenate([each.values for each in found]))
+        for name, found in parts.items()
+    }
+    return Drive(checked(path, signals, notes), notes=tuple(notes))
+
+
+class _Log:
+    def __init__(self, path: Path, decoder: CanDecoder, channel: str | None) -> None:
+        self._path, self.decoder, self._channel = path, decoder, channel
+        self.channels: dict[int, set[str]] = defaultdict(set)
+        self.expected = "in the format that its name's ending stands for"
+        self._bad_lines, self._cut_off = 0, False
+
+    def notes(self) -> list[str]:
+        lines = f"{self._bad_lines:,} line{'s are' if self._bad_lines > 1 else ' is'} cut off or damaged, and left out"
+        return [lines] * bool(self._bad_lines) + ["is cut off; all before the cut is used"] * self._cut_off
+
+    def candump(self) -> Iterator[dict[str, Series]]:
+        """python-can's reader makes an object of every frame, which is slow, and gives up at a damaged line."""
+        self.expected = "in lines such as (12.345678) can0 025#0001"
+        for chunk in self._chunks():
+            rows = _LINE.findall(chunk)
+            if len(rows) != chunk.count(b"\n"):
+                self._bad_lines += len(_FILLED_LINE.findall(chunk)) - len(rows)
+            if self._channel:
+                rows = [row for row in rows if row[1] == self._channel.encode()]
+            groups: dict[int, list[Any]] = defaultdict(list)
+            wanted = {}
+            for text, count in Counter(map(itemgetter(2), rows)).items():
+                if (frame_id := int(text, 16) | EXTENDED * (len(text) > 3)) & ERROR_FRAME:
+                    self.decoder.errors += count
+                    continue
+                self.decoder.frames[frame_id] += count
+                if frame_id in self.decoder.taps:
+                    wanted[text] = groups[frame_id]
+            for row in rows:
+                if row[2] in wanted and row[3]:
+                    wanted[row[2]].append(row)
+            for frame_id in self.decoder.in_order(groups):
+                if whole := [row for row in groups[frame_id] if not len(row[3]) % 2]:
+                    times, channels, _, payloads = zip(*whole, strict=True)
+                    self.channels[frame_id].update(each.decode(errors="replace") for each in set(channels))
+                    yield self.decoder.decode(frame_id, np.array(list(map(float, times))), [*map(unhexlify, payloads)])
+                self._bad_lines += len(groups[frame_id]) - len(whole)
+
+    def other_format(self) -> Iterator[dict[str, Series]]:
+        frames = (frame for frame in self._frames() if self._channel in (None, str(frame.channel)))
+        while chunk := list(islice(frames, CHUNK_FRAMES)):
+            for frame_id, channel in {(id_of(frame), frame.channel) for frame in chunk if not frame.is_error_frame}:
+                if frame_id in self.decoder.taps:
+                    self.channels[frame_id].add(str(channel))
+            yield from self.decoder.decode_messages(chunk)
+
+    def _chunks(self) -> Iterator[bytes]:
+        """Of whole lines."""
+        rest, size = b"", 0
+        with gzip.open(self._path) if self._path.suffix.casefold() == ".gz" else self._path.open("rb") as file:
+            try:
+                while block := file.read1(CHUNK_BYTES):
+                    lines, end, rest = (rest + (block if size else block.removeprefix(b"\xef\xbb\xbf"))).rpartition(
+                        b"\n"
+                    )
+                    if (size := size + len(block)) > MAX_BYTES or len(rest) > CHUNK_BYTES:
+                        raise GazeError(f"{self._path}: is over {MAX_BYTES // 10**9} GB, or has no lines of text")
+                    yield lines + end
+            except (EOFError, zlib.error):
+                self._cut_off = True
+        # candump ends every line. One without an end is whole only if its payload is as long as any can be.
+        if (last := _LINE.match(rest)) and len(last[4] or "") in (16, 128):
+            yield rest + b"\n"
+        elif rest.strip():
+            self._bad_lines += 1
+
+    def _frames(self) -> Iterator[can.Message]:
+        reader: Any = None
+        count = 0
+        try:
+            reader = can.LogReader(self._path)
+            for count, frame in enumerate(reader, 1):  # noqa: B007
+                yield frame
+            self._cut_off = isinstance(reader, can.BLFReader) and reader.file_size > self._path.stat().st_size
+        except EOFError:
+            self._cut_off = True
+        except Exception as error:  # each of python-can's readers fails in its own way
+            if not (count and hasattr(reader, "file")) or reader.file.read(1):
+                raise GazeError(f"{self._path}: cannot be read as a CAN log after frame {count}: {error}") from error
+            self._cut_off = True
+        finally:
+            if reader:
+                reader.stop()

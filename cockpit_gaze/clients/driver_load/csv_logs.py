@@ -1,0 +1,122 @@
+"""Reads a simulator's or a tracker's CSV file: by a map, or by the columns that this package writes."""
+
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
+
+import numpy as np
+
+from cockpit_gaze.api import Status
+from cockpit_gaze.clients.driver_load.checks import checked
+from cockpit_gaze.clients.driver_load.drive import (
+    GAZE_RANGES,
+    MAX_TARGETS,
+    VEHICLE_RANGES,
+    Drive,
+    Eyes,
+    Series,
+    target_name,
+)
+from cockpit_gaze.clients.driver_load.maps import SignalMap, Source
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.rig import Array
+from cockpit_gaze.tables import ABSENT, Columns, column_name, read_columns
+
+FORMAT_VERSION = 1
+ANGLES = ("gaze_yaw_deg", "gaze_pitch_deg")
+
+
+def read_vehicle_csv(path: Path, signal_map: SignalMap | None = None) -> Drive:
+    """An empty cell is no sample, so each column may have its own rate."""
+    table, time_s, values = _read(path, signal_map, VEHICLE_RANGES)
+    if not values:
+        raise GazeError(f"{path}: has no column such as steering_deg or speed_m_s; name its columns in a map")
+    signals = {name: Series(time_s, column).where(~np.isnan(column)) for name, column in values.items()}
+    return _drive(table, signals)
+
+
+def read_gaze_csv(path: Path, signal_map: SignalMap | None = None) -> Drive:
+    """An empty cell is a sample that was lost."""
+    label = (signal_map.target and column_name(signal_map.target)) if signal_map else "areas"
+    texts = [label] * bool(label) if signal_map else ["status", "areas"]
+    table, time_s, values = _read(path, signal_map, [*GAZE_RANGES, "eyes_closed", "gaze_valid"], filter(None, texts))
+    has_angles = set(ANGLES) <= values.keys()
+    if not (has_angles or label in table.texts):
+        raise GazeError(f"{path}: has neither {' and '.join(ANGLES)} nor a column of targets; name them in a map")
+    seen = ~np.isnan(values[ANGLES[0]] + values[ANGLES[1]]) if has_angles else np.ones(len(time_s), bool)
+    seen &= values.pop("gaze_valid", np.ones(1)) > 0.5
+    if "eyes_closed" in values:
+        closed = values.pop("eyes_closed") > 0.5
+        values["eyes"] = np.where(closed, Eyes.CLOSED, np.where(seen, Eyes.OPEN, Eyes.LOST)).astype(float)
+    elif not signal_map and "status" in table.texts:
+        values["eyes"] = _coded(table, "status", lambda text: Eyes.of(Status(text.casefold())), ", ".join(Status))
+    seen &= values.get("eyes", Eyes.OPEN) == Eyes.OPEN
+    targets: dict[str, int] = {"": 0}
+    if label and any(table.texts.get(label, ())):
+        values["target"] = _coded(table, label, lambda text: targets.setdefault(_target(text), len(targets)))
+        seen &= has_angles | (values["target"] > 0)
+        if len(targets) > MAX_TARGETS:
+            raise GazeError(f"{path}: {label} has over {MAX_TARGETS} different values; it should name areas or things")
+    for name in values.keys() & {*ANGLES, "pupil_diameter_mm", "target"}:
+        values[name] = np.where(seen, values[name], np.nan)
+    return _drive(table, {name: Series(time_s, column) for name, column in values.items()}, tuple(targets))
+
+
+def _target(text: str) -> str:
+    return "" if text.casefold() in ABSENT else target_name(text)
+
+
+def _read(
+    path: Path, signal_map: SignalMap | None, wanted: Collection[str], texts: Iterable[str] = ()
+) -> tuple[Columns, Array, dict[str, Array]]:
+    given = (signal_map or SignalMap.plain()).signals
+    sources = {"time_s": SignalMap.plain().signals["time_s"]}
+    sources |= {name: choices for name, choices in given.items() if name in ("time_s", *wanted)}
+    every = [source for choices in sources.values() for source in choices]
+    labels = list(texts)
+    required = [
+        choices[0] for name, choices in sources.items() if len(choices) == 1 and (signal_map or name == "time_s")
+    ]
+    table = read_columns(
+        path,
+        list(dict.fromkeys([*_columns(*required), *(labels if signal_map else [])])),
+        [*_columns(*every), *labels, "format_version"],
+        [*labels, *_columns(*(source for source in every if source.words))],
+    )
+    if not signal_map and (table.numbers.get("format_version", np.zeros(1)) > FORMAT_VERSION).any():
+        raise GazeError(f"{path}: its format version is not one that this release reads; upgrade cockpit-gaze")
+    values = {}
+    for name, choices in sources.items():
+        source = next((each for each in choices if {*_columns(each)} <= {*table.numbers, *table.texts}), None)
+        if source:
+            values[name] = source.value(name, [_numbers(table, column, source) for column in _columns(source)])
+        elif signal_map:
+            raise GazeError(f"{path}: has none of the columns for {name}: {', '.join(_columns(*choices))}")
+    time_s = values.pop("time_s")
+    if np.isnan(time_s).any():
+        raise table.error(np.isnan(time_s).argmax(), "has no time")
+    return table, time_s, values
+
+
+def _columns(*sources: Source) -> list[str]:
+    return [column_name(part) for source in sources for part in source.parts]
+
+
+def _numbers(table: Columns, column: str, source: Source) -> Array:
+    if column in table.numbers:
+        return table.numbers[column]
+    return _coded(table, column, source.number, f"a number or one of {', '.join(source.words)}")
+
+
+def _coded(table: Columns, column: str, code: Callable[[str], float], allowed: str = "") -> Array:
+    texts, codes = table.texts[column], {}
+    for text in dict.fromkeys(texts):
+        try:
+            codes[text] = code(text)
+        except ValueError:
+            raise table.error(texts.index(text), f"{column} is {text!r}, but must be {allowed}") from None
+    return np.fromiter(map(codes.__getitem__, texts), float, len(texts))
+
+
+def _drive(table: Columns, signals: dict[str, Series], targets: tuple[str, ...] = ()) -> Drive:
+    notes = [f"{table.path}: 1 line is cut off, and left out"] * table.cut_off
+    return Drive(checked(table.path, signals, notes), targets, tuple(notes))

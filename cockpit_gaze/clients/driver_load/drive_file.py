@@ -1,0 +1,118 @@
+"""A drive's file: which logs belong together, and how their clocks stand."""
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
+
+from cockpit_gaze.clients.driver_load.baseline import Baseline
+from cockpit_gaze.clients.driver_load.csv_logs import read_gaze_csv, read_vehicle_csv
+from cockpit_gaze.clients.driver_load.drive import Drive, Series
+from cockpit_gaze.clients.driver_load.maps import BUILT_IN, SignalMap, listed
+from cockpit_gaze.documents import Document, read_document
+from cockpit_gaze.errors import GazeError
+
+NAME = "drive.toml"
+MAX_DRIFT = 0.01
+
+
+def _beside(path: Path, info: ValidationInfo) -> Path:
+    return Path(info.context["folder"], path) if info.context else path
+
+
+File = Annotated[Path, AfterValidator(_beside)] | None
+
+
+class DriveFile(Document):
+    version: Literal[1] = 1
+    driver: str | None = Field(default=None, coerce_numbers_to_str=True)
+    gaze: File = None
+    gaze_map: File = None
+    can: File = None
+    dbc: File = None
+    channel: str | None = Field(default=None, coerce_numbers_to_str=True)
+    csv: File = None
+    vehicle: str | None = None
+    sync: Annotated[list[str], BeforeValidator(listed)] = Field(default=[])
+    road: Annotated[list[str], BeforeValidator(listed)] = Field(default=[])
+    baseline: File = None
+    cognition: File = None
+    tasks: File = None
+    simulated: bool = False
+
+    @field_validator("vehicle")
+    @classmethod
+    def _is_built_in_or_beside(cls, name: str, info: ValidationInfo) -> str:
+        return name if not name or name.casefold() in BUILT_IN else str(_beside(Path(name), info))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """From the file, or from the folder that holds it as drive.toml."""
+        return read_document(path / NAME if path.is_dir() else path, cls, tomllib.loads)
+
+    @property
+    def paths(self) -> list[Path]:
+        return [value for _, value in self if isinstance(value, Path)] + [*map(Path, filter(None, [self.vehicle]))]
+
+    def read(self) -> Drive:
+        """On the vehicle's clock, if there is a vehicle log."""
+        vehicle = self._read_vehicle()
+        gaze = self.gaze and read_gaze_csv(self.gaze, self.gaze_map and SignalMap.load(self.gaze_map))
+        if gaze and vehicle:
+            return aligned(gaze, vehicle, self.sync)
+        if only := gaze or vehicle:
+            return only
+        raise GazeError("a drive needs a log: give gaze, can or csv")
+
+    def read_baseline(self) -> Baseline | None:
+        return self.baseline and Baseline.load(self.baseline)
+
+    def _read_vehicle(self) -> Drive | None:
+        signal_map = SignalMap.load(self.vehicle) if self.vehicle else None
+        if not self.can:
+            return self.csv and read_vehicle_csv(self.csv, signal_map)
+        if self.csv or not (self.dbc and signal_map):
+            raise GazeError(f"{self.can}: a CAN log needs --dbc and --vehicle (toyota, or a map), and no --csv")
+        from cockpit_gaze.clients.driver_load.can_log import read_can_log  # python-can is slow to import
+
+        return read_can_log(self.can, self.dbc, signal_map, self.channel)
+
+
+def aligned(gaze: Drive, vehicle: Drive, sync: Sequence[str]) -> Drive:
+    """`sync` has moments as GAZE_S=VEHICLE_S, or "start". One gives the offset, and more give the drift too."""
+    notes = [*vehicle.notes, *gaze.notes]
+    if sync:
+        pairs = np.array([_pair(text, gaze, vehicle) for text in sync])
+        gaze_s, vehicle_s = (pairs - pairs.mean(axis=0)).T
+        rate = gaze_s @ vehicle_s / (gaze_s @ gaze_s) if gaze_s.any() else 1.0
+        if np.abs(vehicle_s - gaze_s).max() > MAX_DRIFT * np.abs(gaze_s).max():
+            raise GazeError(f"sync: by these moments the clocks' rates differ by over {MAX_DRIFT:.0%}; one is wrong")
+        offset_s = pairs[:, 1].mean() - rate * pairs[:, 0].mean()
+        moved = {name: Series(each.time_s * rate + offset_s, each.values) for name, each in gaze.signals.items()}
+        gaze = replace(gaze, signals=moved)
+    (gaze_from_s, gaze_to_s), (from_s, to_s) = gaze.span_s, vehicle.span_s
+    if gaze_to_s <= from_s or gaze_from_s >= to_s:
+        raise GazeError(
+            f"the gaze runs from {gaze_from_s:.1f} to {gaze_to_s:.1f} s and the vehicle from {from_s:.1f} to"
+            f" {to_s:.1f} s, so their clocks differ; give one moment on both as --sync GAZE_S=VEHICLE_S,"
+            " or --sync start if they began together"
+        )
+    if not sync:
+        notes.append("no sync is given, so the gaze and the vehicle are taken to be on one clock")
+    return Drive({**vehicle.signals, **gaze.signals}, gaze.targets, tuple(notes))
+
+
+def _pair(text: str, gaze: Drive, vehicle: Drive) -> tuple[float, float]:
+    if text.strip().casefold() == "start":
+        return gaze.span_s[0], vehicle.span_s[0]
+    try:
+        gaze_s, vehicle_s = map(float, text.split("="))
+        if abs(gaze_s) + abs(vehicle_s) < 1e11:
+            return gaze_s, vehicle_s
+    except ValueError:
+        pass
+    raise GazeError(f"sync is {text!r}, but must be start, or seconds on both clocks as 12.5=46420.1")
