@@ -298,7 +298,7 @@ class RecordingStatus(_message.Message):
     def __init__(self, active: _Optional[bool] = ..., folder: _Optional[str] = ..., name: _Optional[str] = ..., samples: _Optional[int] = ..., markers: _Optional[int] = ..., targets: _Optional[int] = ..., frame_sets: _Optional[int] = ..., skipped_frame_sets: _Optional[int] = ..., error: _Optional[str] = ...) -> None: ...
 
 class GetStatusResponse(_message.Message):
-    __slots__ = ("version", "calibrated", "samples", "dropped_frame_sets", "rate_hz", "latency_ms", "cameras", "clients", "state", "skew_ms", "dropped_samples", "profile", "recording")
+    __slots__ = ("version", "calibrated", "samples", "dropped_frame_sets", "rate_hz", "latency_ms", "cameras", "clients", "state", "skew_ms", "dropped_samples", "profile", "recording", "activity")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     CALIBRATED_FIELD_NUMBER: _ClassVar[int]
     SAMPLES_FIELD_NUMBER: _ClassVar[int]
@@ -312,6 +312,7 @@ class GetStatusResponse(_message.Message):
     DROPPED_SAMPLES_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
     RECORDING_FIELD_NUMBER: _ClassVar[int]
+    ACTIVITY_FIELD_NUMBER: _ClassVar[int]
     version: str
     calibrated: bool
     samples: int
@@ -325,7 +326,8 @@ class GetStatusResponse(_message.Message):
     dropped_samples: int
     profile: str
     recording: RecordingStatus
-    def __init__(self, version: _Optional[str] = ..., calibrated: _Optional[bool] = ..., samples: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., rate_hz: _Optional[float] = ..., latency_ms: _Optional[float] = ..., cameras: _Optional[_Iterable[_Union[CameraStatus, _Mapping]]] = ..., clients: _Optional[int] = ..., state: _Optional[_Union[PipelineState, str]] = ..., skew_ms: _Optional[float] = ..., dropped_samples: _Optional[int] = ..., profile: _Optional[str] = ..., recording: _Optional[_Union[RecordingStatus, _Mapping]] = ...) -> None: ...
+    activity: str
+    def __init__(self, version: _Optional[str] = ..., calibrated: _Optional[bool] = ..., samples: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., rate_hz: _Optional[float] = ..., latency_ms: _Optional[float] = ..., cameras: _Optional[_Iterable[_Union[CameraStatus, _Mapping]]] = ..., clients: _Optional[int] = ..., state: _Optional[_Union[PipelineState, str]] = ..., skew_ms: _Optional[float] = ..., dropped_samples: _Optional[int] = ..., profile: _Optional[str] = ..., recording: _Optional[_Union[RecordingStatus, _Mapping]] = ..., activity: _Optional[str] = ...) -> None: ...
 
 class GetClockRequest(_message.Message):
     __slots__ = ()
@@ -494,3 +496,179 @@ class StoreTargetResponse(_message.Message):
     time_ns: int
     status: SampleStatus
     def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ...) -> None: ...
+
+class Quality(_message.Message):
+    __slots__ = ("accuracy_deg", "precision_rms_deg", "precision_sd_deg", "data_loss")
+    ACCURACY_DEG_FIELD_NUMBER: _ClassVar[int]
+    PRECISION_RMS_DEG_FIELD_NUMBER: _ClassVar[int]
+    PRECISION_SD_DEG_FIELD_NUMBER: _ClassVar[int]
+    DATA_LOSS_FIELD_NUMBER: _ClassVar[int]
+    accuracy_deg: float
+    precision_rms_deg: float
+    precision_sd_deg: float
+    data_loss: float
+    def __init__(self, accuracy_deg: _Optional[float] = ..., precision_rms_deg: _Optional[float] = ..., precision_sd_deg: _Optional[float] = ..., data_loss: _Optional[float] = ...) -> None: ...
+
+class ValidatedTarget(_message.Message):
+    __slots__ = ("target", "gaze", "quality")
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    GAZE_FIELD_NUMBER: _ClassVar[int]
+    QUALITY_FIELD_NUMBER: _ClassVar[int]
+    target: ScreenPoint
+    gaze: ScreenPoint
+    quality: Quality
+    def __init__(self, target: _Optional[_Union[ScreenPoint, _Mapping]] = ..., gaze: _Optional[_Union[ScreenPoint, _Mapping]] = ..., quality: _Optional[_Union[Quality, _Mapping]] = ...) -> None: ...
+
+class Validation(_message.Message):
+    __slots__ = ("quality", "targets", "warnings")
+    QUALITY_FIELD_NUMBER: _ClassVar[int]
+    TARGETS_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    quality: Quality
+    targets: _containers.RepeatedCompositeFieldContainer[ValidatedTarget]
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, quality: _Optional[_Union[Quality, _Mapping]] = ..., targets: _Optional[_Iterable[_Union[ValidatedTarget, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class CalibrateRequest(_message.Message):
+    __slots__ = ("screens", "points_per_screen", "at_once")
+    SCREENS_FIELD_NUMBER: _ClassVar[int]
+    POINTS_PER_SCREEN_FIELD_NUMBER: _ClassVar[int]
+    AT_ONCE_FIELD_NUMBER: _ClassVar[int]
+    screens: _containers.RepeatedScalarFieldContainer[int]
+    points_per_screen: int
+    at_once: bool
+    def __init__(self, screens: _Optional[_Iterable[int]] = ..., points_per_screen: _Optional[int] = ..., at_once: _Optional[bool] = ...) -> None: ...
+
+class CalibrateResponse(_message.Message):
+    __slots__ = ("calibration_id", "targets", "repeats", "validation")
+    CALIBRATION_ID_FIELD_NUMBER: _ClassVar[int]
+    TARGETS_FIELD_NUMBER: _ClassVar[int]
+    REPEATS_FIELD_NUMBER: _ClassVar[int]
+    VALIDATION_FIELD_NUMBER: _ClassVar[int]
+    calibration_id: str
+    targets: int
+    repeats: int
+    validation: Validation
+    def __init__(self, calibration_id: _Optional[str] = ..., targets: _Optional[int] = ..., repeats: _Optional[int] = ..., validation: _Optional[_Union[Validation, _Mapping]] = ...) -> None: ...
+
+class AcceptCalibrationRequest(_message.Message):
+    __slots__ = ("calibration_id", "name", "replace")
+    CALIBRATION_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    REPLACE_FIELD_NUMBER: _ClassVar[int]
+    calibration_id: str
+    name: str
+    replace: bool
+    def __init__(self, calibration_id: _Optional[str] = ..., name: _Optional[str] = ..., replace: _Optional[bool] = ...) -> None: ...
+
+class AcceptCalibrationResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class ValidateRequest(_message.Message):
+    __slots__ = ("screens", "at_once")
+    SCREENS_FIELD_NUMBER: _ClassVar[int]
+    AT_ONCE_FIELD_NUMBER: _ClassVar[int]
+    screens: _containers.RepeatedScalarFieldContainer[int]
+    at_once: bool
+    def __init__(self, screens: _Optional[_Iterable[int]] = ..., at_once: _Optional[bool] = ...) -> None: ...
+
+class ValidateResponse(_message.Message):
+    __slots__ = ("validation",)
+    VALIDATION_FIELD_NUMBER: _ClassVar[int]
+    validation: Validation
+    def __init__(self, validation: _Optional[_Union[Validation, _Mapping]] = ...) -> None: ...
+
+class CheckDriftRequest(_message.Message):
+    __slots__ = ("screen", "limit_deg", "at_once")
+    SCREEN_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_DEG_FIELD_NUMBER: _ClassVar[int]
+    AT_ONCE_FIELD_NUMBER: _ClassVar[int]
+    screen: int
+    limit_deg: float
+    at_once: bool
+    def __init__(self, screen: _Optional[int] = ..., limit_deg: _Optional[float] = ..., at_once: _Optional[bool] = ...) -> None: ...
+
+class CheckDriftResponse(_message.Message):
+    __slots__ = ("passed", "limit_deg", "validation")
+    PASSED_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_DEG_FIELD_NUMBER: _ClassVar[int]
+    VALIDATION_FIELD_NUMBER: _ClassVar[int]
+    passed: bool
+    limit_deg: float
+    validation: Validation
+    def __init__(self, passed: _Optional[bool] = ..., limit_deg: _Optional[float] = ..., validation: _Optional[_Union[Validation, _Mapping]] = ...) -> None: ...
+
+class Circle(_message.Message):
+    __slots__ = ("centre", "radius_px", "colour", "target")
+    CENTRE_FIELD_NUMBER: _ClassVar[int]
+    RADIUS_PX_FIELD_NUMBER: _ClassVar[int]
+    COLOUR_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    centre: ScreenPoint
+    radius_px: float
+    colour: str
+    target: bool
+    def __init__(self, centre: _Optional[_Union[ScreenPoint, _Mapping]] = ..., radius_px: _Optional[float] = ..., colour: _Optional[str] = ..., target: _Optional[bool] = ...) -> None: ...
+
+class Caption(_message.Message):
+    __slots__ = ("centre", "text", "size_px")
+    CENTRE_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    SIZE_PX_FIELD_NUMBER: _ClassVar[int]
+    centre: ScreenPoint
+    text: str
+    size_px: float
+    def __init__(self, centre: _Optional[_Union[ScreenPoint, _Mapping]] = ..., text: _Optional[str] = ..., size_px: _Optional[float] = ...) -> None: ...
+
+class Scene(_message.Message):
+    __slots__ = ("circles", "captions", "background")
+    CIRCLES_FIELD_NUMBER: _ClassVar[int]
+    CAPTIONS_FIELD_NUMBER: _ClassVar[int]
+    BACKGROUND_FIELD_NUMBER: _ClassVar[int]
+    circles: _containers.RepeatedCompositeFieldContainer[Circle]
+    captions: _containers.RepeatedCompositeFieldContainer[Caption]
+    background: str
+    def __init__(self, circles: _Optional[_Iterable[_Union[Circle, _Mapping]]] = ..., captions: _Optional[_Iterable[_Union[Caption, _Mapping]]] = ..., background: _Optional[str] = ...) -> None: ...
+
+class PresentRequest(_message.Message):
+    __slots__ = ("scene", "capture_ns")
+    SCENE_FIELD_NUMBER: _ClassVar[int]
+    CAPTURE_NS_FIELD_NUMBER: _ClassVar[int]
+    scene: Scene
+    capture_ns: int
+    def __init__(self, scene: _Optional[_Union[Scene, _Mapping]] = ..., capture_ns: _Optional[int] = ...) -> None: ...
+
+class Picture(_message.Message):
+    __slots__ = ("camera", "time_ns", "png")
+    CAMERA_FIELD_NUMBER: _ClassVar[int]
+    TIME_NS_FIELD_NUMBER: _ClassVar[int]
+    PNG_FIELD_NUMBER: _ClassVar[int]
+    camera: str
+    time_ns: int
+    png: bytes
+    def __init__(self, camera: _Optional[str] = ..., time_ns: _Optional[int] = ..., png: _Optional[bytes] = ...) -> None: ...
+
+class Capture(_message.Message):
+    __slots__ = ("sample", "pictures")
+    SAMPLE_FIELD_NUMBER: _ClassVar[int]
+    PICTURES_FIELD_NUMBER: _ClassVar[int]
+    sample: Sample
+    pictures: _containers.RepeatedCompositeFieldContainer[Picture]
+    def __init__(self, sample: _Optional[_Union[Sample, _Mapping]] = ..., pictures: _Optional[_Iterable[_Union[Picture, _Mapping]]] = ...) -> None: ...
+
+class PresentResponse(_message.Message):
+    __slots__ = ("time_ns", "scene", "shown", "hindered", "key", "capture")
+    TIME_NS_FIELD_NUMBER: _ClassVar[int]
+    SCENE_FIELD_NUMBER: _ClassVar[int]
+    SHOWN_FIELD_NUMBER: _ClassVar[int]
+    HINDERED_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    CAPTURE_FIELD_NUMBER: _ClassVar[int]
+    time_ns: int
+    scene: int
+    shown: bool
+    hindered: str
+    key: str
+    capture: Capture
+    def __init__(self, time_ns: _Optional[int] = ..., scene: _Optional[int] = ..., shown: _Optional[bool] = ..., hindered: _Optional[str] = ..., key: _Optional[str] = ..., capture: _Optional[_Union[Capture, _Mapping]] = ...) -> None: ...

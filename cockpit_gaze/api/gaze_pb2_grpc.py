@@ -89,6 +89,31 @@ class GazeServiceStub:
                 request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.StoreTargetRequest.SerializeToString,
                 response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.StoreTargetResponse.FromString,
                 _registered_method=True)
+        self.Calibrate = channel.unary_unary(
+                '/cockpit_gaze.v1.GazeService/Calibrate',
+                request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.CalibrateRequest.SerializeToString,
+                response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.CalibrateResponse.FromString,
+                _registered_method=True)
+        self.Validate = channel.unary_unary(
+                '/cockpit_gaze.v1.GazeService/Validate',
+                request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.ValidateRequest.SerializeToString,
+                response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.ValidateResponse.FromString,
+                _registered_method=True)
+        self.CheckDrift = channel.unary_unary(
+                '/cockpit_gaze.v1.GazeService/CheckDrift',
+                request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.CheckDriftRequest.SerializeToString,
+                response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.CheckDriftResponse.FromString,
+                _registered_method=True)
+        self.Present = channel.stream_stream(
+                '/cockpit_gaze.v1.GazeService/Present',
+                request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.PresentRequest.SerializeToString,
+                response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.PresentResponse.FromString,
+                _registered_method=True)
+        self.AcceptCalibration = channel.unary_unary(
+                '/cockpit_gaze.v1.GazeService/AcceptCalibration',
+                request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.AcceptCalibrationRequest.SerializeToString,
+                response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.AcceptCalibrationResponse.FromString,
+                _registered_method=True)
 
 
 class GazeServiceServicer:
@@ -167,6 +192,42 @@ class GazeServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Calibrate(self, request, context):
+        """The next four use the screens' target pages, one call at a time. Cancel the call to end it early.
+        Shows targets, fits a profile, and validates it on further targets. It is not used until it is accepted.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Validate(self, request, context):
+        """Measures the tracker as it stands.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CheckDrift(self, request, context):
+        """One target, straight ahead. It corrects nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Present(self, request_iterator, context):
+        """Shows your own scenes, and reports keys. The pages are cleared when the call ends.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AcceptCalibration(self, request, context):
+        """Saves the latest calibration as a profile, and changes to it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_GazeServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -224,6 +285,31 @@ def add_GazeServiceServicer_to_server(servicer, server):
                     servicer.StoreTarget,
                     request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.StoreTargetRequest.FromString,
                     response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.StoreTargetResponse.SerializeToString,
+            ),
+            'Calibrate': grpc.unary_unary_rpc_method_handler(
+                    servicer.Calibrate,
+                    request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.CalibrateRequest.FromString,
+                    response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.CalibrateResponse.SerializeToString,
+            ),
+            'Validate': grpc.unary_unary_rpc_method_handler(
+                    servicer.Validate,
+                    request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.ValidateRequest.FromString,
+                    response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.ValidateResponse.SerializeToString,
+            ),
+            'CheckDrift': grpc.unary_unary_rpc_method_handler(
+                    servicer.CheckDrift,
+                    request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.CheckDriftRequest.FromString,
+                    response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.CheckDriftResponse.SerializeToString,
+            ),
+            'Present': grpc.stream_stream_rpc_method_handler(
+                    servicer.Present,
+                    request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.PresentRequest.FromString,
+                    response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.PresentResponse.SerializeToString,
+            ),
+            'AcceptCalibration': grpc.unary_unary_rpc_method_handler(
+                    servicer.AcceptCalibration,
+                    request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.AcceptCalibrationRequest.FromString,
+                    response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.AcceptCalibrationResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -523,6 +609,141 @@ class GazeService:
             '/cockpit_gaze.v1.GazeService/StoreTarget',
             cockpit__gaze_dot_api_dot_gaze__pb2.StoreTargetRequest.SerializeToString,
             cockpit__gaze_dot_api_dot_gaze__pb2.StoreTargetResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Calibrate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cockpit_gaze.v1.GazeService/Calibrate',
+            cockpit__gaze_dot_api_dot_gaze__pb2.CalibrateRequest.SerializeToString,
+            cockpit__gaze_dot_api_dot_gaze__pb2.CalibrateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Validate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cockpit_gaze.v1.GazeService/Validate',
+            cockpit__gaze_dot_api_dot_gaze__pb2.ValidateRequest.SerializeToString,
+            cockpit__gaze_dot_api_dot_gaze__pb2.ValidateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CheckDrift(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cockpit_gaze.v1.GazeService/CheckDrift',
+            cockpit__gaze_dot_api_dot_gaze__pb2.CheckDriftRequest.SerializeToString,
+            cockpit__gaze_dot_api_dot_gaze__pb2.CheckDriftResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Present(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/cockpit_gaze.v1.GazeService/Present',
+            cockpit__gaze_dot_api_dot_gaze__pb2.PresentRequest.SerializeToString,
+            cockpit__gaze_dot_api_dot_gaze__pb2.PresentResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AcceptCalibration(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cockpit_gaze.v1.GazeService/AcceptCalibration',
+            cockpit__gaze_dot_api_dot_gaze__pb2.AcceptCalibrationRequest.SerializeToString,
+            cockpit__gaze_dot_api_dot_gaze__pb2.AcceptCalibrationResponse.FromString,
             options,
             channel_credentials,
             insecure,

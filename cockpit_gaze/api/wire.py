@@ -4,6 +4,7 @@ from typing import Any
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.status import Method, Status
+from cockpit_gaze.rig import ScreenPoint
 
 SERVICE = pb.DESCRIPTOR.services_by_name["GazeService"]
 
@@ -11,6 +12,11 @@ SERVICE = pb.DESCRIPTOR.services_by_name["GazeService"]
 def present(message: Any, field: str) -> Any:
     """None where protobuf would give a zero."""
     return getattr(message, field) if message.HasField(field) else None
+
+
+def point_in(message: Any, field: str) -> ScreenPoint | None:
+    point = present(message, field)
+    return ScreenPoint(point.screen, point.x_px, point.y_px) if point else None
 
 
 def status_of(number: int) -> Status:

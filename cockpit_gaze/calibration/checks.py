@@ -14,7 +14,14 @@ MAX_GLINT_OFFSET_DEG = 6.0  # before the fit; four times what eyes differ by
 MAX_REJECTED_SHARE = 0.3
 SLIPS = (-3, -2, -1, 1, 2, 3)
 SLIP_ERROR_SHARE = 0.5
-ADVICE = "check the frame numbers and pixels in targets.csv, and the rig"
+
+
+class TargetError(GazeError):
+    """The advice is for a recording. A live calibration has its own for the same `cause`."""
+
+    def __init__(self, cause: str, lead: str = "") -> None:
+        super().__init__(f"{cause}; {lead}check the frame numbers and pixels in targets.csv, and the rig")
+        self.cause = cause
 
 
 def check_order(looks: Mapping[int, Look]) -> None:
@@ -44,15 +51,16 @@ def check_fit(looks: Sequence[Look], error_deg: float) -> None:
     middle = np.mean([look.direction for look in looks], axis=0)
     scatter_deg = np.median([angle_between_deg(look.direction, middle) for look in looks])
     if error_deg > min(MAX_ERROR_SHARE * scatter_deg, MAX_ERROR_DEG):
-        raise GazeError(
+        raise TargetError(
             f"the gaze does not follow the targets: it is off by {error_deg:.1f}° after the fit, and they spread over"
-            f" {scatter_deg:.1f}°; spread them over the screens, and {ADVICE}"
+            f" {scatter_deg:.1f}°",
+            "spread them over the screens, and ",
         )
     offsets_deg = [angle_between_deg(look.gaze.direction, look.direction) for look in looks if look.gaze.rays]
     if 2 * len(offsets_deg) > len(looks) and (offset_deg := np.median(offsets_deg)) > MAX_GLINT_OFFSET_DEG:
-        raise GazeError(f"the glints put the gaze {offset_deg:.1f}° from the targets, more than eyes differ; {ADVICE}")
+        raise TargetError(f"the glints put the gaze {offset_deg:.1f}° from the targets, more than eyes differ")
 
 
 def check_rejections(rejected: int, targets: int) -> None:
     if rejected > MAX_REJECTED_SHARE * targets:
-        raise GazeError(f"{rejected} of {targets} targets were not looked at; record again, or {ADVICE}")
+        raise TargetError(f"{rejected} of {targets} targets were not looked at", "record again, or ")

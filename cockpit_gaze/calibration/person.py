@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cockpit_gaze.api import Method
+from cockpit_gaze.api.scene import describe_point
 from cockpit_gaze.calibration.checks import check_fit, check_order, check_rejections
 from cockpit_gaze.calibration.eye_fit import EyeFit
 from cockpit_gaze.calibration.hybrid_fit import HybridFit
@@ -36,6 +37,16 @@ class Calibration:
     rejected: tuple[ScreenPoint, ...]  # the targets that no frame looked at
     uncorrected_deg: float
     held_out_deg: float  # the mean error on targets that were left out of the fit
+
+    def remarks(self, rig: Rig) -> list[str]:
+        remarks = [f"Left out, since it was not looked at: {describe_point(target)}" for target in self.rejected]
+        for number in sorted({screen.number for screen in rig.screens} - self.screens):
+            remarks.append(f"Screen {number} had no target, so the gaze will be less certain there.")
+        if rig.lamps_mm and not self.profile.glints:
+            remarks.append(
+                "The lamps' glints were not seen, so only the network was fitted; check the lamps and lamps_mm."
+            )
+        return remarks
 
 
 @dataclass(frozen=True, eq=False)

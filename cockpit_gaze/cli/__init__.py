@@ -15,6 +15,7 @@ from cockpit_gaze.cli import (
     doctor,
     evaluate,
     events,
+    experiment,
     export,
     load,
     rig,
@@ -48,6 +49,7 @@ for command in (
     app.command()(command)
 app.add_typer(rig.app, name="rig")
 app.add_typer(calibrate.app, name="calibrate")
+app.add_typer(experiment.app, name="experiment")
 app.add_typer(load.app, name="load")
 
 

@@ -7,7 +7,6 @@ import typer
 
 from cockpit_gaze.cli import cockpit
 from cockpit_gaze.cli.options import ModelOption
-from cockpit_gaze.cli.watch import describe_point
 
 app = typer.Typer(help="Measure a rig, and fit the tracker to a person.", no_args_is_help=True)
 for command in (cockpit.board, cockpit.patterns, cockpit.cameras, cockpit.screens, cockpit.seat):
@@ -32,9 +31,5 @@ def person(
         f"{out}: {result.frames} frames at {result.targets} targets; mean error {result.uncorrected_deg:.1f}° before,"
         f" and {result.held_out_deg:.2f}° after, on targets left out of the fit"
     )
-    for target in result.rejected:
-        typer.echo(f"Left out, since it was not looked at: {describe_point(target)}")
-    for number in sorted({screen.number for screen in opened.rig.screens} - result.screens):
-        typer.echo(f"Screen {number} had no target, so the gaze will be less certain there.")
-    if opened.rig.lamps_mm and not result.profile.glints:
-        typer.echo("The lamps' glints were not seen, so only the network was fitted; check the lamps and lamps_mm.")
+    for remark in result.remarks(opened.rig):
+        typer.echo(remark)

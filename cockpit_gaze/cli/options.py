@@ -14,3 +14,5 @@ ModelOption = Annotated[
 PeopleArgument = Annotated[
     list[Path], typer.Argument(help="For each person: a recording with a targets.csv, or a folder of such recordings.")
 ]
+AddressOption = Annotated[str, typer.Option(metavar="HOST:PORT", help="Where the gaze service listens.")]
+CredentialsOption = Annotated[Path | None, typer.Option(metavar="DIR", help="For a service with TLS.")]

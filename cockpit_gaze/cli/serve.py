@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cockpit_gaze.api import DEFAULT_PORT
+from cockpit_gaze.api import CONSOLE_PORT, DEFAULT_PORT
 from cockpit_gaze.cli.options import ModelOption, ProfileOption
 from cockpit_gaze.errors import GazeError
 
@@ -31,9 +31,13 @@ def serve(
     recording: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Play this recording instead.")] = None,
     loop: Annotated[bool, typer.Option("--loop", help="Play it for ever, not once to the first client.")] = False,
     profile: ProfileOption = None,
-    profiles: Annotated[Path | None, typer.Option(metavar="DIR", help="Profiles that clients may choose.")] = None,
+    profiles: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where profiles are kept. Default: ./profiles")
+    ] = None,
     model: ModelOption = None,
     port: Annotated[int, _network("0 takes a free one.", min=0, max=65535)] = DEFAULT_PORT,
+    console_port: Annotated[int | None, _network(f"Default: {CONSOLE_PORT}, if free.", min=0, max=65535)] = None,
+    no_console: Annotated[bool, _network("Serve no web pages.", "--no-console")] = False,
     host: Annotated[str, _network("Any but loopback needs --credentials.", metavar="IP")] = "127.0.0.1",
     credentials: Annotated[Path | None, _network("TLS and a token, from `credentials`.", metavar="DIR")] = None,
     record: Annotated[Path | None, _recording("Record samples and markers into this.", metavar="DIR")] = None,
@@ -45,7 +49,7 @@ def serve(
     metrics_port: Annotated[int | None, _outputs("Serve Prometheus metrics on loopback.", min=0, max=65535)] = None,
     log_format: Annotated[LogFormat, _outputs("Of the log on standard error.")] = LogFormat.text,
 ) -> None:
-    """Serve gaze over gRPC until Ctrl-C."""
+    """Serve gaze over gRPC, and the web console, until Ctrl-C."""
     from cockpit_gaze.capture import Recording, live_frame_sets, played
     from cockpit_gaze.cli.loading import tracker_for
     from cockpit_gaze.recorder import Recorder
@@ -69,7 +73,9 @@ def serve(
     else:
         raise GazeError("serve takes either --rig FILE, or --recording FOLDER with or without --loop")
 
-    shelf = Shelf(partial(tracker_for, layout, model=model), profiles, profile)
+    if profiles and not profiles.is_dir():
+        raise GazeError(f"{profiles}: is not a folder; --profiles takes a folder of .json profiles")
+    shelf = Shelf(partial(tracker_for, layout, model=model), profiles or Path("profiles"), profile)
     recorder = None
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         stack.enter_context(closing(source))
@@ -87,7 +93,10 @@ def serve(
         first = [next(source)] if rig else []  # a rig whose cameras cannot be used is an error, not a service
         if recorder and not standby:
             recorder.start(frames=record_frames)
+        console = None if no_console else server.open_console(console_port if console_port is not None or port else 0)
         typer.echo(f"Serving on {server.address}")
+        if console:
+            log.info("the console is at %s", console, extra={"event": "console_started", "url": console})
         while recording and not loop and not server.wait_for_client(0.2):
             pass  # a wait without a time-out cannot be interrupted on Windows
         server.run(chain(first, source))

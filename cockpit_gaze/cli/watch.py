@@ -1,21 +1,20 @@
 """`cockpit-gaze watch`"""
 
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cockpit_gaze.api import DEFAULT_ADDRESS
+from cockpit_gaze.cli.options import AddressOption, CredentialsOption
 
 if TYPE_CHECKING:
     from cockpit_gaze.clients import GazeSample
-    from cockpit_gaze.rig import ScreenPoint
 
 
 def watch(
-    address: Annotated[str, typer.Option(metavar="HOST:PORT", help="Where the service listens.")] = DEFAULT_ADDRESS,
-    credentials: Annotated[Path | None, typer.Option(metavar="DIR", help="For a service with TLS.")] = None,
+    address: AddressOption = DEFAULT_ADDRESS,
+    credentials: CredentialsOption = None,
     rate: Annotated[float | None, typer.Option(metavar="HZ", help="Default: every sample.")] = None,
 ) -> None:
     """Print a running service's samples, one to a line."""
@@ -29,13 +28,11 @@ def watch(
 
 
 def describe(sample: "GazeSample") -> str:
+    from cockpit_gaze.api.scene import describe_point
+
     line = f"frame {sample.frame:5}  {sample.status:11}"
     if sample.gaze is None:
         return line.rstrip()
     angles = f"yaw {sample.gaze.yaw_deg:+5.1f}°  pitch {sample.gaze.pitch_deg:+5.1f}°  ±{sample.uncertainty_deg:.1f}°"
     line = f"{line}  {describe_point(sample.point):23}  {angles}  {sample.method} {sample.camera}"
     return f"{line}  in {', '.join(sample.areas)}" if sample.areas else line
-
-
-def describe_point(point: "ScreenPoint | None") -> str:
-    return f"screen {point.screen} ({point.x_px:4.0f}, {point.y_px:4.0f})" if point else "off screen"

@@ -6,23 +6,29 @@ from cockpit_gaze.clients.blocking import GazeClient
 from cockpit_gaze.clients.clock import ClockOffset, now_ns
 from cockpit_gaze.clients.connection import ServiceError
 from cockpit_gaze.clients.newest import Newest
+from cockpit_gaze.clients.presentation import Presentation
 from cockpit_gaze.clients.replies import RecordingStatus, ServiceStatus, StoredTarget
+from cockpit_gaze.clients.results import Calibration, DriftCheck, Validation
 from cockpit_gaze.clients.samples import AngleSample, Gap, GazeSample
 from cockpit_gaze.rig import ScreenPoint
 
 __all__ = [
     "AngleSample",
     "AsyncGazeClient",
+    "Calibration",
     "ClockOffset",
+    "DriftCheck",
     "Gap",
     "GazeClient",
     "GazeSample",
     "Newest",
+    "Presentation",
     "RecordingStatus",
     "ScreenPoint",
     "ServiceError",
     "ServiceStatus",
     "Status",
     "StoredTarget",
+    "Validation",
     "now_ns",
 ]

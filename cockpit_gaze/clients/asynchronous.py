@@ -1,8 +1,8 @@
 """The client for asyncio."""
 
 import asyncio
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from contextlib import aclosing, contextmanager
 from typing import Any, Self
 
 import grpc
@@ -12,7 +12,9 @@ from cockpit_gaze.clients import connection
 from cockpit_gaze.clients.clock import ClockOffset, Probe, now_ns
 from cockpit_gaze.clients.connection import Connection, ServiceError
 from cockpit_gaze.clients.following import MAX_AGE_S, Following, Kind
+from cockpit_gaze.clients.presentation import Presentation
 from cockpit_gaze.clients.replies import RecordingStatus, ServiceStatus, StoredTarget, rig_of
+from cockpit_gaze.clients.results import Calibration, DriftCheck, Validation
 from cockpit_gaze.clients.samples import AngleSample, GazeSample
 from cockpit_gaze.rig import Rig, ScreenPoint
 
@@ -76,6 +78,33 @@ class AsyncGazeClient(Connection):
     async def store_target(self, target: ScreenPoint, time_ns: int | None = None) -> StoredTarget:
         request = pb.StoreTargetRequest(target=vars(target), time_ns=await self._server_ns(time_ns))
         return StoredTarget.of(await self._call(self._stub.StoreTarget, request))
+
+    async def calibrate(
+        self, screens: Sequence[int] = (), points_per_screen: int = 0, *, at_once: bool = False
+    ) -> Calibration:
+        request = pb.CalibrateRequest(screens=screens, points_per_screen=points_per_screen, at_once=at_once)
+        return Calibration.of(await self._call(self._stub.Calibrate, request))
+
+    async def accept(self, calibration: Calibration, name: str, *, replace: bool = False) -> None:
+        request = pb.AcceptCalibrationRequest(calibration_id=calibration.calibration_id, name=name, replace=replace)
+        await self._call(self._stub.AcceptCalibration, request)
+
+    async def validate(self, screens: Sequence[int] = (), *, at_once: bool = False) -> Validation:
+        reply = await self._call(self._stub.Validate, pb.ValidateRequest(screens=screens, at_once=at_once))
+        return Validation.of(reply.validation)
+
+    async def check_drift(self, screen: int = 0, limit_deg: float = 0, *, at_once: bool = False) -> DriftCheck:
+        request = pb.CheckDriftRequest(screen=screen, limit_deg=limit_deg, at_once=at_once)
+        return DriftCheck.of(await self._call(self._stub.CheckDrift, request))
+
+    @contextmanager
+    def present(self) -> Iterator[Presentation]:
+        """Takes the target pages for the length of the block."""
+        call = self._stub.Present(metadata=self._metadata)
+        try:
+            yield Presentation(call, self._error)
+        finally:
+            call.cancel()
 
     async def _call(self, method: Any, request: object) -> Any:
         try:

@@ -1,7 +1,7 @@
 """The client for programs without an event loop."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import Any, Self
 
 import grpc
@@ -12,6 +12,7 @@ from cockpit_gaze.clients.clock import ClockOffset, Probe, now_ns
 from cockpit_gaze.clients.connection import Connection, ServiceError
 from cockpit_gaze.clients.following import MAX_AGE_S, Following, Kind
 from cockpit_gaze.clients.replies import RecordingStatus, ServiceStatus, StoredTarget, rig_of
+from cockpit_gaze.clients.results import Calibration, DriftCheck, Validation
 from cockpit_gaze.clients.samples import AngleSample, GazeSample
 from cockpit_gaze.rig import Rig, ScreenPoint
 
@@ -81,6 +82,25 @@ class GazeClient(Connection):
     def store_target(self, target: ScreenPoint, time_ns: int | None = None) -> StoredTarget:
         request = pb.StoreTargetRequest(target=vars(target), time_ns=self._server_ns(time_ns))
         return StoredTarget.of(self._call(self._stub.StoreTarget, request))
+
+    def calibrate(
+        self, screens: Sequence[int] = (), points_per_screen: int = 0, *, at_once: bool = False
+    ) -> Calibration:
+        """Returns once the person has looked at every target. Nothing changes until you `accept` it."""
+        request = pb.CalibrateRequest(screens=screens, points_per_screen=points_per_screen, at_once=at_once)
+        return Calibration.of(self._call(self._stub.Calibrate, request))
+
+    def accept(self, calibration: Calibration, name: str, *, replace: bool = False) -> None:
+        request = pb.AcceptCalibrationRequest(calibration_id=calibration.calibration_id, name=name, replace=replace)
+        self._call(self._stub.AcceptCalibration, request)
+
+    def validate(self, screens: Sequence[int] = (), *, at_once: bool = False) -> Validation:
+        reply = self._call(self._stub.Validate, pb.ValidateRequest(screens=screens, at_once=at_once))
+        return Validation.of(reply.validation)
+
+    def check_drift(self, screen: int = 0, limit_deg: float = 0, *, at_once: bool = False) -> DriftCheck:
+        request = pb.CheckDriftRequest(screen=screen, limit_deg=limit_deg, at_once=at_once)
+        return DriftCheck.of(self._call(self._stub.CheckDrift, request))
 
     def _call(self, method: Any, request: object) -> Any:
         try:

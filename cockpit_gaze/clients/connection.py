@@ -24,6 +24,7 @@ _PASSING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc
 _OPTIONS = {
     "grpc.enable_http_proxy": 0,  # or even a loopback call goes to the proxy that http_proxy names
     "grpc.use_local_subchannel_pool": 1,  # a connection for each client, so that one that stalls holds up no other
+    "grpc.max_receive_message_length": 500_000_000,  # a capture holds every camera's picture
     "grpc.initial_reconnect_backoff_ms": 100,
     "grpc.max_reconnect_backoff_ms": 1000,
     "grpc.keepalive_time_ms": 5000,  # a pulled cable closes no socket
@@ -72,7 +73,8 @@ class Connection:
         self._stub: Any = GazeServiceStub(self._channel)  # type: ignore[no-untyped-call]
 
     def _start(self, method: Any, request: object) -> Any:
-        return method(request, timeout=CALL_TIMEOUT_S, metadata=self._metadata)
+        waits_for_a_person = isinstance(request, pb.CalibrateRequest | pb.ValidateRequest | pb.CheckDriftRequest)
+        return method(request, timeout=None if waits_for_a_person else CALL_TIMEOUT_S, metadata=self._metadata)
 
     def _open(self, following: Following[Any]) -> Any:
         self._reached = True

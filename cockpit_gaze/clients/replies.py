@@ -63,6 +63,7 @@ class ServiceStatus(_Reply):
     cameras: dict[str, CameraStatus]
     clients: int
     recording: RecordingStatus | None
+    activity: str | None
 
     @classmethod
     def of(cls, message: pb.GetStatusResponse) -> Self:

@@ -6,7 +6,7 @@ from typing import Any, Self
 from cockpit_gaze.api import Method, Status
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.event import Event, Movement
-from cockpit_gaze.api.wire import method_of, present, status_of
+from cockpit_gaze.api.wire import method_of, point_in, present, status_of
 from cockpit_gaze.rig import Angles, ScreenPoint
 
 
@@ -79,8 +79,8 @@ class GazeSample(Sample):
     def _own(message: Any) -> dict[str, Any]:
         eye = present(message, "eye_position")
         return {
-            "point": _point(message, "point"),
-            "filtered_point": _point(message, "filtered_point"),
+            "point": point_in(message, "point"),
+            "filtered_point": point_in(message, "filtered_point"),
             "eye_position_mm": eye and (eye.x_mm, eye.y_mm, eye.z_mm),
         }
 
@@ -107,11 +107,6 @@ def event_of(message: pb.EyeEvent) -> Event:
     movement = Movement[pb.Movement.Name(message.movement).removeprefix("MOVEMENT_")]
     sizes = (present(message, field) for field in ("amplitude_deg", "peak_speed_deg_s"))
     return Event(movement, message.start_ns, message.end_ns, _angles(message, "gaze"), *sizes)
-
-
-def _point(message: Any, field: str) -> ScreenPoint | None:
-    point = present(message, field)
-    return ScreenPoint(point.screen, point.x_px, point.y_px) if point else None
 
 
 def _angles(message: Any, field: str) -> Angles | None:

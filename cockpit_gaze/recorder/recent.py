@@ -15,10 +15,13 @@ PATIENCE_S = 1.0  # for a frame set that is exposed but not yet tracked
 
 @dataclass(eq=False)
 class Moment:
-    time_ns: int
+    sample: pb.Sample
     frames: FrameSet
-    status: pb.SampleStatus
     stored: bool = False
+
+    @property
+    def time_ns(self) -> int:
+        return self.sample.time_ns
 
 
 class Recent:

@@ -67,7 +67,7 @@ class Session:
             own.CopyFrom(sample)
             own.frame = self._frame
             if self.add(own):
-                moment = Moment(own.time_ns, replace(frames, number=own.frame, times_ns=self._times_ns), own.status)
+                moment = Moment(own, replace(frames, number=own.frame, times_ns=self._times_ns))
                 if self._every_frame:
                     self._queue(moment)
                 self._recent.add(moment)

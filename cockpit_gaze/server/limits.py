@@ -3,7 +3,9 @@
 import math
 import unicodedata
 
+from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.rig import Rig, ScreenPoint
 
 MAX_STREAMS = 256
 MAX_CALLS = MAX_CONNECTIONS = 512
@@ -53,6 +55,15 @@ def checked_text(field: str, text: str) -> str:
     if not text.isprintable() and any(unicodedata.category(character) in ("Cc", "Zl", "Zp") for character in text):
         raise RequestError(f"{field} has a line break, tab or other control character, but must be one plain line")
     return text
+
+
+def checked_point(rig: Rig, point: pb.ScreenPoint) -> ScreenPoint:
+    if (screen := rig.screen(point.screen)) is None:
+        raise RequestError(f"the rig has no screen {point.screen}")
+    width, height = screen.size_px
+    if not (0 <= point.x_px <= width and 0 <= point.y_px <= height):
+        raise RequestError(f"({point.x_px:g}, {point.y_px:g}) is outside screen {screen.number}, {width}×{height}")
+    return ScreenPoint(point.screen, point.x_px, point.y_px)
 
 
 def checked_time_ns(time_ns: int | None, now_ns: int) -> int:

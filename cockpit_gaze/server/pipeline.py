@@ -1,6 +1,8 @@
 """From frame sets to numbered samples, and from those to the recorder and the outputs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Protocol
 
 from cockpit_gaze.api import gaze_pb2 as pb
@@ -9,6 +11,7 @@ from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.server.profiles import Profiles
 from cockpit_gaze.server.statistics import Statistics
+from cockpit_gaze.tracking import Sample
 from cockpit_gaze.tracking.table import message_of
 
 
@@ -20,11 +23,28 @@ class Output(Protocol):
     def send_marker(self, marker: pb.Marker) -> None: ...
 
 
+@dataclass(frozen=True, eq=False)
+class Step:
+    frames: FrameSet
+    sample: Sample
+    message: pb.Sample
+
+
 class Pipeline:
     def __init__(self, profiles: Profiles, recorder: Recorder | None, outputs: Sequence[Output]) -> None:
         self.profiles, self.recorder, self._outputs = profiles, recorder, outputs
         self.rig = profiles.in_use[0].rig
         self.statistics = Statistics(self.rig)
+        self._watchers: tuple[Callable[[Step], object], ...] = ()
+
+    @contextmanager
+    def watched(self, watcher: Callable[[Step], object]) -> Iterator[None]:
+        """It is called on the tracker's thread, and must neither block nor raise."""
+        self._watchers += (watcher,)
+        try:
+            yield
+        finally:
+            self._watchers = tuple(each for each in self._watchers if each is not watcher)
 
     def step(self, frames: FrameSet, publish: Callable[[pb.Sample], None]) -> None:
         arrived_ns, (tracker, profile) = now_ns(), self.profiles.in_use
@@ -44,6 +64,8 @@ class Pipeline:
         if self.recorder:  # first, so that a sample which a client has seen is in the recording that it then stops
             self.recorder.add_sample(sample, frames)
         publish(sample)
+        for watcher in self._watchers:
+            watcher(Step(frames, tracked, sample))
         for output in self._outputs:
             output.send_sample(sample)
 

@@ -1,28 +1,29 @@
 """The tracker in use, and the profiles that clients may switch it to."""
 
 import logging
+import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.server.limits import RequestError
+from cockpit_gaze.tracking import Profile, Tracker
+
+NAME = re.compile(r"(?!(?i:con|prn|aux|nul|com\d|lpt\d)$)\w([\w -]{0,62}\w)?")  # a file's name on any system
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Shelf:
-    """The profiles on offer: those in a folder, and the one that the server started with."""
+    """The profiles on offer: those in a folder, which need not exist yet, and the one the server started with."""
 
     load: Callable[[Path | None], Tracker]
     folder: Path | None = None
     first: Path | None = None
-
-    def __post_init__(self) -> None:
-        if self.folder and not self.folder.is_dir():
-            raise GazeError(f"{self.folder}: is not a folder; --profiles takes a folder of .json profiles")
 
     def files(self) -> dict[str, Path]:
         """A client's name is only ever a key into this."""
@@ -35,6 +36,7 @@ class Profiles:
         # One value, so that another thread never sees a tracker under the wrong name.
         self.in_use = tracker, shelf.first.stem if shelf and shelf.first else None
         self._shelf, self._switching = shelf, threading.Lock()
+        self._on_trial = False
 
     def names(self) -> list[str]:
         return sorted(self._shelf.files()) if self._shelf else []
@@ -46,6 +48,38 @@ class Profiles:
         files = self._shelf.files()
         if name and name not in files:
             raise GazeError(f"there is no profile {name[:64]!r}; put its file into the folder that --profiles names")
+        tracker = self._shelf.load(files.get(name))
         with self._switching:
-            self.in_use = self._shelf.load(files.get(name)), name or None
+            if self._on_trial:
+                raise GazeError("a calibration is running; wait for it, or cancel it")
+            self.in_use = tracker, name or None
         log.info("the profile was changed", extra={"event": "profile_changed"})
+
+    def check_room(self) -> Path:
+        """The folder for new profiles."""
+        if self._shelf is None or self._shelf.folder is None:
+            raise GazeError("this server keeps no profiles, so it cannot calibrate")
+        return self._shelf.folder
+
+    def add(self, name: str, profile: Profile, replace: bool) -> None:
+        """Saves it, and switches to it."""
+        if not NAME.fullmatch(name):
+            raise RequestError(f"{name[:64]!r} cannot name a profile; use up to 64 letters, digits, spaces, _ and -")
+        folder = self.check_room()
+        with self._switching:
+            files = self._shelf.files() if self._shelf else {}
+            twin = next((path for each, path in files.items() if each.casefold() == name.casefold()), None)
+            if twin and not replace:
+                raise GazeError(f"the profile {twin.stem!r} exists; choose another name, or ask to replace it")
+            profile.save(path := files.get(name) or twin or folder / f"{name}.json")
+        self.switch(path.stem)
+
+    @contextmanager
+    def trial(self) -> Iterator[Callable[[Tracker], None]]:
+        """Gives a function that puts a nameless tracker in use, until the block ends."""
+        with self._switching:
+            before, self._on_trial = self.in_use, True
+        try:
+            yield lambda tracker: setattr(self, "in_use", (tracker, None))
+        finally:
+            self.in_use, self._on_trial = before, False

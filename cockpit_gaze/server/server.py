@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Coroutine, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -11,6 +12,7 @@ import grpc
 from grpc_health.v1 import health, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from cockpit_gaze.api import CONSOLE_PORT
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.access import LOOPBACK, TokenCheck, checked_host, tls_credentials
 from cockpit_gaze.api.wire import SERVICE
@@ -20,6 +22,7 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.server import limits, watchdog
 from cockpit_gaze.server.broadcast import Broadcast, Encoded
+from cockpit_gaze.server.console import Console
 from cockpit_gaze.server.pipeline import Output, Pipeline
 from cockpit_gaze.server.profiles import Profiles, Shelf
 from cockpit_gaze.server.service import GazeService
@@ -54,6 +57,8 @@ class Server:
         recorder: Recorder | None = None,
         outputs: Sequence[Output] = (),
     ) -> None:
+        self._host, self._credentials = host, credentials
+        self._console: Console | None = None
         host = checked_host(host, protected=credentials is not None)
         self._pipeline, self._broadcast = Pipeline(Profiles(tracker, shelf), recorder, outputs), Broadcast()
         self._service = GazeService(self._pipeline, self._broadcast)
@@ -77,6 +82,19 @@ class Server:
 
     def status(self) -> pb.GetStatusResponse:
         return self._service.status()
+
+    def open_console(self, port: int | None) -> str:
+        """Serves the console and the target pages on the same host, under the same rules. Returns their address.
+
+        None is the usual port or, if a second server has that, a free one.
+        """
+        if port is None:
+            with suppress(GazeError):
+                return self.open_console(CONSOLE_PORT)
+        console = Console(self._pipeline, self._service, self._credentials, self._broadcast.subscribed.set)
+        url = self._on_loop(console.site.start(port or 0, self._host))
+        self._console = console
+        return url
 
     def wait_for_client(self, timeout_s: float) -> bool:
         return self._broadcast.subscribed.wait(timeout_s)
@@ -131,6 +149,8 @@ class Server:
 
     async def _stop_listening(self) -> None:
         self._watchdog.cancel()
+        if self._console:
+            await self._console.close()
         await self._grpc.stop(GRACE_S)
         if calls := asyncio.all_tasks() - {asyncio.current_task()}:
             await asyncio.wait(calls, timeout=GRACE_S)

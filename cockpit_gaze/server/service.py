@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, TypeVar
 
 import grpc
@@ -13,12 +13,12 @@ from cockpit_gaze.api.wire import SERVICE, present
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder import Recorder
-from cockpit_gaze.rig import ScreenPoint
 from cockpit_gaze.server import limits
 from cockpit_gaze.server.broadcast import Broadcast, Kind
 from cockpit_gaze.server.limits import OverloadError, RequestError
 from cockpit_gaze.server.pipeline import Pipeline
 from cockpit_gaze.server.rig_message import rig_message
+from cockpit_gaze.server.targets import Displays, Procedures, presenting
 
 Context = grpc.aio.ServicerContext[Any, Any]
 Method = Callable[[Any, Context], Awaitable[Any]]
@@ -32,22 +32,28 @@ class GazeService:
         self._run_id, self._rig = secrets.token_hex(8), rig_message(pipeline.rig)
         self._markers = limits.Pace(limits.MAX_MARKERS_PER_S, lead=limits.MAX_MARKERS_PER_S)
         self._slow_calls = 0
+        self.displays = Displays(pipeline.rig)
+        self.procedures = Procedures(pipeline, self.displays)
 
     def handler(self) -> grpc.GenericRpcHandler:
         """In place of the generated one, which would serialise each sample again for each client."""
         handlers: dict[str, Any] = {}
         for method in SERVICE.methods:
             answer, parse = _refusing(getattr(self, method.name)), GetMessageClass(method.input_type).FromString
-            if method.server_streaming:
+            serialise = GetMessageClass(method.output_type).SerializeToString
+            if method.client_streaming:
+                handlers[method.name] = grpc.stream_stream_rpc_method_handler(answer, parse, serialise)
+            elif method.server_streaming:
                 handlers[method.name] = grpc.unary_stream_rpc_method_handler(answer, parse)
             else:
-                serialise = GetMessageClass(method.output_type).SerializeToString
                 handlers[method.name] = grpc.unary_unary_rpc_method_handler(answer, parse, serialise)
         return grpc.method_handlers_generic_handler(SERVICE.full_name, handlers)
 
     def status(self) -> pb.GetStatusResponse:
         status = self._pipeline.status()
         status.clients, status.dropped_samples = len(self._broadcast), self._broadcast.dropped
+        if activity := self.displays.hindrance or self.displays.activity:
+            status.activity = activity
         return status
 
     async def StreamGaze(self, request: pb.StreamGazeRequest, context: Context) -> None:
@@ -90,17 +96,26 @@ class GazeService:
         return pb.StopRecordingResponse(recording=await self._slowly(self._recorder().stop))
 
     async def StoreTarget(self, request: pb.StoreTargetRequest, _: Context) -> pb.StoreTargetResponse:
-        target = ScreenPoint(request.target.screen, request.target.x_px, request.target.y_px)
-        if (screen := self._pipeline.rig.screen(target.screen)) is None:
-            raise RequestError(f"the rig has no screen {target.screen}")
-        width, height = screen.size_px
-        if not (0 <= target.x_px <= width and 0 <= target.y_px <= height):
-            raise RequestError(
-                f"({target.x_px:g}, {target.y_px:g}) is outside screen {screen.number}, {width}×{height}"
-            )
+        target = limits.checked_point(self._pipeline.rig, request.target)
         time_ns = limits.checked_time_ns(present(request, "time_ns"), now_ns())
         moment = await self._slowly(self._recorder().store_target, time_ns, target)
-        return pb.StoreTargetResponse(frame=moment.frames.number, time_ns=moment.time_ns, status=moment.status)
+        return pb.StoreTargetResponse(frame=moment.frames.number, time_ns=moment.time_ns, status=moment.sample.status)
+
+    async def Calibrate(self, request: pb.CalibrateRequest, _: Context) -> pb.CalibrateResponse:
+        return await self.procedures.calibrate(request)
+
+    async def AcceptCalibration(self, request: pb.AcceptCalibrationRequest, _: Context) -> pb.AcceptCalibrationResponse:
+        await self.procedures.accept(request)
+        return pb.AcceptCalibrationResponse()
+
+    async def Validate(self, request: pb.ValidateRequest, _: Context) -> pb.ValidateResponse:
+        return await self.procedures.validate(request)
+
+    async def CheckDrift(self, request: pb.CheckDriftRequest, _: Context) -> pb.CheckDriftResponse:
+        return await self.procedures.check_drift(request)
+
+    async def Present(self, requests: AsyncIterator[pb.PresentRequest], context: Context) -> None:
+        await presenting.present(self._pipeline, self.displays, requests, context.write)
 
     async def _stream(self, kind: Kind, max_rate_hz: float, context: Context) -> None:
         with self._broadcast.subscription(kind, limits.checked_rate_hz(max_rate_hz)) as subscription:

@@ -5,7 +5,6 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -14,15 +13,11 @@ import numpy as np
 from rich.progress import track
 
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.rig import Array, Camera, Rig, View
+from cockpit_gaze.rig import Array, Camera, Rig
 from cockpit_gaze.simulator import scripts
 from cockpit_gaze.simulator.heads import Heads
-from cockpit_gaze.simulator.lighting import Lighting
-from cockpit_gaze.simulator.pilot import Pilot
-from cockpit_gaze.simulator.posing import Figure, posed
-from cockpit_gaze.simulator.renderer import Renderer
 from cockpit_gaze.simulator.sensor import Sensor
-from cockpit_gaze.simulator.skin import clouds
+from cockpit_gaze.simulator.studio import Studio
 from cockpit_gaze.simulator.truth import feature_truth, target_row
 
 SCRIPTS = {
@@ -44,13 +39,8 @@ def record(
     if out.exists():
         raise GazeError(f"{out}: exists already; choose another --out")
     frames = frames or (len(scripts.GRID) * len(rig.screens) if script == "calibration" else DEFAULT_FRAMES)
-    heads, rng = Heads(), np.random.default_rng([person, PEOPLE_STREAM])
-    pilot, renderer = Pilot.random(heads, rng, infrared), Renderer(heads)
-    lighting = _lighting(rig, rng, infrared)
-    sensor = replace(sensor, gain=0.55 / pilot.skin.tone ** (1 if infrared else 0.7))
-    behind = [
-        np.exp(0.6 * clouds(rng, (7, 6), camera.size_px)) * (0.015 if infrared else 0.2) for camera in rig.cameras
-    ]
+    rng = np.random.default_rng([person, PEOPLE_STREAM])
+    studio = Studio(rig, Heads(), rng, infrared, sensor)
     rng = rng.spawn(len(SCRIPTS))[list(SCRIPTS).index(script)]
     steps = list(islice(SCRIPTS[script](rig, rng), frames))
 
@@ -62,11 +52,10 @@ def record(
         with ExitStack() as stack:
             writers = [stack.enter_context(_writer(folder, camera, script == "motion")) for camera in rig.cameras]
             for frame, (_, pose) in enumerate(track(steps, "Rendering", transient=True)):
-                figure = posed(heads, pilot, pose)
-                features.append(feature_truth(figure, rig, lighting.lamps_mm))
-                for camera, background, write in zip(rig.cameras, behind, writers, strict=True):
-                    radiance = _through_lens(renderer, figure, lighting, camera.view, background / sensor.gain)
-                    write(frame, sensor.expose(radiance, rng))
+                figure, pictures = studio.film(pose, rng)
+                features.append(feature_truth(figure, rig, studio.lighting.lamps_mm))
+                for picture, write in zip(pictures.values(), writers, strict=True):
+                    write(frame, picture)
         np.savez(
             folder / "truth.npz",
             allow_pickle=False,
@@ -80,22 +69,6 @@ def record(
             table.writerows(rows)
         folder.rename(out)
     return frames
-
-
-def _lighting(rig: Rig, rng: np.random.Generator, infrared: bool) -> Lighting:
-    if infrared and rig.lamps_mm:
-        return Lighting.of_lamps(np.array(rig.lamps_mm))
-    return Lighting.random(rng, np.array([0.0, 0.0, -1.0]), infrared)
-
-
-def _through_lens(renderer: Renderer, figure: Figure, lighting: Lighting, camera: View, background: Array) -> Array:
-    ideal = renderer.render(figure, lighting, camera, background)
-    if not camera.distortion:
-        return ideal
-    maps = cv2.initInverseRectificationMap(
-        camera.matrix, np.array(camera.distortion), np.eye(3), camera.matrix, camera.size_px, cv2.CV_32FC1
-    )
-    return cv2.remap(ideal, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 @contextmanager

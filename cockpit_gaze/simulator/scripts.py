@@ -21,12 +21,12 @@ Step = tuple[ScreenPoint, Pose]
 
 def calibration(rig: Rig, rng: np.random.Generator) -> Iterator[Step]:
     for screen, shares in cycle(product(rig.screens, GRID)):
-        yield _look(screen, np.array(shares), rng)
+        yield look(screen, np.array(shares), rng)
 
 
 def stills(rig: Rig, rng: np.random.Generator) -> Iterator[Step]:
     while True:
-        yield _look(rig.screens[rng.integers(len(rig.screens))], rng.uniform(0.04, 0.96, 2), rng)
+        yield look(rig.screens[rng.integers(len(rig.screens))], rng.uniform(0.04, 0.96, 2), rng)
 
 
 def leaning(rig: Rig, rng: np.random.Generator) -> Iterator[Step]:
@@ -41,7 +41,7 @@ def motion(rig: Rig, rng: np.random.Generator) -> Iterator[Step]:
     state = None
     screens = cycle([screen for screen in (*rig.screens, *rig.screens[-2:0:-1]) for _ in range(2)])
     for fixation, screen in zip(count(), screens):
-        target, pose = _look(screen, rng.uniform(0.1, 0.9, 2), rng)
+        target, pose = look(screen, rng.uniform(0.1, 0.9, 2), rng)
         goal = np.r_[pose.eye_position_mm, list(vars(pose.head).values())]
         for frame in range(FIXATION_FRAMES):
             state = goal if state is None else state + HEAD_CATCH_UP * (goal - state)
@@ -49,7 +49,7 @@ def motion(rig: Rig, rng: np.random.Generator) -> Iterator[Step]:
             yield target, replace(pose, eye_position_mm=state[:3], head=Angles(*state[3:]), blink=blink)
 
 
-def _look(screen: Screen, shares: Array, rng: np.random.Generator) -> Step:
+def look(screen: Screen, shares: Array, rng: np.random.Generator) -> Step:
     """The head turns part of the way to the target, about the neck."""
     target = ScreenPoint(screen.number, *(shares * screen.size_px).round().tolist())
     target_mm = screen.point_mm(target.x_px, target.y_px)

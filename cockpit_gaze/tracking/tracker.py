@@ -32,7 +32,7 @@ class Tracker:
         """With `every_view` the second view is read even where glints make that needless, as calibration wants."""
         self.rig, self.profile, self._every_view = rig, profile, every_view
         self._heads = HeadTracker(rig, profile.head_size if profile else 1.0)
-        self._gazenet = gazenet or Gazenet()
+        self.gazenet = gazenet or Gazenet()
         self._irises = IrisReader() if rig.lamps_mm else None
         self._areas = Areas(rig.areas, rig.screens)
         self._bridge: Bridge | None = None
@@ -66,7 +66,7 @@ class Tracker:
         if self._irises and not (frames.still or self._wanted_two):
             self._irises.anticipate(frames.images, head)
         readings = overlapped(
-            lambda each: self._gazenet.read(frames.images[each.camera.name], each, head.eye_position_mm),
+            lambda each: self.gazenet.read(frames.images[each.camera.name], each, head.eye_position_mm),
             sightings,
             expect_two=self._wanted_two,
         )

@@ -1,0 +1,91 @@
+"""Live calibration's targets, and what the samples at each of them say."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from random import Random
+
+import numpy as np
+
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api.quality import LOST, Quality, miss_deg
+from cockpit_gaze.api.scene import bearing
+from cockpit_gaze.calibration.bumps import bump_warnings
+from cockpit_gaze.calibration.looks import Look
+from cockpit_gaze.rig import Rig, Screen, ScreenPoint
+from cockpit_gaze.tracking import Profile, Sample
+
+Shares = Sequence[tuple[float, ...]]
+GRIDS: Mapping[int, Shares] = {
+    5: [(0.5, 0.5), *product((0.1, 0.9), repeat=2)],
+    9: list(product((0.1, 0.5, 0.9), repeat=2)),
+    16: list(product((0.08, 0.36, 0.64, 0.92), repeat=2)),
+}
+VALIDATION: Shares = [(0.22, 0.25), (0.78, 0.25), (0.22, 0.75), (0.78, 0.75)]  # away from every grid's points
+LONE_SCREEN: Shares = [*VALIDATION, (0.5, 0.2), (0.5, 0.8), (0.2, 0.5), (0.8, 0.5)]
+MAX_LOSS = 0.5
+STEADY_SHARE, STEADY_DEG, STEADY_UNCERTAINTIES = 0.8, 2.0, 1.0
+
+
+def tour(screens: Sequence[Screen], shares: Shares) -> list[ScreenPoint]:
+    """Screen by screen from the left, and on each in an order that cannot be foreseen."""
+    return [
+        ScreenPoint(screen.number, round(x * screen.size_px[0]), round(y * screen.size_px[1]))
+        for screen in sorted(screens, key=lambda screen: bearing(screen).yaw_deg)
+        for x, y in Random().sample(shares, len(shares))
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class Gazing:
+    """One showing of a target."""
+
+    rig: Rig
+    target: ScreenPoint
+    samples: Sequence[Sample | None]  # None for a frame set that was dropped
+
+    @property
+    def looks(self) -> list[Look | None]:
+        return [sample and Look.of(self.rig, sample, self.target) for sample in self.samples]
+
+    @property
+    def misses_deg(self) -> list[tuple[float, float]]:
+        return [miss_deg(look.gaze.direction, look.direction) if look else LOST for look in self.looks]
+
+    @property
+    def seen(self) -> bool:
+        """Dropped frame sets do not count: showing the target again would not bring them back."""
+        tracked = [sample for sample in self.samples if sample]
+        return sum(sample.gaze is None for sample in tracked) < MAX_LOSS * len(tracked)
+
+    @property
+    def steady(self) -> bool:
+        if not self.seen:
+            return False
+        misses = np.array(self.misses_deg)
+        spread_deg = np.nanquantile(np.linalg.norm(misses - np.nanmedian(misses, axis=0), axis=1), STEADY_SHARE)
+        uncertainty_deg = np.median([look.gaze.uncertainty_deg for look in self.looks if look])
+        return bool(spread_deg < max(STEADY_DEG, STEADY_UNCERTAINTIES * uncertainty_deg))
+
+
+def validation(rig: Rig, gazings: Sequence[Gazing], profile: Profile | None) -> pb.Validation:
+    """Every showing counts, so that repeating a target hides no loss."""
+    targets, qualities = [], []
+    for target in dict.fromkeys(each.target for each in gazings):
+        own = [each for each in gazings if each.target == target]
+        qualities.append(Quality.mean([Quality.of(each.misses_deg) for each in own]))
+        looks = [look for each in own for look in each.looks if look]
+        targets.append({"target": vars(target), "gaze": _mean_gaze(rig, looks), "quality": vars(qualities[-1])})
+    warnings = bump_warnings(rig, [look for each in gazings for look in each.looks if look], profile)
+    if unseen := sum(quality.accuracy_deg is None for quality in qualities):
+        statuses = [sample.status for each in gazings for sample in each.samples if sample and not sample.gaze]
+        warnings.append(f"{unseen} of {len(targets)} targets had no gaze ({max(statuses, key=statuses.count)}).")
+    return pb.Validation(quality=vars(Quality.mean(qualities)), targets=targets, warnings=warnings)
+
+
+def _mean_gaze(rig: Rig, looks: Sequence[Look]) -> dict[str, float] | None:
+    if not looks or not (screen := rig.screen(looks[0].target.screen)):
+        return None
+    eye_mm = np.mean([look.head.eye_position_mm for look in looks], axis=0)
+    hit = screen.meet(eye_mm, np.mean([look.gaze.direction for look in looks], axis=0))
+    return hit and vars(ScreenPoint(screen.number, *(hit[0] * screen.size_px).tolist()))

@@ -1,0 +1,121 @@
+"""An experiment's folder: a recording that grows by a trial at a time, and that a crash leaves fit to go on with.
+
+A trial counts once its file in `trials` exists. Its pictures are written before that file, and its rows after it.
+"""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import count
+from pathlib import Path
+from typing import Literal
+
+import tomli_w
+
+from cockpit_gaze.clients.experiment.protocol import Protocol
+from cockpit_gaze.clients.experiment.trial import Trial
+from cockpit_gaze.documents import Document, read_document
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import replacing
+from cockpit_gaze.rig import Rig
+
+HEADING = "experiment.json"
+HEADERS = {
+    "frames.csv": "frame,camera,time_ns,index,format_version\n",
+    "targets.csv": "frame,screen,x_px,y_px,format_version\n",
+}
+
+
+class Heading(Document):
+    version: Literal[1] = 1
+    participant: str
+    protocol: Protocol
+
+
+def heading_in(folder: Path) -> Heading | None:
+    """None for a recording that the runner did not make."""
+    return read_document(folder / HEADING, Heading, json.loads) if (folder / HEADING).exists() else None
+
+
+def trials_in(folder: Path) -> Iterator[Trial]:
+    """In order. A confirmed trial's frame has the trial's number, from 0."""
+    last = max((path.name for path in folder.glob("trials/[0-9]*.json")), default="")
+    for number in count():
+        if (path := _trial_file(folder, number)).name > last:
+            return
+        yield read_document(path, Trial, json.loads)
+
+
+class Journal:
+    def __init__(self, folder: Path, heading: Heading, rig: Rig) -> None:
+        self.folder, self._cameras = folder, [camera.name for camera in rig.cameras]
+        self.done, self._pictures = 0, Counter[str]()
+        self.last: Trial | None = None
+        if earlier := heading_in(folder):
+            self._check_same(earlier, heading, rig)
+        elif any(not path.name.startswith(".") for path in folder.glob("*")):
+            raise GazeError(f"{folder}: holds other files; choose a new folder for --out")
+        else:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            _write(folder / HEADING, heading.model_dump_json(indent=1).encode())
+        if not (folder / "rig.toml").exists():
+            _write(folder / "rig.toml", tomli_w.dumps(rig.model_dump(mode="json", exclude_none=True)).encode())
+        for name in ("trials", *self._cameras):
+            (folder / name).mkdir(mode=0o700, exist_ok=True)
+        rows = [self._counted(trial) for trial in trials_in(folder)]
+        for name, header in HEADERS.items():
+            self._complete(folder / name, (header + "".join(each[name] for each in rows)).encode())
+
+    def add(self, trial: Trial, pictures: Mapping[str, bytes]) -> None:
+        """Returns once it is on the disk."""
+        for camera, png in pictures.items():
+            _write(self.folder / camera / f"{self._pictures[camera]:07}.png", png)
+        _write(_trial_file(self.folder, self.done), trial.model_dump_json().encode())
+        for name, text in self._counted(trial).items():
+            with (self.folder / name).open("ab") as file:
+                file.write(text.encode())
+
+    def _counted(self, trial: Trial) -> dict[str, str]:
+        """Returns its rows, by file."""
+        rows, frame, target = dict.fromkeys(HEADERS, ""), self.done, trial.target
+        self.done, self.last = self.done + 1, trial
+        if trial.moment:
+            for camera in self._cameras:
+                index = self._pictures[camera] if camera in trial.pictures_ns else ""
+                rows["frames.csv"] += (
+                    f"{frame},{camera},{trial.pictures_ns.get(camera, trial.moment.time_ns)},{index},1\n"
+                )
+            rows["targets.csv"] = f"{frame},{target.screen},{target.x_px:.2f},{target.y_px:.2f},1\n"
+            self._pictures.update(trial.pictures_ns.keys())
+        return rows
+
+    def _check_same(self, earlier: Heading, heading: Heading, rig: Rig) -> None:
+        other = f"{self.folder}: holds an experiment"
+        if earlier.participant != heading.participant:
+            raise GazeError(f"{other} with {earlier.participant!r}; choose another --out for {heading.participant!r}")
+        if (earlier.protocol.seed, earlier.protocol.blocks) != (heading.protocol.seed, heading.protocol.blocks):
+            raise GazeError(f"{other} with another protocol or seed; give the same to resume it, or another --out")
+        if (path := self.folder / "rig.toml").exists() and ((own := Rig.load(path)).layout, own.lamps_mm) != (
+            rig.layout,
+            rig.lamps_mm,
+        ):
+            raise GazeError(f"{other} in a rig that has changed since; choose another --out")
+
+    def _complete(self, path: Path, whole: bytes) -> None:
+        present = path.read_bytes() if path.exists() else b""
+        if not whole.startswith(present.rstrip(b"\0")):  # a power cut can leave zeros
+            raise GazeError(f"{path}: has been edited; move it away to resume, and it will be written afresh")
+        if present != whole:
+            _write(path, whole)
+
+
+def _trial_file(folder: Path, number: int) -> Path:
+    return folder / "trials" / f"{number:06}.json"
+
+
+def _write(path: Path, content: bytes) -> None:
+    with replacing(path, private=True) as scratch, scratch.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())

@@ -1,0 +1,86 @@
+"""One trial, as it is stored and scored."""
+
+import math
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from cockpit_gaze.api import Status
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api.quality import LOST, miss_deg
+from cockpit_gaze.api.wire import point_in, status_of
+from cockpit_gaze.clients.experiment.protocol import Confirm, Task
+from cockpit_gaze.documents import Document
+from cockpit_gaze.rig import Angles, Array, ScreenPoint
+
+
+class Glance(NamedTuple):
+    """One sample. A tuple, since an experiment stores hundreds of thousands."""
+
+    time_ns: int | None
+    status: Status
+    gaze_deg: tuple[float, float] | None
+    eye_position_mm: tuple[float, float, float] | None
+    point: tuple[int, float, float] | None
+    lost_before: int = 0  # samples
+
+    @classmethod
+    def of(
+        cls, time_ns: int | None, status: Status, gaze: Angles | None, eye_mm: Array | None, point: ScreenPoint | None
+    ) -> Self:
+        return cls(
+            time_ns,
+            status,
+            gaze and (round(gaze.yaw_deg, 3), round(gaze.pitch_deg, 3)),
+            None if eye_mm is None else tuple(eye_mm.round(1).tolist()),
+            point and (point.screen, round(point.x_px, 1), round(point.y_px, 1)),
+        )
+
+    @classmethod
+    def of_message(cls, sample: pb.Sample, time_ns: int | None) -> Self:
+        eye = sample.eye_position
+        gaze = Angles(sample.gaze.yaw_deg, sample.gaze.pitch_deg) if sample.HasField("gaze") else None
+        eye_mm = np.array([eye.x_mm, eye.y_mm, eye.z_mm]) if sample.HasField("eye_position") else None
+        return cls.of(time_ns, status_of(sample.status), gaze, eye_mm, point_in(sample, "point"))
+
+    def miss_deg(self, target_mm: Array) -> tuple[float, float]:
+        if self.gaze_deg is None or self.eye_position_mm is None:
+            return LOST
+        return miss_deg(Angles(*self.gaze_deg).direction(), target_mm - self.eye_position_mm)
+
+    def miss_px(self, target: ScreenPoint) -> float:
+        if self.point is None or self.point[0] != target.screen:
+            return math.inf
+        return math.dist(self.point[1:], (target.x_px, target.y_px))
+
+
+class Trial(Document):
+    """Times are on the experiment's clock, which runs on across a crash."""
+
+    version: Literal[1] = 1
+    block: int = 1
+    task: Task = "look"
+    confirm: Confirm = "key"
+    target: ScreenPoint
+    radius_px: float | None = None
+    profile: str | None = None
+    utc: str | None = None
+    shown_ns: int | None = None
+    ended_ns: int | None = None
+    # Of the frame set at which it was confirmed. None if the time ran out.
+    moment: Glance | None = None
+    head: Angles | None = None
+    pictures_ns: dict[str, int] = {}  # noqa: RUF012 (pydantic copies it)
+    samples: list[Glance] = []  # noqa: RUF012
+
+    @property
+    def duration_s(self) -> float | None:
+        return None if self.shown_ns is None or self.ended_ns is None else (self.ended_ns - self.shown_ns) / 1e9
+
+    def captured(self, radius_px: float) -> bool:
+        return self.moment is not None and (self.confirm == "dwell" or self.moment.miss_px(self.target) <= radius_px)
+
+
+def head_in(sample: pb.Sample) -> Angles | None:
+    head = sample.head
+    return Angles(head.yaw_deg, head.pitch_deg, head.roll_deg) if sample.HasField("head") else None

@@ -1,0 +1,133 @@
+"""The console's socket. A page asks for each update, so one that is hidden or slow costs nothing."""
+
+import asyncio
+import json
+import logging
+from collections import deque
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
+from google.protobuf.message import Message
+from pydantic import ValidationError
+
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.capture.feed import now_ns
+from cockpit_gaze.documents import Document
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.server.console.views import camera_views
+from cockpit_gaze.server.pipeline import Pipeline, Step
+from cockpit_gaze.server.service import GazeService
+from cockpit_gaze.web import Site, Socket
+
+PERIOD_S = 1 / 12
+MAX_AGE_NS = 1_000_000_000  # anything older is not shown as if it were live
+MAX_UNSENT_SAMPLES = 60
+
+log = logging.getLogger(__name__)
+
+
+class Command(Document):
+    do: Literal["update", "calibrate", "validate", "check_drift", "begin", "cancel", "accept", "set_profile"]
+    request: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies it)
+
+
+class Console:
+    def __init__(
+        self, pipeline: Pipeline, service: GazeService, credentials: Path | None, on_open: Callable[[], None]
+    ) -> None:
+        self._pipeline, self._service, self._on_open = pipeline, service, on_open
+        self._procedure: asyncio.Task[None] | None = None  # outlives the page, which may be loaded again meanwhile
+        self._failure: str | None = None
+        talks = {"console": self._talk, "screen": service.displays.talk}
+        self.site = Site(Path(__file__).with_name("pages"), talks, credentials)
+
+    async def close(self) -> None:
+        self._cancel()
+        await self.site.stop()
+
+    async def _talk(self, socket: Socket, _: Mapping[str, str]) -> None:
+        rig = self._pipeline.rig
+        newest, unsent = deque[Step](maxlen=1), deque[pb.Sample](maxlen=MAX_UNSENT_SAMPLES)
+
+        def watch(step: Step) -> None:
+            newest.append(step)
+            unsent.append(step.message)
+
+        self._on_open()
+        await socket.send_json({"rig": rig.model_dump(mode="json", exclude={"cameras": {"__all__": {"source"}}})})
+        with self._pipeline.watched(watch):
+            async for message in socket:
+                try:
+                    command = Command.model_validate_json(message.data)
+                    if command.do == "update":
+                        samples = [unsent.popleft() for _ in range(len(unsent))]
+                        await socket.send_str(await self._update(newest[0] if newest else None, samples))
+                        await asyncio.sleep(PERIOD_S)
+                    else:
+                        self._failure = None
+                        await self._obey(command)
+                except (ValidationError, ParseError):
+                    raise GazeError("The page sent something unexpected. Load it again.") from None
+                except GazeError as error:
+                    self._failure = str(error)
+
+    async def _update(self, step: Step | None, samples: list[pb.Sample]) -> str:
+        displays, latest, rig = self._service.displays, self._service.procedures.latest, self._pipeline.rig
+        live = step if step and now_ns() - step.message.published_ns < MAX_AGE_NS else None
+        update = {
+            "now_ns": now_ns(),
+            "status": _plain(self._service.status()),
+            "samples": list(map(_plain, samples)),
+            "sample": live and _plain(live.message),
+            "pages": {screen.number: displays.fault(screen.number) for screen in rig.screens},
+            "ours": self._procedure is not None and not self._procedure.done(),
+            "failure": self._failure,
+            "result": latest and {**_plain(latest.result), "open": latest.candidate is not None},
+        }
+
+        def finish() -> str:
+            slow = {"views": camera_views(rig, live) if live else {}, "profiles": self._pipeline.profiles.names()}
+            return json.dumps(update | slow)
+
+        return await asyncio.to_thread(finish)
+
+    async def _obey(self, command: Command) -> None:
+        procedures, request = self._service.procedures, command.request
+        match command.do:
+            case "calibrate":
+                self._start(procedures.calibrate, ParseDict(request, pb.CalibrateRequest()))
+            case "validate":
+                self._start(procedures.validate, ParseDict(request, pb.ValidateRequest()))
+            case "check_drift":
+                self._start(procedures.check_drift, ParseDict(request, pb.CheckDriftRequest()))
+            case "begin" if self._procedure and not self._procedure.done():
+                self._service.displays.tell(key="space")
+            case "cancel":
+                self._cancel()
+            case "accept":
+                await procedures.accept(ParseDict(request, pb.AcceptCalibrationRequest()))
+            case "set_profile":
+                await asyncio.to_thread(self._pipeline.profiles.switch, ParseDict(request, pb.SetProfileRequest()).name)
+
+    def _start(self, procedure: Callable[[Any], Awaitable[object]], request: Message) -> None:
+        async def run() -> None:
+            try:
+                await procedure(request)
+            except GazeError as error:
+                self._failure = str(error)
+            except Exception:
+                log.exception("a procedure failed")
+                self._failure = "it failed unexpectedly; the server's log has the cause"
+
+        if self._procedure is None or self._procedure.done():
+            self._procedure = asyncio.create_task(run())
+
+    def _cancel(self) -> None:
+        if self._procedure:
+            self._procedure.cancel()
+
+
+def _plain(message: Message) -> dict[str, Any]:
+    return MessageToDict(message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True)

@@ -1,0 +1,141 @@
+"""Live calibration, validation and the drift check, for gRPC and the console alike."""
+
+import asyncio
+import math
+import secrets
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from statistics import median
+
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api import scene
+from cockpit_gaze.api.quality import Quality
+from cockpit_gaze.calibration import Calibration, calibrate_person
+from cockpit_gaze.calibration.checks import TargetError
+from cockpit_gaze.calibration.gazing import GRIDS, LONE_SCREEN, VALIDATION, Gazing, tour, validation
+from cockpit_gaze.capture.feed import now_ns
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.rig import Screen, ScreenPoint
+from cockpit_gaze.server.limits import RequestError
+from cockpit_gaze.server.pipeline import Pipeline
+from cockpit_gaze.server.targets.displays import Displays
+from cockpit_gaze.server.targets.viewing import Viewing
+from cockpit_gaze.tracking import Profile, Tracker
+
+FITTED_SAMPLES = 6  # of each target; more add time, and nothing else
+MIN_DRIFT_LIMIT_DEG, DRIFT_UNCERTAINTIES = 1.0, 2.0
+
+Result = pb.CalibrateResponse | pb.ValidateResponse | pb.CheckDriftResponse
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Result
+    candidate: Profile | None = None  # until it is accepted
+
+
+class Procedures:
+    def __init__(self, pipeline: Pipeline, displays: Displays) -> None:
+        self._pipeline, self._displays, self._rig = pipeline, displays, pipeline.rig
+        self.latest: Outcome | None = None
+
+    async def calibrate(self, request: pb.CalibrateRequest) -> pb.CalibrateResponse:
+        screens, profiles = self._screens(request.screens), self._pipeline.profiles
+        if (grid := GRIDS.get(request.points_per_screen or (16 if len(screens) == 1 else 9))) is None:
+            raise RequestError(f"points_per_screen is {request.points_per_screen}, but must be 5, 9 or 16")
+        profiles.check_room()
+        async with self._viewing(screens, request.at_once) as viewing:
+            gazenet = profiles.in_use[0].gazenet
+            with profiles.trial() as use:
+                use(await asyncio.to_thread(Tracker, self._rig, None, gazenet, every_view=True))
+                fit = await self._fitted(viewing, tour(screens, grid), gazenet.fingerprint)
+                use(await asyncio.to_thread(Tracker, self._rig, fit.profile, gazenet))
+                repeats, measured = viewing.repeats, await self._validated(viewing, fit.profile)
+        measured.warnings.extend(fit.remarks(self._rig))
+        result = pb.CalibrateResponse(
+            calibration_id=secrets.token_hex(8), targets=fit.targets, repeats=repeats, validation=measured
+        )
+        self._conclude("Calibration", result, fit.profile)
+        return result
+
+    async def accept(self, request: pb.AcceptCalibrationRequest) -> None:
+        latest = self.latest
+        if not (latest and latest.candidate and getattr(latest.result, "calibration_id", "") == request.calibration_id):
+            raise GazeError("that calibration has been accepted, or another procedure has run since; calibrate again")
+        await asyncio.to_thread(self._pipeline.profiles.add, request.name, latest.candidate, request.replace)
+        if self.latest is latest:
+            self.latest = replace(latest, candidate=None)
+            self._displays.notify("")
+
+    async def validate(self, request: pb.ValidateRequest) -> pb.ValidateResponse:
+        async with self._viewing(self._screens(request.screens), request.at_once) as viewing:
+            measured = await self._validated(viewing, self._pipeline.profiles.in_use[0].profile)
+        self._conclude("Validation", result := pb.ValidateResponse(validation=measured))
+        return result
+
+    async def check_drift(self, request: pb.CheckDriftRequest) -> pb.CheckDriftResponse:
+        if not 0 <= request.limit_deg < math.inf:
+            raise RequestError(f"limit_deg is {request.limit_deg:g}, but must be over 0, or 0 for the default")
+        screen = scene.ahead(self._screens([request.screen] if request.screen else []))
+        async with self._viewing([screen], request.at_once) as viewing:
+            gazings = await viewing.round("drift check", [scene.middle(screen)], lambda each: each.seen)
+        measured = validation(self._rig, gazings, self._pipeline.profiles.in_use[0].profile)
+        uncertainties = [look.gaze.uncertainty_deg for each in gazings for look in each.looks if look]
+        limit_deg = request.limit_deg or max(MIN_DRIFT_LIMIT_DEG, DRIFT_UNCERTAINTIES * median(uncertainties or [0]))
+        passed = gazings[-1].seen and measured.quality.accuracy_deg <= limit_deg
+        result = pb.CheckDriftResponse(passed=passed, limit_deg=limit_deg, validation=measured)
+        self._conclude(f"Drift check {'passed' if passed else 'failed'}", result)
+        return result
+
+    @asynccontextmanager
+    async def _viewing(self, screens: Sequence[Screen], at_once: bool) -> AsyncIterator[Viewing]:
+        with self._displays.reserved("starting") as events:
+            viewing = Viewing(self._pipeline, self._displays, events, screens)
+            await viewing.begin(at_once)
+            try:
+                yield viewing
+            except GazeError as error:
+                self._displays.notify(f"It failed: {error}.")
+                raise
+
+    async def _fitted(self, viewing: Viewing, targets: Sequence[ScreenPoint], network: str) -> Calibration:
+        """A gaze that is steady, but somewhere else, shows only in the fit. Such targets get another turn too."""
+        kept: dict[ScreenPoint, Gazing] = {}
+        for again in (False, True):
+            viewing.repeats += again * len(targets)
+            gazings = await viewing.round("calibration", targets, lambda each: each.steady)
+            kept |= {each.target: each for each in gazings}
+            viewing.pause("Fitting")
+            fit = await asyncio.to_thread(self._fit, kept.values(), network)
+            if not (targets := fit.rejected):
+                break
+        return fit
+
+    def _fit(self, gazings: Iterable[Gazing], network: str) -> Calibration:
+        pairs = []
+        for gazing in gazings:
+            tracked = [sample for sample in gazing.samples if sample]
+            useful = [sample for sample in tracked if sample.gaze] or tracked
+            pairs += [(sample, gazing.target) for sample in useful[:: math.ceil(len(useful) / FITTED_SAMPLES)]]
+        samples = [replace(sample, frame=number) for number, (sample, _) in enumerate(pairs)]
+        try:
+            return calibrate_person(self._rig, samples, dict(enumerate(target for _, target in pairs)), network)
+        except TargetError as error:
+            raise GazeError(f"{error.cause}; check that each page is on its own screen, and the rig") from error
+
+    async def _validated(self, viewing: Viewing, profile: Profile | None) -> pb.Validation:
+        targets = tour(viewing.screens, LONE_SCREEN if len(viewing.screens) == 1 else VALIDATION)
+        return validation(self._rig, await viewing.round("validation", targets, lambda each: each.seen), profile)
+
+    def _conclude(self, title: str, result: Result, candidate: Profile | None = None) -> None:
+        self.latest, text = Outcome(result, candidate), f"{title}: {Quality.of_message(result.validation.quality)}"
+        self._pipeline.mark(pb.Marker(text=text, time_ns=(time_ns := now_ns()), received_ns=time_ns))
+        self._displays.notify(f"{text}. Accept or redo it in the console." if candidate else f"{text}.")
+
+    def _screens(self, numbers: Sequence[int]) -> list[Screen]:
+        if missing := [number for number in numbers if self._rig.screen(number) is None]:
+            raise RequestError(f"the rig has no screen {missing[0]}")
+        if not self._rig.screens:
+            raise GazeError("the rig has no screen to show targets on")
+        return [screen for screen in self._rig.screens if screen.number in numbers or not numbers]

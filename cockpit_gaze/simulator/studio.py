@@ -1,0 +1,49 @@
+"""One simulated pilot, seated and lit in a rig, as its cameras see them."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from cockpit_gaze.rig import Array, Rig, View
+from cockpit_gaze.simulator.heads import Heads
+from cockpit_gaze.simulator.lighting import Lighting
+from cockpit_gaze.simulator.pilot import Pilot
+from cockpit_gaze.simulator.posing import Figure, Pose, posed
+from cockpit_gaze.simulator.renderer import Renderer
+from cockpit_gaze.simulator.sensor import Sensor
+from cockpit_gaze.simulator.skin import clouds
+
+
+class Studio:
+    def __init__(self, rig: Rig, heads: Heads, rng: np.random.Generator, infrared: bool, sensor: Sensor) -> None:
+        self._cameras, self._heads = rig.cameras, heads
+        self._pilot, self._renderer = Pilot.random(heads, rng, infrared), Renderer(heads)
+        self.lighting = _lighting(rig, rng, infrared)
+        self._sensor = replace(sensor, gain=0.55 / self._pilot.skin.tone ** (1 if infrared else 0.7))
+        self._behind = [
+            np.exp(0.6 * clouds(rng, (7, 6), camera.size_px)) * (0.015 if infrared else 0.2) for camera in rig.cameras
+        ]
+
+    def film(self, pose: Pose, rng: np.random.Generator) -> tuple[Figure, dict[str, Array]]:
+        figure, pictures = posed(self._heads, self._pilot, pose), {}
+        for camera, background in zip(self._cameras, self._behind, strict=True):
+            radiance = _through_lens(self._renderer, figure, self.lighting, camera.view, background / self._sensor.gain)
+            pictures[camera.name] = self._sensor.expose(radiance, rng)
+        return figure, pictures
+
+
+def _lighting(rig: Rig, rng: np.random.Generator, infrared: bool) -> Lighting:
+    if infrared and rig.lamps_mm:
+        return Lighting.of_lamps(np.array(rig.lamps_mm))
+    return Lighting.random(rng, np.array([0.0, 0.0, -1.0]), infrared)
+
+
+def _through_lens(renderer: Renderer, figure: Figure, lighting: Lighting, camera: View, background: Array) -> Array:
+    ideal = renderer.render(figure, lighting, camera, background)
+    if not camera.distortion:
+        return ideal
+    maps = cv2.initInverseRectificationMap(
+        camera.matrix, np.array(camera.distortion), np.eye(3), camera.matrix, camera.size_px, cv2.CV_32FC1
+    )
+    return cv2.remap(ideal, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
