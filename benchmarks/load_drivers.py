@@ -1,7 +1,8 @@
 """Cognitive load against normal driving, on unseen drivers: python -m benchmarks.load_drivers FOLDER
 
 FOLDER holds T001.csv and so on, from github.com/ybryan/stat685_distracted_driving: 68 people in a simulator, at 1 Hz.
-Drive 3 gives each driver's baseline, and is not scored. Drive 4 is normal driving. Drive 5 counts under a stimulus.
+Drive 3 gives each driver's baseline, or drive 2 where 3 has no vehicle signals; neither is scored.
+Drive 4 is normal driving. Drive 5 counts under a stimulus.
 """
 
 import argparse
@@ -62,7 +63,9 @@ def examples_of(path):
     """With, for each row, whether it is on a part of the road where this driver met the stimulus."""
     names = ["time", "drive", "stimulus", "distance", *(part for (each,) in SOURCES.values() for part in each.parts)]
     table = read_columns(path, names).numbers
-    relaxed, normal, loaded = ({name: table[name][table["drive"] == n] for name in names} for n in (3, 4, 5))
+    practice, relaxed, normal, loaded = ({n: table[n][table["drive"] == drive] for n in names} for drive in range(2, 6))
+    if np.count_nonzero(relaxed["speed"] > 0) < 120:
+        relaxed = practice
     baseline, stimuli = baseline_of(drive_of(relaxed)), list(zip(*runs(loaded["stimulus"] > 0), strict=True))
     intervals = [Interval(loaded["time"][start], loaded["time"][end - 1] + 1) for start, end in stimuli]
     low, high = (

@@ -1,6 +1,7 @@
 """`cockpit-gaze load demo`"""
 
 import shlex
+import tempfile
 import webbrowser
 from pathlib import Path
 from typing import Annotated
@@ -16,9 +17,7 @@ DRIVERS = 4
 
 
 def demo(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For the drives, the model and the report.")] = Path(
-        "load-demo"
-    ),
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="For its files. Default: a temporary one.")] = None,
     browser: Annotated[bool, typer.Option(help="Open the report.")] = True,
 ) -> None:
     """Show all of it with no car: simulate drivers, train on three, and monitor and report on a fourth."""
@@ -28,6 +27,7 @@ def demo(
     from cockpit_gaze.clients.driver_load.learners import Recipe, fit
     from cockpit_gaze.clients.driver_load.validation import HEADER, Scores
 
+    out = out or Path(tempfile.mkdtemp(prefix="load-demo-"))
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise GazeError(f"{out}: is not an empty folder; remove it, or pass another --out")
     typer.echo("These drives are SIMULATED. They show how the commands work, and nothing about real people.")

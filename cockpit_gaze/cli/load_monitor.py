@@ -64,7 +64,7 @@ def monitor(
         raise GazeError("the monitor takes the gaze service with --bus or --udp, any one of the three, or --replay")
     given = {key: value for key, value in {"baseline": baseline, "road": road, "driver": driver}.items() if value}
     file = (DriveFile.load(replay) if replay else DriveFile()).model_copy(update=given)
-    assessor = options.assessor_for(file, model and LoadModel.load(model), options.limits_of(limit))
+    assessor = options.assessor_for(file, LoadModel.load(model) if model else None, options.limits_of(limit))
     if file.simulated or (assessor.model and assessor.model.simulated):
         options.warn(["the drive, or what the model was taught on, is SIMULATED"])
     with suppress(KeyboardInterrupt), ExitStack() as stack:
@@ -82,8 +82,8 @@ def monitor(
         kept = file.model_dump(include={"driver", "road", "simulated"}) | {
             "baseline": file.baseline and str(file.baseline.resolve())
         }
-        running = Monitor(assessor, delay, record and stack.enter_context(DriveRecorder(record, **kept)).write)
-        stack.callback(lambda: options.warn(note for each in (*feeds, running) for note in each.notes()))
+        running = Monitor(assessor, delay, stack.enter_context(DriveRecorder(record, **kept)).write if record else None)
+        stack.callback(lambda: options.warn([note for feed in feeds for note in feed.notes()] + running.notes()))
         typer.echo(f"Serving on {server.address}")
 
         def published() -> "Iterable[Reading]":

@@ -15,7 +15,7 @@ from cockpit_gaze.clients.driver_load.writing import write_readings
 def report_on(
     files: Mapping[str, DriveFile], model_path: Path | None, limits: Limits, out: Path, readings: Path | None
 ) -> LoadReport:
-    model = model_path and LoadModel.load(model_path)
+    model = LoadModel.load(model_path) if model_path else None
     for file in files.values():
         options.refuse_to_overwrite(file.paths, out, readings)
     page = LoadReport(any(each.simulated for each in (model, *files.values()) if each))

@@ -67,7 +67,8 @@ class Assessor:
             elif not features.settled[row] and lacking not in features.inputs:
                 verdicts.append((Load.UNKNOWN, "warming up", None))
             elif lacking:
-                verdicts.append((Load.UNKNOWN, f"no {lacking}", None))
+                reason = f"no {lacking}" if lacking in features.inputs else f"too little data for {lacking}"
+                verdicts.append((Load.UNKNOWN, reason, None))
             else:
                 verdicts.append((Load.HIGH if probability[row] >= 0.5 else Load.LOW, "", probability[row]))
         return verdicts

@@ -58,7 +58,7 @@ class CanDecoder:
         for tap in self.taps[frame_id]:
             if tap.signal not in found and tap.rank <= self._best.get(tap.signal, tap.rank):
                 parts = [np.array([row.get(name, np.nan) for row in rows], float) for name in tap.names]
-                sent = ~np.isnan(parts).any(axis=0)  # a multiplexed signal is not in every frame
+                sent = ~np.isnan(np.sum(parts, axis=0))  # a multiplexed signal is not in every frame
                 if sent.any():
                     values = tap.source.value(tap.signal, parts, tap.unit)
                     found[tap.signal] = Series(time_s, values).where(sent)
@@ -103,7 +103,9 @@ class CanDecoder:
         for frame_id, message in self.messages.items():
             own = {f"{message.name}.{each.name}".casefold(): each for each in message.signals}
             if all(part in own for part in wanted):
-                tap = _Tap(signal, rank, source, [own[part].name for part in wanted], own[wanted[0]].unit)
+                first = own[wanted[0]]
+                unit = first.unit or ("fraction" if first.maximum == 1 else None)  # as some files give a pedal
+                tap = _Tap(signal, rank, source, [own[part].name for part in wanted], unit)
                 self.taps.setdefault(frame_id, []).append(tap)
 
 
@@ -121,5 +123,5 @@ def _read_dbc(path: Path) -> Any:
         return cantools.database.load_string(text, "dbc", strict=False)
     except OSError as error:
         raise GazeError(f"{path}: cannot be read: {error.strerror}") from error
-    except cantools.database.UnsupportedDatabaseFormatError as error:
+    except cantools.database.errors.Error as error:
         raise GazeError(f"{path}: is not a DBC file: {str(error)[:200]}") from error

@@ -54,7 +54,7 @@ def context_features(grid: Grid, glances: Glances, road: Road) -> dict[str, Arra
     cells = _cell(yaw_deg, COLUMNS) * ROWS + _cell(pitch_deg, ROWS)
     cells[grid.stopped] = np.nan
 
-    features = {}
+    features: dict[str, Array] = {}
     for seconds in WINDOWS_S:
         found = {name: grid.mean(values, seconds) for name, values in means.items()}
         for name, values in signals.items():
@@ -66,7 +66,7 @@ def context_features(grid: Grid, glances: Glances, road: Road) -> dict[str, Arra
 
 
 def _cell(angle_deg: Array, count: int) -> Array:
-    return np.clip(np.rint(angle_deg / CELL_DEG) + count // 2, 0, count - 1)
+    return np.asarray(np.clip(np.rint(angle_deg / CELL_DEG) + count // 2, 0, count - 1))
 
 
 def _lids(glances: Glances, seconds: int) -> dict[str, Array]:

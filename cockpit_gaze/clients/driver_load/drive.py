@@ -96,7 +96,7 @@ class Series:
         start_s, end_s = self.time_s[after - 1], self.time_s[after]
         inside = (start_s < time_s) & (time_s <= end_s) & (end_s - start_s <= max_interval_s)
         share = (time_s - start_s) / np.where(inside, end_s - start_s, np.nan)
-        return self.values[after - 1] + share * (self.values[after] - self.values[after - 1])
+        return np.asarray(self.values[after - 1] + share * (self.values[after] - self.values[after - 1]))
 
 
 @dataclass(frozen=True)

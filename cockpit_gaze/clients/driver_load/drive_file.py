@@ -61,7 +61,8 @@ class DriveFile(Document):
     def read(self) -> Drive:
         """On the vehicle's clock, if there is a vehicle log."""
         vehicle = self._read_vehicle()
-        gaze = self.gaze and read_gaze_csv(self.gaze, self.gaze_map and SignalMap.load(self.gaze_map))
+        gaze_map = SignalMap.load(self.gaze_map) if self.gaze_map else None
+        gaze = read_gaze_csv(self.gaze, gaze_map) if self.gaze else None
         if gaze and vehicle:
             return aligned(gaze, vehicle, self.sync)
         if only := gaze or vehicle:
@@ -69,12 +70,12 @@ class DriveFile(Document):
         raise GazeError("a drive needs a log: give gaze, can or csv")
 
     def read_baseline(self) -> Baseline | None:
-        return self.baseline and Baseline.load(self.baseline)
+        return Baseline.load(self.baseline) if self.baseline else None
 
     def _read_vehicle(self) -> Drive | None:
         signal_map = SignalMap.load(self.vehicle) if self.vehicle else None
         if not self.can:
-            return self.csv and read_vehicle_csv(self.csv, signal_map)
+            return read_vehicle_csv(self.csv, signal_map) if self.csv else None
         if self.csv or not (self.dbc and signal_map):
             raise GazeError(f"{self.can}: a CAN log needs --dbc and --vehicle (toyota, or a map), and no --csv")
         from cockpit_gaze.clients.driver_load.can_log import read_can_log  # python-can is slow to import

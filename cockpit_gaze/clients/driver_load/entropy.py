@@ -18,7 +18,7 @@ RESOLUTION_DEG = 0.1
 
 def prediction_errors(angles_deg: Array) -> Array:
     """Of a second-order Taylor expansion of the three angles before each. There are three fewer than angles."""
-    return angles_deg[3:] - (2.5 * angles_deg[2:-1] - 2 * angles_deg[1:-2] + 0.5 * angles_deg[:-3])
+    return np.asarray(angles_deg[3:] - (2.5 * angles_deg[2:-1] - 2 * angles_deg[1:-2] + 0.5 * angles_deg[:-3]))
 
 
 def alpha_of(errors_deg: Array, resolution_deg: float = RESOLUTION_DEG) -> float:

@@ -11,9 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from cockpit_gaze.clients import AngleSample, GazeClient, now_ns
+from cockpit_gaze.clients import AngleSample, GazeClient, ServiceError, now_ns
 from cockpit_gaze.clients.driver_load.drive import Drive, Eyes, Series, target_name
-from cockpit_gaze.errors import GazeError
 
 MAX_WAITING = 200_000  # ten seconds of the busiest bus
 POLL_S = 0.1
@@ -104,16 +103,20 @@ class GazeFeed(Feed):
 
     def _receive(self) -> Iterator[AngleSample]:
         while not self._closing.is_set():
-            yield from self._client.angles()
+            cause = f"{self._client.address}: the gaze has ended"
+            try:
+                yield from self._client.angles()
+            except ServiceError as error:
+                cause = str(error)
             if not self._closing.wait(1):
-                log.warning("%s: the gaze has ended; waiting for more", self._client.address)
+                log.warning("%s; waiting for more", cause)
                 while not (self._closing.wait(1) or self._serving()):
                     pass
 
     def _serving(self) -> bool:
         try:
             return self._client.status().state in ("waiting", "running")
-        except (GazeError, ValueError):
+        except (ServiceError, ValueError):  # the second is gRPC's word for a channel that was just closed
             return False
 
     def _signals(self, items: list[AngleSample]) -> list[Mapping[str, Series]]:
@@ -123,7 +126,7 @@ class GazeFeed(Feed):
 
     def _values(self, sample: AngleSample) -> dict[str, float | None]:
         gaze = sample.gaze
-        values = {
+        values: dict[str, Any] = {
             "eyes": Eyes.of(sample.status),
             "gaze_yaw_deg": gaze and gaze.yaw_deg,
             "gaze_pitch_deg": gaze and gaze.pitch_deg,

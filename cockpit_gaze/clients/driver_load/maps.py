@@ -19,7 +19,7 @@ from cockpit_gaze.tables import ABSENT
 BUILT_IN = {"toyota": Path(__file__).with_name("toyota.toml")}
 SIGNALS = ("time_s", *VEHICLE_RANGES, *GAZE_RANGES, "eyes_closed", "gaze_valid")
 # By the ending of a signal's name: the factors from other units. The longer endings come first.
-UNITS = {
+UNITS: dict[str, dict[str, float]] = {
     "_deg_s": {"deg/s": 1, "rad/s": math.degrees(1)},
     "_m_s": {"m/s": 1, "km/h": 1 / 3.6, "kph": 1 / 3.6, "kmh": 1 / 3.6, "mph": 0.44704},
     "_s": {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9},
@@ -35,7 +35,7 @@ def listed(value: Any) -> Any:
 
 
 def units_of(signal: str) -> dict[str, float]:
-    return next((dict(units) for ending, units in UNITS.items() if signal.endswith(ending)), {})
+    return next((units for ending, units in UNITS.items() if signal.endswith(ending)), {})
 
 
 class Source(Document):

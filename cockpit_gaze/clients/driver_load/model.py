@@ -33,7 +33,7 @@ class Linear(Document):
         return len(self.weights) == width
 
     def score(self, rows: Array) -> Array:
-        return rows @ np.array(self.weights) + self.intercept
+        return np.asarray(rows @ np.array(self.weights) + self.intercept)
 
 
 class Kernel(Document):

@@ -40,8 +40,8 @@ class Monitor:
         for name in {name for part in arrived for name, series in part.items() if len(series.time_s)}:
             came = Series.joined([part[name] for part in arrived if name in part])
             new[name] = possible(name, came)
-            self._impossible += np.count_nonzero(np.isnan(new[name].values) & ~np.isnan(came.values))
-            self._late += np.count_nonzero(came.time_s <= (self._tick or 0) / TICK_HZ)
+            self._impossible += int(np.sum(np.isnan(new[name].values) & ~np.isnan(came.values)))
+            self._late += int(np.sum(came.time_s <= (self._tick or 0) / TICK_HZ))
             self._signals[name] = (
                 Series.joined([self._signals[name], new[name]]) if name in self._signals else new[name]
             )

@@ -45,7 +45,7 @@ class SimulatedDriver:
 
 def _wander(random: np.random.Generator, time_s: Array, period_s: float) -> Array:
     values: Array = gaussian_filter1d(random.normal(size=len(time_s)), period_s / (time_s[1] - time_s[0]), mode="wrap")
-    return values / values.std()
+    return np.asarray(values / values.std())
 
 
 def _car(time_s: Array, eventful: bool, roughness: float, random: np.random.Generator) -> dict[str, Series]:

@@ -57,7 +57,7 @@ class Grid:
     def total_s(self, flags: Flags, seconds: float) -> Array:
         """For how long, of the last `seconds`, they were true."""
         counts = np.cumsum(flags)
-        return (counts[self.rows] - counts[self.rows - round(seconds * self.rate_hz)]) / self.rate_hz
+        return np.asarray((counts[self.rows] - counts[self.rows - round(seconds * self.rate_hz)]) / self.rate_hz)
 
     def mean(self, values: Array, seconds: float) -> Array:
         """Over what was measured while the car was not stopped. NaN if that is under half of a short window."""
@@ -68,7 +68,7 @@ class Grid:
         return mean
 
     def variance(self, values: Array, seconds: float) -> Array:
-        return np.maximum(self.mean(values**2, seconds) - self.mean(values, seconds) ** 2, 0)
+        return np.asarray(np.maximum(self.mean(values**2, seconds) - self.mean(values, seconds) ** 2, 0))
 
 
 def flagged(flags: Flags, source: Array) -> Array:

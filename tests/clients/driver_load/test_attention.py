@@ -1,0 +1,91 @@
+import pytest
+
+from cockpit_gaze.clients.driver_load import Alert, Attention, Load
+from cockpit_gaze.clients.driver_load.assessor import Assessor
+from cockpit_gaze.clients.driver_load.baseline import Baseline
+from cockpit_gaze.clients.driver_load.drive import Eyes
+from cockpit_gaze.clients.driver_load.intervals import Interval
+from cockpit_gaze.clients.driver_load.nhtsa import group_passes
+from cockpit_gaze.clients.driver_load.report import Assessed
+from cockpit_gaze.errors import GazeError
+from tests.clients.driver_load.drives import looking, sampled
+
+
+def alerts(*script, **options):
+    return [
+        (round(start_s, 1), kind) for start_s, _, kind in Assessed.of(looking(*script, **options), Assessor()).alerts()
+    ]
+
+
+def last(drive, **options):
+    return list(Assessor(**options).whole(drive))[-1]
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ([("radio", 2.9)], []),
+        ([("radio", 3.1)], [(8, Alert.LONG_GLANCE)]),
+        ([("", 3.1)], [(8, Alert.LONG_GLANCE)]),
+        ([("pedestrian", 4), ("hud|road", 4)], []),
+        ([("radio", 2), (Eyes.CLOSED, 0.2), ("radio", 1)], [(8, Alert.LONG_GLANCE)]),
+        ([("radio", 2), (Eyes.HIDDEN, 0.2), ("radio", 1)], [(8, Alert.LONG_GLANCE)]),
+        ([("radio", 1), (Eyes.TURNED_AWAY, 2.5)], [(8, Alert.LONG_GLANCE)]),
+        ([("radio", 2.2), ("road", 2.8)] * 5, [(26.2, Alert.ACCUMULATED_GLANCES)]),
+        ([("radio", 1.9), ("road", 4.1)] * 12, []),
+        ([(Eyes.CLOSED, 1.2)], [(6, Alert.EYES_CLOSED)]),
+        ([(Eyes.CLOSED, 0.6), (Eyes.HIDDEN, 0.1), (Eyes.CLOSED, 0.5)], [(6, Alert.EYES_CLOSED)]),
+        ([(Eyes.CLOSED, 0.6), ("road", 1.4)] * 14, [(30, Alert.PERCLOS)]),
+    ],
+)
+def test_scripted_glances(script, expected):
+    assert alerts(("road", 5), *script, ("road", 1)) == expected
+
+
+def test_a_standing_driver_may_look_anywhere():
+    assert alerts(("radio", 20), speed_m_s=0) == []
+
+
+@pytest.mark.parametrize("eyes", [Eyes.LOST, Eyes.HIDDEN])
+def test_eyes_that_are_not_seen_are_unknown(eyes):
+    assert last(looking(("road", 5))).attention is Attention.ATTENTIVE
+    reading = last(looking(("road", 5), (eyes, 1)))
+    assert (reading.attention, reading.glance_s, reading.closure_s) == (Attention.UNKNOWN, None, None)
+    assert (reading.load, reading.reason, reading.free) == (Load.UNKNOWN, "no model", False)
+
+
+def test_drowsiness_behind_one_covered_eye_is_not_called_attentive():
+    reading = last(looking(*[(Eyes.HIDDEN, 0.4), ("road", 1)] * 50))
+    assert (reading.attention, reading.perclos) == (Attention.UNKNOWN, None)
+
+
+def test_without_areas_the_road_is_around_the_baselines_centre():
+    drive = sampled(10, gaze_yaw_deg=[25] * 50, gaze_pitch_deg=[0] * 50)
+    assert last(drive).alerts == (Alert.LONG_GLANCE,)
+    assert last(drive, baseline=Baseline(road_yaw_deg=15)).attention is Attention.ATTENTIVE
+    assert last(drive).perclos is None
+
+
+def test_a_road_that_is_no_area_is_refused():
+    with pytest.raises(GazeError, match="has no such area; it has: hud, pedestrian, radio, road"):
+        last(looking(("road", 1)), road=["raod"])
+
+
+@pytest.mark.parametrize(
+    ("script", "passes"),
+    [
+        ([("radio", 2), ("road", 1)] * 6, (True, True, True)),
+        ([("radio", 1.9), ("road", 1)] * 7, (True, True, False)),
+        ([("radio", 2.1), ("road", 1), ("radio", 1)], (False, True, True)),
+        ([("radio", 2.1)], (False, False, True)),
+        ([("radio", 1), (Eyes.LOST, 5)], (None, None, None)),
+    ],
+)
+def test_the_nhtsa_criteria(script, passes):
+    drive = looking(("road", 1), *script, ("road", 1))
+    assert Assessed.of(drive, Assessor()).trial(Interval(*drive.span_s)).passes == passes
+
+
+def test_21_of_24_people_must_pass():
+    groups = [True] * 21 + [False] * 3, [True] * 20 + [False] * 4, [True] * 23 + [None]
+    assert list(map(group_passes, groups)) == [True, False, None]

@@ -1,0 +1,82 @@
+import csv
+
+import pytest
+from typer.testing import CliRunner
+
+from cockpit_gaze.cli import app
+from cockpit_gaze.errors import GazeError
+
+
+def load(*arguments):
+    result = CliRunner().invoke(app, ["load", *map(str, arguments)], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("démo 1")
+    printed = load("demo", "--no-browser", "--out", folder)
+    assert all(word in printed for word in ("SIMULATED", "load high", "load low", "long_glance", "eyes_closed"))
+    return folder
+
+
+def test_the_demos_page(demo, browser):
+    page = browser.new_page()
+    page.goto((demo / "report.html").as_uri())
+    assert "Simulated data" in page.inner_text(".banner")
+    assert page.inner_text("tr:has-text('change the radio')").split()[-3:] == ["pass"] * 3
+    assert page.inner_text("tr:has-text('enter an address')").split()[-3:] == ["FAIL"] * 3
+    assert page.inner_text("tr:has-text('car navigation')").split()[3] == "10"
+    assert page.eval_on_selector("img", "image => image.naturalWidth") > 0
+
+
+def test_a_report_from_options_with_no_model_and_one_of_several_people(demo, tmp_path):
+    (tmp_path / "tasks.csv").write_text("Start s;End s;Name\n165;180;<b>radio")
+    logs = (
+        "--gaze",
+        demo / "driver-1/gaze.csv",
+        "--csv",
+        demo / "driver-1/vehicle.csv",
+        "--tasks",
+        tmp_path / "tasks.csv",
+    )
+    load("report", *logs, "--limit", "glance_s=1", "--out", tmp_path / "r.html", "--readings", tmp_path / "r.csv")
+    assert "&lt;b&gt;radio" in (tmp_path / "r.html").read_text(encoding="utf-8")
+    row = list(csv.DictReader((tmp_path / "r.csv").read_text().splitlines()))[1670]
+    assert (row["time_s"], row["load"], row["alerts"]) == ("167.0", "unknown", "long_glance")
+    assert 0 < float(row["steering_entropy"]) < 1
+    load("report", demo / "driver-1", demo / "driver-2", "--out", tmp_path / "r.html")
+    assert "<td>0 of 2</td><td>not judged</td>" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_from_drives_to_a_model_in_the_monitor(demo, tmp_path):
+    drives = demo / "driver-1", demo / "driver-2"
+    assert "alpha" in load("baseline", drives[0], "--out", tmp_path / "b.json")
+    assert "rows of" in load("features", drives[0], "--out", tmp_path / "f.csv")
+    table = load("validate", *drives, "--learner", "svm", "--every", 4, "--each").splitlines()
+    assert "unseen drivers, of SIMULATED" in table[0]
+    assert [line[:29].strip() for line in table[2::3]] == [
+        "cognition, svm",
+        "entropy, svm",
+        "entropy, svm, no steering",
+    ]
+    load("train", *drives, "--learner", "svm", "--features", "paper", "--every", 4, "--out", tmp_path / "m.json")
+    options = "--model", tmp_path / "m.json", "--seconds", 0.3, "--port", 0
+    assert "load unknown" in load("monitor", "--replay", drives[0], *options)
+
+
+def test_mistakes_name_the_cause(demo, tmp_path):
+    drive, out = demo / "driver-1", ("--out", tmp_path / "x")
+    for arguments, cause in (
+        (("train", drive, drive / "drive.toml", *out), "given twice"),
+        (("report", *out), "a drive needs a log"),
+        (("report", drive, "--out", drive / "gaze.csv"), "would be lost"),
+        (("train", drive, "--out", drive / "drive.toml"), "would be lost"),
+        (("report", drive, "--limit", "perclos=15", *out), r"perclos \(up to 1\)"),
+        (("signals", "--csv", drive / "vehicle.csv", "--vehicle", "honda", *out), r"built-in map \(toyota\)"),
+        (("demo", "--out", demo), "not an empty folder"),
+    ):
+        with pytest.raises(GazeError, match=cause):
+            load(*arguments)
+    assert not list(tmp_path.iterdir())

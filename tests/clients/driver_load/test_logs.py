@@ -1,0 +1,222 @@
+import csv
+import gzip
+from contextlib import suppress
+
+import can
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cockpit_gaze.clients.driver_load.can_log import read_can_log
+from cockpit_gaze.clients.driver_load.csv_logs import read_gaze_csv, read_vehicle_csv
+from cockpit_gaze.clients.driver_load.drive import Eyes, Series
+from cockpit_gaze.clients.driver_load.drive_file import DriveFile, aligned
+from cockpit_gaze.clients.driver_load.intervals import read_intervals, within
+from cockpit_gaze.clients.driver_load.maps import SignalMap
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.tracking.table import write_csv
+from tests.clients.driver_load.drives import DBC, frame, frames, sampled
+from tests.recordings import EXAMPLES
+from tests.service import sample
+
+TOYOTA = SignalMap.load("toyota")
+EXPECTED = {"steering_deg": -2.7, "speed_m_s": 20, "accelerator_percent": 20}
+
+
+def logged(path, messages):
+    with can.Logger(path) as logger:
+        for message in messages:
+            logger(message)
+    return path
+
+
+def saved(path, text):
+    path.write_text(text, encoding="utf-8", newline="")
+    return path
+
+
+def values(drive):
+    return {name: np.where(np.isnan(s.values), None, s.values.round(6)).tolist() for name, s in drive.signals.items()}
+
+
+@pytest.mark.parametrize("ending", ["log", "log.gz", "asc", "blf", "csv", "trc"])
+def test_every_format_gives_the_signals_and_counts_unknown_ids(tmp_path, dbc, ending):
+    drive = read_can_log(logged(tmp_path / f"é 1.{ending}", frames()), dbc, TOYOTA)
+    assert values(drive) == {name: [value] * 50 for name, value in EXPECTED.items()}
+    assert "50 of 200 frames have 1 unknown ids (0x7FF)" in drive.notes[0]
+
+
+@pytest.mark.parametrize(("ending", "cut"), [*(("log", cut) for cut in (3, 4, 5, 12, 25)), ("csv", 9), ("log.gz", 12)])
+def test_a_log_that_is_cut_off_is_reported_and_used(tmp_path, dbc, ending, cut):
+    path = logged(tmp_path / f"a.{ending}", frames()[:-2])
+    path.write_bytes(path.read_bytes()[:-cut])
+    drive = read_can_log(path, dbc, TOYOTA)
+    assert "cut off" in drive.notes[0]
+    assert set(values(drive)["speed_m_s"]) == {20}
+    assert len(values(drive)["speed_m_s"]) >= 45
+
+
+def test_damage_within_a_log_costs_only_its_lines(tmp_path, dbc):
+    lines = [
+        "(1.0) c 0B4#1C20",
+        "(1.1) c 0B(1.2) c 0B4#1C20",
+        "",
+        "(1.3) c 0B4#1C",
+        "(1.4) c 0b4#R",
+        "(1.5) c 0b4#1c20",
+    ]
+    drive = read_can_log(saved(tmp_path / "a.log", "\r\n".join([*lines, ""])), dbc, TOYOTA)
+    assert drive.signals["speed_m_s"].time_s.tolist() == [1, 1.5]
+    assert "1 line is cut off or damaged" in drive.notes[0]
+    assert "1 frames are cut off" in drive.notes[1]
+
+
+@given(st.text("()01.# \nBR4c", max_size=40))
+def test_any_log_gives_signals_or_a_clear_error(tmp_path_factory, text):
+    folder = tmp_path_factory.getbasetemp()
+    (folder / "a.log.gz").write_bytes(gzip.compress(f"(1.0) c 0B4#1C20\n(1.1) c 0B4#{text}".encode()))
+    with suppress(GazeError):
+        assert values(read_can_log(folder / "a.log.gz", saved(folder / "a.dbc", DBC), TOYOTA))["speed_m_s"][0] == 20
+
+
+def test_units_come_from_the_dbc_and_a_hybrid_has_its_own_pedal(tmp_path):
+    dbc = saved(tmp_path / "a.dbc", DBC.replace("km/h", "mph"))
+    found = values(read_can_log(logged(tmp_path / "a.log", [*frames(1), frame(100, 581, "64")]), dbc, TOYOTA))
+    assert (found["speed_m_s"], found["accelerator_percent"]) == ([32.18688], [50])
+
+
+def test_a_pedal_from_0_to_1_becomes_percent(tmp_path):
+    dbc = saved(tmp_path / "a.dbc", DBC.replace('(0.5,0) [0|0] "%"', '(0.005,0) [0|1] ""'))
+    assert values(read_can_log(logged(tmp_path / "a.log", frames(1)), dbc, TOYOTA))["accelerator_percent"] == [20]
+
+
+def test_two_buses_with_one_id_are_not_mixed(tmp_path, dbc):
+    path = logged(tmp_path / "a.log", [*frames(), frame(101, 180, "0000", "can1")])
+    with pytest.raises(GazeError, match="same id on can0 and can1; choose one with --channel"):
+        read_can_log(path, dbc, TOYOTA)
+    assert values(read_can_log(path, dbc, TOYOTA, "can1")) == {"speed_m_s": [0]}
+
+
+@pytest.mark.parametrize(
+    ("log", "database", "cause"),
+    [
+        ("a.log", "a.log", "is not a DBC file"),
+        ("b.log", "car.dbc", "cannot be read"),
+        ("car.dbc", "car.dbc", "cannot be read as a CAN log"),
+        ("a.log", "car.dbc", "has no CAN frames"),
+    ],
+)
+def test_a_wrong_file_names_the_cause(tmp_path, dbc, log, database, cause):
+    saved(tmp_path / "a.log", "hello\n")
+    with pytest.raises(GazeError, match=cause):
+        read_can_log(tmp_path / log, tmp_path / database, TOYOTA)
+
+
+def test_the_signals_command(tmp_path, dbc, command):
+    log = logged(tmp_path / "a.log", frames())
+    line = "load", "signals", "--can", log, "--dbc", dbc, "--vehicle", "toyota", "--out"
+    assert "1 unknown ids" in command(*line, tmp_path / "s.csv").stderr
+    first, *rest = csv.DictReader((tmp_path / "s.csv").read_text().splitlines())
+    assert {name: float(cell) for name, cell in first.items()} == EXPECTED | {"time_s": 100, "format_version": 1}
+    assert values(read_vehicle_csv(tmp_path / "s.csv"))["speed_m_s"] == [20] * (len(rest) + 1)
+    assert "would be lost" in command(*line, log).stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Time,Wheel,Speed,Throttle,Brake,Gear\n0,0.1,36,0.25,0,N\n50,0.2,,0.5,1,2\n",
+        "\ufeffRun 4\r\n\r\nTIME;wheel;speed;throttle;brake;gear\r\n0;0,1;36;0,25;0;n\r\n;;\r\n50;0,2;NA;0,5;1;2",
+        "Time,Wheel,Speed,Throttle,Brake,Gear\n50,0.2,,0.5,1,2\n0,0.1,36,0.25,0,N\n100,0.",
+    ],
+)
+def test_a_simulators_log_as_people_save_it(tmp_path, text):
+    drive = read_vehicle_csv(saved(tmp_path / "a.csv", text), SignalMap.load(EXAMPLES / "load/simulator.toml"))
+    expected = {"steering_deg": [-45, -90], "speed_m_s": [10], "accelerator_percent": [25, 50], "brake": [0, 1]}
+    assert values(drive) == expected | {"gear": [0, 2]}
+    assert drive.span_s == (0, 0.05)
+    assert len(drive.notes) == text.endswith(".")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("time_s,wheel\n0,1\n", "name its columns in a map"),
+        ("time_s,speed_m_s\n", "has no value of any signal"),
+        ("time_s,speed_m_s\n0,1\n,2\n", "line 3: has no time"),
+        ("time_s,speed_m_s\n9,1\n0,1\n", "time steps back from 9.000 to 0.000"),
+        ("time_s,speed_m_s\n0,1\n20,1\n", "samples are 20 s apart"),
+        ("time_s,speed_m_s\n1e15,1\n", "must be seconds"),
+        ("time_s,speed_m_s\n0,500\n", "speed_m_s are outside -50 to 120; give its unit"),
+        ("time_s,speed_m_s,format_version\n0,5,2\n", "upgrade"),
+    ],
+)
+def test_a_doubtful_log_names_the_cause(tmp_path, text, cause):
+    with pytest.raises(GazeError, match=cause):
+        read_vehicle_csv(saved(tmp_path / "a.csv", text))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('[signals]\nspeed = "v"', "speed is not a signal"),
+        ('[signals]\nspeed_m_s = {from = "v", unit = "rad"}', "cannot be in 'rad'; use m/s, km/h"),
+        ('layout = "<2f"\nfields = ["v"]\n[signals]\nspeed_m_s = "v"', "one value for each of the fields"),
+    ],
+)
+def test_a_wrong_map_names_the_cause(tmp_path, text, cause):
+    with pytest.raises(GazeError, match=cause):
+        SignalMap.load(saved(tmp_path / "a.toml", text))
+
+
+def test_gaze_as_track_writes_it(tmp_path):
+    ok = sample(0, status="SAMPLE_STATUS_OK", gaze={"yaw_deg": 3, "pitch_deg": -2}, areas=["HUD", "Road"])
+    write_csv([ok, sample(1, status="SAMPLE_STATUS_EYES_HIDDEN"), sample(2)], tmp_path / "a.csv")
+    drive = read_gaze_csv(tmp_path / "a.csv")
+    assert (drive.targets, values(drive)["target"]) == (("", "hud|road"), [1, None, None])
+    assert (values(drive)["gaze_yaw_deg"][0], values(drive)["eyes"]) == (3, [Eyes.OPEN, Eyes.HIDDEN, Eyes.LOST])
+
+
+def test_another_trackers_gaze(tmp_path):
+    rows = "0,1280,540,3,4,Fixation,Road\n20000,9,9,0,0,Blink,\n40000,-1,-1,0,4,Saccade,\n"
+    path = saved(tmp_path / "a.csv", "Timestamp,Gaze X,Gaze Y,Pupil left,Pupil right,Event,AOI\n" + rows)
+    found = values(read_gaze_csv(path, SignalMap.load(EXAMPLES / "load/tracker.toml")))
+    assert found.pop("eyes") == [Eyes.OPEN, Eyes.CLOSED, Eyes.LOST]
+    first = {"gaze_yaw_deg": 10, "gaze_pitch_deg": 0, "pupil_diameter_mm": 3.5, "target": 1}
+    assert found == {name: [value, None, None] for name, value in first.items()}
+
+
+def test_a_value_is_held_for_its_own_pace_and_not_across_a_gap():
+    slow, fast = Series(np.array([0, 1, 2, 60.0]), np.arange(4.0)), Series(np.array([0, 0.01, 9]), np.arange(3.0))
+    np.testing.assert_array_equal(slow.held(np.array([-1, 2.9, 5, 60, 61])), [np.nan, 2, np.nan, 3, np.nan])
+    np.testing.assert_array_equal(fast.held(np.array([0.2, 0.9])), [1, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("sync", "span_s"), [(["start"], (500, 600)), (["10=520"], (510, 610)), (["0=500", "50=550.1"], (500, 600.2))]
+)
+def test_sync_moves_the_gaze_to_the_vehicles_clock(sync, span_s):
+    vehicle = sampled(1, speed_m_s=[1] * 101)
+    vehicle.signals["speed_m_s"].time_s[:] += 500
+    gaze = sampled(1, gaze_yaw_deg=[0] * 101)
+    assert aligned(gaze, vehicle, sync).signals["gaze_yaw_deg"].time_s[[0, -1]] == pytest.approx(span_s)
+    for wrong, cause in (([], "clocks differ"), (["0=500", "50=560"], "rates differ"), (["5"], "must be start, or")):
+        with pytest.raises(GazeError, match=cause):
+            aligned(gaze, vehicle, wrong)
+
+
+def test_a_drives_files_are_beside_it(tmp_path, dbc):
+    logged(tmp_path / "a.log", frames())
+    saved(tmp_path / "map.toml", '[signals]\nspeed_m_s = "speed.speed"')
+    saved(tmp_path / "drive.toml", 'driver = 7\ncan = "a.log"\ndbc = "car.dbc"\nvehicle = "map.toml"')
+    assert values(DriveFile.load(tmp_path).read()) == {"speed_m_s": [20] * 50}
+
+
+def test_intervals(tmp_path):
+    intervals = read_intervals(EXAMPLES / "load/intervals.csv", (0, 400))
+    assert within(intervals, np.array([164.9, 165, 180, 240])).tolist() == [False, True, False, True]
+    with pytest.raises(GazeError, match="line 2: is outside the drive"):
+        read_intervals(EXAMPLES / "load/intervals.csv", (1000, 1400))
+    with pytest.raises(GazeError, match="must be after start_s"):
+        read_intervals(saved(tmp_path / "a.csv", "start_s,end_s\n5,2"), (0, 9))
