@@ -18,11 +18,12 @@ from cockpit_gaze.rig.screen import CORNERS, Screen, Vector, point_looked_at
 from cockpit_gaze.rig.spelling import parsed, slip
 
 MAX_CAMERAS, MAX_SCREENS, MAX_LAMPS, MAX_AREAS = 16, 64, 32, 500
+SCREENLESS_REACH_MM = 2000.0  # where a wheelchair's rider looks
 
 
 class Rig(Document):
     version: Literal[1] = 1
-    screens: list[Screen] = Field(min_length=1, max_length=MAX_SCREENS)
+    screens: list[Screen] = Field(default=[], max_length=MAX_SCREENS)
     cameras: list[Camera] = Field(min_length=1, max_length=MAX_CAMERAS)
     lamps_mm: list[Vector] = Field(default=[], max_length=MAX_LAMPS)
     areas: list[Area] = Field(default=[], max_length=MAX_AREAS)
@@ -78,6 +79,8 @@ class Rig(Document):
 
     def reach_mm(self, origin_mm: Array, direction: Array) -> float:
         """How far a ray goes to the screens. One that misses them is given the distance of their nearest edge."""
+        if not self.screens:
+            return SCREENLESS_REACH_MM
         point = point_looked_at(self.screens, origin_mm, direction, tolerance_deg=180)
         screen = self.screen(point.screen) if point else None
         return math.dist(
@@ -87,6 +90,8 @@ class Rig(Document):
     @property
     def centre_screen(self) -> Screen:
         """The one that is most nearly straight ahead."""
+        if not self.screens:
+            raise GazeError("the rig has no screen; add one to it")
         return min(self.screens, key=lambda screen: abs(Angles.of_direction(screen.middle_mm).yaw_deg))
 
     def screen(self, number: int) -> Screen | None:
