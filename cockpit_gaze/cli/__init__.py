@@ -24,6 +24,7 @@ from cockpit_gaze.cli import (
     track,
     train,
     watch,
+    wheelchair,
 )
 from cockpit_gaze.errors import GazeError
 
@@ -51,6 +52,7 @@ app.add_typer(rig.app, name="rig")
 app.add_typer(calibrate.app, name="calibrate")
 app.add_typer(experiment.app, name="experiment")
 app.add_typer(load.app, name="load")
+app.add_typer(wheelchair.app, name="wheelchair")
 
 
 def main() -> None:

@@ -57,8 +57,12 @@ def train(
     checkpoint: Path,
     log: Callable[[str], None],
     held_out: Mapping[str, Source] | None = None,
+    enough: Callable[[], bool] = lambda: False,
 ) -> bool:
-    """Trains `task` in place. Returns whether this is the process that should export it."""
+    """Trains `task` in place. Returns whether this is the process that should export it.
+
+    `enough` is asked at each checkpoint, and can stop a single process early.
+    """
     accelerator, steps = accelerator_for(task), schedule.steps
     task.train().to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = schedule.optimiser(task)
@@ -82,6 +86,8 @@ def train(
                 for kind, each in (held_out or {}).items():
                     scores = evaluate(task, each)
                     log(f"  held-out {kind}: " + ", ".join(f"{name} {value:.3f}" for name, value in scores.items()))
+            if enough():
+                break
     accelerator.unwrap_model(network, keep_fp32_wrapper=False)
     return bool(accelerator.is_main_process)
 

@@ -1,0 +1,46 @@
+"""The terminal of whoever attends a drive. It has threads of its own, so that it can hold up no stop."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from cockpit_gaze.clients.wheelchair.chain import Chain
+
+STDIN, STDOUT = 0, 1  # Python's own streams have locks, which a thread that is still reading would hold at exit
+
+
+@contextmanager
+def attended(chain: Chain) -> Iterator[threading.Event]:
+    """Gives an event that is set when the terminal's input ends."""
+    ended = threading.Event()
+
+    def listen() -> None:
+        with suppress(OSError):
+            while typed := os.read(STDIN, 4096):
+                if typed.strip().lower() != b"go":  # no toggle: a second press in a panic must not arm again
+                    chain.disarm()
+                elif stop := chain.arm():
+                    _say(f"cannot arm: {stop}")
+        ended.set()
+
+    def tell() -> None:
+        told = ""
+        _say("Type go and Enter to arm. Enter alone disarms. Ctrl-C ends, and hands the joystick back.")
+        while not ended.wait(0.1):
+            stop, lost = chain.verdict.stop, chain.help and chain.pose is None
+            state = f"stopped: {stop}" if stop else "stopped: lost on the map" if lost else "free to drive"
+            if (state := state + " (armed)" * chain.armed) != told:
+                _say(told := state)
+
+    for target in (listen, tell):
+        threading.Thread(target=target, daemon=True).start()
+    try:
+        yield ended
+    finally:
+        ended.set()
+
+
+def _say(line: str) -> None:
+    with suppress(OSError):
+        os.write(STDOUT, f"{line}\n".encode())

@@ -1,0 +1,139 @@
+"""`cockpit-gaze wheelchair simulate`, `live` and `rides`: the commands that need no chair."""
+
+import json
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cockpit_gaze.api import DEFAULT_ADDRESS
+from cockpit_gaze.cli import wheelchair_options as options
+from cockpit_gaze.cli.wheelchair_options import Device
+from cockpit_gaze.errors import GazeError
+
+if TYPE_CHECKING:
+    from cockpit_gaze.clients.wheelchair.chair import Chair
+    from cockpit_gaze.clients.wheelchair.motion import Pose
+    from cockpit_gaze.clients.wheelchair.sharing.planner import Planner
+    from cockpit_gaze.clients.wheelchair.simulation.courses import Course
+
+Rider = StrEnum("Rider", ["normal", "weak", "oversteer"])
+Layout = StrEnum("Layout", ["corridor", "poster"])
+
+
+def simulate(
+    rider: Annotated[Rider, typer.Option(help="What the rider's input is like.")] = Rider.normal,
+    seed: options.Seed = 0,
+    input: Annotated[Device, typer.Option(help="What the rider steers with.")] = Device.joystick,
+    course: Annotated[Layout | None, typer.Option(help="Default: the corridor; by gaze, the poster.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")] = False,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="An HTML report to write.")] = None,
+    chair_file: options.ChairFile = None,
+    model: options.ModelFile = None,
+    map_file: options.MapFile = None,
+    start: options.Start = None,
+    goal: options.Goal = None,
+    policy_file: options.PolicyFile = None,
+) -> None:
+    """Train shared control with a simulated rider, until it converges."""
+    from cockpit_gaze.clients.wheelchair.chair import Chair
+    from cockpit_gaze.clients.wheelchair.sharing.coach import new_policy
+    from cockpit_gaze.clients.wheelchair.simulation.impairment import Ability
+    from cockpit_gaze.clients.wheelchair.simulation.session import Session
+    from cockpit_gaze.clients.wheelchair.simulation.trial import Input, Scenario, run_training
+
+    chair, by_gaze = Chair.load(chair_file), input is Device.gaze
+    if model and not by_gaze:
+        raise GazeError("--model steers by gaze; add --input gaze")
+    layout = course or (Layout.poster if by_gaze else Layout.corridor)
+    drawn, planner = _course(chair, layout, seed, options.route(chair, map_file, start, goal))
+    loaded = options.intention_model(model) if by_gaze else None
+    scenario = Scenario(chair, drawn, seed, Ability(rider), Input(input), loaded)
+    session = Session(scenario, planner, new_policy(planner, f"{rider} {seed}, by {input}", simulated=True), [])
+    if policy_file:
+        session.policy.resume(policy_file)
+    for number, trial in enumerate(run_training(scenario, planner, session.policy), 1):
+        session.trials.append(trial)
+        if not as_json:
+            typer.echo(
+                f"simulated trial {number}: {trial.outcome} after {trial.moments[-1].time_s:.0f} s,"
+                f" {trial.safety_stops} safety stops, rider's authority {trial.authority:.0%}"
+            )
+    if policy_file:
+        session.policy.save(policy_file)
+    if report:
+        from cockpit_gaze.clients.wheelchair.simulation.report import write_report
+
+        write_report(session, report)
+    typer.echo(
+        json.dumps(session.summary()) if as_json else "converged" if session.policy.converged else "not converged"
+    )
+
+
+def live(
+    address: options.Address = DEFAULT_ADDRESS,
+    credentials: options.Credentials = None,
+    course: Annotated[Layout, typer.Option(help="Where to drive.")] = Layout.poster,
+    seed: options.Seed = 0,
+    intention: Annotated[bool, typer.Option("--intention", help="Use the shipped model beside dwell.")] = False,
+    shared: Annotated[bool, typer.Option("--shared", help="Share control with the planner.")] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="Of the page; 0 takes a free one.")] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
+    chair_file: options.ChairFile = None,
+    model: options.ModelFile = None,
+    map_file: options.MapFile = None,
+    start: options.Start = None,
+    goal: options.Goal = None,
+) -> None:
+    """Drive the simulated chair with your own gaze, in a browser."""
+    import asyncio
+    import threading
+    import webbrowser
+
+    from cockpit_gaze.clients import GazeClient
+    from cockpit_gaze.clients.wheelchair.chair import Chair
+    from cockpit_gaze.clients.wheelchair.simulation.live import LiveView
+    from cockpit_gaze.clients.wheelchair.simulation.trial import Scenario
+
+    def started(page: str) -> None:
+        typer.echo(f"The simulated chair is at {page}")
+        if browser:
+            threading.Thread(target=webbrowser.open, args=(page,), daemon=True).start()
+
+    chair = Chair.load(chair_file)
+    drawn, planner = _course(chair, course, seed, options.route(chair, map_file, start, goal))
+    scenario = Scenario(chair, drawn, seed, model=options.intention_model(model) if model or intention else None)
+    with suppress(KeyboardInterrupt), GazeClient(address, credentials=credentials, reconnect_s=0) as client:
+        client.status()
+        asyncio.run(LiveView(scenario, client, planner if shared else None).serve(port, started))
+
+
+def rides(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write them.")],
+    riders: Annotated[int, typer.Option(min=1, max=2000, help="Each rides a course of their own.")] = 100,
+    seed: Annotated[int, typer.Option(min=0, max=2**32, help="The first rider's; the others count up.")] = 0,
+) -> None:
+    """Write simulated rides, in the form that `collect` gives."""
+    from rich.progress import track
+
+    from cockpit_gaze.clients.wheelchair.chair import Chair
+    from cockpit_gaze.clients.wheelchair.simulation.trial import simulated_ride
+
+    for each in track(range(seed, seed + riders), "Riding"):
+        ride = simulated_ride(Chair(), each)
+        ride.write(out / f"{ride.rider}.csv")
+
+
+def _course(
+    chair: "Chair", layout: Layout, seed: int, route: "tuple[Planner, Pose] | None"
+) -> "tuple[Course, Planner]":
+    from cockpit_gaze.clients.wheelchair.sharing.planner import Planner
+    from cockpit_gaze.clients.wheelchair.simulation.courses import corridor, course_along, poster_course
+
+    if route:
+        planner, start = route
+        return course_along(planner.floor, start, planner.cost_to_go.path_m(start)), planner
+    course = corridor(seed) if layout is Layout.corridor else poster_course(seed)
+    return course, Planner(chair, course.floor, course.goal_m)

@@ -1,0 +1,115 @@
+"""Rides: features and the joystick at every step, as CSV, and the labelled windows that they give."""
+
+import csv
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from cockpit_gaze.clients.wheelchair.intention.features import COLUMNS, STEP_S
+from cockpit_gaze.clients.wheelchair.intention.labels import label_of
+from cockpit_gaze.clients.wheelchair.intention.model import windows_of
+from cockpit_gaze.clients.wheelchair.motion import Stick
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import replacing
+from cockpit_gaze.rig import Array
+from cockpit_gaze.tables import Row, as_text, cell, read_table
+
+FORMAT_VERSION = 1
+HEADER = ("time_s", *COLUMNS, "joystick_front", "joystick_right", "rider", "source", "format_version")
+SOURCES = ("real", "simulated")
+BREAK_S = 3 * STEP_S
+MAX_STEPS = 2_000_000  # 55 hours
+
+
+@dataclass(frozen=True)
+class Step:
+    time_s: float
+    features: Array
+    stick: Stick
+
+
+@dataclass(frozen=True)
+class Ride:
+    rider: str
+    simulated: bool
+    steps: Sequence[Step]
+
+    def write(self, path: Path) -> None:
+        with replacing(path, private=True) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+            writer = csv.writer(file)
+            writer.writerow(HEADER)
+            for step in self.steps:
+                numbers = (step.time_s, *step.features.tolist(), step.stick.front, step.stick.right)
+                cells = ("" if math.isnan(number) else cell(number) for number in numbers)
+                writer.writerow([*cells, as_text(self.rider), SOURCES[self.simulated], FORMAT_VERSION])
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        steps, riders, simulated = list[Step](), set(), False
+        for row in read_table(path, HEADER):
+            if row.count("format_version") != FORMAT_VERSION:
+                raise row.error("its format version is not one that this release reads; upgrade cockpit-gaze")
+            if (source := row.cells["source"].casefold()) not in SOURCES:
+                raise row.error(f"source is {source!r}, but must be real or simulated")
+            steps.append(_step(row))
+            if len(steps) > 1 and steps[-1].time_s <= steps[-2].time_s:
+                raise row.error("time_s does not rise; keep one ride in a file, in its order")
+            riders.add(row.cells["rider"].removeprefix("'").casefold())
+            simulated |= source == "simulated"
+        if len(riders) != 1 or "" in riders:
+            raise GazeError(f"{path}: must have rows, and the name of one rider in all of them")
+        return cls(riders.pop(), simulated, steps)
+
+
+def _step(row: Row) -> Step:
+    features = [math.nan if "depth" in name and not row.cells[name] else row.number(name) for name in COLUMNS]
+    stick = Stick(row.number("joystick_front"), row.number("joystick_right"))
+    if max(abs(stick.front), abs(stick.right)) > 1 or any(abs(value) > 1e6 for value in features):
+        raise row.error("a value is out of range; the joystick runs from -1 to 1")
+    return Step(row.number("time_s"), np.array(features, np.float32), stick)
+
+
+def read_rides(places: Iterable[Path]) -> list[Ride]:
+    """Files, and the CSV files in folders."""
+    rides, steps = [], 0
+    for place in places:
+        paths = sorted(place.glob("*.[cC][sS][vV]")) if place.is_dir() else [place]
+        if not paths:
+            raise GazeError(f"{place}: holds no CSV files; record rides with `cockpit-gaze wheelchair collect`")
+        for path in paths:
+            rides.append(Ride.read(path))
+            if (steps := steps + len(rides[-1].steps)) > MAX_STEPS:
+                raise GazeError(f"{path}: takes the rides past the limit of {MAX_STEPS:,} rows")
+    return rides
+
+
+@dataclass(frozen=True)
+class Examples:
+    """In the order of the rides, and of time."""
+
+    windows: Array
+    labels: Array
+    riders: Array
+
+    @classmethod
+    def of(cls, rides: Sequence[Ride], samples: int) -> Self:
+        """No window reaches across a break."""
+        windows, labels, riders = [], list[int](), []
+        for ride in rides:
+            breaks = (np.flatnonzero(np.diff([step.time_s for step in ride.steps]) > BREAK_S) + 1).tolist()
+            for first, end in zip([0, *breaks], [*breaks, len(ride.steps)], strict=True):
+                steps = ride.steps[first:end]
+                if known := {n: label for n, step in enumerate(steps) if (label := label_of(step.stick)) is not None}:
+                    windows.append(windows_of(np.array([step.features for step in steps]), list(known), samples))
+                    labels += known.values()
+                    riders += [ride.rider] * len(known)
+        if not labels:
+            raise GazeError("the rides have no step with a label, since reversing has none; record more")
+        return cls(np.concatenate(windows), np.array(labels, np.int64), np.array(riders))
+
+    def only(self, chosen: Array) -> "Examples":
+        return Examples(self.windows[chosen], self.labels[chosen], self.riders[chosen])

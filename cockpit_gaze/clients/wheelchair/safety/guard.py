@@ -1,0 +1,115 @@
+"""The last word on every command. Each test asks for proof that all is well, so that a NaN fails it."""
+
+import math
+from dataclasses import dataclass
+
+from cockpit_gaze.clients.wheelchair.chair import Chair
+from cockpit_gaze.clients.wheelchair.motion import STILL, Velocity, clamped
+from cockpit_gaze.clients.wheelchair.safety.braking import would_hit
+from cockpit_gaze.clients.wheelchair.safety.gaze_watch import GazeWatch
+from cockpit_gaze.clients.wheelchair.safety.stops import Stop
+from cockpit_gaze.clients.wheelchair.safety.surroundings import Surroundings, surveyed
+from cockpit_gaze.clients.wheelchair.senses import Look, Scan, Wheels
+
+FRESH_S = 0.25  # for a scan, the wheels and a command, which come at 10 Hz or more
+RESUME_S = 0.5  # of all being well, before a stop ends
+DISARM_S = 2.0  # of any stop but an obstacle's
+
+
+@dataclass(frozen=True)
+class Proposal:
+    time_s: float
+    velocity: Velocity
+
+    def sound(self, now_s: float) -> bool:
+        return _fresh(self.time_s, now_s) and self.velocity.finite
+
+
+@dataclass(frozen=True)
+class Verdict:
+    velocity: Velocity = STILL
+    stop: Stop | None = None
+
+
+class Guard:
+    """For one thread at a time."""
+
+    def __init__(self, chair: Chair, watches_gaze: bool) -> None:
+        self.armed = False
+        self.wheels: Wheels | None = None
+        self.surroundings: Surroundings | None = None
+        self._chair, self._gaze = chair, GazeWatch(chair.stop_pitch_deg) if watches_gaze else None
+        self._failure: Stop | None = None
+        self._scan_faulty = self._fault_unreported = False
+        self._checked_s = self._held_until_s = -math.inf
+        self._held_for = Stop.DISARMED
+        self._fault_from_s = math.inf
+
+    def see_look(self, look: Look, now_s: float) -> None:
+        if self._gaze:
+            self._gaze.see(look, now_s)
+
+    def see_wheels(self, wheels: Wheels) -> None:
+        self.wheels = wheels
+
+    def see_scan(self, scan: Scan | None) -> None:
+        """None is a scan that the laser reported as faulty, or that was damaged on the way."""
+        if not (self.wheels and self.wheels.sound):
+            return
+        found = scan and surveyed(self._chair, scan, self.wheels.odometry, self.surroundings)
+        self.surroundings, self._scan_faulty = found or self.surroundings, found is None
+        self._fault_unreported |= self._scan_faulty
+
+    def fail(self, stop: Stop) -> None:
+        """For good."""
+        self._failure, self.armed = self._failure or stop, False
+
+    def arm(self, now_s: float) -> Stop | None:
+        """Returns what stands in the way."""
+        fault = self._fault(now_s)
+        if fault is None:
+            self.armed, self._fault_from_s = True, math.inf
+        return fault
+
+    def check(self, proposal: Proposal | None, now_s: float) -> Verdict:
+        fault = self._fault(now_s)
+        wheels, around = self.wheels, self.surroundings
+        if fault or not (wheels and around and proposal and proposal.sound(now_s)):
+            self._fault_from_s = min(self._fault_from_s, now_s)
+            self.armed &= now_s - self._fault_from_s < DISARM_S
+            return self._hold(fault or Stop.PLANNER, now_s)
+        if not self.armed:
+            return Verdict(stop=Stop.DISARMED)
+        if now_s < self._held_until_s:
+            return Verdict(stop=self._held_for)
+        self._fault_from_s = math.inf
+        chair, wanted = self._chair, proposal.velocity
+        # Never backwards, where the laser does not see.
+        allowed = Velocity(
+            max(0.0, min(wanted.speed_m_s, chair.max_speed_m_s)), clamped(wanted.left_rad_s, chair.max_turn_rad_s)
+        )
+        local_m, delay_s = wheels.odometry.local(around.points_m), now_s - wheels.time_s
+        if allowed != STILL and any(would_hit(chair, local_m, each, delay_s) for each in (allowed, wheels.velocity)):
+            return self._hold(Stop.OBSTACLE, now_s)
+        return Verdict(allowed)
+
+    def _hold(self, stop: Stop, now_s: float) -> Verdict:
+        self._held_for, self._held_until_s = stop, now_s + RESUME_S
+        return Verdict(stop=stop)
+
+    def _fault(self, now_s: float) -> Stop | None:
+        if not self._checked_s <= now_s < math.inf:
+            self.fail(Stop.CLOCK)
+        self._checked_s = now_s
+        scan_faulty, self._fault_unreported = self._scan_faulty or self._fault_unreported, False
+        if stop := self._failure or (self._gaze.stop(now_s) if self._gaze else None):
+            return stop
+        if not (self.wheels and self.wheels.sound and _fresh(self.wheels.time_s, now_s)):
+            return Stop.CHAIR
+        if scan_faulty:
+            return Stop.SCAN_FAULTY
+        return None if self.surroundings and _fresh(self.surroundings.time_s, now_s) else Stop.SCAN_STALE
+
+
+def _fresh(time_s: float, now_s: float) -> bool:
+    return 0 <= now_s - time_s < FRESH_S

@@ -1,0 +1,1 @@
+"""Trains the wheelchair's intention model and its baselines."""
