@@ -110,7 +110,7 @@ def screens(
     """Find the screens and lamps, which the cameras see in a hand-held mirror."""
     from cockpit_gaze.calibration.cockpit.board import Board, Target
     from cockpit_gaze.calibration.cockpit.lamps import not_found_again
-    from cockpit_gaze.calibration.cockpit.screens import MirrorViews, ScreenFit, lamps_in, distinct, screen_changes
+    from cockpit_gaze.calibration.cockpit.screens import MirrorViews, ScreenFit, distinct, lamps_in, screen_changes
     from cockpit_gaze.cli.cockpit_live import Guide
     from cockpit_gaze.cli.cockpit_recorded import recorded_pictures, screen_folder
     from cockpit_gaze.cli.cockpit_tables import show_lamps, show_screens
@@ -183,7 +183,8 @@ def seat(
     right, up, back = fit.shift_mm
     typer.echo(
         f"The origin moved {right:.0f} mm right, {up:.0f} mm up and {back:.0f} mm back. The eyes stayed about"
-        f" {fit.sway_mm:.0f} mm from it in {fit.frames} frame sets. Screen {centre.number} leans back {fit.tilt_deg:.0f}°."
+        f" {fit.sway_mm:.0f} mm from it in {fit.frames} frame sets."
+        f" Screen {centre.number} leans back {fit.tilt_deg:.0f}°."
     )
     if not fit.triangulated:
         typer.echo("One camera saw the face, so its distance is that of an average head.")

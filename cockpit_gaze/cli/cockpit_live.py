@@ -46,8 +46,8 @@ class Guide(ExitStack):
 
     def step(self, instruction: str, seconds: float) -> Iterator[FrameSet]:
         self._status.update("", refresh=True)
-        self._console.print(instruction + (" Press Enter to start." if self._attended else ""))
         self._pressed.clear()
+        self._console.print(instruction + (" Press Enter to start." if self._attended else ""))
         while self._attended and not self._pressed.wait(0.2):
             pass  # a wait without a time-out cannot be interrupted on Windows
         self._pressed.clear()

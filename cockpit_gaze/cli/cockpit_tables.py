@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import typer
 from rich import box
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from cockpit_gaze.calibration.cockpit.cameras import CameraFit
@@ -20,9 +20,7 @@ UPSIDE_DOWN_DEG = 60.0
 
 
 def coverage_table(views: BoardViews, lacks: Mapping[str, str]) -> Table:
-    table = Table(*map(Text, views.coverage), box=box.SIMPLE_HEAD, expand=True)
-    for column in table.columns:
-        column.ratio = 1
+    table = Table(*(Column(Text(name), ratio=1) for name in views.coverage), box=box.SIMPLE_HEAD, expand=True)
     maps = ("\n".join("".join(row) for row in np.where(each.cells, "##", ". ")) for each in views.coverage.values())
     table.add_row(*(Text(each, "green") for each in maps))
     table.add_row(*(Text(f"{len(each.views)} views, {each.cells.mean():.0%}") for each in views.coverage.values()))

@@ -74,7 +74,7 @@ def init(
     lens: Annotated[str | None, _option("lens")] = None,
     pixel: Annotated[str | None, _option("pixel")] = None,
 ) -> None:
-    """Write a first rig from a few tape measurements, and ask for those that are missing. Lengths may end in cm or in."""
+    """Write a first rig from tape measurements, and ask for those that are missing. Lengths may end in cm or in."""
     from cockpit_gaze.rig.saving import save_new
 
     which = Question("A laptop with its webcam, or a cockpit with three screens? (laptop/cockpit)", _layout)

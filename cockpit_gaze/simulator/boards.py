@@ -70,7 +70,7 @@ class BoardCamera:
                     -1,
                     shift=4,
                 )
-        inside = cv2.inRange(self._shares(mirror, (1, 1), 0.0), (0.0, 0.0), (1.0, 1.0))  # type: ignore[call-overload]
+        inside = cv2.inRange(self._shares(mirror, (1, 1), 0.0), (0.0, 0.0), (1.0, 1.0))
         return self._sensor.expose(np.where(inside, radiance, np.float32(ROOM)), self._rng)
 
     def _shares(self, plane: Plane, size: Sequence[float], offset: float) -> Array:
@@ -90,7 +90,7 @@ class BoardCamera:
             np.float32
         )
         smooth = cv2.GaussianBlur(radiance, (0, 0), 1.0)
-        return cv2.remap(smooth, self._shares(plane, size, -0.5), None, cv2.INTER_LINEAR, borderValue=around)  # type: ignore[call-overload,no-any-return]
+        return cv2.remap(smooth, self._shares(plane, size, -0.5), None, cv2.INTER_LINEAR, borderValue=around)
 
 
 def waved(views: Sequence[View], size_mm: Sequence[float], rng: np.random.Generator) -> Iterator[Plane]:
@@ -106,8 +106,8 @@ def waved(views: Sequence[View], size_mm: Sequence[float], rng: np.random.Genera
 
 
 def mirrors(view: View, target_mm: Array, rng: np.random.Generator) -> Plane:
-    """A mirror somewhere between the seat and a camera, which shows it the target."""
-    reach_mm = rng.uniform(0.45, 0.9) * np.linalg.norm(view.position_mm)
+    """A mirror near the seat, which shows the target to a camera."""
+    reach_mm = rng.uniform(0.7, 1.05) * np.linalg.norm(view.position_mm)
     middle_mm = view.position_mm + reach_mm * view.rays(rng.uniform(0.15, 0.85, 2) * view.size_px)
     normal = unit(unit(view.position_mm - middle_mm) + unit(target_mm - middle_mm))
     return Plane.facing(middle_mm, normal, MIRROR_MM, rng.uniform(-15, 15))

@@ -11,6 +11,7 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Rig, Screen
 
 MAX_SQUARES = 40
+PATTERN_SQUARE_MM = 31.0  # on a small screen; a webcam cannot read smaller ones in a mirror
 FIRST_PATTERN_ID, PATTERN_IDS, PATTERN_ROWS, PATTERN_COLUMNS = 100, 50, 7, 13
 
 
@@ -95,6 +96,7 @@ def sheet_margin_mm(board: Board) -> float:
 def pattern_layout(screen: Screen) -> tuple[int, int, int, tuple[int, int]]:
     """Columns, rows, a square's side and the top-left corner in pixels, with at least half a square around."""
     width_px, height_px = screen.size_px
-    square_px = max(min(screen.size_px) // (PATTERN_ROWS + 1), 1)
+    fitting = np.clip(np.linalg.norm(screen.sides_mm, axis=1).min() // PATTERN_SQUARE_MM, 5, PATTERN_ROWS + 1)
+    square_px = max(min(screen.size_px) // int(fitting), 1)
     columns, rows = (min(side_px // square_px - 1, PATTERN_COLUMNS) for side_px in screen.size_px)
     return columns, rows, square_px, ((width_px - columns * square_px) // 2, (height_px - rows * square_px) // 2)

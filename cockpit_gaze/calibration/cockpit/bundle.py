@@ -28,7 +28,7 @@ class Bundle:
 
     def spreads(self, place: int) -> Array:
         """The standard deviations of one camera's parameters."""
-        return np.sqrt(np.abs(self.fit.covariance.diagonal())).reshape(-1, PER_CAMERA)[place]
+        return np.sqrt(np.abs(self.fit.covariance.diagonal()))[PER_CAMERA * place :][:PER_CAMERA]
 
 
 def adjusted(views: Mapping[str, View], moments: Sequence[Moment]) -> Bundle:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import cv2
@@ -12,6 +13,8 @@ from cockpit_gaze.rig import Array, View
 from cockpit_gaze.rig.geometry import rotation_of_vector
 
 MIN_CORNERS = 6
+MAX_MISS_SQUARES, MIN_AGREEING = 0.4, 0.7
+WINDOWS_PX = 3, 12
 NEW_SHARE = 0.015  # of the picture's width: a board that has moved less shows nothing new
 
 
@@ -20,10 +23,14 @@ class Corners:
     board_mm: Array
     pixels: Array
 
+    @cached_property
+    def _places(self) -> Array:
+        places: Array = self.board_mm[:, 0] + 1j * self.board_mm[:, 1]
+        return places
+
     def shift_px(self, other: Self) -> float:
         """The mean distance of the corners that both have; infinite if there is none."""
-        keys = (each.board_mm[:, 0] + 1j * each.board_mm[:, 1] for each in (self, other))
-        _, own, others = np.intersect1d(*keys, assume_unique=True, return_indices=True)
+        own, others = np.nonzero(self._places[:, None] == other._places)
         return float(np.linalg.norm(self.pixels[own] - other.pixels[others], axis=1).mean()) if len(own) else np.inf
 
     def is_new(self, known: Iterable[Self], view: View) -> bool:
@@ -39,24 +46,48 @@ class Corners:
 
 
 class CornerFinder:
-    """Finds a board with black and white exchanged as well, if asked to; it tries first the way that last worked."""
+    """A board that is seen directly may have black and white exchanged. The way that last worked is tried first."""
 
     def __init__(self, board: Board, *, mirrored: bool = False) -> None:
         self._board, self._mirrored = board, mirrored
         self._inversions = [False] if mirrored else [False, True]
-        self._detector = cv2.aruco.CharucoDetector(board.charuco)
+        reading = cv2.aruco.DetectorParameters()  # only the middle of each bit, which survives blur
+        reading.perspectiveRemovePixelPerCell, reading.perspectiveRemoveIgnoredMarginPerCell = 8, 0.25
+        naming = cv2.aruco.CharucoParameters()
+        naming.minMarkers = 1  # beside a corner; a far board's markers are read only here and there
+        self._detector = cv2.aruco.CharucoDetector(board.charuco, naming, reading)
 
     def find(self, image: Array) -> Corners | None:
-        facing = cv2.flip(image, 1) if self._mirrored else image
+        smooth = cv2.GaussianBlur(image, (3, 3), 0.7)  # noise makes contours, which triple the search's time
+        facing = cv2.flip(smooth, 1) if self._mirrored else smooth
         for inverted in self._inversions:
-            found, numbers, _, _ = self._detector.detectBoard(~facing if inverted else facing)
-            if numbers is not None and _spans_a_plane(board_mm := self._board.corners_mm[numbers.ravel()]):
+            found, numbers, _, _ = self._detector.detectBoard(cv2.bitwise_not(facing) if inverted else facing)
+            if numbers is not None and (corners := self._refined(facing, found, numbers)):
                 self._inversions.sort(key=lambda each: each != inverted)
-                pixels = found.reshape(-1, 2).astype(float)
                 if self._mirrored:
-                    pixels[:, 0] = image.shape[1] - 1 - pixels[:, 0]
-                return Corners(board_mm, pixels)
+                    corners.pixels[:, 0] = image.shape[1] - 1 - corners.pixels[:, 0]
+                return corners
         return None
+
+    def _refined(self, image: Array, found: Array, numbers: Array) -> Corners | None:
+        """Without misread corners, and placed afresh: OpenCV's own window is too narrow for a far or soft board."""
+        board, pixels = self._board, found.reshape(-1, 2)
+        if not _spans_a_plane(board_mm := board.corners_mm[numbers.ravel()]):
+            return None
+        squares = board_mm[:, :2] / board.square_mm
+        homography, agree = cv2.findHomography(pixels, squares, cv2.RANSAC, MAX_MISS_SQUARES)
+        if homography is None or (kept := agree.ravel() > 0).mean() < MIN_AGREEING:
+            return None
+        steps_px = np.linalg.lstsq(squares[kept] - squares[kept].mean(axis=0), pixels[kept])[0]
+        # Up to a marker's first bits, the picture is the same on opposite sides of a corner.
+        reach = (1 - board.marker_share) / 2 + 0.35 * board.marker_share / (board.markers.markerSize + 2)
+        window_px = int(np.clip(round(reach * np.linalg.norm(steps_px, -2)), *WINDOWS_PX))
+        kept &= ((pixels > window_px) & (pixels < np.array(image.shape[::-1]) - 1 - window_px)).all(axis=1)
+        if np.linalg.det(steps_px) <= 0 or not _spans_a_plane(board_mm[kept]):
+            return None
+        until = cv2.TERM_CRITERIA_COUNT + cv2.TERM_CRITERIA_EPS, 30, 0.003
+        fine = cv2.cornerSubPix(image, pixels[kept], (window_px, window_px), (-1, -1), until)
+        return Corners(board_mm[kept], fine.reshape(-1, 2).astype(float))
 
 
 def undistorted(pixels: Array, view: View) -> Array:

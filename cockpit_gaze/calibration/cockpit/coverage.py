@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
-from scipy.ndimage import uniform_filter
+from scipy.ndimage import distance_transform_edt
 
 from cockpit_gaze.calibration.cockpit.board import Board
 from cockpit_gaze.calibration.cockpit.bundle import Moment
@@ -26,7 +26,7 @@ class Needs:
     shared: int  # views that tie a camera to the others
 
 
-LEAST, PLENTY = Needs(8, 0.25, 5.0, 3), Needs(40, 0.8, 15.0, 15)
+LEAST, PLENTY = Needs(8, 0.25, 5.0, 3), Needs(40, 0.7, 15.0, 15)
 
 
 @dataclass(eq=False)
@@ -72,7 +72,7 @@ class Coverage:
 
     def _way(self) -> str:
         """To the emptiest part, in the words of someone who faces the camera."""
-        emptiness = uniform_filter(1.0 - self.cells, 3, mode="nearest") * ~self.cells
+        emptiness = distance_transform_edt(~self.cells)
         view = self.camera.view
         aside = view.rays(self._middle_px(*divmod(int(emptiness.argmax()), COLUMNS))) - view.view_from_rig[2]
         right, up = unit(aside) @ unit(np.cross([0, 1, 0], view.view_from_rig[2])), unit(aside)[1]

@@ -10,7 +10,7 @@ from scipy.sparse.linalg import splu
 
 from cockpit_gaze.rig import Array
 
-MAX_STEPS = 60
+MAX_STEPS = 30
 SOFT_MEDIANS, OUTLIER_MEDIANS = 2.5, 4.0  # the latter is 4.7 standard deviations of Gaussian noise
 FINEST_PX = 0.08  # a median error below this does not tighten the test for outliers
 PRIOR_PX = 0.2  # the corner error against which priors are weighed
@@ -36,6 +36,7 @@ class Fit:
     values: Array
     errors_px: Array  # of every corner
     kept: Array  # whether each corner took part
+    variance_px2: float  # of a coordinate of a kept corner
     covariance: Array  # of the leading parameters
 
 
@@ -57,7 +58,7 @@ def fitted(problem: Problem, start: Array, leading: int) -> Fit:
     errors_px = np.linalg.norm(problem.misses_px(values), axis=1)
     variance = max((errors_px[kept] ** 2).sum() / max(2 * kept.sum() - len(values), 1), FINEST_PX**2 / 2)
     covariance = _solved(_normal_equations(problem, values, kept)[0], np.eye(len(values), leading), 1e-14)[:leading]
-    return Fit(values, errors_px, kept, variance * covariance)
+    return Fit(values, errors_px, kept, variance, variance * covariance)
 
 
 def turned(rotation_vectors: Array, points: Array) -> Array:

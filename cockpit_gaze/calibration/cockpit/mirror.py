@@ -77,6 +77,10 @@ def locate_board(views: Sequence[MirrorView]) -> MirrorFit:
     _refuse_a_misfit(fit, used, max(math.hypot(*view.camera.size_px) for view in views))
     _refuse_a_hinge(unit(mirrors_mm[used]))
     kept_mm = [each if use else None for each, use in zip(mirrors_mm, used, strict=True)]
+    # A bent mirror or a slipping board moves a view's corners together, which their own scatter does not show.
+    alone_px2 = sum(_alone_px2(views[n], fit.kept[numbers == n]) for n in np.flatnonzero(used))
+    dispute_px2 = ((fit.errors_px[fit.kept] ** 2).sum() - alone_px2) / (3 * used.sum() - 6)
+    fit = replace(fit, covariance=fit.covariance * max(dispute_px2 / fit.variance_px2, 1))
     return MirrorFit(rotation_of_vector(fit.values[:3]), fit.values[3:6], kept_mm, fit)
 
 
@@ -100,6 +104,14 @@ def _guesses(views: Sequence[MirrorView]) -> list[Array]:
         mirrors_mm = normals * dot(normals, (middles_mm + point_mm) / 2 - cameras_mm)[:, None]
         guesses.append(np.r_[Rotation.from_matrix(axes).as_rotvec(), point_mm - axes @ middle_mm, mirrors_mm.ravel()])
     return guesses
+
+
+def _alone_px2(view: MirrorView, kept: Array) -> float:
+    """The sum of squared errors that a view leaves when it need not agree with the others."""
+    corners = Corners(view.corners.board_mm[kept], view.corners.pixels[kept])
+    axes, origin_mm = corners.pose(view.camera)
+    misses_px = view.camera.project(corners.board_mm @ axes.T + origin_mm) - undistorted(corners.pixels, view.camera)
+    return float((misses_px**2).sum())
 
 
 def _refuse_a_misfit(fit: Fit, used: Array, diagonal_px: float) -> None:

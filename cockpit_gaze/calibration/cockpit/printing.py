@@ -25,7 +25,8 @@ def sheet_picture(paper: str) -> Image.Image:
     top = "TOP. Cut along the two lines: their corner goes into the top-left corner of each screen's picture."
     bottom = (
         f"cockpit-gaze. Print at actual size and glue to something flat. The {board.columns} squares must span"
-        f" {board.columns * board.square_mm:g} mm; if not, divide their span by {board.columns} and pass it as --square-mm."
+        f" {board.columns * board.square_mm:g} mm; if not, divide their span by {board.columns}"
+        " and pass it as --square-mm."
     )
     draw.text((corner_px, cut_px + 2 * PX_PER_MM), top, 0, font)
     draw.text((corner_px, corner_px + squares.height + 5 * PX_PER_MM), bottom, 0, font)

@@ -56,7 +56,7 @@ class MirrorViews:
         if not (spread_mm := mirror.spread_mm(corners_mm)) < MAX_SPREAD_MM:
             raise GazeError(
                 f"its corners are uncertain by {spread_mm:.0f} mm; take more views, with the mirror tilted further and"
-                " showing more of the board"
+                " showing more of the board, which must lie flat and still"
             )
         return ScreenFit(corners_mm[:3] @ mirror.axes.T + mirror.origin_mm, spread_mm, list(self.views), mirror)
 

@@ -36,7 +36,7 @@ def calibrate_seat(rig: Rig, frame_sets: Iterable[FrameSet], screen: Screen, til
         tilt_deg = -Angles.of_direction(cross(across, down)).pitch_deg
         tilt_deg = tilt_deg if abs(tilt_deg) > UPRIGHT_DEG else 0.0
     rotation = Angles(0, -tilt_deg).rotation() @ nearest_rotation(np.array([across, -down, cross(down, across)]))
-    tracker = HeadTracker(_reframed(rig, rotation, np.zeros(3)).applied(rig))  # faces must be upright to be found
+    tracker = HeadTracker(reframed(rig, rotation, np.zeros(3)).applied(rig))  # faces must be upright to be found
     heads = [head for frames in frame_sets if (head := tracker.follow(frames))]
     if len(heads) < MIN_HEADS:
         raise GazeError(
@@ -50,10 +50,10 @@ def calibrate_seat(rig: Rig, frame_sets: Iterable[FrameSet], screen: Screen, til
     eye_mm = np.median(eyes_mm, axis=0)
     if (sway_mm := float(np.median(np.linalg.norm(eyes_mm - eye_mm, axis=1)))) > MAX_SWAY_MM:
         raise GazeError(f"the eyes moved by about {sway_mm:.0f} mm; sit still, and look at the centre screen")
-    return SeatFit(_reframed(rig, rotation, -eye_mm), eye_mm, sway_mm, len(eyes_mm), len(paired) >= MIN_HEADS, tilt_deg)
+    return SeatFit(reframed(rig, rotation, -eye_mm), eye_mm, sway_mm, len(eyes_mm), len(paired) >= MIN_HEADS, tilt_deg)
 
 
-def _reframed(rig: Rig, rotation: Array, shift_mm: Array) -> Changes:
+def reframed(rig: Rig, rotation: Array, shift_mm: Array) -> Changes:
     def there(points_mm: Array) -> Array:
         points: Array = points_mm @ rotation.T + shift_mm
         return points

@@ -1,0 +1,217 @@
+"""Scores `calibrate cameras` and `calibrate screens` on rendered boards with truth, and on two real data sets.
+
+python benchmarks/rig_calibration.py [--four-cameras FOLDER] [--mirror FOLDER] [--rendered RIGS]
+"""
+
+import argparse
+import math
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import tomllib
+from itertools import combinations
+from pathlib import Path
+
+import cv2
+import numpy as np
+from scipy.optimize import least_squares
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from cockpit_gaze.calibration.cockpit.board import Board
+from cockpit_gaze.calibration.cockpit.bundle import board_pose
+from cockpit_gaze.calibration.cockpit.corners import Corners
+from cockpit_gaze.calibration.cockpit.coverage import BoardViews
+from cockpit_gaze.calibration.cockpit.fitting import rms, turned
+from cockpit_gaze.calibration.cockpit.mirror import MirrorView, locate_board
+from cockpit_gaze.capture import Recording
+from cockpit_gaze.recorder.rig_file import rig_toml
+from cockpit_gaze.rig import Angles, Rig, View
+from cockpit_gaze.rig.fields import camera_fields
+from cockpit_gaze.simulator.sensor import Sensor
+from tests.calibration.cockpit.scenes import Scene, errors, rough_rig, true_rig, write_footage
+
+SENSORS = {"sharp": Sensor(blur_px=0.8, noise=2.0), "soft and dim": Sensor(gain=0.4, blur_px=1.5, noise=6.0)}
+BOARD_VIEWS, MIRROR_VIEWS = 60, 48
+BLOCK = 10  # frames; neighbours are alike, so held-out frames come in runs
+
+
+def calibrate(*arguments):
+    began = time.perf_counter()
+    line = [sys.executable, "-m", "cockpit_gaze", "calibrate", *map(str, arguments)]
+    done = subprocess.run(line, capture_output=True, encoding="utf-8")
+    if done.returncode:
+        print(done.stderr.strip())
+    return done.stdout, time.perf_counter() - began
+
+
+def rendered(seeds):
+    print("Rendered: the worst of 3 cameras, of 12 screen corners and of 8 lamps")
+    for seed in seeds:
+        sensor, pattern = list(SENSORS)[seed % 2], seed // 2 % 2 == 1
+        scene = Scene(true_rig(rough_rig(), seed), seed, SENSORS[sensor])
+        with tempfile.TemporaryDirectory() as scratch:
+            folder, rig = Path(scratch), Path(scratch) / "rig.toml"
+            rig.write_text(rig_toml(rough_rig().model_copy(update={"lamps_mm": []})))
+            shutil.copy(rig, write_footage(folder / "board", scene.waving(BOARD_VIEWS)))
+            for screen in scene.truth.screens:
+                write_footage(folder / f"screen-{screen.number}", scene.mirroring(screen, MIRROR_VIEWS, pattern))
+            _, cameras_s = calibrate("cameras", "--rig", rig, "--recording", folder / "board")
+            _, screens_s = calibrate(
+                "screens", "--rig", rig, "--recording", folder, "--lamps", 8, *["--pattern"] * pattern
+            )
+            found = Rig.load(rig)
+        told = ", ".join(f"{name} {value:.3f}" for name, value in errors(found, scene.truth).items())
+        print(f"  {seed}, {sensor}, {'pattern' if pattern else 'sheet'}: {told}, {len(found.lamps_mm)} lamps;", end=" ")
+        print(f"{cameras_s:.1f} s and {screens_s:.1f} s", flush=True)
+
+
+def mirror(folder):
+    """The publishers' corners and intrinsics. Their board is a plain chessboard, which the commands do not look for."""
+    matrix, board_mm = np.loadtxt(folder / "camera.txt", delimiter=","), np.loadtxt(folder / "model.txt")
+    camera = View((1600, 1200), matrix.diagonal()[:2], matrix[:2, 2], np.zeros(3), np.eye(3))
+    found = locate_board(
+        [MirrorView(camera, Corners(board_mm, np.loadtxt(folder / f"input{n}.txt"))) for n in range(1, 6)]
+    )
+    errors_px = found.fit.errors_px
+    print(f"Real mirror views: {rms(errors_px):.3f} px RMS over all {len(errors_px)} corners,", end=" ")
+    print(
+        f"of which {(~found.fit.kept).sum()} were left out of the fit; uncertain by {found.spread_mm(board_mm):.1f} mm"
+    )
+
+
+def four_cameras(folder):
+    session = folder / "charuco_calibration"
+    printed = tomllib.loads((session / "charuco.toml").read_text())
+    board = Board(
+        printed["columns"],
+        printed["rows"],
+        10 * printed["square_size_override_cm"],
+        printed["aruco_scale"],
+        printed["dictionary"],
+    )
+    theirs = _caliscope(session / "camera_array.toml")
+    with tempfile.TemporaryDirectory() as scratch:
+        recording = Path(
+            shutil.copytree(session / "calibration/extrinsic", Path(scratch) / "board", copy_function=shutil.copyfile)
+        )
+        recording.chmod(0o700)
+        (recording / "rig.toml").write_text(rig_toml(_placeholder(theirs)))
+        opened = Recording(recording)
+        finder = BoardViews(opened.rig, board)
+        moments = {each.number: moment for each in opened.frame_sets() if len(moment := finder.found(each.images)) > 1}
+
+        def ours(frames):
+            rows = (f"{n},{name},{n * 10**9 // 6},{n}\n" for n in frames for name in theirs)
+            (recording / "frames.csv").write_text("frame,camera,time_ns,index\n" + "".join(rows))
+            rig = shutil.copy(recording / "rig.toml", Path(scratch) / "rig.toml")
+            options = ["--squares", f"{board.columns}x{board.rows}", "--square-mm", board.square_mm]
+            options += ["--marker-share", board.marker_share, "--dictionary", board.dictionary]
+            options += ["--intrinsics", folder / "prerecorded_calibration/calibration/intrinsic"]
+            told, seconds = calibrate("cameras", "--rig", rig, "--recording", recording, *options)
+            if "saved" not in told:
+                sys.exit("The calibration was refused.")
+            return {camera.name: camera.view for camera in Rig.load(rig).cameras}, f"{told}{seconds:.1f} s"
+
+        whole, told = ours(opened.frames)
+        halves = [ours([n for n in opened.frames if n // BLOCK % 2 != half])[0] for half in (0, 1)]
+    print(told)
+    print(f"Real videos: every corner that two cameras saw, in {len(moments)} frame sets; none is left out")
+    solutions = {
+        "caliscope": [(theirs, moment) for moment in moments.values()],
+        "ours": [(whole, moment) for moment in moments.values()],
+        "ours, on frames held out": [(halves[n // BLOCK % 2], moment) for n, moment in moments.items()],
+    }
+    for name, pairs in solutions.items():
+        rigid, free, sides = (
+            np.concatenate(each) for each in zip(*(_scored(*pair, board) for pair in pairs), strict=True)
+        )
+        print(f"  {name}: rigid board {rms(rigid):.3f} px RMS (median {np.median(rigid):.3f}),", end=" ")
+        print(f"free points {rms(free):.3f} px (median {np.median(free):.3f}) over {len(free)} corners;", end=" ")
+        print(f"a {board.square_mm:g} mm square measures {np.median(sides):.2f} mm")
+    for one, other in combinations(theirs, 2):
+        own_mm, their_mm = (math.dist(each[one].position_mm, each[other].position_mm) for each in (whole, theirs))
+        print(f"  {one} to {other}: {own_mm:.1f} mm against {their_mm:.1f} mm, {own_mm / their_mm - 1:+.2%}")
+
+
+def _caliscope(path):
+    views = {}
+    for number, camera in tomllib.loads(path.read_text())["cameras"].items():
+        matrix, rotation = np.array(camera["matrix"]), np.array(camera["rotation"])
+        lens = tuple(camera["size"]), matrix.diagonal()[:2], matrix[:2, 2]
+        views[f"cam_{number}"] = View(
+            *lens, -1000 * rotation.T @ camera["translation"], rotation, tuple(camera["distortions"])
+        )
+    return views
+
+
+def _placeholder(views):
+    """Like cameras on an arc. Only their names and picture sizes are caliscope's."""
+    cameras = [
+        {"name": name}
+        | camera_fields(View.aimed(800 * Angles(20 * n - 30, 0).direction(), np.zeros(3), view.size_px, 1100))
+        for n, (name, view) in enumerate(views.items())
+    ]
+    return Rig(screens=rough_rig().screens, cameras=cameras)
+
+
+def _scored(views, moment, board):
+    """With the cameras fixed, the least errors that a rigid board allows, and that each corner allows by itself.
+
+    The first is what we minimise, and the second what caliscope does. OpenCV projects for both solutions.
+    """
+
+    def misses(name, points_mm, pixels):
+        view, zero = views[name], np.zeros(3)
+        return (
+            cv2.projectPoints(view.to_view_mm(points_mm), zero, zero, view.matrix, np.array(view.distortion))[
+                0
+            ].reshape(-1, 2)
+            - pixels
+        )
+
+    def of_board(pose):
+        return np.concatenate(
+            [misses(name, turned(pose[:3], each.board_mm) + pose[3:], each.pixels) for name, each in moment.items()]
+        ).ravel()
+
+    rigid = least_squares(of_board, board_pose(views, moment), method="lm")
+    free, points_mm = [], {}
+    for corner_mm in board.corners_mm:
+        seen = {
+            name: each.pixels[own]
+            for name, each in moment.items()
+            if (own := (each.board_mm == corner_mm).all(axis=1)).any()
+        }
+        if len(seen) > 1:
+            point = least_squares(
+                lambda point_mm, seen=seen: np.concatenate(
+                    [misses(name, point_mm[None], pixels) for name, pixels in seen.items()]
+                ).ravel(),
+                turned(rigid.x[:3], corner_mm) + rigid.x[3:],
+                method="lm",
+            )
+            free += list(np.linalg.norm(point.fun.reshape(-1, 2), axis=1))
+            points_mm[tuple(corner_mm)] = point.x
+    sides_mm = [
+        math.dist(points_mm[a], points_mm[b])
+        for a, b in combinations(points_mm, 2)
+        if math.isclose(math.dist(a, b), board.square_mm)
+    ]
+    return np.linalg.norm(rigid.fun.reshape(-1, 2), axis=1), free, sides_mm
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--four-cameras", type=Path, help="caliscope's charuco_calibration and prerecorded_calibration")
+    parser.add_argument("--mirror", type=Path, help="the data of Takahashi, Nobuhara and Matsuyama (2012)")
+    parser.add_argument("--rendered", type=int, default=0, metavar="RIGS", help="how many random rigs to render")
+    parser.add_argument("--first-seed", type=int, default=100, help="the code was developed on seeds below 100")
+    given = parser.parse_args()
+    if given.rendered:
+        rendered(range(given.first_seed, given.first_seed + given.rendered))
+    if given.mirror:
+        mirror(given.mirror)
+    if given.four_cameras:
+        four_cameras(given.four_cameras)

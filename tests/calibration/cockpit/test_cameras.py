@@ -1,0 +1,127 @@
+from dataclasses import replace
+from itertools import islice, pairwise
+
+import numpy as np
+import pytest
+
+from cockpit_gaze.calibration.cockpit.board import Board
+from cockpit_gaze.calibration.cockpit.cameras import calibrate_cameras, camera_changes
+from cockpit_gaze.calibration.cockpit.coverage import PLENTY, BoardViews
+from cockpit_gaze.capture import FrameSet
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.rig import Angles, Rig
+from cockpit_gaze.rig.fields import camera_fields
+from cockpit_gaze.rig.saving import Changes
+from cockpit_gaze.simulator.boards import Plane, waved
+from tests.calibration.cockpit.scenes import Scene, errors, rough_rig, seen, true_rig
+from tests.recordings import EXAMPLES
+
+ROUGH, BOARD, SIZE_MM = rough_rig(), Board(), (225, 175)
+TRUTH = true_rig(ROUGH, 3)
+
+
+def moments(planes, truth=TRUTH):
+    rng = np.random.default_rng(0)
+    for plane in planes:
+        points_mm = plane.corner_mm + BOARD.corners_mm[:, :2] / SIZE_MM @ plane.sides_mm
+        found = {each.name: seen(each.view, points_mm, BOARD.corners_mm, rng) for each in truth.cameras}
+        yield {name: corners for name, corners in found.items() if corners}
+
+
+def waving(count=45, truth=TRUTH):
+    return list(
+        moments(islice(waved([each.view for each in truth.cameras], SIZE_MM, np.random.default_rng(1)), count), truth)
+    )
+
+
+def views_of(found, rig=ROUGH):
+    views = BoardViews(rig, BOARD)
+    for moment in found:
+        views.add(moment)
+    return views
+
+
+def calibrated(found, rig=ROUGH):
+    return camera_changes(calibrate_cameras(views_of(found, rig))).applied(rig)
+
+
+def test_wrong_corners_and_frames_out_of_step_are_left_out():
+    found, rng = waving(), np.random.default_rng(2)
+    for number, moment in enumerate(found):
+        for corners in moment.values():
+            corners.pixels[rng.integers(len(corners.pixels))] += rng.normal(0, 25, 2)
+        if number % 9 == 0 and "left" in moment:
+            moment["left"].pixels[:] += 8
+    fits = calibrate_cameras(views_of(found))
+    missed = errors(camera_changes(fits).applied(ROUGH), TRUTH)
+    assert missed["camera_mm"] < 0.5
+    assert missed["camera_deg"] < 0.1
+    assert [fit.rms_px for fit in fits.values()] == pytest.approx([0.14] * 3, abs=0.02)
+    assert all(fit.left_out >= 0.02 * fit.corners for fit in fits.values())
+
+
+def test_a_wrong_lens_and_an_upside_down_camera_in_the_first_rig_do_no_harm():
+    left, centre, _ = (camera.view for camera in ROUGH.cameras)
+    views = (
+        replace(left, focal_px=left.focal_px / 2.5),
+        replace(centre, view_from_rig=[[-1], [-1], [1]] * centre.view_from_rig),
+    )
+    rig = calibrated(waving(), Changes(cameras=dict(enumerate(map(camera_fields, views)))).applied(ROUGH))
+    assert errors(rig, TRUTH)["camera_mm"] < 0.5
+    assert np.array([each.position_mm for each in rig.cameras]) == pytest.approx(
+        np.array([each.position_mm for each in ROUGH.cameras]), abs=30
+    )
+
+
+def test_a_single_camera_gets_its_lens_and_stays_where_it_is():
+    laptop = Rig.load(EXAMPLES / "laptop.toml")
+    truth = Changes(cameras={0: {"focal_px": [820.0, 820.0], "distortion": [0.1, -0.2, 0.0, 0.0, 0.1]}}).applied(laptop)
+    (camera,) = calibrated(waving(30, truth), laptop).cameras
+    assert camera.focal_px == pytest.approx((820, 820), abs=2)
+    assert camera.distortion[0] == pytest.approx(0.1, abs=0.01)
+    assert camera.position_mm == laptop.cameras[0].position_mm
+
+
+def held(places_mm, normal):
+    return moments(Plane.facing(np.array(place_mm, float), normal, SIZE_MM, 0) for place_mm in places_mm)
+
+
+def shuffled_right():
+    found = [moment for moment in waving(50) if len(moment) == 3]
+    return [moment | {"right": other["right"]} for moment, other in pairwise(found)]
+
+
+GRID_MM = [(x, y, z) for x in (-120, 0, 120) for y in (-90, 0, 90) for z in (-60, 60)]
+DEGENERATE = {
+    'camera "left" has not seen the board': list,
+    "has 1 of 8 different views": lambda: held([(0, 0, 0)] * 30, Angles(0, -17).direction()),
+    "at nearly one angle": lambda: held(GRID_MM, Angles(0, -17).direction()),
+    "shares 0 of 3 views": lambda: [{name: corners} for moment in waving() for name, corners in moment.items()],
+    "must expose together": shuffled_right,
+}
+
+
+@pytest.mark.parametrize("cause", DEGENERATE)
+def test_a_degenerate_set_is_refused_with_the_reason(cause):
+    with pytest.raises(GazeError, match=cause):
+        calibrated(DEGENERATE[cause]())
+
+
+@pytest.mark.parametrize(
+    ("corner_mm", "way"), [((-110, -90), "up and to your right"), ((110, 90), "down and to your left")]
+)
+def test_the_advice_sends_the_board_where_it_has_not_been(corner_mm, way):
+    places_mm = [(corner_mm[0] * x, corner_mm[1] * y, 0) for x in (1, 0.5, 0) for y in (1, 0.5, 0)]
+    views = views_of(held(places_mm, Angles(0, -17).direction()))
+    assert views.lacks(PLENTY)["centre"].endswith(f"move it {way}")
+
+
+def test_cameras_that_expose_apart_are_tied_only_by_a_board_that_is_still():
+    rig = rough_rig(0.5)
+    first, second = Scene(rig, 1).waving(2)
+    views, shared = BoardViews(rig, BOARD), []
+    for number, images in enumerate([first, second, second]):
+        times_ns = {name: number * 200_000_000 + place * 10_000_000 for place, name in enumerate(images)}
+        views.look(FrameSet(number, times_ns["centre"], images, times_ns=times_ns))
+        shared.append(sum(len(moment) > 1 for moment in views.moments))
+    assert shared == [0, 0, 1]

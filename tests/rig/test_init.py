@@ -1,0 +1,87 @@
+import math
+import subprocess
+import sys
+from contextlib import closing
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cockpit_gaze.api import Status
+from cockpit_gaze.capture import live_frame_sets
+from cockpit_gaze.rig import Rig, tape
+from cockpit_gaze.rig.fields import rig_of
+from cockpit_gaze.tracking import Tracker
+from tests.recordings import DEMO, EXAMPLES
+
+SOURCES = [{"kind": "basler", "transport": "emulator", "serial": serial} for serial in "abc"]
+COCKPIT = "--layout", "Cockpit", "--left", "emulator:1", "--centre", "Emulator:2", "--right", "emulator:3"
+TAPE = "--width", "52,7 cm", "--distance", "720", "--top", "100mm", "--span", "1.355 m", "--gap", "26", "--drop", "24"
+
+
+def init(*arguments, typed=""):
+    line = [sys.executable, "-X", "utf8", "-m", "cockpit_gaze", "rig", "init", *map(str, arguments)]
+    return subprocess.run(line, input=typed, capture_output=True, encoding="utf-8", timeout=120)
+
+
+def test_tape_measurements_of_the_example_give_the_example_and_the_old_file_is_kept(tmp_path):
+    (out := tmp_path / "rig.toml").write_text("mine")
+    assert "rig.old1.toml" in init(*COCKPIT, *TAPE, "--out", out).stdout
+    assert (tmp_path / "rig.old1.toml").read_text() == "mine"
+    rig, example = Rig.load(out), Rig.load(EXAMPLES / "cockpit.toml")
+    for own, its in zip(rig.screens, example.screens, strict=True):
+        assert own.corners_mm == pytest.approx(its.corners_mm, abs=3)
+    for own, its in zip(rig.cameras, example.cameras, strict=True):
+        assert own.position_mm == pytest.approx(its.position_mm, abs=21)  # the example's stand 20 mm in front
+        assert own.view.view_from_rig == pytest.approx(its.view.view_from_rig, abs=0.02)
+    assert [camera.source.serial for camera in rig.cameras] == ["1", "2", "3"]
+
+
+def test_answers_to_the_questions_give_a_rig_that_tracks_at_once(tmp_path):
+    typed = ["laptop", "31", "31 cm", "730", "", "0", f"webcam:{DEMO / 'flight/centre.mp4'}", "1280 x 1024", "42,6°"]
+    done = init("--out", tmp_path / "rig.toml", typed="\n".join(typed))
+    assert "'31' is 31 mm, but must be from 150 to 1500 mm" in done.stdout
+    rig = Rig.load(tmp_path / "rig.toml")
+    assert rig.cameras[0].focal_px == pytest.approx((2100, 2100), abs=5)
+    with closing(live_frame_sets(rig)) as frame_sets:
+        assert Tracker(rig).track(next(frame_sets)).status is Status.OK
+
+
+def test_a_laptops_webcam_is_above_its_screen_and_faces_the_eyes():
+    rig = rig_of(tape.laptop((1920, 1200), 300, 550, 20, ((1280, 720), 950), {"kind": "webcam"}))
+    (screen,), view = rig.screens, rig.cameras[0].view
+    assert view.project(np.zeros(3)) == pytest.approx(view.centre_px, abs=0.1)
+    assert view.to_view_mm(screen.corners_mm) == pytest.approx(
+        np.array([[150, 8, 0], [-150, 8, 0], [150, 195.5, 0]]), abs=0.1
+    )
+    assert view.position_mm == pytest.approx(
+        [0, -550 * math.sin(math.radians(20)), -550 * math.cos(math.radians(20))], abs=0.1
+    )
+
+
+@given(st.floats(300, 800), st.floats(0, 80), st.floats(1.5, 2.99))
+def test_the_tape_would_read_the_same_on_the_rig(width_mm, gap_mm, spread):
+    span_mm = spread * width_mm + gap_mm
+    rig = rig_of(tape.cockpit((1920, 1080), width_mm, 900, 100, gap_mm, span_mm, 25, ((1280, 1024), 2000), SOURCES))
+    left, centre, right = rig.screens
+    assert math.dist(left.top_left_mm, right.top_right_mm) == pytest.approx(span_mm, abs=0.1)
+    assert [np.linalg.norm(each.sides_mm[0]) for each in rig.screens] == pytest.approx([width_mm] * 3, abs=0.1)
+    assert 0.7 * gap_mm - 0.1 <= math.dist(left.top_right_mm, centre.top_left_mm) <= gap_mm + 0.1
+    assert rig.centre_screen is centre
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((*COCKPIT, *TAPE, "--span", "2 m"), "three such screens span 647 to 1633 mm"),
+        ((*COCKPIT, *TAPE, "--span", "1,355"), "--span: '1,355' is 1.355 mm"),
+        ((*COCKPIT, *TAPE, "--right", "emulator:1"), "two cameras are the same device"),
+        ((*COCKPIT, *TAPE, "--left", "40000001"), "--left: '40000001' is not usb:SERIAL"),
+        ((*COCKPIT, *TAPE, "--tilt", "10"), "--tilt does not apply to --layout cockpit"),
+        (("--layout", "laptop", "--width", "310"), "--distance is missing"),
+    ],
+)
+def test_what_cannot_be_right_is_named_and_nothing_is_written(tmp_path, arguments, cause):
+    assert cause in init(*arguments, "--out", tmp_path / "rig.toml").stderr
+    assert not list(tmp_path.iterdir())
