@@ -1,7 +1,7 @@
 """Times the `load` commands on long logs: python -m benchmarks.load_speed FOLDER [--hours 1 10]
 
-FOLDER holds toyota-rav4.log.gz and toyota.dbc. That real minute of a bus is repeated, beside simulated 60 Hz gaze in all
-the columns of `track`. Ten hours take 2 GB of temporary files.
+FOLDER holds toyota-rav4.log.gz and toyota.dbc. That real minute of a bus is repeated, beside simulated 60 Hz gaze
+in all the columns of `track`. Ten hours take 2 GB of temporary files.
 """
 
 import argparse

@@ -188,10 +188,12 @@ class _Numbers:
         self._broken: Row | None = None
         self._doubtful: Row | None = None
         self._comma: Row | None = None
-        self._point = self.decimal_comma = False
+        self._point: Row | None = None
+        self.decimal_comma = False
 
     def extend(self, lines: Sequence[int], cells: list[str]) -> None:
-        self._point = self._point or "." in "".join(cells)
+        if not self._point and "." in "".join(cells):
+            self._point = next(self._row(line, text) for line, text in zip(lines, cells, strict=True) if "." in text)
         try:
             values = array("d", [float(text) if text else math.nan for text in cells])
             if np.isinf(values).any():
@@ -206,6 +208,14 @@ class _Numbers:
                 row.number(self._column)  # raises, with the cause
         if self._comma and self._point:
             raise self._comma.error(f"{self._column} has a decimal comma here, and a point elsewhere; use one of them")
+        if (
+            self._point
+            and commas_are_decimal
+            and _MAYBE_THOUSANDS.fullmatch(self._point.cells[self._column].replace(".", ","))
+        ):
+            raise self._point.error(
+                f"the point in {self._column} could mark thousands, as other columns have decimal commas"
+            )
         return np.frombuffer(self._values)
 
     def _unusual(self, line: int, text: str) -> float:

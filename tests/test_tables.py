@@ -97,9 +97,10 @@ def test_a_row_that_is_cut_off_is_left_out_and_reported(tmp_path, end):
         ("frame,x_px\n0,inf\n", "line 2: x_px is 'inf', but must be a number"),
         ("frame;x_px\n0;1,728\n", "could mark decimals or thousands"),
         ("frame;x_px\n0;1,5\n1;1.728\n", "line 2: x_px has a decimal comma here, and a point elsewhere"),
+        ("frame;x_px\n950;1,5\n1.000;2\n", "line 3: the point in frame could mark thousands"),
         ("frame,x_px\n0,1,5\n", "has 3 cells"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_doubtful_columns_name_the_cause(tmp_path, text, cause):
     with pytest.raises(GazeError, match=cause):

@@ -19,7 +19,7 @@ class Limits:
     """The two for glances are those that Euro NCAP is reported to use."""
 
     glance_s: float = 3.0
-    accumulated_s: float = 10.0
+    off_road_s: float = 10.0
     closure_s: float = 1.0
     perclos: float = 0.15
 
@@ -62,7 +62,7 @@ def watch(glances: Glances, limits: Limits) -> Watch:
 
     alerts = {
         Alert.LONG_GLANCE: glance_s >= limits.glance_s,
-        Alert.ACCUMULATED_GLANCES: (accumulated_s >= limits.accumulated_s) & ~grid.stopped[rows],
+        Alert.ACCUMULATED_GLANCES: (accumulated_s >= limits.off_road_s) & ~grid.stopped[rows],
         Alert.EYES_CLOSED: closure_s >= limits.closure_s,
         Alert.PERCLOS: perclos >= limits.perclos,
     }

@@ -123,12 +123,16 @@ class _Log:
 
     def _frames(self) -> Iterator[can.Message]:
         reader: Any = None
-        count = 0
+        count, last = 0, None
         try:
             reader = can.LogReader(self._path)
-            for count, frame in enumerate(reader, 1):  # noqa: B007
-                yield frame
+            for frame in reader:
+                if last:
+                    yield last
+                count, last = count + 1, frame
             self._cut_off = isinstance(reader, can.BLFReader) and reader.file_size > self._path.stat().st_size
+            if self._ends_within_a_line():
+                self._cut_off, last = True, None  # half a byte would pass for a whole one
         except EOFError:
             self._cut_off = True
         except Exception as error:  # each of python-can's readers fails in its own way
@@ -138,3 +142,12 @@ class _Log:
         finally:
             if reader:
                 reader.stop()
+        if last:
+            yield last
+
+    def _ends_within_a_line(self) -> bool:
+        if self._path.suffix.casefold() not in (".asc", ".trc"):
+            return False
+        with self._path.open("rb") as file:
+            file.seek(max(self._path.stat().st_size - 1000, 0))
+            return file.read().rpartition(b"\n")[2].strip()[:1].isdigit()

@@ -35,7 +35,7 @@ class Road:
 
     def __str__(self) -> str:
         if self.names:
-            return f"the areas {', '.join(self.names)}"
+            return f"whatever is named {' or '.join(self.names)}"
         return (
             f"gaze within {AHEAD_YAW_DEG:g}° sideways and {AHEAD_PITCH_DEG:g}° up or down of"
             f" yaw {self.yaw_deg:.0f}°, pitch {self.pitch_deg:.0f}°"

@@ -62,7 +62,7 @@ class Assessed:
 
 class LoadReport(Report):
     def __init__(self, simulated: bool) -> None:
-        super().__init__("Driver load" + ": a simulated drive" * simulated, "Cognitive load, steering and attention")
+        super().__init__("Driver load" + " (simulated)" * simulated, "Cognitive load, steering and attention")
         self._trials: dict[str, dict[str, list[Trial]]] = defaultdict(lambda: defaultdict(list))
         if simulated:
             self.banner(
@@ -111,10 +111,9 @@ class LoadReport(Report):
         seen = off_road[~np.isnan(off_road)]
         self.tiles(
             {
-                "Length": f"{len(readings) / TICK_HZ / 60:.1f} min",
                 "Load known": f"{len(high) / len(readings):.0%}",
                 "High load, when known": f"{np.mean(high):.0%}" if high else ABSENT,
-                "Median steering entropy": f"{np.median(entropy):.2f}" if entropy else ABSENT,
+                "Median entropy": f"{np.median(entropy):.2f}" if entropy else ABSENT,
                 "Eyes off the road": f"{seen.mean():.0%}" if len(seen) else ABSENT,
                 "Alerts": str(alerts) if len(seen) or alerts else ABSENT,
             }
@@ -127,7 +126,7 @@ class LoadReport(Report):
         )
         self.paragraph(
             (
-                f"The model is a {model.learner}, taught on the label {model.label}."
+                f"Load is by a {model.learner} model, trained on the {model.label} label."
                 if model
                 else "With no model, load is unknown."
             )
@@ -146,11 +145,12 @@ class LoadReport(Report):
             "Glances",
             f"While the car was not stopped. The gaze was seen for {seen.sum() / moving.sum():.0%} of that time.",
         )
-        areas = {"All of the road": looks["off_road"] == 0, "All off the road": looks["off_road"] == 1}
+        areas = {"On the road, in all": looks["off_road"] == 0, "Off the road, in all": looks["off_road"] == 1}
         areas = areas if any(map(np.any, areas.values())) else {}
         for name in sorted({name for target in targets for name in target.split("|")} if len(targets) > 1 else ()):
             codes = [code for code, target in enumerate(targets) if name in target.split("|")]
-            areas[name or "no named area"] = np.isin(looks["target"], codes)
+            if (looking := np.isin(looks["target"], codes)).any():
+                areas[name or "no named area"] = looking
         rows = (
             [name, f"{(looking & moving).sum() / seen.sum():.1%}", *_cells(GlanceMeasures.of(looking & moving))]
             for name, looking in areas.items()

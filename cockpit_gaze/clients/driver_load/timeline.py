@@ -25,14 +25,14 @@ def draw_timeline(
     for title, field in {
         "Steering\nentropy": "steering_entropy",
         "Probability of\nhigh load": "probability",
-        "Off the road\nin 30 s, s": "off_road_s",
+        "Seconds off the\nroad, of the last 30": "off_road_s",
         "PERCLOS": "perclos",
     }.items():
         lines[title] = np.array([getattr(each, field) for each in readings], float)
     *panels, bars = figure.subplots(len(lines) + 1, sharex=True, height_ratios=[1] * len(lines) + [1.5])
     for axes, (title, values) in zip(panels, lines.items(), strict=True):
         axes.plot((time_s - time_s[0]) / 60, values, color=LINE, linewidth=0.9, rasterized=True)
-        axes.set_ylabel(title)
+        axes.set_ylabel(title, rotation=0, ha="right", va="center")
         if np.isnan(values).all():
             axes.set_yticks([])
             axes.text(0.5, 0.5, "not measured", transform=axes.transAxes, ha="center", va="center", color="grey")
@@ -50,4 +50,3 @@ def draw_timeline(
         bars.broken_barh(minutes, (place - 0.35, 0.7), color=colour, linewidth=0.8)
     bars.set_yticks(range(len(rows)), [row[0] for row in rows])
     bars.set(ylim=(len(rows) - 0.5, -0.5), xlim=(0, max(time_s[-1] - time_s[0], 1) / 60), xlabel="Minutes")
-    figure.align_ylabels()

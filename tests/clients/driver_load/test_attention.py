@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from cockpit_gaze.clients.driver_load import Alert, Attention, Load
@@ -84,6 +85,15 @@ def test_a_road_that_is_no_area_is_refused():
 def test_the_nhtsa_criteria(script, passes):
     drive = looking(("road", 1), *script, ("road", 1))
     assert Assessed.of(drive, Assessor()).trial(Interval(*drive.span_s)).passes == passes
+
+
+def test_a_long_drives_blocks_leave_no_seams(monkeypatch):
+    drive = looking(*[("road", 1.3), ("radio", 3.3), (Eyes.CLOSED, 0.2)] * 9)
+    whole = Assessed.of(drive, Assessor())
+    monkeypatch.setattr("cockpit_gaze.clients.driver_load.windows.BLOCK_S", 7)
+    parts = Assessed.of(drive, Assessor())
+    assert parts.readings == whole.readings
+    np.testing.assert_equal(parts.looks, whole.looks)
 
 
 def test_21_of_24_people_must_pass():

@@ -143,12 +143,16 @@ def test_subscribers_get_each_reading_and_unknown_when_the_monitor_is_gone(patie
         assert next(readings).reason == "no recent reading"
         server.publish(BUSY)
         assert next(readings) == client.now() == BUSY
-    with LoadClient(server.address) as client:
-        for reading in (client.now(), next(client.readings())):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = "{}:{}".format(*deaf.getsockname())
+        with LoadClient(address) as client:
+            found = client.now(), next(client.readings())
+        for reading in found:
             assert (reading.load, reading.free, reading.reason) == (
                 Load.UNKNOWN,
                 False,
-                f"no monitor at {server.address}",
+                f"no monitor at {address}",
             )
 
 

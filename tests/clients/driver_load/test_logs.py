@@ -47,7 +47,10 @@ def test_every_format_gives_the_signals_and_counts_unknown_ids(tmp_path, dbc, en
     assert "50 of 200 frames have 1 unknown ids (0x7FF)" in drive.notes[0]
 
 
-@pytest.mark.parametrize(("ending", "cut"), [*(("log", cut) for cut in (3, 4, 5, 12, 25)), ("csv", 9), ("log.gz", 12)])
+@pytest.mark.parametrize(
+    ("ending", "cut"),
+    [*(("log", cut) for cut in (3, 4, 5, 12, 25)), ("csv", 9), ("asc", 19), ("trc", 3), ("log.gz", 12)],
+)
 def test_a_log_that_is_cut_off_is_reported_and_used(tmp_path, dbc, ending, cut):
     path = logged(tmp_path / f"a.{ending}", frames()[:-2])
     path.write_bytes(path.read_bytes()[:-cut])
