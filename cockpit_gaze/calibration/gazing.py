@@ -46,7 +46,7 @@ class Gazing:
 
     @property
     def looks(self) -> list[Look | None]:
-        return [sample and Look.of(self.rig, sample, self.target) for sample in self.samples]
+        return [Look.of(self.rig, sample, self.target) if sample else None for sample in self.samples]
 
     @property
     def misses_deg(self) -> list[tuple[float, float]]:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import grpc
 
@@ -38,9 +38,9 @@ class Presentation:
 
     async def _read(self) -> pb.PresentResponse:
         try:
-            response: pb.PresentResponse = await self._call.read()
+            response = await self._call.read()
         except grpc.RpcError as error:
             raise self._error(error) from error
         if response is grpc.aio.EOF:
             raise GazeError("the service ended the presentation")
-        return response
+        return cast(pb.PresentResponse, response)

@@ -93,7 +93,7 @@ class Server:
                 return self.open_console(CONSOLE_PORT)
         console = Console(self._pipeline, self._service, self._credentials, self._broadcast.subscribed.set)
         url = self._on_loop(console.site.start(port or 0, self._host))
-        self._console = console
+        self._console, self._service.displays.served = console, True
         return url
 
     def wait_for_client(self, timeout_s: float) -> bool:

@@ -74,7 +74,11 @@ class Site:
         return f"{'https' if tls else 'http'}://{host}:{self._runner.addresses[0][1]}/"
 
     async def stop(self) -> None:
+        transports = [each.transport for each in self._runner.server.connections] if self._runner.server else []
         await self._runner.cleanup()
+        for transport in filter(None, transports):
+            transport.abort()  # TLS would wait for the browser's farewell
+        await asyncio.sleep(0)
 
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:

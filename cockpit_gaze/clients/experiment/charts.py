@@ -67,7 +67,7 @@ def heat_maps(canvas: Canvas, rig: Rig, trials: Sequence[Trial]) -> None:
     peak = max(each.max() for each in shares) or 1
     for (screen, axes), heat in zip(_screens(canvas, rig), shares, strict=True):
         extent = (0, screen.size_px[0], screen.size_px[1], 0)
-        picture = axes.imshow(heat / peak, "magma_r", vmin=0, vmax=1, extent=extent, interpolation="bilinear")
+        picture = axes.imshow(heat / peak, "gist_heat_r", vmin=0, vmax=1, extent=extent, interpolation="bilinear")
     canvas.colorbar(picture, ax=canvas.axes, label="Share of the peak", shrink=0.8, pad=0.015)
 
 

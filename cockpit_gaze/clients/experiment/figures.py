@@ -35,7 +35,7 @@ def figures(rig: Rig, trials: Sequence[Trial]) -> list[Figure]:
         for trial in trials:
             groups.setdefault(f"block {trial.block}", []).append(trial)
     measured = {id(trial): (error_deg(rig, trial), _steadiness(rig, trial)) for trial in trials}
-    found = []
+    found: list[Figure] = []
     for group, own in groups.items():
         found += _quality(group, own, *zip(*(measured[id(each)] for each in own), strict=True)) if own else ()
     return [*found, *_confusion(rig, trials), *_captures(trials)]

@@ -14,15 +14,18 @@ from cockpit_gaze.rig import Rig
 from cockpit_gaze.tables import as_text
 
 FORMAT_VERSION = 1
-HEADLINES = {
+QUALITY = {
+    "confirmed": "Confirmed",
+    "with_gaze": "With a gaze",
     "screen_accuracy": "Right screen",
     "mean_error_deg": "Mean error",
     "median_error_deg": "Median error",
+    "p95_error_deg": "95% under",
     "precision_rms_deg": "Precision (RMS)",
+    "precision_sd_deg": "Precision (SD)",
     "data_loss": "Data loss",
 }
-QUALITY = {"confirmed": "Confirmed", "with_gaze": "With a gaze", **HEADLINES}
-QUALITY |= {"p95_error_deg": "95% of errors under", "precision_sd_deg": "Precision (SD)"}
+HEADLINES = "screen_accuracy", "mean_error_deg", "median_error_deg", "precision_rms_deg", "data_loss"
 # fmt: off
 TRIAL_COLUMNS = (
     "trial", "block", "task", "confirm", "utc", "profile", "screen", "x_px", "y_px", "radius_px", "duration_s",
@@ -91,7 +94,7 @@ def _page(rig: Rig, trials: Sequence[Trial], found: Sequence[Figure], name: str,
 
 
 def _headlines(found: Sequence[Figure]) -> dict[str, str]:
-    return {HEADLINES[each.measure]: _shown(each) for each in found if each.group == ALL and each.measure in HEADLINES}
+    return {QUALITY[each.measure]: _shown(each) for each in found if each.group == ALL and each.measure in HEADLINES}
 
 
 def _shown(figure: Figure) -> str:

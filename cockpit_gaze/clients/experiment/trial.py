@@ -31,9 +31,9 @@ class Glance(NamedTuple):
         return cls(
             time_ns,
             status,
-            gaze and (round(gaze.yaw_deg, 3), round(gaze.pitch_deg, 3)),
+            (round(gaze.yaw_deg, 3), round(gaze.pitch_deg, 3)) if gaze else None,
             None if eye_mm is None else tuple(eye_mm.round(1).tolist()),
-            point and (point.screen, round(point.x_px, 1), round(point.y_px, 1)),
+            (point.screen, round(point.x_px, 1), round(point.y_px, 1)) if point else None,
         )
 
     @classmethod

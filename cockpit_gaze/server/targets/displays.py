@@ -50,6 +50,7 @@ class Page:
 class Displays:
     def __init__(self, rig: Rig) -> None:
         self.rig = rig
+        self.served = False
         self.activity: str | None = None
         self._notice = ""  # for the pages to show while they are idle
         self._pages: dict[int, Page] = {}
@@ -67,6 +68,8 @@ class Displays:
 
     @contextmanager
     def reserved(self, activity: str) -> Iterator[asyncio.Queue[pb.PresentResponse]]:
+        if not self.served:
+            raise GazeError("this server has no target pages; start it without --no-console")
         if self._events is not None:
             raise GazeError(f"the screens are in use ({self.activity}); wait for that, or cancel it")
         self._events, self.activity, self._notice = asyncio.Queue(MAX_UNREAD_EVENTS), activity, ""

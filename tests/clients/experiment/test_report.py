@@ -1,0 +1,96 @@
+import shutil
+
+import pytest
+from scipy.stats import binomtest
+
+from cockpit_gaze.api import Status
+from cockpit_gaze.clients.experiment.figures import figures, share
+from cockpit_gaze.clients.experiment.report import write_report
+from cockpit_gaze.clients.experiment.trial import Glance, Trial
+from cockpit_gaze.rig import Angles, ScreenPoint
+from tests.recordings import DEMO, copy_stills, rows
+
+AHEAD = ScreenPoint(2, 960, 1080 * 100 / 296)  # on the z axis
+S = 10**9
+
+
+def glance(time_s, yaw_deg, point):
+    gaze = None if yaw_deg is None else Angles(yaw_deg, 0)
+    return Glance.of(
+        round(time_s * S), Status.OK if gaze else Status.NO_FACE, gaze, 0 * Angles(0, 0).direction(), point
+    )
+
+
+def button(seconds, moment, samples=()):
+    return Trial(
+        task="capture", target=AHEAD, radius_px=40, shown_ns=0, ended_ns=seconds * S, moment=moment, samples=samples
+    )
+
+
+def test_figures_by_hand(rig):
+    steady = [
+        glance(0.1, 30, None),
+        glance(0.8, 0.4, None),
+        glance(0.9, 0.6, None),
+        glance(1, 0.4, None)._replace(lost_before=2),
+    ]
+    trials = [
+        button(1, glance(1, 0.5, ScreenPoint(2, 999, AHEAD.y_px)), steady),
+        button(2, glance(2, 1.5, ScreenPoint(2, 1001, AHEAD.y_px)), [glance(2, None, None)]),
+        button(3, glance(3, 40, ScreenPoint(3, 960, AHEAD.y_px))),
+        button(4, glance(4, None, None)),
+        button(10, None),
+    ]
+    found = {(each.measure, each.group): each.value for each in figures(rig, trials)}
+    expected = {
+        ("confirmed", "all"): 4 / 5,
+        ("with_gaze", "all"): 3 / 4,
+        ("screen_accuracy", "all"): 2 / 3,
+        ("mean_error_deg", "all"): 14,
+        ("median_error_deg", "screen 2"): 1.5,
+        ("precision_rms_deg", "all"): 0.2,
+        ("data_loss", "all"): 3 / 7,
+        ("seen_as_screen_3", "screen 2"): 1,
+        ("seen_as_no_gaze", "screen 2"): 1,
+        ("capture_rate", "buttons by key, 40 px"): 1 / 5,
+        ("median_time_to_capture_s", "buttons by key, 40 px"): 1,
+    }
+    assert {key: found[key] for key in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("hits", "count"), [(0, 5), (8, 10), (45, 45)])
+def test_the_interval_is_wilsons(hits, count):
+    figure = share("", "", hits, count)
+    assert (figure.low, figure.high) == pytest.approx(tuple(binomtest(hits, count).proportion_ci(method="wilson")))
+
+
+def test_what_was_not_measured_is_empty(rig, tmp_path):
+    write_report(tmp_path / "r.html", rig, {0: button(10, None)}, "P01", "")
+    values = {row["measure"]: row["value"] for row in rows(tmp_path / "r_figures.csv")}
+    assert (values["mean_error_deg"], values["data_loss"], values["capture_rate"]) == ("", "", "0.0000")
+    assert rows(tmp_path / "r_trials.csv")[0]["status"] == "timed_out"
+
+
+def test_a_table_as_a_spreadsheet_saves_it_gives_the_same_report(command, tmp_path):
+    folder, reports = copy_stills(tmp_path / "stills"), set()
+    clean = "frame,screen,x_px,y_px\n0,1,960.5,540\n1,2,960,540\n2,3,960,540\n"
+    saved = "\ufeffSession 1;;;\r\n;;;\r\nFrame;Screen;X_px;Y_px\r\n0;1;960,5;540\r\n;;;\r\n1;2;960;540\r\n2;3;960;540"
+    for text in (clean, saved):
+        (folder / "targets.csv").write_text(text, encoding="utf-8", newline="")
+        assert (
+            "3 trials; right screen 100.0%"
+            in command("experiment", "report", folder, "--out", tmp_path / "r.html").stdout
+        )
+        reports.add(tuple(path.read_bytes() for path in sorted(tmp_path.glob("r*.*"))))
+    assert len(reports) == 1
+
+
+def test_a_video_has_precision_and_loses_its_blink(command, tmp_path):
+    folder = shutil.copytree(DEMO / "flight", tmp_path / "flight")
+    lines = (folder / "targets.csv").read_text().splitlines()
+    (folder / "targets.csv").write_text("\n".join(lines[:49]))
+    assert command("experiment", "report", folder, "--out", tmp_path / "r.html").returncode == 0
+    figures = {row["measure"]: row for row in rows(tmp_path / "r_figures.csv") if row["group"] == "all"}
+    assert figures["precision_rms_deg"]["count"] == "2"
+    assert float(figures["precision_rms_deg"]["value"]) < 1
+    assert 3 / 48 <= float(figures["data_loss"]["value"]) <= 5.1 / 48

@@ -1,0 +1,116 @@
+import asyncio
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from cockpit_gaze.api import Status
+from cockpit_gaze.calibration.people import recordings_by_person
+from cockpit_gaze.capture import Recording
+from cockpit_gaze.capture.targets import read_targets
+from cockpit_gaze.clients import AsyncGazeClient, ScreenPoint, now_ns
+from cockpit_gaze.clients.experiment.journal import Heading, Journal, trials_in
+from cockpit_gaze.clients.experiment.protocol import Block, Protocol
+from cockpit_gaze.clients.experiment.session import run_experiment
+from cockpit_gaze.clients.experiment.trial import Glance, Trial
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.tracking import Tracker
+from tests.pages import target_pages
+from tests.service import blank, running
+
+HEADING = Heading(participant="P01", protocol=Protocol())
+
+
+def add(journal):
+    """Trial 1 times out, and trial 2 lacks a camera."""
+    number = journal.done
+    cameras = {1: (), 2: ("left", "right")}.get(number, ("left", "centre", "right"))
+    time_ns = (number + 1) * 10**9
+    moment = Glance(time_ns, Status.NO_FACE, None, None, None) if cameras else None
+    trial = Trial(
+        target=ScreenPoint(1, 10.0 + number, 20.0), moment=moment, pictures_ns=dict.fromkeys(cameras, time_ns)
+    )
+    journal.add(trial, {camera: f"{camera} {number}".encode() for camera in cameras})
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("[!.]*.*")}
+
+
+def test_a_crash_at_any_write_loses_no_trial_and_resumes_to_the_same_files(rig, tmp_path, monkeypatch):
+    def finish(folder):
+        journal = Journal(folder, HEADING, rig)
+        while journal.done < 4:
+            add(journal)
+            saved.append(journal.done)
+
+    def failing(path, mode="r", *more, **options):
+        if mode[0] in "wa" and next(writes) == fatal:
+            with opening(path, mode) as file:
+                file.write(b"\0\0")
+            raise KeyboardInterrupt
+        return opening(path, mode, *more, **options)
+
+    saved, opening = [], Path.open
+    finish(tmp_path / "whole")
+    for fatal in range(22):
+        saved, writes = [0], iter(range(99))
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, "open", failing)
+            with pytest.raises(KeyboardInterrupt):
+                finish(folder := tmp_path / str(fatal))
+        assert Journal(folder, HEADING, rig).done >= saved[-1]
+        finish(folder)
+        assert contents(folder) == contents(tmp_path / "whole")
+    assert list(read_targets(Recording(folder))) == [0, 2, 3]
+
+
+def test_resuming_refuses_what_would_mix_or_lose_data(rig, tmp_path):
+    add(Journal(tmp_path, HEADING, rig))
+    with pytest.raises(GazeError, match="holds an experiment with 'P01'"):
+        Journal(tmp_path, Heading(participant="P02", protocol=Protocol()), rig)
+    with pytest.raises(GazeError, match="another protocol or seed"):
+        Journal(tmp_path, Heading(participant="P01", protocol=Protocol(seed=2)), rig)
+    with pytest.raises(GazeError, match="a rig that has changed"):
+        Journal(tmp_path, HEADING, rig.model_copy(update={"screens": rig.screens[:2]}))
+    with pytest.raises(GazeError, match="holds other files"):
+        Journal(tmp_path / "left", HEADING, rig)
+    (tmp_path / "targets.csv").write_text("frame;screen;x_px;y_px\n")
+    with pytest.raises(GazeError, match="has been edited"):
+        Journal(tmp_path, HEADING, rig)
+
+
+def test_a_run_outlives_its_server_repeats_what_was_not_filmed_and_counts_a_time_out(rig, stills, tmp_path):
+    blocks = [
+        Block(trials=2, period_s=0, time_limit_s=60),
+        Block(trials=1, time_limit_s=0.5, task="capture", confirm="dwell", dwell_s=0.45),
+    ]
+    said = []
+
+    async def run(address):
+        async with AsyncGazeClient(address, reconnect_s=0) as client:
+            await run_experiment(client, Protocol(blocks=blocks), "P01", tmp_path, say=said.append)
+
+    def sit(pool, until):
+        with running(Tracker(rig)) as (server, feed), target_pages(server.open_console(0)) as pages:
+            runner = pool.submit(asyncio.run, run(server.address))
+            while not (runner.done() or until()):
+                cameras_work = any("no picture" in line for line in said)
+                feed(replace(stills[0], time_ns=now_ns()) if cameras_work else blank())
+                if pages.scene:
+                    pages.press()
+                time.sleep(0.02)
+        return runner
+
+    with ThreadPoolExecutor(1) as pool:
+        with pytest.raises(GazeError, match="trials are saved, and the same command goes on"):
+            sit(pool, lambda: "trial 1 of 3 is saved" in said).result()
+        sit(pool, lambda: False).result()
+    trials = list(trials_in(tmp_path))
+    assert [trial.moment and trial.moment.status for trial in trials] == [Status.OK, Status.OK, None]
+    assert trials[0].ended_ns < trials[1].shown_ns
+    assert trials[0].head.yaw_deg < -20
+    (recording,) = recordings_by_person([tmp_path])[tmp_path].values()  # as `train` opens it
+    assert all((frames.images["left"] == stills[0].images["left"]).all() for frames in recording.frame_sets())

@@ -1,0 +1,56 @@
+"""Target pages without a browser: they answer over the real socket, and note what they were asked to draw."""
+
+import asyncio
+import threading
+from contextlib import contextmanager, suppress
+
+import aiohttp
+
+from cockpit_gaze.rig import ScreenPoint
+
+
+class Pages:
+    def __init__(self, loop):
+        self._loop, self._sockets, self._drawn, self.scene = loop, {}, 0, None
+
+    @property
+    def target(self):
+        circles = [each["centre"] for each in (self.scene or {}).get("circles", ()) if each.get("target")]
+        return ScreenPoint(**circles[0]) if circles else None
+
+    def press(self, key="space"):
+        self._send(2, {"key": key})
+
+    def resize(self, screen, width=1920, height=1080, full=True):
+        self._send(screen, {"drawn": self._drawn, "width": width, "height": height, "fills_display": full})
+
+    def _send(self, screen, message):
+        asyncio.run_coroutine_threadsafe(self._sockets[screen].send_json(message), self._loop).result()
+
+    async def _show(self, session, url, screen):
+        async with session.ws_connect(f"{url}socket/screen?number={screen}", origin=url[:-1]) as socket:
+            await socket.send_str("")
+            drawn = None
+            async for message in socket:
+                self.scene, self._drawn = (message.json()[key] for key in ("scene", "serial"))
+                if drawn != (drawn := self._drawn):
+                    await socket.send_json({"drawn": drawn, "width": 1920, "height": 1080, "fills_display": True})
+                self._sockets[screen] = socket
+
+
+@contextmanager
+def target_pages(url, screens=(1, 2, 3)):
+    async def main():
+        with suppress(asyncio.CancelledError):
+            async with aiohttp.ClientSession() as session, asyncio.TaskGroup() as group:
+                for screen in screens:
+                    group.create_task(pages._show(session, url, screen))
+
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+        pages, task = Pages(loop := runner.get_loop()), runner.get_loop().create_task(main())
+        (thread := threading.Thread(target=loop.run_until_complete, args=(task,))).start()
+        try:
+            yield pages
+        finally:
+            loop.call_soon_threadsafe(task.cancel)
+            thread.join()

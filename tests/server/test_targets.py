@@ -1,0 +1,161 @@
+"""Calibration, validation and `Present` over gRPC. The demo's stills look at the nine-point grid."""
+
+import asyncio
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+
+import grpc
+import pytest
+
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api import scene
+from cockpit_gaze.api.gaze_pb2_grpc import GazeServiceStub
+from cockpit_gaze.cli.loading import tracker_for
+from cockpit_gaze.clients import AsyncGazeClient, GazeClient, ScreenPoint, ServiceError, now_ns
+from cockpit_gaze.server import Shelf
+from cockpit_gaze.server.targets import procedures, viewing
+from cockpit_gaze.tracking import Tracker
+from tests.pages import target_pages
+from tests.recordings import EXAMPLES
+from tests.service import blank, running, until
+
+
+@pytest.fixture
+def lab(rig, stills, still_targets, tmp_path, monkeypatch):
+    for name in ("SETTLE_NS", "SETTLE_ON_NEW_SCREEN_NS", "GATHER_NS"):
+        monkeypatch.setattr(viewing, name, 0)
+    monkeypatch.setattr(viewing, "MIN_SAMPLES", 2)
+    monkeypatch.setattr(procedures, "LONE_SCREEN", [(0.1, 0.5), (0.5, 0.1), (0.9, 0.9)])
+    looking_at = {target: stills[frame] for frame, target in still_targets.items()}
+    shelf = Shelf(partial(tracker_for, rig, model=None), tmp_path / "people")
+
+    with running(shelf.load(None), shelf=shelf) as (server, feed), ThreadPoolExecutor(1) as pool:
+
+        def sit(call, eyes=looking_at.get):
+            """Feeds the still that `eyes` gives for the target on show, until the call returns."""
+            result = pool.submit(call)
+            while not result.done():
+                exposed_ns, target = now_ns(), pages.target
+                feed(replace((target and eyes(target)) or blank(), time_ns=exposed_ns))
+                time.sleep(0.002)
+            return result.result()
+
+        with target_pages(server.open_console(0)) as pages, GazeClient(server.address) as client:
+            yield client, sit, pages, looking_at
+
+
+def test_a_calibration_changes_nothing_until_it_is_accepted_and_replaces_no_profile_unasked(lab, tmp_path):
+    client, sit, _, _ = lab
+    result = sit(partial(client.calibrate, [2], 9, at_once=True))
+    assert (result.targets, result.repeats, len(result.validation.targets)) == (9, 0, 3)
+    assert result.validation.quality.accuracy_deg < 0.5
+    assert "Screen 1 had no target, so the gaze will be less certain there." in result.validation.warnings
+    assert not client.status().calibrated
+
+    for name in ("../up", "", "a/b", "NUL", ".hidden", "x" * 65, "end."):
+        with pytest.raises(ServiceError, match="cannot name a profile"):
+            client.accept(result, name)
+    (tmp_path / "people").mkdir()
+    (tmp_path / "people/Ann.json").write_text("hers")
+    with pytest.raises(ServiceError, match="the profile 'Ann' exists"):
+        client.accept(result, "ann")
+    assert (tmp_path / "people/Ann.json").read_text() == "hers"
+    client.accept(result, "ann", replace=True)
+    assert (client.status().profile, client.profiles()) == ("Ann", ["Ann"])
+    with pytest.raises(ServiceError, match="has been accepted"):
+        client.accept(result, "again")
+
+    assert sit(partial(client.validate, [2], at_once=True)).quality.accuracy_deg < 0.5
+    assert sit(partial(client.check_drift, at_once=True)).passed
+
+
+def test_a_drift_check_fails_on_a_gaze_elsewhere_and_on_none(lab):
+    client, sit, _, looking_at = lab
+    elsewhere = sit(partial(client.check_drift, at_once=True), lambda _: looking_at[ScreenPoint(2, 192, 540)])
+    assert not elsewhere.passed
+    assert elsewhere.validation.targets[0].gaze.x_px == pytest.approx(192, abs=150)
+    unseen = sit(partial(client.check_drift, at_once=True), lambda _: None)
+    assert not unseen.passed
+    assert (unseen.validation.quality.accuracy_deg, unseen.validation.quality.data_loss) == (None, 1)
+    assert unseen.validation.warnings == ("1 of 1 targets had no gaze (no_frames).",)
+
+
+def test_pages_on_the_wrong_screens_fail_the_calibration_and_the_old_profile_returns(lab, profile, tmp_path):
+    client, sit, _, looking_at = lab
+    profile.save(tmp_path / "people/old.json")
+    client.set_profile("old")
+    with pytest.raises(ServiceError, match="check that each page is on its own screen"):
+        sit(partial(client.calibrate, [2], 9, at_once=True), lambda target: looking_at[replace(target, screen=1)])
+    assert (client.status().profile, client.status().activity) == ("old", None)
+
+
+@contextmanager
+def calibrating(address):
+    with grpc.insecure_channel(address) as channel:
+        call = GazeServiceStub(channel).Calibrate.future(pb.CalibrateRequest())
+        yield
+        call.cancel()
+
+
+def test_a_procedure_waits_for_pages_and_the_key_has_the_screens_alone_and_ends_with_its_call(lab):
+    client, _, pages, _ = lab
+    with calibrating(client.address):
+        until(lambda: client.status().activity == "waiting for the space key")
+        with pytest.raises(ServiceError, match="the screens are in use"):
+            client.validate()
+        pages.resize(3, 1280, 1024)
+        until(lambda: "3's page is on a display of 1280×1024, not the shape of 1920×1080" in client.status().activity)
+        pages.resize(3)
+        pages.press()
+        until(lambda: pages.target)
+        with pytest.raises(ServiceError, match="a calibration is running"):
+            client.set_profile(None)
+    until(lambda: client.status().activity is None and pages.scene is None)
+    client.set_profile(None)
+
+
+@pytest.mark.parametrize(
+    ("circle", "cause"),
+    [
+        (pb.Circle(centre={"screen": 9}, radius_px=5, colour="#ffffff"), "no screen 9"),
+        (pb.Circle(centre={"screen": 1}, radius_px=float("nan"), colour="#ffffff"), "a radius or size is nan"),
+        (pb.Circle(centre={"screen": 1}, radius_px=5, colour="url(x)"), "must be written as #rrggbb"),
+    ],
+)
+def test_a_scene_is_shown_keys_come_back_and_a_wrong_scene_is_refused(lab, rig, circle, cause):
+    client, _, pages, _ = lab
+
+    async def present():
+        async with AsyncGazeClient(client.address) as own:
+            with own.present() as presentation:
+                await presentation.show(scene.message(rig.screens, "<b>hello</b>"))
+                while not (await presentation.event()).shown:
+                    pass
+                pages.press("a")
+                assert (await presentation.event()).key == "a"
+                await presentation.show(pb.Scene(circles=[circle]))
+                await presentation.event()
+
+    with pytest.raises(ServiceError, match=cause):
+        asyncio.run(present())
+    until(lambda: pages.scene is None)
+
+
+def test_the_example_times_a_key(lab):
+    client, _, pages, _ = lab
+    with subprocess.Popen([sys.executable, EXAMPLES / "scene.py", client.address], stdout=subprocess.PIPE) as example:
+        until(lambda: pages.target)
+        until(lambda: pages.press("k") or example.poll() is not None)
+        assert b"k after " in example.stdout.read()
+
+
+def test_without_the_console_no_picture_leaves_the_server(rig):
+    with running(Tracker(rig)) as (server, _), grpc.insecure_channel(server.address) as channel:
+        call = GazeServiceStub(channel).Present(iter([pb.PresentRequest(capture_ns=now_ns())]))
+        with pytest.raises(grpc.RpcError, match="has no target pages"):
+            next(call)

@@ -1,0 +1,108 @@
+"""The console's access rules, as a browser meets them."""
+
+import socket
+import threading
+import urllib.error
+import urllib.request
+from contextlib import closing, contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from playwright.sync_api import expect
+
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.server import server as server_module
+from cockpit_gaze.tracking import Tracker
+from tests.service import retimed, running
+
+expect.set_options(timeout=60_000)
+TRIES = """async (url) => ({
+    socket: await new Promise((done) => {
+        const socket = new WebSocket(url.replace("http", "ws") + "socket/console");
+        socket.onopen = () => done("open");
+        socket.onerror = () => done("refused");
+    }),
+    fetch: await fetch(url).then((answer) => answer.text(), () => "refused"),
+})"""
+
+
+@contextmanager
+def another_site(folder):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as site:
+        threading.Thread(target=site.serve_forever).start()
+        try:
+            yield f"http://127.0.0.1:{site.server_port}/"
+        finally:
+            site.shutdown()
+
+
+def test_the_console_shows_the_gaze_and_drops_it_when_samples_cease(rig, profile, flight, browser):
+    with running(Tracker(rig, profile)) as (server, feed), closing(browser.new_page()) as page:
+        page.goto(server.open_console(0))
+        expect(page.locator("#cameras figure")).to_have_count(3)
+        while not page.evaluate("document.querySelector('#screens .chosen')?.innerText.startsWith('1 left')"):
+            feed(*retimed(flight[:1]))
+        expect(page.locator("#screens .chosen")).to_have_count(0)
+        expect(page.locator("#advice")).to_have_text("No head is seen.")
+        page.click("#calibrate")
+        expect(page.locator("#failure")).to_contain_text("keeps no profiles")
+
+
+def test_another_page_can_neither_read_nor_frame_nor_open_it(rig, browser, tmp_path):
+    with running(Tracker(rig)) as (server, _), another_site(tmp_path) as other, browser.new_context() as context:
+        url, page = server.open_console(0), context.new_page()
+        (tmp_path / "index.html").write_text(f'<iframe src="{url}"></iframe><a href="{url}screen?number=1">go</a>')
+        page.goto(other)
+        assert page.evaluate(TRIES, url) == {"socket": "refused", "fetch": "refused"}
+        assert "Cameras" not in page.frames[1].content()
+        page.click("a")
+        expect(page.locator("body")).to_contain_text("Another page may not open this one")
+        page.goto(url)
+        assert page.evaluate(TRIES, url)["socket"] == "open"
+
+
+def test_a_name_that_was_pointed_at_this_machine_is_refused(rig):
+    with running(Tracker(rig)) as (server, _):
+        request = urllib.request.Request(server.open_console(0), headers={"Host": "rebound.example"})
+        with pytest.raises(urllib.error.HTTPError, match="403") as refusal:
+            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request)
+        refusal.value.close()
+
+
+def test_with_credentials_it_needs_tls_and_the_token(rig, browser, command, tmp_path):
+    folder = tmp_path / "keys"
+    assert command("credentials", "--out", folder).returncode == 0
+    with (
+        running(Tracker(rig), credentials=folder) as (server, _),
+        closing(browser.new_page(ignore_https_errors=True)) as page,
+    ):
+        url = server.open_console(0)
+        assert url.startswith("https://")
+        page.goto(url)
+        page.get_by_label("Token").fill("wrong")
+        page.get_by_text("Connect").click()
+        expect(page.locator(".cover")).to_contain_text("That token is wrong")
+        assert page.locator("#cameras figure").count() == 0
+        page.get_by_label("Token").fill((folder / "token").read_text())
+        page.get_by_text("Connect").click()
+        expect(page.locator("#cameras figure")).to_have_count(3)
+
+
+def test_a_newer_page_takes_over_a_screen_and_an_unknown_screen_is_named(rig, browser):
+    with running(Tracker(rig)) as (server, _), browser.new_context() as context:
+        url, older, newer = server.open_console(0), context.new_page(), context.new_page()
+        older.goto(f"{url}screen?number=2")
+        expect(older.locator("h1")).to_have_text("Screen 2: centre")
+        newer.goto(f"{url}screen?number=2")
+        expect(older.locator(".cover")).to_have_text("Screen 2's page was opened in another window.")
+        newer.goto(f"{url}screen?number=7")
+        expect(newer.locator(".cover")).to_contain_text("one of the rig's screens: 1, 2, 3")
+
+
+def test_a_port_in_use_is_an_error_only_if_it_was_asked_for(rig, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as taken, running(Tracker(rig)) as (server, _):
+        monkeypatch.setattr(server_module, "CONSOLE_PORT", port := taken.getsockname()[1])
+        with pytest.raises(GazeError, match=f"port {port} is in use"):
+            server.open_console(port)
+        assert f":{port}/" not in server.open_console(None)
