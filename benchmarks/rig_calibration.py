@@ -20,15 +20,16 @@ from scipy.optimize import least_squares
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from cockpit_gaze.calibration.cockpit.board import Board
-from cockpit_gaze.calibration.cockpit.bundle import board_pose
+from cockpit_gaze.calibration.cockpit.bundle import adjusted, board_pose
 from cockpit_gaze.calibration.cockpit.corners import Corners
 from cockpit_gaze.calibration.cockpit.coverage import BoardViews
 from cockpit_gaze.calibration.cockpit.fitting import rms, turned
 from cockpit_gaze.calibration.cockpit.mirror import MirrorView, locate_board
 from cockpit_gaze.capture import Recording
+from cockpit_gaze.cli.cockpit_recorded import add_lens_views
 from cockpit_gaze.recorder.rig_file import rig_toml
 from cockpit_gaze.rig import Angles, Rig, View
-from cockpit_gaze.rig.fields import camera_fields
+from cockpit_gaze.rig.fields import camera_fields, pose_fields
 from cockpit_gaze.simulator.sensor import Sensor
 from tests.calibration.cockpit.scenes import Scene, errors, rough_rig, true_rig, write_footage
 
@@ -82,57 +83,60 @@ def mirror(folder):
 
 
 def four_cameras(folder):
-    session = folder / "charuco_calibration"
-    printed = tomllib.loads((session / "charuco.toml").read_text())
+    """caliscope's poses rest on lenses that it measured from other footage. We try both with and without those."""
+    session, lens_videos = folder / "charuco_calibration", folder / "prerecorded_calibration/calibration/intrinsic"
+    printed, theirs = tomllib.loads((session / "charuco.toml").read_text()), _caliscope(session / "camera_array.toml")
+    square_mm = 10 * printed["square_size_override_cm"]
     board = Board(
-        printed["columns"],
-        printed["rows"],
-        10 * printed["square_size_override_cm"],
-        printed["aruco_scale"],
-        printed["dictionary"],
+        printed["columns"], printed["rows"], square_mm, printed["aruco_scale"], printed["dictionary"], two_sided=True
     )
-    theirs = _caliscope(session / "camera_array.toml")
+    options = ["--squares", f"{board.columns}x{board.rows}", "--square-mm", square_mm, "--two-sided"]
+    options += ["--marker-share", board.marker_share, "--dictionary", board.dictionary]
     with tempfile.TemporaryDirectory() as scratch:
-        recording = Path(
-            shutil.copytree(session / "calibration/extrinsic", Path(scratch) / "board", copy_function=shutil.copyfile)
-        )
-        recording.chmod(0o700)
-        (recording / "rig.toml").write_text(rig_toml(_placeholder(theirs)))
+        recording, rig = Path(scratch), Path(scratch) / "result.toml"
+        for video in (session / "calibration/extrinsic").glob("*.mp4"):
+            shutil.copyfile(video, recording / video.name)
+        (recording / "rig.toml").write_text(rig_toml(_placeholder(theirs, False)))
         opened = Recording(recording)
-        finder = BoardViews(opened.rig, board)
-        moments = {each.number: moment for each in opened.frame_sets() if len(moment := finder.found(each.images)) > 1}
+        forced = BoardViews(opened.rig, board)
+        found = {each.number: forced.found(each.images) for each in opened.frame_sets()}
+        moments = {number: moment for number, moment in found.items() if len(moment) > 1}
 
-        def ours(frames):
+        def ours(frames, keep_lenses):
             rows = (f"{n},{name},{n * 10**9 // 6},{n}\n" for n in frames for name in theirs)
             (recording / "frames.csv").write_text("frame,camera,time_ns,index\n" + "".join(rows))
-            rig = shutil.copy(recording / "rig.toml", Path(scratch) / "rig.toml")
-            options = ["--squares", f"{board.columns}x{board.rows}", "--square-mm", board.square_mm]
-            options += ["--marker-share", board.marker_share, "--dictionary", board.dictionary]
-            options += ["--intrinsics", folder / "prerecorded_calibration/calibration/intrinsic"]
-            told, seconds = calibrate("cameras", "--rig", rig, "--recording", recording, *options)
-            if "saved" not in told:
-                sys.exit("The calibration was refused.")
-            return {camera.name: camera.view for camera in Rig.load(rig).cameras}, f"{told}{seconds:.1f} s"
+            rig.write_text(rig_toml(_placeholder(theirs, keep_lenses)))
+            lenses = ["--keep-lenses"] if keep_lenses else ["--intrinsics", lens_videos]
+            told, seconds = calibrate("cameras", "--rig", rig, "--recording", recording, *options, *lenses)
+            print(f"{told}{seconds:.1f} s\n" * (frames is opened.frames), end="")
+            return {camera.name: camera.view for camera in Rig.load(rig).cameras} if "saved" in told else None
 
-        whole, told = ours(opened.frames)
-        halves = [ours([n for n in opened.frames if n // BLOCK % 2 != half])[0] for half in (0, 1)]
-    print(told)
-    print(f"Real videos: every corner that two cameras saw, in {len(moments)} frame sets; none is left out")
-    solutions = {
-        "caliscope": [(theirs, moment) for moment in moments.values()],
-        "ours": [(whole, moment) for moment in moments.values()],
-        "ours, on frames held out": [(halves[n // BLOCK % 2], moment) for n, moment in moments.items()],
-    }
-    for name, pairs in solutions.items():
-        rigid, free, sides = (
-            np.concatenate(each) for each in zip(*(_scored(*pair, board) for pair in pairs), strict=True)
-        )
-        print(f"  {name}: rigid board {rms(rigid):.3f} px RMS (median {np.median(rigid):.3f}),", end=" ")
-        print(f"free points {rms(free):.3f} px (median {np.median(free):.3f}) over {len(free)} corners;", end=" ")
-        print(f"a {board.square_mm:g} mm square measures {np.median(sides):.2f} mm")
-    for one, other in combinations(theirs, 2):
-        own_mm, their_mm = (math.dist(each[one].position_mm, each[other].position_mm) for each in (whole, theirs))
-        print(f"  {one} to {other}: {own_mm:.1f} mm against {their_mm:.1f} mm, {own_mm / their_mm - 1:+.2%}")
+        solutions = {"caliscope": [theirs] * 2, "ours, with its lenses": [ours(opened.frames, True)] * 2}
+        solutions["the same, on frames held out"] = [
+            ours([n for n in moments if n // BLOCK % 2 != half], True) for half in (0, 1)
+        ]
+        if own := ours(opened.frames, False):
+            solutions["ours, with our own lenses"] = [own] * 2
+        else:  # to show what the refusal prevents: the same adjustment without its checks, from the solution above
+            add_lens_views(forced, [lens_videos])
+            for moment in found.values():
+                forced.add(moment)
+            own = adjusted(solutions["ours, with its lenses"][0], forced.moments).views
+            solutions["ours, with our own lenses, REFUSED by the command and forced"] = [own] * 2
+    print(f"Real videos: every corner in the {len(moments)} frame sets where two cameras saw the board")
+    for name, halves in solutions.items():
+        scores = (_scored(halves[n // BLOCK % 2], moment, board) for n, moment in moments.items())
+        rigid, free, sides = map(np.concatenate, zip(*scores, strict=True))
+        ratios = [
+            math.dist(views[a].position_mm, views[b].position_mm)
+            / math.dist(theirs[a].position_mm, theirs[b].position_mm)
+            for views in halves[: 1 + (halves[0] is not halves[1])]
+            for a, b in combinations(theirs, 2)
+        ]
+        print(f"  {name}: a {square_mm:g} mm square measures {np.median(sides):.2f} mm")
+        print(f"    rigid board: {rms(rigid):.3f} px RMS, median {np.median(rigid):.3f}, {len(rigid)} corners")
+        print(f"    free points: {rms(free):.3f} px RMS, median {np.median(free):.3f}, {len(free)} corners")
+        print("    distances between cameras:", *(f"{ratio - 1:+.2%}" for ratio in ratios))
 
 
 def _caliscope(path):
@@ -146,13 +150,12 @@ def _caliscope(path):
     return views
 
 
-def _placeholder(views):
-    """Like cameras on an arc. Only their names and picture sizes are caliscope's."""
-    cameras = [
-        {"name": name}
-        | camera_fields(View.aimed(800 * Angles(20 * n - 30, 0).direction(), np.zeros(3), view.size_px, 1100))
-        for n, (name, view) in enumerate(views.items())
-    ]
+def _placeholder(views, with_lenses):
+    """Cameras on an arc, which owe nothing to caliscope's poses."""
+    cameras = []
+    for number, (name, view) in enumerate(views.items()):
+        rough = View.aimed(800 * Angles(20 * number - 30, 0).direction(), np.zeros(3), view.size_px, 1100)
+        cameras.append({"name": name} | camera_fields(view if with_lenses else rough) | pose_fields(rough))
     return Rig(screens=rough_rig().screens, cameras=cameras)
 
 

@@ -60,12 +60,14 @@ def cameras(
     intrinsics: Annotated[
         list[Path] | None, typer.Option(metavar="FOLDER", help="Further footage for the lenses, not in step.")
     ] = None,
+    keep_lenses: Annotated[bool, typer.Option("--keep-lenses", help="They are known; find only the poses.")] = False,
     seconds: SecondsOption = 180,
     square_mm: SquareOption = 25.0,
     squares: Annotated[str, _other_board("Across and down.", metavar="NxN")] = "9x7",
     marker_share: Annotated[float, _other_board("A marker's side, as a share of a square's.")] = 0.72,
     dictionary: Annotated[str, _other_board("OpenCV's name for its markers.", metavar="NAME")] = "4X4_1000",
     legacy: Annotated[bool, _other_board("It was made by OpenCV before 4.6.", "--legacy")] = False,
+    two_sided: Annotated[bool, _other_board("Its back is its mirror image.", "--two-sided")] = False,
 ) -> None:
     """Measure the cameras' lenses and places from a board that is moved before them."""
     from cockpit_gaze.calibration.cockpit.board import Board
@@ -80,8 +82,11 @@ def cameras(
         columns, rows = pair(squares)
     except ValueError as error:
         raise GazeError(f"--squares: {error}") from error
+    if keep_lenses and intrinsics:
+        raise GazeError("--intrinsics measures the lenses, and --keep-lenses keeps them; give one")
     file = RigFile(rig)
-    views = BoardViews(file.rig, Board(columns, rows, square_mm, marker_share, dictionary, legacy=legacy))
+    held = Board(columns, rows, square_mm, marker_share, dictionary, legacy=legacy, two_sided=two_sided)
+    views = BoardViews(file.rig, held, keep_lenses)
     add_lens_views(views, intrinsics or [])
     if recording:
         for frames in recorded_frame_sets(recording, file.rig):
@@ -119,6 +124,10 @@ def screens(
     if pattern and (thickness_mm or square_mm != Board.square_mm):
         raise GazeError("--thickness-mm and --square-mm describe the sheet; leave them out with --pattern")
     file, sheet = RigFile(rig), Target.sheet(Board(square_mm=square_mm), thickness_mm)
+    if unmeasured := [camera.name for camera in file.rig.cameras if not camera.distortion]:
+        raise GazeError(
+            f'{rig}: camera "{unmeasured[0]}" has no distortion, so is not measured; run `calibrate cameras`'
+        )
     chosen = [_screen(file.rig, number) for number in dict.fromkeys(screen)] if screen else file.rig.screens
     steps = [MirrorViews(each, Target.pattern(file.rig, each) if pattern else sheet) for each in chosen]
     folders = {each.number: screen_folder(recording, each.number) for each in chosen} if recording else {}

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from cockpit_gaze.calibration.cockpit.coverage import PLENTY, BoardViews
+from cockpit_gaze.calibration.cockpit.coverage import BoardViews
 from cockpit_gaze.calibration.cockpit.screens import GOOD_SPREAD_MM, MirrorViews, ScreenFit, lamps_in
 from cockpit_gaze.capture import FrameSet, live_frame_sets
 from cockpit_gaze.cli.cockpit_tables import coverage_table
@@ -60,7 +60,7 @@ class Guide(ExitStack):
         instruction = "Sit in the seat, and move the board slowly through each camera's picture, tilting it each way."
         for frames in self.step(instruction, seconds):
             views.look(frames)
-            lacks = views.lacks(PLENTY)
+            lacks = views.lacks(views.plenty)
             self._status.update(coverage_table(views, lacks | dict(frames.faults)), refresh=True)
             if not lacks or len(views.moments) >= MAX_MOMENTS:
                 break

@@ -39,7 +39,7 @@ def show_cameras(views: BoardViews, fits: Mapping[str, CameraFit]) -> None:
             f"{own.cells.mean():.0%}",
             f"{fit.rms_px:.2f} px",
             f"{fit.left_out} of {fit.corners}",
-            f"{fit.view.focal_px[0]:.0f} ± {fit.focal_spread_px:.1f} px",
+            "kept" if views.keep_lenses else f"{fit.view.focal_px[0]:.0f} ± {fit.focal_spread_px:.1f} px",
             f"{fit.position_spread_mm:.1f} mm, {fit.turn_spread_deg:.2f}°" if fit.position_spread_mm else "reference",
             f"{math.dist(fit.view.position_mm, camera.position_mm):.0f} mm",
         ])  # fmt: skip

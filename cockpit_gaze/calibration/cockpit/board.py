@@ -26,6 +26,7 @@ class Board:
     dictionary: str = "4X4_1000"
     first_id: int = 0
     legacy: bool = False  # OpenCV before 4.6 began an even number of rows with a white square
+    two_sided: bool = False  # its back is its mirror image, corner for corner
 
     def __post_init__(self) -> None:
         if not (min(self.columns, self.rows) >= 4 and max(self.columns, self.rows) <= MAX_SQUARES):

@@ -31,7 +31,7 @@ class Bundle:
         return np.sqrt(np.abs(self.fit.covariance.diagonal()))[PER_CAMERA * place :][:PER_CAMERA]
 
 
-def adjusted(views: Mapping[str, View], moments: Sequence[Moment]) -> Bundle:
+def adjusted(views: Mapping[str, View], moments: Sequence[Moment], keep_lenses: bool = False) -> Bundle:
     """From rough views. The first camera stays where it is."""
     boards = [board_pose(views, moment) for moment in moments]
     start = np.concatenate([*map(parameters, views.values()), *boards])
@@ -45,6 +45,9 @@ def adjusted(views: Mapping[str, View], moments: Sequence[Moment]) -> Bundle:
     usual, spreads = start.copy(), np.full(len(start), FREE)
     for place, view in enumerate(views.values()):
         lens = slice(PER_CAMERA * place + 1, PER_CAMERA * place + DISTORTION.stop)
+        if keep_lenses:
+            spreads[lens.start - 1 : lens.stop] = FIXED
+            continue
         usual[lens] = 1, *(np.array(view.size_px) - 1) / 2, *np.zeros(5)
         spreads[lens] = ASPECT_SPREAD, *np.array(view.size_px) / 4, *DISTORTION_SPREADS
     spreads[TURN.start : POSITION.stop] = FIXED

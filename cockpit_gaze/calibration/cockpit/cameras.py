@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from cockpit_gaze.calibration.cockpit.bundle import FOCAL, POSITION, TURN, Bundle, Moment, adjusted, miss_px
-from cockpit_gaze.calibration.cockpit.coverage import LEAST, BoardViews
+from cockpit_gaze.calibration.cockpit.coverage import BoardViews, Coverage
 from cockpit_gaze.calibration.cockpit.fitting import rms
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Rig, View
@@ -37,17 +37,14 @@ class CameraFit:
 
 def calibrate_cameras(views: BoardViews) -> dict[str, CameraFit]:
     """In the rig's order, and as near to where the rig has them as a rigid move can bring them."""
-    if lacks := views.lacks(LEAST):
+    if lacks := views.lacks(views.least):
         raise GazeError("; ".join(f'camera "{name}" {lack}' for name, lack in list(lacks.items())[:3]))
     rough: dict[str, View] = {}
     for name, _ in views.chain():
         own = views.coverage[name]
-        lens = adjusted({name: own.camera.view}, [{name: corners} for corners in _some(own.views)])
-        _refuse_a_misfit(name, lens, 0, "check that the board is flat and sharp, and is the one that the options name")
-        rough[name] = (
-            _tied(name, lens.views[name], rough, views.shared(name, set(rough))) if rough else lens.views[name]
-        )
-    bundle = adjusted(rough, views.moments)
+        lens = own.camera.view if views.keep_lenses else _lens(own)
+        rough[name] = _tied(name, lens, rough, views.shared(name, set(rough))) if rough else lens
+    bundle = adjusted(rough, views.moments, views.keep_lenses)
     placed = _placed(bundle.views, views.rig)
     return {name: _checked(name, bundle, placed[name]) for name in views.coverage}
 
@@ -70,6 +67,13 @@ def rigid_move(points_mm: Array, onto_mm: Array) -> tuple[Array, Array]:
 
 def _some(items: Sequence[Item]) -> Sequence[Item]:
     return items[:: math.ceil(len(items) / FOR_A_GUESS)]
+
+
+def _lens(own: Coverage) -> View:
+    name = own.camera.name
+    alone = adjusted({name: own.camera.view}, [{name: corners} for corners in _some(own.views)])
+    _refuse_a_misfit(name, alone, 0, "check that the board is flat and sharp, and is the one that the options name")
+    return alone.views[name]
 
 
 def _tied(name: str, lens: View, known: Mapping[str, View], shared: Sequence[Moment]) -> View:

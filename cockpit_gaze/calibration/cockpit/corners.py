@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Self
 
 import cv2
@@ -49,8 +50,8 @@ class CornerFinder:
     """A board that is seen directly may have black and white exchanged. The way that last worked is tried first."""
 
     def __init__(self, board: Board, *, mirrored: bool = False) -> None:
-        self._board, self._mirrored = board, mirrored
-        self._inversions = [False] if mirrored else [False, True]
+        self._board, flips = board, (False, True) if board.two_sided else (mirrored,)
+        self._ways = list(product(flips, (False,) if mirrored else (False, True)))
         reading = cv2.aruco.DetectorParameters()  # only the middle of each bit, which survives blur
         reading.perspectiveRemovePixelPerCell, reading.perspectiveRemoveIgnoredMarginPerCell = 8, 0.25
         naming = cv2.aruco.CharucoParameters()
@@ -59,12 +60,12 @@ class CornerFinder:
 
     def find(self, image: Array) -> Corners | None:
         smooth = cv2.GaussianBlur(image, (3, 3), 0.7)  # noise makes contours, which triple the search's time
-        facing = cv2.flip(smooth, 1) if self._mirrored else smooth
-        for inverted in self._inversions:
+        for flipped, inverted in self._ways:
+            facing = cv2.flip(smooth, 1) if flipped else smooth
             found, numbers, _, _ = self._detector.detectBoard(cv2.bitwise_not(facing) if inverted else facing)
             if numbers is not None and (corners := self._refined(facing, found, numbers)):
-                self._inversions.sort(key=lambda each: each != inverted)
-                if self._mirrored:
+                self._ways.sort(key=(flipped, inverted).__ne__)
+                if flipped:
                     corners.pixels[:, 0] = image.shape[1] - 1 - corners.pixels[:, 0]
                 return corners
         return None

@@ -11,6 +11,7 @@ from cockpit_gaze.calibration.cockpit.board import Board
 from cockpit_gaze.calibration.cockpit.bundle import Moment
 from cockpit_gaze.calibration.cockpit.corners import CornerFinder, Corners
 from cockpit_gaze.capture import FrameSet
+from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Camera, Rig
 from cockpit_gaze.rig.geometry import unit
 
@@ -27,6 +28,7 @@ class Needs:
 
 
 LEAST, PLENTY = Needs(8, 0.25, 5.0, 3), Needs(40, 0.7, 15.0, 15)
+LEAST_FOR_POSES, PLENTY_FOR_POSES = Needs(5, 0.0, 0.0, 5), Needs(20, 0.0, 10.0, 20)
 
 
 @dataclass(eq=False)
@@ -41,6 +43,9 @@ class Coverage:
     def add(self, corners: Corners) -> None:
         self.views.append(corners)
         self.normals.append(corners.pose(self.camera.view)[0][:, 2])
+        left, top, width, height = self.camera.region_px
+        spans = (top, top + height), (left, left + width)
+        self.cells |= np.histogram2d(corners.pixels[:, 1], corners.pixels[:, 0], (ROWS, COLUMNS), spans)[0] > 0
         outline = cv2.convexHull(corners.pixels.astype(np.float32))
         for row, column in np.argwhere(~self.cells):
             self.cells[row, column] = cv2.pointPolygonTest(outline, self._middle_px(row, column).tolist(), False) >= 0
@@ -83,7 +88,16 @@ class Coverage:
 class BoardViews:
     """The moments at which the board was somewhere new."""
 
-    def __init__(self, rig: Rig, board: Board) -> None:
+    def __init__(self, rig: Rig, board: Board, keep_lenses: bool = False) -> None:
+        if keep_lenses and len(rig.cameras) == 1:
+            raise GazeError("the rig has one camera, so there is nothing to measure but its lens")
+        for camera in rig.cameras if keep_lenses else []:
+            if not camera.distortion or any(camera.distortion[5:]):
+                raise GazeError(
+                    f'camera "{camera.name}" has no measured lens to keep, with a distortion of 4 or 5 numbers'
+                )
+        self.keep_lenses = keep_lenses
+        self.least, self.plenty = (LEAST_FOR_POSES, PLENTY_FOR_POSES) if keep_lenses else (LEAST, PLENTY)
         self.rig, self.coverage = rig, {camera.name: Coverage(camera) for camera in rig.cameras}
         self.moments: list[Moment] = []
         self._finders = {camera.name: CornerFinder(board) for camera in rig.cameras}

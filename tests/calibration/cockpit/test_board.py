@@ -40,6 +40,8 @@ def test_inverted_and_mirrored_boards_give_the_same_corners():
     mirrored = CornerFinder(Board(), mirrored=True).find(SHEET[:, ::-1].copy()).pixels
     assert mirrored == pytest.approx(plain * [-1, 1] + [SHEET.shape[1] - 1, 0], abs=0.01)
     assert CornerFinder(Board(), mirrored=True).find(SHEET) is None
+    assert CornerFinder(Board()).find(~SHEET[:, ::-1]) is None
+    assert CornerFinder(Board(two_sided=True)).find(~SHEET[:, ::-1]).pixels == pytest.approx(mirrored, abs=0.01)
 
 
 @pytest.mark.parametrize(

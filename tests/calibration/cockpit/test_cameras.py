@@ -125,3 +125,18 @@ def test_cameras_that_expose_apart_are_tied_only_by_a_board_that_is_still():
         views.look(FrameSet(number, times_ns["centre"], images, times_ns=times_ns))
         shared.append(sum(len(moment) > 1 for moment in views.moments))
     assert shared == [0, 0, 1]
+
+
+def test_known_lenses_are_kept_and_need_only_a_few_views():
+    lenses = {
+        n: each.model_dump(include={"focal_px", "centre_px", "distortion"}) for n, each in enumerate(TRUTH.cameras)
+    }
+    known = Changes(cameras=lenses).applied(ROUGH)
+    views = BoardViews(known, BOARD, keep_lenses=True)
+    for moment in held([(x, y, 0) for x in (-30, 0, 30) for y in (-20, 20)], Angles(0, -17).direction()):
+        views.add(moment)
+    rig = camera_changes(calibrate_cameras(views)).applied(known)
+    assert errors(rig, TRUTH)["camera_mm"] < 0.5
+    assert {n: each.model_dump(include=set(lenses[n])) for n, each in enumerate(rig.cameras)} == lenses
+    with pytest.raises(GazeError, match='"left" has no measured lens to keep'):
+        BoardViews(ROUGH, BOARD, keep_lenses=True)

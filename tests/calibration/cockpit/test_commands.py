@@ -50,6 +50,9 @@ def test_a_rough_rig_is_brought_to_the_truth_and_keeps_all_else(command, scene, 
     lenses = write_footage(tmp_path / "lenses", inverted[6:])
     refused = command("calibrate", "cameras", "--rig", rig, "--recording", tmp_path / "board")
     assert "of 8 different views" in refused.stderr
+    assert (
+        "run `calibrate cameras`" in command("calibrate", "screens", "--rig", rig, "--recording", mirror_views).stderr
+    )
     assert sorted(path.name for path in tmp_path.glob("*.toml")) == [rig.name]
     write_footage(tmp_path / "board", inverted[:18])
 
