@@ -66,10 +66,10 @@ class Guard:
 
     def arm(self, now_s: float) -> Stop | None:
         """Returns what stands in the way."""
-        fault = self._fault(now_s)
-        if fault is None:
-            self.armed, self._fault_from_s = True, math.inf
-        return fault
+        if fault := self._fault(now_s):
+            return self._hold(fault, now_s).stop
+        self.armed, self._fault_from_s = True, math.inf
+        return None
 
     def check(self, proposal: Proposal | None, now_s: float) -> Verdict:
         fault = self._fault(now_s)

@@ -33,7 +33,8 @@ def surveyed(chair: Chair, scan: Scan, odometry: Pose, before: Surroundings | No
     ranges_m = _bridged(scan, chair.no_echo_is_clear)
     if ranges_m is None:
         return None
-    seen_m = chair.laser_m + (ranges_m * np.exp(1j * scan.bearings_rad))[np.isfinite(ranges_m)]
+    met = np.isfinite(ranges_m)
+    seen_m = chair.laser_m + ranges_m[met] * np.exp(1j * scan.bearings_rad[met])
     old_m = odometry.local(before.points_m) if before else np.empty(0, complex)
     old_m = old_m[np.abs(old_m) < KEPT_WITHIN_M]
     bearings_rad = np.angle(old_m - chair.laser_m)

@@ -137,7 +137,7 @@ def run_trial(
         chair, steering, lambda: stage.time_s, (coach, Localiser(course.floor, course.start)) if coach else None
     )
     moments, sent, least_m = list[Moment](), STILL, world.clearance_m
-    while least_m > 0 and not (stage.finished or stage.late or _stuck(moments)):
+    while not (moments and (least_m <= 0 or stage.finished or stage.late or _stuck(moments))):
         stage.step(sent, chain)
         if not chain.armed:
             chain.arm()

@@ -1,0 +1,150 @@
+"""The real-time chain between a scripted gaze service and the emulators, and the faults that can be put into it."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+
+from cockpit_gaze.clients import GazeClient
+from cockpit_gaze.clients.wheelchair.chain import Chain
+from cockpit_gaze.clients.wheelchair.chair import Chair
+from cockpit_gaze.clients.wheelchair.devices.hokuyo import open_hokuyo
+from cockpit_gaze.clients.wheelchair.devices.whill import open_whill
+from cockpit_gaze.clients.wheelchair.driving import drive
+from cockpit_gaze.clients.wheelchair.intention.steering import GazeSteering
+from cockpit_gaze.clients.wheelchair.safety.stops import Stop
+from cockpit_gaze.clients.wheelchair.senses import now_s
+from tests.clients.wheelchair import emulators
+from tests.clients.wheelchair.scripted import Gaze
+from tests.service import until
+
+
+class Bench:
+    def __init__(self, gaze, whill, hokuyo):
+        self.gaze, self.whill, self.hokuyo, self.quit = gaze, whill, hokuyo, threading.Event()
+        self.chain = Chain(Chair(), GazeSteering(Chair()), now_s)
+        self.driving = None
+
+    def get_moving(self):
+        """A busy machine may stop and disarm the chair, so it is armed for as long as it takes."""
+        until(lambda: self.driving.done() or (self.chain.arm() is None and self.whill.stick[0] > 0))
+        assert not self.driving.done(), self.driving.result()
+
+    def stopped_s(self, after_s):
+        return until(
+            lambda: next((each[0] for each in self.whill.sticks if each[0] > after_s and each[1:] == (0, 0)), 0)
+        )
+
+
+@contextmanager
+def driven(bench, address):
+    with ExitStack() as stack:
+        client = stack.enter_context(GazeClient(address, reconnect_s=0))
+        laser = stack.enter_context(open_hokuyo(bench.hokuyo.path))
+
+        def run():
+            with open_whill(bench.whill.path, Chair()) as whill:
+                drive(bench.chain, whill, laser, client, bench.quit)
+
+        bench.driving = stack.enter_context(ThreadPoolExecutor(1)).submit(run)
+        stack.callback(bench.quit.set)
+        yield bench
+
+
+@contextmanager
+def moving():
+    with Gaze() as gaze, emulators.Whill() as whill, emulators.Hokuyo() as hokuyo:  # noqa: SIM117
+        with driven(Bench(gaze, whill, hokuyo), gaze.address) as bench:
+            bench.get_moving()
+            yield bench
+
+
+# Each fault starts at once, and gives a function for its deadline, to be asked after the stop.
+
+
+def gaze_status(status, limit_s):
+    def inject(bench):
+        bench.gaze.status = status
+        return lambda: bench.gaze.valid_s + limit_s
+
+    return inject
+
+
+def look_down(bench):
+    bench.gaze.pitch_deg = -25.0
+    return lambda: bench.gaze.down_s
+
+
+def lose_server(bench):
+    time_s = now_s()
+    bench.gaze.server.stop(None)
+    return lambda: time_s
+
+
+def silence(name):
+    def inject(bench):
+        getattr(bench, name).mute = True
+        return lambda: getattr(bench, name).reported_s + 0.25
+
+    return inject
+
+
+def spoil_scans(spoil):
+    def inject(bench):
+        times_s = []
+        bench.hokuyo.spoil = lambda reply: (spoil(reply), times_s.append(now_s()))[0]
+        return lambda: times_s[0]
+
+    return inject
+
+
+def ahead(value):
+    values = [3000] * 300 + [value] * 80 + [3000] * 302
+    return spoil_scans(lambda _: emulators.scan_reply(values, round(1000 * now_s()) % 2**24))
+
+
+def chair_error(bench):
+    time_s, bench.whill.error = now_s(), 36
+    return lambda: time_s + bench.whill.period_s
+
+
+def break_planner(hangs):
+    def inject(bench):
+        times_s = []
+
+        def stick(*_):
+            times_s.append(now_s())
+            if hangs:
+                bench.quit.wait()
+            raise ArithmeticError("the planner's own fault")
+
+        bench.chain.steering.stick = stick
+        return lambda: times_s[0] + (0.25 - 0.1) * hangs  # its last command was a step older
+
+    return inject
+
+
+def unplug_laser(bench):
+    with suppress(OSError):
+        bench.hokuyo.unplug()
+    time_s = now_s()
+    return lambda: time_s
+
+
+FAULTS = {
+    "stale gaze": (gaze_status(None, 0.3), Stop.GAZE_LOST),
+    "no face": (gaze_status("NO_FACE", 0.3), Stop.GAZE_LOST),
+    "eyes hidden": (gaze_status("EYES_HIDDEN", 0.3), Stop.GAZE_LOST),
+    "eyes shut": (gaze_status("EYES_CLOSED", 0.7), Stop.EYES_SHUT),
+    "look down": (look_down, Stop.LOOK_DOWN),
+    "lost server": (lose_server, Stop.SERVER_LOST),
+    "stale scan": (silence("hokuyo"), Stop.SCAN_STALE),
+    "laser's fault status": (spoil_scans(lambda reply: reply[:16] + emulators.summed(b"50") + b"\n"), Stop.SCAN_FAULTY),
+    "damaged scan": (spoil_scans(lambda reply: reply[:99] + bytes([reply[99] ^ 1]) + reply[100:]), Stop.SCAN_FAULTY),
+    "blind ahead": (ahead(0), Stop.SCAN_FAULTY),
+    "laser unplugged": (unplug_laser, Stop.SCAN_FAULTY),
+    "obstacle": (ahead(200), Stop.OBSTACLE),
+    "silent chair": (silence("whill"), Stop.CHAIR),
+    "chair's error": (chair_error, Stop.CHAIR),
+    "hung planner": (break_planner(hangs=True), Stop.PLANNER),
+    "crashed planner": (break_planner(hangs=False), Stop.PLANNER),
+}

@@ -1,0 +1,168 @@
+import math
+import socket
+import struct
+from contextlib import closing
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from whill import ComWHILL
+
+from cockpit_gaze.clients.wheelchair.chair import Chair
+from cockpit_gaze.clients.wheelchair.devices import scip, whill, whill_frames
+from cockpit_gaze.clients.wheelchair.devices.hokuyo import open_hokuyo
+from cockpit_gaze.clients.wheelchair.devices.outside_pose import OutsidePose
+from cockpit_gaze.clients.wheelchair.devices.whill import open_whill
+from cockpit_gaze.clients.wheelchair.motion import Pose, Stick, Velocity
+from cockpit_gaze.errors import GazeError
+from tests.clients.wheelchair import emulators
+from tests.service import until
+
+cuts = st.lists(st.integers(0, 2500), max_size=8)
+scans = st.lists(st.integers(0, 2**18 - 1), min_size=1, max_size=50)
+states = st.builds(emulators.whill_state, st.tuples(*[st.integers(-100, 100)] * 2), *[st.floats(-2, 2)] * 4)
+
+
+def fed(parser, data, cuts):
+    edges = [0, *sorted(cut % (len(data) + 1) for cut in cuts), len(data)]
+    return [each for first, end in pairwise(edges) for each in parser.feed(data[first:end])]
+
+
+def test_our_frames_are_those_of_the_makers_package():
+    with emulators.Whill() as chair, closing((theirs := ComWHILL(chair.path)).com):
+        ours = b""
+        for front, side in [(0, 0), (50, -20), (100, 100), (-100, -100), (1, -81)]:
+            theirs.send_joystick(front, side)
+            ours += whill_frames.joystick(Stick(front / 100, side / 100))
+        theirs.set_speed_profile(4, 18, 24, 160, 8, 24, 80, 14, 48, 160)
+        theirs.start_data_stream(300, 1, 4)
+        theirs.release_joystick()
+        theirs.send_command([2, 1])
+        ours += whill_frames.speed_profile(bytes([18, 24, 160, 8, 24, 80, 14, 48, 160]))
+        ours += whill_frames.start_data(1, 300) + whill_frames.HAND_BACK + whill_frames.POWER_ON
+        until(lambda: len(chair.received) >= len(ours))
+        assert chair.received == ours
+
+
+def test_we_read_a_state_as_the_makers_package_does():
+    frame = emulators.whill_state((35, -70), 1.5, -0.25, 0.4, 0.2, error=9)
+    with emulators.Whill() as chair, closing((theirs := ComWHILL(chair.path)).com):
+        chair.write(frame)
+        until(theirs.refresh)
+    (ours,) = map(whill_frames.State.of, whill_frames.Parser().feed(frame))
+    assert (ours.stick, theirs.joy) == (Stick(0.35, -0.7), {"front": 35, "side": -70})
+    assert (ours.battery_percent, ours.error, ours.powered) == (theirs.battery["level"], theirs.error_code, True)
+    assert theirs.right_motor == pytest.approx({"angle": ours.right_rad, "speed": 3.6 * ours.right_m_s})
+    assert theirs.left_motor == pytest.approx({"angle": -ours.left_rad, "speed": -3.6 * ours.left_m_s})
+
+
+@given(st.floats(), st.floats())
+def test_no_number_wraps_round_to_the_other_direction(front, right):
+    sent = struct.unpack("bb", whill_frames.joystick(Stick(front, right))[4:6])
+    assert all(
+        value == 0 or (abs(value) <= 100 and value * asked > 0)
+        for value, asked in zip(sent, (front, right), strict=True)
+    )
+
+
+@given(st.lists(st.tuples(st.binary(max_size=12), states), max_size=5), cuts)
+def test_the_chairs_frames_are_found_among_noise_however_they_are_cut(parts, cuts):
+    data = b"".join(noise + frame for noise, frame in parts) + bytes(40)
+    assert fed(whill_frames.Parser(), data, cuts) == [frame[2:-1] for _, frame in parts]
+
+
+@given(states, st.integers(0, 32), st.integers(1, 255))
+def test_a_damaged_frame_is_dropped_and_the_next_is_read(frame, place, flip):
+    damaged = frame[:place] + bytes([frame[place] ^ flip]) + frame[place + 1 :]
+    assert whill_frames.Parser().feed(damaged + frame) == [frame[2:-1]]
+
+
+@given(st.lists(st.tuples(scans, st.integers(0, 2**24 - 1)), max_size=3), cuts)
+def test_scans_are_decoded_however_they_are_cut(sent, cuts):
+    replies = fed(scip.Parser(), b"".join(emulators.scan_reply(*each) for each in sent), cuts)
+    found = [reply.scan(len(values)) for reply, (values, _) in zip(replies, sent, strict=True)]
+    assert [(values.tolist(), clock_ms) for clock_ms, values in found] == sent
+
+
+@given(scans, st.integers(0, 999), st.integers(0, 255))
+def test_a_damaged_scan_never_gives_other_distances(values, place, byte):
+    reply = bytearray(emulators.scan_reply(values))
+    reply[place % len(reply)] = byte
+    for found in filter(None, (each.scan(len(values)) for each in scip.Parser().feed(bytes(reply)))):
+        assert found[1].tolist() == values
+
+
+@given(st.lists(st.sampled_from([b"\n", b"\n\n", b"99b", b"PP", b"\xaf\x1f\x01", b";"]) | st.binary(max_size=40)))
+def test_noise_breaks_neither_parser(parts):
+    laser, chair = scip.Parser(), whill_frames.Parser()
+    for part in parts:
+        assert all(reply.scan(682) is None and isinstance(reply.parameters, dict) for reply in laser.feed(part))
+        assert all(len(payload) in (1, 11, 30) for payload in chair.feed(part))
+
+
+def test_the_chair_is_slowed_driven_followed_and_handed_back():
+    with emulators.Whill() as chair:
+        with open_whill(chair.path, Chair()) as driver:
+            assert (chair.profile[0], chair.profile[6]) == (18, 14)  # 1.8 and 1.4 km/h
+            assert emulators.tty.tcgetattr(chair.slave)[2] & emulators.tty.CSTOPB
+            until(driver.read)
+
+            def rolled():
+                driver.send(Velocity(0.5, 0.2))
+                return (
+                    (wheels := driver.read())
+                    and wheels.odometry.position_m.real > 0.6
+                    and wheels.velocity.speed_m_s
+                    and wheels
+                )
+
+            wheels = until(rolled)  # by when a wheel's angle has wrapped
+            assert chair.sticks[-1][1:] == (100, -26)
+            assert (wheels.velocity.speed_m_s, wheels.velocity.left_rad_s) == pytest.approx((0.5, 0.2), abs=0.01)
+            assert wheels.odometry.heading_rad == pytest.approx(0.408 * abs(wheels.odometry.position_m), abs=0.02)
+        until(lambda: chair.rider_has_joystick)
+        assert chair.sticks[-1][1:] == (0, 0)
+
+
+def test_a_chair_that_would_be_fast_is_not_driven(monkeypatch):
+    monkeypatch.setattr(whill, "TRIES", 8)
+    with emulators.Whill() as chair:
+        chair.takes_profile = False
+        with pytest.raises(GazeError, match="does not take the slow speed profile"), open_whill(chair.path, Chair()):
+            pass
+        assert not chair.sticks
+
+
+def test_a_missing_port_is_named(tmp_path):
+    with pytest.raises(GazeError, match="none: the laser cannot be opened"), open_hokuyo(str(tmp_path / "none")):
+        pass
+
+
+def test_the_laser_is_switched_to_scip_2_read_and_put_out():
+    with emulators.Hokuyo() as laser:
+        laser.values = lambda: [0, 7, 19, 20, 5601] + [1234] * 677
+        with open_hokuyo(laser.path) as driver:
+            scan = until(driver.read)[0]
+        until(lambda: not laser.scanning)
+    np.testing.assert_equal(scan.ranges_m[:6], [np.nan, np.nan, np.nan, 0.02, np.nan, 1.234])
+    assert np.flatnonzero(scan.no_echo).tolist() == [0]
+    assert np.degrees(scan.bearings_rad[[0, 340, -1]]) == pytest.approx([-119.5, 0, 119.9], abs=0.05)
+
+
+def test_a_repeated_scan_gets_no_younger():
+    with emulators.Hokuyo() as laser:
+        laser.spoil = lambda _: emulators.scan_reply([1000] * 682, 5)
+        with open_hokuyo(laser.path) as driver:
+            assert until(driver.read)[0].time_s == until(driver.read)[0].time_s
+
+
+def test_an_outside_pose_is_carried_on_by_odometry_until_it_is_stale():
+    with closing(OutsidePose(0)) as outside, socket.socket(type=socket.SOCK_DGRAM) as sender:
+        assert outside.locate(Pose(), None, 0) is None
+        for datagram in (b"short", struct.pack("<3d", math.nan, 0, 0), struct.pack("<3d", 1, 2, math.pi / 2)):
+            sender.sendto(datagram, ("127.0.0.1", outside.port))
+        assert until(lambda: outside.locate(Pose(), None, 1)) == Pose(1 + 2j, math.pi / 2)
+        assert outside.locate(Pose(0.1), None, 1.2).position_m == pytest.approx(1 + 2.1j)
+        assert outside.locate(Pose(0.1), None, 1.6) is None
