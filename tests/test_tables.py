@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from contextlib import suppress
 
 import numpy as np
@@ -84,9 +86,9 @@ def test_a_distant_cell_shows_that_commas_are_decimal(tmp_path):
     assert columns(tmp_path, "frame;x_px\n" + "0;1,728\n" * 2000 + "1;0,5\n").numbers["x_px"][0] == 1.728
 
 
-@pytest.mark.parametrize("end", ["1", "1,-", "1,2"])
+@pytest.mark.parametrize("end", ["1", "1,-", "1,2", "1,2\n", "1,2,", "1,2,ro"])
 def test_a_row_that_is_cut_off_is_left_out_and_reported(tmp_path, end):
-    table = columns(tmp_path, "frame,x_px,note\n0,25,a\n" + end)
+    table = columns(tmp_path, "frame,x_px,note\n0,25,road\n" + end, optional=["note"], texts=["note"])
     assert (table.numbers["x_px"].tolist(), table.cut_off) == ([25], True)
 
 
@@ -121,3 +123,17 @@ def test_both_readers_agree_on_what_both_accept(tmp_path_factory, rows):
     with suppress(GazeError):
         found = columns(tmp_path_factory.getbasetemp(), text).numbers
         assert read(tmp_path_factory.getbasetemp(), text) == list(zip(found["frame"], found["x_px"], strict=True))
+
+
+@pytest.mark.parametrize(
+    ("end", "found"), [("-", ([25], True, False)), ("2", ([25, 2], False, True)), ("2\n", ([25, 2], False, False))]
+)
+def test_a_last_number_without_a_line_end(tmp_path, end, found):
+    table = columns(tmp_path, "frame,x_px\n0,25\n1," + end)
+    assert (table.numbers["x_px"].tolist(), table.cut_off, table.open_ended) == found
+
+
+def test_importing_the_package_needs_no_numpy():
+    subprocess.run(
+        [sys.executable, "-c", "import sys, cockpit_gaze.tables; assert 'numpy' not in sys.modules"], check=True
+    )

@@ -37,13 +37,16 @@ def baseline(
     out: Out,
     resolution: Annotated[float, typer.Option(metavar="DEG", min=0.001, max=10, help="Of the wheel's sensor.")] = 0.1,
 ) -> None:
-    """Take a driver's baseline from a drive without any other task."""
+    """Take a driver's baseline from a calm drive. Its intervals of load and of tasks are left out."""
     from cockpit_gaze.clients.driver_load.drive_file import DriveFile
+    from cockpit_gaze.clients.driver_load.intervals import read_intervals
     from cockpit_gaze.clients.driver_load.measures import baseline_of
 
     file = DriveFile.load(drive).model_copy(update={"baseline": None})
     options.refuse_to_overwrite([drive], out)
-    found = baseline_of(options.read(file, out), file.road, resolution)
+    logs = options.read(file, out)
+    busy = [each for path in (file.cognition, file.tasks) if path for each in read_intervals(path, logs.span_s)]
+    found = baseline_of(logs, file.road, resolution, busy)
     found.save(out)
     alpha = f"alpha {found.alpha_deg:.2f}°" if found.alpha_deg else "no alpha, which needs the wheel at over 5 Hz"
     typer.echo(f"{out}: {alpha}, and {len(found.usual)} usual values")
@@ -53,7 +56,7 @@ def features(drive: DriveArgument, out: Out, every: options.Every = 1.0) -> None
     """Write a drive's features and labels, as training sees them, to a CSV file."""
     from cockpit_gaze.clients.driver_load.writing import write_columns
 
-    examples, _ = load_training.examples_in([drive], every, out)
+    examples, _ = load_training.examples_in([drive], every, out, for_a_model=False)
     columns = {"time_s": examples.time_s, "cognition": examples.cognition} | examples.features
     typer.echo(f"{out}: {write_columns(out, list(columns), [columns]):,} rows of {len(examples.features)} features")
 

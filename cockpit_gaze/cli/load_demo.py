@@ -63,8 +63,8 @@ def demo(
 
 def _simulate(number: int, folder: Path) -> Path:
     from cockpit_gaze.clients.driver_load.measures import baseline_of
+    from cockpit_gaze.clients.driver_load.recording import DriveRecorder
     from cockpit_gaze.clients.driver_load.simulated import COGNITION, TASKS, SimulatedDriver
-    from cockpit_gaze.clients.driver_load.writing import DriveRecorder
 
     files = {"baseline": "baseline.json", "cognition": "cognition.csv", "tasks": "tasks.csv"}
     with DriveRecorder(folder, driver=str(number), simulated=True, **files) as recorder:

@@ -54,11 +54,12 @@ def monitor(
     """Judge load and attention live, print each change, and serve the readings over gRPC until Ctrl-C."""
     from cockpit_gaze.clients import GazeClient
     from cockpit_gaze.clients.driver_load.drive_file import DriveFile
-    from cockpit_gaze.clients.driver_load.feeds import GazeFeed, ReplayFeed
+    from cockpit_gaze.clients.driver_load.feeds import ReplayFeed
+    from cockpit_gaze.clients.driver_load.gaze_feed import GazeFeed
     from cockpit_gaze.clients.driver_load.model import LoadModel
     from cockpit_gaze.clients.driver_load.monitor import Monitor
+    from cockpit_gaze.clients.driver_load.recording import DriveRecorder
     from cockpit_gaze.clients.driver_load.service import LoadServer
-    from cockpit_gaze.clients.driver_load.writing import DriveRecorder
 
     if sum(map(bool, (bus, udp, replay))) > 1 or not (gaze or bus or udp or replay):
         raise GazeError("the monitor takes the gaze service with --bus or --udp, any one of the three, or --replay")

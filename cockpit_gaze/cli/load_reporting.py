@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from cockpit_gaze.cli import load_options as options
+from cockpit_gaze.clients.driver_load.assessed import Assessed
 from cockpit_gaze.clients.driver_load.attention import Limits
 from cockpit_gaze.clients.driver_load.drive_file import DriveFile
 from cockpit_gaze.clients.driver_load.intervals import read_intervals
 from cockpit_gaze.clients.driver_load.model import LoadModel
-from cockpit_gaze.clients.driver_load.report import Assessed, LoadReport
+from cockpit_gaze.clients.driver_load.report import LoadReport
 from cockpit_gaze.clients.driver_load.writing import write_readings
 
 

@@ -107,7 +107,7 @@ def _line(title: str, cells: Sequence[str]) -> None:
 
 
 def examples_in(
-    paths: Sequence[Path], every_s: float, out: Path | None, labels: Sequence[Label] = ()
+    paths: Sequence[Path], every_s: float, out: Path | None, labels: Sequence[Label] = (), for_a_model: bool = True
 ) -> tuple["Examples", bool]:
     """With whether any of the drives is simulated."""
     from cockpit_gaze.clients.driver_load.drive_file import DriveFile
@@ -117,19 +117,27 @@ def examples_in(
 
     options.refuse_to_overwrite(paths, out)
     files, parts = {str(path): DriveFile.load(path) for path in paths}, []
-    if len({tuple(path.resolve() for path in file.paths) for file in files.values()}) < len(paths):
-        raise GazeError("one drive is given twice, so a model would be tested on what it was taught")
     if Label.COGNITION in labels and not any(file.cognition for file in files.values()):
         raise GazeError("no drive names an interval file as `cognition`; add one, or pass --label entropy")
     for key in ("driver", "baseline"):
         if 0 < len(without := [name for name, file in files.items() if not getattr(file, key)]) < len(files):
             raise GazeError(f"{without[0]}: names no {key}, but other drives do; name one in all of them, or in none")
-    for name, file in files.items():
-        drive = options.read(file, out)
+    baselines, names = {name: file.read_baseline() for name, file in files.items()}, dict[str, str]()
+    for name in map(str, paths):
+        drive = options.read(file := files[name], out)
+        if (digest := drive.digest) in names:
+            raise GazeError(
+                f"{name}: has the same logs as {names[digest]}, and a drive given twice would be tested on itself"
+            )
+        if for_a_model and digest in (each.drive for each in baselines.values() if each):
+            raise GazeError(
+                f"{name}: gave a baseline, which would flatter a model; leave it out, or use another baseline"
+            )
+        names[digest] = name
         if "speed_m_s" not in drive.signals:
             raise GazeError(f"{name}: has no speed, so its stops cannot be left out")
         cognition = read_intervals(file.cognition, drive.span_s) if file.cognition else None
         with options.busy(f"Measuring {name}"):
-            features = Measurer(file.read_baseline(), file.road).whole(drive, every_s)
+            features = Measurer(baselines[name], file.road).whole(drive, every_s)
         parts.append(Examples.of(features, cognition, (file.driver or "driver").strip().casefold(), name))
     return Examples.joined(parts), any(file.simulated for file in files.values())

@@ -12,6 +12,7 @@ from cockpit_gaze.rig import Array
 
 ACCUMULATING_S = 30
 PERCLOS_S = CONTEXT_S
+RECENT_S = 2  # the gaze must have been measured for half of this
 
 
 @dataclass(frozen=True)
@@ -67,4 +68,6 @@ def watch(glances: Glances, limits: Limits) -> Watch:
         Alert.PERCLOS: perclos >= limits.perclos,
     }
     measures = {"glance_s": glance_s, "off_road_s": accumulated_s, "closure_s": closure_s, "perclos": perclos}
-    return Watch(measures, alerts, seen[rows] & ~doubtful)
+    # A glance may have gone on while it was not seen.
+    doubtful |= off_road[rows] & (lasted_s(off_road | ~seen) >= limits.glance_s)
+    return Watch(measures, alerts, seen[rows] & ~doubtful & (grid.total_s(glances.measured, RECENT_S) >= RECENT_S / 2))

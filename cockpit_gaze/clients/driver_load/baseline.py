@@ -12,6 +12,8 @@ from cockpit_gaze.files import replacing
 
 class Baseline(Document):
     version: Literal[1] = 1
+    drive: str | None = None
+    """The digest of the drive that it is from, which must not be scored."""
     alpha_deg: float | None = Field(default=None, ge=1e-6)
     """Of steering entropy."""
     road_yaw_deg: float = Field(default=0.0, ge=-180, le=180)

@@ -12,7 +12,7 @@ import cantools
 import numpy as np
 
 from cockpit_gaze.clients.driver_load.drive import VEHICLE_RANGES, Series
-from cockpit_gaze.clients.driver_load.maps import SignalMap, Source
+from cockpit_gaze.clients.driver_load.maps import SignalMap, Source, factor_of, units_of
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
 
@@ -26,7 +26,6 @@ class _Tap:
     rank: int
     source: Source
     names: list[str]
-    unit: str | None
 
 
 class CanDecoder:
@@ -39,7 +38,7 @@ class CanDecoder:
         self._wanted = [signal for signal in signal_map.signals if signal in VEHICLE_RANGES]
         for signal in self._wanted:
             for rank, source in enumerate(signal_map.signals[signal]):
-                self._tap(signal, rank, source)
+                self._tap(dbc, signal, rank, source)
         if not self.taps:
             named = [part for signal in self._wanted for part in signal_map.signals[signal][0].parts]
             raise GazeError(f"{dbc}: has none of the map's signals ({', '.join(named)}); name them as MESSAGE.SIGNAL")
@@ -60,7 +59,7 @@ class CanDecoder:
                 parts = [np.array([row.get(name, np.nan) for row in rows], float) for name in tap.names]
                 sent = ~np.isnan(np.sum(parts, axis=0))  # a multiplexed signal is not in every frame
                 if sent.any():
-                    values = tap.source.value(tap.signal, parts, tap.unit)
+                    values = tap.source.value(tap.signal, parts)
                     found[tap.signal] = Series(time_s, values).where(sent)
                     if not np.isnan(values).all():
                         self._best[tap.signal] = tap.rank
@@ -98,15 +97,28 @@ class CanDecoder:
             notes.append(f"no frame gave {', '.join(absent)}")
         return notes
 
-    def _tap(self, signal: str, rank: int, source: Source) -> None:
+    def _tap(self, dbc: Path, signal: str, rank: int, source: Source) -> None:
         wanted = [part.casefold() for part in source.parts]
         for frame_id, message in self.messages.items():
             own = {f"{message.name}.{each.name}".casefold(): each for each in message.signals}
             if all(part in own for part in wanted):
-                first = own[wanted[0]]
-                unit = first.unit or ("fraction" if first.maximum == 1 else None)  # as some files give a pedal
-                tap = _Tap(signal, rank, source, [own[part].name for part in wanted], unit)
+                with_unit = _with_unit(dbc, signal, source, own[wanted[0]])
+                tap = _Tap(signal, rank, with_unit, [own[part].name for part in wanted])
                 self.taps.setdefault(frame_id, []).append(tap)
+
+
+def _with_unit(dbc: Path, signal: str, source: Source, described: Any) -> Source:
+    """That of the DBC file, unless the map does the converting."""
+    is_fraction = signal.endswith("_percent") and described.maximum == 1  # as some files give a pedal
+    unit = (described.unit or "").strip(" -") or "fraction" * is_fraction
+    if source.converts or not (unit and units_of(signal)):
+        return source
+    if not factor_of(signal, unit):
+        raise GazeError(
+            f"{dbc}: {source.parts[0]} is in {unit!r}, which is no known unit of {signal};"
+            f" in the map, give it a `unit` ({', '.join(units_of(signal))}) or a `scale`"
+        )
+    return source.model_copy(update={"unit": unit})
 
 
 def id_of(frame: can.Message) -> int:

@@ -17,12 +17,14 @@ from cockpit_gaze.clients.driver_load.drive import (
     target_name,
 )
 from cockpit_gaze.clients.driver_load.maps import SignalMap, Source
+from cockpit_gaze.clients.driver_load.spellings import clock_seconds, truth
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
 from cockpit_gaze.tables import ABSENT, Columns, column_name, read_columns
 
 FORMAT_VERSION = 1
 ANGLES = ("gaze_yaw_deg", "gaze_pitch_deg")
+READERS = {"time_s": clock_seconds, "brake": truth, "eyes_closed": truth, "gaze_valid": truth}
 
 
 def read_vehicle_csv(path: Path, signal_map: SignalMap | None = None) -> Drive:
@@ -34,8 +36,8 @@ def read_vehicle_csv(path: Path, signal_map: SignalMap | None = None) -> Drive:
     return _drive(table, signals)
 
 
-def read_gaze_csv(path: Path, signal_map: SignalMap | None = None) -> Drive:
-    """An empty cell is a sample that was lost."""
+def read_gaze_csv(path: Path, signal_map: SignalMap | None = None, areas: Iterable[str] = ()) -> Drive:
+    """An empty cell is a sample that was lost. `areas` are those that there were, looked at or not."""
     label = (signal_map.target and column_name(signal_map.target)) if signal_map else "areas"
     texts = [label] * bool(label) if signal_map else ["status", "areas"]
     table, time_s, values = _read(path, signal_map, [*GAZE_RANGES, "eyes_closed", "gaze_valid"], filter(None, texts))
@@ -50,10 +52,12 @@ def read_gaze_csv(path: Path, signal_map: SignalMap | None = None) -> Drive:
     elif not signal_map and "status" in table.texts:
         values["eyes"] = _coded(table, "status", lambda text: Eyes.of(Status(text.casefold())), ", ".join(Status))
     seen &= values.get("eyes", Eyes.OPEN) == Eyes.OPEN
-    targets: dict[str, int] = {"": 0}
-    if label and any(table.texts.get(label, ())):
+    targets = {name: code for code, name in enumerate(dict.fromkeys(["", *map(target_name, areas)]))}
+    if label in table.texts and (len(targets) > 1 or any(table.texts[label])):
         values["target"] = _coded(table, label, lambda text: targets.setdefault(_target(text), len(targets)))
         seen &= has_angles | (values["target"] > 0)
+        for name in ANGLES * has_angles:  # a tracker's code for "invalid" is no glance at nothing
+            values["target"][np.abs(values[name]) > GAZE_RANGES[name][1]] = np.nan
         if len(targets) > MAX_TARGETS:
             raise GazeError(f"{path}: {label} has over {MAX_TARGETS} different values; it should name areas or things")
     for name in values.keys() & {*ANGLES, "pupil_diameter_mm", "target"}:
@@ -81,6 +85,7 @@ def _read(
         list(dict.fromkeys([*_columns(*required), *(labels if signal_map else [])])),
         [*_columns(*every), *labels, "format_version"],
         [*labels, *_columns(*(source for source in every if source.words))],
+        {column: READERS[name] for name in READERS.keys() & sources.keys() for column in _columns(*sources[name])},
     )
     if not signal_map and (table.numbers.get("format_version", np.zeros(1)) > FORMAT_VERSION).any():
         raise GazeError(f"{path}: its format version is not one that this release reads; upgrade cockpit-gaze")
@@ -119,4 +124,5 @@ def _coded(table: Columns, column: str, code: Callable[[str], float], allowed: s
 
 def _drive(table: Columns, signals: dict[str, Series], targets: tuple[str, ...] = ()) -> Drive:
     notes = [f"{table.path}: 1 line is cut off, and left out"] * table.cut_off
+    notes += [f"{table.path}: the last line has no end, so its last value may be cut off"] * table.open_ended
     return Drive(checked(table.path, signals, notes), targets, tuple(notes))

@@ -1,5 +1,6 @@
 """A drive: named signals on one clock, each at its own rate."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
@@ -112,6 +113,14 @@ class Drive:
     def span_s(self) -> tuple[float, float]:
         times = [series.time_s for series in self.signals.values() if len(series.time_s)]
         return float(min(each[0] for each in times)), float(max(each[-1] for each in times))
+
+    @property
+    def digest(self) -> str:
+        """Of what was measured, whatever the files' names and clocks."""
+        found = hashlib.sha256()
+        for name in sorted(self.signals.keys() - {"target"}):
+            found.update(np.nan_to_num(self.signals[name].values).tobytes())
+        return found.hexdigest()[:16]
 
     def at(self, name: str, time_s: Array) -> Array:
         if name not in self.signals:

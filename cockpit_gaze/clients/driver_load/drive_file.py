@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 
 from cockpit_gaze.clients.driver_load.baseline import Baseline
 from cockpit_gaze.clients.driver_load.csv_logs import read_gaze_csv, read_vehicle_csv
-from cockpit_gaze.clients.driver_load.drive import Drive, Series
+from cockpit_gaze.clients.driver_load.drive import MAX_TARGETS, Drive, Series
 from cockpit_gaze.clients.driver_load.maps import BUILT_IN, SignalMap, listed
 from cockpit_gaze.documents import Document, read_document
 from cockpit_gaze.errors import GazeError
@@ -38,6 +38,8 @@ class DriveFile(Document):
     csv: File = None
     vehicle: str | None = None
     sync: Annotated[list[str], BeforeValidator(listed)] = Field(default=[])
+    areas: list[str] = Field(default=[], max_length=MAX_TARGETS)
+    """The rig's. A log shows only those that were looked at."""
     road: Annotated[list[str], BeforeValidator(listed)] = Field(default=[])
     baseline: File = None
     cognition: File = None
@@ -62,7 +64,7 @@ class DriveFile(Document):
         """On the vehicle's clock, if there is a vehicle log."""
         vehicle = self._read_vehicle()
         gaze_map = SignalMap.load(self.gaze_map) if self.gaze_map else None
-        gaze = read_gaze_csv(self.gaze, gaze_map) if self.gaze else None
+        gaze = read_gaze_csv(self.gaze, gaze_map, self.areas) if self.gaze else None
         if gaze and vehicle:
             return aligned(gaze, vehicle, self.sync)
         if only := gaze or vehicle:

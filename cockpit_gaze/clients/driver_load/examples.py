@@ -11,7 +11,7 @@ from cockpit_gaze.clients.driver_load.drive import Flags
 from cockpit_gaze.clients.driver_load.intervals import Interval, within
 from cockpit_gaze.clients.driver_load.measures import Features
 from cockpit_gaze.clients.driver_load.model import table_of
-from cockpit_gaze.clients.driver_load.windows import TICK_HZ, runs
+from cockpit_gaze.clients.driver_load.windows import CONTEXT_S, TICK_HZ, runs
 from cockpit_gaze.rig import Array
 
 ENTROPY = "steering_entropy_10s"
@@ -26,6 +26,7 @@ class Examples:
     cognition: Array
     """1 or 0, and NaN for a drive that has no interval file."""
     driver: NDArray[np.str_]
+    drive: NDArray[np.str_]
     interval: NDArray[np.str_]
     """The stretch between two stops."""
 
@@ -43,6 +44,7 @@ class Examples:
             time_s,
             np.full(len(time_s), np.nan) if cognition is None else within(cognition, time_s).astype(float),
             np.full(len(time_s), driver),
+            np.full(len(time_s), drive),
             np.array([f"{drive} #{number}" for number in numbers]),
         ).where(usable)
 
@@ -64,6 +66,15 @@ class Examples:
             self.paper_names,
             *(getattr(self, field.name)[kept] for field in fields(self)[3:]),
         )
+
+    def apart_from(self, held: Flags) -> Flags:
+        """The rows that share no context with the `held` ones, which reaches across a short stop."""
+        apart = ~held
+        for drive in np.unique(self.drive[held]):
+            own = self.drive == drive
+            near = [Interval(at_s - CONTEXT_S, at_s + CONTEXT_S) for at_s in self.time_s[own & held].tolist()]
+            apart[own] &= ~within(near, self.time_s[own])
+        return apart
 
     def source(self, label: str) -> Array:
         return self.cognition if label == "cognition" else self.features[ENTROPY]

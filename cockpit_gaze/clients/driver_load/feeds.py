@@ -1,6 +1,5 @@
 """Live inputs. Each stamps its samples on the monitor's clock, and keeps them until they are taken."""
 
-import logging
 import math
 import threading
 import time
@@ -11,15 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from cockpit_gaze.clients import AngleSample, GazeClient, ServiceError, now_ns
-from cockpit_gaze.clients.driver_load.drive import Drive, Eyes, Series, target_name
+from cockpit_gaze.clients import now_ns
+from cockpit_gaze.clients.driver_load.drive import Drive, Series
 
 MAX_WAITING = 200_000  # ten seconds of the busiest bus
 POLL_S = 0.1
 MAX_DRIFT, MAX_JUMP_S = 2e-4, 2.0
 _UNIX_AT_ZERO_S = time.time() - now_ns() / 1e9
-
-log = logging.getLogger(__name__)
 
 
 def clock_s(time_ns: int | None = None) -> float:
@@ -86,56 +83,6 @@ def series_of(rows: Iterable[tuple[float, Mapping[str, float | None]]]) -> dict[
         for name, value in values.items():
             pairs[name].append((time_s, value))
     return {name: Series(*np.array(each, float).T) for name, each in pairs.items()}
-
-
-class GazeFeed(Feed):
-    def __init__(self, client: GazeClient) -> None:
-        self._client, areas = client, client.rig().areas
-        self._codes = {
-            name: code for code, name in enumerate(dict.fromkeys(["", *(target_name(a.name) for a in areas)]))
-        }
-        self._has_areas, self.targets = bool(areas), tuple(self._codes)
-        super().__init__()
-
-    def __exit__(self, *_: object) -> None:
-        self._client.close()
-        super().__exit__()
-
-    def _receive(self) -> Iterator[AngleSample]:
-        while not self._closing.is_set():
-            cause = f"{self._client.address}: the gaze has ended"
-            try:
-                yield from self._client.angles()
-            except ServiceError as error:
-                cause = str(error)
-            if not self._closing.wait(1):
-                log.warning("%s; waiting for more", cause)
-                while not (self._closing.wait(1) or self._serving()):
-                    pass
-
-    def _serving(self) -> bool:
-        try:
-            return self._client.status().state in ("waiting", "running")
-        except (ServiceError, ValueError):  # the second is gRPC's word for a channel that was just closed
-            return False
-
-    def _signals(self, items: list[AngleSample]) -> list[Mapping[str, Series]]:
-        found = series_of((clock_s(sample.local_time_ns), self._values(sample)) for sample in items)
-        self.targets = tuple(self._codes)
-        return [found]
-
-    def _values(self, sample: AngleSample) -> dict[str, float | None]:
-        gaze = sample.gaze
-        values: dict[str, Any] = {
-            "eyes": Eyes.of(sample.status),
-            "gaze_yaw_deg": gaze and gaze.yaw_deg,
-            "gaze_pitch_deg": gaze and gaze.pitch_deg,
-            "head_yaw_deg": sample.head and sample.head.yaw_deg,
-            "pupil_diameter_mm": gaze and sample.pupil_diameter_mm,
-        }
-        if self._has_areas:
-            values["target"] = gaze and self._codes.setdefault(target_name("|".join(sample.areas)), len(self._codes))
-        return values
 
 
 class ReplayFeed(Feed):

@@ -35,7 +35,7 @@ class Road:
 
     def __str__(self) -> str:
         if self.names:
-            return f"whatever is named {' or '.join(self.names)}"
+            return f"what is named {' or '.join(map(repr, self.names))}"
         return (
             f"gaze within {AHEAD_YAW_DEG:g}° sideways and {AHEAD_PITCH_DEG:g}° up or down of"
             f" yaw {self.yaw_deg:.0f}°, pitch {self.pitch_deg:.0f}°"
@@ -58,14 +58,16 @@ class Glances:
         self.grid, self.eyes = grid, grid["eyes"]
         target = grid["target"]
         if road.names:
-            away = [set(road.names).isdisjoint(name.split("|")) for name in grid.drive.targets]
+            away = [name.partition("|")[0] not in road.names for name in grid.drive.targets]  # a mirror hides the road
             off_road = flagged(np.array(away)[np.nan_to_num(target).astype(int)], target)
         else:
             yaw_deg, pitch_deg = grid["gaze_yaw_deg"] - road.yaw_deg, grid["gaze_pitch_deg"] - road.pitch_deg
             outside = (np.abs(yaw_deg) > AHEAD_YAW_DEG) | (np.abs(pitch_deg) > AHEAD_PITCH_DEG)
             off_road = flagged(outside, yaw_deg + pitch_deg)
         turned = (self.eyes == Eyes.TURNED_AWAY) | (np.abs(grid["head_yaw_deg"] - road.yaw_deg) > TURNED_HEAD_DEG)
-        self.off_road = self._bridged(np.where(np.isnan(off_road) & turned, 1, off_road))
+        off_road = np.where(np.isnan(off_road) & turned, 1, off_road)
+        self.measured: Flags = ~np.isnan(off_road)
+        self.off_road = self._bridged(off_road)
         self.target = self._bridged(target)
         self.closed: Flags = self.eyes == Eyes.CLOSED
         self.hidden: Flags = self.eyes == Eyes.HIDDEN

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from cockpit_gaze.clients.driver_load.drive import Flags
+from cockpit_gaze.clients.driver_load.spellings import clock_seconds
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
-from cockpit_gaze.tables import read_table
+from cockpit_gaze.tables import Row, read_table
 
 MAX_INTERVALS = 20_000
 
@@ -25,7 +26,7 @@ class Interval:
 def read_intervals(path: Path, span_s: tuple[float, float]) -> list[Interval]:
     intervals = []
     for row in islice(read_table(path, ("start_s", "end_s"), ("name",)), MAX_INTERVALS + 1):
-        interval = Interval(row.number("start_s"), row.number("end_s"), row.cells.get("name", ""))
+        interval = Interval(_time_s(row, "start_s"), _time_s(row, "end_s"), row.cells.get("name", ""))
         if interval.end_s <= interval.start_s:
             raise row.error(f"end_s is {row.cells['end_s']}, but must be after start_s")
         if interval.end_s < span_s[0] or interval.start_s > span_s[1]:
@@ -36,6 +37,13 @@ def read_intervals(path: Path, span_s: tuple[float, float]) -> list[Interval]:
     if len(intervals) > MAX_INTERVALS:
         raise GazeError(f"{path}: has more than the limit of {MAX_INTERVALS:,} intervals")
     return sorted(intervals, key=lambda interval: interval.start_s)
+
+
+def _time_s(row: Row, column: str) -> float:
+    try:
+        return clock_seconds(row.cells[column]) if ":" in row.cells[column] else row.number(column)
+    except ValueError as error:
+        raise row.error(f"{column} is {row.cells[column]!r}, but must be {error}") from None
 
 
 def within(intervals: Sequence[Interval], time_s: Array) -> Flags:

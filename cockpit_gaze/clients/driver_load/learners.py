@@ -15,16 +15,8 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from cockpit_gaze.clients.driver_load.drive import Flags
 from cockpit_gaze.clients.driver_load.examples import Examples
-from cockpit_gaze.clients.driver_load.model import (
-    MAX_DEPTH,
-    Kernel,
-    Linear,
-    LoadModel,
-    Member,
-    Scaling,
-    Trees,
-    table_of,
-)
+from cockpit_gaze.clients.driver_load.model import LoadModel, Member, Scaling, table_of
+from cockpit_gaze.clients.driver_load.scorers import MAX_DEPTH, Kernel, Linear, Trees
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
 
@@ -33,7 +25,7 @@ MIN_ROWS = 10  # of each class
 MAX_ROWS = 20_000
 MAX_SVM_ROWS = 3000  # its time grows with their square
 MAX_TREE_ROWS = 2000  # drawn anew for each tree
-USABLE_SHARE, NEEDED_SHARE = 0.25, 0.95  # of rows that have a feature
+USABLE_SHARE, NEEDED_SHARE = 0.25, 0.5  # of rows that have a feature
 
 Fit = Callable[[Array, Flags], Linear | Kernel | Trees]
 
@@ -85,7 +77,7 @@ def fit(examples: Examples, recipe: Recipe, simulated: bool = False) -> LoadMode
             "learner": recipe.learner,
             "simulated": simulated,
             "inputs": [name for name in inputs if recipe.steering or name != "steering"],
-            "needs": [name for name in names if present[name] >= NEEDED_SHARE and not name.startswith("target")],
+            "needs": [name for name in names if present[name] >= NEEDED_SHARE],
             "scaling": scaling,
             "members": members,
         }

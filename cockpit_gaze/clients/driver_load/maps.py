@@ -1,9 +1,11 @@
 """Maps, which say where a log keeps each signal and in what unit."""
 
 import math
+import re
 import struct
 import tomllib
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -21,13 +23,18 @@ SIGNALS = ("time_s", *VEHICLE_RANGES, *GAZE_RANGES, "eyes_closed", "gaze_valid")
 # By the ending of a signal's name: the factors from other units. The longer endings come first.
 UNITS: dict[str, dict[str, float]] = {
     "_deg_s": {"deg/s": 1, "rad/s": math.degrees(1)},
-    "_m_s": {"m/s": 1, "km/h": 1 / 3.6, "kph": 1 / 3.6, "kmh": 1 / 3.6, "mph": 0.44704},
+    "_m_s": {"m/s": 1, "km/h": 1 / 3.6, "mph": 0.44704},
     "_s": {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9},
     "_deg": {"deg": 1, "rad": math.degrees(1)},
     "_percent": {"%": 1, "fraction": 100},
     "_mm": {"mm": 1, "m": 1000},
     "_m": {"m": 1, "cm": 0.01, "ft": 0.3048},
 }
+# As DBC files spell them. U+FFFD is what is left of a degree sign that was not UTF-8.
+SPELLINGS = {
+    r"[\s\[\]]": "", r"degrees?|grad|[°\ufffd]": "deg", r"radians?": "rad", r"sec(ond)?s?": "s",
+    r"^(percent|pct)$": "%", r"^(kph|kmp?h|km/hr)$": "km/h", r"^mps$": "m/s", r"^dps$": "deg/s",
+}  # fmt: skip
 
 
 def listed(value: Any) -> Any:
@@ -36,6 +43,14 @@ def listed(value: Any) -> Any:
 
 def units_of(signal: str) -> dict[str, float]:
     return next((units for ending, units in UNITS.items() if signal.endswith(ending)), {})
+
+
+@cache
+def factor_of(signal: str, unit: str) -> float | None:
+    unit = unit.casefold()
+    for spelling, plain in SPELLINGS.items():
+        unit = re.sub(spelling, plain, unit)
+    return units_of(signal).get(unit)
 
 
 class Source(Document):
@@ -56,12 +71,16 @@ class Source(Document):
         known = dict.fromkeys(ABSENT, math.nan) | {word.casefold(): value for word, value in self.words.items()}
         return known[text] if text in known else float(text)
 
-    def value(self, signal: str, parts: Sequence[Array], native_unit: str | None = None) -> Array:
-        """`native_unit` is what a DBC file says, which counts unless the map does the converting."""
-        unit = self.unit or (native_unit if "scale" not in self.model_fields_set else None) or ""
+    @property
+    def converts(self) -> bool:
+        """A scale that only turns the sign or takes the parts' mean leaves the unit as it was."""
+        averages = abs(self.scale) == 1 or math.isclose(abs(self.scale) * len(self.parts), 1, rel_tol=0.01)
+        return bool(self.unit) or not averages or ("scale" in self.model_fields_set and self.scale == 1)
+
+    def value(self, signal: str, parts: Sequence[Array]) -> Array:
         total = np.sum([np.where(np.isin(part, self.missing), np.nan, part) for part in parts], axis=0)
         with np.errstate(over="ignore"):
-            value: Array = (total * self.scale + self.offset) * units_of(signal).get(unit.casefold(), 1)
+            value: Array = (total * self.scale + self.offset) * (factor_of(signal, self.unit or "") or 1)
         return value
 
 
@@ -86,8 +105,8 @@ class SignalMap(Document):
             if signal not in SIGNALS:
                 raise ValueError(f"{signal} is not a signal; they are {', '.join(SIGNALS)}")
             for unit in (source.unit for source in sources if source.unit):
-                if unit.casefold() not in (known := units_of(signal)):
-                    raise ValueError(f"{signal} cannot be in {unit!r}; use {', '.join([*known, 'a scale'])}")
+                if not factor_of(signal, unit):
+                    raise ValueError(f"{signal} cannot be in {unit!r}; use {', '.join([*units_of(signal), 'a scale'])}")
         try:
             if self.layout and (struct.calcsize(self.layout) > 65_000 or set(self.layout) & set("csp")):
                 raise struct.error("it must hold numbers alone, in up to 65,000 bytes")

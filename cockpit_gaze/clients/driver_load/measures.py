@@ -1,7 +1,7 @@
 """The one way from signals to features, for the monitor, for reports and for training."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from cockpit_gaze.clients.driver_load.context_features import WINDOWS_S, context
 from cockpit_gaze.clients.driver_load.drive import Drive, Flags, Indices
 from cockpit_gaze.clients.driver_load.entropy import SteeringErrors, alpha_of
 from cockpit_gaze.clients.driver_load.glances import RATE_HZ, Glances, Road, road_names
+from cockpit_gaze.clients.driver_load.intervals import Interval, within
 from cockpit_gaze.clients.driver_load.paper_features import paper_features
 from cockpit_gaze.clients.driver_load.windows import CONTEXT_S, TICK_HZ, Grid, blocks
 from cockpit_gaze.errors import GazeError
@@ -21,6 +22,7 @@ OPENING_ERRORS = 200  # 30 s
 MIN_BASELINE_S = 60
 SILENT_S = 2  # an input that has given nothing for this long is missing
 INPUTS = {"speed": ("speed_m_s",), "steering": ("steering_deg",), "gaze": ("gaze_yaw_deg", "target")}
+FROZEN_S = {"steering": 30, "gaze": 5}  # so is one whose angle has not changed at all for this long
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,9 @@ class Measurer:
         known = {name: np.any([~np.isnan(grid[each]) for each in signals], axis=0) for name, signals in INPUTS.items()}
         self._began_s = min(self._began_s, grid.time_s[known["speed"]].min(initial=np.inf))
         inputs = {name: grid.total_s(flags, SILENT_S) > 0 for name, flags in known.items()}
+        for name, seconds in FROZEN_S.items():
+            still = (grid.change(grid[INPUTS[name][0]], 1 / TICK_HZ) == 0) & ~grid.stopped
+            inputs[name] &= grid.total_s(still, seconds) < seconds
         inputs["speed"] = known["speed"][grid.rows]
         settled = ticks / TICK_HZ >= self._began_s + CONTEXT_S
         return Features(ticks, paper_features(grid, glances), context, inputs, grid.stopped[grid.rows], settled)
@@ -95,8 +100,19 @@ def joined(tables: Iterable[dict[str, Array]]) -> dict[str, Array]:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def baseline_of(drive: Drive, road: Sequence[str] = (), resolution_deg: float = entropy.RESOLUTION_DEG) -> Baseline:
-    """From a drive, or the moving parts of one, in which the driver did nothing else."""
+def baseline_of(
+    drive: Drive,
+    road: Sequence[str] = (),
+    resolution_deg: float = entropy.RESOLUTION_DEG,
+    busy: Sequence[Interval] = (),
+) -> Baseline:
+    """From the parts of a drive in which the car moves and the driver is not `busy` with something else."""
+    fields: dict[str, object] = {"drive": drive.digest}
+    drive = replace(
+        drive, signals={name: each.where(~within(busy, each.time_s)) for name, each in drive.signals.items()}
+    )
+    if not any(len(each.time_s) for each in drive.signals.values()):
+        raise GazeError("a baseline needs driving without a task, but this drive's intervals cover all of it")
     errors: dict[int, float] = {}
     gaze, moving_s = [np.empty((0, 2))], 0.0
     for ticks in blocks(drive):
@@ -104,16 +120,19 @@ def baseline_of(drive: Drive, road: Sequence[str] = (), resolution_deg: float = 
         errors |= SteeringErrors(grid).by_step()
         moving = ~grid.stopped[grid.rows]
         gaze.append(np.column_stack([grid["gaze_yaw_deg"], grid["gaze_pitch_deg"]])[grid.rows][moving])
-        moving_s += np.count_nonzero(moving) / TICK_HZ
+        logged = np.any([~np.isnan(grid[name][grid.rows]) for name in drive.signals], axis=0)
+        moving_s += np.count_nonzero(moving & logged) / TICK_HZ
     if moving_s < MIN_BASELINE_S - 1:
         raise GazeError(f"a baseline needs {MIN_BASELINE_S} s of driving, but the car moves for {moving_s:.0f} s")
-    fields: dict[str, object] = {}
     if len(errors) >= OPENING_ERRORS:
         fields["alpha_deg"] = alpha_of(np.array(list(errors.values())), resolution_deg)
     seen = np.concatenate(gaze)
     if len(seen := seen[~np.isnan(seen).any(axis=1)]) >= MIN_BASELINE_S * TICK_HZ / 2:
         fields["road_yaw_deg"], fields["road_pitch_deg"] = np.median(seen, axis=0).tolist()
     features = Measurer(Baseline.model_validate(fields), road).whole(drive)
-    usual = {name: values[~(features.stopped | np.isnan(values))] for name, values in features.context.items()}
+    usual = {
+        name: values[~(features.stopped | np.isnan(values) | within(busy, features.ticks / TICK_HZ))]
+        for name, values in features.context.items()
+    }
     fields["usual"] = {name: float(np.median(kept)) for name, kept in usual.items() if len(kept) >= MIN_BASELINE_S / 2}
     return Baseline.model_validate(fields)

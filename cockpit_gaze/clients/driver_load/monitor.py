@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 
 from cockpit_gaze.clients.driver_load.assessor import Assessor
-from cockpit_gaze.clients.driver_load.checks import possible
+from cockpit_gaze.clients.driver_load.checks import as_samples, possible
 from cockpit_gaze.clients.driver_load.drive import Drive, Series
 from cockpit_gaze.clients.driver_load.feeds import Feed, clock_s
 from cockpit_gaze.clients.driver_load.reading import Reading
@@ -39,8 +39,11 @@ class Monitor:
         new = {}
         for name in {name for part in arrived for name, series in part.items() if len(series.time_s)}:
             came = Series.joined([part[name] for part in arrived if name in part])
-            new[name] = possible(name, came)
-            self._impossible += int(np.sum(np.isnan(new[name].values) & ~np.isnan(came.values)))
+            kept = possible(name, came)
+            self._impossible += int(np.sum(np.isnan(kept.values) & ~np.isnan(came.values)))
+            if not len((kept := as_samples(name, kept)).time_s):
+                continue
+            new[name] = kept
             self._late += int(np.sum(came.time_s <= (self._tick or 0) / TICK_HZ))
             self._signals[name] = (
                 Series.joined([self._signals[name], new[name]]) if name in self._signals else new[name]

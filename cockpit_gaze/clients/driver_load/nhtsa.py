@@ -34,30 +34,37 @@ class GlanceMeasures:
         long_share = float(np.mean(steps > LONG_S * RATE_HZ))
         return cls(len(steps), steps.sum() / RATE_HZ, steps.mean() / RATE_HZ, steps.max() / RATE_HZ, long_share)
 
+    @property
+    def within_limits(self) -> tuple[bool, ...]:
+        found = self.long_share or 0, self.mean_s or 0, self.total_s
+        return tuple(np.less_equal(found, (MAX_LONG_SHARE, MAX_MEAN_S, MAX_TOTAL_S)).tolist())
+
 
 @dataclass(frozen=True)
 class Trial:
     """One person doing one task."""
 
     glances: GlanceMeasures
+    at_worst: GlanceMeasures
+    """Had the eyes been off the road whenever they were not seen."""
     seen: float
 
     @classmethod
     def of(cls, off_road: Array, duration_s: float) -> Self:
         seen_s = np.count_nonzero(~np.isnan(off_road)) / RATE_HZ
-        return cls(GlanceMeasures.of(off_road == 1), min(seen_s / duration_s, 1))
+        beyond_log = np.ones(
+            max(round(duration_s * RATE_HZ) - len(off_road), 0) if seen_s >= MIN_SEEN * duration_s else 0, bool
+        )
+        at_worst = GlanceMeasures.of(np.concatenate([off_road != 0, beyond_log]))
+        return cls(GlanceMeasures.of(off_road == 1), at_worst, min(seen_s / duration_s, 1))
 
     @property
-    def passes(self) -> tuple[bool | None, bool | None, bool | None]:
-        """Long glances, mean and total. None where too much was not seen; but a total that is over is over."""
-        glances = self.glances
+    def passes(self) -> tuple[bool | None, ...]:
+        """Long glances, mean and total. None where what was not seen could decide; but a total that is over is over."""
         if self.seen < MIN_SEEN:
-            return None, None, False if glances.total_s > MAX_TOTAL_S else None
-        return (
-            bool((glances.long_share or 0) <= MAX_LONG_SHARE),
-            bool((glances.mean_s or 0) <= MAX_MEAN_S),
-            bool(glances.total_s <= MAX_TOTAL_S),
-        )
+            return None, None, False if self.glances.total_s > MAX_TOTAL_S else None
+        pairs = zip(self.glances.within_limits, self.at_worst.within_limits, strict=True)
+        return tuple(as_seen and (at_worst or None) for as_seen, at_worst in pairs)
 
 
 def all_of(verdicts: Sequence[bool | None]) -> bool | None:

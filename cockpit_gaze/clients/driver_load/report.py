@@ -2,62 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from cockpit_gaze.clients.driver_load import nhtsa
-from cockpit_gaze.clients.driver_load.assessor import Assessor
-from cockpit_gaze.clients.driver_load.drive import Drive, Flags
-from cockpit_gaze.clients.driver_load.glances import RATE_HZ
+from cockpit_gaze.clients.driver_load.assessed import Assessed
+from cockpit_gaze.clients.driver_load.drive import Flags
 from cockpit_gaze.clients.driver_load.intervals import Interval
-from cockpit_gaze.clients.driver_load.measures import joined
 from cockpit_gaze.clients.driver_load.nhtsa import GlanceMeasures, Trial
-from cockpit_gaze.clients.driver_load.reading import Alert, Load, Reading
+from cockpit_gaze.clients.driver_load.reading import Load
 from cockpit_gaze.clients.driver_load.timeline import draw_timeline
-from cockpit_gaze.clients.driver_load.windows import TICK_HZ, blocks, runs
-from cockpit_gaze.errors import GazeError
 from cockpit_gaze.reports import ABSENT, Report
-from cockpit_gaze.rig import Array
 
 MAX_ALERT_ROWS = 100
 VERDICTS = {True: "pass", False: "FAIL", None: "not judged"}
 GLANCE_HEADER = ["Glances", "Total, s", "Mean, s", "Longest, s", "Over 2 s"]
-
-
-@dataclass(frozen=True)
-class Assessed:
-    drive: Drive
-    assessor: Assessor
-    readings: list[Reading]
-    looks: dict[str, Array]
-    """`time_s`, `off_road`, `target` and `stopped`, at the rate of glances."""
-
-    @classmethod
-    def of(cls, drive: Drive, assessor: Assessor) -> Self:
-        if not (readings := list(assessor.whole(drive))):
-            raise GazeError("the drive is shorter than a tenth of a second; are its times in seconds?")
-        parts = []
-        for ticks in blocks(drive):
-            glances = assessor.measurer.glances(drive, ticks)
-            grid = glances.grid
-            whole = {"time_s": grid.time_s, "off_road": glances.off_road, "target": glances.target}
-            own = slice(grid.rows[0] - RATE_HZ // TICK_HZ + 1, None)
-            parts.append({name: values[own] for name, values in (whole | {"stopped": 1.0 * grid.stopped}).items()})
-        return cls(drive, assessor, readings, joined(parts))
-
-    def trial(self, task: Interval) -> Trial:
-        start, end = np.searchsorted(self.looks["time_s"], [task.start_s, task.end_s])
-        return Trial.of(self.looks["off_road"][start:end], task.end_s - task.start_s)
-
-    def alerts(self) -> list[tuple[float, float, Alert]]:
-        """The start and the length of each."""
-        found = []
-        for alert in Alert:
-            starts, ends = runs(np.array([alert in each.alerts for each in self.readings]))
-            found += [(self.readings[a].time_s, (b - a) / TICK_HZ, alert) for a, b in zip(starts, ends, strict=True)]
-        return sorted(found)
 
 
 class LoadReport(Report):
@@ -75,9 +34,9 @@ class LoadReport(Report):
         self.section(name)
         alerts, start_s = assessed.alerts(), assessed.readings[0].time_s
         self._summary(assessed, len(alerts))
-        caption = f"From {start_s:.1f} s on the drive's clock. A gap in a line is time that was not measured."
+        caption = f"From {start_s:.1f} s on the drive's clock. A gap is time that was not measured. Dots mark limits."
         with self.figure(caption, 7.2) as figure:
-            draw_timeline(figure, assessed.drive, assessed.readings, alerts, tasks, cognition)
+            draw_timeline(figure, assessed.drive, assessed.readings, assessed.assessor.limits, alerts, tasks, cognition)
         for note in assessed.drive.notes:
             self.paragraph(f"Note: {note}.")
         if alerts:
@@ -132,6 +91,8 @@ class LoadReport(Report):
             )
             + (f" Entropy uses \N{GREEK SMALL LETTER ALPHA} = {alpha_deg:.2f}°, from {origin}." if alpha_deg else "")
             + f" The road is {assessor.measurer.road(assessed.drive)}." * bool(len(seen))
+            + " No area is known to be the road, so attention is unknown; name one with --road."
+            * (not len(seen) and len(assessed.drive.targets) > 1 and "gaze_yaw_deg" not in assessed.drive.signals)
         )
 
     def _areas(self, assessed: Assessed) -> None:
@@ -161,7 +122,8 @@ class LoadReport(Report):
         self.section(
             "NHTSA criteria",
             "In a task, at most 15% of glances off the road may be over 2 s, their mean at most 2 s, and their total at"
-            f" most 12 s. A task is judged if the gaze was seen for {nhtsa.MIN_SEEN:.0%} of it."
+            f" most 12 s. A task is judged if the gaze was seen for {nhtsa.MIN_SEEN:.0%} of it, and passes only"
+            " if the rest could not have failed it."
             + " This drive has no tasks; give them with --tasks."
             * (not tasks),
         )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
+from cockpit_gaze.clients.driver_load.attention import Limits
 from cockpit_gaze.clients.driver_load.drive import Drive
 from cockpit_gaze.clients.driver_load.intervals import Interval
 from cockpit_gaze.clients.driver_load.reading import Alert, Reading
@@ -16,18 +17,21 @@ def draw_timeline(
     figure: Figure,
     drive: Drive,
     readings: Sequence[Reading],
+    limits: Limits,
     alerts: Sequence[tuple[float, float, Alert]],
     tasks: Sequence[Interval],
     cognition: Sequence[Interval],
 ) -> None:
     time_s = np.array([each.time_s for each in readings])
     lines = {"Speed, km/h": 3.6 * drive.at("speed_m_s", time_s), "Steering, °": drive.at("steering_deg", time_s)}
-    for title, field in {
-        "Steering\nentropy": "steering_entropy",
-        "Probability of\nhigh load": "probability",
-        "Seconds off the\nroad, of the last 30": "off_road_s",
-        "PERCLOS": "perclos",
-    }.items():
+    marks = {}
+    for title, field, mark in (
+        ("Steering\nentropy", "steering_entropy", None),
+        ("Probability of\nhigh load", "probability", 0.5),
+        ("Seconds off the\nroad, of the last 30", "off_road_s", limits.off_road_s),
+        ("PERCLOS", "perclos", limits.perclos),
+    ):
+        marks[title] = mark
         lines[title] = np.array([getattr(each, field) for each in readings], float)
     *panels, bars = figure.subplots(len(lines) + 1, sharex=True, height_ratios=[1] * len(lines) + [1.5])
     for axes, (title, values) in zip(panels, lines.items(), strict=True):
@@ -36,9 +40,9 @@ def draw_timeline(
         if np.isnan(values).all():
             axes.set_yticks([])
             axes.text(0.5, 0.5, "not measured", transform=axes.transAxes, ha="center", va="center", color="grey")
-        elif title.startswith("Probability"):
-            axes.set_ylim(-0.05, 1.05)
-            axes.axhline(0.5, color="grey", linewidth=0.6, linestyle=":")
+        elif mark := marks.get(title):
+            axes.set_ylim(-0.1 * mark, 1.05 * max(2 * mark, np.nanmax(values)))
+            axes.axhline(mark, color="grey", linewidth=0.8, linestyle=":")
     rows = [
         (name, colour, [(each.start_s, each.end_s - each.start_s) for each in intervals])
         for name, colour, intervals in (("labelled load", COGNITION, cognition), ("task", TASK, tasks))

@@ -74,7 +74,7 @@ def validate(
     truth, answered, probability = np.zeros(len(groups), bool), np.zeros(len(groups), bool), np.zeros(len(groups))
     for left_out in progress([names[first::count] for first in range(count)]):
         held = np.isin(groups, left_out)
-        taught, tested = examples.where(~held), examples.where(held)
+        taught, tested = examples.where(examples.apart_from(held)), examples.where(held)
         try:
             model = fit(taught, recipe)
         except GazeError as error:

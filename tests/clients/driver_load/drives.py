@@ -38,7 +38,7 @@ def sampled(rate_hz, **signals):
 
 def looking(*script, speed_m_s=20):
     """From (what, seconds): an area's name, or a value of `Eyes`. At 50 Hz."""
-    targets = ("", "road", "radio", "pedestrian", "hud|road")
+    targets = ("", "road", "radio", "pedestrian", "hud|road", "road|screen")
     each = [what for what, seconds in script for _ in range(round(seconds * 50))]
     drive = sampled(
         50,

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from cockpit_gaze.clients.driver_load import Alert, Attention, Load
+from cockpit_gaze.clients.driver_load.assessed import Assessed
 from cockpit_gaze.clients.driver_load.assessor import Assessor
 from cockpit_gaze.clients.driver_load.baseline import Baseline
 from cockpit_gaze.clients.driver_load.drive import Eyes
 from cockpit_gaze.clients.driver_load.intervals import Interval
 from cockpit_gaze.clients.driver_load.nhtsa import group_passes
-from cockpit_gaze.clients.driver_load.report import Assessed
 from cockpit_gaze.errors import GazeError
 from tests.clients.driver_load.drives import looking, sampled
 
@@ -28,7 +28,8 @@ def last(drive, **options):
         ([("radio", 2.9)], []),
         ([("radio", 3.1)], [(8, Alert.LONG_GLANCE)]),
         ([("", 3.1)], [(8, Alert.LONG_GLANCE)]),
-        ([("pedestrian", 4), ("hud|road", 4)], []),
+        ([("pedestrian", 4), ("road|screen", 4)], []),
+        ([("hud|road", 3.1)], [(8, Alert.LONG_GLANCE)]),
         ([("radio", 2), (Eyes.CLOSED, 0.2), ("radio", 1)], [(8, Alert.LONG_GLANCE)]),
         ([("radio", 2), (Eyes.HIDDEN, 0.2), ("radio", 1)], [(8, Alert.LONG_GLANCE)]),
         ([("radio", 1), (Eyes.TURNED_AWAY, 2.5)], [(8, Alert.LONG_GLANCE)]),
@@ -55,6 +56,15 @@ def test_eyes_that_are_not_seen_are_unknown(eyes):
     assert (reading.load, reading.reason, reading.free) == (Load.UNKNOWN, "no model", False)
 
 
+@pytest.mark.parametrize(
+    "script",
+    [[("road", 0.02), (Eyes.LOST, 0.4)] * 9, [("radio", 2.5), (Eyes.LOST, 0.7), ("radio", 2.5)]],
+    ids=["rare frames", "a broken glance"],
+)
+def test_glimpses_of_the_eyes_are_not_called_attentive(script):
+    assert last(looking(("road", 5), *script)).attention is Attention.UNKNOWN
+
+
 def test_drowsiness_behind_one_covered_eye_is_not_called_attentive():
     reading = last(looking(*[(Eyes.HIDDEN, 0.4), ("road", 1)] * 50))
     assert (reading.attention, reading.perclos) == (Attention.UNKNOWN, None)
@@ -68,7 +78,7 @@ def test_without_areas_the_road_is_around_the_baselines_centre():
 
 
 def test_a_road_that_is_no_area_is_refused():
-    with pytest.raises(GazeError, match="has no such area; it has: hud, pedestrian, radio, road"):
+    with pytest.raises(GazeError, match="has no such area; it has: hud, pedestrian, radio, road, screen"):
         last(looking(("road", 1)), road=["raod"])
 
 
@@ -80,6 +90,8 @@ def test_a_road_that_is_no_area_is_refused():
         ([("radio", 2.1), ("road", 1), ("radio", 1)], (False, True, True)),
         ([("radio", 2.1)], (False, False, True)),
         ([("radio", 1), (Eyes.LOST, 5)], (None, None, None)),
+        ([("road", 20), ("radio", 1.2), (Eyes.LOST, 1), ("radio", 1.2)], (None, None, True)),
+        ([("radio", 1.9), ("road", 1)] * 6 + [(Eyes.LOST, 1.5)], (True, True, None)),
     ],
 )
 def test_the_nhtsa_criteria(script, passes):

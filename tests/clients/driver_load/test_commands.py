@@ -1,4 +1,5 @@
 import csv
+import shutil
 
 import pytest
 from typer.testing import CliRunner
@@ -64,6 +65,15 @@ def test_from_drives_to_a_model_in_the_monitor(demo, tmp_path):
     load("train", *drives, "--learner", "svm", "--features", "paper", "--every", 4, "--out", tmp_path / "m.json")
     options = "--model", tmp_path / "m.json", "--seconds", 0.3, "--port", 0
     assert "load unknown" in load("monitor", "--replay", drives[0], *options)
+
+
+def test_a_copy_of_a_drive_or_the_drive_of_a_baseline_is_not_scored(demo, tmp_path):
+    copy = shutil.copytree(demo / "driver-1", tmp_path / "copy")
+    with pytest.raises(GazeError, match="has the same logs as"):
+        load("validate", demo / "driver-1", copy)
+    load("baseline", copy, "--out", copy / "baseline.json")
+    with pytest.raises(GazeError, match="copy: gave a baseline"):
+        load("validate", copy, demo / "driver-2")
 
 
 def test_mistakes_name_the_cause(demo, tmp_path):

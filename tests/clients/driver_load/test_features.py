@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from cockpit_gaze.clients.driver_load.drive import Drive, Eyes
+from cockpit_gaze.clients.driver_load.intervals import Interval
 from cockpit_gaze.clients.driver_load.measures import Measurer, baseline_of
 from cockpit_gaze.clients.driver_load.paper_features import actions
 from cockpit_gaze.clients.driver_load.windows import Grid
@@ -75,3 +76,11 @@ def test_examples_leave_out_stops_and_the_first_minute(examples):
 def test_a_baseline_needs_a_minute_of_driving():
     with pytest.raises(GazeError, match="needs 60 s of driving, but the car moves for 20 s"):
         baseline_of(sampled(10, speed_m_s=[0] * 900 + [9] * 200))
+
+
+def test_a_baseline_leaves_out_gaps_and_tasks(drivers):
+    drive = drivers[0][0]
+    with pytest.raises(GazeError, match=r"the car moves for 3\d s"):
+        baseline_of(drive, busy=[Interval(20, 390)])
+    calm = baseline_of(drive, busy=[Interval(70, 400)])
+    assert calm.alpha_deg == pytest.approx(baseline_of(Drive(between(drive, -1, 70), drive.targets)).alpha_deg, 0.01)

@@ -24,16 +24,17 @@ from cockpit_gaze.clients.driver_load.can_decoder import CanDecoder
 from cockpit_gaze.clients.driver_load.can_feed import CanFeed
 from cockpit_gaze.clients.driver_load.drive import Eyes
 from cockpit_gaze.clients.driver_load.drive_file import DriveFile
-from cockpit_gaze.clients.driver_load.feeds import GazeFeed, SenderClock, clock_s
+from cockpit_gaze.clients.driver_load.feeds import SenderClock, clock_s
+from cockpit_gaze.clients.driver_load.gaze_feed import GazeFeed
 from cockpit_gaze.clients.driver_load.maps import SignalMap
 from cockpit_gaze.clients.driver_load.monitor import Monitor
+from cockpit_gaze.clients.driver_load.recording import DriveRecorder
 from cockpit_gaze.clients.driver_load.service import LoadServer
 from cockpit_gaze.clients.driver_load.udp_feed import UdpFeed, values_in
-from cockpit_gaze.clients.driver_load.writing import DriveRecorder
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.server.new_credentials import make_credentials
 from cockpit_gaze.tracking import Tracker
-from tests.clients.driver_load.drives import between, frames
+from tests.clients.driver_load.drives import between, frames, sampled
 from tests.recordings import EXAMPLES
 from tests.service import blank, retimed, running, until
 
@@ -86,6 +87,17 @@ def test_live_and_batch_give_the_same_readings_and_so_does_the_recording(tmp_pat
         assert list(Assessor(*given).whole(source))[: len(live)] == live
     with pytest.raises(GazeError, match="is not empty"):
         DriveRecorder(tmp_path / "drive")
+
+
+def test_a_recording_keeps_areas_that_were_never_looked_at_and_skips_the_same_values(tmp_path):
+    speed = [20] * 45 + [999] + [0] * 4
+    signals = sampled(10, gaze_yaw_deg=[0] * 50, gaze_pitch_deg=[0] * 50, target=[2] * 50, speed_m_s=speed).signals
+    with DriveRecorder(tmp_path) as recorder:
+        monitor = Monitor(Assessor(), 0, recorder.write)
+        live = monitor.step(0, [signals], ("", "road", "radio")) + monitor.step(4.9, [], ("", "road", "radio"))
+    assert live[40].alerts == (Alert.LONG_GLANCE,)
+    assert list(Assessor().whole(drive := DriveFile.load(tmp_path).read())) == live
+    assert drive.at("speed_m_s", np.array([4.5])) == 20
 
 
 def test_a_senders_clock_is_followed_through_jitter_a_pause_and_a_restart():

@@ -89,6 +89,28 @@ def test_units_come_from_the_dbc_and_a_hybrid_has_its_own_pedal(tmp_path):
     assert (found["speed_m_s"], found["accelerator_percent"]) == ([32.18688], [50])
 
 
+@pytest.mark.parametrize(
+    ("unit", "more", "speed_m_s"),
+    [
+        ("Km/Hr", "", 20),
+        ("kmph", "", 20),
+        ("m/sec", "", 72),
+        ("km/h", ", scale = -1", -20),
+        ("km/h", ", scale = 0.25", 18),
+        ("knots", ", scale = 0.5", 36),
+        ("knots", "", None),
+    ],
+)
+def test_a_dbcs_unit_is_converted_or_refused(tmp_path, unit, more, speed_m_s):
+    signal_map = SignalMap.load(saved(tmp_path / "a.toml", f'[signals]\nspeed_m_s = {{from = "SPEED.SPEED"{more}}}'))
+    files = logged(tmp_path / "a.log", frames(1)), saved(tmp_path / "a.dbc", DBC.replace("km/h", unit)), signal_map
+    if speed_m_s:
+        assert values(read_can_log(*files)) == {"speed_m_s": [speed_m_s]}
+    else:
+        with pytest.raises(GazeError, match="is in 'knots', which is no known unit of speed_m_s"):
+            read_can_log(*files)
+
+
 def test_a_pedal_from_0_to_1_becomes_percent(tmp_path):
     dbc = saved(tmp_path / "a.dbc", DBC.replace('(0.5,0) [0|0] "%"', '(0.005,0) [0|1] ""'))
     assert values(read_can_log(logged(tmp_path / "a.log", frames(1)), dbc, TOYOTA))["accelerator_percent"] == [20]
@@ -139,7 +161,7 @@ def test_a_simulators_log_as_people_save_it(tmp_path, text):
     expected = {"steering_deg": [-45, -90], "speed_m_s": [10], "accelerator_percent": [25, 50], "brake": [0, 1]}
     assert values(drive) == expected | {"gear": [0, 2]}
     assert drive.span_s == (0, 0.05)
-    assert len(drive.notes) == text.endswith(".")
+    assert len(drive.notes) == {"\n": 0, "2": 0, ".": 2}[text[-1]]
 
 
 @pytest.mark.parametrize(
@@ -150,6 +172,9 @@ def test_a_simulators_log_as_people_save_it(tmp_path, text):
         ("time_s,speed_m_s\n0,1\n,2\n", "line 3: has no time"),
         ("time_s,speed_m_s\n9,1\n0,1\n", "time steps back from 9.000 to 0.000"),
         ("time_s,speed_m_s\n0,1\n20,1\n", "samples are 20 s apart"),
+        ("time_s,speed_m_s\n" + "7,1\n" * 20 + "8,1\n" * 20, "save the times with all their digits"),
+        ("time_s,speed_m_s\n01/02/2026 10:00:00,1\n", "line 2: time_s is .* a date with the year first"),
+        ("time_s,speed_m_s\n05:09.2,1\n", "a time as 14:05:09.25"),
         ("time_s,speed_m_s\n1e15,1\n", "must be seconds"),
         ("time_s,speed_m_s\n0,500\n", "speed_m_s are outside -50 to 120; give its unit"),
         ("time_s,speed_m_s,format_version\n0,5,2\n", "upgrade"),
@@ -171,6 +196,34 @@ def test_a_doubtful_log_names_the_cause(tmp_path, text, cause):
 def test_a_wrong_map_names_the_cause(tmp_path, text, cause):
     with pytest.raises(GazeError, match=cause):
         SignalMap.load(saved(tmp_path / "a.toml", text))
+
+
+@pytest.mark.parametrize(
+    ("minute", "zone", "start_s"),
+    [
+        ("9:05:", "", 32700),
+        ("2026-03-01 09:05:", "", 1772355900),
+        ("2026/03/01 9:05:", "Z", 1772355900),
+        ("2026-03-01T10:05:", "+01:00", 1772355900),
+    ],
+)
+def test_times_of_day_and_dates(tmp_path, minute, zone, start_s):
+    first, second = f"{minute}00{zone}", f"{minute}00,5{zone}"
+    drive = read_vehicle_csv(saved(tmp_path / "a.csv", f"time_s;brake\n{first};FALSE\n{second};True\n"))
+    assert (drive.span_s, values(drive)) == ((start_s, start_s + 0.5), {"brake": [0, 1]})
+    (task,) = read_intervals(saved(tmp_path / "b.csv", f"start_s;end_s\n{first};{second}"), drive.span_s)
+    assert (task.start_s, task.end_s) == drive.span_s
+
+
+def test_a_wheel_in_radians_is_pointed_out(tmp_path):
+    rows = "".join(f"{n},{n % 2 / 4}\n" for n in range(70))
+    (note,) = read_vehicle_csv(saved(tmp_path / "a.csv", "time_s,steering_deg\n" + rows)).notes
+    assert "steering_deg moves by only 0.25°" in note
+
+
+def test_an_invalid_angle_is_no_glance_off_the_road(tmp_path):
+    text = "time_s,gaze_yaw_deg,gaze_pitch_deg,areas\n0,1,1,road\n1,40,1,\n2,-999,-999,\n"
+    assert values(read_gaze_csv(saved(tmp_path / "a.csv", text)))["target"] == [1, 0, None]
 
 
 def test_gaze_as_track_writes_it(tmp_path):

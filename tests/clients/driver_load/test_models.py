@@ -9,11 +9,13 @@ from sklearn.svm import SVC
 
 from cockpit_gaze.clients.driver_load import Load, learners
 from cockpit_gaze.clients.driver_load.assessor import Assessor
-from cockpit_gaze.clients.driver_load.drive import Drive
+from cockpit_gaze.clients.driver_load.drive import Drive, Series
 from cockpit_gaze.clients.driver_load.learners import Recipe, fit
-from cockpit_gaze.clients.driver_load.model import LoadModel, Trees
+from cockpit_gaze.clients.driver_load.model import LoadModel
+from cockpit_gaze.clients.driver_load.scorers import Trees
 from cockpit_gaze.clients.driver_load.validation import Scores, validate
 from cockpit_gaze.errors import GazeError
+from tests.clients.driver_load.drives import between
 
 
 def test_stored_models_compute_what_scikit_learn_does():
@@ -113,6 +115,28 @@ def test_a_missing_input_is_unknown_and_never_low(drivers, load_model, lost, rea
     assert all(
         each.load is Load.UNKNOWN and reason in each.reason for each in readings[770 if lost == "pupil" else 730 :]
     )
+
+
+@pytest.mark.parametrize(("frozen", "reason"), [("steering_deg", "no steering"), ("gaze_yaw_deg", "no gaze")])
+def test_a_frozen_input_is_a_missing_one(drivers, load_model, frozen, reason):
+    drive, baseline = drivers[0]
+    signals = between(drive, -1, 70)
+    signals[frozen] = Series(signals[frozen].time_s, np.zeros(len(signals[frozen].time_s)))
+    assert list(Assessor(load_model, baseline).whole(Drive(signals, drive.targets)))[-1].reason == reason
+
+
+def test_a_signal_that_training_sometimes_lacked_is_not_made_up(examples):
+    lacking = examples.driver == "0"
+    features = {n: np.where(lacking & n.startswith("pupil"), np.nan, v) for n, v in examples.features.items()}
+    found = fit(replace(examples, features=features), Recipe(learner="svm")).lacking(features, examples.inputs)
+    assert all(np.array(found)[lacking])
+
+
+def test_an_interval_shares_no_context_with_the_training_rows(examples):
+    held = examples.interval == "0 #2"
+    taught = examples.where(examples.apart_from(held))
+    assert examples.time_s[held].min() - taught.time_s[taught.drive == "0"].max() == 64
+    assert (taught.drive == "1").sum() == (examples.drive == "1").sum()
 
 
 def test_a_model_with_baselines_asks_for_one(load_model):

@@ -1,0 +1,78 @@
+"""Records a drive as the monitor takes it in."""
+
+import csv
+import os
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tomli_w
+
+from cockpit_gaze.api import Status
+from cockpit_gaze.clients.driver_load.csv_logs import FORMAT_VERSION
+from cockpit_gaze.clients.driver_load.drive import GAZE_RANGES, VEHICLE_RANGES, Drive, Eyes, Series
+from cockpit_gaze.clients.driver_load.drive_file import NAME
+from cockpit_gaze.clients.driver_load.writing import cells_of
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import replacing
+from cockpit_gaze.rig import Array
+from cockpit_gaze.tables import as_text
+
+STATUSES = {Eyes.of(status).value: status for status in Status} | {Eyes.LOST.value: Status.NO_FACE}
+
+
+class DriveRecorder(AbstractContextManager["DriveRecorder"]):
+    """Writes samples as they come, with every digit. The folder is a whole drive after each call."""
+
+    def __init__(self, folder: Path, **settings: object) -> None:
+        try:
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            if any(folder.iterdir()):
+                raise GazeError(f"{folder}: is not empty; record each drive into a new folder")
+        except OSError as error:
+            raise GazeError(f"{folder}: cannot be written: {error.strerror}") from error
+        self._folder, self._files = folder, dict[str, Any]()
+        self._settings: dict[str, object] = {"version": 1} | {key: value for key, value in settings.items() if value}
+
+    def __exit__(self, *_: object) -> None:
+        for file in self._files.values():
+            file.close()
+
+    def write(self, part: Drive) -> None:
+        if vehicle := [part.signals[name] for name in VEHICLE_RANGES if name in part.signals]:
+            time_s = np.unique(np.concatenate([series.time_s for series in vehicle]))
+            self._append("csv", "vehicle.csv", time_s, {n: cells_of(_on(time_s, part, n)) for n in VEHICLE_RANGES})
+        if gaze := [part.signals[name] for name in (*GAZE_RANGES, "eyes", "target") if name in part.signals]:
+            time_s = np.unique(gaze[0].time_s)
+            columns = {name: cells_of(_on(time_s, part, name)) for name in GAZE_RANGES}
+            if "eyes" in part.signals:
+                columns["status"] = [STATUSES[code] for code in _on(time_s, part, "eyes").astype(int).tolist()]
+            codes = np.nan_to_num(_on(time_s, part, "target")).astype(int).tolist()
+            columns["areas"] = [as_text(part.targets[code]) if code else "" for code in codes]
+            if areas := [name for name in part.targets if name and "|" not in name]:
+                self._settings["areas"] = areas
+            self._append("gaze", "gaze.csv", time_s, columns)
+
+    def _append(self, key: str, name: str, time_s: Array, columns: dict[str, list[Any]]) -> None:
+        if key not in self._files:
+            path = self._folder / name
+            self._files[key] = open(path, "x", newline="", encoding="utf-8", opener=_private)  # noqa: SIM115
+            csv.writer(self._files[key]).writerow(["time_s", *columns, "format_version"])
+            self._settings[key] = name
+            with replacing(self._folder / NAME) as scratch:
+                scratch.write_text(tomli_w.dumps(self._settings | {"sync": "0=0"}), encoding="utf-8")
+        rows = zip(time_s.tolist(), *columns.values(), [FORMAT_VERSION] * len(time_s), strict=True)
+        csv.writer(self._files[key]).writerows(rows)
+        self._files[key].flush()
+
+
+def _on(time_s: Array, part: Drive, name: str) -> Array:
+    """The signal in the rows that have its times."""
+    values, series = np.full(len(time_s), np.nan), part.signals.get(name, Series(np.empty(0), np.empty(0)))
+    values[np.searchsorted(time_s, series.time_s, "right") - 1] = series.values
+    return values
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

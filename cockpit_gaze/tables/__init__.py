@@ -1,0 +1,8 @@
+"""Reads CSV files as people and spreadsheets save them, and spells the cells of those that we write."""
+
+from cockpit_gaze.tables.body import column_name
+from cockpit_gaze.tables.cells import as_text, cell, seconds
+from cockpit_gaze.tables.columns import ABSENT, Columns, read_columns
+from cockpit_gaze.tables.rows import Row, read_table
+
+__all__ = ["ABSENT", "Columns", "Row", "as_text", "cell", "column_name", "read_columns", "read_table", "seconds"]
