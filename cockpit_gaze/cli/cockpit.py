@@ -49,7 +49,7 @@ def patterns(
     from cockpit_gaze.rig import Rig
 
     layout = Rig.load(rig)
-    for screen in layout.screens:
+    for screen in _screens(layout, None):
         write_pattern(out / f"screen-{screen.number}.png", layout, screen)
     typer.echo(f"{out}: show each picture full screen, and run `cockpit-gaze calibrate screens --pattern`")
 
@@ -128,7 +128,7 @@ def screens(
         raise GazeError(
             f'{rig}: camera "{unmeasured[0]}" has no distortion, so is not measured; run `calibrate cameras`'
         )
-    chosen = [_screen(file.rig, number) for number in dict.fromkeys(screen)] if screen else file.rig.screens
+    chosen = _screens(file.rig, screen)
     steps = [MirrorViews(each, Target.pattern(file.rig, each) if pattern else sheet) for each in chosen]
     folders = {each.number: screen_folder(recording, each.number) for each in chosen} if recording else {}
     count = len(file.rig.lamps_mm) if lamps is None else lamps
@@ -181,7 +181,7 @@ def seat(
     from cockpit_gaze.rig.saving import RigFile
 
     file = RigFile(rig)
-    centre = file.rig.centre_screen if screen is None else _screen(file.rig, screen)
+    centre = file.rig.centre_screen if screen is None else _screens(file.rig, [screen])[0]
     with ExitStack() as stack:
         if recording:
             frame_sets = recorded_frame_sets(recording, file.rig)
@@ -200,10 +200,14 @@ def seat(
     _save(file, fit.changes, "person")
 
 
-def _screen(rig: "Rig", number: int) -> "Screen":
-    if (screen := rig.screen(number)) is None:
-        raise GazeError(f"the rig has no screen {number}; it has {', '.join(str(each.number) for each in rig.screens)}")
-    return screen
+def _screens(rig: "Rig", numbers: list[int] | None) -> list["Screen"]:
+    """Those named, or else all."""
+    known = {screen.number: screen for screen in rig.screens}
+    if not known:
+        raise GazeError("the rig has no screens")
+    if unknown := [number for number in numbers or [] if number not in known]:
+        raise GazeError(f"the rig has no screen {unknown[0]}; it has {', '.join(map(str, known))}")
+    return [known[number] for number in dict.fromkeys(numbers or known)]
 
 
 def _save(file: "RigFile", changes: "Changes", next_step: str | None) -> None:

@@ -76,5 +76,6 @@ def show_lamps(lamps: Sequence[Lamp]) -> None:
 def _show(header: Sequence[str], rows: Sequence[Sequence[str]], notes: Iterable[str] = ()) -> None:
     """As plain lines, which a narrow console wraps but never shortens."""
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows)] if rows else []
-    typer.echo("".join(f"{line}\n" for line in (*lines, *notes)))
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows)]
+    if rows:
+        typer.echo("".join(f"{line}\n" for line in (*lines, *notes)))

@@ -1,5 +1,6 @@
 """Writes rig files. A change keeps the user's own text, and the file as it was is kept beside it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -59,7 +60,7 @@ def save_new(path: Path, fields: Fields) -> Path | None:
         source = tomlkit.inline_table()
         source.update(camera["source"])
         entry.update(camera | {"source": source})
-    return _write(path, tomlkit.dumps(document))
+    return _write(path, re.sub(r"\n+\[\[", "\n\n[[", tomlkit.dumps(document)))
 
 
 def _as_spelt(key: str, table: Mapping[str, Any]) -> str:

@@ -11,6 +11,7 @@ SLIPS = {
     "[\u2010-\u2015\u2212]": "has a typographic dash; use a plain -",
     "[\u00a0\u2007-\u200b\u202f\u3000\ufeff]": "has a non-breaking or invisible space; use a plain one",
     r"=\s*[+-]?\d+,\d|^(?=.*\d,\d)(?=.*\d(;|,\s)\s*[+-]?\d)[^.]*$": "seems to have a decimal comma; write 0.5, not 0,5",
+    "^```": "is a Markdown fence; remove it",
     ";": "has a semicolon; part the numbers of a list with commas",
     r"^\s*[^\W\d][^=]*$": "is neither key = value nor a [[table]]; start a title or a note with #",
 }

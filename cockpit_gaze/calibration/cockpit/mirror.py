@@ -78,7 +78,7 @@ def locate_board(views: Sequence[MirrorView]) -> MirrorFit:
     _refuse_a_hinge(unit(mirrors_mm[used]))
     kept_mm = [each if use else None for each, use in zip(mirrors_mm, used, strict=True)]
     # A bent mirror or a slipping board moves a view's corners together, which their own scatter does not show.
-    alone_px2 = sum(_alone_px2(views[n], fit.kept[numbers == n]) for n in np.flatnonzero(used))
+    alone_px2 = sum(_alone_px2(views[n], fit.kept[numbers == n]) for n in np.flatnonzero(used).tolist())
     dispute_px2 = ((fit.errors_px[fit.kept] ** 2).sum() - alone_px2) / (3 * used.sum() - 6)
     fit = replace(fit, covariance=fit.covariance * max(dispute_px2 / fit.variance_px2, 1))
     return MirrorFit(rotation_of_vector(fit.values[:3]), fit.values[3:6], kept_mm, fit)

@@ -148,7 +148,7 @@ def test_a_live_camera_is_watched_until_it_has_seen_enough(command, tmp_path):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pty")
 def test_at_a_terminal_enter_starts_and_ends_the_step_for_a_screen_that_shows_its_pattern(tmp_path):
     truth = alone(TRUTH)
-    write_footage(tmp_path, Scene(truth, 1).mirroring(truth.screens[0], 23, pattern=True))
+    write_footage(tmp_path, Scene(truth, 1).mirroring(truth.screens[0], 31, pattern=True))
     rig = emulated(tmp_path, truth.model_copy(update={"screens": ROUGH.screens[1:2]}))
     ours, its = os.openpty()
     line = [sys.executable, "-m", "cockpit_gaze", "calibrate", "screens", "--rig", rig, "--pattern", "--lamps", "1"]
