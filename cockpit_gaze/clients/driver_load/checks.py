@@ -10,6 +10,7 @@ from cockpit_gaze.errors import GazeError
 MAX_SPAN_S = 48 * 3600
 MAX_DISORDER_S = 1.0
 MAX_TIME_S = 1e10
+MAX_RATE_HZ = 20_000
 RANGES = VEHICLE_RANGES | GAZE_RANGES
 # In a minute, any driver's wheel and eyes move further than this. In radians or from -1 to 1, they do not.
 LEAST_MOVE_DEG = {"steering_deg": 2.0, "gaze_yaw_deg": 3.0}
@@ -76,3 +77,8 @@ def _check_times(origin: object, series: Series) -> None:
         )
     if len(steps_s) >= 20 and np.mean(steps_s == 0) >= 0.5 and not ((steps_s > 0) & (steps_s <= MIN_HOLD_S)).any():
         raise GazeError(f"{origin}: most samples have the time of the one before; save the times with all their digits")
+    if 0 < np.ptp(time_s) < len(steps_s) / MAX_RATE_HZ:
+        raise GazeError(
+            f"{origin}: has over {MAX_RATE_HZ:,} samples a second; if times are in days, as a spreadsheet's"
+            " dates are, give them a scale of 86400 in a map"
+        )

@@ -33,7 +33,7 @@ def read_vehicle_csv(path: Path, signal_map: SignalMap | None = None) -> Drive:
     if not values:
         raise GazeError(f"{path}: has no column such as steering_deg or speed_m_s; name its columns in a map")
     signals = {name: Series(time_s, column).where(~np.isnan(column)) for name, column in values.items()}
-    return _drive(table, signals)
+    return _drive(table, signal_map, signals)
 
 
 def read_gaze_csv(path: Path, signal_map: SignalMap | None = None, areas: Iterable[str] = ()) -> Drive:
@@ -62,7 +62,7 @@ def read_gaze_csv(path: Path, signal_map: SignalMap | None = None, areas: Iterab
             raise GazeError(f"{path}: {label} has over {MAX_TARGETS} different values; it should name areas or things")
     for name in values.keys() & {*ANGLES, "pupil_diameter_mm", "target"}:
         values[name] = np.where(seen, values[name], np.nan)
-    return _drive(table, {name: Series(time_s, column) for name, column in values.items()}, tuple(targets))
+    return _drive(table, signal_map, {name: Series(time_s, column) for name, column in values.items()}, tuple(targets))
 
 
 def _target(text: str) -> str:
@@ -122,7 +122,11 @@ def _coded(table: Columns, column: str, code: Callable[[str], float], allowed: s
     return np.fromiter(map(codes.__getitem__, texts), float, len(texts))
 
 
-def _drive(table: Columns, signals: dict[str, Series], targets: tuple[str, ...] = ()) -> Drive:
+def _drive(
+    table: Columns, signal_map: SignalMap | None, signals: dict[str, Series], targets: tuple[str, ...] = ()
+) -> Drive:
     notes = [f"{table.path}: 1 line is cut off, and left out"] * table.cut_off
     notes += [f"{table.path}: the last line has no end, so its last value may be cut off"] * table.open_ended
+    if signal_map and (empty := [name for name, series in signals.items() if np.isnan(series.values).all()]):
+        notes.append(f"{table.path}: no row gave {', '.join(empty)}")
     return Drive(checked(table.path, signals, notes), targets, tuple(notes))

@@ -59,7 +59,11 @@ class LoadModel(Document):
     def _is_whole(self) -> Self:
         width = len(self.scaling.names)
         scaled = len(self.scaling.centres) == len(self.scaling.spreads) == width
-        if not (scaled and all(member.scorer.fits(width) for member in self.members)):
+        if not (
+            scaled
+            and {*self.needs} <= {*self.scaling.names}
+            and all(member.scorer.fits(width) for member in self.members)
+        ):
             raise ValueError("its parts do not fit together")
         return self
 
@@ -80,8 +84,9 @@ class LoadModel(Document):
 
     def lacking(self, features: Mapping[str, Array], inputs: Mapping[str, Flags]) -> list[str]:
         """For each row, the name of something that it needs and does not have, or nothing."""
-        gaps = np.column_stack([~inputs[name] for name in self.inputs] + [*np.isnan(table_of(features, self.needs)).T])
-        return [[*self.inputs, *self.needs][row.argmax()] if row.any() else "" for row in gaps]
+        needs = self.needs or self.scaling.names
+        gaps = np.column_stack([~inputs[name] for name in self.inputs] + [*np.isnan(table_of(features, needs)).T])
+        return [[*self.inputs, *needs][row.argmax()] if row.any() else "" for row in gaps]
 
     def probability(self, features: Mapping[str, Array]) -> Array:
         """Of high load, were high and low equally common."""

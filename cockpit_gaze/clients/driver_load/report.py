@@ -1,6 +1,6 @@
 """The page of `load report`."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -94,6 +94,9 @@ class LoadReport(Report):
             + " No area is known to be the road, so attention is unknown; name one with --road."
             * (not len(seen) and len(assessed.drive.targets) > 1 and "gaze_yaw_deg" not in assessed.drive.signals)
         )
+        if model and (reasons := Counter(each.reason for each in readings if each.reason)):
+            shares = (f"{reason} ({count / len(readings):.1%})" for reason, count in reasons.most_common(3))
+            self.paragraph(f"The commonest reasons for an unknown load: {', '.join(shares)}.")
 
     def _areas(self, assessed: Assessed) -> None:
         looks, targets = assessed.looks, assessed.drive.targets

@@ -26,6 +26,7 @@ def test_the_demos_page(demo, browser):
     page = browser.new_page()
     page.goto((demo / "report.html").as_uri())
     assert "Simulated data" in page.inner_text(".banner")
+    assert "warming up (14.8%)" in page.inner_text("p:has-text('unknown load')")
     assert page.inner_text("tr:has-text('change the radio')").split()[-3:] == ["pass"] * 3
     assert page.inner_text("tr:has-text('enter an address')").split()[-3:] == ["FAIL"] * 3
     assert page.inner_text("tr:has-text('car navigation')").split()[3] == "10"

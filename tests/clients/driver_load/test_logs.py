@@ -175,6 +175,7 @@ def test_a_simulators_log_as_people_save_it(tmp_path, text):
         ("time_s,speed_m_s\n" + "7,1\n" * 20 + "8,1\n" * 20, "save the times with all their digits"),
         ("time_s,speed_m_s\n01/02/2026 10:00:00,1\n", "line 2: time_s is .* a date with the year first"),
         ("time_s,speed_m_s\n05:09.2,1\n", "a time as 14:05:09.25"),
+        ("time_s,speed_m_s\n46082.5,1\n46082.500012,1\n", "if times are in days"),
         ("time_s,speed_m_s\n1e15,1\n", "must be seconds"),
         ("time_s,speed_m_s\n0,500\n", "speed_m_s are outside -50 to 120; give its unit"),
         ("time_s,speed_m_s,format_version\n0,5,2\n", "upgrade"),
@@ -213,6 +214,13 @@ def test_times_of_day_and_dates(tmp_path, minute, zone, start_s):
     assert (drive.span_s, values(drive)) == ((start_s, start_s + 0.5), {"brake": [0, 1]})
     (task,) = read_intervals(saved(tmp_path / "b.csv", f"start_s;end_s\n{first};{second}"), drive.span_s)
     assert (task.start_s, task.end_s) == drive.span_s
+
+
+def test_an_empty_column_of_a_map_is_pointed_out(tmp_path):
+    path = saved(tmp_path / "a.csv", "Time,Wheel,Speed,Throttle,Brake,Gear\n0,,36,0,0,1\n")
+    assert (
+        "no row gave steering_deg" in read_vehicle_csv(path, SignalMap.load(EXAMPLES / "load/simulator.toml")).notes[0]
+    )
 
 
 def test_a_wheel_in_radians_is_pointed_out(tmp_path):

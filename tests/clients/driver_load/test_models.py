@@ -98,6 +98,14 @@ def test_another_file_is_no_model(tmp_path, content, cause):
         LoadModel.load(tmp_path / "m")
 
 
+def test_a_model_of_features_that_we_lack_gives_no_answer(load_model, examples):
+    fields = load_model.model_dump()
+    fields["scaling"]["names"] = [f"other_{name}" for name in load_model.scaling.names]
+    with pytest.raises(ValueError, match="do not fit together"):
+        LoadModel.model_validate(fields)
+    assert all(LoadModel.model_validate(fields | {"needs": []}).lacking(examples.features, examples.inputs))
+
+
 def test_a_tree_with_a_loop_ends():
     loop = Trees(roots=[0], feature=[0, 0], threshold=[0, 0], left=[1, 0], right=[1, 0], value=[2, 2])
     assert loop.score(np.zeros((1, 1))).tolist() == [2]
