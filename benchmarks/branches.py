@@ -16,7 +16,7 @@ COUNT = 1000
 
 
 def main(data: Path) -> None:
-    network, task = Network(shipped("gazenet")), GazenetTask(pretrained=False)
+    network, task = Network(shipped("gazenet", exact=True)), GazenetTask(pretrained=False)
     for kind, source in task.sources(data)[1].items():
         batch = collated(task, source(COUNT, np.random.default_rng(0)))
         batch = {name: values.numpy()[batch["gaze_weight"].numpy() > 0] for name, values in batch.items()}

@@ -87,12 +87,13 @@ def calibrate_person(
     rejected = tuple(target for target in _targets(looks) if target not in used)
     check_rejections(len(rejected), len(rejected) + len(used))
 
-    scale = trial.scale(0)
+    scale, screens = trial.scale(0), {target.screen for target in used}
     if kept[0].gaze.readings[0].method is Method.HYBRID:
         scale = _towards_the_usual(scale, len(used))
     profile = Profile(
         network=network,
         cameras={camera.name: camera.fingerprint for camera in rig.cameras},
+        screens={each.number: each.fingerprint for each in rig.screens if each.number in screens},
         head_size=float(np.median([look.head.size for look in kept])),
         level_pitch_deg=_level_pitch_deg(kept),
         hybrid=trial.hybrid.model_copy(update={"uncertainty_scale": scale, "covered_deg": _covered_deg(kept)}),
@@ -102,7 +103,7 @@ def calibrate_person(
         profile=profile,
         frames=len(kept),
         targets=len(used),
-        screens={target.screen for target in used},
+        screens=screens,
         rejected=rejected,
         uncorrected_deg=float(np.mean([angle_between_deg(look.gaze.direction, look.direction) for look in kept])),
         held_out_deg=float(trial.best(trial.errors_deg).mean()),

@@ -5,10 +5,12 @@ import logging
 import os
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
 from cockpit_gaze.cli import (
+    bench,
     calibrate,
     credentials,
     demo,
@@ -26,6 +28,7 @@ from cockpit_gaze.cli import (
     watch,
     wheelchair,
 )
+from cockpit_gaze.device import VARIABLE, Device
 from cockpit_gaze.errors import GazeError
 
 app = typer.Typer(
@@ -41,6 +44,7 @@ for command in (
     serve.serve,
     watch.watch,
     doctor.doctor,
+    bench.bench,
     export.export,
     credentials.credentials,
     train.train,
@@ -53,6 +57,15 @@ app.add_typer(calibrate.app, name="calibrate")
 app.add_typer(experiment.app, name="experiment")
 app.add_typer(load.app, name="load")
 app.add_typer(wheelchair.app, name="wheelchair")
+
+
+@app.callback()
+def choose_device(
+    device: Annotated[
+        Device, typer.Option(envvar=VARIABLE, case_sensitive=False, help="Where the networks run.")
+    ] = Device.CPU,
+) -> None:
+    os.environ[VARIABLE] = device
 
 
 def main() -> None:

@@ -7,16 +7,21 @@ from typing import Any
 
 import onnxruntime
 
+from cockpit_gaze.device import Device, chosen_device
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig.geometry import Array
 
 FOLDER = Path(__file__).parent
 FORMAT_VERSION = 1
 MAX_BYTES = 1_000_000_000
+CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 
 
-def shipped(name: str) -> Path:
-    return FOLDER / f"{name}.onnx"
+def shipped(name: str, exact: bool = False) -> Path:
+    """A network may ship with floating-point weights, with 8-bit ones, or with both."""
+    floats, integers = FOLDER / f"{name}.onnx", FOLDER / f"{name}.int8.onnx"
+    choices = (floats, integers) if exact or chosen_device() is not Device.CPU else (integers, floats)
+    return next(filter(Path.exists, choices), floats)
 
 
 class Network:
@@ -24,18 +29,24 @@ class Network:
         if not path.is_file() or path.stat().st_size > MAX_BYTES:
             raise GazeError(f"{path}: is not a file of at most {MAX_BYTES // 10**9} GB")
         model = path.read_bytes()
-        self.fingerprint = hashlib.sha256(model).hexdigest()[:16]
         options = onnxruntime.SessionOptions()
         # These networks take a millisecond or two, and idle workers would spin on the cores that capture needs.
         options.intra_op_num_threads = 1
         onnxruntime.disable_telemetry_events()
+        on_gpu = chosen_device() is Device.CUDA and not path.name.endswith(".int8.onnx")
+        if on_gpu and CUDA not in onnxruntime.get_available_providers():
+            raise GazeError("the device is cuda, but ONNX Runtime has no CUDA; install onnxruntime-gpu in its place")
         try:
-            self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(model, options, providers=[CUDA, CPU] if on_gpu else [CPU])
         except Exception as error:  # ONNX Runtime's errors have no base of their own
             raise GazeError(f"{path}: is not an ONNX model, or is damaged") from error
+        if on_gpu and CUDA not in self._session.get_providers():  # it falls back without an error
+            raise GazeError("the device is cuda, but CUDA did not start; check the GPU, its driver, CUDA and cuDNN")
         metadata = self._session.get_modelmeta().custom_metadata_map
         if metadata.get("format_version") != str(FORMAT_VERSION):
             raise GazeError(f"{path}: was not made by `cockpit-gaze train`, or was made by a later release")
+        # Of the weights that were trained, also in an 8-bit copy of them.
+        self.fingerprint: str = metadata.get("fingerprint") or hashlib.sha256(model).hexdigest()[:16]
         self.settings: dict[str, Any] = json.loads(metadata["settings"])
 
     def __call__(self, **inputs: Array) -> list[Array]:

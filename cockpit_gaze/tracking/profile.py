@@ -81,6 +81,7 @@ class Profile(Document):
     version: Literal[1] = 1
     network: str  # the fingerprint of the networks whose errors this corrects
     cameras: dict[str, str]  # by name, the fingerprints of their geometry, whose errors it corrects too
+    screens: dict[int, str] = Field(default={})  # the same, of those that had targets
     head_size: float = Field(ge=SIZES[0], le=SIZES[1])
     level_pitch_deg: float = Field(ge=-90, le=90)  # the pitch that the face's shape suggests when the head is level
     hybrid: HybridProfile
@@ -91,6 +92,11 @@ class Profile(Document):
         profile = read_document(path, cls, json.loads)
         changes = [
             f'camera "{each.name}"' for each in rig.cameras if profile.cameras.get(each.name) != each.fingerprint
+        ]
+        changes += [
+            f"screen {each.number}"
+            for each in rig.screens
+            if profile.screens.get(each.number, each.fingerprint) != each.fingerprint
         ]
         if profile.glints and not set(rig.lamps_mm) <= set(profile.glints.lamps_mm):
             changes.append("a lamp")

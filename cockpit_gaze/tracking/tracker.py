@@ -1,7 +1,7 @@
 """The pipeline of the paper's figure 1."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from cockpit_gaze.api import Method, Status
@@ -39,6 +39,7 @@ class Tracker:
         self._wanted_two = False  # views, in the last frame set
         self._filter, self._events = GazeFilter(), EventDetector()
         self._disputes: set[frozenset[str]] = set()
+        self.lap: Callable[[str], object] = lambda stage: None  # told as each stage ends, for whoever times them
 
     def track(self, frames: FrameSet) -> Sample:
         sample = self._with_areas(self._measure(frames))
@@ -56,6 +57,7 @@ class Tracker:
 
     def _measure(self, frames: FrameSet) -> Sample:
         head = self._heads.follow(frames)
+        self.lap("head")
         if head is None:
             return Sample(frames.number, frames.time_ns, Status.NO_FACE if frames.images else Status.NO_FRAMES)
         if head.disputed_by:
@@ -72,6 +74,7 @@ class Tracker:
         )
         # The first view that has anything to say of the eyes decides whether they are open.
         first = next((reading for reading in readings if reading.status is not Status.EYES_HIDDEN), None)
+        self.lap("hybrid")
         if first is None:
             return Sample(frames.number, frames.time_ns, Status.EYES_HIDDEN if sightings else Status.HEAD_TURNED, head)
         opening_mm = first.opening_mm and first.opening_mm * head.size
@@ -86,9 +89,11 @@ class Tracker:
         clear, correction = [first], self.profile.hybrid if self.profile else None
         rough = from_readings(clear, correction)
         rays, best = self._refined(frames, head, first, rough)
+        self.lap("glints")
         self._wanted_two = first.method is Method.HYBRID and (self._every_view or best is rough)
         if self._wanted_two:
             clear += [reading for reading in further if reading.status is Status.OK]
+            self.lap("hybrid")
         if best is rough:
             best = from_readings(clear, correction)
         if frames.time_ns is not None and not frames.still:

@@ -4,11 +4,14 @@ import sys
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cockpit_gaze.errors import GazeError
+
+if TYPE_CHECKING:
+    from cockpit_gaze.training.task import ShippedTask
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 Data = Annotated[Path, typer.Argument(help="The folder with backgrounds/, photos.npz, renders/ and irises/.")]
@@ -44,19 +47,32 @@ def network(
 ) -> None:
     """Train a network and export it. Run it again to resume."""
     from cockpit_gaze.training.export import export
+    from cockpit_gaze.training.loop import Schedule, train
+
+    checkpoint = run / f"{name}.safetensors"
+    task = _task(name, pretrained=not checkpoint.exists())
+    source, held_out = task.sources(data)
+    if train(task, source, Schedule(steps or task.steps), checkpoint, typer.echo, held_out):
+        export(task, run / f"{name}.onnx")
+
+
+@app.command()
+def quantise(name: Name, data: Data, run: Annotated[Path, typer.Argument(help="The folder with NAME.onnx.")]) -> None:
+    """Write an 8-bit copy of an exported network, as NAME.int8.onnx."""
+    from cockpit_gaze.training.quantise import quantise
+
+    task = _task(name, pretrained=False)
+    quantise(task, task.sources(data)[0], run / f"{name}.onnx", run / f"{name}.int8.onnx")
+
+
+def _task(name: Name, pretrained: bool) -> "ShippedTask":
     from cockpit_gaze.training.finder_task import FinderTask
     from cockpit_gaze.training.gazenet_task import GazenetTask
     from cockpit_gaze.training.iris_task import IrisTask
     from cockpit_gaze.training.landmarks_task import LandmarksTask
-    from cockpit_gaze.training.loop import Schedule, train
-    from cockpit_gaze.training.task import ShippedTask
 
-    checkpoint = run / f"{name}.safetensors"
     kinds: tuple[type[ShippedTask], ...] = FinderTask, LandmarksTask, GazenetTask, IrisTask
-    task = dict(zip(Name, kinds, strict=True))[name](pretrained=not checkpoint.exists())
-    source, held_out = task.sources(data)
-    if train(task, source, Schedule(steps or task.steps), checkpoint, typer.echo, held_out):
-        export(task, run / f"{name}.onnx")
+    return dict(zip(Name, kinds, strict=True))[name](pretrained)
 
 
 if __name__ == "__main__":

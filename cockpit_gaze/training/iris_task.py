@@ -31,6 +31,7 @@ class IrisTask(ShippedTask):
     settings = IrisSettings()
     inputs, outputs = {"irises": (settings.side_px,) * 2}, ("circles", "glints")
     steps = 18000
+    exact_first_layer = True  # the glints would take up the range
     mixed_precision = True
 
     def __init__(self, pretrained: bool = True) -> None:

@@ -35,7 +35,7 @@ class LabTask(Task):
         for unused in (self.hybrid.head, self.hybrid.lids, self.hybrid.spread):
             unused.requires_grad_(False)
         if tuned:
-            weights = exported_weights(shipped("gazenet"))
+            weights = exported_weights(shipped("gazenet", exact=True))
             wanted = {name: each for name, each in self.state_dict().items() if each.is_floating_point()}
             self.load_state_dict({name: weights[name] for name in wanted}, strict=False)
         self.outputs, self.direct = ("gaze_deg",), None

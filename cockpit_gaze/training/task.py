@@ -39,6 +39,7 @@ class ShippedTask(Task):
     """One of the networks in the package."""
 
     steps: ClassVar[int]
+    exact_first_layer: ClassVar[bool] = False  # also in its 8-bit copy
 
     def __init__(self, pretrained: bool = True) -> None:
         super().__init__()

@@ -25,6 +25,7 @@ def test_a_profile_outlives_a_camera_or_a_lamp_but_not_a_move(tmp_path, rig, pro
     [
         ({"network": "0123"}, "another gaze network"),
         ({"cameras": {"centre": "0123"}}, 'another rig: camera "centre" is new or has changed'),
+        ({"screens": {2: "0123"}}, "another rig: screen 2 is new or has changed"),
         ({"glints": {"lamps_mm": [(0, 0, -700)]}}, "another rig: a lamp is new"),
         ({"hybrid": {"uncertainty_scale": 1e-200}}, "uncertainty_scale: .*greater than"),
         ({"version": 9}, "format version 9"),

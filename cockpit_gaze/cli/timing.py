@@ -1,0 +1,103 @@
+"""Times the tracker's stages, and its samples' way to a client, on frame sets that are already decoded."""
+
+import multiprocessing
+import time
+from collections import defaultdict
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from itertools import cycle
+
+import numpy as np
+
+from cockpit_gaze.capture import FrameSet, Handover, Recording
+from cockpit_gaze.clients import GazeClient, now_ns
+from cockpit_gaze.server import Server
+from cockpit_gaze.tracking import Tracker
+
+WHOLE = "whole"
+STAGES = {
+    "head": "landmarks and head pose",
+    "hybrid": "the hybrid",
+    "glints": "pupils and glints",
+    "rest": "screens, filter and events",
+}
+MAX_BYTES = 500_000_000  # of decoded pictures
+PERIOD_NS = 10**9 // 30
+WARM_UP = 10  # frame sets
+
+
+def summary(times_ms: Sequence[float]) -> tuple[float, float, float]:
+    """The median, the mean and the 99th percentile."""
+    return float(np.median(times_ms)), float(np.mean(times_ms)), float(np.percentile(times_ms, 99))
+
+
+def decoded(recording: Recording) -> tuple[list[FrameSet], list[float]]:
+    """The first frame sets, and the time that each took to read."""
+    size = sum(width * height for width, height in (camera.size_px for camera in recording.rig.cameras))
+    frame_sets, stamps_ns = [], [now_ns()]
+    for frames in recording.frame_sets(recording.frames[: max(MAX_BYTES // size, 1)]):
+        frame_sets.append(frames)
+        stamps_ns.append(now_ns())
+    return frame_sets, (np.diff(stamps_ns) / 1e6).tolist()
+
+
+def as_stills(frame_sets: Sequence[FrameSet]) -> list[FrameSet]:
+    return [replace(frames, still=True) for frames in frame_sets]
+
+
+def stages(tracker: Tracker, frame_sets: Sequence[FrameSet], seconds: float) -> tuple[dict[str, list[float]], float]:
+    """Each stage's times, and the share of samples with a gaze. Work on the second core counts only as a wait."""
+    laps: list[tuple[str, int]] = []
+    times_ms, gazes, end_s = defaultdict[str, list[float]](list), [], time.monotonic() + seconds
+    tracker.lap, before = lambda stage: laps.append((stage, now_ns())), tracker.lap
+    for number, frames in enumerate(_to_and_fro(frame_sets)):
+        if gazes and time.monotonic() > end_s:
+            break
+        frames, laps[:] = replace(frames, time_ns=number * PERIOD_NS, times_ns={}), [("", now_ns())]
+        sample = tracker.track(frames)
+        tracker.lap("rest")
+        if number >= WARM_UP:
+            gazes.append(sample.gaze is not None)
+            taken = list(zip(laps[1:], np.diff([stamp_ns for _, stamp_ns in laps]) / 1e6, strict=True))
+            for stage, name in STAGES.items():
+                times_ms[name].append(sum(ms for (each, _), ms in taken if each == stage))
+            times_ms[WHOLE].append(sum(ms for _, ms in taken))
+    tracker.lap = before
+    return times_ms, float(np.mean(gazes))
+
+
+def served(
+    tracker: Tracker, frame_sets: Sequence[FrameSet], seconds: float, rate_hz: float
+) -> tuple[list[float], float, int]:
+    """As from live cameras, to a client in another process: its delays, its rate, and the frame sets dropped."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool, Server(tracker, port=0) as server:
+        client = pool.submit(_received, server.address)
+        while not (server.wait_for_client(0.1) or client.done()):
+            pass
+        count = WARM_UP + max(round(seconds * rate_hz), 2)
+        with closing(Handover(_arriving(frame_sets, count, rate_hz), newest_only=True)) as newest:
+            server.run(newest)
+        received = client.result()
+    timed = [each for each in received if each[0] >= WARM_UP]
+    numbers, delays_ms = [number for number, _ in timed], [delay_ms for _, delay_ms in timed]
+    return delays_ms, rate_hz * len(numbers) / (count - WARM_UP), count - WARM_UP - len(numbers)
+
+
+def _received(address: str) -> list[tuple[int, float]]:
+    with GazeClient(address, reconnect_s=0) as client:
+        return [(sample.frame, 1000 * sample.age_s) for sample in client.gaze()]
+
+
+def _arriving(frame_sets: Sequence[FrameSet], count: int, rate_hz: float) -> Generator[FrameSet]:
+    start_ns = now_ns()
+    for number, frames in zip(range(count), _to_and_fro(frame_sets), strict=False):
+        due_ns = start_ns + round(number * 1e9 / rate_hz)
+        time.sleep(max(due_ns - now_ns(), 0) / 1e9)
+        yield replace(frames, number=number, time_ns=due_ns, times_ns={})
+
+
+def _to_and_fro(frame_sets: Sequence[FrameSet]) -> Iterator[FrameSet]:
+    """So that the head never jumps from the end to the start."""
+    return cycle([*frame_sets, *frame_sets[-2:0:-1]])
