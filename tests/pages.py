@@ -2,11 +2,12 @@
 
 import asyncio
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import aiohttp
 
 from cockpit_gaze.rig import ScreenPoint
+from tests.service import PATIENCE_S, until
 
 
 class Pages:
@@ -25,15 +26,17 @@ class Pages:
         self._send(screen, {"drawn": self._drawn, "width": width, "height": height, "fills_display": full})
 
     def _send(self, screen, message):
-        asyncio.run_coroutine_threadsafe(self._sockets[screen].send_json(message), self._loop).result()
+        asyncio.run_coroutine_threadsafe(self._sockets[screen].send_json(message), self._loop).result(PATIENCE_S)
 
     async def _show(self, session, url, screen):
         async with session.ws_connect(f"{url}socket/screen?number={screen}", origin=url[:-1]) as socket:
             await socket.send_str("")
             drawn = None
             async for message in socket:
-                self.scene, self._drawn = (message.json()[key] for key in ("scene", "serial"))
-                if drawn != (drawn := self._drawn):
+                scene, serial = (message.json()[key] for key in ("scene", "serial"))
+                if serial >= self._drawn:  # one page may be behind another
+                    self.scene, self._drawn = scene, serial
+                if drawn != (drawn := serial):
                     await socket.send_json({"drawn": drawn, "width": 1920, "height": 1080, "fills_display": True})
                 self._sockets[screen] = socket
 
@@ -46,10 +49,11 @@ def target_pages(url, screens=(1, 2, 3)):
                 for screen in screens:
                     group.create_task(pages._show(session, url, screen))
 
-    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
-        pages, task = Pages(loop := runner.get_loop()), runner.get_loop().create_task(main())
+    with closing(asyncio.new_event_loop()) as loop:  # never run on this thread, where Playwright may have its own
+        pages, task = Pages(loop), loop.create_task(main())
         (thread := threading.Thread(target=loop.run_until_complete, args=(task,))).start()
         try:
+            until(lambda: len(pages._sockets) == len(screens))
             yield pages
         finally:
             loop.call_soon_threadsafe(task.cancel)

@@ -58,7 +58,7 @@ def _at_odds(rig: Rig, heads: Sequence[Head], profile: Profile | None) -> Iterat
     if odd:
         suspects = frozenset.intersection(*odd).difference(*(pairs.keys() - odd)) or frozenset.union(*odd)
         names = " or ".join(f'"{name}"' for name in sorted(suspects))
-        yield f"The views disagree: camera {names} has probably moved. If it works and its view is clear, {REMEDY}."
+        yield f"The views disagree: camera {names} has probably moved. If its view is clear, {REMEDY}."
     elif usual and sizes and abs(change := np.mean(sizes) / usual - 1) > MAX_SIZE_CHANGE:
         yield (
             f"The head measures {abs(change):.0%} {'larger' if change > 0 else 'smaller'} than in the profile."

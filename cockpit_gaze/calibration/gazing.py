@@ -1,6 +1,6 @@
 """Live calibration's targets, and what the samples at each of them say."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from random import Random
@@ -43,6 +43,7 @@ class Gazing:
     rig: Rig
     target: ScreenPoint
     samples: Sequence[Sample | None]  # None for a frame set that was dropped
+    filming: Collection[str]  # the cameras that gave a picture
 
     @property
     def looks(self) -> list[Look | None]:
@@ -76,7 +77,10 @@ def validation(rig: Rig, gazings: Sequence[Gazing], profile: Profile | None) -> 
         qualities.append(Quality.mean([Quality.of(each.misses_deg) for each in own]))
         looks = [look for each in own for look in each.looks if look]
         targets.append({"target": vars(target), "gaze": _mean_gaze(rig, looks), "quality": vars(qualities[-1])})
-    warnings = bump_warnings(rig, [look for each in gazings for look in each.looks if look], profile)
+    dead = [camera.name for camera in rig.cameras if any(camera.name not in each.filming for each in gazings)]
+    working = rig.model_copy(update={"cameras": [camera for camera in rig.cameras if camera.name not in dead]})
+    warnings = [f'Camera "{name}" gave no pictures at some or all of the targets.' for name in dead]
+    warnings += bump_warnings(working, [look for each in gazings for look in each.looks if look], profile)
     if unseen := sum(quality.accuracy_deg is None for quality in qualities):
         statuses = [sample.status for each in gazings for sample in each.samples if sample and not sample.gaze]
         warnings.append(f"{unseen} of {len(targets)} targets had no gaze ({max(statuses, key=statuses.count)}).")

@@ -74,6 +74,8 @@ def report(
         used = ", ".join(sorted({trial.profile or "none" for trial in trials.values()}))
         live = f"as measured during the experiment (profile: {used})."
         origin = f"{origin} Dwells, times, precision, data loss and heat maps are {live}" if again else f"Gaze {live}"
+        if missing := heading.protocol.trials - len(trials):
+            origin += f" {missing} of the protocol's {heading.protocol.trials} trials were not run, or are left out."
     else:
-        trials, name = gathering.of_frames(targets, samples), recording.resolve().name
+        trials, name = gathering.of_frames(opened.frames, targets, samples), recording.resolve().name
     typer.echo(f"{out}: {len(trials)} trials; {write_report(out, opened.rig, trials, name, origin)}")

@@ -36,7 +36,7 @@ class Profiles:
         # One value, so that another thread never sees a tracker under the wrong name.
         self.in_use = tracker, shelf.first.stem if shelf and shelf.first else None
         self._shelf, self._switching = shelf, threading.Lock()
-        self._on_trial = False
+        self._held = False
 
     def names(self) -> list[str]:
         return sorted(self._shelf.files()) if self._shelf else []
@@ -50,8 +50,7 @@ class Profiles:
             raise GazeError(f"there is no profile {name[:64]!r}; put its file into the folder that --profiles names")
         tracker = self._shelf.load(files.get(name))
         with self._switching:
-            if self._on_trial:
-                raise GazeError("a calibration is running; wait for it, or cancel it")
+            self._check_free()
             self.in_use = tracker, name or None
         log.info("the profile was changed", extra={"event": "profile_changed"})
 
@@ -67,6 +66,7 @@ class Profiles:
             raise RequestError(f"{name[:64]!r} cannot name a profile; use up to 64 letters, digits, spaces, _ and -")
         folder = self.check_room()
         with self._switching:
+            self._check_free()
             files = self._shelf.files() if self._shelf else {}
             twin = next((path for each, path in files.items() if each.casefold() == name.casefold()), None)
             if twin and not replace:
@@ -75,11 +75,19 @@ class Profiles:
         self.switch(path.stem)
 
     @contextmanager
-    def trial(self) -> Iterator[Callable[[Tracker], None]]:
-        """Gives a function that puts a nameless tracker in use, until the block ends."""
+    def held(self) -> Iterator[None]:
+        """Nobody can switch until the block ends, and then the tracker that was in use returns."""
         with self._switching:
-            before, self._on_trial = self.in_use, True
+            before, self._held = self.in_use, True
         try:
-            yield lambda tracker: setattr(self, "in_use", (tracker, None))
+            yield
         finally:
-            self.in_use, self._on_trial = before, False
+            self.in_use, self._held = before, False
+
+    def try_out(self, tracker: Tracker) -> None:
+        """While they are held."""
+        self.in_use = tracker, None
+
+    def _check_free(self) -> None:
+        if self._held:
+            raise GazeError("a calibration or validation is running; wait for it, or cancel it")

@@ -3,8 +3,6 @@
 import asyncio
 import subprocess
 import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -15,38 +13,10 @@ import pytest
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api import scene
 from cockpit_gaze.api.gaze_pb2_grpc import GazeServiceStub
-from cockpit_gaze.cli.loading import tracker_for
-from cockpit_gaze.clients import AsyncGazeClient, GazeClient, ScreenPoint, ServiceError, now_ns
-from cockpit_gaze.server import Shelf
-from cockpit_gaze.server.targets import procedures, viewing
+from cockpit_gaze.clients import AsyncGazeClient, ScreenPoint, ServiceError, now_ns
 from cockpit_gaze.tracking import Tracker
-from tests.pages import target_pages
 from tests.recordings import EXAMPLES
-from tests.service import blank, running, until
-
-
-@pytest.fixture
-def lab(rig, stills, still_targets, tmp_path, monkeypatch):
-    for name in ("SETTLE_NS", "SETTLE_ON_NEW_SCREEN_NS", "GATHER_NS"):
-        monkeypatch.setattr(viewing, name, 0)
-    monkeypatch.setattr(viewing, "MIN_SAMPLES", 2)
-    monkeypatch.setattr(procedures, "LONE_SCREEN", [(0.1, 0.5), (0.5, 0.1), (0.9, 0.9)])
-    looking_at = {target: stills[frame] for frame, target in still_targets.items()}
-    shelf = Shelf(partial(tracker_for, rig, model=None), tmp_path / "people")
-
-    with running(shelf.load(None), shelf=shelf) as (server, feed), ThreadPoolExecutor(1) as pool:
-
-        def sit(call, eyes=looking_at.get):
-            """Feeds the still that `eyes` gives for the target on show, until the call returns."""
-            result = pool.submit(call)
-            while not result.done():
-                exposed_ns, target = now_ns(), pages.target
-                feed(replace((target and eyes(target)) or blank(), time_ns=exposed_ns))
-                time.sleep(0.002)
-            return result.result()
-
-        with target_pages(server.open_console(0)) as pages, GazeClient(server.address) as client:
-            yield client, sit, pages, looking_at
+from tests.service import running, until
 
 
 def test_a_calibration_changes_nothing_until_it_is_accepted_and_replaces_no_profile_unasked(lab, tmp_path):
@@ -82,7 +52,22 @@ def test_a_drift_check_fails_on_a_gaze_elsewhere_and_on_none(lab):
     unseen = sit(partial(client.check_drift, at_once=True), lambda _: None)
     assert not unseen.passed
     assert (unseen.validation.quality.accuracy_deg, unseen.validation.quality.data_loss) == (None, 1)
-    assert unseen.validation.warnings == ("1 of 1 targets had no gaze (no_frames).",)
+    assert unseen.validation.warnings[-1] == "1 of 1 targets had no gaze (no_frames)."
+
+
+def test_a_dead_camera_is_not_called_moved_and_a_target_that_was_never_seen_is_told_of(lab):
+    client, sit, _, looking_at = lab
+
+    def eyes(target):
+        still, cameras = looking_at[target], ("centre", "right")
+        images = {name: still.images[name] * (target != ScreenPoint(2, 192, 108)) for name in cameras}
+        return replace(still, images=images)
+
+    warnings = sit(partial(client.calibrate, [2], 9, at_once=True), eyes).validation.warnings
+    assert warnings[:2] == (
+        'Camera "left" gave no pictures at some or all of the targets.',
+        "Left out, since they had no gaze: 1 of 9 targets.",
+    )
 
 
 def test_pages_on_the_wrong_screens_fail_the_calibration_and_the_old_profile_returns(lab, profile, tmp_path):
@@ -95,16 +80,17 @@ def test_pages_on_the_wrong_screens_fail_the_calibration_and_the_old_profile_ret
 
 
 @contextmanager
-def calibrating(address):
+def calling(address, method):
     with grpc.insecure_channel(address) as channel:
-        call = GazeServiceStub(channel).Calibrate.future(pb.CalibrateRequest())
+        call = getattr(GazeServiceStub(channel), method).future(getattr(pb, f"{method}Request")())
         yield
         call.cancel()
 
 
-def test_a_procedure_waits_for_pages_and_the_key_has_the_screens_alone_and_ends_with_its_call(lab):
+@pytest.mark.parametrize("method", ["Calibrate", "Validate"])
+def test_a_procedure_waits_for_pages_and_the_key_has_the_screens_alone_and_ends_with_its_call(lab, method):
     client, _, pages, _ = lab
-    with calibrating(client.address):
+    with calling(client.address, method):
         until(lambda: client.status().activity == "waiting for the space key")
         with pytest.raises(ServiceError, match="the screens are in use"):
             client.validate()
@@ -113,7 +99,7 @@ def test_a_procedure_waits_for_pages_and_the_key_has_the_screens_alone_and_ends_
         pages.resize(3)
         pages.press()
         until(lambda: pages.target)
-        with pytest.raises(ServiceError, match="a calibration is running"):
+        with pytest.raises(ServiceError, match="a calibration or validation is running"):
             client.set_profile(None)
     until(lambda: client.status().activity is None and pages.scene is None)
     client.set_profile(None)

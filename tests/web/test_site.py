@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.server import server as server_module
+from cockpit_gaze.server.profiles import Profiles
 from cockpit_gaze.tracking import Tracker
 from tests.service import retimed, running
 
@@ -47,6 +48,30 @@ def test_the_console_shows_the_gaze_and_drops_it_when_samples_cease(rig, profile
         expect(page.locator("#advice")).to_have_text("No head is seen.")
         page.click("#calibrate")
         expect(page.locator("#failure")).to_contain_text("keeps no profiles")
+
+
+def test_the_console_is_covered_while_the_server_does_not_answer(rig, browser, monkeypatch):
+    with running(Tracker(rig)) as (server, _), closing(browser.new_page()) as page:
+        page.goto(server.open_console(0))
+        expect(page.locator("#advice")).to_have_text("No head is seen.")
+        with (hang := threading.Lock()):
+            monkeypatch.setattr(Profiles, "names", lambda _: hang.acquire() and (hang.release() or []))
+            expect(page.locator(".cover")).to_have_text("The server does not answer.")
+        expect(page.locator(".cover")).to_have_count(0)
+
+
+def test_a_target_page_keeps_its_display_awake_while_it_fills_it(rig, browser):
+    sizes = {"viewport": {"width": 640, "height": 360}, "screen": {"width": 2000, "height": 2000}}
+    with running(Tracker(rig)) as (server, _), closing(browser.new_page(**sizes)) as page:
+        page.add_init_script("""navigator.wakeLock.request = async () => {
+            document.body.dataset.awake = "yes";
+            return { release: () => (document.body.dataset.awake = "no") };
+        }""")
+        page.goto(f"{server.open_console(0)}screen?number=2")
+        page.click("#idle")
+        expect(page.locator("body")).to_have_attribute("data-awake", "yes")
+        page.evaluate("document.exitFullscreen()")
+        expect(page.locator("body")).to_have_attribute("data-awake", "no")
 
 
 def test_another_page_can_neither_read_nor_frame_nor_open_it(rig, browser, tmp_path):

@@ -1,6 +1,5 @@
 """One showing of a target: when a key or a dwell confirms it. It does no I/O, and its times are the server's."""
 
-import math
 from collections import deque
 
 from cockpit_gaze.api import Status
@@ -39,10 +38,7 @@ class Attempt:
         if self._planned.block.confirm != "dwell" or sample.gaze is None:
             return
         point, button, time_ns = sample.filtered_point or sample.point, self._planned.button, sample.time_ns
-        on_screen = point is not None and point.screen == button.screen
-        if not (
-            point and on_screen and math.dist((point.x_px, point.y_px), (button.x_px, button.y_px)) <= button.radius_px
-        ):
+        if point is None or not button.holds(point):
             self._inside_ns = None
             return
         unbroken = self._inside_ns and time_ns - self._inside_ns[1] <= MAX_DWELL_GAP_NS

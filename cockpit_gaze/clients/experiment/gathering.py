@@ -1,6 +1,6 @@
 """The trials to report on: those that the runner stored, or one for each target of any other recording."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from cockpit_gaze.api import gaze_pb2 as pb
@@ -26,8 +26,14 @@ def stored(folder: Path, targets: Mapping[int, ScreenPoint], tracked: Iterable[p
     return trials
 
 
-def of_frames(targets: Mapping[int, ScreenPoint], tracked: Iterable[pb.Sample]) -> dict[int, Trial]:
-    """By frame. In a video, the last frame at each target holds the samples of the whole look."""
+def of_frames(
+    frames: Sequence[int], targets: Mapping[int, ScreenPoint], tracked: Iterable[pb.Sample]
+) -> dict[int, Trial]:
+    """By frame. In a video, the last frame at each target holds the samples of the whole look.
+
+    Of the frames that are skipped, only those that are not among the recording's `frames` were lost.
+    """
+    lost_so_far = {frame: frame - place for place, frame in enumerate(frames)}
     trials: dict[int, Trial] = {}
     before: tuple[int, Trial] | None = None
     for sample in tracked:
@@ -36,7 +42,7 @@ def of_frames(targets: Mapping[int, ScreenPoint], tracked: Iterable[pb.Sample]) 
         if before and before[1].target == trial.target and _follows(glance, before[1].samples[-1]):
             trial = trial.model_copy(update={"samples": before[1].samples})
             trials[before[0]] = before[1].model_copy(update={"samples": []})
-            glance = glance._replace(lost_before=sample.frame - before[0] - 1)
+            glance = glance._replace(lost_before=lost_so_far[sample.frame] - lost_so_far[before[0]])
         trial.samples.append(glance)
         trials[sample.frame], before = trial, (sample.frame, trial)
     return trials

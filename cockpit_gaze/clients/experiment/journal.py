@@ -11,14 +11,13 @@ from itertools import count
 from pathlib import Path
 from typing import Literal
 
-import tomli_w
-
 from cockpit_gaze.clients.experiment.protocol import Protocol
 from cockpit_gaze.clients.experiment.trial import Trial
 from cockpit_gaze.documents import Document, read_document
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import replacing
 from cockpit_gaze.rig import Rig
+from cockpit_gaze.rig.writing import rig_toml
 
 HEADING = "experiment.json"
 HEADERS = {
@@ -49,7 +48,7 @@ def trials_in(folder: Path) -> Iterator[Trial]:
 
 class Journal:
     def __init__(self, folder: Path, heading: Heading, rig: Rig) -> None:
-        self.folder, self._cameras = folder, [camera.name for camera in rig.cameras]
+        self.folder, self.cameras = folder, [camera.name for camera in rig.cameras]
         self.done, self._pictures = 0, Counter[str]()
         self.last: Trial | None = None
         if earlier := heading_in(folder):
@@ -60,8 +59,8 @@ class Journal:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             _write(folder / HEADING, heading.model_dump_json(indent=1).encode())
         if not (folder / "rig.toml").exists():
-            _write(folder / "rig.toml", tomli_w.dumps(rig.model_dump(mode="json", exclude_none=True)).encode())
-        for name in ("trials", *self._cameras):
+            _write(folder / "rig.toml", rig_toml(rig).encode())
+        for name in ("trials", *self.cameras):
             (folder / name).mkdir(mode=0o700, exist_ok=True)
         rows = [self._counted(trial) for trial in trials_in(folder)]
         for name, header in HEADERS.items():
@@ -81,7 +80,7 @@ class Journal:
         rows, frame, target = dict.fromkeys(HEADERS, ""), self.done, trial.target
         self.done, self.last = self.done + 1, trial
         if trial.moment:
-            for camera in self._cameras:
+            for camera in self.cameras:
                 index = self._pictures[camera] if camera in trial.pictures_ns else ""
                 rows["frames.csv"] += (
                     f"{frame},{camera},{trial.pictures_ns.get(camera, trial.moment.time_ns)},{index},1\n"
@@ -96,10 +95,8 @@ class Journal:
             raise GazeError(f"{other} with {earlier.participant!r}; choose another --out for {heading.participant!r}")
         if (earlier.protocol.seed, earlier.protocol.blocks) != (heading.protocol.seed, heading.protocol.blocks):
             raise GazeError(f"{other} with another protocol or seed; give the same to resume it, or another --out")
-        if (path := self.folder / "rig.toml").exists() and ((own := Rig.load(path)).layout, own.lamps_mm) != (
-            rig.layout,
-            rig.lamps_mm,
-        ):
+        own = Rig.load(path) if (path := self.folder / "rig.toml").exists() else rig
+        if (own.layout, own.lamps_mm) != (rig.layout, rig.lamps_mm):
             raise GazeError(f"{other} in a rig that has changed since; choose another --out")
 
     def _complete(self, path: Path, whole: bytes) -> None:
@@ -119,3 +116,9 @@ def _write(path: Path, content: bytes) -> None:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
+    if os.name == "posix":  # where a new name outlasts a power cut only once its folder is on the disk too
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

@@ -1,12 +1,14 @@
 """The protocol file. Without one, the experiment is the paper's: ten half-hours of a red circle every ten seconds."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from cockpit_gaze.documents import Document, read_document
-from cockpit_gaze.rig.spelling import parsed
+from cockpit_gaze.documents import Document, read_toml
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.rig import ScreenPoint
 
 RADII_PX = (20.0, 40.0, 60.0)
 MAX_TRIALS = 100_000
@@ -21,6 +23,10 @@ class Button(Document):
     x_px: float
     y_px: float
     radius_px: Radius
+
+    def holds(self, point: ScreenPoint) -> bool:
+        miss_px = math.dist((point.x_px, point.y_px), (self.x_px, self.y_px))
+        return point.screen == self.screen and miss_px <= self.radius_px
 
 
 class Block(Document):
@@ -54,10 +60,16 @@ class Protocol(Document):
 
     @model_validator(mode="after")
     def _has_an_end(self) -> Self:
-        if (count := sum(block.trials * block.repeat for block in self.blocks)) > MAX_TRIALS:
-            raise ValueError(f"has {count} trials, and the limit is {MAX_TRIALS}")
+        if self.trials > MAX_TRIALS:
+            raise ValueError(f"has {self.trials} trials, and the limit is {MAX_TRIALS}")
         return self
+
+    @property
+    def trials(self) -> int:
+        return sum(block.trials * block.repeat for block in self.blocks)
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        return read_document(path, cls, parsed)
+        if not (protocol := read_toml(path, cls)).model_fields_set:
+            raise GazeError(f"{path}: is empty; give it [[blocks]], or leave out --protocol for the paper's")
+        return protocol

@@ -46,7 +46,9 @@ def write_report(out: Path, rig: Rig, trials: Mapping[int, Trial], name: str, or
     _page(rig, list(trials.values()), found, name, origin).write(page_file)
     _write_csv(figures_file, name, ("measure", "group", "value", "count", "low_95", "high_95"), map(astuple, found))
     _write_csv(trials_file, name, TRIAL_COLUMNS, (_row(rig, *each) for each in trials.items()))
-    return ", ".join(f"{label.lower()} {value}" for label, value in _headlines(found).items() if value != ABSENT)
+    return ", ".join(
+        f"{label[0].lower()}{label[1:]} {value}" for label, value in _headlines(found).items() if value != ABSENT
+    )
 
 
 def _page(rig: Rig, trials: Sequence[Trial], found: Sequence[Figure], name: str, origin: str) -> Report:

@@ -18,6 +18,7 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.tasks import first_of
 
 MIN_REST_S = 0.4
+MAX_UNANSWERED = 3  # in a row; then the participant has left, or the keyboard is on another window
 GRACE_S = 0.3  # after the time limit, for what happened before it to arrive
 RESUME_GAP_NS = 10 * 10**9  # on the experiment's clock
 ORDERS = {
@@ -47,34 +48,47 @@ class Runner:
             self._inbox.put_nowait(await self._pages.event())
 
     async def _conduct(self, trials: Sequence[Planned]) -> None:
-        block, loop = 0, asyncio.get_running_loop()
+        block, unanswered, loop = 0, 0, asyncio.get_running_loop()
         for planned in trials[self._journal.done :]:
             if planned.block_number != block:
-                block, count = planned.block_number, trials[-1].block_number
+                block, unanswered, count = planned.block_number, 0, trials[-1].block_number
                 await self._wait_for_space(planned, f"Block {block} of {count}", ORDERS[planned.block.confirm])
-                await self._rest(planned, MIN_REST_S)
-            while (shown_s := await self._tried(planned)) is None:
+            elif unanswered == MAX_UNANSWERED:
+                unanswered = 0
+                await self._wait_for_space(planned, f"No key came for {MAX_UNANSWERED} targets. Click this page.")
+            while (tried := await self._tried(planned)) is None:
                 await self._wait_for_space(planned, "The cameras gave no picture, so this target will come again.")
-            self._say(f"trial {self._journal.done} of {len(trials)} is saved")
+            trial, shown_s = tried
+            unanswered = unanswered + 1 if trial.confirm == "key" and not trial.moment else 0
+            self._say(f"trial {self._journal.done} of {len(trials)} is saved{self._lack(trial)}")
             last = self._journal.done == len(trials) or trials[self._journal.done].block_number != block
             await self._rest(planned, 0 if last else max(shown_s + planned.block.period_s - loop.time(), MIN_REST_S))
 
+    def _lack(self, trial: Trial) -> str:
+        """What the operator should hear of now, and not from the report."""
+        if trial.moment is None:
+            return "; it timed out"
+        if dead := [name for name in self._journal.cameras if name not in trial.pictures_ns]:
+            return f"; no picture from camera {', '.join(dead)}"
+        return "" if trial.moment.gaze_deg else f"; no gaze ({trial.moment.status})"
+
     async def _wait_for_space(self, planned: Planned, *lines: str) -> None:
         await self._show(scene.message(planned.screens, *lines, "Press space to go on."))
-        await self._until_shown()
+        await self._event(lambda event: event.shown)
         self._say(f"{lines[0].rstrip('.')}: waiting for the space key")
-        while not (isinstance(item := await self._inbox.get(), pb.PresentResponse) and item.key == "space"):
-            pass
+        await self._event(lambda event: event.key == "space")
+        await self._rest(planned, MIN_REST_S)
 
     async def _rest(self, planned: Planned, seconds: float) -> None:
         await self._show(planned.scene(lit=False))
         await asyncio.sleep(seconds)
 
-    async def _tried(self, planned: Planned) -> float | None:
-        """Returns when the target appeared, on the loop's clock, once the trial is saved; None if it was not filmed."""
+    async def _tried(self, planned: Planned) -> tuple[Trial, float] | None:
+        """The saved trial, and when its target appeared on the loop's clock. None if it was not filmed."""
         await self._show(planned.scene(lit=True))
         while True:
-            attempt, shown_s = Attempt(planned, await self._until_shown()), asyncio.get_running_loop().time()
+            shown = await self._event(lambda event: event.shown)
+            attempt, shown_s = Attempt(planned, shown.time_ns), asyncio.get_running_loop().time()
             if await self._watched(attempt, planned.block.time_limit_s + GRACE_S):
                 break
         capture = pb.Capture()
@@ -88,7 +102,7 @@ class Runner:
             return None
         trial = self._trial(planned, attempt, capture, (await self._client.status()).profile)
         await asyncio.to_thread(self._journal.add, trial, {each.camera: each.png for each in capture.pictures})
-        return shown_s
+        return trial, shown_s
 
     async def _watched(self, attempt: Attempt, seconds: float) -> bool:
         """Until it is confirmed or the time is up. False if a page stopped showing the target before then."""
@@ -109,11 +123,11 @@ class Runner:
             self._inbox.get_nowait()
         await self._pages.show(shown)
 
-    async def _until_shown(self) -> int:
-        while isinstance(item := await self._inbox.get(), GazeSample) or not item.shown:
+    async def _event(self, wanted: Callable[[pb.PresentResponse], bool]) -> pb.PresentResponse:
+        while isinstance(item := await self._inbox.get(), GazeSample) or not wanted(item):
             if isinstance(item, pb.PresentResponse) and item.hindered:
                 self._say(f"waiting: {item.hindered}")
-        return item.time_ns
+        return item
 
     def _trial(self, planned: Planned, attempt: Attempt, capture: pb.Capture, profile: str | None) -> Trial:
         if self._offset_ns is None:

@@ -1,5 +1,6 @@
 """Starts or resumes one participant's experiment."""
 
+import asyncio
 from collections.abc import Callable
 from pathlib import Path
 
@@ -42,8 +43,11 @@ async def run_experiment(
         try:
             with client.present() as pages:
                 await Runner(client, pages, journal, say).run(trials)
-        except GazeError as error:
+        except (GazeError, OSError) as error:
             raise GazeError(f"{error}; {journal.done} trials are saved, and the same command goes on") from error
+        except asyncio.CancelledError:
+            say(f"{folder}: stopped; the same command goes on")
+            raise
     say(f"{folder}: all {len(trials)} trials are done")
 
 

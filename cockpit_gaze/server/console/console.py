@@ -74,7 +74,7 @@ class Console:
                     self._failure = str(error)
 
     async def _update(self, step: Step | None, samples: list[pb.Sample]) -> str:
-        displays, latest, rig = self._service.displays, self._service.procedures.latest, self._pipeline.rig
+        displays, latest, rig = self._service.displays, self._service.procedures.outcome, self._pipeline.rig
         live = step if step and now_ns() - step.message.published_ns < MAX_AGE_NS else None
         update = {
             "now_ns": now_ns(),
@@ -84,7 +84,7 @@ class Console:
             "pages": {screen.number: displays.fault(screen.number) for screen in rig.screens},
             "ours": self._procedure is not None and not self._procedure.done(),
             "failure": self._failure,
-            "result": latest and {**_plain(latest.result), "open": latest.candidate is not None},
+            "result": latest and {**_plain(latest.result), "open": latest.pending},
         }
 
         def finish() -> str:

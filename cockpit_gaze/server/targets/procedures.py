@@ -32,13 +32,24 @@ Result = pb.CalibrateResponse | pb.ValidateResponse | pb.CheckDriftResponse
 @dataclass(frozen=True)
 class Outcome:
     result: Result
-    candidate: Profile | None = None  # until it is accepted
+    profile: Profile | None  # the one that was measured
+    pending: bool  # a calibration that is not yet accepted
 
 
 class Procedures:
     def __init__(self, pipeline: Pipeline, displays: Displays) -> None:
         self._pipeline, self._displays, self._rig = pipeline, displays, pipeline.rig
-        self.latest: Outcome | None = None
+        self._latest: Outcome | None = None
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """The latest, unless it would pass for that of another profile."""
+        latest = self._latest
+        return latest if latest and (latest.pending or latest.profile is self._profile) else None
+
+    @property
+    def _profile(self) -> Profile | None:
+        return self._pipeline.profiles.in_use[0].profile
 
     async def calibrate(self, request: pb.CalibrateRequest) -> pb.CalibrateResponse:
         screens, profiles = self._screens(request.screens), self._pipeline.profiles
@@ -47,11 +58,12 @@ class Procedures:
         profiles.check_room()
         async with self._viewing(screens, request.at_once) as viewing:
             gazenet = profiles.in_use[0].gazenet
-            with profiles.trial() as use:
-                use(await asyncio.to_thread(Tracker, self._rig, None, gazenet, every_view=True))
-                fit = await self._fitted(viewing, tour(screens, grid), gazenet.fingerprint)
-                use(await asyncio.to_thread(Tracker, self._rig, fit.profile, gazenet))
-                repeats, measured = viewing.repeats, await self._validated(viewing, fit.profile)
+            profiles.try_out(await asyncio.to_thread(Tracker, self._rig, None, gazenet, every_view=True))
+            fit = await self._fitted(viewing, targets := tour(screens, grid), gazenet.fingerprint)
+            profiles.try_out(await asyncio.to_thread(Tracker, self._rig, fit.profile, gazenet))
+            repeats, measured = viewing.repeats, await self._validated(viewing)
+        if unseen := len(targets) - fit.targets - len(fit.rejected):
+            measured.warnings.append(f"Left out, since they had no gaze: {unseen} of {len(targets)} targets.")
         measured.warnings.extend(fit.remarks(self._rig))
         result = pb.CalibrateResponse(
             calibration_id=secrets.token_hex(8), targets=fit.targets, repeats=repeats, validation=measured
@@ -60,17 +72,18 @@ class Procedures:
         return result
 
     async def accept(self, request: pb.AcceptCalibrationRequest) -> None:
-        latest = self.latest
-        if not (latest and latest.candidate and getattr(latest.result, "calibration_id", "") == request.calibration_id):
+        latest = self._latest
+        pending_id = getattr(latest.result, "calibration_id", None) if latest and latest.pending else None
+        if not (latest and latest.profile and pending_id == request.calibration_id):
             raise GazeError("that calibration has been accepted, or another procedure has run since; calibrate again")
-        await asyncio.to_thread(self._pipeline.profiles.add, request.name, latest.candidate, request.replace)
-        if self.latest is latest:
-            self.latest = replace(latest, candidate=None)
+        await asyncio.to_thread(self._pipeline.profiles.add, request.name, latest.profile, request.replace)
+        if self._latest is latest:
+            self._latest = Outcome(latest.result, self._profile, pending=False)
             self._displays.notify("")
 
     async def validate(self, request: pb.ValidateRequest) -> pb.ValidateResponse:
         async with self._viewing(self._screens(request.screens), request.at_once) as viewing:
-            measured = await self._validated(viewing, self._pipeline.profiles.in_use[0].profile)
+            measured = await self._validated(viewing)
         self._conclude("Validation", result := pb.ValidateResponse(validation=measured))
         return result
 
@@ -80,7 +93,7 @@ class Procedures:
         screen = scene.ahead(self._screens([request.screen] if request.screen else []))
         async with self._viewing([screen], request.at_once) as viewing:
             gazings = await viewing.round("drift check", [scene.middle(screen)], lambda each: each.seen)
-        measured = validation(self._rig, gazings, self._pipeline.profiles.in_use[0].profile)
+        measured = validation(self._rig, gazings, self._profile)
         uncertainties = [look.gaze.uncertainty_deg for each in gazings for look in each.looks if look]
         limit_deg = request.limit_deg or max(MIN_DRIFT_LIMIT_DEG, DRIFT_UNCERTAINTIES * median(uncertainties or [0]))
         passed = gazings[-1].seen and measured.quality.accuracy_deg <= limit_deg
@@ -94,7 +107,8 @@ class Procedures:
             viewing = Viewing(self._pipeline, self._displays, events, screens)
             await viewing.begin(at_once)
             try:
-                yield viewing
+                with self._pipeline.profiles.held():
+                    yield viewing
             except GazeError as error:
                 self._displays.notify(f"It failed: {error}.")
                 raise
@@ -124,12 +138,13 @@ class Procedures:
         except TargetError as error:
             raise GazeError(f"{error.cause}; check that each page is on its own screen, and the rig") from error
 
-    async def _validated(self, viewing: Viewing, profile: Profile | None) -> pb.Validation:
+    async def _validated(self, viewing: Viewing) -> pb.Validation:
         targets = tour(viewing.screens, LONE_SCREEN if len(viewing.screens) == 1 else VALIDATION)
-        return validation(self._rig, await viewing.round("validation", targets, lambda each: each.seen), profile)
+        return validation(self._rig, await viewing.round("validation", targets, lambda each: each.seen), self._profile)
 
     def _conclude(self, title: str, result: Result, candidate: Profile | None = None) -> None:
-        self.latest, text = Outcome(result, candidate), f"{title}: {Quality.of_message(result.validation.quality)}"
+        self._latest = Outcome(result, candidate or self._profile, pending=candidate is not None)
+        text = f"{title}: {Quality.of_message(result.validation.quality)}"
         self._pipeline.mark(pb.Marker(text=text, time_ns=(time_ns := now_ns()), received_ns=time_ns))
         self._displays.notify(f"{text}. Accept or redo it in the console." if candidate else f"{text}.")
 

@@ -62,18 +62,15 @@ class Viewing:
         while True:
             shown = await self._event(number, lambda event: event.shown)
             settle_ns = SETTLE_NS if target.screen == self._last_screen else SETTLE_ON_NEW_SCREEN_NS
-            result = await first_of(self._gather(shown.time_ns + settle_ns), self._hindered(number))
-            self._last_screen = target.screen if result else None
-            if result:
-                return Gazing(self._pipeline.rig, target, result)
+            hindered = self._event(number, lambda event: bool(event.hindered))
+            if isinstance(first := await first_of(self._gather(target, shown.time_ns + settle_ns), hindered), Gazing):
+                self._last_screen = target.screen
+                return first
+            self._last_screen = None
 
-    async def _hindered(self, number: int) -> list[Sample | None]:
-        await self._event(number, lambda event: bool(event.hindered))
-        return []
-
-    async def _gather(self, start_ns: int) -> list[Sample | None]:
+    async def _gather(self, target: ScreenPoint, start_ns: int) -> Gazing:
         loop, steps = asyncio.get_running_loop(), asyncio.Queue[Step]()
-        samples: list[Sample | None] = []
+        samples, filming = list[Sample | None](), set[str]()
         with self._pipeline.watched(lambda step: loop.call_soon_threadsafe(steps.put_nowait, step)):
             while True:
                 try:
@@ -83,8 +80,9 @@ class Viewing:
                     raise GazeError(f"no frames have come for {PATIENCE_S:g} s; check the cameras") from None
                 if step.message.time_ns >= start_ns:
                     samples += [None] * (step.frames.dropped_before if samples else 0) + [step.sample]
+                    filming.update(step.frames.images)
                 if step.message.time_ns >= start_ns + GATHER_NS and sum(map(bool, samples)) >= MIN_SAMPLES:
-                    return samples
+                    return Gazing(self._pipeline.rig, target, samples, filming)
 
     async def _event(self, number: int, wanted: Callable[[pb.PresentResponse], bool]) -> pb.PresentResponse:
         while not ((event := await self._events.get()).scene == number and wanted(event)):

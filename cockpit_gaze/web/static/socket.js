@@ -2,7 +2,8 @@
 
 const REFUSED = 4000, WRONG_TOKEN = 4001, RETRY_MS = 1000;
 
-function cover(text) {
+/** Until the next message. */
+export function cover(text) {
   document.querySelector(".cover")?.remove();
   const curtain = Object.assign(document.createElement("div"), { className: "cover", role: "alert" });
   curtain.append(Object.assign(document.createElement("p"), { textContent: text }));

@@ -56,6 +56,12 @@ def test_a_wrong_protocol_names_its_cause(rig, tmp_path, text, cause):
         plan(Protocol.load(tmp_path / "p.toml"), "P01", rig)
 
 
+def test_an_empty_file_is_not_taken_for_the_papers_five_hours(tmp_path):
+    (tmp_path / "p.toml").write_text("# to do")
+    with pytest.raises(GazeError, match="is empty"):
+        Protocol.load(tmp_path / "p.toml")
+
+
 @pytest.mark.parametrize(
     ("timeline", "confirmed_ms"),
     [("iiiiii", 600), ("iiiioiiiiii", 1100), ("ii--ii", 600), ("ii---iiiiii", 1100), ("iiiii", None), ("s" * 9, None)],

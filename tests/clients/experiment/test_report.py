@@ -5,10 +5,12 @@ from scipy.stats import binomtest
 
 from cockpit_gaze.api import Status
 from cockpit_gaze.clients.experiment.figures import figures, share
+from cockpit_gaze.clients.experiment.gathering import of_frames
 from cockpit_gaze.clients.experiment.report import write_report
 from cockpit_gaze.clients.experiment.trial import Glance, Trial
 from cockpit_gaze.rig import Angles, ScreenPoint
 from tests.recordings import DEMO, copy_stills, rows
+from tests.service import sample
 
 AHEAD = ScreenPoint(2, 960, 1080 * 100 / 296)  # on the z axis
 S = 10**9
@@ -94,3 +96,11 @@ def test_a_video_has_precision_and_loses_its_blink(command, tmp_path):
     assert figures["precision_rms_deg"]["count"] == "2"
     assert float(figures["precision_rms_deg"]["value"]) < 1
     assert 3 / 48 <= float(figures["data_loss"]["value"]) <= 5.1 / 48
+
+
+@pytest.mark.parametrize(("frames", "loss"), [(range(7), 0), ([0, 1, 3, 6], 3 / 6)])
+def test_a_frame_without_a_target_is_no_loss_but_one_that_was_dropped_is(rig, frames, loss):
+    targets = dict.fromkeys((0, 3, 6), AHEAD)
+    tracked = [sample(frame, status="SAMPLE_STATUS_OK", gaze={}, eye_position={}) for frame in targets]
+    found = figures(rig, list(of_frames(frames, targets, tracked).values()))
+    assert next(each.value for each in found if each.measure == "data_loss") == loss

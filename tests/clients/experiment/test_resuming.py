@@ -18,7 +18,7 @@ from cockpit_gaze.clients.experiment.trial import Glance, Trial
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.tracking import Tracker
 from tests.pages import target_pages
-from tests.service import blank, running
+from tests.service import blank, running, until
 
 HEADING = Heading(participant="P01", protocol=Protocol())
 
@@ -93,10 +93,10 @@ def test_a_run_outlives_its_server_repeats_what_was_not_filmed_and_counts_a_time
         async with AsyncGazeClient(address, reconnect_s=0) as client:
             await run_experiment(client, Protocol(blocks=blocks), "P01", tmp_path, say=said.append)
 
-    def sit(pool, until):
+    def sit(pool, enough):
         with running(Tracker(rig)) as (server, feed), target_pages(server.open_console(0)) as pages:
             runner = pool.submit(asyncio.run, run(server.address))
-            while not (runner.done() or until()):
+            while not (runner.done() or enough()):
                 cameras_work = any("no picture" in line for line in said)
                 feed(replace(stills[0], time_ns=now_ns()) if cameras_work else blank())
                 if pages.scene:
@@ -114,3 +114,35 @@ def test_a_run_outlives_its_server_repeats_what_was_not_filmed_and_counts_a_time
     assert trials[0].head.yaw_deg < -20
     (recording,) = recordings_by_person([tmp_path])[tmp_path].values()  # as `train` opens it
     assert all((frames.images["left"] == stills[0].images["left"]).all() for frames in recording.frame_sets())
+
+
+def test_a_run_tells_of_what_trials_lack_and_waits_rather_than_use_them_up_without_a_key(rig, stills, tmp_path):
+    protocol, said = Protocol(blocks=[Block(trials=1, time_limit_s=60), Block(period_s=0, time_limit_s=0.5)]), []
+    two_cameras = replace(stills[0], images={name: stills[0].images[name] for name in ("left", "centre")})
+
+    async def run(address):
+        async with AsyncGazeClient(address, reconnect_s=0) as client:
+            await run_experiment(client, protocol, "P01", tmp_path, say=said.append)
+
+    def step():
+        feed(replace(two_cameras, time_ns=now_ns()))
+        shown = str(pages.scene)
+        if not (tmp_path / "trials/000000.json").exists() or "Block 2" in shown or "no picture" in shown:
+            pages.press()
+        return runner.done() or any("No key came" in line for line in said)
+
+    with (
+        ThreadPoolExecutor(1) as pool,
+        running(Tracker(rig)) as (server, feed),
+        target_pages(server.open_console(0)) as pages,
+    ):
+        runner = pool.submit(asyncio.run, run(server.address))
+        until(step)
+    assert "trial 1 of 181 is saved; no picture from camera right" in said
+    assert [line.endswith("it timed out") for line in said if line.startswith("trial")][-4:] == [False] + [True] * 3
+
+
+def test_the_report_says_how_much_of_the_protocol_it_lacks(rig, command, tmp_path):
+    add(Journal(tmp_path / "P01", HEADING, rig))
+    assert command("experiment", "report", tmp_path / "P01", "--out", tmp_path / "r.html").returncode == 0
+    assert "1799 of the protocol&#39;s 1800 trials were not run" in (tmp_path / "r.html").read_text(encoding="utf-8")

@@ -14,8 +14,9 @@ export function calibrationPanel(rig, send) {
 
   byId("pages").replaceChildren(...pages.map(({ item }) => item));
   byId("calibrate").onclick = byId("redo").onclick = () => command("calibrate", { screens: chosen() });
-  byId("validate").onclick = () => command("validate", { screens: chosen() });
-  byId("check_drift").onclick = () => command("check_drift", chosen().length === pages.length ? {} : { screen: chosen()[0] });
+  const agreed = () => !latest.result?.open || confirm("This measures the profile in use, and discards the calibration that is not yet accepted. Go on?");
+  byId("validate").onclick = () => agreed() && command("validate", { screens: chosen() });
+  byId("check_drift").onclick = () => agreed() && command("check_drift", chosen().length === pages.length ? {} : { screen: chosen()[0] });
   for (const name of ["begin", "cancel"]) byId(name).onclick = () => command(name);
   byId("profile").onchange = ({ target }) => {
     command("set_profile", { name: target.value });
@@ -39,6 +40,7 @@ export function calibrationPanel(rig, send) {
     }
     for (const control of byId("start").children) control.disabled = busy || !chosen().length;
     byId("profile").disabled = busy;
+    byId("redo").disabled = !chosen().length;
     byId("running").hidden = !ours;
     byId("begin").hidden = !status.activity?.includes("space key");
     byId("activity").textContent = status.activity ?? "";

@@ -6,11 +6,13 @@ import { planPanel, seatPanel } from "./cockpit.js";
 import { byId, figure, figures, words } from "./draw.js";
 import { plotPanel, SPAN_NS } from "./plots.js";
 import { screenPanel } from "./screens.js";
-import { connect } from "./socket.js";
+import { connect, cover } from "./socket.js";
 
-let panels = [], history = [];
+const PATIENCE_MS = 2000;
+let panels = [], history = [], silence;
 
 const send = connect("console", async (update) => {
+  clearTimeout(silence);
   if (update.rig) {
     panels = [cameraPanel, screenPanel, planPanel, seatPanel, plotPanel, calibrationPanel].map((panel) => panel(update.rig, send));
     history = [];
@@ -18,8 +20,15 @@ const send = connect("console", async (update) => {
     history = [...history, ...update.samples].filter(({ time_ns }) => update.now_ns - time_ns < SPAN_NS);
     await Promise.all([health, ...panels].map((panel) => panel(update, history)));
   }
-  requestAnimationFrame(() => send({ do: "update" }));
+  requestAnimationFrame(ask);
 });
+
+/** A server that hangs, or a cable that is pulled, closes no socket. What is on the page must not pass for live. */
+function ask() {
+  send({ do: "update" });
+  clearTimeout(silence);
+  silence = setTimeout(() => document.querySelector(".cover") ?? cover("The server does not answer."), PATIENCE_MS);
+}
 
 function health({ status, sample }) {
   const tracking = sample ? words(sample.status, "SAMPLE_STATUS_") : words(status.state, "PIPELINE_STATE_"), { recording } = status;

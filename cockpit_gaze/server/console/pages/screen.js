@@ -4,7 +4,7 @@ import { svg } from "./draw.js";
 import { connect } from "./socket.js";
 
 const [scene, idle, name, state, notice] = ["scene", "idle", "name", "state", "notice"].map((id) => document.getElementById(id));
-let drawn = 0;
+let drawn = 0, wakeLock = null;
 
 const send = connect("screen", ({ screen, serial, scene: wanted, fault, notice: text }) => {
   const [width, height] = screen.size_px, showing = Boolean(wanted) && !fault;
@@ -12,6 +12,7 @@ const send = connect("screen", ({ screen, serial, scene: wanted, fault, notice: 
   state.textContent = fault ? `This page ${fault}. Move it to its display, and click it or press F11.` : "Ready. Esc leaves full screen.";
   state.className = fault ? "warning" : "good";
   notice.textContent = text;
+  stayAwake(!fault);
   idle.hidden = showing;
   document.body.classList.toggle("showing", showing);
   document.body.style.background = wanted?.background ?? "";
@@ -20,8 +21,15 @@ const send = connect("screen", ({ screen, serial, scene: wanted, fault, notice: 
   scene.replaceChildren(...own(wanted?.circles).flatMap(circle), ...own(wanted?.captions).map(caption));
   // The second frame begins once the first, which holds the scene, has gone to the display.
   requestAnimationFrame(() => requestAnimationFrame(() => report((drawn = showing ? serial : 0))));
-  if (fault) report();
+  if (fault) report((drawn = 0)); // at once, since a hidden page gets no frames
 });
+
+/** A display that has no keyboard of its own would go to sleep in the middle of an experiment. */
+function stayAwake(wanted) {
+  if (wanted) return void (wakeLock ??= navigator.wakeLock?.request("screen").catch(() => null));
+  wakeLock?.then((lock) => lock?.release());
+  wakeLock = null;
+}
 
 function circle({ centre: { x_px: cx = 0, y_px: cy = 0 }, radius_px: r, colour: fill, target }) {
   const disc = svg("circle", { cx, cy, r, fill });
@@ -42,4 +50,4 @@ for (const [source, event] of [[window, "resize"], [visualViewport, "resize"], [
   source.addEventListener(event, report);
 }
 idle.onclick = () => document.documentElement.requestFullscreen();
-onkeydown = ({ key, repeat }) => void (repeat || send({ key: key === " " ? "space" : key.toLowerCase() }));
+onkeydown = ({ key = "", repeat }) => void (repeat || !key || send({ key: key === " " ? "space" : key.toLowerCase() }));

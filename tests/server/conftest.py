@@ -1,0 +1,40 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+
+import pytest
+
+from cockpit_gaze.cli.loading import tracker_for
+from cockpit_gaze.clients import GazeClient, now_ns
+from cockpit_gaze.server import Shelf
+from cockpit_gaze.server.targets import procedures, viewing
+from tests.pages import target_pages
+from tests.service import PATIENCE_S, blank, running
+
+
+@pytest.fixture
+def lab(rig, stills, still_targets, tmp_path, monkeypatch):
+    """A server with target pages. The demo's stills look at the nine-point grid."""
+    for name in ("SETTLE_NS", "SETTLE_ON_NEW_SCREEN_NS", "GATHER_NS"):
+        monkeypatch.setattr(viewing, name, 0)
+    monkeypatch.setattr(viewing, "MIN_SAMPLES", 2)
+    monkeypatch.setattr(viewing, "PATIENCE_S", PATIENCE_S)
+    monkeypatch.setattr(procedures, "LONE_SCREEN", [(0.1, 0.5), (0.5, 0.1), (0.9, 0.9)])
+    looking_at = {target: stills[frame] for frame, target in still_targets.items()}
+    shelf = Shelf(partial(tracker_for, rig, model=None), tmp_path / "people")
+
+    with running(shelf.load(None), shelf=shelf) as (server, feed), ThreadPoolExecutor(1) as pool:
+
+        def sit(call, eyes=looking_at.get):
+            """Feeds the still that `eyes` gives for the target on show, until the call returns."""
+            result = pool.submit(call)
+            while not result.done():
+                exposed_ns, target = now_ns(), pages.target
+                feed(replace((target and eyes(target)) or blank(), time_ns=exposed_ns))
+                time.sleep(0.002)
+            return result.result()
+
+        with target_pages(url := server.open_console(0)) as pages, GazeClient(server.address) as client:
+            pages.url = url
+            yield client, sit, pages, looking_at
