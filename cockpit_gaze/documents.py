@@ -1,9 +1,11 @@
 """Reads the small files that users type or keep, with errors that name the file, the field and the cause."""
 
 import hashlib
-from collections.abc import Callable
+import re
+import tomllib
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -11,12 +13,28 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import read_text
 
 MAX_BYTES = 1_000_000
+SLIPS = {
+    "[\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb]": 'has curly quotes; use straight ones, as in "left"',
+    "[\u2010-\u2015\u2212]": "has a typographic dash; use a plain -",
+    "[\u00a0\u2007-\u200b\u202f\u3000\ufeff]": "has a non-breaking or invisible space; use a plain one",
+    r"=\s*[+-]?\d+,\d|^(?=.*\d,\d)(?=.*\d(;|,\s)\s*[+-]?\d)[^.]*$": "seems to have a decimal comma; write 0.5, not 0,5",
+    "^```": "is a Markdown fence; remove it",
+    ";": "has a semicolon; part the numbers of a list with commas",
+    r"^\s*[^\W\d][^=]*$": "is neither key = value nor a [[table]]; start a title or a note with #",
+}
+MAX_LINE = 400  # of what is searched for slips
 
 
 class Document(BaseModel):
     """A part of a file. An unknown key is an error, since it is usually a misspelt one."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def __eq__(self, other: object) -> bool:
+        """By fields alone. Pydantic first compares cached properties too, which fails on arrays."""
+        return type(self) is type(other) and all(
+            getattr(self, name) == getattr(other, name) for name in type(self).model_fields
+        )
 
     def _digest(self, include: Any) -> str:
         """Of the named fields alone, so that it stays the same when a later release adds one."""
@@ -36,6 +54,53 @@ def read_document(path: Path, kind: type[Kind], parse: Callable[[str], Any]) -> 
         raise GazeError(f"{path}: is nested too deeply") from error
     except ValueError as error:
         raise GazeError(f"{path}: cannot be parsed: {error}") from error
+
+
+def read_toml(path: Path, kind: type[Kind]) -> Kind:
+    """As people type it: the letter case of keys and fixed words makes no difference, and a common slip is named."""
+    try:
+        return read_document(path, kind, lambda text: parsed_toml(text, kind))
+    except GazeError as error:
+        for number, line in enumerate(read_text(path, MAX_BYTES).splitlines(), 1):
+            bare = re.sub(r""""[^"]*"|'[^']*'|#.*""", "", line[:MAX_LINE])
+            if cause := next((cause for pattern, cause in SLIPS.items() if re.search(pattern, bare)), None):
+                raise GazeError(f"{error}; line {number} {cause}") from error
+        raise
+
+
+def parsed_toml(text: str, kind: type[Document]) -> Any:
+    return _respelt(tomllib.loads(text), [kind])
+
+
+def _respelt(value: Any, types: list[Any]) -> Any:
+    """With keys and `Literal` words as the types spell them. Users' own keys and names stay as typed."""
+    if isinstance(value, list):
+        return [_respelt(each, types) for each in value]
+    if isinstance(value, str):
+        return _spelling(value, (word for each in types if get_origin(each) is Literal for word in get_args(each)))
+    if not isinstance(value, dict):
+        return value
+    models = [each.model_fields for each in types if isinstance(each, type) and issubclass(each, BaseModel)]
+    of_any_key, table = [get_args(each)[1] for each in types if get_origin(each) is dict], {}
+    for typed, entry in value.items():
+        if (key := _spelling(typed, (name for fields in models for name in fields))) in table:
+            raise ValueError(f"{key} is there twice, in different letter case; spell it one way")
+        hints = of_any_key + [fields[key].annotation for fields in models if key in fields]
+        table[key] = _respelt(entry, list(_types_in(hints)))
+    return table
+
+
+def _spelling(typed: str, words: Iterable[object]) -> str:
+    return next((word for word in words if isinstance(word, str) and word.lower() == typed.lower()), typed)
+
+
+def _types_in(hints: Iterable[Any]) -> Iterator[Any]:
+    """Unions, lists and tuples are opened."""
+    for hint in hints:
+        if (origin := get_origin(hint)) in (None, Literal, dict):
+            yield hint
+        else:
+            yield from _types_in(get_args(hint)[: 1 if origin is Annotated else None])
 
 
 def _describe(fault: Any) -> str:

@@ -16,8 +16,8 @@ from cockpit_gaze.recorder.footage import Footage
 from cockpit_gaze.recorder.log_writer import Entry, LogWriter
 from cockpit_gaze.recorder.private import write_new
 from cockpit_gaze.recorder.recent import Moment, Recent
-from cockpit_gaze.recorder.rig_file import rig_toml
 from cockpit_gaze.rig import Rig, ScreenPoint
+from cockpit_gaze.rig.writing import rig_toml
 
 COMMIT_PERIOD_S = 0.4
 MAX_UNWRITTEN_ENTRIES = 20_000

@@ -1,7 +1,7 @@
 """A camera's calibration, and the device that its live frames come from."""
 
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
@@ -36,6 +36,14 @@ class Camera(Document):
         if not (0 < len(name) <= 64 and name[0].isalnum() and all(c.isalnum() or c in " _-." for c in name)):
             raise ValueError(f"{name!r} cannot name a folder; use up to 64 letters, digits, spaces, _ and -")
         return name
+
+    @field_validator("distortion", mode="before")
+    @classmethod
+    def _has_decimal_points(cls, typed: Any) -> Any:
+        """Four coefficients with decimal commas would pass for OpenCV's model of eight."""
+        if isinstance(typed, list) and all(isinstance(each, int) for each in typed) and any(typed):
+            raise ValueError("has only whole numbers; write them with decimal points")
+        return typed
 
     @field_validator("distortion")
     @classmethod

@@ -8,14 +8,12 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from cockpit_gaze.documents import MAX_BYTES, Document, read_document
+from cockpit_gaze.documents import Document, read_toml
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import read_text
 from cockpit_gaze.rig.area import Area, ScreenArea
 from cockpit_gaze.rig.camera import GEOMETRY, MIN_DISTANCE_MM, Camera
 from cockpit_gaze.rig.geometry import Angles, Array
 from cockpit_gaze.rig.screen import CORNERS, Screen, Vector, point_looked_at
-from cockpit_gaze.rig.spelling import parsed, slip
 
 MAX_CAMERAS, MAX_SCREENS, MAX_LAMPS, MAX_AREAS = 16, 64, 32, 500
 SCREENLESS_REACH_MM = 2000.0  # where a wheelchair's rider looks
@@ -30,6 +28,7 @@ class Rig(Document):
     landmarks: Literal["hourglass", "fan"] = "hourglass"
     seat_radius_mm: float = Field(default=300.0, gt=0)
     frame_rate_hz: float = Field(default=30.0, ge=1, le=1000)
+    sheet_square_mm: float | None = Field(default=None, gt=0)  # as `calibrate cameras` was told it
 
     @field_validator("lamps_mm")
     @classmethod
@@ -60,12 +59,7 @@ class Rig(Document):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        try:
-            return read_document(path, cls, parsed)
-        except GazeError as error:
-            if cause := slip(read_text(path, MAX_BYTES)):
-                raise GazeError(f"{error}; {cause}") from error
-            raise
+        return read_toml(path, cls)
 
     @property
     def lamps(self) -> Array:

@@ -1,6 +1,5 @@
 """Writes rig files. A change keeps the user's own text, and the file as it was is kept beside it."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -9,11 +8,11 @@ from typing import Any
 
 import tomlkit
 
-from cockpit_gaze.documents import MAX_BYTES
+from cockpit_gaze.documents import MAX_BYTES, parsed_toml
 from cockpit_gaze.files import read_text, replacing
 from cockpit_gaze.rig.fields import Fields, rig_of
 from cockpit_gaze.rig.file import Rig
-from cockpit_gaze.rig.spelling import parsed
+from cockpit_gaze.rig.writing import rig_toml
 
 NEW = "# Made by `cockpit-gaze rig init` from tape measurements, which `cockpit-gaze calibrate` refines.\n"
 
@@ -26,6 +25,7 @@ class Changes:
     cameras: Mapping[int, Fields] = field(default_factory=dict)
     areas: Mapping[int, Fields] = field(default_factory=dict)
     lamps_mm: Sequence[Sequence[float]] | None = None
+    sheet_square_mm: float | None = None
 
     def text(self, before: str) -> str:
         document: Any = tomlkit.parse(before)
@@ -37,11 +37,13 @@ class Changes:
             lamps = tomlkit.array()
             lamps.extend(self.lamps_mm)
             document[_as_spelt("lamps_mm", document)] = lamps.multiline(True)
+        if self.sheet_square_mm:
+            document[_as_spelt("sheet_square_mm", document)] = self.sheet_square_mm
         document.setdefault(_as_spelt("version", document), 1)
         return tomlkit.dumps(document)
 
     def applied(self, rig: Rig) -> Rig:
-        return rig_of(parsed(self.text(tomlkit.dumps(rig.model_dump(mode="json", exclude_none=True)))))
+        return _rig_in(self.text(rig_toml(rig, sources=True)))
 
 
 class RigFile:
@@ -55,12 +57,11 @@ class RigFile:
 
 def save_new(path: Path, fields: Fields) -> Path | None:
     """Gives the name under which a file that was there is kept."""
-    document: Any = tomlkit.parse(NEW + tomlkit.dumps(fields | {"cameras": [{}] * len(fields["cameras"])}))
-    for entry, camera in zip(document["cameras"], fields["cameras"], strict=True):
-        source = tomlkit.inline_table()
-        source.update(camera["source"])
-        entry.update(camera | {"source": source})
-    return _write(path, re.sub(r"\n+\[\[", "\n\n[[", tomlkit.dumps(document)))
+    return _write(path, NEW + rig_toml(rig_of(fields), sources=True))
+
+
+def _rig_in(text: str) -> Rig:
+    return rig_of(parsed_toml(text, Rig))
 
 
 def _as_spelt(key: str, table: Mapping[str, Any]) -> str:
@@ -68,7 +69,7 @@ def _as_spelt(key: str, table: Mapping[str, Any]) -> str:
 
 
 def _write(path: Path, text: str) -> Path | None:
-    rig_of(parsed(text))
+    _rig_in(text)
     kept = None
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")

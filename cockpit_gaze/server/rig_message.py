@@ -1,9 +1,9 @@
 """A rig as `GetRig` gives it."""
 
 from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.recorder.rig_file import rig_toml
 from cockpit_gaze.rig import Rig, ScreenArea
 from cockpit_gaze.rig.screen import Panel, Vector
+from cockpit_gaze.rig.writing import rig_toml
 
 
 def rig_message(rig: Rig) -> pb.GetRigResponse:

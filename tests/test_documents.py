@@ -1,0 +1,29 @@
+from typing import Literal
+
+import pytest
+
+from cockpit_gaze.documents import Document, read_toml
+from cockpit_gaze.errors import GazeError
+
+
+class Signal(Document):
+    kind: str
+    unit: Literal["m/s", "kPa"] | None = None
+
+
+class Signals(Document):
+    modes: list[Literal["fast", "slow"]]
+    signals: dict[str, list[Signal]]
+
+
+def test_keys_and_fixed_words_take_the_models_spelling_and_users_own_stay(tmp_path):
+    text = 'MODES = ["Fast"]\n[Signals]\nUnit = [{Kind = "Fast", UNIT = "KPA"}]\nunit = []'
+    (tmp_path / "a.toml").write_text(text)
+    expected = Signals(modes=["fast"], signals={"Unit": [Signal(kind="Fast", unit="kPa")], "unit": []})
+    assert read_toml(tmp_path / "a.toml", Signals) == expected
+
+
+def test_an_unknown_key_is_named_as_it_was_typed(tmp_path):
+    (tmp_path / "a.toml").write_text('kind = "a"\nUnti = "m/s"')
+    with pytest.raises(GazeError, match="Unti is not a known key$"):
+        read_toml(tmp_path / "a.toml", Signal)
