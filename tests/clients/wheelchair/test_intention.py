@@ -58,7 +58,7 @@ class Told:
         self.settings, self.says = {"window_samples": 15, "simulated": True, "riders": []}, Intention.FORWARD
 
     def __call__(self, window):
-        return [np.eye(4)[[self.says]]]
+        return [np.array([self.says]) if isinstance(self.says, list) else np.eye(4)[[self.says]]]
 
 
 def steered(script, told=None):
@@ -92,6 +92,18 @@ def test_an_intention_turns_at_once_ignores_a_long_look_aside_and_stops_on_a_con
         (2, 5, stop),
     ]
     assert steered(script, Told()) == [0, 0, -0.49, None, 0, None]
+
+
+def test_an_unsure_turn_neither_steers_nor_keeps_the_chair_stopped():
+    assert steered([(1, 10, Intention.STOP), (1, 10, [0.3, 0, 0.7, 0]), (1, 30, [0, 0, 0.7, 0.3])], Told()) == [
+        None,
+        0.24,
+        None,
+    ]
+
+
+def test_a_rider_who_means_to_go_forward_sets_off_while_looking_aside():
+    assert steered([(1, 15, Intention.STOP), (4, 15, Intention.FORWARD)], Told()) == [None, 0]
 
 
 def ride(rider, steps=200):

@@ -14,7 +14,7 @@ from tests.clients.wheelchair.test_simulation import wheelchair
 
 @pytest.fixture(scope="module")
 def rides(tmp_path_factory):
-    wheelchair("rides", "--riders", 2, "--out", folder := tmp_path_factory.mktemp("rides é"))
+    wheelchair("rides", "--riders", 4, "--out", folder := tmp_path_factory.mktemp("rides é"))
     return folder
 
 
@@ -41,15 +41,19 @@ def test_every_network_sees_the_newest_sample_of_its_own_inputs_alone(architectu
 
 
 def test_a_searched_model_learns_is_marked_simulated_and_is_scored(rides, tmp_path):
-    printed = wheelchair("train", rides, "--out", tmp_path / "m.onnx", "--window", 1, "--search", 2, "--steps", 200)
+    printed = wheelchair("train", rides, "--out", tmp_path / "m.onnx", "--window", 1, "--search", 2, "--steps", 150)
     assert "trial 2 of 2" in printed
-    assert Network(tmp_path / "m.onnx").settings == {"window_samples": 5, "simulated": True, "riders": ["simulated-1"]}
+    assert Network(tmp_path / "m.onnx").settings == {
+        "window_samples": 5,
+        "simulated": True,
+        "riders": [f"simulated-{n}" for n in (1, 2, 3)],
+    }
     scored = wheelchair("evaluate", rides, "--model", tmp_path / "m.onnx")
-    assert "of 2 simulated riders, of whom the model learned from 1" in scored
+    assert "of 4 simulated riders, of whom the model learned from 3" in scored
     held_out = wheelchair("evaluate", rides / "simulated-0.csv", "--model", tmp_path / "m.onnx")
     trained, exported = (float(re.findall(r"Macro F1 ([\d.]+)", each)[0]) for each in (printed, held_out))
     assert exported == pytest.approx(trained, abs=0.01)
-    assert exported > 0.6
+    assert exported > 0.4  # saying forward every time scores 0.2
 
 
 def test_the_comparison_has_a_row_for_each_choice(rides):

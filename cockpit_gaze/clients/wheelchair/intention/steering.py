@@ -80,8 +80,8 @@ class GazeSteering:
             yaw_deg = float(row[EYE_YAW])
             if (yaw_deg > 0) != (self.intention is Intention.RIGHT):
                 return RELEASED
-        elif fixated and (self.model is None or abs(fixated.yaw_deg) <= AHEAD_DEG):
-            yaw_deg = fixated.yaw_deg
+        elif fixated:
+            yaw_deg = 0.0 if self.model and abs(fixated.yaw_deg) > AHEAD_DEG else fixated.yaw_deg
         if yaw_deg is not None:
             self._aim_rad, self._aimed_s = heading_rad - math.radians(yaw_deg), now_s
         if not now_s - self._aimed_s < HOLD_S:
@@ -101,5 +101,5 @@ class GazeSteering:
             return Intention.STOP
         likeliest = Intention(int(chances.argmax()))
         if likeliest in (Intention.LEFT, Intention.RIGHT) and likeliest != self.intention and chances.max() < SURE:
-            return Intention.STOP if self.intention is Intention.STOP else Intention.FORWARD
+            return max(Intention.STOP, Intention.FORWARD, key=lambda each: chances[each])
         return likeliest

@@ -27,7 +27,7 @@ from cockpit_gaze.clients.wheelchair.simulation.world import World, cast
 from cockpit_gaze.web import Site, Socket
 
 MOVE_S, FRAME_S = 0.02, 0.05
-VIEW_RAD = np.arctan(np.linspace(-1, 1, 240))  # 90°, in even steps across a flat picture
+VIEW_RAD = np.arctan(np.linspace(-1, 1, 480))  # 90°, in even steps across a flat picture
 
 
 class SimulatedBase:

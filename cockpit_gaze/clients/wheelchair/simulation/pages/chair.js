@@ -63,7 +63,7 @@ const send = connect("chair", (state) => {
   status.className = state.stop ? "warning" : "good";
   const [speed, turning] = state.weights.map((weight) => Math.round(100 * weight));
   numbers.textContent = `${state.speed.toFixed(2)} m/s, ${Math.abs(state.turn).toFixed(0)}°/s ${state.turn < 0 ? "right" : "left"}
-    Your share: speed ${speed}%, turning ${turning}%
+    Yours: ${speed}% speed, ${turning}% turn
     Goals reached: ${state.arrivals}`;
   drawView(state);
   drawPlan(state);
