@@ -1,5 +1,6 @@
 """Reads the fields of `gaze.proto`'s messages as plain values."""
 
+from functools import cache
 from typing import Any
 
 from cockpit_gaze.api import gaze_pb2 as pb
@@ -19,9 +20,11 @@ def point_in(message: Any, field: str) -> ScreenPoint | None:
     return ScreenPoint(point.screen, point.x_px, point.y_px) if point else None
 
 
+@cache
 def status_of(number: int) -> Status:
     return Status[pb.SampleStatus.Name(number).removeprefix("SAMPLE_STATUS_")]
 
 
+@cache
 def method_of(number: int) -> Method | None:
     return Method[pb.GazeMethod.Name(number).removeprefix("GAZE_METHOD_")] if number else None

@@ -29,6 +29,10 @@ _PREFIXES = {
     "filtered_gaze": "filtered_", "filtered_point": "filtered_",
 }
 # fmt: on
+_PARTS = {
+    field: [(prefix + each.name, each.name) for each in pb.Sample.DESCRIPTOR.fields_by_name[field].message_type.fields]
+    for field, prefix in _PREFIXES.items()
+}
 
 
 def message_of(sample: Sample) -> pb.Sample:
@@ -69,9 +73,10 @@ def row_of(message: pb.Sample) -> dict[str, Any]:
     }
     for field in ("camera", "uncertainty_deg", "eye_opening_mm", "pupil_diameter_mm"):
         row[field] = present(message, field)
-    for field, prefix in _PREFIXES.items():
+    for field, columns in _PARTS.items():
         if part := present(message, field):
-            row |= {prefix + each.name: getattr(part, each.name) for each in part.DESCRIPTOR.fields}
+            for column, name in columns:
+                row[column] = getattr(part, name)
     return row
 
 
@@ -82,7 +87,7 @@ def write_csv(messages: Iterable[pb.Sample], path: Path) -> Counter[Status]:
         writer = csv.writer(file)
         writer.writerow(COLUMNS)
         for row in map(row_of, messages):
-            writer.writerow(cell(row[column]) for column in COLUMNS)
+            writer.writerow(map(cell, row.values()))
             statuses[row["status"]] += 1
     return statuses
 
