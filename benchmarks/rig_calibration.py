@@ -26,7 +26,6 @@ from cockpit_gaze.calibration.cockpit.coverage import BoardViews
 from cockpit_gaze.calibration.cockpit.fitting import rms, turned
 from cockpit_gaze.calibration.cockpit.mirror import MirrorView, locate_board
 from cockpit_gaze.capture import Recording
-from cockpit_gaze.cli.cockpit_recorded import add_lens_views
 from cockpit_gaze.rig import Angles, Rig, View
 from cockpit_gaze.rig.fields import camera_fields, pose_fields
 from cockpit_gaze.rig.writing import rig_toml
@@ -83,8 +82,11 @@ def mirror(folder):
 
 
 def four_cameras(folder):
-    """caliscope's poses rest on lenses that it measured from other footage. We try both with and without those."""
-    session, lens_videos = folder / "charuco_calibration", folder / "prerecorded_calibration/calibration/intrinsic"
+    """caliscope's poses rest on lenses from footage that is not in the folder. We try both with and without those.
+
+    The lens videos in prerecorded_calibration are of another day, when the cameras stood elsewhere, so are not used.
+    """
+    session = folder / "charuco_calibration"
     printed, theirs = tomllib.loads((session / "charuco.toml").read_text()), _caliscope(session / "camera_array.toml")
     square_mm = 10 * printed["square_size_override_cm"]
     board = Board(
@@ -106,25 +108,25 @@ def four_cameras(folder):
             rows = (f"{n},{name},{n * 10**9 // 6},{n}\n" for n in frames for name in theirs)
             (recording / "frames.csv").write_text("frame,camera,time_ns,index\n" + "".join(rows))
             rig.write_text(rig_toml(_placeholder(theirs, keep_lenses)))
-            lenses = ["--keep-lenses"] if keep_lenses else ["--intrinsics", lens_videos]
+            lenses = ["--keep-lenses"] * keep_lenses
             told, seconds = calibrate("cameras", "--rig", rig, "--recording", recording, *options, *lenses)
             print(f"{told}{seconds:.1f} s\n" * (frames is opened.frames), end="")
             return {camera.name: camera.view for camera in Rig.load(rig).cameras} if "saved" in told else None
 
-        solutions = {"caliscope": [theirs] * 2, "ours, with its lenses": [ours(opened.frames, True)] * 2}
-        solutions["the same, on frames held out"] = [
-            ours([n for n in moments if n // BLOCK % 2 != half], True) for half in (0, 1)
-        ]
-        if own := ours(opened.frames, False):
-            solutions["ours, with our own lenses"] = [own] * 2
-        else:  # to show what the refusal prevents: the same adjustment without its checks, from the solution above
-            add_lens_views(forced, [lens_videos])
-            for moment in found.values():
-                forced.add(moment)
-            own = adjusted(solutions["ours, with its lenses"][0], forced.moments).views
-            solutions["ours, with our own lenses, REFUSED by the command and forced"] = [own] * 2
+        solutions = {"caliscope": [theirs] * 2}
+        for name, keep_lenses in {"ours, with its lenses": True, "ours, with our own lenses": False}.items():
+            solutions[name] = [ours(opened.frames, keep_lenses)] * 2
+            halves = ([n for n in moments if n // BLOCK % 2 != half] for half in (0, 1))
+            solutions[f"{name}, on frames held out"] = [ours(frames, keep_lenses) for frames in halves]
+        if not solutions[name][0]:  # to show what the refusal prevents: the same adjustment without its checks
+            for number, moment in found.items():
+                forced.take(moment, number * 10**9 // 6)
+            solutions[f"{name}, forced"] = [adjusted(solutions["ours, with its lenses"][0], forced.moments).views] * 2
     print(f"Real videos: every corner in the {len(moments)} frame sets where two cameras saw the board")
     for name, halves in solutions.items():
+        if not all(halves):
+            print(f"  {name}: REFUSED")
+            continue
         scores = (_scored(halves[n // BLOCK % 2], moment, board) for n, moment in moments.items())
         rigid, free, sides = map(np.concatenate, zip(*scores, strict=True))
         ratios = [
@@ -207,7 +209,7 @@ def _scored(views, moment, board):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--four-cameras", type=Path, help="caliscope's charuco_calibration and prerecorded_calibration")
+    parser.add_argument("--four-cameras", type=Path, help="the folder that holds caliscope's charuco_calibration")
     parser.add_argument("--mirror", type=Path, help="the data of Takahashi, Nobuhara and Matsuyama (2012)")
     parser.add_argument("--rendered", type=int, default=0, metavar="RIGS", help="how many random rigs to render")
     parser.add_argument("--first-seed", type=int, default=100, help="the code was developed on seeds below 100")

@@ -25,5 +25,5 @@ def test_keys_and_fixed_words_take_the_models_spelling_and_users_own_stay(tmp_pa
 
 def test_an_unknown_key_is_named_as_it_was_typed(tmp_path):
     (tmp_path / "a.toml").write_text('kind = "a"\nUnti = "m/s"')
-    with pytest.raises(GazeError, match="Unti is not a known key$"):
+    with pytest.raises(GazeError, match=r"Unti is not a known key$"):
         read_toml(tmp_path / "a.toml", Signal)

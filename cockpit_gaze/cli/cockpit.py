@@ -1,6 +1,7 @@
 """`cockpit-gaze calibrate board`, `patterns`, `cameras`, `screens` and `seat`"""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from enum import StrEnum
 from itertools import islice
 from pathlib import Path
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
 Paper = StrEnum("Paper", ["a4", "letter"])
 RigOption = Annotated[Path, typer.Option(metavar="FILE", help="The rig to change. The old file is kept beside it.")]
 SecondsOption = Annotated[float, typer.Option(min=1, max=3600, help="The longest that live cameras are watched.")]
-SquareOption = Annotated[float, typer.Option(help="The side of a printed square, as measured.")]
+SquareOption = Annotated[
+    float | None, typer.Option(help="The side of a printed square, as measured. Default: as last given, or 25.")
+]
 RIG = Path("rig.toml")
 SEAT_FRAMES, MAX_SEAT_S = 20, 60.0
 
@@ -62,7 +65,7 @@ def cameras(
     ] = None,
     keep_lenses: Annotated[bool, typer.Option("--keep-lenses", help="They are known; find only the poses.")] = False,
     seconds: SecondsOption = 180,
-    square_mm: SquareOption = 25.0,
+    square_mm: SquareOption = None,
     squares: Annotated[str, _other_board("Across and down.", metavar="NxN")] = "9x7",
     marker_share: Annotated[float, _other_board("A marker's side, as a share of a square's.")] = 0.72,
     dictionary: Annotated[str, _other_board("OpenCV's name for its markers.", metavar="NAME")] = "4X4_1000",
@@ -85,7 +88,10 @@ def cameras(
     if keep_lenses and intrinsics:
         raise GazeError("--intrinsics measures the lenses, and --keep-lenses keeps them; give one")
     file = RigFile(rig)
-    held = Board(columns, rows, square_mm, marker_share, dictionary, legacy=legacy, two_sided=two_sided)
+    held = Board(columns, rows, Board.square_mm, marker_share, dictionary, legacy=legacy, two_sided=two_sided)
+    if not (is_sheet := held == Board()) and square_mm is None:
+        raise GazeError("another maker's board needs --square-mm")
+    held = replace(held, square_mm=_square_mm(square_mm, file.rig))
     views = BoardViews(file.rig, held, keep_lenses)
     add_lens_views(views, intrinsics or [])
     if recording:
@@ -97,7 +103,7 @@ def cameras(
     typer.echo(f"Fitting {len(views.moments)} places of the board")
     fits = calibrate_cameras(views)
     show_cameras(views, fits)
-    _save(file, camera_changes(fits), "screens")
+    _save(file, replace(camera_changes(fits), sheet_square_mm=square_mm if is_sheet else None), "screens")
 
 
 def screens(
@@ -109,21 +115,22 @@ def screens(
     pattern: Annotated[bool, typer.Option("--pattern", help="The screens show `patterns`; no sheet is used.")] = False,
     lamps: Annotated[int | None, typer.Option(min=0, max=32, help="How many to find. Default: as in the rig.")] = None,
     thickness_mm: Annotated[float, typer.Option(min=0, max=100, help="From the screen to the sheet's face.")] = 0.0,
-    square_mm: SquareOption = 25.0,
+    square_mm: SquareOption = None,
     seconds: SecondsOption = 120,
 ) -> None:
     """Find the screens and lamps, which the cameras see in a hand-held mirror."""
     from cockpit_gaze.calibration.cockpit.board import Board, Target
     from cockpit_gaze.calibration.cockpit.lamps import not_found_again
-    from cockpit_gaze.calibration.cockpit.screens import MirrorViews, ScreenFit, distinct, lamps_in, screen_changes
+    from cockpit_gaze.calibration.cockpit.screens import MirrorViews, ScreenFit, as_expected, lamps_in, screen_changes
     from cockpit_gaze.cli.cockpit_live import Guide
     from cockpit_gaze.cli.cockpit_recorded import recorded_pictures, screen_folder
     from cockpit_gaze.cli.cockpit_tables import show_lamps, show_screens
     from cockpit_gaze.rig.saving import RigFile
 
-    if pattern and (thickness_mm or square_mm != Board.square_mm):
+    if pattern and (thickness_mm or square_mm is not None):
         raise GazeError("--thickness-mm and --square-mm describe the sheet; leave them out with --pattern")
-    file, sheet = RigFile(rig), Target.sheet(Board(square_mm=square_mm), thickness_mm)
+    file = RigFile(rig)
+    sheet = Target.sheet(Board(square_mm=_square_mm(square_mm, file.rig)), thickness_mm)
     if unmeasured := [camera.name for camera in file.rig.cameras if not camera.distortion]:
         raise GazeError(
             f'{rig}: camera "{unmeasured[0]}" has no distortion, so is not measured; run `calibrate cameras`'
@@ -138,15 +145,18 @@ def screens(
         guide = None if recording else stack.enter_context(Guide(file.rig))
         for views in steps:
             number = views.screen.number
-            if guide:
-                guide.mirror(views, pattern, seconds, list(fits.values()), count)
-            else:
-                for camera, image in recorded_pictures(folders[number], file.rig):
-                    views.add(camera, image)
             try:
-                fits[number] = distinct(views.solved(), fits)
+                if guide:
+                    guide.mirror(views, pattern, seconds, list(fits.values()), count)
+                else:
+                    for camera, image in recorded_pictures(folders[number], file.rig):
+                        views.add(camera, image)
+                fits[number] = as_expected(views.solved(), views.screen, file.rig)
             except GazeError as error:
                 faults.append(f"screen {number} is unchanged: {error}")
+            except KeyboardInterrupt:  # the screens before it took minutes to measure
+                faults.append(f"stopped at screen {number}; go on with --screen {number}, and each one after it")
+                break
     if fits:
         found = lamps_in(fits.values()) if count else []
         standing = not_found_again(file.rig.lamps, found, count)
@@ -197,7 +207,8 @@ def seat(
     )
     if not fit.triangulated:
         typer.echo("One camera saw the face, so its distance is that of an average head.")
-    _save(file, fit.changes, "person")
+    _save(file, fit.changes, None)
+    typer.echo(f'Next: cockpit-gaze serve --rig "{rig}", and calibrate each person in the console')
 
 
 def _screens(rig: "Rig", numbers: list[int] | None) -> list["Screen"]:
@@ -210,8 +221,14 @@ def _screens(rig: "Rig", numbers: list[int] | None) -> list["Screen"]:
     return [known[number] for number in dict.fromkeys(numbers or known)]
 
 
+def _square_mm(given_mm: float | None, rig: "Rig") -> float:
+    from cockpit_gaze.calibration.cockpit.board import Board
+
+    return (rig.sheet_square_mm or Board.square_mm) if given_mm is None else given_mm
+
+
 def _save(file: "RigFile", changes: "Changes", next_step: str | None) -> None:
     kept = file.save(changes)
     typer.echo(f"{file.path}: saved" + (f"; the old file is {kept.name}" if kept else "") + ". Make profiles afresh.")
     if next_step:
-        typer.echo(f"Next: cockpit-gaze calibrate {next_step}")
+        typer.echo(f"Next: cockpit-gaze calibrate {next_step}" + f' --rig "{file.path}"' * (file.path != RIG))

@@ -17,6 +17,7 @@ from cockpit_gaze.calibration.cockpit.screens import ScreenFit
 from cockpit_gaze.rig import Rig
 
 UPSIDE_DOWN_DEG = 60.0
+NOTABLE_DELAY_S = 0.005
 
 
 def coverage_table(views: BoardViews, lacks: Mapping[str, str]) -> Table:
@@ -29,7 +30,7 @@ def coverage_table(views: BoardViews, lacks: Mapping[str, str]) -> Table:
 
 
 def show_cameras(views: BoardViews, fits: Mapping[str, CameraFit]) -> None:
-    header = "Camera", "Views", "Covered", "RMS error", "Corners left out", "Focal length", "Uncertain by", "Moved"
+    header = "Camera", "Views", "Covered", "RMS error", "Corners left out", "Focal length", "Rays", "Moved"
     rows, notes = [], []
     for camera in views.rig.cameras:
         fit, own = fits[camera.name], views.coverage[camera.name]
@@ -40,14 +41,21 @@ def show_cameras(views: BoardViews, fits: Mapping[str, CameraFit]) -> None:
             f"{fit.rms_px:.2f} px",
             f"{fit.left_out} of {fit.corners}",
             "kept" if views.keep_lenses else f"{fit.view.focal_px[0]:.0f} ± {fit.focal_spread_px:.1f} px",
-            f"{fit.position_spread_mm:.1f} mm, {fit.turn_spread_deg:.2f}°" if fit.position_spread_mm else "reference",
+            "kept" if views.keep_lenses else f"± {fit.lens_spread_deg:.3f}°",
             f"{math.dist(fit.view.position_mm, camera.position_mm):.0f} mm",
         ])  # fmt: skip
         if fit.view.view_from_rig[1] @ camera.view.view_from_rig[1] < math.cos(math.radians(UPSIDE_DOWN_DEG)):
             notes.append(f'"{camera.name}" is now on its side or upside down. If it is not, two sources are swapped.')
+        if abs(fit.delay_s) > NOTABLE_DELAY_S:
+            age = f"{1000 * abs(fit.delay_s):.0f} ms {'older' if fit.delay_s > 0 else 'newer'}"
+            notes.append(
+                f'"{camera.name}" gives pictures {age} than those of "{views.chain()[0][0]}", at one time stamp.'
+            )
     for (name, fit), (other, next_fit) in pairwise(fits.items()):
-        apart_mm = math.dist(fit.view.position_mm, next_fit.view.position_mm)
-        notes.append(f'"{name}" is {apart_mm:.1f} mm from "{other}". If a tape disagrees, check --square-mm.')
+        apart = (
+            f"{math.dist(fit.view.position_mm, next_fit.view.position_mm):.1f} ± {fit.distance_spreads_mm[other]:.1f}"
+        )
+        notes.append(f'"{name}" is {apart} mm from "{other}". If a tape disagrees, check --square-mm.')
     _show(header, rows, notes)
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from cockpit_gaze.calibration.cockpit.bundle import FOCAL, POSITION, TURN, Bundle, Moment, adjusted, miss_px
+from cockpit_gaze.calibration.cockpit.bundle import DELAY, FOCAL, PER_CAMERA, Bundle, Moment, adjusted, miss_px
 from cockpit_gaze.calibration.cockpit.coverage import BoardViews, Coverage
 from cockpit_gaze.calibration.cockpit.fitting import rms
 from cockpit_gaze.errors import GazeError
@@ -18,7 +18,9 @@ from cockpit_gaze.rig.saving import Changes
 
 MAX_RMS_SHARE = 0.002  # of the picture's diagonal: about 3 px
 MIN_KEPT_SHARE = 0.7
-MAX_FOCAL_SPREAD, MAX_TURN_SPREAD_DEG = 0.02, 1.0
+MAX_FOCAL_SPREAD, MAX_DISTANCE_SPREAD, MAX_LENS_SPREAD_DEG = 0.02, 0.0075, 0.1
+REACH_MM = 150.0  # from the seat: where the head, and the mirror, will be
+MAX_RESCALE = 3.0
 FOR_A_GUESS = 20  # views
 
 Item = TypeVar("Item")
@@ -31,8 +33,9 @@ class CameraFit:
     corners: int
     left_out: int
     focal_spread_px: float  # this and the next two are standard deviations
-    position_spread_mm: float  # relative to the best-tied camera, whose own is 0
-    turn_spread_deg: float
+    lens_spread_deg: float  # of rays to the seat's surroundings
+    distance_spreads_mm: Mapping[str, float]  # to each other camera
+    delay_s: float  # the age of its pictures beyond that of the best-tied camera's; 0 if none can be shown
 
 
 def calibrate_cameras(views: BoardViews) -> dict[str, CameraFit]:
@@ -46,7 +49,12 @@ def calibrate_cameras(views: BoardViews) -> dict[str, CameraFit]:
         rough[name] = _tied(name, lens, rough, views.shared(name, set(rough))) if rough else lens
     bundle = adjusted(rough, views.moments, views.keep_lenses)
     placed = _placed(bundle.views, views.rig)
-    return {name: _checked(name, bundle, placed[name]) for name in views.coverage}
+    for place, name in enumerate(bundle.views):
+        remedy = "the cameras must expose together and stay put, and the board must be flat and move slowly"
+        _refuse_a_misfit(name, bundle, place, remedy)
+    fits = {name: _checked(name, views, bundle, placed[name]) for name in views.coverage}
+    _refuse_another_scale(placed, views.rig)
+    return fits
 
 
 def camera_changes(fits: Mapping[str, CameraFit]) -> Changes:
@@ -111,18 +119,42 @@ def _refuse_a_misfit(name: str, bundle: Bundle, place: int, remedy: str) -> None
         raise GazeError(f'camera "{name}": its corners miss the fit by {rms(errors_px[kept]):.1f} px; {remedy}')
 
 
-def _checked(name: str, bundle: Bundle, view: View) -> CameraFit:
-    place = list(bundle.views).index(name)
-    remedy = "the cameras must expose together and stay put, and the board must be flat and move slowly"
-    _refuse_a_misfit(name, bundle, place, remedy)
-    spreads, own = bundle.spreads(place), bundle.cameras == place
-    if not (share := spreads[FOCAL] / abs(view.focal_px[0])) < MAX_FOCAL_SPREAD:
+def _refuse_another_scale(views: Mapping[str, View], rig: Rig) -> None:
+    places_mm = np.array([(views[camera.name].position_mm, camera.position_mm) for camera in rig.cameras])
+    now_mm, before_mm = np.linalg.norm(places_mm[:, None] - places_mm, axis=-1).max(axis=(0, 1))
+    if not before_mm / MAX_RESCALE <= now_mm <= before_mm * MAX_RESCALE:
         raise GazeError(
-            f'camera "{name}": its focal length is uncertain by {share:.0%}; tilt the board more, and closer'
+            f"the cameras come out {now_mm:.0f} mm apart, but the rig has {before_mm:.0f} mm;"
+            " --square-mm is the side of one square, in millimetres"
         )
-    if not (turn_deg := math.degrees(math.hypot(*spreads[TURN]))) < MAX_TURN_SPREAD_DEG:
-        raise GazeError(f'camera "{name}": its aim is uncertain by {turn_deg:.1f}°; show the board in more places')
-    kept = bundle.fit.kept[own]
-    error_px = rms(bundle.fit.errors_px[own][kept])
-    position_mm = math.hypot(*spreads[POSITION]) if place else 0.0
-    return CameraFit(view, error_px, len(kept), int((~kept).sum()), spreads[FOCAL], position_mm, turn_deg)
+
+
+def _around_the_seat_mm(view: View, shared_px: Sequence[Array]) -> Array:
+    """Within the picture. The seat is where the cameras saw the board together, or else where the rig says."""
+    seat_px = np.concatenate(shared_px).mean(axis=0) if shared_px else view.project(np.zeros(3))
+    grid, distance_mm = np.mgrid[-1:1:9j, -1:1:9j].reshape(2, -1).T, np.linalg.norm(view.position_mm)
+    pixels = seat_px + grid[np.hypot(*grid.T) <= 1] * view.focal_px * REACH_MM / distance_mm
+    points_mm: Array = view.position_mm + distance_mm * view.rays(pixels.clip(0, view.size_px))
+    return points_mm
+
+
+def _checked(name: str, views: BoardViews, bundle: Bundle, view: View) -> CameraFit:
+    places = {each: place for place, each in enumerate(bundle.views)}
+    place = places.pop(name)
+    around_mm = _around_the_seat_mm(view, [moment[name].pixels for moment in views.shared(name, set(places))])
+    spreads, uncertain = bundle.spreads(place), f'camera "{name}": its {{}} is uncertain by {{}}; {{}}'.format
+    if not (share := spreads[FOCAL] / abs(view.focal_px[0])) < MAX_FOCAL_SPREAD:
+        raise GazeError(uncertain("focal length", f"{share:.0%}", "tilt the board more, and closer"))
+    if not (lens_deg := bundle.lens_spread_deg(place, view, around_mm)) < MAX_LENS_SPREAD_DEG:
+        remedy = f"the board covered {views.coverage[name].cells.mean():.0%} of the picture; move it further"
+        raise GazeError(uncertain("lens", f"{lens_deg:.2f}° around the seat", remedy))
+    distances_mm = {other: bundle.distance_spread_mm(place, its) for other, its in places.items()}
+    for other, spread_mm in distances_mm.items():
+        if not spread_mm < MAX_DISTANCE_SPREAD * np.linalg.norm(view.position_mm):
+            remedy = "show both the board in more places"
+            raise GazeError(uncertain(f'distance from "{other}"', f"{spread_mm:.0f} mm", remedy))
+    kept, errors_px = bundle.fit.kept[bundle.cameras == place], bundle.fit.errors_px[bundle.cameras == place]
+    delay_s = bundle.fit.values[PER_CAMERA * place + DELAY]
+    delay_s = float(delay_s) if abs(delay_s) > 4 * spreads[DELAY] else 0.0
+    left_out = int((~kept).sum())
+    return CameraFit(view, rms(errors_px[kept]), len(kept), left_out, spreads[FOCAL], lens_deg, distances_mm, delay_s)

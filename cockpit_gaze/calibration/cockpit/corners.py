@@ -1,7 +1,7 @@
 """Finds a board's corners in a picture."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
 from typing import Self
@@ -23,16 +23,33 @@ NEW_SHARE = 0.015  # of the picture's width: a board that has moved less shows n
 class Corners:
     board_mm: Array
     pixels: Array
+    _speeds_px_s: list[Array] = field(default_factory=list)  # from the picture before, and to the one after
 
     @cached_property
     def _places(self) -> Array:
         places: Array = self.board_mm[:, 0] + 1j * self.board_mm[:, 1]
         return places
 
+    @property
+    def speeds_px_s(self) -> Array:
+        return sum(self._speeds_px_s, np.zeros_like(self.pixels)) / max(len(self._speeds_px_s), 1)
+
+    def follow(self, before: Self, interval_s: float) -> None:
+        """Gives both their speed. A corner that only one has moves as the others do."""
+        own, others = self._common(before)
+        if len(own):
+            speeds_px_s = (self.pixels[own] - before.pixels[others]) / interval_s
+            for corners, places in (self, own), (before, others):
+                corners._speeds_px_s.append(np.full(corners.pixels.shape, speeds_px_s.mean(axis=0)))
+                corners._speeds_px_s[-1][places] = speeds_px_s
+
     def shift_px(self, other: Self) -> float:
         """The mean distance of the corners that both have; infinite if there is none."""
-        own, others = np.nonzero(self._places[:, None] == other._places)
+        own, others = self._common(other)
         return float(np.linalg.norm(self.pixels[own] - other.pixels[others], axis=1).mean()) if len(own) else np.inf
+
+    def _common(self, other: Self) -> tuple[Array, ...]:
+        return np.nonzero(self._places[:, None] == other._places)
 
     def is_new(self, known: Iterable[Self], view: View) -> bool:
         return all(self.shift_px(each) > NEW_SHARE * view.size_px[0] for each in known)

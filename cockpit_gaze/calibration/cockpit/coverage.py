@@ -17,6 +17,7 @@ from cockpit_gaze.rig.geometry import unit
 
 ROWS, COLUMNS = 6, 8
 TOGETHER_NS, MAX_SMEAR_PX = 2_000_000, 2.0
+MAX_INTERVAL_S = 0.6  # between pictures that show a hand's speed
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Needs:
     shared: int  # views that tie a camera to the others
 
 
-LEAST, PLENTY = Needs(8, 0.25, 5.0, 3), Needs(40, 0.7, 15.0, 15)
+LEAST, PLENTY = Needs(8, 0.0, 5.0, 3), Needs(40, 0.7, 15.0, 15)
 LEAST_FOR_POSES, PLENTY_FOR_POSES = Needs(5, 0.0, 0.0, 5), Needs(20, 0.0, 10.0, 20)
 
 
@@ -107,14 +108,17 @@ class BoardViews:
         return {name: corners for name, image in images.items() if (corners := self._finders[name].find(image))}
 
     def look(self, frames: FrameSet) -> None:
+        self.take(self.found(frames.images), frames.time_ns, frames.skew_ns)
+
+    def take(self, moment: Moment, time_ns: int | None, skew_ns: int | None = None) -> None:
         """Cameras that expose apart see a moving board in different places, so each view then counts by itself."""
-        moment, (before, before_ns) = self.found(frames.images), self._before
-        self._before, smear_px = (moment, frames.time_ns), 0.0
-        if frames.skew_ns and frames.skew_ns > TOGETHER_NS:
-            shift_px = max(
-                (moment[name].shift_px(before[name]) for name in moment.keys() & before.keys()), default=np.inf
-            )
-            smear_px = shift_px * frames.skew_ns / max((frames.time_ns or 0) - (before_ns or 0), 1)
+        (before, before_ns), self._before, smear_px = self._before, (moment, time_ns), 0.0
+        interval_ns, again = max((time_ns or 0) - (before_ns or 0), 1), moment.keys() & before.keys()
+        for name in again if 1 < interval_ns <= 1e9 * MAX_INTERVAL_S else ():
+            moment[name].follow(before[name], interval_ns / 1e9)
+        if skew_ns and skew_ns > TOGETHER_NS:
+            shift_px = max((moment[name].shift_px(before[name]) for name in again), default=np.inf)
+            smear_px = shift_px * skew_ns / interval_ns
         for part in [moment] if smear_px <= MAX_SMEAR_PX else [{name: each} for name, each in moment.items()]:
             self.add(part)
 

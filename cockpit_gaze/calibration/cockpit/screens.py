@@ -14,10 +14,11 @@ from cockpit_gaze.calibration.cockpit.mirror import MirrorFit, MirrorView, locat
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Camera, Rig, Screen
 from cockpit_gaze.rig.fields import panel_fields, rounded
+from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.rig.saving import Changes
 
 MAX_SPREAD_MM, GOOD_SPREAD_MM = 5.0, 1.0
-SAME_PLACE_MM = 50.0
+MAX_TURN_DEG, MAX_RESCALE = 60.0, 2.0  # from where the rig has a screen
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +66,24 @@ def lamps_in(fits: Iterable[ScreenFit]) -> list[Lamp]:
     return locate_lamps(pair for fit in fits for pair in zip(fit.views, fit.mirror.mirrors_mm, strict=True))
 
 
-def distinct(fit: ScreenFit, others: Mapping[int, ScreenFit]) -> ScreenFit:
-    for number, other in others.items():
-        if math.dist(fit.corners_mm[0], other.corners_mm[0]) < SAME_PLACE_MM:
-            raise GazeError(f"it was found where screen {number} is; move the sheet to each screen in turn")
+def as_expected(fit: ScreenFit, screen: Screen, rig: Rig) -> ScreenFit:
+    """A sheet that is turned, on another screen, or of another size fits its views as well as the right one."""
+    (top_left_mm, top_right_mm, bottom_left_mm), remedy = fit.corners_mm, "or else correct the rig"
+    middle_mm = (top_right_mm + bottom_left_mm) / 2
+    away_mm, before_mm = np.linalg.norm([middle_mm, screen.middle_mm], axis=1)
+    if not before_mm / MAX_RESCALE < away_mm < before_mm * MAX_RESCALE:
+        raise GazeError(
+            f"it was found {away_mm:.0f} mm from the seat, not about {before_mm:.0f}; check --square-mm, {remedy}"
+        )
+    if angle_between_deg(bottom_left_mm - top_left_mm, screen.sides_mm[1]) > MAX_TURN_DEG:
+        raise GazeError(
+            "it was found on its side or upside down; put the sheet's TOP edge along the picture's top,"
+            f" and check that no two cameras' sources are swapped, {remedy}"
+        )
+    if (nearest := min(rig.screens, key=lambda each: math.dist(each.middle_mm, middle_mm))).number != screen.number:
+        raise GazeError(
+            f"it was found where screen {nearest.number} is; move the sheet to each screen in turn, {remedy}"
+        )
     return fit
 
 

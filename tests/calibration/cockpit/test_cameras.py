@@ -11,6 +11,7 @@ from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles, Rig
 from cockpit_gaze.rig.fields import camera_fields
+from cockpit_gaze.rig.geometry import unit
 from cockpit_gaze.rig.saving import Changes
 from cockpit_gaze.simulator.boards import Plane, waved
 from tests.calibration.cockpit.scenes import Scene, errors, rough_rig, seen, true_rig
@@ -20,18 +21,18 @@ ROUGH, BOARD, SIZE_MM = rough_rig(), Board(), (225, 175)
 TRUTH = true_rig(ROUGH, 3)
 
 
-def moments(planes, truth=TRUTH):
+def moments(planes, truth=TRUTH, bow_mm=0):
     rng = np.random.default_rng(0)
     for plane in planes:
         points_mm = plane.corner_mm + BOARD.corners_mm[:, :2] / SIZE_MM @ plane.sides_mm
+        points_mm += bow_mm * np.outer((BOARD.corners_mm[:, 0] / 112.5 - 1) ** 2, unit(np.cross(*plane.sides_mm)))
         found = {each.name: seen(each.view, points_mm, BOARD.corners_mm, rng) for each in truth.cameras}
         yield {name: corners for name, corners in found.items() if corners}
 
 
-def waving(count=45, truth=TRUTH):
-    return list(
-        moments(islice(waved([each.view for each in truth.cameras], SIZE_MM, np.random.default_rng(1)), count), truth)
-    )
+def waving(count=45, truth=TRUTH, bow_mm=0):
+    planes = waved([each.view for each in truth.cameras], SIZE_MM, np.random.default_rng(1))
+    return list(moments(islice(planes, count), truth, bow_mm))
 
 
 def views_of(found, rig=ROUGH):
@@ -80,6 +81,43 @@ def test_a_single_camera_gets_its_lens_and_stays_where_it_is():
     assert camera.focal_px == pytest.approx((820, 820), abs=2)
     assert camera.distortion[0] == pytest.approx(0.1, abs=0.01)
     assert camera.position_mm == laptop.cameras[0].position_mm
+
+
+def test_a_bowed_board_does_not_turn_the_cameras():
+    missed = errors(calibrated(waving(bow_mm=1.5)), TRUTH)
+    assert missed["camera_mm"] < 0.5
+    assert missed["camera_deg"] < 0.1
+
+
+def test_a_camera_whose_pictures_are_late_is_found_out_and_placed_well():
+    def planes(delay_s):
+        for time_s in np.arange(60) / 6 - delay_s:
+            x, y, z, yaw, pitch = np.sin(time_s * np.array([0.9, 1.3, 0.7, 1.1, 1.6])) * (90, 70, 90, 20, 25)
+            yield Plane.facing(np.array([x, y, z]), Angles(yaw, pitch - 17).direction(), SIZE_MM, 0)
+
+    views = BoardViews(ROUGH, BOARD)
+    for number, (moment, late) in enumerate(zip(moments(planes(0)), moments(planes(0.03)), strict=True)):
+        views.take({name: late[name] if name == "right" else moment[name] for name in moment}, number * 10**9 // 6)
+    fits = calibrate_cameras(views)
+    assert [fit.delay_s for fit in fits.values()] == pytest.approx([0, 0, 0.03], abs=0.002)
+    assert errors(camera_changes(fits).applied(ROUGH), TRUTH)["camera_mm"] < 1
+
+
+def test_the_span_of_the_squares_in_place_of_their_side_is_refused():
+    found = [{name: replace(each, board_mm=9 * each.board_mm) for name, each in old.items()} for old in waving(25)]
+    with pytest.raises(GazeError, match="--square-mm is the side of one square"):
+        calibrated(found)
+
+
+def test_a_lens_that_is_known_only_far_from_the_seat_is_refused():
+    laptop, rng = Rig.load(EXAMPLES / "laptop.toml"), np.random.default_rng(0)
+    view = laptop.cameras[0].view
+    planes = (
+        Plane.facing(view.position_mm + 1200 * view.rays(rng.normal(150, 25, 2)), normal, SIZE_MM, 0)
+        for normal in (Angles(*rng.uniform(-35, 35, 2)).direction() for _ in range(30))
+    )
+    with pytest.raises(GazeError, match=r"its lens is uncertain by .*° around the seat; the board covered"):
+        calibrated(moments(planes, laptop), laptop)
 
 
 def held(places_mm, normal):

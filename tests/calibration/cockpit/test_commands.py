@@ -1,6 +1,7 @@
 import os
 import select
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -56,7 +57,18 @@ def test_a_rough_rig_is_brought_to_the_truth_and_keeps_all_else(command, scene, 
     assert sorted(path.name for path in tmp_path.glob("*.toml")) == [rig.name]
     write_footage(tmp_path / "board", inverted[:18])
 
-    done = command("calibrate", "cameras", "--rig", rig, "--recording", tmp_path / "board", "--intrinsics", lenses)
+    done = command(
+        "calibrate",
+        "cameras",
+        "--rig",
+        rig,
+        "--recording",
+        tmp_path / "board",
+        "--intrinsics",
+        lenses,
+        "--square-mm",
+        25,
+    )
     assert "RMS error" in done.stdout, done.stderr
     done = command("calibrate", "screens", "--rig", rig, "--recording", mirror_views, "--thickness-mm", 6)
     assert "Next: cockpit-gaze calibrate seat" in done.stdout, done.stderr
@@ -67,7 +79,7 @@ def test_a_rough_rig_is_brought_to_the_truth_and_keeps_all_else(command, scene, 
     assert (tmp_path / "my rig.old1.toml").read_text() == TEXT
     assert (tmp_path / "my rig.old2.toml").exists()
     assert [each.source for each in after.cameras] == [each.source for each in before.cameras]
-    assert after.model_dump()["areas"] == before.model_dump()["areas"]
+    assert (after.areas, after.sheet_square_mm) == (before.areas, 25)
     assert "# The serial numbers are placeholders." in rig.read_text()
     assert 'Settings = "a.pfs"' in rig.read_text()
 
@@ -88,6 +100,22 @@ def test_good_screens_are_saved_beside_the_reasons_for_the_rest(command, mirror_
     screens = Rig.load(rig).screens
     assert screens[0].corners_mm == pytest.approx(TRUTH.screens[0].corners_mm, abs=3)
     assert [each.fingerprint for each in screens[1:]] == [each.fingerprint for each in ROUGH.screens[1:]]
+
+
+@pytest.mark.parametrize(
+    ("turned", "square_mm", "cause"), [(True, 25.0, "on its side or upside down"), (False, 60.0, "check --square-mm")]
+)
+def test_a_sheet_that_is_turned_or_not_of_the_size_that_the_rig_remembers_is_refused(
+    command, scene, tmp_path, turned, square_mm, cause
+):
+    screen = TRUTH.screens[1]
+    corners_mm = 2 * screen.middle_mm - screen.corners_mm if turned else screen.corners_mm
+    taped = Changes({1: panel_fields(corners_mm)}).applied(TRUTH).screens[1]
+    write_footage(tmp_path / "screen-2", (each for each in scene.mirroring(taped, 30) if "centre" in each))
+    (rig := tmp_path / "rig.toml").write_text(text := Changes(sheet_square_mm=square_mm).text(rig_toml(TRUTH)))
+    done = command("calibrate", "screens", "--rig", rig, "--recording", tmp_path, "--screen", 2, "--lamps", 0)
+    assert cause in done.stderr
+    assert rig.read_text() == text
 
 
 def test_the_seat_and_the_centre_screen_set_the_frame(command, tmp_path):
@@ -146,10 +174,10 @@ def test_a_live_camera_is_watched_until_it_has_seen_enough(command, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pty")
-def test_at_a_terminal_enter_starts_and_ends_the_step_for_a_screen_that_shows_its_pattern(tmp_path):
+def test_at_a_terminal_enter_starts_and_ends_a_step_and_ctrl_c_keeps_the_screens_that_passed(tmp_path):
     truth = alone(TRUTH)
     write_footage(tmp_path, Scene(truth, 1).mirroring(truth.screens[0], 31, pattern=True))
-    rig = emulated(tmp_path, truth.model_copy(update={"screens": ROUGH.screens[1:2]}))
+    rig = emulated(tmp_path, truth.model_copy(update={"screens": ROUGH.screens[1:]}))
     ours, its = os.openpty()
     line = [sys.executable, "-m", "cockpit_gaze", "calibrate", "screens", "--rig", rig, "--pattern", "--lamps", "1"]
     with subprocess.Popen(
@@ -157,15 +185,14 @@ def test_at_a_terminal_enter_starts_and_ends_the_step_for_a_screen_that_shows_it
     ) as process:
         shown = b""
         try:
-            for text in (
-                b"Press Enter to start",
-                b"the screen is measured, and 0 of 1 lamps",
-                b"only 0 of 1 lamps were found",
-            ):
+            for text in b"Press Enter to start", b"is measured, and 0 of 1 lamps", b"Screen 3.", b"stopped at screen 3":
                 while text not in shown:
                     assert select.select([ours], [], [], 60)[0], shown[-2000:]
                     shown += os.read(ours, 65536)
-                os.write(ours, b"\n")
+                if text == b"Screen 3.":
+                    process.send_signal(signal.SIGINT)
+                else:
+                    os.write(ours, b"\n")
             assert process.wait(60) == 1
         finally:
             process.kill()
