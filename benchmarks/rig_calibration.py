@@ -102,6 +102,8 @@ def four_cameras(folder):
         opened = Recording(recording)
         forced = BoardViews(opened.rig, board)
         found = {each.number: forced.found(each.images) for each in opened.frame_sets()}
+        for number, moment in found.items():
+            forced.take(moment, number * 10**9 // 6)
         moments = {number: moment for number, moment in found.items() if len(moment) > 1}
 
         def ours(frames, keep_lenses):
@@ -119,26 +121,45 @@ def four_cameras(folder):
             halves = ([n for n in moments if n // BLOCK % 2 != half] for half in (0, 1))
             solutions[f"{name}, on frames held out"] = [ours(frames, keep_lenses) for frames in halves]
         if not solutions[name][0]:  # to show what the refusal prevents: the same adjustment without its checks
-            for number, moment in found.items():
-                forced.take(moment, number * 10**9 // 6)
             solutions[f"{name}, forced"] = [adjusted(solutions["ours, with its lenses"][0], forced.moments).views] * 2
     print(f"Real videos: every corner in the {len(moments)} frame sets where two cameras saw the board")
     for name, halves in solutions.items():
         if not all(halves):
             print(f"  {name}: REFUSED")
             continue
-        scores = (_scored(halves[n // BLOCK % 2], moment, board) for n, moment in moments.items())
-        rigid, free, sides = map(np.concatenate, zip(*scores, strict=True))
         ratios = [
             math.dist(views[a].position_mm, views[b].position_mm)
             / math.dist(theirs[a].position_mm, theirs[b].position_mm)
             for views in halves[: 1 + (halves[0] is not halves[1])]
             for a, b in combinations(theirs, 2)
         ]
-        print(f"  {name}: a {square_mm:g} mm square measures {np.median(sides):.2f} mm")
-        print(f"    rigid board: {rms(rigid):.3f} px RMS, median {np.median(rigid):.3f}, {len(rigid)} corners")
-        print(f"    free points: {rms(free):.3f} px RMS, median {np.median(free):.3f}, {len(free)} corners")
-        print("    distances between cameras:", *(f"{ratio - 1:+.2%}" for ratio in ratios))
+        print(f"  {name}: distances between cameras:", *(f"{ratio - 1:+.2%}" for ratio in ratios))
+        pairs = [(halves[n // BLOCK % 2], moment) for n, moment in moments.items()]
+        for delays_s in dict.fromkeys(theirs, 0.0), _delays_s(pairs, list(theirs)):
+            scores = (_scored(views, _on_time(moment, delays_s), board) for views, moment in pairs)
+            rigid, free, sides = map(np.concatenate, zip(*scores, strict=True))
+            print("    delays of", *(f"{1000 * each:.0f}" for each in delays_s.values()), end=" ms: ")
+            for kind, errors_px in ("rigid board", rigid), ("free points", free):
+                print(f"{kind} {rms(errors_px):.3f} px RMS, median {np.median(errors_px):.3f};", end=" ")
+            print(f"a {square_mm:g} mm square measures {np.median(sides):.2f}")
+
+
+def _on_time(moment, delays_s):
+    return {
+        name: Corners(each.board_mm, each.pixels + delays_s[name] * each.speeds_px_s) for name, each in moment.items()
+    }
+
+
+def _delays_s(pairs, names):
+    """Those that suit a solution best, since caliscope states none. The errors are nearly linear in them."""
+
+    def misses(delays_s):
+        delays_s = dict(zip(names, [0.0, *delays_s], strict=True))
+        return np.concatenate([_rigid(views, _on_time(moment, delays_s)).fun for views, moment in pairs])
+
+    at_zero = misses(np.zeros(len(names) - 1))
+    slopes = np.array([misses(step) - at_zero for step in 0.05 * np.eye(len(names) - 1)]).T / 0.05
+    return dict(zip(names, [0.0, *np.linalg.lstsq(slopes, -at_zero)[0]], strict=True))
 
 
 def _caliscope(path):
@@ -161,27 +182,31 @@ def _placeholder(views, with_lenses):
     return Rig(screens=rough_rig().screens, cameras=cameras)
 
 
+def _misses(view, points_mm, pixels):
+    """OpenCV projects for every solution."""
+    zero = np.zeros(3)
+    found, _ = cv2.projectPoints(view.to_view_mm(points_mm), zero, zero, view.matrix, np.array(view.distortion))
+    return found.reshape(-1, 2) - pixels
+
+
+def _rigid(views, moment):
+    def of_board(pose):
+        return np.concatenate(
+            [
+                _misses(views[name], turned(pose[:3], each.board_mm) + pose[3:], each.pixels)
+                for name, each in moment.items()
+            ]
+        ).ravel()
+
+    return least_squares(of_board, board_pose(views, moment), method="lm")
+
+
 def _scored(views, moment, board):
     """With the cameras fixed, the least errors that a rigid board allows, and that each corner allows by itself.
 
-    The first is what we minimise, and the second what caliscope does. OpenCV projects for both solutions.
+    The first is nearer to what we minimise, and the second is what caliscope does.
     """
-
-    def misses(name, points_mm, pixels):
-        view, zero = views[name], np.zeros(3)
-        return (
-            cv2.projectPoints(view.to_view_mm(points_mm), zero, zero, view.matrix, np.array(view.distortion))[
-                0
-            ].reshape(-1, 2)
-            - pixels
-        )
-
-    def of_board(pose):
-        return np.concatenate(
-            [misses(name, turned(pose[:3], each.board_mm) + pose[3:], each.pixels) for name, each in moment.items()]
-        ).ravel()
-
-    rigid = least_squares(of_board, board_pose(views, moment), method="lm")
+    rigid = _rigid(views, moment)
     free, points_mm = [], {}
     for corner_mm in board.corners_mm:
         seen = {
@@ -192,7 +217,7 @@ def _scored(views, moment, board):
         if len(seen) > 1:
             point = least_squares(
                 lambda point_mm, seen=seen: np.concatenate(
-                    [misses(name, point_mm[None], pixels) for name, pixels in seen.items()]
+                    [_misses(views[name], point_mm[None], pixels) for name, pixels in seen.items()]
                 ).ravel(),
                 turned(rigid.x[:3], corner_mm) + rigid.x[3:],
                 method="lm",

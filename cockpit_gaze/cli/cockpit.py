@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cockpit_gaze.cli.questions import pair
+from cockpit_gaze.cli.questions import length_option, pair
 from cockpit_gaze.errors import GazeError
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ Paper = StrEnum("Paper", ["a4", "letter"])
 RigOption = Annotated[Path, typer.Option(metavar="FILE", help="The rig to change. The old file is kept beside it.")]
 SecondsOption = Annotated[float, typer.Option(min=1, max=3600, help="The longest that live cameras are watched.")]
 SquareOption = Annotated[
-    float | None, typer.Option(help="The side of a printed square, as measured. Default: as last given, or 25.")
+    float | None, length_option(3, 2000, "The side of a printed square, as measured. Default: as last given, or 25.")
 ]
 RIG = Path("rig.toml")
 SEAT_FRAMES, MAX_SEAT_S = 20, 60.0
@@ -114,7 +114,7 @@ def screens(
     screen: Annotated[list[int] | None, typer.Option(metavar="N", help="Only this screen; may be repeated.")] = None,
     pattern: Annotated[bool, typer.Option("--pattern", help="The screens show `patterns`; no sheet is used.")] = False,
     lamps: Annotated[int | None, typer.Option(min=0, max=32, help="How many to find. Default: as in the rig.")] = None,
-    thickness_mm: Annotated[float, typer.Option(min=0, max=100, help="From the screen to the sheet's face.")] = 0.0,
+    thickness_mm: Annotated[float, length_option(0, 100, "From the screen to the sheet's face.")] = 0.0,
     square_mm: SquareOption = None,
     seconds: SecondsOption = 120,
 ) -> None:

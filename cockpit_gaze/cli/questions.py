@@ -37,6 +37,16 @@ def quantity(low: float, high: float, units: Mapping[str, float] = MILLIMETRES) 
     return read
 
 
+def length_option(low_mm: float, high_mm: float, text: str) -> Any:
+    def read(typed: str | float) -> float:
+        try:
+            return quantity(low_mm, high_mm)(str(typed))
+        except ValueError as error:
+            raise typer.BadParameter(str(error)) from error
+
+    return typer.Option(parser=read, metavar="MM", help=text)
+
+
 def pair(text: str) -> tuple[int, int]:
     if not (typed := re.fullmatch(r"\s*([1-9]\d{0,4})\s*[xX×*, ]\s*([1-9]\d{0,4})\s*", text)):
         raise ValueError(f"{text!r} is not two whole numbers with an x between them")

@@ -18,7 +18,7 @@ from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.rig.saving import Changes
 
 MAX_SPREAD_MM, GOOD_SPREAD_MM = 5.0, 1.0
-MAX_TURN_DEG, MAX_RESCALE = 60.0, 2.0  # from where the rig has a screen
+MAX_TURN_DEG, MAX_MOVE_SHARE = 60.0, 0.5  # from where the rig has a screen; a share of its distance from the seat
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,21 +68,18 @@ def lamps_in(fits: Iterable[ScreenFit]) -> list[Lamp]:
 
 def as_expected(fit: ScreenFit, screen: Screen, rig: Rig) -> ScreenFit:
     """A sheet that is turned, on another screen, or of another size fits its views as well as the right one."""
-    (top_left_mm, top_right_mm, bottom_left_mm), remedy = fit.corners_mm, "or else correct the rig"
-    middle_mm = (top_right_mm + bottom_left_mm) / 2
-    away_mm, before_mm = np.linalg.norm([middle_mm, screen.middle_mm], axis=1)
-    if not before_mm / MAX_RESCALE < away_mm < before_mm * MAX_RESCALE:
-        raise GazeError(
-            f"it was found {away_mm:.0f} mm from the seat, not about {before_mm:.0f}; check --square-mm, {remedy}"
-        )
+    top_left_mm, top_right_mm, bottom_left_mm = fit.corners_mm
     if angle_between_deg(bottom_left_mm - top_left_mm, screen.sides_mm[1]) > MAX_TURN_DEG:
         raise GazeError(
-            "it was found on its side or upside down; put the sheet's TOP edge along the picture's top,"
-            f" and check that no two cameras' sources are swapped, {remedy}"
+            "it was found on its side or upside down; check that the sheet's TOP is at the picture's top,"
+            " and that no two cameras' sources are swapped, or else correct the rig"
         )
-    if (nearest := min(rig.screens, key=lambda each: math.dist(each.middle_mm, middle_mm))).number != screen.number:
+    moves_mm = {each.number: math.dist(each.middle_mm, (top_right_mm + bottom_left_mm) / 2) for each in rig.screens}
+    nearest, move_mm = min(moves_mm, key=moves_mm.__getitem__), moves_mm[screen.number]
+    if nearest != screen.number or move_mm > MAX_MOVE_SHARE * np.linalg.norm(screen.middle_mm):
+        place = f"{move_mm:.0f} mm from its place" if nearest == screen.number else f"where screen {nearest} is"
         raise GazeError(
-            f"it was found where screen {nearest.number} is; move the sheet to each screen in turn, {remedy}"
+            f"it was found {place}; put the sheet on each screen in turn and check --square-mm, or else correct the rig"
         )
     return fit
 

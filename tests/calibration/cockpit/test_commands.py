@@ -57,18 +57,8 @@ def test_a_rough_rig_is_brought_to_the_truth_and_keeps_all_else(command, scene, 
     assert sorted(path.name for path in tmp_path.glob("*.toml")) == [rig.name]
     write_footage(tmp_path / "board", inverted[:18])
 
-    done = command(
-        "calibrate",
-        "cameras",
-        "--rig",
-        rig,
-        "--recording",
-        tmp_path / "board",
-        "--intrinsics",
-        lenses,
-        "--square-mm",
-        25,
-    )
+    options = "--intrinsics", lenses, "--square-mm", "2,5 cm"
+    done = command("calibrate", "cameras", "--rig", rig, "--recording", tmp_path / "board", *options)
     assert "RMS error" in done.stdout, done.stderr
     done = command("calibrate", "screens", "--rig", rig, "--recording", mirror_views, "--thickness-mm", 6)
     assert "Next: cockpit-gaze calibrate seat" in done.stdout, done.stderr
