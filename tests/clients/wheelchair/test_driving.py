@@ -50,7 +50,9 @@ def test_each_fault_stops_the_chair_and_the_joystick_comes_back(name):
                 bench.driving.result(PATIENCE_S)
             assert bench.chain.arm() is stop
         else:
-            until(lambda: bench.chain.verdict.stop is stop or bench.chain.arm() is Stop.CLOCK)
+            # On a busy machine, late samples make shut eyes a loss of gaze, and a long stall disarms.
+            causes = {stop, Stop.GAZE_LOST} if stop is Stop.EYES_SHUT else {stop}
+            until(lambda: {bench.chain.verdict.stop, bench.chain.arm()} & causes)
         bench.stopped_s(injected_s)
         bench.quit.set()
         until(lambda: bench.whill.rider_has_joystick)

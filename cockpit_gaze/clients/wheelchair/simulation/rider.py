@@ -16,6 +16,7 @@ from cockpit_gaze.clients.wheelchair.simulation.courses import Course
 
 TICK_S = 1 / 30
 TREMOR_S = 0.5
+BALKED_S, LOOK_AHEAD_S = 2.0, 1.5  # one whose chair has stopped against their will tries a look straight ahead
 
 
 class Activity(Enum):
@@ -56,13 +57,16 @@ class Rider:
         self.habits, self._course, self._rng = habits, course, rng
         self.leg, self.activity, self.stick = 0, Activity.TRAVEL, RELEASED
         self.aim_m = self.attended_m = course.corners_m[1]
-        self._left_s = self._tremor = 0.0
+        self._left_s = self._tremor = self._balked_s = 0.0
+        self._pose = course.start
         self._posters_m = {each: rng.uniform(0.7, 1.4) for each in course.posters_m}  # noticed from so far
         self._openings_m = {each: rng.uniform(0.9, 1.6) for each in course.openings_m if rng.random() < 0.7}
         self._decided = deque([RELEASED] * round(habits.reaction_s / TICK_S))
         self._turn_before_m = self._next_turn_m()
 
     def tick(self, pose: Pose) -> None:
+        balked = self.activity is Activity.TRAVEL and pose == self._pose
+        self._pose, self._balked_s = pose, (self._balked_s + TICK_S) * balked
         self._aim(pose)
         self._attend(pose)
         habits, left_rad = self.habits, pose.bearing_rad(self.aim_m)
@@ -95,6 +99,8 @@ class Rider:
             self._begin(Activity.READ, poster_m, rng.uniform(3, 6))
         elif opening_m := _come_upon(self._openings_m, pose):
             self._begin(Activity.GLANCE, opening_m, rng.uniform(0.5, 1.0))
+        elif self._balked_s > BALKED_S:
+            self._begin(Activity.GLANCE, pose.placed(3), LOOK_AHEAD_S)
         elif rng.random() < TICK_S * self.habits.glances_per_s / (1 + turning):
             aside_m = cmath.rect(rng.uniform(1.5, 4), math.radians(rng.uniform(15, 60)) * rng.choice([-1, 1]))
             self._begin(Activity.GLANCE, pose.placed(aside_m), self.habits.glance_s * rng.lognormal(0, 0.35))
