@@ -106,16 +106,17 @@ def four_cameras(folder):
             forced.take(moment, number * 10**9 // 6)
         moments = {number: moment for number, moment in found.items() if len(moment) > 1}
 
-        def ours(frames, keep_lenses):
+        def ours(frames, keep_lenses, *more):
             rows = (f"{n},{name},{n * 10**9 // 6},{n}\n" for n in frames for name in theirs)
             (recording / "frames.csv").write_text("frame,camera,time_ns,index\n" + "".join(rows))
             rig.write_text(rig_toml(_placeholder(theirs, keep_lenses)))
             lenses = ["--keep-lenses"] * keep_lenses
-            told, seconds = calibrate("cameras", "--rig", rig, "--recording", recording, *options, *lenses)
+            told, seconds = calibrate("cameras", "--rig", rig, "--recording", recording, *options, *lenses, *more)
             print(f"{told}{seconds:.1f} s\n" * (frames is opened.frames), end="")
             return {camera.name: camera.view for camera in Rig.load(rig).cameras} if "saved" in told else None
 
         solutions = {"caliscope": [theirs] * 2}
+        solutions["ours, with its lenses and no delays"] = [ours(opened.frames, True, "--no-delays")] * 2
         for name, keep_lenses in {"ours, with its lenses": True, "ours, with our own lenses": False}.items():
             solutions[name] = [ours(opened.frames, keep_lenses)] * 2
             halves = ([n for n in moments if n // BLOCK % 2 != half] for half in (0, 1))

@@ -64,6 +64,7 @@ def cameras(
         list[Path] | None, typer.Option(metavar="FOLDER", help="Further footage for the lenses, not in step.")
     ] = None,
     keep_lenses: Annotated[bool, typer.Option("--keep-lenses", help="They are known; find only the poses.")] = False,
+    no_delays: Annotated[bool, typer.Option("--no-delays", help="The time stamps are right; fit no delays.")] = False,
     seconds: SecondsOption = 180,
     square_mm: SquareOption = None,
     squares: Annotated[str, _other_board("Across and down.", metavar="NxN")] = "9x7",
@@ -92,7 +93,7 @@ def cameras(
     if not (is_sheet := held == Board()) and square_mm is None:
         raise GazeError("another maker's board needs --square-mm")
     held = replace(held, square_mm=_square_mm(square_mm, file.rig))
-    views = BoardViews(file.rig, held, keep_lenses)
+    views = BoardViews(file.rig, held, keep_lenses, not no_delays)
     add_lens_views(views, intrinsics or [])
     if recording:
         for frames in recorded_frame_sets(recording, file.rig):

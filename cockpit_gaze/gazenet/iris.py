@@ -15,7 +15,7 @@ from cockpit_gaze.networks.overlap import second_core
 from cockpit_gaze.rig import Array, View
 
 MIN_GLINT_LOGIT = -1.0
-MAX_MOVE_MM = 0.7  # well within how far off centre the network has seen irises
+MAX_MOVE_MM = 1.0  # within how far off centre the network has seen irises
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from cockpit_gaze.api import Method
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet.normalisation import CropSettings, Normalised
-from cockpit_gaze.gazenet.reader import Gazenet, Reading
+from cockpit_gaze.gazenet.reader import Gazenet, Meanwhile, Reading
 from cockpit_gaze.landmarks import Sighting
 from cockpit_gaze.networks import Network
 from cockpit_gaze.rig import Angles, Array, Rig
@@ -54,8 +54,8 @@ class LabModel(Gazenet):
         if self.settings.layout not in (None, rig.layout):
             raise GazeError(f"{path}: its direct heads know other screens or cameras than this rig's; train again")
 
-    def read(self, image: Array, sighting: Sighting, eye_position_mm: Array) -> Reading:
-        reading = super().read(image, sighting, eye_position_mm)
+    def read(self, image: Array, sighting: Sighting, eye_position_mm: Array, meanwhile: Meanwhile = None) -> Reading:
+        reading = super().read(image, sighting, eye_position_mm, meanwhile)
         inputs = lab_inputs(image, reading, eye_position_mm, self.settings.crops)
         outputs = [output[0] for output in self._own(**{name: each[None] for name, each in inputs.items()})]
         gaze = lab_gaze(outputs, reading, eye_position_mm, self._rig)

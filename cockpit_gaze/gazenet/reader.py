@@ -1,5 +1,6 @@
 """Runs the hybrid on one camera's view of a face."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,8 @@ FEATURES = 128
 SHUT_MM = 2.0
 NARROW_MM, UNREAD_DEG = 4.0, 7.0  # lashes can make shut lids seem this far apart, but then no iris is read
 MAX_SPREAD_DEG = 12.0  # beyond it the hybrid guesses from the head's pose
+
+Meanwhile = Callable[[], object] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +40,13 @@ class Gazenet:
         self._settings = CropSettings(**self._network.settings)
         self.fingerprint = self._network.fingerprint
 
-    def read(self, image: Array, sighting: Sighting, eye_position_mm: Array) -> Reading:
+    def read(self, image: Array, sighting: Sighting, eye_position_mm: Array, meanwhile: Meanwhile = None) -> Reading:
+        """`meanwhile` is called as the network starts. Another thread that began sooner would contend for the GIL."""
         views = Normalised.of(sighting.face, self._settings)
-        outputs = self._network(**{name: each[None] for name, each in views.crops(image, sighting.camera.view).items()})
+        crops = {name: each[None] for name, each in views.crops(image, sighting.camera.view).items()}
+        if meanwhile:
+            meanwhile()
+        outputs = self._network(**crops)
         gaze_deg, spread_deg, openings_mm, visible_logits, _, points_px, features = (output[0] for output in outputs)
         seen_mm = np.maximum(openings_mm[visible_logits > 0], 0)
         opening_mm = float(seen_mm.max()) if seen_mm.size else None

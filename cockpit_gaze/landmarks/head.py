@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from cockpit_gaze.landmarks.face_model import FACE_CENTRE_MM, Face
+from cockpit_gaze.landmarks.flow import Anchor
 from cockpit_gaze.rig.camera import Camera
 from cockpit_gaze.rig.geometry import Array, angle_between_deg, nearest_point, nearest_rotation, unit
 
@@ -20,6 +21,7 @@ SIZES = (0.75, 1.3)  # of adults' heads, relative to the average
 class Sighting:
     camera: Camera
     face: Face
+    anchor: Anchor | None = None  # what the network last saw
 
     def agrees_with(self, other: Self) -> bool:
         """Views that disagree on where the head points show a wrong rig, such as one with two cameras swapped."""

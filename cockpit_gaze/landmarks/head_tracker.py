@@ -11,6 +11,7 @@ from cockpit_gaze.capture.crop import crop
 from cockpit_gaze.landmarks.face_model import FACE_CENTRE_MM, FACE_WIDTH_MM, fit_face, turn_deg
 from cockpit_gaze.landmarks.fan import Fan
 from cockpit_gaze.landmarks.finder import Finder
+from cockpit_gaze.landmarks.flow import Anchor
 from cockpit_gaze.landmarks.head import Head, Sighting
 from cockpit_gaze.landmarks.hourglass import Hourglass, Landmarker
 from cockpit_gaze.landmarks.seat import CORE_RADIUS_MM, Seat, off_seat_mm
@@ -24,6 +25,7 @@ SETTLED_MM = 12.0  # a crop that missed the face by more is taken again
 MAX_PASSES = 4
 JUMP_MM, JUMP_DEG = 70.0, 15.0
 MAX_GAP_NS = 500_000_000
+CARRY_NS = 120_000_000  # the longest that optical flow stands in for the network
 SEARCH_PERIOD_NS = 1_000_000_000
 SIZE_GAIN = 0.1
 OTHER_SIZES = 0.83, 1.2
@@ -36,7 +38,7 @@ class HeadTracker:
         self._seat = Seat(rig.seat_radius_mm)
         self._size = self._usual_size = head_size
         self._last: Head | None = None
-        self._searched_ns = self._ranged_ns = 0
+        self._measured_ns = self._searched_ns = self._ranged_ns = 0
 
     def follow(self, frames: FrameSet) -> Head | None:
         if not frames.images:
@@ -44,9 +46,11 @@ class HeadTracker:
         time_ns = frames.time_ns or 0
         if frames.still or time_ns < self._seat.seen_ns:
             self._seat, self._last, self._size = Seat(self._seat.radius_mm), None, self._usual_size
-        head = None
-        if self._last and time_ns - self._seat.seen_ns < MAX_GAP_NS:
-            head = self._measure(frames, self._last, self._last.sightings[0].camera)
+        head = self._carried(frames, self._last) if self._last and time_ns - self._measured_ns < CARRY_NS else None
+        if head is None:
+            self._measured_ns = time_ns
+            if self._last and time_ns - self._seat.seen_ns < MAX_GAP_NS:
+                head = self._measure(frames, self._last, self._last.sightings[0].camera)
         if head is None:
             head = self._search(frames)
         elif _off_seat_mm(head) > CORE_RADIUS_MM and time_ns - self._searched_ns > SEARCH_PERIOD_NS:
@@ -60,6 +64,17 @@ class HeadTracker:
             self._seat = replace(self._seat, operator_mm=head.eye_position_mm, seen_ns=time_ns)
             self._size += SIZE_GAIN * (head.size - self._size)
         return head
+
+    def _carried(self, frames: FrameSet, last: Head) -> Head | None:
+        sightings = []
+        for each in last.sightings:
+            image = frames.images.get(each.camera.name)
+            if image is None or not (face := each.anchor and each.anchor.carried(image, each.camera.view)):
+                return None
+            sightings.append(replace(each, face=face))
+        if len(sightings) == 2:
+            return Head.from_two(sightings[0], sightings[1], self._size)
+        return replace(Head.from_one(sightings[0], self._size), disputed_by=last.disputed_by)
 
     def _ranged(self, frames: FrameSet, head: Head) -> Head:
         """One camera misplaces a head that is far from the usual size, and the others' crops then miss it."""
@@ -139,14 +154,14 @@ class HeadTracker:
         centre_mm = origin_mm + (centre_mm - origin_mm) / size
         for passes in range(1, MAX_PASSES + 1):
             view = View.aimed(origin_mm, centre_mm, (side_px, side_px), FACE_WIDTH_MM, up=up)
-            landmarks_px = self._landmarker.locate(crop(frames.images[camera.name], camera.view, view))
-            if landmarks_px is None:
+            picture = crop(frames.images[camera.name], camera.view, view)
+            if (landmarks_px := self._landmarker.locate(picture)) is None:
                 return None
             face = fit_face(view, landmarks_px)
             offset_mm = view.to_view_mm(face.centre_mm) - view.to_view_mm(centre_mm)
             offset_mm[2] *= FACE_WIDTH_MM / 2 / math.dist(centre_mm, origin_mm)  # as a shift of the crop's edge
             if passes >= passes_at_least and math.hypot(*offset_mm) < SETTLED_MM:
-                return Sighting(camera, face)
+                return Sighting(camera, face, Anchor(face, view, picture))
             centre_mm, up = face.centre_mm, face.rig_from_head[:, 1]
         return None
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from cockpit_gaze.api import Method, Status
 from cockpit_gaze.capture import FrameSet
@@ -11,6 +12,7 @@ from cockpit_gaze.gazenet import EyeRays, Gazenet, Reading
 from cockpit_gaze.gazenet.glints import matched
 from cockpit_gaze.gazenet.iris import IrisReader
 from cockpit_gaze.landmarks import Head, HeadTracker
+from cockpit_gaze.landmarks.head import Sighting
 from cockpit_gaze.networks.overlap import overlapped
 from cockpit_gaze.rig import Areas, Rig, point_looked_at
 from cockpit_gaze.tracking.bridge import Bridge
@@ -65,13 +67,7 @@ class Tracker:
             return Sample(frames.number, frames.time_ns, Status.CAMERAS_DISAGREE)
         head = self.profile.levelled(head) if self.profile else head
         sightings = [sighting for sighting in head.sightings if sighting.face.turn_deg < MAX_TURN_DEG]
-        if self._irises and not (frames.still or self._wanted_two):
-            self._irises.anticipate(frames.images, head)
-        readings = overlapped(
-            lambda each: self.gazenet.read(frames.images[each.camera.name], each, head.eye_position_mm),
-            sightings,
-            expect_two=self._wanted_two,
-        )
+        readings = overlapped(partial(self._read, frames, head), sightings, expect_two=self._wanted_two)
         # The first view that has anything to say of the eyes decides whether they are open.
         first = next((reading for reading in readings if reading.status is not Status.EYES_HIDDEN), None)
         self.lap("hybrid")
@@ -83,6 +79,11 @@ class Tracker:
         gaze = self._gaze(frames, head, first, readings)
         pupil_mm = gaze.rays.pupil_diameter_mm if gaze.rays else None
         return Sample(frames.number, frames.time_ns, Status.OK, head, gaze, opening_mm, pupil_mm)
+
+    def _read(self, frames: FrameSet, head: Head, sighting: Sighting) -> Reading:
+        irises = self._irises if sighting is head.sightings[0] and not (frames.still or self._wanted_two) else None
+        meanwhile = partial(irises.anticipate, frames.images, head) if irises else None
+        return self.gazenet.read(frames.images[sighting.camera.name], sighting, head.eye_position_mm, meanwhile)
 
     def _gaze(self, frames: FrameSet, head: Head, first: Reading, further: Iterator[Reading]) -> Gaze:
         """`further` views are read only if they are needed."""

@@ -89,7 +89,7 @@ class Coverage:
 class BoardViews:
     """The moments at which the board was somewhere new."""
 
-    def __init__(self, rig: Rig, board: Board, keep_lenses: bool = False) -> None:
+    def __init__(self, rig: Rig, board: Board, keep_lenses: bool = False, delays: bool = True) -> None:
         if keep_lenses and len(rig.cameras) == 1:
             raise GazeError("the rig has one camera, so there is nothing to measure but its lens")
         for camera in rig.cameras if keep_lenses else []:
@@ -97,7 +97,7 @@ class BoardViews:
                 raise GazeError(
                     f'camera "{camera.name}" has no measured lens to keep, with a distortion of 4 or 5 numbers'
                 )
-        self.keep_lenses = keep_lenses
+        self.keep_lenses, self._delays = keep_lenses, delays
         self.least, self.plenty = (LEAST_FOR_POSES, PLENTY_FOR_POSES) if keep_lenses else (LEAST, PLENTY)
         self.rig, self.coverage = rig, {camera.name: Coverage(camera) for camera in rig.cameras}
         self.moments: list[Moment] = []
@@ -114,7 +114,7 @@ class BoardViews:
         """Cameras that expose apart see a moving board in different places, so each view then counts by itself."""
         (before, before_ns), self._before, smear_px = self._before, (moment, time_ns), 0.0
         interval_ns, again = max((time_ns or 0) - (before_ns or 0), 1), moment.keys() & before.keys()
-        for name in again if 1 < interval_ns <= 1e9 * MAX_INTERVAL_S else ():
+        for name in again if self._delays and 1 < interval_ns <= 1e9 * MAX_INTERVAL_S else ():
             moment[name].follow(before[name], interval_ns / 1e9)
         if skew_ns and skew_ns > TOGETHER_NS:
             shift_px = max((moment[name].shift_px(before[name]) for name in again), default=np.inf)

@@ -1,0 +1,59 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cockpit_gaze.landmarks import HeadTracker
+from cockpit_gaze.landmarks.hourglass import Hourglass
+from cockpit_gaze.rig.geometry import angle_between_deg, rotation_of_vector
+from tests.recordings import DEMO, rows, true_eye_mm, true_head
+
+
+@pytest.fixture(scope="module")
+def seen(rig, stills):
+    sighting = HeadTracker(rig).follow(stills[13]).sightings[0]
+    return sighting.anchor, sighting.camera.view, stills[13].images[sighting.camera.name]
+
+
+@given(st.floats(-0.5, 0.5), st.floats(-0.5, 0.5), st.floats(-2, 2))
+def test_a_face_is_carried_to_where_a_turn_of_the_camera_puts_it(seen, tilt_deg, pan_deg, roll_deg):
+    anchor, camera, image = seen
+    turn = rotation_of_vector(np.radians([tilt_deg, pan_deg, roll_deg]))
+    warped = cv2.warpPerspective(image, camera.matrix @ turn @ np.linalg.inv(camera.matrix), camera.size_px)
+    face, true_mm = anchor.carried(warped, camera), camera.to_view_mm(anchor.face.eye_position_mm) @ turn.T
+    assert camera.to_view_mm(face.eye_position_mm)[:2] == pytest.approx(true_mm[:2], abs=0.7)
+    axes = camera.view_from_rig @ face.rig_from_head, turn @ camera.view_from_rig @ anchor.face.rig_from_head
+    assert max(map(angle_between_deg, axes[0].T, axes[1].T)) < 0.6
+
+
+@pytest.mark.parametrize("cover", ["dark", "noise", "upside down", "half"])
+def test_a_covered_face_is_not_carried(seen, cover):
+    anchor, camera, image = seen
+    half = image.copy()
+    half[:, : round(camera.project(anchor.face.eye_position_mm)[0])] = 90
+    noise = np.random.default_rng(0).integers(256, size=image.shape, dtype=np.uint8)
+    covered = {"dark": 0 * image, "noise": noise, "upside down": image[::-1].copy(), "half": half}[cover]
+    assert anchor.carried(covered, camera) is None
+
+
+def test_in_a_video_the_network_rests_but_never_for_long_and_the_pose_holds(rig, flight, monkeypatch):
+    frames_read, locate, tracker = set(), Hourglass.locate, HeadTracker(rig)
+    monkeypatch.setattr(Hourglass, "locate", lambda *given: frames_read.add(len(heads)) or locate(*given))
+    heads = []
+    for frames in flight:
+        heads.append(tracker.follow(frames))
+    assert np.diff(sorted(frames_read)).max() == 4
+    assert len(frames_read) < len(flight) / 2
+    for head, truth in zip(heads, rows(DEMO / "flight/targets.csv"), strict=False):
+        assert head.eye_position_mm == pytest.approx(true_eye_mm(truth), abs=8)
+        assert angle_between_deg(-head.rig_from_head[:, 2], true_head(truth).direction()) < 7
+
+
+def test_a_camera_that_drops_out_between_two_readings_is_left_out_at_once(rig, flight):
+    tracker = HeadTracker(rig)
+    first, second = (each.camera.name for each in tracker.follow(flight[0]).sightings)
+    head = tracker.follow(replace(flight[1], images={second: flight[1].images[second]}))
+    assert [each.camera.name for each in head.sightings] == [second] != [first]
