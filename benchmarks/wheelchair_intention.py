@@ -18,7 +18,8 @@ from cockpit_gaze.clients.wheelchair.intention.rides import Examples, Ride
 from cockpit_gaze.clients.wheelchair.sharing.coach import Outcome
 from cockpit_gaze.clients.wheelchair.simulation.courses import poster_course
 from cockpit_gaze.clients.wheelchair.simulation.measures import poster_turns_deg, turn_delays_s
-from cockpit_gaze.clients.wheelchair.simulation.trial import Input, Scenario, run_trial, simulated_ride
+from cockpit_gaze.clients.wheelchair.simulation.stage import Input, Scenario, simulated_ride
+from cockpit_gaze.clients.wheelchair.simulation.trial import run_trial
 from cockpit_gaze.networks import Network, shipped
 
 SEEDS, TRAINING_SEEDS = 20, range(100)

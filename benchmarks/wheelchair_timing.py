@@ -21,7 +21,7 @@ from cockpit_gaze.clients.wheelchair.sharing.coach import Coach, new_policy
 from cockpit_gaze.clients.wheelchair.sharing.localiser import Localiser
 from cockpit_gaze.clients.wheelchair.sharing.planner import Planner
 from cockpit_gaze.clients.wheelchair.simulation.courses import poster_course
-from cockpit_gaze.clients.wheelchair.simulation.trial import Input, Scenario, Stage
+from cockpit_gaze.clients.wheelchair.simulation.stage import Input, Scenario, Stage
 from cockpit_gaze.networks import Network, shipped
 from tests.clients.wheelchair.bench import FAULTS, moving
 

@@ -32,6 +32,7 @@ def attended(chain: Chain) -> Iterator[threading.Event]:
             state = f"stopped: {stop}" if stop else "stopped: lost on the map" if lost else "free to drive"
             if (state := state + " (armed)" * chain.armed) != told:
                 _say(told := state)
+        _say("Ending. Let go of the joystick, which is about to be handed back.")
 
     for target in (listen, tell):
         threading.Thread(target=target, daemon=True).start()

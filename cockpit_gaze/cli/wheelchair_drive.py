@@ -1,6 +1,7 @@
 """`cockpit-gaze wheelchair drive` and `collect`: the commands for a real chair."""
 
 import signal
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Annotated
@@ -54,7 +55,6 @@ def drive(
     chair, loaded = Chair.load(chair_file), options.intention_model(model) if model else None
     driving.check_fit_for_a_real_chair(loaded)
     chain = Chain(chair, GazeSteering(chair, loaded) if input is Device.gaze else JoystickSteering(), now_s)
-    _end_on_hang_up()
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         if (route := options.route(chair, map_file, start, goal)) and rider and policy_file:
             planner, pose = route
@@ -75,8 +75,10 @@ def drive(
         if input is Device.gaze:
             client = stack.enter_context(GazeClient(address, credentials=credentials, reconnect_s=0))
             client.status()
+        signalled = _note_signals()
         laser, whill = stack.enter_context(open_hokuyo(laser_port)), stack.enter_context(open_whill(chair_port, chair))
-        driving.drive(chain, whill, laser, client, stack.enter_context(attended(chain)))
+        left = stack.enter_context(attended(chain))
+        driving.drive(chain, whill, laser, client, lambda: signalled() or left.is_set())
     typer.echo("The goal is reached." if chain.arrived else "The drive has ended.")
 
 
@@ -102,16 +104,17 @@ def collect(
     chair, steps = Chair.load(chair_file), list[Step]()
     ride = Ride(rider.strip(), False, steps)
     ride.write(out)  # if it cannot be written, better to know before the ride
-    _end_on_hang_up()
     try:
         with suppress(KeyboardInterrupt), ExitStack() as stack:
             client = stack.enter_context(GazeClient(address, credentials=credentials, reconnect_s=0))
             client.status()
-            laser = stack.enter_context(open_hokuyo(laser_port))
+            signalled, laser = _note_signals(), stack.enter_context(open_hokuyo(laser_port))
             whill = stack.enter_context(open_whill(chair_port, chair, driving=False))
             for number, step in enumerate(
                 stack.enter_context(closing(collecting.collect(chair, whill, laser, client))), 1
             ):
+                if signalled():
+                    break
                 steps += [step] if step else []
                 if number % 20 == 0:
                     typer.echo(f"{len(steps)} steps kept, {number - len(steps)} without gaze, scan or joystick")
@@ -121,8 +124,10 @@ def collect(
         raise GazeError("no step had gaze, a scan and the joystick, so nothing was written; check `cockpit-gaze watch`")
 
 
-def _end_on_hang_up() -> None:
-    """A closed terminal then hands the joystick back, as Ctrl-C and SIGTERM do."""
-    for name in ("SIGHUP", "SIGQUIT", "SIGBREAK"):
+def _note_signals() -> Callable[[], bool]:
+    """Gives whether one has asked to end. None raises from now on, so none can cut short a hand-back or a save."""
+    noted = list[int]()
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP", "SIGBREAK"):
         if hasattr(signal, name):
-            signal.signal(getattr(signal, name), signal.default_int_handler)
+            signal.signal(getattr(signal, name), lambda number, _: noted.append(number))
+    return lambda: bool(noted)

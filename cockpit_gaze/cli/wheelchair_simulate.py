@@ -42,7 +42,8 @@ def simulate(
     from cockpit_gaze.clients.wheelchair.sharing.coach import new_policy
     from cockpit_gaze.clients.wheelchair.simulation.impairment import Ability
     from cockpit_gaze.clients.wheelchair.simulation.session import Session
-    from cockpit_gaze.clients.wheelchair.simulation.trial import Input, Scenario, run_training
+    from cockpit_gaze.clients.wheelchair.simulation.stage import Input, Scenario
+    from cockpit_gaze.clients.wheelchair.simulation.trial import run_training
 
     chair, by_gaze = Chair.load(chair_file), input is Device.gaze
     if model and not by_gaze:
@@ -95,7 +96,7 @@ def live(
     from cockpit_gaze.clients import GazeClient
     from cockpit_gaze.clients.wheelchair.chair import Chair
     from cockpit_gaze.clients.wheelchair.simulation.live import LiveView
-    from cockpit_gaze.clients.wheelchair.simulation.trial import Scenario
+    from cockpit_gaze.clients.wheelchair.simulation.stage import Scenario
 
     def started(page: str) -> None:
         typer.echo(f"The simulated chair is at {page}")
@@ -119,7 +120,7 @@ def rides(
     from rich.progress import track
 
     from cockpit_gaze.clients.wheelchair.chair import Chair
-    from cockpit_gaze.clients.wheelchair.simulation.trial import simulated_ride
+    from cockpit_gaze.clients.wheelchair.simulation.stage import simulated_ride
 
     for each in track(range(seed, seed + riders), "Riding"):
         ride = simulated_ride(Chair(), each)

@@ -1,6 +1,5 @@
 """The chair file: its size, its limits, where its laser is, and its rider's stop line."""
 
-import tomllib
 from pathlib import Path
 from typing import Literal, Self
 
@@ -8,7 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from cockpit_gaze.clients.wheelchair.motion import Stick, Velocity
-from cockpit_gaze.documents import Document, read_document
+from cockpit_gaze.documents import Document, read_toml
 from cockpit_gaze.rig import Array
 
 
@@ -40,7 +39,7 @@ class Chair(Document):
 
     @classmethod
     def load(cls, path: Path | None) -> Self:
-        return read_document(path, cls, tomllib.loads) if path else cls()
+        return read_toml(path, cls) if path else cls()
 
     @property
     def laser_m(self) -> complex:

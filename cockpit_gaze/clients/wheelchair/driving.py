@@ -5,7 +5,7 @@ page can hold up a stop. Should that thread itself hang, the chair drops its las
 """
 
 import math
-import threading
+from collections.abc import Callable
 from contextlib import suppress
 
 from cockpit_gaze.clients import GazeClient
@@ -29,9 +29,7 @@ def check_fit_for_a_real_chair(model: IntentionModel | None) -> None:
         )
 
 
-def drive(
-    chain: Chain, base: Base, laser: Laser, client: GazeClient | None, quit: threading.Event | None = None
-) -> None:
+def drive(chain: Chain, base: Base, laser: Laser, client: GazeClient | None, quit: Callable[[], bool]) -> None:
     """Until the goal, `quit`, an interrupt or a lasting fault, which is raised. The chair is left alone until armed."""
     if not base.simulated:
         check_fit_for_a_real_chair(chain.steering.model)
@@ -47,7 +45,7 @@ def drive(
     with Feeds(chain, base, laser, client) as feeds:
         try:
             feeds.repeat(plan, Stop.PLANNER)
-            while not (feeds.ended.wait(TICK_S) or chain.arrived or (quit and quit.is_set())):
+            while not (feeds.ended.wait(TICK_S) or chain.arrived or quit()):
                 verdict = chain.command()
                 if verdict.stop is Stop.CLOCK:
                     raise GazeError("this machine's clock stepped back, so no deadline can be trusted; start again")

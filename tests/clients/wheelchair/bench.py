@@ -42,8 +42,8 @@ def driven(bench, address):
         laser = stack.enter_context(open_hokuyo(bench.hokuyo.path))
 
         def run():
-            with open_whill(bench.whill.path, Chair()) as whill:
-                drive(bench.chain, whill, laser, client, bench.quit)
+            with open_whill(bench.whill.path, Chair(braking_m_s2=2)) as whill:
+                drive(bench.chain, whill, laser, client, bench.quit.is_set)
 
         bench.driving = stack.enter_context(ThreadPoolExecutor(1)).submit(run)
         stack.callback(bench.quit.set)

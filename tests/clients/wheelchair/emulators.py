@@ -36,6 +36,10 @@ class Device:
             self._thread.join()
             os.close(self._master)
 
+    @property
+    def idle(self):
+        return not select.select([self._master], [], [], 0)[0]
+
     def write(self, data):
         if not self.mute:
             with suppress(BlockingIOError):

@@ -1,8 +1,9 @@
 import math
 import socket
 import struct
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from itertools import pairwise
+from itertools import count, pairwise
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from cockpit_gaze.clients.wheelchair.devices import scip, whill, whill_frames
 from cockpit_gaze.clients.wheelchair.devices.hokuyo import open_hokuyo
 from cockpit_gaze.clients.wheelchair.devices.outside_pose import OutsidePose
 from cockpit_gaze.clients.wheelchair.devices.whill import open_whill
-from cockpit_gaze.clients.wheelchair.motion import Pose, Stick, Velocity
+from cockpit_gaze.clients.wheelchair.motion import STILL, Pose, Stick, Velocity
 from cockpit_gaze.errors import GazeError
 from tests.clients.wheelchair import emulators
 from tests.service import until
@@ -53,7 +54,7 @@ def test_we_read_a_state_as_the_makers_package_does():
         until(theirs.refresh)
     (ours,) = map(whill_frames.State.of, whill_frames.Parser().feed(frame))
     assert (ours.stick, theirs.joy) == (Stick(0.35, -0.7), {"front": 35, "side": -70})
-    assert (ours.battery_percent, ours.error, ours.powered) == (theirs.battery["level"], theirs.error_code, True)
+    assert (ours.error, ours.powered) == (theirs.error_code, True)
     assert theirs.right_motor == pytest.approx({"angle": ours.right_rad, "speed": 3.6 * ours.right_m_s})
     assert theirs.left_motor == pytest.approx({"angle": -ours.left_rad, "speed": -3.6 * ours.left_m_s})
 
@@ -104,7 +105,7 @@ def test_noise_breaks_neither_parser(parts):
 
 def test_the_chair_is_slowed_driven_followed_and_handed_back():
     with emulators.Whill() as chair:
-        with open_whill(chair.path, Chair()) as driver:
+        with open_whill(chair.path, Chair(braking_m_s2=2)) as driver:
             assert (chair.profile[0], chair.profile[6]) == (18, 14)  # 1.8 and 1.4 km/h
             assert emulators.tty.tcgetattr(chair.slave)[2] & emulators.tty.CSTOPB
             until(driver.read)
@@ -126,10 +127,59 @@ def test_the_chair_is_slowed_driven_followed_and_handed_back():
         assert chair.sticks[-1][1:] == (0, 0)
 
 
+def test_a_pushed_joystick_is_handed_back_only_once_it_is_let_go(monkeypatch):
+    monkeypatch.setattr(whill, "LET_GO_S", math.inf)
+    with emulators.Whill() as chair, ThreadPoolExecutor(1) as pool, open_whill(chair.path, Chair()) as driver:
+        chair.own_stick = 100, 0
+        until(lambda: (wheels := driver.read()) and wheels.stick.front)
+        driver.send(STILL)
+        finishing = pool.submit(driver.finish)
+        until(lambda: len(chair.sticks) > 5 or finishing.done())
+        held, chair.own_stick = not finishing.done(), (0, 0)
+        finishing.result()
+        until(lambda: chair.rider_has_joystick)
+        assert held
+
+
+class Line:
+    """A port that gives what it is told to, and refuses so many writes."""
+
+    name = "it"
+
+    def __init__(self, waiting=b""):
+        self.waiting, self.refusals, self.written = waiting, 0, []
+
+    def read(self):
+        return self.waiting
+
+    def write(self, data):
+        if self.refusals:
+            self.refusals -= 1
+            raise GazeError("blocked")
+        self.written.append(data)
+
+
+@pytest.mark.parametrize("let_go_s", [0, 0.01])
+def test_the_joystick_comes_back_though_it_is_never_let_go_or_the_line_was_blocked(monkeypatch, let_go_s):
+    monkeypatch.setattr(whill, "LET_GO_S", let_go_s)
+    monkeypatch.setattr(whill, "HAND_BACK_S", math.inf)
+    driver = whill.Whill(line := Line(emulators.whill_state((100, 0))), Chair())
+    driver.send(STILL)
+    line.refusals = 0 if let_go_s else 3
+    driver.finish()
+    assert line.written[-2:] == [whill_frames.HAND_BACK, whill_frames.STOP_DATA]
+
+
+def test_an_error_is_not_hidden_by_the_state_that_came_after_it():
+    assert not whill.Whill(Line(emulators.whill_state(error=3) + emulators.whill_state()), Chair()).read().healthy
+
+
 def test_a_chair_that_would_be_fast_is_not_driven(monkeypatch):
-    monkeypatch.setattr(whill, "TRIES", 8)
     with emulators.Whill() as chair:
-        chair.takes_profile = False
+        chair.takes_profile, asked = False, whill_frames.speed_profile
+        monkeypatch.setattr(
+            whill_frames, "speed_profile", lambda limits: monkeypatch.setattr(whill, "TRIES", 2) or asked(limits)
+        )
         with pytest.raises(GazeError, match="does not take the slow speed profile"), open_whill(chair.path, Chair()):
             pass
         assert not chair.sticks
@@ -158,11 +208,22 @@ def test_a_repeated_scan_gets_no_younger():
             assert until(driver.read)[0].time_s == until(driver.read)[0].time_s
 
 
+def test_a_scan_older_than_the_last_is_faulty_but_the_clock_may_wrap():
+    clocks_ms, numbers = [2**24 - 50, 50, 2**24 - 50], count()
+    with emulators.Hokuyo() as laser:
+        laser.spoil = lambda _: b""
+        with open_hokuyo(laser.path) as driver:
+            laser.spoil, scans = lambda _: emulators.scan_reply([1000] * 682, clocks_ms[min(next(numbers), 2)]), []
+            until(lambda: scans.extend(driver.read()) or len(scans) >= 4)
+    assert [scan is None for scan in scans[:4]] == [False, False, True, True]
+
+
 def test_an_outside_pose_is_carried_on_by_odometry_until_it_is_stale():
     with closing(OutsidePose(0)) as outside, socket.socket(type=socket.SOCK_DGRAM) as sender:
-        assert outside.locate(Pose(), None, 0) is None
+        sender.sendto(struct.pack("<3d", 9, 9, 0), ("127.0.0.1", outside.port))  # nobody knows how long ago
+        assert outside.locate(Pose(), None, 1) is None
         for datagram in (b"short", struct.pack("<3d", math.nan, 0, 0), struct.pack("<3d", 1, 2, math.pi / 2)):
             sender.sendto(datagram, ("127.0.0.1", outside.port))
-        assert until(lambda: outside.locate(Pose(), None, 1)) == Pose(1 + 2j, math.pi / 2)
+        until(lambda: outside.locate(Pose(), None, 1) == Pose(1 + 2j, math.pi / 2))
         assert outside.locate(Pose(0.1), None, 1.2).position_m == pytest.approx(1 + 2.1j)
         assert outside.locate(Pose(0.1), None, 1.6) is None

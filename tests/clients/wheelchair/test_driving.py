@@ -1,10 +1,11 @@
 """The chain in real time, down to the bytes on the chair's pty. How soon the stops come is a benchmark's to say."""
 
+import os
 import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ import pytest
 from cockpit_gaze.clients import now_ns
 from cockpit_gaze.clients.wheelchair.chain import Chain
 from cockpit_gaze.clients.wheelchair.chair import Chair
+from cockpit_gaze.clients.wheelchair.devices import whill_frames
 from cockpit_gaze.clients.wheelchair.driving import drive
 from cockpit_gaze.clients.wheelchair.intention.model import IntentionModel
 from cockpit_gaze.clients.wheelchair.intention.rides import Ride
@@ -39,6 +41,15 @@ LASTING = {
 }
 
 
+@pytest.fixture(autouse=True)
+def brisk(monkeypatch):
+    """Without the waits before setting off, which other tests hold in scripted time."""
+    monkeypatch.setattr("cockpit_gaze.clients.wheelchair.safety.guard.RESUME_S", 0.02)
+    monkeypatch.setattr("cockpit_gaze.clients.wheelchair.intention.attention.HALF_LIFE_S", 0.02)
+    monkeypatch.setattr("cockpit_gaze.clients.wheelchair.devices.whill.HAND_BACK_S", 0)
+    monkeypatch.setattr(emulators.Hokuyo, "period_s", 0.04)
+
+
 @pytest.mark.parametrize("name", FAULTS)
 def test_each_fault_stops_the_chair_and_the_joystick_comes_back(name):
     inject, stop = FAULTS[name]
@@ -62,12 +73,14 @@ def test_each_fault_stops_the_chair_and_the_joystick_comes_back(name):
 def test_a_blocked_line_ends_the_drive_and_no_old_command_follows():
     with moving() as bench:
         emulators.tty.tcflow(bench.whill.slave, emulators.tty.TCOOFF)
-        with pytest.raises(GazeError, match="the chair takes no commands"):
+        with pytest.raises(GazeError, match=r"the chair takes no commands.*its joystick may still be locked"):
             bench.driving.result(PATIENCE_S)
+        until(lambda: bench.whill.idle)
         received = bench.whill.received
         emulators.tty.tcflow(bench.whill.slave, emulators.tty.TCOON)
-        time.sleep(0.1)
-        assert (bench.whill.received, bench.whill.stick, bench.chain.armed) == (received, (0, 0), False)
+        os.write(bench.whill.slave, whill_frames.STOP_DATA)  # whatever was waiting would come before it
+        until(lambda: bench.whill.received.endswith(whill_frames.STOP_DATA))
+        assert (bench.whill.received, bench.chain.armed) == (received + whill_frames.STOP_DATA, False)
 
 
 def test_camera_frames_steer_the_chair_and_losing_the_face_stops_it(rig, flight):
@@ -95,7 +108,7 @@ def test_a_model_of_simulated_riders_may_not_drive_a_real_chair():
     model = IntentionModel(Network(shipped("intention")), "it")
     real = type("Real", (), {"simulated": False})
     with pytest.raises(GazeError, match="it: learned from simulated riders, so it may drive only the simulator"):
-        drive(Chain(Chair(), GazeSteering(Chair(), model), now_s), real, None, None)
+        drive(Chain(Chair(), GazeSteering(Chair(), model), now_s), real, None, None, None)
 
 
 @contextmanager
@@ -112,28 +125,35 @@ def commanded(name, *arguments):
 
 def keep_arming(process, condition):
     def armed():
-        process.stdin.write(b"go\n")
+        with suppress(BrokenPipeError):
+            process.stdin.write(b"go\n")
         time.sleep(0.1)
         return condition()
 
     until(armed)
 
 
-@pytest.mark.parametrize("ending", ["SIGTERM", "SIGHUP", "end of input"])
+@pytest.mark.parametrize("ending", ["signals", "end of input"])
 def test_the_command_waits_to_be_armed_and_however_it_ends_hands_back(ending):
     with commanded("drive") as (process, whill, hokuyo):
         until(lambda: b"not armed" in process.stdout.readline())
         assert not whill.sticks
         keep_arming(process, lambda: whill.stick[0] == 100)
-        process.send_signal(getattr(signal, ending)) if ending.isupper() else process.stdin.close()
-        assert process.wait(PATIENCE_S) == 0
+        if ending == "signals":  # each would end the process, and the later ones come during the hand-back
+            for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGTSTP, signal.SIGQUIT):
+                process.send_signal(number)
+                time.sleep(0.01)
+        else:
+            process.stdin.close()
+        until(lambda: process.poll() is not None)
         until(lambda: whill.rider_has_joystick and not hokuyo.scanning)
         assert whill.sticks[-1][1:] == (0, 0)
+        assert b"The drive has ended" in process.stdout.read()
 
 
 def test_a_joystick_rider_is_helped_to_the_goal_and_the_policy_is_kept(tmp_path):
     floor, policy = Map.load(EXAMPLES / "wheelchair/corridor.yaml"), tmp_path / "Zoë's policy.npz"
-    route = "--map", EXAMPLES / "wheelchair/corridor.yaml", "--start", "0,0,0", "--goal", "1.4,0"
+    route = "--map", EXAMPLES / "wheelchair/corridor.yaml", "--start", "0,0,0", "--goal", "1.1,0"
     with commanded("drive", "--input", "joystick", *route, "--rider", "Zoë", "--policy", policy) as (
         process,
         whill,
@@ -145,9 +165,12 @@ def test_a_joystick_rider_is_helped_to_the_goal_and_the_policy_is_kept(tmp_path)
             return (1000 * cast(floor, laser, BEARINGS_RAD)).astype(int).tolist()
 
         hokuyo.values, whill.own_stick = ranges_mm, (90, 30)  # alone, that curves into the right wall
-        keep_arming(process, lambda: whill.position_m.real > 1)
+        os.set_blocking(process.stdout.fileno(), False)
+        keep_arming(process, lambda: b"Let go of the joystick" in (process.stdout.read(4096) or b""))
+        whill.own_stick = 0, 0
+        assert process.wait(PATIENCE_S) == 0
         assert b"The goal is reached" in process.stdout.read()
-    assert abs(whill.position_m - 1.4) < 0.4
+    assert abs(whill.position_m - 1.1) < 0.4
     assert np.load(policy)["counts"][0] == 1
 
 

@@ -148,11 +148,9 @@ def test_folds_share_no_rider_or_else_no_sample():
         folds(Examples.of([ride("a")], 3), Validation.RIDER)
 
 
-def test_macro_f1_is_scikit_learns():
-    from sklearn.metrics import f1_score
-
-    labels, estimates = np.random.default_rng(0).integers(4, size=(2, 200))
-    assert scores.macro_f1(labels, estimates) == pytest.approx(f1_score(labels, estimates, average="macro"))
+def test_macro_f1_weighs_each_intention_alike():
+    labels, estimates = np.array([[0, 0, 0, 0, 1, 1, 2, 3], [0, 0, 0, 1, 1, 2, 2, 0]])
+    assert scores.macro_f1(labels, estimates) == pytest.approx((3 / 4 + 1 / 2 + 2 / 3 + 0) / 4)
 
 
 def test_importance_finds_the_one_feature_that_is_used():

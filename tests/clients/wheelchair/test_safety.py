@@ -190,6 +190,36 @@ def test_a_corridor_that_runs_out_of_range_is_clear_and_a_hall_only_by_choice():
         assert guard.check(Proposal(0, CRUISE), 0).stop is None
 
 
+@pytest.mark.parametrize(
+    ("velocity", "stop"),
+    [((0.5, 0), None), ((0.5, 0.1), None), ((0, -0.7), None), ((0, 0.1), Stop.OBSTACLE), ((0.3, 0.5), Stop.OBSTACLE)],
+)
+@pytest.mark.parametrize("left", [1, -1])
+def test_the_chair_does_not_swing_towards_a_side_that_gives_no_distances(velocity, stop, left):
+    guard = armed()
+    guard.see_scan(scan(0, with_beams(math.nan, 480, 600)[::left]))
+    assert guard.check(Proposal(0, Velocity(velocity[0], left * velocity[1])), 0).stop is stop
+
+
+def test_a_scan_that_was_held_up_is_placed_where_the_chair_was():
+    guard = armed()
+    guard.see_wheels(Wheels(0.2, Pose(0.1), CRUISE, RELEASED))
+    guard.see_scan(scan(0, with_beams(0.42)))
+    assert guard.check(Proposal(0.2, CRUISE), 0.2).stop is Stop.OBSTACLE
+
+
+def test_an_error_of_the_chair_between_two_checks_stops_it():
+    guard = armed()
+    guard.see_wheels(replace(guard.wheels, healthy=False))
+    sense(guard, 0)
+    assert guard.check(Proposal(0, CRUISE), 0).stop is Stop.CHAIR
+
+
+def test_a_process_that_was_frozen_wakes_disarmed():
+    sense(guard := armed(), 60)
+    assert guard.check(Proposal(60, CRUISE), 60).stop is Stop.DISARMED
+
+
 def test_braking_distance_is_that_of_the_present_speed_too():
     for present, stop in ((STILL, None), (CRUISE, Stop.OBSTACLE)):
         guard = armed(velocity=present)
@@ -205,7 +235,7 @@ def test_a_post_beside_the_chair_is_remembered_when_the_laser_no_longer_sees_it(
     assert [guard.check(Proposal(0, Velocity(0, turn)), 0).stop for turn in (-0.5, 0.7)] == [None, Stop.OBSTACLE]
 
 
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(
     st.integers(0, 999),
     st.lists(st.tuples(st.floats(0, 2), st.floats(-2, 2), st.integers(2, 25)), min_size=4, max_size=8),

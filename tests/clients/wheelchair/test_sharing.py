@@ -44,6 +44,14 @@ def changed(tmp_path):
     return change
 
 
+def test_a_chair_file_is_read_as_people_type_it(tmp_path):
+    (path := tmp_path / "chair.toml").write_text("Max_Speed_m_s = 0.3")
+    assert Chair.load(path).max_speed_m_s == 0.3
+    path.write_text("max_speed_m_s = 0,3")
+    with pytest.raises(GazeError, match="line 1 seems to have a decimal comma"):
+        Chair.load(path)
+
+
 def test_the_example_chair_has_the_defaults():
     assert Chair.load(FOLDER / "chair.toml").model_dump() == CHAIR.model_dump()
 
@@ -175,7 +183,7 @@ def test_a_policy_is_one_riders_on_one_route_and_kind_of_chair(planner, tmp_path
 def test_the_riders_stop_beats_any_weight(planner, weight, stick, pitch_deg):
     rng, time_s, sent = np.random.default_rng(0), 0, []
     world, steering = World(CHAIR, FLOOR, Pose(0, 0.1), rng), GazeSteering(CHAIR) if pitch_deg else JoystickSteering()
-    chain = Chain(CHAIR, steering, lambda: time_s, (Coach(planner, weight, rng), Localiser(FLOOR, Pose())))
+    chain = Chain(CHAIR, steering, lambda: time_s, (Coach(planner, (weight, weight), rng), Localiser(FLOOR, Pose())))
     for held, looked_deg in [(Stick(1, 0), 0)] * 15 + [(stick, pitch_deg or 0)]:
         chain.see_look(Look(time_s := time_s + 0.1, Status.OK, Angles(0, looked_deg), Angles(0, 0)))
         chain.see_wheels(world.wheels(time_s, held))

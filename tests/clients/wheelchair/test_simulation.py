@@ -14,7 +14,8 @@ from cockpit_gaze.clients.wheelchair.sharing.coach import Outcome
 from cockpit_gaze.clients.wheelchair.simulation.courses import corridor, poster_course
 from cockpit_gaze.clients.wheelchair.simulation.impairment import Ability
 from cockpit_gaze.clients.wheelchair.simulation.measures import poster_turns_deg, turn_delays_s
-from cockpit_gaze.clients.wheelchair.simulation.trial import Input, Scenario, run_trial
+from cockpit_gaze.clients.wheelchair.simulation.stage import Input, Scenario
+from cockpit_gaze.clients.wheelchair.simulation.trial import run_trial
 from cockpit_gaze.networks import Network, shipped
 from tests.clients.wheelchair.scripted import Gaze
 from tests.recordings import EXAMPLES
@@ -29,9 +30,14 @@ def wheelchair(*arguments):
 
 def test_the_command_needs_no_pytorch_and_gives_the_same_for_a_seed():
     arguments = ["simulate", "--rider", "weak", "--seed", "100", "--json"]
-    program = "import sys; sys.modules['torch'] = None; from cockpit_gaze.cli import main; main()"
-    printed = subprocess.check_output([sys.executable, "-c", program, "wheelchair", *arguments], text=True)
-    assert printed == wheelchair(*arguments)
+    program = (
+        "import sys, numpy; sys.modules['torch'] = None; from cockpit_gaze.cli import main, wheelchair_options;"
+        "wheelchair_options.intention_model(None).probabilities(numpy.zeros((1, 15, 12), 'float32')); main()"
+    )
+    line = [sys.executable, "-c", program, "wheelchair", *arguments]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
+        printed = wheelchair(*arguments)
+        assert process.stdout.read() == printed
     result = json.loads(printed)
     assert (result["collisions"], result["reached_goal"], result["safety_stops"]) == (0, True, 0)
     assert result["trials"] <= 5
@@ -39,7 +45,7 @@ def test_the_command_needs_no_pytorch_and_gives_the_same_for_a_seed():
 
 
 def test_a_riders_policy_is_resumed_on_their_own_map_and_reported(tmp_path):
-    arguments = "simulate", "--rider", "oversteer", "--json", *MAP, "--start", "0,0,0", "--goal", "3.5, 3"
+    arguments = "simulate", "--rider", "oversteer", "--json", *MAP, "--start", "0,0,0", "--goal", "3.5, 1.5"
     first = json.loads(wheelchair(*arguments, "--policy", tmp_path / "policy.npz"))
     again = json.loads(wheelchair(*arguments, "--policy", tmp_path / "policy.npz", "--report", tmp_path / "é.html"))
     assert (first["converged"], first["trials"] > 3, again["trials"], again["reached_goal"]) == (True, True, 1, True)

@@ -37,7 +37,7 @@ class Hokuyo:
             raise GazeError(f"{port.name} refuses to scan, with status {status.decode(errors='replace')}; restart it")
 
     def read(self) -> list[Scan | None]:
-        """What comes soon. None stands for a scan that is damaged, or that the scanner says is faulty."""
+        """What comes soon. None stands for a scan that is damaged, faulty, or older than the last."""
         return [self._scan(reply) for reply in self._parser.feed(self._port.read())]
 
     def _scan(self, reply: scip.Reply) -> Scan | None:
@@ -45,7 +45,9 @@ class Hokuyo:
             return None
         (clock_ms, values), time_s = found, now_s()
         if self._latest:  # a scan that was held up on the way, or is repeated, keeps its age
-            time_s = min(time_s, self._latest[1] + (1 + DRIFT) * ((clock_ms - self._latest[0]) % CLOCK_WRAP_MS) / 1000)
+            if (step_ms := (clock_ms - self._latest[0]) % CLOCK_WRAP_MS) > CLOCK_WRAP_MS / 2:
+                return None
+            time_s = min(time_s, self._latest[1] + (1 + DRIFT) * step_ms / 1000)
         self._latest = clock_ms, time_s
         measured = (values >= ERROR_CODES) & (values <= self._max_mm)
         return Scan(time_s, self._bearings_rad, np.where(measured, values / 1000, np.nan), values == 0)

@@ -28,15 +28,19 @@ class OutsidePose:
         self._socket.setblocking(False)
         self.port: int = self._socket.getsockname()[1]
         self._pose, self._odometry, self._time_s = Pose(), Pose(), -math.inf
+        self._asked_s = -math.inf
 
     def close(self) -> None:
         self._socket.close()
 
     def locate(self, odometry: Pose, surroundings: Surroundings, now_s: float) -> Pose | None:
+        # A datagram has no time, and may have waited since the last call.
+        since_s, self._asked_s = self._asked_s, now_s
         with suppress(BlockingIOError):
             for _ in range(MAX_WAITING):
                 if len(datagram := self._socket.recv(65536)) == DATAGRAM.size:
                     x_m, y_m, heading_rad = numbers = DATAGRAM.unpack(datagram)
                     if all(abs(number) < 1e7 for number in numbers):
-                        self._pose, self._odometry, self._time_s = Pose(complex(x_m, y_m), heading_rad), odometry, now_s
+                        self._pose, self._odometry = Pose(complex(x_m, y_m), heading_rad), odometry
+                        self._time_s = since_s
         return self._pose.moved_as(self._odometry, odometry) if now_s - self._time_s < MAX_AGE_S else None

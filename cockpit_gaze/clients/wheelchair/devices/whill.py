@@ -1,13 +1,16 @@
 """Drives a WHILL Model CR through its joystick command, which obeys the speed profile as its velocity one does not."""
 
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from cockpit_gaze.clients.wheelchair.chair import Chair
 from cockpit_gaze.clients.wheelchair.devices import whill_frames as frames
 from cockpit_gaze.clients.wheelchair.devices.port import Port
-from cockpit_gaze.clients.wheelchair.motion import RELEASED, Pose, Stick, Velocity, wrapped
+from cockpit_gaze.clients.wheelchair.intention.labels import Intention, label_of
+from cockpit_gaze.clients.wheelchair.motion import RELEASED, STILL, Pose, Stick, Velocity, wrapped
 from cockpit_gaze.clients.wheelchair.senses import Wheels, now_s
 from cockpit_gaze.errors import GazeError
 
@@ -15,6 +18,7 @@ BETWEEN_COMMANDS_S = 0.002
 BYTE_S = 11 / 38400
 STATE_EVERY_MS = 20
 TRIES, REPLY_S = 20, 0.1
+LET_GO_S, HAND_BACK_S, HAND_BACKS = 5.0, 2.0, 3  # the chair does not acknowledge one
 SLOWEST = 8  # the least top speed that a profile may have, in 0.1 km/h
 GENTLE, FIRM = 24, 160  # the profile's acceleration and deceleration, in units that the protocol does not give
 
@@ -28,6 +32,7 @@ class Whill:
         self._port, self._chair, self._parser = port, chair, frames.Parser()
         self._state: frames.State | None = None
         self._odometry, self._free_s, self._taken = Pose(), 0.0, False
+        self._moved_s = -math.inf
         # In a turn, the profile's speed is taken to be the difference between the wheels.
         wanted_m_s = chair.max_speed_m_s, chair.max_turn_rad_s * chair.track_m
         self._top_speed, self._top_turn = (
@@ -35,12 +40,10 @@ class Whill:
         )
 
     def read(self) -> Wheels | None:
-        """The newest state, if one comes soon."""
-        wheels = None
-        for payload in self._parser.feed(self._port.read()):
-            if payload[0] == frames.STATE_SET:
-                wheels = self._wheels(frames.State.of(payload))
-        return wheels
+        """The newest state, if one comes soon, with any error of those that came with it."""
+        payloads = self._parser.feed(self._port.read())
+        states = [self._wheels(frames.State.of(each)) for each in payloads if each[0] == frames.STATE_SET]
+        return replace(states[-1], healthy=all(each.healthy for each in states)) if states else None
 
     def send(self, velocity: Velocity) -> None:
         front, right = (
@@ -48,6 +51,8 @@ class Whill:
             -36 * velocity.left_rad_s * self._chair.track_m / self._top_turn,
         )
         self._taken = True
+        if velocity != STILL:
+            self._moved_s = now_s()
         self._write(frames.joystick(Stick(front, right)))
 
     def start(self, driving: bool) -> None:
@@ -56,25 +61,45 @@ class Whill:
             limits = bytes(
                 [self._top_speed, GENTLE, FIRM, SLOWEST, GENTLE, FIRM // 2, self._top_turn, 2 * GENTLE, FIRM]
             )
-            request = frames.speed_profile(limits), frames.start_data(frames.PROFILE_SET, STATE_EVERY_MS)
-            self._write(request[0])
+            self._write(frames.speed_profile(limits))
             self._ask(
-                request[1],
+                frames.start_data(frames.PROFILE_SET, STATE_EVERY_MS),
                 bytes([frames.PROFILE_SET, frames.SERIAL_MODE]) + limits,
                 "does not take the slow speed profile",
             )
         self._ask(frames.start_data(frames.STATE_SET, STATE_EVERY_MS), bytes([frames.STATE_SET]))
 
     def finish(self) -> None:
-        """Holds the chair still for as long as it takes to brake, and then gives the rider the joystick."""
+        """Holds the chair still until it has braked and the rider has let go, and then gives them the joystick."""
         try:
-            until_s = now_s() + self._chair.max_speed_m_s / self._chair.braking_m_s2
-            while self._taken and now_s() < until_s:
-                self._write(frames.joystick(RELEASED))
-                time.sleep(0.05)
+            with suppress(GazeError):
+                self._hold()
         finally:
-            self._write(frames.HAND_BACK)
-            self._write(frames.STOP_DATA)
+            self._hand_back()
+
+    def _hold(self) -> None:
+        """A joystick that is handed back while pushed would set off at the chair's own speed, unguarded."""
+        braked_s, until_s = self._moved_s + self._chair.max_speed_m_s / self._chair.braking_m_s2, now_s() + LET_GO_S
+        while self._taken:
+            self._write(frames.joystick(RELEASED))
+            self.read()
+            let_go = self._state is None or label_of(self._state.stick) is Intention.STOP
+            if now_s() >= braked_s and (let_go or now_s() >= until_s):
+                return
+
+    def _hand_back(self) -> None:
+        until_s = now_s() + HAND_BACK_S
+        while True:
+            try:
+                for frame in (*[frames.HAND_BACK] * HAND_BACKS, frames.STOP_DATA):
+                    self._write(frame)
+                return
+            except GazeError as error:
+                if not self._taken:
+                    return
+                if now_s() >= until_s:
+                    raise GazeError(f"{error}; its joystick may still be locked, so switch it off and on") from error
+                time.sleep(REPLY_S)
 
     def _write(self, frame: bytes) -> None:
         time.sleep(max(0.0, min(self._free_s - now_s(), 0.01)))
@@ -106,8 +131,5 @@ def open_whill(path: str, chair: Chair, driving: bool = True) -> Iterator[Whill]
         whill.start(driving)
         try:
             yield whill
-        except BaseException:
-            with suppress(GazeError):  # the first fault is the one to tell
-                whill.finish()
-            raise
-        whill.finish()
+        finally:
+            whill.finish()

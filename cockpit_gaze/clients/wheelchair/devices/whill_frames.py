@@ -13,7 +13,7 @@ SIGN = 0xAF
 SERIAL_MODE = 4
 PROFILE_SET, STATE_SET, POWERED = 0, 1, 0x52
 PAYLOAD_BYTES = {PROFILE_SET: 11, STATE_SET: 30, POWERED: 1}
-_STATE = struct.Struct(">13xbbBhhhhhBxBx")
+_STATE = struct.Struct(">13xbb3xhhhhBxBx")
 _SPEED_M_S = 0.004 / 3.6
 
 
@@ -45,7 +45,6 @@ class State:
     """Both wheels count forward as positive; on the wire, the left one is mirrored."""
 
     stick: Stick
-    battery_percent: int
     left_rad: float
     right_rad: float
     left_m_s: float
@@ -55,10 +54,10 @@ class State:
 
     @classmethod
     def of(cls, payload: bytes) -> Self:
-        front, side, battery, _, right, left, right_speed, left_speed, power, error = _STATE.unpack(payload)
+        front, side, right, left, right_speed, left_speed, power, error = _STATE.unpack(payload)
         stick = Stick(clamped(front / 100, 1), clamped(side / 100, 1))
         speeds_m_s = -left_speed * _SPEED_M_S, right_speed * _SPEED_M_S
-        return cls(stick, battery, -left / 1000, right / 1000, *speeds_m_s, power == 1, error)
+        return cls(stick, -left / 1000, right / 1000, *speeds_m_s, power == 1, error)
 
 
 class Parser:

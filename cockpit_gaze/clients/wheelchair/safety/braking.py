@@ -8,7 +8,12 @@ from cockpit_gaze.rig import Array
 
 REACTION_S = 0.25  # a turn of the laser, the wait for the next, and the way to the motors
 MARGIN_M, MARGIN_S = 0.03, 0.04  # it grows with speed, so that a chair that was stopped has room to creep away
+BLIND_RADIUS_M = 3.0  # a wider turn keeps to what the laser has seen ahead
 _SHARES = np.linspace(0, 1, 9)[:, None]
+
+
+def turns_blind(blind_sides: frozenset[int], velocity: Velocity) -> bool:
+    return any(side * velocity.left_rad_s * BLIND_RADIUS_M > velocity.speed_m_s for side in blind_sides)
 
 
 def would_hit(chair: Chair, local_m: Array, velocity: Velocity, delay_s: float = 0.0) -> bool:

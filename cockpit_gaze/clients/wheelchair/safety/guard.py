@@ -1,11 +1,12 @@
 """The last word on every command. Each test asks for proof that all is well, so that a NaN fails it."""
 
 import math
+from collections import deque
 from dataclasses import dataclass
 
 from cockpit_gaze.clients.wheelchair.chair import Chair
 from cockpit_gaze.clients.wheelchair.motion import STILL, Velocity, clamped
-from cockpit_gaze.clients.wheelchair.safety.braking import would_hit
+from cockpit_gaze.clients.wheelchair.safety.braking import turns_blind, would_hit
 from cockpit_gaze.clients.wheelchair.safety.gaze_watch import GazeWatch
 from cockpit_gaze.clients.wheelchair.safety.stops import Stop
 from cockpit_gaze.clients.wheelchair.safety.surroundings import Surroundings, surveyed
@@ -13,7 +14,8 @@ from cockpit_gaze.clients.wheelchair.senses import Look, Scan, Wheels
 
 FRESH_S = 0.25  # for a scan, the wheels and a command, which come at 10 Hz or more
 RESUME_S = 0.5  # of all being well, before a stop ends
-DISARM_S = 2.0  # of any stop but an obstacle's
+DISARM_S = 2.0  # of any stop but an obstacle's, or of the process standing still
+KEPT_STATES = 50  # of the wheels: a second's worth
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,9 @@ class Guard:
         self.surroundings: Surroundings | None = None
         self._chair, self._gaze = chair, GazeWatch(chair.stop_pitch_deg) if watches_gaze else None
         self._failure: Stop | None = None
-        self._scan_faulty = self._fault_unreported = False
+        self._trail = deque[Wheels](maxlen=KEPT_STATES)
+        self._scan_faulty = False
+        self._unreported: Stop | None = None  # a fault that came and went between two checks still stops the chair
         self._checked_s = self._held_until_s = -math.inf
         self._held_for = Stop.DISARMED
         self._fault_from_s = math.inf
@@ -51,14 +55,22 @@ class Guard:
 
     def see_wheels(self, wheels: Wheels) -> None:
         self.wheels = wheels
+        if wheels.sound:
+            self._trail.append(wheels)
+        else:
+            self._unreported = Stop.CHAIR
 
     def see_scan(self, scan: Scan | None) -> None:
         """None is a scan that the laser reported as faulty, or that was damaged on the way."""
         if not (self.wheels and self.wheels.sound):
             return
-        found = scan and surveyed(self._chair, scan, self.wheels.odometry, self.surroundings)
+        found = None
+        if scan:  # one that was held up on the way is placed where the chair then was
+            then = next((each for each in reversed(self._trail) if each.time_s <= scan.time_s), self._trail[0])
+            found = surveyed(self._chair, scan, then.odometry, self.surroundings)
         self.surroundings, self._scan_faulty = found or self.surroundings, found is None
-        self._fault_unreported |= self._scan_faulty
+        if self._scan_faulty:
+            self._unreported = Stop.SCAN_FAULTY
 
     def fail(self, stop: Stop) -> None:
         """For good."""
@@ -89,7 +101,8 @@ class Guard:
             max(0.0, min(wanted.speed_m_s, chair.max_speed_m_s)), clamped(wanted.left_rad_s, chair.max_turn_rad_s)
         )
         local_m, delay_s = wheels.odometry.local(around.points_m), now_s - wheels.time_s
-        if allowed != STILL and any(would_hit(chair, local_m, each, delay_s) for each in (allowed, wheels.velocity)):
+        hits = (would_hit(chair, local_m, each, delay_s) for each in (allowed, wheels.velocity))
+        if allowed != STILL and (turns_blind(around.blind_sides, allowed) or any(hits)):
             return self._hold(Stop.OBSTACLE, now_s)
         return Verdict(allowed)
 
@@ -100,14 +113,15 @@ class Guard:
     def _fault(self, now_s: float) -> Stop | None:
         if not self._checked_s <= now_s < math.inf:
             self.fail(Stop.CLOCK)
+        self.armed &= now_s - self._checked_s < DISARM_S
         self._checked_s = now_s
-        scan_faulty, self._fault_unreported = self._scan_faulty or self._fault_unreported, False
+        unreported, self._unreported = self._unreported, None
         if stop := self._failure or (self._gaze.stop(now_s) if self._gaze else None):
             return stop
         if not (self.wheels and self.wheels.sound and _fresh(self.wheels.time_s, now_s)):
             return Stop.CHAIR
-        if scan_faulty:
-            return Stop.SCAN_FAULTY
+        if self._scan_faulty or unreported:
+            return unreported or Stop.SCAN_FAULTY
         return None if self.surroundings and _fresh(self.surroundings.time_s, now_s) else Stop.SCAN_STALE
 
 

@@ -22,6 +22,8 @@ from cockpit_gaze.clients.wheelchair.sharing.policy import (
 )
 from cockpit_gaze.rig import Array
 
+Fixed = tuple[float, float]
+
 
 class Outcome(StrEnum):
     GOAL = auto()
@@ -45,9 +47,9 @@ def new_policy(planner: Planner, rider: str, simulated: bool, plain: bool = Fals
 
 
 class Coach:
-    """For one trial. In place of a policy it takes one fixed weight for the rider."""
+    """For one trial. In place of a policy it takes fixed weights for the rider, on speed and on turning."""
 
-    def __init__(self, planner: Planner, policy: Policy | float, rng: np.random.Generator) -> None:
+    def __init__(self, planner: Planner, policy: Policy | Fixed, rng: np.random.Generator) -> None:
         self.planner, self._policy, self._rng = planner, policy, rng
         self._pending: tuple[State, Array, Array] | None = None  # the last step's state, actions and rewards
         self._states: list[State] = []
@@ -67,7 +69,7 @@ class Coach:
             return np.array([speeds_m_s, turn_weights * rider.left_rad_s + (1 - turn_weights) * planned.left_rad_s])
 
         if not isinstance(self._policy, Policy):
-            return Blend(Velocity(*blended(self._policy, self._policy).tolist()), self._policy, self._policy)
+            return Blend(Velocity(*blended(*self._policy).tolist()), *self._policy)
         state = self._state(pose, self._policy)
         actions = self._policy.choose(state, self._rng)
         if self._pending:

@@ -22,7 +22,7 @@ from cockpit_gaze.clients.wheelchair.senses import Scan, Wheels, now_s
 from cockpit_gaze.clients.wheelchair.sharing.coach import Coach, Outcome, new_policy
 from cockpit_gaze.clients.wheelchair.sharing.localiser import Localiser
 from cockpit_gaze.clients.wheelchair.sharing.planner import Planner
-from cockpit_gaze.clients.wheelchair.simulation.trial import FINISH_M, Scenario
+from cockpit_gaze.clients.wheelchair.simulation.stage import FINISH_M, Scenario
 from cockpit_gaze.clients.wheelchair.simulation.world import World, cast
 from cockpit_gaze.web import Site, Socket
 
@@ -83,7 +83,7 @@ class LiveView:
 
     async def _ride(self) -> None:
         devices = SimulatedBase(self._world), SimulatedLaser(self._world)
-        riding = asyncio.ensure_future(asyncio.to_thread(drive, self._chain, *devices, self._client, self._over))
+        riding = asyncio.ensure_future(asyncio.to_thread(drive, self._chain, *devices, self._client, self._over.is_set))
         while not (await asyncio.wait([riding], timeout=STEP_S))[0]:
             if self._arrived:
                 self._over.set()

@@ -7,10 +7,10 @@ from cockpit_gaze.clients.wheelchair.sharing.coach import Outcome
 from cockpit_gaze.clients.wheelchair.sharing.planner import Planner
 from cockpit_gaze.clients.wheelchair.sharing.policy import MAX_TRIALS, Policy
 from cockpit_gaze.clients.wheelchair.simulation.impairment import Ability
-from cockpit_gaze.clients.wheelchair.simulation.trial import Input, Scenario, Trial, run_trial
+from cockpit_gaze.clients.wheelchair.simulation.stage import Input, Scenario
+from cockpit_gaze.clients.wheelchair.simulation.trial import Trial, run_trial
 
 FORMAT_VERSION = 1
-FIXED_WEIGHT = 0.5
 COMPARED = MAX_TRIALS + 1  # the number of a trial that no training has
 
 
@@ -47,8 +47,9 @@ class Session:
         return {
             "Rider alone, no safety layer": run_trial(scenario, COMPARED, guarded=False),
             "Rider alone": run_trial(scenario, COMPARED),
-            "Fixed blend, half each": run_trial(scenario, COMPARED, (self.planner, FIXED_WEIGHT)),
-            "Planner alone": run_trial(full_stick, COMPARED, (self.planner, 0.0)),
+            "Fixed blend, half each": run_trial(scenario, COMPARED, (self.planner, (0.5, 0.5))),
+            "Fixed blend, a quarter of turning": run_trial(scenario, COMPARED, (self.planner, (1.0, 0.25))),
+            "Planner alone": run_trial(full_stick, COMPARED, (self.planner, (0.0, 0.0))),
             "Learned, last trial": self.trials[-1],
         }
 

@@ -1,0 +1,87 @@
+"""A simulated rider in a simulated world, and what the sensors report of them, in simulated time."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum, auto
+
+import numpy as np
+
+from cockpit_gaze.clients.wheelchair.chair import Chair
+from cockpit_gaze.clients.wheelchair.collecting import Collector
+from cockpit_gaze.clients.wheelchair.feeds import Listener
+from cockpit_gaze.clients.wheelchair.intention.features import STEP_S
+from cockpit_gaze.clients.wheelchair.intention.model import IntentionModel
+from cockpit_gaze.clients.wheelchair.intention.rides import Ride
+from cockpit_gaze.clients.wheelchair.motion import Pose, Velocity
+from cockpit_gaze.clients.wheelchair.simulation.courses import Course, poster_course
+from cockpit_gaze.clients.wheelchair.simulation.eyes import Eyes
+from cockpit_gaze.clients.wheelchair.simulation.impairment import Ability
+from cockpit_gaze.clients.wheelchair.simulation.rider import TICK_S, Habits, Rider
+from cockpit_gaze.clients.wheelchair.simulation.world import World
+
+TICKS = round(STEP_S / TICK_S)
+PATIENCE = 4  # times the course's length at full speed
+STUCK_S = 20.0
+FINISH_M = 0.5
+DWELL_S = 0.7  # one who drives by dwell starts each turn so much sooner
+START_ERROR_M, START_ERROR_RAD = 0.04, 0.04  # between where the chair stands and where it is said to
+
+
+class Input(StrEnum):
+    JOYSTICK = auto()
+    GAZE = auto()
+
+
+@dataclass(frozen=True)
+class Scenario:
+    chair: Chair
+    course: Course
+    seed: int
+    """Draws the rider."""
+    ability: Ability = Ability.NORMAL
+    input: Input = Input.JOYSTICK
+    model: IntentionModel | None = None
+
+
+class Stage:
+    """The world, and the rider in it."""
+
+    def __init__(self, scenario: Scenario, number: int, with_eyes: bool) -> None:
+        self._scenario, course = scenario, scenario.course
+        world_rng, rider_rng, eyes_rng, self.rng = np.random.default_rng([scenario.seed, number, 5]).spawn(4)
+        aside_m, turn_rad = world_rng.normal(0, (START_ERROR_M, START_ERROR_RAD)).tolist()
+        start = Pose(course.start.placed(1j * aside_m), course.start.heading_rad + turn_rad)
+        self.world = World(scenario.chair, course.floor, start, world_rng)
+        habits, dwelling = Habits.drawn(scenario.seed), scenario.input is Input.GAZE and scenario.model is None
+        early_m = DWELL_S * scenario.chair.max_speed_m_s * dwelling
+        self.rider = Rider(replace(habits, turn_before_m=habits.turn_before_m + early_m), course, rider_rng)
+        self._eyes = Eyes(scenario.seed, eyes_rng, dwelling) if with_eyes else None
+        self.time_s = 0.0
+
+    @property
+    def late(self) -> bool:
+        return self.time_s > STUCK_S + PATIENCE * self._scenario.course.length_m / self._scenario.chair.max_speed_m_s
+
+    @property
+    def finished(self) -> bool:
+        return abs(self.world.pose.position_m - self._scenario.course.goal_m) < FINISH_M
+
+    def step(self, command: Velocity, listener: Listener) -> None:
+        for _ in range(TICKS):
+            self.time_s += TICK_S
+            self.world.advance(command, TICK_S)
+            self.rider.tick(pose := self.world.pose)
+            if self._eyes:
+                eyes = Pose(pose.placed(self._scenario.chair.eyes_ahead_m), pose.heading_rad)
+                listener.see_look(self._eyes.look(self.rider, eyes, self.time_s))
+        listener.see_wheels(self.world.wheels(self.time_s, self.rider.stick))
+        listener.see_scan(self.world.scan(self.time_s))
+
+
+def simulated_ride(chair: Chair, seed: int) -> Ride:
+    """A rider drives a poster course by joystick, as real ones do for `collect`."""
+    stage, collector = Stage(Scenario(chair, poster_course(seed), seed), 0, with_eyes=True), Collector(chair)
+    steps = []
+    while not (stage.finished or stage.late):
+        stage.step(chair.velocity(stage.rider.stick), collector)
+        steps.append(collector.step(stage.time_s))
+    return Ride(f"simulated-{seed}", True, [step for step in steps if step])
