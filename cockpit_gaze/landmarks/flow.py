@@ -31,7 +31,7 @@ class Anchor:
 
     @cached_property
     def _firm(self) -> tuple[Array, Array, float]:
-        """The points' pixels; their slopes by a turn about the eyes and by a shift; the most that a patch may change."""
+        """The points' pixels, their slopes by a turn about the eyes and a shift, and how much a patch may change."""
         view, offsets_mm = self.view, FIRM_MM @ self.face.rig_from_head.T
         points = view.to_view_mm(self.face.eye_position_mm + offsets_mm)[..., None]
         by_shift = (view.view_from_rig[:2] - points[:, :2] / points[:, 2:] * view.view_from_rig[2]) / points[:, 2:]
