@@ -2,7 +2,7 @@
 
 from cockpit_gaze.api.status import Method, Status
 
-DEFAULT_PORT, CONSOLE_PORT = 50051, 8051
+DEFAULT_PORT, LOAD_PORT, CONSOLE_PORT = 50051, 50052, 8051
 DEFAULT_ADDRESS = f"127.0.0.1:{DEFAULT_PORT}"
 
-__all__ = ["CONSOLE_PORT", "DEFAULT_ADDRESS", "DEFAULT_PORT", "Method", "Status"]
+__all__ = ["CONSOLE_PORT", "DEFAULT_ADDRESS", "DEFAULT_PORT", "LOAD_PORT", "Method", "Status"]

@@ -1,16 +1,11 @@
 """Who can reach the service: this machine alone, or whoever has the token, over TLS."""
 
-import hmac
 import ipaddress
 import os
 import ssl
-from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any
 
-import grpc
-
-from cockpit_gaze.api.credentials import CERTIFICATE, KEY, TOKEN, read_authorization, read_certificate
+from cockpit_gaze.api.credentials import CERTIFICATE, KEY, TOKEN, read_certificate
 from cockpit_gaze.errors import GazeError
 
 LOOPBACK = "127.0.0.1"
@@ -43,27 +38,3 @@ def tls_context(folder: Path) -> ssl.SSLContext:
     except ssl.SSLError as error:
         raise GazeError(f"{folder / KEY}: is not the unencrypted key of {CERTIFICATE}") from error
     return context
-
-
-def tls_credentials(folder: Path) -> grpc.ServerCredentials:
-    tls_context(folder)  # names what is wrong, which gRPC would not
-    return grpc.ssl_server_credentials([((folder / KEY).read_bytes(), read_certificate(folder))])
-
-
-class TokenCheck(grpc.aio.ServerInterceptor):
-    """Guards every method, those of health and reflection too."""
-
-    def __init__(self, folder: Path) -> None:
-        self._expected = read_authorization(folder).encode()
-
-    async def intercept_service(
-        self, continuation: Callable[[Any], Awaitable[Any]], handler_call_details: grpc.HandlerCallDetails
-    ) -> Any:
-        given = str(dict(handler_call_details.invocation_metadata or ()).get("authorization", ""))
-        if hmac.compare_digest(given.encode(errors="replace"), self._expected):
-            return await continuation(handler_call_details)
-        return grpc.stream_stream_rpc_method_handler(_refuse)  # this kind does not wait for a request
-
-
-async def _refuse(_: object, context: grpc.aio.ServicerContext[Any, Any]) -> None:
-    await context.abort(grpc.StatusCode.UNAUTHENTICATED, "the token is missing or wrong; copy the server's")

@@ -20,7 +20,7 @@ CALL_TIMEOUT_S, RECONNECT_S, RETRY_PAUSE_S = 20.0, 60.0, 0.1
 PROBES, UPKEEP_PROBES = 20, 5
 # Clocks drift by up to 100 ppm: 1 ms in the time that a stamp trusts an offset, and 30 ms in that of a sample's age.
 STAMP_CLOCK_NS, AGE_CLOCK_NS = 10 * 10**9, 300 * 10**9
-_PASSING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
+PASSING_CODES = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
 _OPTIONS = {
     "grpc.enable_http_proxy": 0,  # or even a loopback call goes to the proxy that http_proxy names
     "grpc.use_local_subchannel_pool": 1,  # a connection for each client, so that one that stalls holds up no other
@@ -100,7 +100,7 @@ class Connection:
 
     def _allow_retry(self, following: Following[Any], error: ServiceError) -> None:
         """Raises unless the stream is worth opening again. A service that was never there is not."""
-        if not (self._reached and error.code in _PASSING and self._reconnect_s > 0):
+        if not (self._reached and error.code in PASSING_CODES and self._reconnect_s > 0):
             raise error
         if not following.down:
             self._outage = str(error)

@@ -8,9 +8,7 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig, ScreenPoint
 
 MAX_STREAMS = 256
-MAX_CALLS = MAX_CONNECTIONS = 512
 MAX_SLOW_CALLS = 16  # those that wait for the disk
-MAX_REQUEST_BYTES = 64_000
 MAX_TEXT_BYTES = 4096
 MAX_MARKERS_PER_S = 1000
 MAX_PAST_NS, MAX_FUTURE_NS = 3600 * 10**9, 60 * 10**9  # beyond these, a time is on some other clock

@@ -8,13 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-import grpc
 from grpc_health.v1 import health, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
 
 from cockpit_gaze.api import CONSOLE_PORT
 from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.api.access import LOOPBACK, TokenCheck, checked_host, tls_credentials
+from cockpit_gaze.api.access import LOOPBACK
+from cockpit_gaze.api.listening import bound_server
 from cockpit_gaze.api.wire import SERVICE
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.capture.feed import now_ns
@@ -30,13 +29,6 @@ from cockpit_gaze.tracking import Tracker
 
 GRACE_S = 2.0
 STOPPING = "the server was stopped"
-OPTIONS = {
-    "grpc.so_reuseport": 0,  # or a second server would silently take half of the first one's clients
-    "grpc.max_receive_message_length": limits.MAX_REQUEST_BYTES,
-    "grpc.max_allowed_incoming_connections": limits.MAX_CONNECTIONS,
-    "grpc.keepalive_time_ms": 30_000,  # frees the streams of a client that vanished
-    "grpc.http2.min_ping_interval_without_data_ms": 1000,  # lets clients check on us in turn
-}
 Result = TypeVar("Result")
 
 
@@ -59,7 +51,6 @@ class Server:
     ) -> None:
         self._host, self._credentials = host, credentials
         self._console: Console | None = None
-        host = checked_host(host, protected=credentials is not None)
         self._pipeline, self._broadcast = Pipeline(Profiles(tracker, shelf), recorder, outputs), Broadcast()
         self._service = GazeService(self._pipeline, self._broadcast)
         self._loop = asyncio.new_event_loop()
@@ -118,29 +109,14 @@ class Server:
         self._loop.call_soon_threadsafe(self._broadcast.publish, Encoded(sample))
 
     async def _listen(self, host: str, port: int, credentials: Path | None) -> str:
-        tls, guards = (tls_credentials(credentials), [TokenCheck(credentials)]) if credentials else (None, [])
-        self._grpc = grpc.aio.server(
-            handlers=[self._service.handler()],
-            interceptors=guards,
-            options=list(OPTIONS.items()),
-            maximum_concurrent_rpcs=limits.MAX_CALLS,
-        )
+        self._grpc, address = bound_server(host, port, credentials, [SERVICE.full_name, health.SERVICE_NAME])
+        self._grpc.add_generic_rpc_handlers([self._service.handler()])
         self._health = health.aio.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._grpc)
-        reflection.enable_server_reflection(
-            [SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME], self._grpc
-        )
         await watchdog.report_health(self._health, serving=True)
-        try:
-            wanted = f"{host}:{port}"
-            port = self._grpc.add_secure_port(wanted, tls) if tls else self._grpc.add_insecure_port(wanted)
-        except RuntimeError as error:
-            raise GazeError(
-                f"port {port} is in use or not allowed on {host}; stop what uses it, or pass another --port"
-            ) from error
         await self._grpc.start()
         self._watchdog = asyncio.create_task(watchdog.watch(self._pipeline.statistics, self._health))
-        return f"{host}:{port}"
+        return address
 
     async def _end_samples(self, failure: str | None) -> None:
         self._pipeline.statistics.stop()

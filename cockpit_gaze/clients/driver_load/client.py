@@ -7,14 +7,13 @@ from typing import Any, Self
 
 import grpc
 
+from cockpit_gaze.api import LOAD_PORT
 from cockpit_gaze.api import load_pb2 as pb
 from cockpit_gaze.api.load_pb2_grpc import LoadServiceStub
-from cockpit_gaze.clients.connection import Connection
+from cockpit_gaze.clients.connection import PASSING_CODES, Connection
 from cockpit_gaze.clients.driver_load.reading import Reading
 
-DEFAULT_PORT = 50052
 PATIENCE_S, RETRY_PAUSE_S = 2.0, 0.5
-_PASSING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
 
 
 class LoadClient(Connection):
@@ -23,7 +22,7 @@ class LoadClient(Connection):
     _channels = grpc
 
     def __init__(
-        self, address: str = f"127.0.0.1:{DEFAULT_PORT}", *, credentials: str | PathLike[str] | None = None
+        self, address: str = f"127.0.0.1:{LOAD_PORT}", *, credentials: str | PathLike[str] | None = None
     ) -> None:
         super().__init__(address, credentials=credentials)
         self._stub: Any = LoadServiceStub(self._channel)  # type: ignore[no-untyped-call]
@@ -54,6 +53,6 @@ class LoadClient(Connection):
             time.sleep(RETRY_PAUSE_S)
 
     def _away(self, error: Any) -> Reading:
-        if error.code() not in _PASSING or "handshake" in (error.details() or "").lower():
+        if error.code() not in PASSING_CODES or "handshake" in (error.details() or "").lower():
             raise self._error(error) from error
         return Reading(time.time(), reason=f"no monitor at {self.address}")

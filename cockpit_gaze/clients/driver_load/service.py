@@ -7,27 +7,18 @@ from collections.abc import AsyncIterator
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
-
-import grpc
-from grpc_reflection.v1alpha import reflection
+from typing import Self
 
 from cockpit_gaze.api import load_pb2 as pb
-from cockpit_gaze.api.access import LOOPBACK, TokenCheck, checked_host, tls_credentials
+from cockpit_gaze.api.access import LOOPBACK
+from cockpit_gaze.api.listening import bound_server
 from cockpit_gaze.api.load_pb2_grpc import add_LoadServiceServicer_to_server
 from cockpit_gaze.clients.driver_load.feeds import clock_s
 from cockpit_gaze.clients.driver_load.reading import Reading
-from cockpit_gaze.errors import GazeError
 
 STALE_S = 1.0
-MAX_CALLS = 256
-OPTIONS = [
-    ("grpc.so_reuseport", 0),
-    ("grpc.max_receive_message_length", 1024),
-    ("grpc.max_allowed_incoming_connections", 2 * MAX_CALLS),
-    ("grpc.keepalive_time_ms", 30_000),
-    ("grpc.http2.min_ping_interval_without_data_ms", 1000),
-]
+MAX_CALLS, MAX_REQUEST_BYTES = 256, 1024
+SERVICE = pb.DESCRIPTOR.services_by_name["LoadService"]
 
 
 class LoadServer:
@@ -36,7 +27,7 @@ class LoadServer:
     def __init__(self, port: int, host: str = LOOPBACK, credentials: Path | None = None) -> None:
         self._newest, self._published_s = pb.Reading(), -STALE_S * 2 + time.monotonic()
         self._changed, self._stop, started = asyncio.Event(), asyncio.Event(), Future[str]()
-        serving = self._serve(checked_host(host, protected=credentials is not None), port, credentials, started)
+        serving = self._serve(host, port, credentials, started)
         self._thread = threading.Thread(target=asyncio.run, args=(serving,), name="grpc", daemon=True)
         self._thread.start()
         self.address = started.result()
@@ -72,20 +63,15 @@ class LoadServer:
         self._changed = asyncio.Event()
 
     async def _serve(self, host: str, port: int, credentials: Path | None, started: Future[str]) -> None:
-        self._loop, wanted = asyncio.get_running_loop(), f"{host}:{port}"
+        self._loop = asyncio.get_running_loop()
         try:
-            guards: Any = [TokenCheck(credentials)] if credentials else []
-            tls = credentials and tls_credentials(credentials)
-            server = grpc.aio.server(interceptors=guards, options=OPTIONS, maximum_concurrent_rpcs=MAX_CALLS)
+            server, address = bound_server(host, port, credentials, [SERVICE.full_name], MAX_CALLS, MAX_REQUEST_BYTES)
             add_LoadServiceServicer_to_server(self, server)  # type: ignore[no-untyped-call]
-            reflection.enable_server_reflection([pb.DESCRIPTOR.services_by_name["LoadService"].full_name], server)
-            port = server.add_secure_port(wanted, tls) if tls else server.add_insecure_port(wanted)
             await server.start()
         except Exception as error:
-            taken = GazeError(f"{wanted} is in use or not allowed; pass another --port")
-            started.set_exception(taken if isinstance(error, RuntimeError) else error)
+            started.set_exception(error)
             return
-        started.set_result(f"{host}:{port}")
+        started.set_result(address)
         await self._stop.wait()
         self._wake()
         await server.stop(STALE_S)
