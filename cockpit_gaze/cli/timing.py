@@ -50,7 +50,7 @@ def as_stills(frame_sets: Sequence[FrameSet]) -> list[FrameSet]:
 def stages(tracker: Tracker, frame_sets: Sequence[FrameSet], seconds: float) -> tuple[dict[str, list[float]], float]:
     """Each stage's times, and the share of samples with a gaze. Work on the second core counts only as a wait."""
     laps: list[tuple[str, int]] = []
-    times_ms, gazes, end_s = defaultdict[str, list[float]](list), [], time.monotonic() + seconds
+    times_ms, gazes, end_s = defaultdict[str, list[float]](list), list[bool](), time.monotonic() + seconds
     tracker.lap, before = lambda stage: laps.append((stage, now_ns())), tracker.lap
     for number, frames in enumerate(_to_and_fro(frame_sets)):
         if gazes and time.monotonic() > end_s:

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import astuple
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -23,18 +24,23 @@ SUPERSAMPLING = 2
 _STAGES = {"vert": "vertex_shader", "geom": "geometry_shader", "frag": "fragment_shader"}
 
 
+@cache
+def _context() -> moderngl.Context:
+    """One for the process. With several, collecting one renderer would free its objects' numbers in another's."""
+    backend: dict[str, Any] = {"backend": "egl"} if sys.platform == "linux" else {}
+    try:
+        context = moderngl.create_standalone_context(require=330, **backend)
+    except Exception as error:  # moderngl raises nothing more particular
+        raise GazeError(f"the simulator needs OpenGL 3.3 ({error}); on Debian, install libegl1 and libgl1") from error
+    context.gc_mode = "auto"
+    context.enable(moderngl.DEPTH_TEST)
+    return context
+
+
 class Renderer:
     def __init__(self, heads: Heads, faces: Array | None = None) -> None:
         """`faces` are the triangles to draw, if not the whole head's."""
-        backend: dict[str, Any] = {"backend": "egl"} if sys.platform == "linux" else {}
-        try:
-            self._gl = moderngl.create_standalone_context(require=330, **backend)
-        except Exception as error:  # moderngl raises nothing more particular
-            raise GazeError(
-                f"the simulator needs OpenGL 3.3 ({error}); on Debian, install libegl1 and libgl1"
-            ) from error
-        self._gl.gc_mode = "auto"
-        self._gl.enable(moderngl.DEPTH_TEST)
+        self._gl = _context()
         self._skin, self._strand, self._eye = (self._program(name) for name in ("skin", "strand", "eye"))
         self._faces = self._gl.buffer((heads.faces if faces is None else faces).astype(np.int32).tobytes())
         self._places = skin.unwrapped_mm(heads.average_mm) / skin.SPAN_MM + 0.5

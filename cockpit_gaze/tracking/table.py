@@ -30,7 +30,7 @@ _PREFIXES = {
 }
 # fmt: on
 _PARTS = {
-    field: [(prefix + each.name, each.name) for each in pb.Sample.DESCRIPTOR.fields_by_name[field].message_type.fields]
+    field: [(prefix + each.name, each.name) for each in getattr(pb.Sample(), field).DESCRIPTOR.fields]
     for field, prefix in _PREFIXES.items()
 }
 

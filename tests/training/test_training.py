@@ -21,6 +21,7 @@ from cockpit_gaze.training.hybrid import minkowski
 from cockpit_gaze.training.iris_set import render_iris_shard
 from cockpit_gaze.training.iris_task import IrisTask
 from cockpit_gaze.training.landmarks_task import LandmarksTask
+from cockpit_gaze.training.quantise import quantise
 from cockpit_gaze.training.render_set import render_shard
 from tests.recordings import DEMO, rows, true_eye_mm, true_gaze, write_image
 
@@ -85,6 +86,11 @@ def test_training_reaches_every_weight_and_the_export_agrees(data, tmp_path, kin
         assert ours == pytest.approx(theirs.detach().numpy(), abs=0.05, rel=0.02)
     assert b"hourglass.py" not in (stored := (tmp_path / "net.onnx").read_bytes())
     assert b"site-packages" not in stored
+
+    quantise(task, lambda _, rng: source(4, rng), tmp_path / "net.onnx", tmp_path / "net.int8.onnx")
+    rough = Network(tmp_path / "net.int8.onnx")
+    assert rough.fingerprint == Network(tmp_path / "net.onnx").fingerprint
+    assert 0 < np.median(abs(rough(**{name: batch[name].numpy() for name in task.inputs})[0] - served[0])) < 1
 
 
 def test_a_resumed_run_ends_where_an_unbroken_one_does(data, tmp_path, monkeypatch):
