@@ -1,5 +1,6 @@
-"""Reads text within a limit, and writes files whole or not at all."""
+"""Reads text within a limit, writes files whole or not at all, and keeps personal ones private."""
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -43,3 +44,17 @@ def replacing(path: Path, private: bool = False) -> Iterator[Path]:
         scratch.replace(path)
     except OSError as error:
         raise GazeError(f"{path}: cannot be replaced ({error.strerror}); the result is in {scratch.name}") from error
+
+
+def make_private_folder(path: Path, exist_ok: bool = False) -> None:
+    path.mkdir(mode=0o700, parents=True, exist_ok=exist_ok)
+
+
+def create_private(path: Path) -> io.FileIO:
+    """Unbuffered, and for its owner alone. It fails if the file exists."""
+    return io.FileIO(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
+def write_private(path: Path, data: bytes) -> None:
+    with io.BufferedWriter(create_private(path)) as file:
+        file.write(data)

@@ -1,6 +1,5 @@
 """From the CSV file that `track` writes to a CSV file of events."""
 
-import csv
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -16,9 +15,8 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.events.detector import EventDetector
 from cockpit_gaze.events.point import MAX_GAP_NS
 from cockpit_gaze.events.viewpoint import from_the_seat
-from cockpit_gaze.files import replacing
 from cockpit_gaze.rig import Angles, Array
-from cockpit_gaze.tables import Row, cell, read_table, seconds
+from cockpit_gaze.tables import Row, cell, read_table, seconds, table_writer
 
 FORMAT_VERSION = 1
 GAZE_COLUMNS = ("time_s", "status", "gaze_yaw_deg", "gaze_pitch_deg")
@@ -63,9 +61,7 @@ def events_in(path: Path) -> Iterator[Event]:
 def write_events(events: Iterable[Event], path: Path) -> Counter[Movement]:
     """Returns how many there were of each movement. If the events end in an error, nothing is written."""
     counts: Counter[Movement] = Counter()
-    with replacing(path, private=True) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(COLUMNS)
+    with table_writer(path, COLUMNS) as writer:
         for event in events:
             writer.writerow(_cells(event))
             counts[event.movement] += 1

@@ -16,8 +16,8 @@ from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.wire import present
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.export.destination import writing
+from cockpit_gaze.files import make_private_folder
 from cockpit_gaze.recorder import RecordedLog
-from cockpit_gaze.recorder.private import make_folder
 from cockpit_gaze.rig import Rig, Screen
 from cockpit_gaze.rig.geometry import cross, unit
 from cockpit_gaze.tables import as_text, cell, seconds
@@ -47,7 +47,7 @@ def export_bids(recorded: RecordedLog, root: Path, run: Run, overwrite: bool) ->
     paths = [folder / f"sub-{run.subject}_task-{run.task}_{ending}" for ending in ENDINGS]
     if root.exists() and not root.is_dir():
         raise GazeError(f"{root}: is a file, but a BIDS data set is a folder; choose another --out")
-    make_folder(root, exist_ok=True)
+    make_private_folder(root, exist_ok=True)
     with writing(paths, overwrite) as (physio, physio_json, events, events_json):
         # gzip's header would otherwise hold the scratch file's name and the time of the export.
         with (

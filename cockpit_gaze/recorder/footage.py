@@ -1,22 +1,19 @@
 """Writes frame sets and targets in the layout that `track` reads. A row is added only once its picture is whole."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.recorder.private import GrowingFile, make_folder, write_new
+from cockpit_gaze.files import make_private_folder, write_private
+from cockpit_gaze.recorder.growing_file import GrowingFile
 from cockpit_gaze.rig import ScreenPoint
+from cockpit_gaze.tables.recordings import FRAMES, HEADERS, TARGETS, frame_line, target_line
 
-FORMAT_VERSION = 1
 # PNG is exact, but too slow for every frame of three cameras.
 QUICK, EXACT = (".jpg", (cv2.IMWRITE_JPEG_QUALITY, 95)), (".png", ())
-HEADERS = {
-    "frames.csv": "frame,camera,time_ns,index,format_version\n",
-    "targets.csv": "frame,screen,x_px,y_px,format_version\n",
-}
 
 
 class Footage:
@@ -35,15 +32,15 @@ class Footage:
     def add(self, frames: FrameSet, encoding: tuple[str, Sequence[int]] = QUICK) -> None:
         if not self._tables:
             for camera in self._counts:
-                make_folder(self._folder / camera)
-        rows = []
+                make_private_folder(self._folder / camera)
+        lines = ""
         for camera, index in self._counts.items():
             if seen := camera in frames.images:
                 picture = cv2.imencode(encoding[0], frames.images[camera], encoding[1])[1]
-                write_new(self._folder / camera / f"{index:07}{encoding[0]}", picture.tobytes())
+                write_private(self._folder / camera / f"{index:07}{encoding[0]}", picture.tobytes())
                 self._counts[camera] += 1
-            rows.append((frames.number, camera, frames.times_ns[camera], index if seen else ""))
-        self._append("frames.csv", rows)
+            lines += frame_line(frames.number, camera, frames.times_ns[camera], index if seen else None)
+        self._append(FRAMES, lines)
         self.frame_sets += 1
 
     def add_target(self, frames: FrameSet, target: ScreenPoint, stored: bool) -> None:
@@ -54,15 +51,14 @@ class Footage:
             return
         if not stored:
             self.add(frames, EXACT)
-        self._append("targets.csv", [(frames.number, target.screen, f"{target.x_px:.2f}", f"{target.y_px:.2f}")])
+        self._append(TARGETS, target_line(frames.number, **vars(target)))
         self._targets[frames.number] = target
 
     def close(self) -> None:
         for table in self._tables.values():
             table.close()
 
-    def _append(self, name: str, rows: Iterable[Sequence[object]]) -> None:
-        text = "".join(",".join(map(str, (*row, FORMAT_VERSION))) + "\n" for row in rows)
+    def _append(self, name: str, text: str) -> None:
         if name not in self._tables:
             self._tables[name], text = GrowingFile(self._folder / name), HEADERS[name] + text
         self._tables[name].append(text.encode())

@@ -10,7 +10,7 @@ from pathlib import Path
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.recorder.private import make_folder
+from cockpit_gaze.files import make_private_folder
 from cockpit_gaze.recorder.recent import Moment
 from cockpit_gaze.recorder.session import Session
 from cockpit_gaze.rig import Rig, ScreenPoint
@@ -26,7 +26,7 @@ class Recorder:
         if (folder / "rig.toml").exists() and any(folder.glob("*.mcap")):
             raise GazeError(f"{folder}: is itself a recording; give --record the folder that holds recordings")
         try:
-            make_folder(folder, exist_ok=True)
+            make_private_folder(folder, exist_ok=True)
         except OSError as error:
             raise GazeError(f"{folder}: cannot hold recordings: {error.strerror}") from error
 
@@ -79,7 +79,7 @@ class Recorder:
         numbers = (re.match(r"(\d+)_\d{4}-", path.name) for path in self._folder.iterdir())
         number = max((int(found[1]) for found in numbers if found), default=0) + 1
         folder = self._folder / f"{number:04}_{datetime.now(UTC):%Y-%m-%dT%H%M%SZ}"
-        make_folder(folder)
+        make_private_folder(folder)
         try:
             return Session(folder, self._rig, name, frames)
         except OSError:

@@ -12,9 +12,9 @@ from pathlib import Path
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import write_private
 from cockpit_gaze.recorder.footage import Footage
 from cockpit_gaze.recorder.log_writer import Entry, LogWriter
-from cockpit_gaze.recorder.private import write_new
 from cockpit_gaze.recorder.recent import Moment, Recent
 from cockpit_gaze.rig import Rig, ScreenPoint
 from cockpit_gaze.rig.writing import rig_toml
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 class Session:
     def __init__(self, folder: Path, rig: Rig, name: str, every_frame: bool) -> None:
         self.folder, self._name, self._every_frame = folder, name, every_frame
-        write_new(folder / "rig.toml", rig_toml(rig).encode())
+        write_private(folder / "rig.toml", rig_toml(rig).encode())
         self._log = LogWriter(folder, {"name": name, "software_version": version("cockpit-gaze")})
         self._footage, self._recent = Footage(folder, [camera.name for camera in rig.cameras]), Recent()
         self._pictures = ThreadPoolExecutor(1, "pictures")

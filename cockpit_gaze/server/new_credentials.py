@@ -12,7 +12,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from cockpit_gaze.api.credentials import CERTIFICATE, KEY, SERVER_NAME, TOKEN
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.recorder.private import make_folder, write_new
+from cockpit_gaze.files import make_private_folder, write_private
 
 LIFETIME = timedelta(days=3650)
 
@@ -26,10 +26,10 @@ def make_credentials(folder: Path) -> None:
     key = ec.generate_private_key(ec.SECP256R1())
     shared = {CERTIFICATE: _certificate(key).public_bytes(Encoding.PEM), TOKEN: secrets.token_urlsafe(32).encode()}
     for place in (folder, folder / "client"):
-        make_folder(place, exist_ok=True)
+        make_private_folder(place, exist_ok=True)
         for name, content in shared.items():
-            write_new(place / name, content)
-    write_new(folder / KEY, key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
+            write_private(place / name, content)
+    write_private(folder / KEY, key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
 
 
 def _certificate(key: ec.EllipticCurvePrivateKey) -> x509.Certificate:

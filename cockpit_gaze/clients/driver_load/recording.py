@@ -1,7 +1,7 @@
 """Records a drive as the monitor takes it in."""
 
 import csv
-import os
+import io
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from cockpit_gaze.clients.driver_load.drive import GAZE_RANGES, VEHICLE_RANGES, 
 from cockpit_gaze.clients.driver_load.drive_file import NAME
 from cockpit_gaze.clients.driver_load.writing import cells_of
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import replacing
+from cockpit_gaze.files import create_private, make_private_folder, replacing
 from cockpit_gaze.rig import Array
 from cockpit_gaze.tables import as_text
 
@@ -27,7 +27,7 @@ class DriveRecorder(AbstractContextManager["DriveRecorder"]):
 
     def __init__(self, folder: Path, **settings: object) -> None:
         try:
-            folder.mkdir(0o700, parents=True, exist_ok=True)
+            make_private_folder(folder, exist_ok=True)
             if any(folder.iterdir()):
                 raise GazeError(f"{folder}: is not empty; record each drive into a new folder")
         except OSError as error:
@@ -56,8 +56,9 @@ class DriveRecorder(AbstractContextManager["DriveRecorder"]):
 
     def _append(self, key: str, name: str, time_s: Array, columns: dict[str, list[Any]]) -> None:
         if key not in self._files:
-            path = self._folder / name
-            self._files[key] = open(path, "x", newline="", encoding="utf-8", opener=_private)  # noqa: SIM115
+            self._files[key] = io.TextIOWrapper(
+                io.BufferedWriter(create_private(self._folder / name)), "utf-8", newline=""
+            )
             csv.writer(self._files[key]).writerow(["time_s", *columns, "format_version"])
             self._settings[key] = name
             with replacing(self._folder / NAME) as scratch:
@@ -72,7 +73,3 @@ def _on(time_s: Array, part: Drive, name: str) -> Array:
     values, series = np.full(len(time_s), np.nan), part.signals.get(name, Series(np.empty(0), np.empty(0)))
     values[np.searchsorted(time_s, series.time_s, "right") - 1] = series.values
     return values
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)

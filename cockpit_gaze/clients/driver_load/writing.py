@@ -1,9 +1,7 @@
 """The CSV files that this client writes: signals, features and readings."""
 
-import csv
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +11,8 @@ from cockpit_gaze.clients.driver_load.csv_logs import FORMAT_VERSION
 from cockpit_gaze.clients.driver_load.drive import VEHICLE_RANGES, Drive
 from cockpit_gaze.clients.driver_load.reading import MEASURES, Reading
 from cockpit_gaze.clients.driver_load.windows import BLOCK_S
-from cockpit_gaze.files import replacing
 from cockpit_gaze.rig import Array
-from cockpit_gaze.tables import as_text, cell
-
-
-@contextmanager
-def _table(path: Path, header: Sequence[str]) -> Iterator[Any]:
-    with replacing(path, private=True) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow([*map(as_text, header), "format_version"])
-        yield writer
+from cockpit_gaze.tables import as_text, cell, table_writer
 
 
 def cells_of(values: Array) -> list[Any]:
@@ -33,7 +22,7 @@ def cells_of(values: Array) -> list[Any]:
 
 def write_columns(path: Path, names: Sequence[str], parts: Iterable[Mapping[str, Array]]) -> int:
     count = 0
-    with _table(path, names) as writer:
+    with table_writer(path, [*map(as_text, names), "format_version"]) as writer:
         for part in parts:
             columns = [cells_of(part[name].round(6)) for name in names]
             writer.writerows(zip(*columns, [FORMAT_VERSION] * len(columns[0]), strict=True))
@@ -52,7 +41,8 @@ def write_signals(drive: Drive, path: Path, rate_hz: float) -> int:
 
 
 def write_readings(readings: Iterable[Reading], path: Path) -> None:
-    with _table(path, ["time_s", "load", "reason", "attention", "alerts", *MEASURES, "entropy_samples"]) as writer:
+    header = "time_s", "load", "reason", "attention", "alerts", *MEASURES, "entropy_samples", "format_version"
+    with table_writer(path, header) as writer:
         for each in readings:
             words = each.load, each.reason, each.attention, "|".join(each.alerts)
             numbers = (cell(getattr(each, name)) for name in (*MEASURES, "entropy_samples"))

@@ -15,15 +15,12 @@ from cockpit_gaze.clients.experiment.protocol import Protocol
 from cockpit_gaze.clients.experiment.trial import Trial
 from cockpit_gaze.documents import Document, read_document
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import replacing
+from cockpit_gaze.files import make_private_folder, replacing
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.rig.writing import rig_toml
+from cockpit_gaze.tables.recordings import FRAMES, HEADERS, TARGETS, frame_line, target_line
 
 HEADING = "experiment.json"
-HEADERS = {
-    "frames.csv": "frame,camera,time_ns,index,format_version\n",
-    "targets.csv": "frame,screen,x_px,y_px,format_version\n",
-}
 
 
 class Heading(Document):
@@ -56,12 +53,12 @@ class Journal:
         elif any(not path.name.startswith(".") for path in folder.glob("*")):
             raise GazeError(f"{folder}: holds other files; choose a new folder for --out")
         else:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_private_folder(folder, exist_ok=True)
             _write(folder / HEADING, heading.model_dump_json(indent=1).encode())
         if not (folder / "rig.toml").exists():
             _write(folder / "rig.toml", rig_toml(rig).encode())
         for name in ("trials", *self.cameras):
-            (folder / name).mkdir(mode=0o700, exist_ok=True)
+            make_private_folder(folder / name, exist_ok=True)
         rows = [self._counted(trial) for trial in trials_in(folder)]
         for name, header in HEADERS.items():
             self._complete(folder / name, (header + "".join(each[name] for each in rows)).encode())
@@ -77,15 +74,13 @@ class Journal:
 
     def _counted(self, trial: Trial) -> dict[str, str]:
         """Returns its rows, by file."""
-        rows, frame, target = dict.fromkeys(HEADERS, ""), self.done, trial.target
+        rows, frame = dict.fromkeys(HEADERS, ""), self.done
         self.done, self.last = self.done + 1, trial
         if trial.moment:
             for camera in self.cameras:
-                index = self._pictures[camera] if camera in trial.pictures_ns else ""
-                rows["frames.csv"] += (
-                    f"{frame},{camera},{trial.pictures_ns.get(camera, trial.moment.time_ns)},{index},1\n"
-                )
-            rows["targets.csv"] = f"{frame},{target.screen},{target.x_px:.2f},{target.y_px:.2f},1\n"
+                index = self._pictures[camera] if camera in trial.pictures_ns else None
+                rows[FRAMES] += frame_line(frame, camera, trial.pictures_ns.get(camera, trial.moment.time_ns), index)
+            rows[TARGETS] = target_line(frame, **vars(trial.target))
             self._pictures.update(trial.pictures_ns.keys())
         return rows
 

@@ -1,6 +1,5 @@
 """An experiment's report: a page, its figures as CSV, and a row for each trial."""
 
-import csv
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple
 from pathlib import Path
@@ -8,10 +7,9 @@ from pathlib import Path
 from cockpit_gaze.clients.experiment import charts
 from cockpit_gaze.clients.experiment.figures import ALL, Figure, error_deg, figures, outcomes
 from cockpit_gaze.clients.experiment.trial import Trial
-from cockpit_gaze.files import replacing
 from cockpit_gaze.reports import ABSENT, Report
 from cockpit_gaze.rig import Rig
-from cockpit_gaze.tables import as_text
+from cockpit_gaze.tables import as_text, table_writer
 
 FORMAT_VERSION = 1
 QUALITY = {
@@ -126,8 +124,5 @@ def _write_csv(path: Path, name: str, header: Sequence[str], rows: Iterable[Sequ
     def spelt(value: object) -> object:
         return f"{value:.4f}" if isinstance(value, float) else as_text(value) if isinstance(value, str) else value
 
-    # Quoted and first, the name stays in one cell even where a spreadsheet splits at semicolons.
-    with replacing(path, private=True) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, quoting=csv.QUOTE_ALL)
-        writer.writerow(("participant", *header, "format_version"))
+    with table_writer(path, ("participant", *header, "format_version"), quoted=True) as writer:
         writer.writerows(map(spelt, (name, *row, FORMAT_VERSION)) for row in rows)

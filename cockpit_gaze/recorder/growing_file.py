@@ -1,30 +1,17 @@
-"""New files and folders that only their owner can read."""
+"""A private file that is whole after every write."""
 
-import io
 import os
 from contextlib import suppress
 from pathlib import Path
 
-
-def make_folder(path: Path, exist_ok: bool = False) -> None:
-    path.mkdir(mode=0o700, parents=True, exist_ok=exist_ok)
-
-
-def create(path: Path) -> io.FileIO:
-    """Unbuffered. It fails if the file exists."""
-    return io.FileIO(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600))
-
-
-def write_new(path: Path, data: bytes) -> None:
-    with io.BufferedWriter(create(path)) as file:
-        file.write(data)
+from cockpit_gaze.files import create_private
 
 
 class GrowingFile:
     """Grows by whole pieces, and always ends in `ending`. A piece that cannot be written is taken back."""
 
     def __init__(self, path: Path, ending: bytes = b"") -> None:
-        self._file, self._ending, self._size = create(path), ending, 0
+        self._file, self._ending, self._size = create_private(path), ending, 0
 
     def append(self, piece: bytes, last: bool = False) -> None:
         """The last piece brings its own ending."""
