@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
 
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import read_text
@@ -41,6 +41,11 @@ class Document(BaseModel):
         return hashlib.sha256(self.model_dump_json(include=include).encode()).hexdigest()[:16]
 
 
+def beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    return info.context["folder"] / path if info.context else path
+
+
+RelativePath = Annotated[Path, AfterValidator(beside_the_file)]
 Kind = TypeVar("Kind", bound=Document)
 
 
@@ -80,7 +85,8 @@ def _respelt(value: Any, types: list[Any]) -> Any:
         return _spelling(value, (word for each in types if get_origin(each) is Literal for word in get_args(each)))
     if not isinstance(value, dict):
         return value
-    models = [each.model_fields for each in types if isinstance(each, type) and issubclass(each, BaseModel)]
+    kinds = [each for each in types if isinstance(each, type) and issubclass(each, BaseModel)]
+    models = [{field.alias or name: field for name, field in each.model_fields.items()} for each in kinds]
     of_any_key, table = [get_args(each)[1] for each in types if get_origin(each) is dict], {}
     for typed, entry in value.items():
         if (key := _spelling(typed, (name for fields in models for name in fields))) in table:

@@ -1,18 +1,11 @@
 """The device that a camera's live frames come from, and its settings."""
 
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, ValidationInfo, model_validator
+from pydantic import Field, model_validator
 
-from cockpit_gaze.documents import Document
+from cockpit_gaze.documents import Document, RelativePath
 
-
-def _beside_the_rig(path: Path, info: ValidationInfo) -> Path:
-    return info.context["folder"] / path if info.context else path
-
-
-RigPath = Annotated[Path, AfterValidator(_beside_the_rig)]
 Transport = Literal["usb", "gige", "emulator"]
 Offset = Annotated[int, Field(ge=0)]
 Extent = Annotated[int, Field(ge=1)]
@@ -22,7 +15,7 @@ class BaslerSource(Document):
     kind: Literal["basler"]
     transport: Transport
     serial: str = Field(coerce_numbers_to_str=True)
-    settings: RigPath | None = None  # a .pfs file saved by pylon Viewer
+    settings: RelativePath | None = None  # a .pfs file saved by pylon Viewer
     exposure_us: float | None = Field(default=None, gt=0)
     gain_db: float | None = None
     gain_raw: int | None = Field(default=None, ge=0)  # its scale differs from model to model
@@ -47,4 +40,4 @@ class BaslerSource(Document):
 
 class WebcamSource(Document):
     kind: Literal["webcam"]
-    device: int | RigPath = 0
+    device: int | RelativePath = 0

@@ -1,30 +1,25 @@
 """A drive's file: which logs belong together, and how their clocks stand."""
 
-import tomllib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from cockpit_gaze.clients.driver_load.baseline import Baseline
 from cockpit_gaze.clients.driver_load.csv_logs import read_gaze_csv, read_vehicle_csv
 from cockpit_gaze.clients.driver_load.drive import MAX_TARGETS, Drive, Series
 from cockpit_gaze.clients.driver_load.maps import BUILT_IN, SignalMap, listed
-from cockpit_gaze.documents import Document, read_document
+from cockpit_gaze.documents import Document, RelativePath, beside_the_file, read_toml
 from cockpit_gaze.errors import GazeError
 
 NAME = "drive.toml"
 MAX_DRIFT = 0.01
 
 
-def _beside(path: Path, info: ValidationInfo) -> Path:
-    return Path(info.context["folder"], path) if info.context else path
-
-
-File = Annotated[Path, AfterValidator(_beside)] | None
+File = RelativePath | None
 
 
 class DriveFile(Document):
@@ -49,12 +44,12 @@ class DriveFile(Document):
     @field_validator("vehicle")
     @classmethod
     def _is_built_in_or_beside(cls, name: str, info: ValidationInfo) -> str:
-        return name if not name or name.casefold() in BUILT_IN else str(_beside(Path(name), info))
+        return name if not name or name.casefold() in BUILT_IN else str(beside_the_file(Path(name), info))
 
     @classmethod
     def load(cls, path: Path) -> Self:
         """From the file, or from the folder that holds it as drive.toml."""
-        return read_document(path / NAME if path.is_dir() else path, cls, tomllib.loads)
+        return read_toml(path / NAME if path.is_dir() else path, cls)
 
     @property
     def paths(self) -> list[Path]:

@@ -3,7 +3,6 @@
 import math
 import re
 import struct
-import tomllib
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -13,7 +12,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from cockpit_gaze.clients.driver_load.drive import GAZE_RANGES, VEHICLE_RANGES
-from cockpit_gaze.documents import Document, read_document
+from cockpit_gaze.documents import Document, read_toml
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
 from cockpit_gaze.tables import ABSENT
@@ -122,7 +121,7 @@ class SignalMap(Document):
         path = BUILT_IN.get(str(name).casefold(), Path(name))
         if not (path.suffix or path.exists()):
             raise GazeError(f"{name}: is neither a map's file nor a built-in map ({', '.join(BUILT_IN)})")
-        return read_document(path, cls, tomllib.loads)
+        return read_toml(path, cls)
 
     @classmethod
     def plain(cls) -> Self:

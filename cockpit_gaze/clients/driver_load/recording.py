@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tomli_w
+import tomlkit
 
 from cockpit_gaze.api import Status
 from cockpit_gaze.clients.driver_load.csv_logs import FORMAT_VERSION
@@ -62,7 +62,7 @@ class DriveRecorder(AbstractContextManager["DriveRecorder"]):
             csv.writer(self._files[key]).writerow(["time_s", *columns, "format_version"])
             self._settings[key] = name
             with replacing(self._folder / NAME) as scratch:
-                scratch.write_text(tomli_w.dumps(self._settings | {"sync": "0=0"}), encoding="utf-8")
+                scratch.write_text(tomlkit.dumps(self._settings | {"sync": "0=0"}), encoding="utf-8")
         rows = zip(time_s.tolist(), *columns.values(), [FORMAT_VERSION] * len(time_s), strict=True)
         csv.writer(self._files[key]).writerows(rows)
         self._files[key].flush()

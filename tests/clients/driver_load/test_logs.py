@@ -284,3 +284,12 @@ def test_intervals(tmp_path):
         read_intervals(EXAMPLES / "load/intervals.csv", (1000, 1400))
     with pytest.raises(GazeError, match="must be after start_s"):
         read_intervals(saved(tmp_path / "a.csv", "start_s,end_s\n5,2"), (0, 9))
+
+
+def test_a_map_and_a_drive_file_are_read_as_people_type_them(tmp_path):
+    (path := tmp_path / "map.toml").write_text('[Signals]\nspeed_m_s = {From = "V", UNIT = "km/h"}')
+    (source,) = SignalMap.load(path).signals["speed_m_s"]
+    assert (source.parts, source.unit) == (["V"], "km/h")
+    path.write_text("Driver = \u201cAda\u201d", encoding="utf-8")
+    with pytest.raises(GazeError, match="line 1 has curly quotes"):
+        DriveFile.load(path)
