@@ -1,10 +1,9 @@
 """What the target pages show, for the service's own procedures and for clients alike."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.rig import Angles, Screen, ScreenPoint
-from cockpit_gaze.rig.geometry import angle_between_deg
+from cockpit_gaze.rig import Screen, ScreenPoint
 
 RED = "#e02424"
 CAPTION_SHARE = 1 / 30  # of a screen's height
@@ -12,15 +11,6 @@ CAPTION_SHARE = 1 / 30  # of a screen's height
 
 def middle(screen: Screen) -> ScreenPoint:
     return ScreenPoint(screen.number, screen.size_px[0] / 2, screen.size_px[1] / 2)
-
-
-def bearing(screen: Screen) -> Angles:
-    """Of its middle, from the seat."""
-    return Angles.of_direction(screen.middle_mm)
-
-
-def ahead(screens: Iterable[Screen]) -> Screen:
-    return min(screens, key=lambda screen: angle_between_deg(bearing(screen).direction(), Angles(0, 0).direction()))
 
 
 def target(point: ScreenPoint, radius_px: float) -> pb.Circle:

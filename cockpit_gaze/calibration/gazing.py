@@ -9,7 +9,6 @@ import numpy as np
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.quality import LOST, Quality, miss_deg
-from cockpit_gaze.api.scene import bearing
 from cockpit_gaze.calibration.bumps import bump_warnings
 from cockpit_gaze.calibration.looks import Look
 from cockpit_gaze.rig import Rig, Screen, ScreenPoint
@@ -31,7 +30,7 @@ def tour(screens: Sequence[Screen], shares: Shares) -> list[ScreenPoint]:
     """Screen by screen from the left, and on each in an order that cannot be foreseen."""
     return [
         ScreenPoint(screen.number, round(x * screen.size_px[0]), round(y * screen.size_px[1]))
-        for screen in sorted(screens, key=lambda screen: bearing(screen).yaw_deg)
+        for screen in sorted(screens, key=lambda screen: screen.bearing.yaw_deg)
         for x, y in Random().sample(shares, len(shares))
     ]
 

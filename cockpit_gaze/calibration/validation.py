@@ -1,6 +1,5 @@
 """How near to their targets some looks fell, in the paper's measures."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -24,7 +23,7 @@ class Scores:
     @classmethod
     def of(cls, looks: Sequence[Look]) -> Self:
         errors_deg = [angle_between_deg(look.gaze.direction, look.direction) for look in looks]
-        misses_px = np.array([_miss_px(look) for look in looks])
+        misses_px = np.array([look.target.miss_px(look.gaze.point) for look in looks])
         captured = tuple(float(np.mean(misses_px <= radius)) for radius in CAPTURE_RADII_PX)
         right_screen = float(np.isfinite(misses_px).mean())
         return cls(len(looks), float(np.mean(errors_deg)), float(np.median(errors_deg)), right_screen, captured)
@@ -37,10 +36,3 @@ class Scores:
             f"{self.frames} frames, mean {self.mean_deg:.2f}°, median {self.median_deg:.2f}°,"
             f" {self.right_screen:.1%} on the right screen, {within}"
         )
-
-
-def _miss_px(look: Look) -> float:
-    point, target = look.gaze.point, look.target
-    if point is None or point.screen != target.screen:
-        return math.inf
-    return math.hypot(point.x_px - target.x_px, point.y_px - target.y_px)

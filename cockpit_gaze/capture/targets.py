@@ -17,11 +17,8 @@ def read_targets(recording: Recording) -> dict[int, ScreenPoint]:
         target = ScreenPoint(row.count("screen"), row.number("x_px"), row.number("y_px"))
         if frame not in frames:
             raise row.error(f"the recording has no frame {frame}; its frames run from {min(frames)} to {max(frames)}")
-        if (screen := recording.rig.screen(target.screen)) is None:
-            raise row.error(f"the rig has no screen {target.screen}")
-        width, height = screen.size_px
-        if not (0 <= target.x_px <= width and 0 <= target.y_px <= height):
-            raise row.error(f"({target.x_px:g}, {target.y_px:g}) is outside screen {screen.number}, {width}×{height}")
+        if fault := recording.rig.fault_of(target):
+            raise row.error(fault)
         if targets.setdefault(frame, target) != target:
             raise row.error(f"frame {frame} already has another target")
     if len(targets) > 1 and 0 < max(max(each.x_px, each.y_px) for each in targets.values()) <= 1:

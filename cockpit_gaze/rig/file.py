@@ -12,8 +12,8 @@ from cockpit_gaze.documents import Document, read_toml
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig.area import Area, ScreenArea
 from cockpit_gaze.rig.camera import GEOMETRY, MIN_DISTANCE_MM, Camera
-from cockpit_gaze.rig.geometry import Angles, Array
-from cockpit_gaze.rig.screen import CORNERS, Screen, Vector, point_looked_at
+from cockpit_gaze.rig.geometry import Array
+from cockpit_gaze.rig.screen import CORNERS, Screen, ScreenPoint, Vector, most_ahead, point_looked_at
 
 MAX_CAMERAS, MAX_SCREENS, MAX_LAMPS, MAX_AREAS = 16, 64, 32, 500
 SCREENLESS_REACH_MM = 2000.0  # where a wheelchair's rider looks
@@ -86,7 +86,16 @@ class Rig(Document):
         """The one that is most nearly straight ahead."""
         if not self.screens:
             raise GazeError("the rig has no screen; add one to it")
-        return min(self.screens, key=lambda screen: abs(Angles.of_direction(screen.middle_mm).yaw_deg))
+        return most_ahead(self.screens)
 
     def screen(self, number: int) -> Screen | None:
         return next((screen for screen in self.screens if screen.number == number), None)
+
+    def fault_of(self, point: ScreenPoint) -> str | None:
+        """Why it is no place for a target."""
+        if (screen := self.screen(point.screen)) is None:
+            return f"the rig has no screen {point.screen}"
+        width, height = screen.size_px
+        if not (0 <= point.x_px <= width and 0 <= point.y_px <= height):
+            return f"({point.x_px:g}, {point.y_px:g}) is outside screen {screen.number}, {width}×{height}"
+        return None

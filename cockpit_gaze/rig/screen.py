@@ -1,5 +1,6 @@
 """A flat screen or panel, and where a ray meets it."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from cockpit_gaze.documents import Document
-from cockpit_gaze.rig.geometry import Array, angle_between_deg, cross
+from cockpit_gaze.rig.geometry import Angles, Array, angle_between_deg, cross
 
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 Vector = tuple[Coordinate, Coordinate, Coordinate]
@@ -25,6 +26,12 @@ class ScreenPoint:
     screen: int
     x_px: float
     y_px: float
+
+    def miss_px(self, other: "ScreenPoint | None") -> float:
+        """Infinite unless both are on one screen."""
+        if other is None or other.screen != self.screen:
+            return math.inf
+        return math.hypot(other.x_px - self.x_px, other.y_px - self.y_px)
 
 
 class Panel(Document):
@@ -84,9 +91,18 @@ class Screen(Panel):
         """Of its geometry."""
         return self._digest({"size_px", *CORNERS})
 
+    @property
+    def bearing(self) -> Angles:
+        """Of its middle, from the seat."""
+        return Angles.of_direction(self.middle_mm)
+
     def point_mm(self, x_px: float, y_px: float) -> Array:
         point: Array = self.top_left_mm + np.array([x_px / self.size_px[0], y_px / self.size_px[1]]) @ self.sides_mm
         return point
+
+
+def most_ahead(screens: Iterable[Screen]) -> Screen:
+    return min(screens, key=lambda screen: angle_between_deg(screen.middle_mm, Angles(0, 0).direction()))
 
 
 def point_looked_at(

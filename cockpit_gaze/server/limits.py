@@ -56,12 +56,9 @@ def checked_text(field: str, text: str) -> str:
 
 
 def checked_point(rig: Rig, point: pb.ScreenPoint) -> ScreenPoint:
-    if (screen := rig.screen(point.screen)) is None:
-        raise RequestError(f"the rig has no screen {point.screen}")
-    width, height = screen.size_px
-    if not (0 <= point.x_px <= width and 0 <= point.y_px <= height):
-        raise RequestError(f"({point.x_px:g}, {point.y_px:g}) is outside screen {screen.number}, {width}×{height}")
-    return ScreenPoint(point.screen, point.x_px, point.y_px)
+    if fault := rig.fault_of(target := ScreenPoint(point.screen, point.x_px, point.y_px)):
+        raise RequestError(fault)
+    return target
 
 
 def checked_time_ns(time_ns: int | None, now_ns: int) -> int:

@@ -10,6 +10,7 @@ from cockpit_gaze.api import scene
 from cockpit_gaze.clients.experiment.protocol import RADII_PX, Block, Button, Protocol
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig, Screen, ScreenPoint
+from cockpit_gaze.rig.screen import most_ahead
 
 LABELS = (("MODE", "A-A", "A-G", "NAV"), ("COM 1", "COM 2", "IFF", "TCN"), ("MSG", "LIST", "RCL", "ENTR"))
 GREY, LABEL_PX = "#59636e", 22
@@ -25,13 +26,13 @@ class Planned:
 
     @property
     def target(self) -> ScreenPoint:
-        return _centre(self.button)
+        return self.button.centre
 
     def scene(self, lit: bool) -> pb.Scene:
         shown = pb.Scene()
         for each in self.panel:
-            shown.circles.add(centre=vars(_centre(each)), radius_px=each.radius_px, colour=GREY)
-            above = vars(_centre(each)) | {"y_px": max(each.y_px - each.radius_px - LABEL_PX, 0)}
+            shown.circles.add(centre=vars(each.centre), radius_px=each.radius_px, colour=GREY)
+            above = vars(each.centre) | {"y_px": max(each.y_px - each.radius_px - LABEL_PX, 0)}
             shown.captions.add(centre=above, text=each.label, size_px=LABEL_PX)
         if lit:
             shown.circles.append(scene.target(self.target, self.button.radius_px))
@@ -49,7 +50,7 @@ def plan(protocol: Protocol, participant: str, rig: Rig) -> list[Planned]:
         if block.task == "look":
             panel, buttons = [], _anywhere(screens, block.radii_px or RADII_PX[:1], random)
         else:
-            screens = screens if block.screens or wanted else [scene.ahead(screens)]
+            screens = screens if block.screens or wanted else [most_ahead(screens)]
             panel = block.buttons or [each for screen in screens for each in _panel(screen, block.radii_px or RADII_PX)]
             buttons = _in_turn(panel, random)
         own = [Planned(number, block, screens, each, panel) for each in islice(buttons, block.trials)]
@@ -61,10 +62,6 @@ def plan(protocol: Protocol, participant: str, rig: Rig) -> list[Planned]:
                 )
         trials += own
     return trials
-
-
-def _centre(button: Button) -> ScreenPoint:
-    return ScreenPoint(button.screen, button.x_px, button.y_px)
 
 
 def _fits(button: Button, screen: Screen) -> bool:

@@ -1,6 +1,5 @@
 """The protocol file. Without one, the experiment is the paper's: ten half-hours of a red circle every ten seconds."""
 
-import math
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -24,9 +23,12 @@ class Button(Document):
     y_px: float
     radius_px: Radius
 
+    @property
+    def centre(self) -> ScreenPoint:
+        return ScreenPoint(self.screen, self.x_px, self.y_px)
+
     def holds(self, point: ScreenPoint) -> bool:
-        miss_px = math.dist((point.x_px, point.y_px), (self.x_px, self.y_px))
-        return point.screen == self.screen and miss_px <= self.radius_px
+        return self.centre.miss_px(point) <= self.radius_px
 
 
 class Block(Document):

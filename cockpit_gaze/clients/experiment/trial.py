@@ -1,6 +1,5 @@
 """One trial, as it is stored and scored."""
 
-import math
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -49,9 +48,7 @@ class Glance(NamedTuple):
         return miss_deg(Angles(*self.gaze_deg).direction(), target_mm - self.eye_position_mm)
 
     def miss_px(self, target: ScreenPoint) -> float:
-        if self.point is None or self.point[0] != target.screen:
-            return math.inf
-        return math.dist(self.point[1:], (target.x_px, target.y_px))
+        return target.miss_px(self.point and ScreenPoint(*self.point))
 
 
 class Trial(Document):

@@ -17,6 +17,7 @@ from cockpit_gaze.calibration.gazing import GRIDS, LONE_SCREEN, VALIDATION, Gazi
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Screen, ScreenPoint
+from cockpit_gaze.rig.screen import most_ahead
 from cockpit_gaze.server.limits import RequestError
 from cockpit_gaze.server.pipeline import Pipeline
 from cockpit_gaze.server.targets.displays import Displays
@@ -90,7 +91,7 @@ class Procedures:
     async def check_drift(self, request: pb.CheckDriftRequest) -> pb.CheckDriftResponse:
         if not 0 <= request.limit_deg < math.inf:
             raise RequestError(f"limit_deg is {request.limit_deg:g}, but must be over 0, or 0 for the default")
-        screen = scene.ahead(self._screens([request.screen] if request.screen else []))
+        screen = most_ahead(self._screens([request.screen] if request.screen else []))
         async with self._viewing([screen], request.at_once) as viewing:
             gazings = await viewing.round("drift check", [scene.middle(screen)], lambda each: each.seen)
         measured = validation(self._rig, gazings, self._profile)

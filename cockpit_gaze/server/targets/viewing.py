@@ -96,7 +96,7 @@ class Viewing:
         shown = pb.Scene()
         for other in [last] if last else self.screens:
             if other is not own:
-                to, start = scene.bearing(own), scene.bearing(other)
+                to, start = own.bearing, other.bearing
                 right_deg, up_deg = to.yaw_deg - start.yaw_deg, to.pitch_deg - start.pitch_deg
                 arrow = "←→"[right_deg > 0] if abs(right_deg) > abs(up_deg) else "↓↑"[up_deg > 0]
                 shown.captions.add(centre=vars(scene.middle(other)), text=arrow, size_px=min(other.size_px) / 8)
