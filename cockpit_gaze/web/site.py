@@ -43,7 +43,7 @@ log = logging.getLogger(__name__)
 
 
 class Site:
-    """Serves the files in `pages` beside `theme.css` and `socket.js`, and a socket at /socket/NAME for each talk."""
+    """Serves the files in `pages` beside those in `static`, and a socket at /socket/NAME for each talk."""
 
     def __init__(self, pages: Path, talks: Mapping[str, Talk], credentials: Path | None = None) -> None:
         self._credentials = credentials

@@ -1,20 +1,20 @@
 // A socket that asks for the token where one is needed, reconnects, and covers the page while it is cut off.
 
+import { html } from "./draw.js";
+
 const REFUSED = 4000, WRONG_TOKEN = 4001, RETRY_MS = 1000;
 
 /** Until the next message. */
 export function cover(text) {
   document.querySelector(".cover")?.remove();
-  const curtain = Object.assign(document.createElement("div"), { className: "cover", role: "alert" });
-  curtain.append(Object.assign(document.createElement("p"), { textContent: text }));
+  const curtain = html("div", { class: "cover", role: "alert" }, html("p", {}, text));
   document.body.append(curtain);
   return curtain;
 }
 
 function askForToken(then) {
-  const form = document.createElement("form");
-  const field = Object.assign(document.createElement("input"), { type: "password", ariaLabel: "Token", required: true });
-  form.append(field, Object.assign(document.createElement("button"), { textContent: "Connect" }));
+  const field = html("input", { type: "password", "aria-label": "Token", required: "" });
+  const form = html("form", {}, field, html("button", {}, "Connect"));
   form.onsubmit = (event) => {
     event.preventDefault();
     sessionStorage.setItem("token", field.value.trim());

@@ -1,9 +1,9 @@
 // A target page. It draws in the rig's pixels, stretched over the whole page, so the display's scaling is of no account.
 
-import { svg } from "./draw.js";
+import { byId, svg } from "./draw.js";
 import { connect } from "./socket.js";
 
-const [scene, idle, name, state, notice] = ["scene", "idle", "name", "state", "notice"].map((id) => document.getElementById(id));
+const [scene, idle, name, state, notice] = ["scene", "idle", "name", "state", "notice"].map(byId);
 let drawn = 0, wakeLock = null;
 
 const send = connect("screen", ({ screen, serial, scene: wanted, fault, notice: text }) => {
