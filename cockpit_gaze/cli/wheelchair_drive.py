@@ -116,7 +116,7 @@ def collect(
                 if signalled():
                     break
                 steps += [step] if step else []
-                if number % 20 == 0:
+                if number % 20 == 5:
                     typer.echo(f"{len(steps)} steps kept, {number - len(steps)} without gaze, scan or joystick")
     finally:
         ride.write(out) if steps else out.unlink()

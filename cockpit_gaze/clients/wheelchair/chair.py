@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from cockpit_gaze.clients.wheelchair.motion import Stick, Velocity
 from cockpit_gaze.documents import Document, read_toml
+from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
 
 
@@ -39,7 +40,10 @@ class Chair(Document):
 
     @classmethod
     def load(cls, path: Path | None) -> Self:
-        return read_toml(path, cls) if path else cls()
+        chair = read_toml(path, cls) if path else cls()
+        if path and not chair.model_fields_set:
+            raise GazeError(f"{path}: is empty; fill it in, or leave out --chair for the defaults")
+        return chair
 
     @property
     def laser_m(self) -> complex:

@@ -94,7 +94,7 @@ class Map:
 
 def _parsed(text: str) -> Any:
     try:
-        return yaml.safe_load(text)
+        return yaml.safe_load(text) or {}  # an empty file lacks every key
     except yaml.YAMLError as error:
         raise ValueError(" ".join(str(error).split())) from error
 

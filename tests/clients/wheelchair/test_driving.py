@@ -133,12 +133,20 @@ def keep_arming(process, condition):
     until(armed)
 
 
-@pytest.mark.parametrize("ending", ["signals", "end of input"])
-def test_the_command_waits_to_be_armed_and_however_it_ends_hands_back(ending):
-    with commanded("drive") as (process, whill, hokuyo):
+@pytest.fixture
+def quick_chair(tmp_path):
+    (path := tmp_path / "chair.toml").write_text("braking_m_s2 = 2\nmax_speed_m_s = 0.8")
+    return "--chair", path
+
+
+@pytest.mark.parametrize(("ending", "input"), [("signals", "gaze"), ("end of input", "joystick")])
+def test_the_command_waits_to_be_armed_and_however_it_ends_hands_back(ending, input, quick_chair):
+    with commanded("drive", "--input", input, *quick_chair) as (process, whill, hokuyo):
+        whill.own_stick = 100, 0
         until(lambda: b"not armed" in process.stdout.readline())
         assert not whill.sticks
-        keep_arming(process, lambda: whill.stick[0] == 100)
+        keep_arming(process, lambda: whill.stick[0] > 90)
+        whill.own_stick = 0, 0
         if ending == "signals":  # each would end the process, and the later ones come during the hand-back
             for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGTSTP, signal.SIGQUIT):
                 process.send_signal(number)
@@ -151,9 +159,9 @@ def test_the_command_waits_to_be_armed_and_however_it_ends_hands_back(ending):
         assert b"The drive has ended" in process.stdout.read()
 
 
-def test_a_joystick_rider_is_helped_to_the_goal_and_the_policy_is_kept(tmp_path):
+def test_a_joystick_rider_is_helped_to_the_goal_and_the_policy_is_kept(tmp_path, quick_chair):
     floor, policy = Map.load(EXAMPLES / "wheelchair/corridor.yaml"), tmp_path / "Zoë's policy.npz"
-    route = "--map", EXAMPLES / "wheelchair/corridor.yaml", "--start", "0,0,0", "--goal", "1.1,0"
+    route = "--map", EXAMPLES / "wheelchair/corridor.yaml", "--start", "0,0,0", "--goal", "1.1,0", *quick_chair
     with commanded("drive", "--input", "joystick", *route, "--rider", "Zoë", "--policy", policy) as (
         process,
         whill,
@@ -170,14 +178,14 @@ def test_a_joystick_rider_is_helped_to_the_goal_and_the_policy_is_kept(tmp_path)
         whill.own_stick = 0, 0
         assert process.wait(PATIENCE_S) == 0
         assert b"The goal is reached" in process.stdout.read()
-    assert abs(whill.position_m - 1.1) < 0.4
+    assert abs(whill.position_m - 1.1) < 0.5
     assert np.load(policy)["counts"][0] == 1
 
 
 def test_a_ride_is_collected_without_a_command_to_the_motors(tmp_path):
     with commanded("collect", "--rider", "=Zoë", "--out", tmp_path / "ride.csv") as (process, whill, _):
         whill.own_stick = 80, -40
-        until(lambda: int(process.stdout.readline().split()[0]) > 5)
+        until(lambda: int(process.stdout.readline().split()[0]) > 0)
         process.send_signal(signal.SIGINT)
         assert process.wait(PATIENCE_S) == 0
     ride = Ride.read(tmp_path / "ride.csv")

@@ -201,6 +201,12 @@ def test_the_chair_does_not_swing_towards_a_side_that_gives_no_distances(velocit
     assert guard.check(Proposal(0, Velocity(velocity[0], left * velocity[1])), 0).stop is stop
 
 
+def test_a_long_corridor_behind_the_laser_does_not_forbid_a_turn():
+    guard = armed()
+    guard.see_scan(scan(0, ranges_m := with_beams(math.nan, 630, 682), np.isnan(ranges_m)))
+    assert guard.check(Proposal(0, Velocity(0.3, 0.6)), 0).stop is None
+
+
 def test_a_scan_that_was_held_up_is_placed_where_the_chair_was():
     guard = armed()
     guard.see_wheels(Wheels(0.2, Pose(0.1), CRUISE, RELEASED))

@@ -47,9 +47,10 @@ def changed(tmp_path):
 def test_a_chair_file_is_read_as_people_type_it(tmp_path):
     (path := tmp_path / "chair.toml").write_text("Max_Speed_m_s = 0.3")
     assert Chair.load(path).max_speed_m_s == 0.3
-    path.write_text("max_speed_m_s = 0,3")
-    with pytest.raises(GazeError, match="line 1 seems to have a decimal comma"):
-        Chair.load(path)
+    for text, cause in (("max_speed_m_s = 0,3", "line 1 seems to have a decimal comma"), ("", "is empty")):
+        path.write_text(text)
+        with pytest.raises(GazeError, match=cause):
+            Chair.load(path)
 
 
 def test_the_example_chair_has_the_defaults():
@@ -92,6 +93,7 @@ def test_a_map_is_placed_by_its_origin_in_any_picture_format(changed):
         ("corridor.png", "none.png", "none.png: the map's image cannot be read: No such file"),
         ("corridor.png", "chair.toml", "chair.toml: the map's image cannot be read"),
         ("0.025", "25", "resolution: .*less than or equal to 0.2"),
+        ((FOLDER / "corridor.yaml").read_text(), "", "image is missing"),
         ("negate: 0", "", "negate is missing"),
         ("negate: 0", "negate: [", "cannot be parsed"),
         ("0.196", "0.001", "has no free space"),

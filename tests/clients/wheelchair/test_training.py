@@ -41,7 +41,7 @@ def test_every_network_sees_the_newest_sample_of_its_own_inputs_alone(architectu
 
 
 def test_a_searched_model_learns_is_marked_simulated_and_is_scored(rides, tmp_path):
-    printed = wheelchair("train", rides, "--out", tmp_path / "m.onnx", "--window", 1, "--search", 2, "--steps", 80)
+    printed = wheelchair("train", rides, "--out", tmp_path / "m.onnx", "--window", 1, "--search", 2, "--steps", 150)
     assert "trial 2 of 2" in printed
     assert Network(tmp_path / "m.onnx").settings == {
         "window_samples": 5,

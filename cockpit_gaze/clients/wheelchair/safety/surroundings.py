@@ -66,7 +66,8 @@ def _bridged(scan: Scan, no_echo_is_clear: bool) -> tuple[Array, frozenset[int]]
         )
         if ahead and to_rad - from_rad > SPECK_RAD and not fading:
             return None
-        if to_rad - from_rad > SIDE_GAP_RAD and not fading:
+        # Behind the laser, such a run is mostly the corridor that the chair came down.
+        if min(to_rad, math.pi / 2) - max(from_rad, -math.pi / 2) > SIDE_GAP_RAD and not fading:
             blind_sides.add(1 if from_rad > 0 else -1)
         ranges_m[first:end] = min(side_m[0] for side_m in sides_m)
     return ranges_m, frozenset(blind_sides)

@@ -74,7 +74,7 @@ def _paths(report: Report, course: Course, trials: Mapping[str, Trial]) -> None:
             axes.plot(path_m.real, path_m.imag, label=name, marker=ENDS[trial.outcome], markevery=[-1], linewidth=1.2)
         if course.posters_m:
             axes.plot(np.real(course.posters_m), np.imag(course.posters_m), "k*", markersize=11, label="Poster")
-        axes.legend(loc="center left", bbox_to_anchor=(1.02, 0.5))
+        figure.legend(loc="outside lower center", ncols=3)
 
 
 def _weights(report: Report, session: Session) -> None:
@@ -106,5 +106,6 @@ def _learning(report: Report, trials: list[Trial]) -> None:
         for axes, (title, values, limit) in zip(figure.subplots(1, 4), curves, strict=True):
             axes.plot(numbers, values, "o-")
             axes.set(title=title, xlabel="Trial", xticks=numbers[:: 1 + len(trials) // 8])
+            axes.axhline(0, color="0.8", linewidth=0.8)  # keeps zero in view, or noise would look like learning
             if limit:
                 axes.axhline(limit, color="0.5", linestyle="--")
