@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -58,3 +58,14 @@ def create_private(path: Path) -> io.FileIO:
 def write_private(path: Path, data: bytes) -> None:
     with io.BufferedWriter(create_private(path)) as file:
         file.write(data)
+
+
+def is_among(path: Path, inputs: Iterable[Path | None]) -> bool:
+    """Whether it is one of them under any name, or lies directly in one that is a folder."""
+    path = path.resolve()
+    return any(
+        each.resolve() == path
+        or (each.is_dir() and each.resolve() == path.parent)
+        or (each.exists() and path.exists() and each.samefile(path))
+        for each in filter(None, inputs)
+    )

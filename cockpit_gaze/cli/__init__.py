@@ -37,26 +37,19 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (
-    demo.demo,
-    track.track,
-    events.events,
-    serve.serve,
-    watch.watch,
-    doctor.doctor,
-    bench.bench,
-    export.export,
-    credentials.credentials,
-    train.train,
-    evaluate.evaluate,
-    simulate.simulate,
-):
-    app.command()(command)
-app.add_typer(rig.app, name="rig")
-app.add_typer(calibrate.app, name="calibrate")
-app.add_typer(experiment.app, name="experiment")
-app.add_typer(load.app, name="load")
-app.add_typer(wheelchair.app, name="wheelchair")
+for panel, commands in {
+    "Track": (demo.demo, serve.serve, watch.watch, track.track),
+    "Set up": (doctor.doctor, bench.bench, credentials.credentials),
+    "Analyse": (events.events, export.export),
+    "Your own model": (train.train, evaluate.evaluate, simulate.simulate),
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+app.add_typer(rig.app, name="rig", rich_help_panel="Set up")
+app.add_typer(calibrate.app, name="calibrate", rich_help_panel="Set up")
+app.add_typer(experiment.app, name="experiment", rich_help_panel="Applications")
+app.add_typer(load.app, name="load", rich_help_panel="Applications")
+app.add_typer(wheelchair.app, name="wheelchair", rich_help_panel="Applications")
 
 
 @app.callback()

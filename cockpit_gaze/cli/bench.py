@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from cockpit_gaze.cli.demo import DEMO
 from cockpit_gaze.cli.options import ModelOption, ProfileOption
 
 
@@ -21,7 +22,6 @@ def bench(
 
     from cockpit_gaze.capture import Recording
     from cockpit_gaze.cli import timing
-    from cockpit_gaze.cli.demo_player import DEMO
     from cockpit_gaze.cli.loading import tracker_for
     from cockpit_gaze.device import chosen_device
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import is_among
 
 
 def events(
@@ -16,7 +17,7 @@ def events(
     from cockpit_gaze.events import Movement
     from cockpit_gaze.events.table import events_in, write_events
 
-    if out.exists() and gaze.exists() and out.samefile(gaze):
+    if is_among(out, [gaze]):
         raise GazeError(f"{out}: is the input, and would be lost; choose another --out")
     counts = write_events(events_in(gaze), out)
     typer.echo(f"{out}: " + ", ".join(f"{counts[movement]} {movement}" for movement in Movement))

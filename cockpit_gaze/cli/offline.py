@@ -4,24 +4,19 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import track
-
 from cockpit_gaze.calibration import Calibration, calibrate_person
 from cockpit_gaze.capture import Handover, Recording
 from cockpit_gaze.capture.targets import read_targets
 from cockpit_gaze.cli.loading import gazenet_for
+from cockpit_gaze.cli.terminal import counted
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import is_among
 from cockpit_gaze.tracking import Sample, Tracker
 
 
 def tracked(recording: Recording, tracker: Tracker, frames: Sequence[int]) -> Generator[Sample]:
-    console = Console(stderr=True)
     with closing(Handover(recording.frame_sets(frames))) as frame_sets:
-        samples = map(tracker.track, frame_sets)
-        yield from track(
-            samples, "Tracking", len(frames), console=console, transient=True, disable=not console.is_terminal
-        )
+        yield from counted(map(tracker.track, frame_sets), "Tracking", len(frames))
 
 
 def calibrated(recording: Recording, model: Path | None = None) -> Calibration:
@@ -34,6 +29,5 @@ def calibrated(recording: Recording, model: Path | None = None) -> Calibration:
 
 
 def refuse_to_overwrite(out: Path, recording: Recording, *other_inputs: Path | None) -> None:
-    inputs = [recording.folder / "targets.csv", *recording.paths, *filter(None, other_inputs)]
-    if any(path.resolve() in (out.resolve(), out.resolve().parent) for path in inputs):
+    if is_among(out, [recording.folder / "targets.csv", *recording.paths, *other_inputs]):
         raise GazeError(f"{out}: is one of the inputs, or would be taken for one; choose another --out")

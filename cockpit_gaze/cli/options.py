@@ -1,9 +1,18 @@
 """Arguments that several commands take."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+
+def panel(title: str) -> Callable[..., Any]:
+    """Makes options that the help shows under this title."""
+    return lambda text, *names, **more: typer.Option(*names, help=text, rich_help_panel=title, **more)
+
+
+network = panel("Network")
 
 ProfileOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A person's profile, from `calibrate person`.", show_default=False)
@@ -16,3 +25,7 @@ PeopleArgument = Annotated[
 ]
 AddressOption = Annotated[str, typer.Option(metavar="HOST:PORT", help="Where the gaze service listens.")]
 CredentialsOption = Annotated[Path | None, typer.Option(metavar="DIR", help="For a service with TLS.")]
+BrowserOption = Annotated[bool, typer.Option(help="Open its page in a browser.")]
+PortOption = Annotated[int, network("0 takes a free one.", min=0, max=65535)]
+HostOption = Annotated[str, network("Any but loopback needs --credentials.", metavar="IP")]
+ServerCredentialsOption = Annotated[Path | None, network("TLS and a token, from `credentials`.", metavar="DIR")]

@@ -11,7 +11,15 @@ from typing import Annotated, Any
 import typer
 
 from cockpit_gaze.api import CONSOLE_PORT, DEFAULT_PORT
-from cockpit_gaze.cli.options import ModelOption, ProfileOption
+from cockpit_gaze.cli.options import (
+    HostOption,
+    ModelOption,
+    PortOption,
+    ProfileOption,
+    ServerCredentialsOption,
+    network,
+    panel,
+)
 from cockpit_gaze.errors import GazeError
 
 LogFormat = StrEnum("LogFormat", ["text", "json"])
@@ -19,11 +27,7 @@ LogFormat = StrEnum("LogFormat", ["text", "json"])
 log = logging.getLogger(__name__)
 
 
-def _option(panel: str, text: str, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel=panel, **more)
-
-
-_network, _recording, _outputs = (partial(_option, panel) for panel in ("Network", "Recording", "Outputs"))
+_recording, _outputs = panel("Recording"), panel("Outputs")
 
 
 def serve(
@@ -35,11 +39,11 @@ def serve(
         Path | None, typer.Option(metavar="DIR", help="Where profiles are kept. Default: ./profiles")
     ] = None,
     model: ModelOption = None,
-    port: Annotated[int, _network("0 takes a free one.", min=0, max=65535)] = DEFAULT_PORT,
-    console_port: Annotated[int | None, _network(f"Default: {CONSOLE_PORT}, if free.", min=0, max=65535)] = None,
-    no_console: Annotated[bool, _network("Serve no web pages.", "--no-console")] = False,
-    host: Annotated[str, _network("Any but loopback needs --credentials.", metavar="IP")] = "127.0.0.1",
-    credentials: Annotated[Path | None, _network("TLS and a token, from `credentials`.", metavar="DIR")] = None,
+    port: PortOption = DEFAULT_PORT,
+    console_port: Annotated[int | None, network(f"Default: {CONSOLE_PORT}, if free.", min=0, max=65535)] = None,
+    no_console: Annotated[bool, network("Serve no web pages.", "--no-console")] = False,
+    host: HostOption = "127.0.0.1",
+    credentials: ServerCredentialsOption = None,
     record: Annotated[Path | None, _recording("Record samples and markers into this.", metavar="DIR")] = None,
     record_frames: Annotated[bool, _recording("Store the cameras' pictures too.", "--record-frames")] = False,
     standby: Annotated[bool, _recording("Record only once a client asks.", "--standby")] = False,

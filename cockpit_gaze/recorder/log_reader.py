@@ -12,6 +12,7 @@ from mcap.stream_reader import StreamReader
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import is_among
 from cockpit_gaze.recorder.log_writer import FILE_NAME, FORMAT_VERSION, METADATA, TOPICS
 from cockpit_gaze.rig import Rig
 
@@ -48,9 +49,8 @@ class RecordedLog:
 
     def holds(self, path: Path) -> bool:
         """Whether that is one of the files which the recorder wrote."""
-        own = [self.folder / name for name in (FILE_NAME, "rig.toml", "frames.csv", "targets.csv")]
-        cameras = [self.folder / camera.name for camera in self.rig().cameras]
-        return any(each.resolve() in (path.resolve(), path.resolve().parent) for each in own + cameras)
+        names = FILE_NAME, "rig.toml", "frames.csv", "targets.csv", *(camera.name for camera in self.rig().cameras)
+        return is_among(path, (self.folder / name for name in names))
 
     def rig(self) -> Rig:
         return Rig.load(self.folder / "rig.toml")

@@ -3,12 +3,14 @@
 import math
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cockpit_gaze.api import DEFAULT_ADDRESS, DEFAULT_PORT
-from cockpit_gaze.cli import load_options as options
+from cockpit_gaze.api import DEFAULT_ADDRESS, LOAD_PORT
+from cockpit_gaze.cli.load import options
+from cockpit_gaze.cli.options import HostOption, PortOption, ServerCredentialsOption, panel
+from cockpit_gaze.cli.terminal import warn
 from cockpit_gaze.errors import GazeError
 
 if TYPE_CHECKING:
@@ -18,14 +20,7 @@ if TYPE_CHECKING:
     from cockpit_gaze.clients.driver_load.feeds import Feed
 
 REPEAT_S = 10
-
-
-def _input(text: str, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel="Inputs", **more)
-
-
-def _network(text: str, **more: Any) -> Any:
-    return typer.Option(help=text, rich_help_panel="Subscribers", **more)
+_input = panel("Inputs")
 
 
 def monitor(
@@ -42,16 +37,17 @@ def monitor(
     vehicle: options.Vehicle = None,
     baseline: options.Baseline = None,
     road: options.Road = None,
-    driver: Annotated[str | None, options.log("A name, for the recording.", "NAME")] = None,
+    driver: Annotated[str | None, options.log("A name, for the recording.", metavar="NAME")] = None,
     model: options.Model = None,
     limit: options.Limit = None,
     record: Annotated[Path | None, typer.Option(metavar="DIR", help="Record the drive into this new folder.")] = None,
     seconds: Annotated[float | None, typer.Option(metavar="S", min=0, help="Stop after this long.")] = None,
-    port: Annotated[int, _network("0 takes a free one.", min=0, max=65535)] = DEFAULT_PORT + 1,
-    host: Annotated[str, _network("Any but loopback needs --credentials.", metavar="IP")] = "127.0.0.1",
-    credentials: Annotated[Path | None, _network("TLS and a token, from `credentials`.", metavar="DIR")] = None,
+    port: PortOption = LOAD_PORT,
+    host: HostOption = "127.0.0.1",
+    credentials: ServerCredentialsOption = None,
 ) -> None:
     """Judge load and attention live, print each change, and serve the readings over gRPC until Ctrl-C."""
+    from cockpit_gaze.cli.load.drives import assessor_for, limits_of, read_drive
     from cockpit_gaze.clients import GazeClient
     from cockpit_gaze.clients.driver_load.drive_file import DriveFile
     from cockpit_gaze.clients.driver_load.feeds import ReplayFeed
@@ -65,14 +61,14 @@ def monitor(
         raise GazeError("the monitor takes the gaze service with --bus or --udp, any one of the three, or --replay")
     given = {key: value for key, value in {"baseline": baseline, "road": road, "driver": driver}.items() if value}
     file = (DriveFile.load(replay) if replay else DriveFile()).model_copy(update=given)
-    assessor = options.assessor_for(file, LoadModel.load(model) if model else None, options.limits_of(limit))
+    assessor = assessor_for(file, LoadModel.load(model) if model else None, limits_of(limit))
     if file.simulated or (assessor.model and assessor.model.simulated):
-        options.warn(["the drive, or what the model was taught on, is SIMULATED"])
+        warn(["the drive, or what the model was taught on, is SIMULATED"])
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         server = stack.enter_context(LoadServer(port, host, credentials))
         feeds: list[Feed] = []
         if replay:
-            drive = options.read(file)
+            drive = read_drive(file)
             feeds.append(stack.enter_context(ReplayFeed(drive)))
             seconds = min(seconds or math.inf, drive.span_s[1] - drive.span_s[0])
         elif bus or udp:
@@ -84,7 +80,7 @@ def monitor(
             "baseline": file.baseline and str(file.baseline.resolve())
         }
         running = Monitor(assessor, delay, stack.enter_context(DriveRecorder(record, **kept)).write if record else None)
-        stack.callback(lambda: options.warn([note for feed in feeds for note in feed.notes()] + running.notes()))
+        stack.callback(lambda: warn([note for feed in feeds for note in feed.notes()] + running.notes()))
         typer.echo(f"Serving on {server.address}")
 
         def published() -> "Iterable[Reading]":

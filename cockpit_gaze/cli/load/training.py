@@ -5,15 +5,13 @@ from enum import StrEnum
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
-from cockpit_gaze.cli import load_options as options
+from cockpit_gaze.cli.load import options
+from cockpit_gaze.cli.terminal import busy, counted
 from cockpit_gaze.errors import GazeError
-
-if TYPE_CHECKING:
-    from cockpit_gaze.clients.driver_load.examples import Examples
 
 
 class Label(StrEnum):
@@ -53,10 +51,11 @@ def train(
     every: options.Every = 1.0,
 ) -> None:
     """Train a model of high load on drives."""
+    from cockpit_gaze.cli.load.drives import examples_in
     from cockpit_gaze.clients.driver_load.learners import Recipe, fit
 
     examples, simulated = examples_in(drives, every, out, [label])
-    with options.busy("Training"):
+    with busy("Training"):
         model = fit(examples, Recipe(label.value, learner.value, features.value, steering), simulated)
     model.save(out)
     typer.echo(
@@ -76,9 +75,7 @@ def validate(
     each: Annotated[bool, typer.Option("--each", help="A line for each interval or driver too.")] = False,
 ) -> None:
     """Score models on intervals or drivers that they were not trained on."""
-    from rich.console import Console
-    from rich.progress import track
-
+    from cockpit_gaze.cli.load.drives import examples_in
     from cockpit_gaze.clients.driver_load import validation
     from cockpit_gaze.clients.driver_load.learners import Recipe
 
@@ -86,17 +83,13 @@ def validate(
     if not (labels := label or [name for name in Label if len(examples.labelled(name).time_s)]):
         raise GazeError("the drives have no label: name an interval file as `cognition`, or log the wheel at over 5 Hz")
     leave = leave or (Leave.DRIVER if len(set(examples.driver)) > 1 else Leave.INTERVAL)
-    console = Console(stderr=True)
     typer.echo(f"{features.capitalize()} features, on unseen {leave}s" + ", of SIMULATED drives" * simulated)
     _line("", [*validation.HEADER, "unknown"])
     for target, kind, steering in product(labels, learner or Learner, (True, False)):
         if steering or target is Label.ENTROPY:  # the wheel is then the source of the label too
             name = f"{target}, {kind}" + ", no steering" * (not steering)
-            progress: Any = partial(
-                track, description=name, console=console, transient=True, disable=not console.is_terminal
-            )
             recipe = Recipe(target.value, kind.value, features.value, steering)
-            result = validation.validate(examples, recipe, leave.value, folds, progress)
+            result = validation.validate(examples, recipe, leave.value, folds, partial(counted, text=name))
             groups = {f"  {group}": result.groups == group for group in dict.fromkeys(result.groups) if each}
             for title, rows in ({name: result.groups != ""} | groups).items():
                 _line(title, [*result.scores(rows & result.answered).cells(), str((rows & ~result.answered).sum())])
@@ -104,40 +97,3 @@ def validate(
 
 def _line(title: str, cells: Sequence[str]) -> None:
     typer.echo(f"{title:29}" + "".join(f"{cell:>10}" for cell in cells))
-
-
-def examples_in(
-    paths: Sequence[Path], every_s: float, out: Path | None, labels: Sequence[Label] = (), for_a_model: bool = True
-) -> tuple["Examples", bool]:
-    """With whether any of the drives is simulated."""
-    from cockpit_gaze.clients.driver_load.drive_file import DriveFile
-    from cockpit_gaze.clients.driver_load.examples import Examples
-    from cockpit_gaze.clients.driver_load.intervals import read_intervals
-    from cockpit_gaze.clients.driver_load.measures import Measurer
-
-    options.refuse_to_overwrite(paths, out)
-    files, parts = {str(path): DriveFile.load(path) for path in paths}, []
-    if Label.COGNITION in labels and not any(file.cognition for file in files.values()):
-        raise GazeError("no drive names an interval file as `cognition`; add one, or pass --label entropy")
-    for key in ("driver", "baseline"):
-        if 0 < len(without := [name for name, file in files.items() if not getattr(file, key)]) < len(files):
-            raise GazeError(f"{without[0]}: names no {key}, but other drives do; name one in all of them, or in none")
-    baselines, names = {name: file.read_baseline() for name, file in files.items()}, dict[str, str]()
-    for name in map(str, paths):
-        drive = options.read(file := files[name], out)
-        if (digest := drive.digest) in names:
-            raise GazeError(
-                f"{name}: has the same logs as {names[digest]}, and a drive given twice would be tested on itself"
-            )
-        if for_a_model and digest in (each.drive for each in baselines.values() if each):
-            raise GazeError(
-                f"{name}: gave a baseline, which would flatter a model; leave it out, or use another baseline"
-            )
-        names[digest] = name
-        if "speed_m_s" not in drive.signals:
-            raise GazeError(f"{name}: has no speed, so its stops cannot be left out")
-        cognition = read_intervals(file.cognition, drive.span_s) if file.cognition else None
-        with options.busy(f"Measuring {name}"):
-            features = Measurer(baselines[name], file.road).whole(drive, every_s)
-        parts.append(Examples.of(features, cognition, (file.driver or "driver").strip().casefold(), name))
-    return Examples.joined(parts), any(file.simulated for file in files.values())

@@ -2,15 +2,14 @@
 
 import shlex
 import tempfile
-import webbrowser
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cockpit_gaze.cli import load_options as options
-from cockpit_gaze.cli.load_monitor import print_changes
-from cockpit_gaze.cli.load_training import examples_in
+from cockpit_gaze.cli.load.monitor import print_changes
+from cockpit_gaze.cli.options import BrowserOption
+from cockpit_gaze.cli.terminal import busy, open_page
 from cockpit_gaze.errors import GazeError
 
 DRIVERS = 4
@@ -18,10 +17,11 @@ DRIVERS = 4
 
 def demo(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="For its files. Default: a temporary one.")] = None,
-    browser: Annotated[bool, typer.Option(help="Open the report.")] = True,
+    browser: BrowserOption = True,
 ) -> None:
     """Show all of it with no car: simulate drivers, train on three, and monitor and report on a fourth."""
-    from cockpit_gaze.cli.load_reporting import report_on
+    from cockpit_gaze.cli.load.drives import assessor_for, examples_in
+    from cockpit_gaze.cli.load.reporting import report_on
     from cockpit_gaze.clients.driver_load.attention import Limits
     from cockpit_gaze.clients.driver_load.drive_file import DriveFile
     from cockpit_gaze.clients.driver_load.learners import Recipe, fit
@@ -31,15 +31,15 @@ def demo(
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise GazeError(f"{out}: is not an empty folder; remove it, or pass another --out")
     typer.echo("These drives are SIMULATED. They show how the commands work, and nothing about real people.")
-    with options.busy("Simulating"):
+    with busy("Simulating"):
         *taught, unseen = (_simulate(number, out / f"driver-{number}") for number in range(1, DRIVERS + 1))
     examples, tested = (examples_in(paths, 2, None)[0] for paths in (taught, [unseen]))
-    with options.busy("Training"):
+    with busy("Training"):
         model = fit(examples, Recipe(), simulated=True)
     model.save(out / "model.json")
     file = DriveFile.load(unseen)
     typer.echo(f"\nThe monitor on {unseen}, whom the model has not seen:")
-    print_changes(options.assessor_for(file, model, Limits()).whole(file.read()))
+    print_changes(assessor_for(file, model, Limits()).whole(file.read()))
     page = report_on({unseen.name: file}, out / "model.json", Limits(), out / "report.html", out / "readings.csv")
     page.section(
         "The model on this driver", "It was taught on three other simulated drivers, so the task is an easy one."
@@ -58,7 +58,7 @@ def demo(
     ]
     typer.echo(f"\nWrote {out / 'report.html'}. To serve this drive to your own program:\n  {shlex.join(replay)}")
     if browser:
-        webbrowser.open((out / "report.html").resolve().as_uri())
+        open_page((out / "report.html").resolve().as_uri(), wait=True)
 
 
 def _simulate(number: int, folder: Path) -> Path:

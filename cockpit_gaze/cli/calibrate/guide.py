@@ -15,7 +15,7 @@ from rich.text import Text
 from cockpit_gaze.calibration.cockpit.coverage import BoardViews
 from cockpit_gaze.calibration.cockpit.screens import GOOD_SPREAD_MM, MirrorViews, ScreenFit, lamps_in
 from cockpit_gaze.capture import FrameSet, live_frame_sets
-from cockpit_gaze.cli.cockpit_tables import coverage_table
+from cockpit_gaze.cli.calibrate.tables import coverage_table
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig
 

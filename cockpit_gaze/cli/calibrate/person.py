@@ -1,19 +1,13 @@
-"""`cockpit-gaze calibrate`"""
+"""`cockpit-gaze calibrate person`"""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cockpit_gaze.cli import cockpit
 from cockpit_gaze.cli.options import ModelOption
 
-app = typer.Typer(help="Measure a rig, and fit the tracker to a person.", no_args_is_help=True)
-for command in (cockpit.board, cockpit.patterns, cockpit.cameras, cockpit.screens, cockpit.seat):
-    app.command()(command)
 
-
-@app.command()
 def person(
     recording: Annotated[Path, typer.Option(metavar="FOLDER", help="A recording with a targets.csv.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The profile to write.")],

@@ -1,15 +1,20 @@
 """`cockpit-gaze demo`"""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from cockpit_gaze.cli.options import BrowserOption
+
+DEMO = Path(__file__).parents[2] / "demo"
+
 
 def demo(
-    no_browser: Annotated[bool, typer.Option("--no-browser", help="Do not open the console.")] = False,
+    browser: BrowserOption = True,
     seconds: Annotated[float | None, typer.Option(min=0, metavar="S", help="Default: until Ctrl-C.")] = None,
 ) -> None:
     """Track a bundled clip of a rendered pilot, and show the gaze beside the true target."""
-    from cockpit_gaze.cli.demo_player import play
+    from cockpit_gaze.cli.demo.player import play
 
-    play(seconds, browser=not no_browser)
+    play(seconds, browser)

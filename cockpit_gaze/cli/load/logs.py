@@ -1,16 +1,13 @@
-"""`cockpit-gaze load`: the commands that read logs. The others are beside this module."""
+"""`cockpit-gaze load signals`, `baseline`, `features` and `report`"""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cockpit_gaze.cli import load_demo, load_monitor, load_training
-from cockpit_gaze.cli import load_options as options
-from cockpit_gaze.cli.load_options import DriveArgument, Out
+from cockpit_gaze.cli.load import options
+from cockpit_gaze.cli.load.options import DriveArgument, Out
 from cockpit_gaze.errors import GazeError
-
-app = typer.Typer(help="A driver's cognitive load and attention, from gaze and vehicle signals.", no_args_is_help=True)
 
 
 def signals(
@@ -23,12 +20,13 @@ def signals(
     rate: Annotated[float, typer.Option(metavar="HZ", min=1, max=1000, help="Rows a second.")] = 100,
 ) -> None:
     """Decode a vehicle's log into a CSV file of steering, speed and pedals."""
+    from cockpit_gaze.cli.load.drives import read_drive
     from cockpit_gaze.clients.driver_load.drive_file import DriveFile
     from cockpit_gaze.clients.driver_load.writing import write_signals
 
     if not (can or csv):
         raise GazeError("give the vehicle's log, as --can LOG or --csv FILE")
-    drive = options.read(DriveFile(can=can, dbc=dbc, channel=channel, csv=csv, vehicle=vehicle), out)
+    drive = read_drive(DriveFile(can=can, dbc=dbc, channel=channel, csv=csv, vehicle=vehicle), out)
     typer.echo(f"{out}: {write_signals(drive, out, rate):,} rows of {', '.join(sorted(drive.signals))}")
 
 
@@ -38,13 +36,14 @@ def baseline(
     resolution: Annotated[float, typer.Option(metavar="DEG", min=0.001, max=10, help="Of the wheel's sensor.")] = 0.1,
 ) -> None:
     """Take a driver's baseline from a calm drive. Its intervals of load and of tasks are left out."""
+    from cockpit_gaze.cli.load.drives import read_drive, refuse_to_overwrite
     from cockpit_gaze.clients.driver_load.drive_file import DriveFile
     from cockpit_gaze.clients.driver_load.intervals import read_intervals
     from cockpit_gaze.clients.driver_load.measures import baseline_of
 
     file = DriveFile.load(drive).model_copy(update={"baseline": None})
-    options.refuse_to_overwrite([drive], out)
-    logs = options.read(file, out)
+    refuse_to_overwrite([drive], out)
+    logs = read_drive(file, out)
     busy = [each for path in (file.cognition, file.tasks) if path for each in read_intervals(path, logs.span_s)]
     found = baseline_of(logs, file.road, resolution, busy)
     found.save(out)
@@ -54,9 +53,10 @@ def baseline(
 
 def features(drive: DriveArgument, out: Out, every: options.Every = 1.0) -> None:
     """Write a drive's features and labels, as training sees them, to a CSV file."""
+    from cockpit_gaze.cli.load.drives import examples_in
     from cockpit_gaze.clients.driver_load.writing import write_columns
 
-    examples, _ = load_training.examples_in([drive], every, out, for_a_model=False)
+    examples, _ = examples_in([drive], every, out, for_a_model=False)
     columns = {"time_s": examples.time_s, "cognition": examples.cognition} | examples.features
     typer.echo(f"{out}: {write_columns(out, list(columns), [columns]):,} rows of {len(examples.features)} features")
 
@@ -73,14 +73,17 @@ def report(
     channel: options.Channel = None,
     csv: options.Csv = None,
     vehicle: options.Vehicle = None,
-    sync: Annotated[list[str] | None, options.log("One moment on both clocks, or start.", "GAZE_S=VEHICLE_S")] = None,
+    sync: Annotated[
+        list[str] | None, options.log("One moment on both clocks, or start.", metavar="GAZE_S=VEHICLE_S")
+    ] = None,
     tasks: Annotated[Path | None, options.log("Intervals to judge by the NHTSA criteria.")] = None,
     baseline: options.Baseline = None,
     road: options.Road = None,
     limit: options.Limit = None,
 ) -> None:
     """Write one HTML page: the time line, glances by area, and the NHTSA criteria. Options override a drive's file."""
-    from cockpit_gaze.cli.load_reporting import report_on
+    from cockpit_gaze.cli.load.drives import limits_of, refuse_to_overwrite
+    from cockpit_gaze.cli.load.reporting import report_on
     from cockpit_gaze.clients.driver_load.drive_file import DriveFile
 
     logs = {"gaze": gaze, "gaze_map": gaze_map, "can": can, "dbc": dbc, "channel": channel, "csv": csv}
@@ -89,21 +92,8 @@ def report(
     files = {str(path): DriveFile.load(path).model_copy(update=given) for path in drives or ()}
     if readings and len(files) > 1:
         raise GazeError("--readings takes one drive at a time")
-    options.refuse_to_overwrite([*(drives or ()), model], out, readings)
-    options.refuse_to_overwrite([readings], out)
+    refuse_to_overwrite([*(drives or ()), model], out, readings)
+    refuse_to_overwrite([readings], out)
     files = files or {(gaze or can or csv or out).name: DriveFile.model_validate(given)}
-    report_on(files, model, options.limits_of(limit), out, readings).write(out)
+    report_on(files, model, limits_of(limit), out, readings).write(out)
     typer.echo(f"Wrote {out}")
-
-
-for command in (
-    load_demo.demo,
-    signals,
-    report,
-    load_monitor.monitor,
-    baseline,
-    features,
-    load_training.train,
-    load_training.validate,
-):
-    app.command()(command)

@@ -1,17 +1,13 @@
 """Runs the demo: calibrates, serves the bundled clip over gRPC, and watches it as any client would."""
 
-import os
 import statistics
-import sys
 import threading
 import time
-import webbrowser
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from itertools import takewhile
-from pathlib import Path
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -20,8 +16,10 @@ from rich.text import Text
 from cockpit_gaze.api.scene import describe_point
 from cockpit_gaze.capture import Recording, played
 from cockpit_gaze.capture.targets import read_targets
-from cockpit_gaze.cli.demo_screens import screens_panel
+from cockpit_gaze.cli.demo import DEMO
+from cockpit_gaze.cli.demo.screens import screens_panel
 from cockpit_gaze.cli.offline import calibrated
+from cockpit_gaze.cli.terminal import open_page
 from cockpit_gaze.cli.watch import describe
 from cockpit_gaze.clients import GazeClient, GazeSample
 from cockpit_gaze.rig import Rig, ScreenPoint
@@ -29,7 +27,6 @@ from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.server import Server
 from cockpit_gaze.tracking import Tracker
 
-DEMO = Path(__file__).parents[1] / "demo"
 PRINTED_EVERY = 15  # frames, where the output is not a terminal
 
 
@@ -47,17 +44,12 @@ def play(seconds: float | None, browser: bool) -> None:
         console.print(f"Serving on {server.address}; try `cockpit-gaze watch --address {server.address}`. Ctrl-C ends.")
         console.print(f"The console is at {(url := server.open_console(0))}")
         if browser:
-            _open(url)
+            open_page(url)
         pool.submit(server.run, takewhile(lambda _: not stopping.is_set(), frame_sets))
         try:
             _show(console, clip, client.gaze(), time.monotonic() + (float("inf") if seconds is None else seconds))
         finally:
             stopping.set()
-
-
-def _open(url: str) -> None:
-    if sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}:  # not in lynx
-        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
 
 def _show(console: Console, clip: Recording, samples: Iterator[GazeSample], until_s: float) -> None:

@@ -1,24 +1,18 @@
 """Views of a board from recordings."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import TypeVar
-
-from rich.console import Console
-from rich.markup import escape
-from rich.progress import track
 
 from cockpit_gaze.calibration.cockpit.coverage import BoardViews
 from cockpit_gaze.capture import FrameSet, Recording
 from cockpit_gaze.capture.footage import VIDEO_SUFFIXES, open_footage
+from cockpit_gaze.cli.terminal import counted
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Camera, Rig
 
 MAX_FRAMES = 300  # of a longer recording, this many are read, evenly spread
-
-Item = TypeVar("Item")
 
 
 def recorded_frame_sets(folder: Path, rig: Rig) -> Iterator[FrameSet]:
@@ -28,7 +22,7 @@ def recorded_frame_sets(folder: Path, rig: Rig) -> Iterator[FrameSet]:
         raise GazeError(f'{folder}: its camera "{min(odd)[0]}" is not in both rigs with one size_px; give the same rig')
     frames = _spread(recording.frames)
     with closing(recording.frame_sets(frames)) as frame_sets:
-        yield from _counted(frame_sets, len(frames), folder)
+        yield from counted(frame_sets, f"Reading {folder.name}", len(frames))
 
 
 def recorded_pictures(folder: Path, rig: Rig) -> Iterator[tuple[Camera, Array]]:
@@ -45,7 +39,7 @@ def recorded_pictures(folder: Path, rig: Rig) -> Iterator[tuple[Camera, Array]]:
     for camera in cameras:
         with closing(open_footage(folder, camera)) as footage:
             indices = _spread(range(footage.count))
-            for index in _counted(indices, len(indices), footage.path):
+            for index in counted(indices, f"Reading {footage.path.name}"):
                 yield camera, footage.picture(index)
 
 
@@ -66,10 +60,3 @@ def screen_folder(folder: Path, number: int) -> Path:
 
 def _spread(numbers: Sequence[int]) -> Sequence[int]:
     return numbers[:: math.ceil(len(numbers) / MAX_FRAMES) or 1]
-
-
-def _counted(items: Iterable[Item], count: int, path: Path) -> Iterable[Item]:
-    console = Console(stderr=True)
-    return track(
-        items, "Reading " + escape(path.name), count, console=console, transient=True, disable=not console.is_terminal
-    )

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from cockpit_gaze.cli import load_options as options
+from cockpit_gaze.cli.load.drives import assessor_for, read_drive, refuse_to_overwrite
+from cockpit_gaze.cli.terminal import busy
 from cockpit_gaze.clients.driver_load.assessed import Assessed
 from cockpit_gaze.clients.driver_load.attention import Limits
 from cockpit_gaze.clients.driver_load.drive_file import DriveFile
@@ -18,12 +19,12 @@ def report_on(
 ) -> LoadReport:
     model = LoadModel.load(model_path) if model_path else None
     for file in files.values():
-        options.refuse_to_overwrite(file.paths, out, readings)
+        refuse_to_overwrite(file.paths, out, readings)
     page = LoadReport(any(each.simulated for each in (model, *files.values()) if each))
     for name, file in files.items():
-        assessor, drive = options.assessor_for(file, model, limits), options.read(file)
+        assessor, drive = assessor_for(file, model, limits), read_drive(file)
         tasks, cognition = (read_intervals(path, drive.span_s) if path else [] for path in (file.tasks, file.cognition))
-        with options.busy(f"Assessing {name}"):
+        with busy(f"Assessing {name}"):
             assessed = Assessed.of(drive, assessor)
             page.add(name, file.driver or name, assessed, tasks, cognition)
             if readings:
