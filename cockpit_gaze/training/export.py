@@ -46,7 +46,7 @@ def export(task: Task, path: Path) -> None:
     program.optimize()
     del inputs[len(blanks) :]
     model = program.model_proto
-    _halve_weights(model.graph)
+    halve_weights(model.graph)
     graph = model.graph
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         part.ClearField("metadata_props")  # stack traces, with the paths of the machine that exported
@@ -64,7 +64,7 @@ def exported_weights(path: Path) -> dict[str, Tensor]:
     }
 
 
-def _halve_weights(graph: onnx.GraphProto) -> None:
+def halve_weights(graph: onnx.GraphProto) -> None:
     """Stores weights as float16, each behind a cast that the runtime folds away when it loads them."""
     for tensor in graph.initializer:
         values, name = onnx.numpy_helper.to_array(tensor), tensor.name
