@@ -31,8 +31,8 @@ def wheelchair(*arguments):
 def test_the_command_needs_no_pytorch_and_gives_the_same_for_a_seed():
     arguments = ["simulate", "--rider", "weak", "--seed", "100", "--json"]
     program = (
-        "import sys, numpy; sys.modules['torch'] = None; from cockpit_gaze.cli import main, wheelchair_options;"
-        "wheelchair_options.intention_model(None).probabilities(numpy.zeros((1, 15, 12), 'float32')); main()"
+        "import sys, numpy; sys.modules['torch'] = None; from cockpit_gaze.cli import main, wheelchair;"
+        "wheelchair.options.intention_model(None).probabilities(numpy.zeros((1, 15, 12), 'float32')); main()"
     )
     line = [sys.executable, "-c", program, "wheelchair", *arguments]
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:

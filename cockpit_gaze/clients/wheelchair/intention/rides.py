@@ -1,6 +1,5 @@
 """Rides: features and the joystick at every step, as CSV, and the labelled windows that they give."""
 
-import csv
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -14,9 +13,8 @@ from cockpit_gaze.clients.wheelchair.intention.labels import label_of
 from cockpit_gaze.clients.wheelchair.intention.model import windows_of
 from cockpit_gaze.clients.wheelchair.motion import Stick
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import replacing
 from cockpit_gaze.rig import Array
-from cockpit_gaze.tables import Row, as_text, cell, read_table
+from cockpit_gaze.tables import Row, as_text, cell, read_table, table_writer
 
 FORMAT_VERSION = 1
 HEADER = ("time_s", *COLUMNS, "joystick_front", "joystick_right", "rider", "source", "format_version")
@@ -39,9 +37,7 @@ class Ride:
     steps: Sequence[Step]
 
     def write(self, path: Path) -> None:
-        with replacing(path, private=True) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-            writer = csv.writer(file)
-            writer.writerow(HEADER)
+        with table_writer(path, HEADER) as writer:
             for step in self.steps:
                 numbers = (step.time_s, *step.features.tolist(), step.stick.front, step.stick.right)
                 cells = ("" if math.isnan(number) else cell(number) for number in numbers)

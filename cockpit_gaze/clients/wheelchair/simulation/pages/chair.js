@@ -1,8 +1,9 @@
 // Draws the view from the simulated chair and its course from above, and sends the buttons.
+import { byId } from "./draw.js";
 import { connect } from "./socket.js";
 
 const EYES_M = 1.2, CEILING_M = 2.5, POSTER_M = 0.3;
-const [view, plan, status, arm, restart, numbers] = ["view", "plan", "status", "arm", "restart", "numbers"].map((id) => document.getElementById(id));
+const [view, plan, status, arm, restart, numbers] = ["view", "plan", "status", "arm", "restart", "numbers"].map(byId);
 const tan = (degrees) => Math.tan(degrees * Math.PI / 180);
 let course, armed = false;
 

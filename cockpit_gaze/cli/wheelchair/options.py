@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from cockpit_gaze.clients.wheelchair.sharing.planner import Planner
 
 Device = StrEnum("Device", ["joystick", "gaze"])
-Address = Annotated[str, typer.Option(metavar="HOST:PORT", help="Where the gaze service listens.")]
-Credentials = Annotated[Path | None, typer.Option(metavar="DIR", help="For a service with TLS.")]
 ChairFile = Annotated[Path | None, typer.Option("--chair", metavar="FILE", help="Its sizes and limits, in TOML.")]
 ModelFile = Annotated[Path | None, typer.Option("--model", metavar="FILE", help="From `wheelchair train`.")]
 MapFile = Annotated[Path | None, typer.Option("--map", metavar="FILE", help="A ROS map's YAML file.")]

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cockpit_gaze.api import DEFAULT_ADDRESS
-from cockpit_gaze.cli import wheelchair_options as options
-from cockpit_gaze.cli.wheelchair_options import Device
+from cockpit_gaze.cli.options import AddressOption, BrowserOption, CredentialsOption
+from cockpit_gaze.cli.terminal import counted, open_page
+from cockpit_gaze.cli.wheelchair import options
+from cockpit_gaze.cli.wheelchair.options import Device
 from cockpit_gaze.errors import GazeError
 
 if TYPE_CHECKING:
@@ -74,14 +76,14 @@ def simulate(
 
 
 def live(
-    address: options.Address = DEFAULT_ADDRESS,
-    credentials: options.Credentials = None,
+    address: AddressOption = DEFAULT_ADDRESS,
+    credentials: CredentialsOption = None,
     course: Annotated[Layout, typer.Option(help="Where to drive.")] = Layout.poster,
     seed: options.Seed = 0,
     intention: Annotated[bool, typer.Option("--intention", help="Use the shipped model beside dwell.")] = False,
     shared: Annotated[bool, typer.Option("--shared", help="Share control with the planner.")] = False,
     port: Annotated[int, typer.Option(min=0, max=65535, help="Of the page; 0 takes a free one.")] = 0,
-    browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
+    browser: BrowserOption = True,
     chair_file: options.ChairFile = None,
     model: options.ModelFile = None,
     map_file: options.MapFile = None,
@@ -90,8 +92,6 @@ def live(
 ) -> None:
     """Drive the simulated chair with your own gaze, in a browser."""
     import asyncio
-    import threading
-    import webbrowser
 
     from cockpit_gaze.clients import GazeClient
     from cockpit_gaze.clients.wheelchair.chair import Chair
@@ -101,7 +101,7 @@ def live(
     def started(page: str) -> None:
         typer.echo(f"The simulated chair is at {page}")
         if browser:
-            threading.Thread(target=webbrowser.open, args=(page,), daemon=True).start()
+            open_page(page)
 
     chair = Chair.load(chair_file)
     drawn, planner = _course(chair, course, seed, options.route(chair, map_file, start, goal))
@@ -117,12 +117,10 @@ def rides(
     seed: Annotated[int, typer.Option(min=0, max=2**32, help="The first rider's; the others count up.")] = 0,
 ) -> None:
     """Write simulated rides, in the form that `collect` gives."""
-    from rich.progress import track
-
     from cockpit_gaze.clients.wheelchair.chair import Chair
     from cockpit_gaze.clients.wheelchair.simulation.stage import simulated_ride
 
-    for each in track(range(seed, seed + riders), "Riding"):
+    for each in counted(range(seed, seed + riders), "Riding"):
         ride = simulated_ride(Chair(), each)
         ride.write(out / f"{ride.rider}.csv")
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cockpit_gaze.cli import wheelchair_options as options
+from cockpit_gaze.cli.wheelchair import options
 from cockpit_gaze.errors import GazeError
 
 if TYPE_CHECKING:

@@ -9,8 +9,9 @@ from typing import Annotated
 import typer
 
 from cockpit_gaze.api import DEFAULT_ADDRESS
-from cockpit_gaze.cli import wheelchair_options as options
-from cockpit_gaze.cli.wheelchair_options import Device
+from cockpit_gaze.cli.options import AddressOption, CredentialsOption
+from cockpit_gaze.cli.wheelchair import options
+from cockpit_gaze.cli.wheelchair.options import Device
 from cockpit_gaze.errors import GazeError
 
 ChairPort = Annotated[str, typer.Option(metavar="PORT", help="The WHILL's serial port.")]
@@ -21,8 +22,8 @@ def drive(
     chair_port: ChairPort,
     laser_port: LaserPort,
     input: Annotated[Device, typer.Option(help="What the rider steers with.")] = Device.gaze,
-    address: options.Address = DEFAULT_ADDRESS,
-    credentials: options.Credentials = None,
+    address: AddressOption = DEFAULT_ADDRESS,
+    credentials: CredentialsOption = None,
     chair_file: options.ChairFile = None,
     model: options.ModelFile = None,
     map_file: options.MapFile = None,
@@ -35,7 +36,7 @@ def drive(
     """Drive a real chair. With a map, the drive is one trial of shared control."""
     import numpy as np
 
-    from cockpit_gaze.cli.wheelchair_attendant import attended
+    from cockpit_gaze.cli.wheelchair.attendant import attended
     from cockpit_gaze.clients import GazeClient
     from cockpit_gaze.clients.wheelchair import driving
     from cockpit_gaze.clients.wheelchair.chain import Chain
@@ -87,8 +88,8 @@ def collect(
     laser_port: LaserPort,
     rider: Annotated[str, typer.Option(metavar="NAME", help="The same in all of one person's rides.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write; it must not exist.")],
-    address: options.Address = DEFAULT_ADDRESS,
-    credentials: options.Credentials = None,
+    address: AddressOption = DEFAULT_ADDRESS,
+    credentials: CredentialsOption = None,
     chair_file: options.ChairFile = None,
 ) -> None:
     """Record a ride with the chair's own joystick, to train on. Ctrl-C ends it."""
