@@ -1,7 +1,7 @@
 import pytest
 
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import replacing
+from cockpit_gaze.files import is_among, replacing
 
 
 def test_an_interrupted_write_leaves_nothing(tmp_path):
@@ -29,3 +29,12 @@ def test_a_result_that_cannot_take_its_place_is_kept(tmp_path):
 def test_only_a_plain_file_is_replaced(tmp_path):
     with pytest.raises(GazeError, match="is a folder or a device"), replacing(tmp_path):
         pass
+
+
+def test_an_input_is_known_under_another_name_and_by_its_folder(tmp_path):
+    (gaze := tmp_path / "gaze.csv").touch()
+    (tmp_path / "twin.csv").hardlink_to(gaze)
+    assert is_among(tmp_path / "twin.csv", [None, gaze])
+    assert is_among(tmp_path / "new.png", [tmp_path])
+    assert not is_among(tmp_path / "other.csv", [gaze])
+    assert not is_among(tmp_path / "toyota" / "signals.csv", [tmp_path / "toyota"])  # a built-in map's name
