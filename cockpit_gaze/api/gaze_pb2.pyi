@@ -298,7 +298,7 @@ class RecordingStatus(_message.Message):
     def __init__(self, active: _Optional[bool] = ..., folder: _Optional[str] = ..., name: _Optional[str] = ..., samples: _Optional[int] = ..., markers: _Optional[int] = ..., targets: _Optional[int] = ..., frame_sets: _Optional[int] = ..., skipped_frame_sets: _Optional[int] = ..., error: _Optional[str] = ...) -> None: ...
 
 class GetStatusResponse(_message.Message):
-    __slots__ = ("version", "calibrated", "samples", "dropped_frame_sets", "rate_hz", "latency_ms", "cameras", "clients", "state", "skew_ms", "dropped_samples", "profile", "recording", "activity")
+    __slots__ = ("version", "calibrated", "samples", "dropped_frame_sets", "rate_hz", "latency_ms", "cameras", "clients", "state", "skew_ms", "dropped_samples", "profile", "recording", "activity", "playback", "unaccepted_calibration")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     CALIBRATED_FIELD_NUMBER: _ClassVar[int]
     SAMPLES_FIELD_NUMBER: _ClassVar[int]
@@ -313,6 +313,8 @@ class GetStatusResponse(_message.Message):
     PROFILE_FIELD_NUMBER: _ClassVar[int]
     RECORDING_FIELD_NUMBER: _ClassVar[int]
     ACTIVITY_FIELD_NUMBER: _ClassVar[int]
+    PLAYBACK_FIELD_NUMBER: _ClassVar[int]
+    UNACCEPTED_CALIBRATION_FIELD_NUMBER: _ClassVar[int]
     version: str
     calibrated: bool
     samples: int
@@ -327,7 +329,9 @@ class GetStatusResponse(_message.Message):
     profile: str
     recording: RecordingStatus
     activity: str
-    def __init__(self, version: _Optional[str] = ..., calibrated: _Optional[bool] = ..., samples: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., rate_hz: _Optional[float] = ..., latency_ms: _Optional[float] = ..., cameras: _Optional[_Iterable[_Union[CameraStatus, _Mapping]]] = ..., clients: _Optional[int] = ..., state: _Optional[_Union[PipelineState, str]] = ..., skew_ms: _Optional[float] = ..., dropped_samples: _Optional[int] = ..., profile: _Optional[str] = ..., recording: _Optional[_Union[RecordingStatus, _Mapping]] = ..., activity: _Optional[str] = ...) -> None: ...
+    playback: bool
+    unaccepted_calibration: bool
+    def __init__(self, version: _Optional[str] = ..., calibrated: _Optional[bool] = ..., samples: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., rate_hz: _Optional[float] = ..., latency_ms: _Optional[float] = ..., cameras: _Optional[_Iterable[_Union[CameraStatus, _Mapping]]] = ..., clients: _Optional[int] = ..., state: _Optional[_Union[PipelineState, str]] = ..., skew_ms: _Optional[float] = ..., dropped_samples: _Optional[int] = ..., profile: _Optional[str] = ..., recording: _Optional[_Union[RecordingStatus, _Mapping]] = ..., activity: _Optional[str] = ..., playback: _Optional[bool] = ..., unaccepted_calibration: _Optional[bool] = ...) -> None: ...
 
 class GetClockRequest(_message.Message):
     __slots__ = ()

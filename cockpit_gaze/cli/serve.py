@@ -88,7 +88,7 @@ def serve(
             outputs.append(stack.enter_context(closing(OpentrackOutput(opentrack, allow_unencrypted))))
         recorder = stack.enter_context(closing(Recorder(record, layout))) if record else None
         parts: dict[str, Any] = {"credentials": credentials, "shelf": shelf, "recorder": recorder, "outputs": outputs}
-        server = stack.enter_context(Server(shelf.load(profile), port, host=host, **parts))
+        server = stack.enter_context(Server(shelf.load(profile), port, host=host, playback=not rig, **parts))
         if metrics_port is not None:
             from cockpit_gaze.server.metrics import serving_metrics
 

@@ -72,7 +72,10 @@ def served(
     tracker: Tracker, frame_sets: Sequence[FrameSet], seconds: float, rate_hz: float
 ) -> tuple[list[float], float, int]:
     """As from live cameras, to a client in another process: its delays, its rate, and the frame sets dropped."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool, Server(tracker, port=0) as server:
+    with (
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
+        Server(tracker, port=0, playback=True) as server,
+    ):
         client = pool.submit(_received, server.address)
         while not (server.wait_for_client(0.1) or client.done()):
             pass

@@ -64,6 +64,8 @@ class ServiceStatus(_Reply):
     clients: int
     recording: RecordingStatus | None
     activity: str | None
+    playback: bool
+    unaccepted_calibration: bool
 
     @classmethod
     def of(cls, message: pb.GetStatusResponse) -> Self:

@@ -1,21 +1,16 @@
 """Finds pupil, limbus and glints in close-ups of the irises."""
 
 from collections.abc import Mapping
-from concurrent.futures import Future
 from dataclasses import dataclass
 
 import numpy as np
 
 from cockpit_gaze.capture.crop import crop
-from cockpit_gaze.gazenet.reader import Reading
 from cockpit_gaze.landmarks import Head
-from cockpit_gaze.landmarks.face_model import IRIS_DEPTH_MM
 from cockpit_gaze.networks import Network, shipped
-from cockpit_gaze.networks.overlap import second_core
 from cockpit_gaze.rig import Array, View
 
 MIN_GLINT_LOGIT = -1.0
-MAX_MOVE_MM = 1.0  # within how far off centre the network has seen irises
 
 
 @dataclass(frozen=True)
@@ -41,29 +36,12 @@ class CloseUps:
 
 
 class IrisReader:
-    """Follows one head."""
-
     def __init__(self) -> None:
         self._network = Network(shipped("iris"))
         self._settings = IrisSettings(**self._network.settings)
-        self._offsets_mm: Array | None = None  # from the eyeballs to the irises, when they were last read
-        self._early: tuple[Head, Array, Future[CloseUps]] | None = None
 
-    def anticipate(self, images: Mapping[str, Array], head: Head) -> None:
-        """Starts to read where the irises were before, so that this runs beside the hybrid."""
-        if (offsets_mm := self._offsets_mm) is not None:
-            self._early = head, offsets_mm, second_core.submit(self._close_ups, images, head, offsets_mm)
-
-    def read(self, images: Mapping[str, Array], head: Head, reading: Reading, gaze: Array) -> CloseUps:
-        """In each of the head's views. `reading` and `gaze` say where to look."""
-        self._offsets_mm = _offsets_mm(head, reading, gaze)
-        if self._early:
-            early_head, offsets_mm, close_ups = self._early
-            if early_head is head and np.linalg.norm(offsets_mm - self._offsets_mm, axis=1).max() < MAX_MOVE_MM:
-                return close_ups.result()
-        return self._close_ups(images, head, self._offsets_mm)
-
-    def _close_ups(self, images: Mapping[str, Array], head: Head, offsets_mm: Array) -> CloseUps:
+    def read(self, images: Mapping[str, Array], head: Head, offsets_mm: Array) -> CloseUps:
+        """In each of the head's views. `offsets_mm` run from the eyeballs to the irises."""
         side_px, side_mm = self._settings.side_px, self._settings.side_mm
         middles_mm = np.array([head.placed(each.face, each.face.eyeballs_mm) for each in head.sightings]) + offsets_mm
         cameras, up = [sighting.camera for sighting in head.sightings], head.rig_from_head[:, 1]
@@ -84,11 +62,3 @@ class IrisReader:
             circles_mm=circles_mm,
             glints_mm=glints_mm[..., :3],
         )
-
-
-def _offsets_mm(head: Head, reading: Reading, gaze: Array) -> Array:
-    """From each eyeball to its iris: along the gaze, less the miss that the hybrid sees in its own view."""
-    face, across = reading.sighting.face, reading.frontal_from_rig[:2]
-    misses_mm = head.placed(face, reading.irises_mm) - head.placed(face, face.eyeballs_mm) - IRIS_DEPTH_MM * gaze
-    offsets_mm: Array = IRIS_DEPTH_MM * gaze + misses_mm @ across.T @ across
-    return offsets_mm

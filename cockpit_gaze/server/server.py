@@ -48,11 +48,12 @@ class Server:
         shelf: Shelf | None = None,
         recorder: Recorder | None = None,
         outputs: Sequence[Output] = (),
+        playback: bool = False,
     ) -> None:
         self._host, self._credentials = host, credentials
         self._console: Console | None = None
         self._pipeline, self._broadcast = Pipeline(Profiles(tracker, shelf), recorder, outputs), Broadcast()
-        self._service = GazeService(self._pipeline, self._broadcast)
+        self._service = GazeService(self._pipeline, self._broadcast, playback)
         self._loop = asyncio.new_event_loop()
         self._loop.set_default_executor(ThreadPoolExecutor(limits.MAX_SLOW_CALLS, "call"))
         self._thread = threading.Thread(target=self._loop.run_forever, name="grpc", daemon=True)

@@ -27,8 +27,8 @@ CODES = {OverloadError: grpc.StatusCode.RESOURCE_EXHAUSTED, RequestError: grpc.S
 
 
 class GazeService:
-    def __init__(self, pipeline: Pipeline, broadcast: Broadcast) -> None:
-        self._pipeline, self._broadcast = pipeline, broadcast
+    def __init__(self, pipeline: Pipeline, broadcast: Broadcast, playback: bool) -> None:
+        self._pipeline, self._broadcast, self._playback = pipeline, broadcast, playback
         self._run_id, self._rig = secrets.token_hex(8), rig_message(pipeline.rig)
         self._markers = limits.Pace(limits.MAX_MARKERS_PER_S, lead=limits.MAX_MARKERS_PER_S)
         self._slow_calls = 0
@@ -54,6 +54,8 @@ class GazeService:
         status.clients, status.dropped_samples = len(self._broadcast), self._broadcast.dropped
         if activity := self.displays.hindrance or self.displays.activity:
             status.activity = activity
+        outcome = self.procedures.outcome
+        status.playback, status.unaccepted_calibration = self._playback, bool(outcome and outcome.pending)
         return status
 
     async def StreamGaze(self, request: pb.StreamGazeRequest, context: Context) -> None:

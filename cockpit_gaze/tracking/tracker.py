@@ -9,8 +9,7 @@ from cockpit_gaze.api import Method, Status
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.events import EventDetector, GazeFilter, from_the_seat
 from cockpit_gaze.gazenet import EyeRays, Gazenet, Reading
-from cockpit_gaze.gazenet.glints import matched
-from cockpit_gaze.gazenet.iris import IrisReader
+from cockpit_gaze.gazenet.rays import RayFinder
 from cockpit_gaze.landmarks import Head, HeadTracker
 from cockpit_gaze.landmarks.head import Sighting
 from cockpit_gaze.networks.overlap import overlapped
@@ -35,7 +34,8 @@ class Tracker:
         self.rig, self.profile, self._every_view = rig, profile, every_view
         self._heads = HeadTracker(rig, profile.head_size if profile else 1.0)
         self.gazenet = gazenet or Gazenet()
-        self._irises = IrisReader() if rig.lamps_mm else None
+        eyes = profile.glints.eyes if profile and profile.glints else AVERAGE_EYES
+        self._rays = RayFinder(rig.lamps, eyes) if rig.lamps_mm else None
         self._areas = Areas(rig.areas, rig.screens)
         self._bridge: Bridge | None = None
         self._wanted_two = False  # views, in the last frame set
@@ -81,8 +81,8 @@ class Tracker:
         return Sample(frames.number, frames.time_ns, Status.OK, head, gaze, opening_mm, pupil_mm)
 
     def _read(self, frames: FrameSet, head: Head, sighting: Sighting) -> Reading:
-        irises = self._irises if sighting is head.sightings[0] and not (frames.still or self._wanted_two) else None
-        meanwhile = partial(irises.anticipate, frames.images, head) if irises else None
+        rays = self._rays if sighting is head.sightings[0] and not (frames.still or self._wanted_two) else None
+        meanwhile = partial(rays.anticipate, frames.images, head) if rays else None
         return self.gazenet.read(frames.images[sighting.camera.name], sighting, head.eye_position_mm, meanwhile)
 
     def _gaze(self, frames: FrameSet, head: Head, first: Reading, further: Iterator[Reading]) -> Gaze:
@@ -109,13 +109,10 @@ class Tracker:
         self, frames: FrameSet, head: Head, reading: Reading, rough: Estimate
     ) -> tuple[EyeRays | None, Estimate]:
         """`rough` itself, unless the lamps' glints are seen and agree with it."""
-        if self._irises is None:
+        if self._rays is None:
             return None, rough
         profile = self.profile.glints if self.profile else None
-        eyes = profile.eyes if profile else AVERAGE_EYES
-        close_ups = self._irises.read(frames.images, head, reading, rough.direction)
-        axes = eyes.rough_optical_axes(rough.direction, head.rig_from_head)
-        rays = matched(close_ups, self.rig.lamps, axes, eyes.cornea_radius_mm, head.rig_from_head)
+        rays = self._rays.find(frames.images, head, reading, rough.direction)
         fine = from_glints(rays, head, self.rig, rough.direction, profile) if rays else None
         best = fused(rough, fine)
         return (None if best is rough else rays), best

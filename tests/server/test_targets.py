@@ -19,13 +19,15 @@ from tests.recordings import EXAMPLES
 from tests.service import running, until
 
 
-def test_a_calibration_changes_nothing_until_it_is_accepted_and_replaces_no_profile_unasked(lab, tmp_path):
+def test_a_calibration_changes_nothing_until_it_is_accepted_and_replaces_no_profile_unasked(lab, command, tmp_path):
     client, sit, _, _ = lab
     result = sit(partial(client.calibrate, [2], 9, at_once=True))
     assert (result.targets, result.repeats, len(result.validation.targets)) == (9, 0, 3)
     assert result.validation.quality.accuracy_deg < 0.5
     assert "Screen 1 had no target, so the gaze will be less certain there." in result.validation.warnings
     assert not client.status().calibrated
+    refused = command("experiment", "run", "--participant", "A", "--out", tmp_path / "A", "--address", client.address)
+    assert "calibration is not accepted yet" in refused.stderr
 
     for name in ("../up", "", "a/b", "NUL", ".hidden", "x" * 65, "end."):
         with pytest.raises(ServiceError, match="cannot name a profile"):

@@ -37,7 +37,7 @@ def play(seconds: float | None, browser: bool) -> None:
     clip, stopping = Recording(DEMO / "flight"), threading.Event()
     with (
         closing(played(clip, loop=True)) as frame_sets,
-        Server(Tracker(clip.rig, profile), port=0) as server,
+        Server(Tracker(clip.rig, profile), port=0, playback=True) as server,
         ThreadPoolExecutor(1) as pool,
         GazeClient(server.address, reconnect_s=0) as client,
     ):

@@ -4,7 +4,7 @@ import signal
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,6 +13,9 @@ from cockpit_gaze.cli.options import AddressOption, CredentialsOption
 from cockpit_gaze.cli.wheelchair import options
 from cockpit_gaze.cli.wheelchair.options import Device
 from cockpit_gaze.errors import GazeError
+
+if TYPE_CHECKING:
+    from cockpit_gaze.clients import GazeClient
 
 ChairPort = Annotated[str, typer.Option(metavar="PORT", help="The WHILL's serial port.")]
 LaserPort = Annotated[str, typer.Option(metavar="PORT", help="The Hokuyo's serial port.")]
@@ -32,6 +35,7 @@ def drive(
     rider: Annotated[str | None, typer.Option(metavar="NAME", help="Whose policy it is.")] = None,
     policy_file: options.PolicyFile = None,
     pose_port: Annotated[int | None, typer.Option(min=1, max=65535, help="Take the pose from this UDP port.")] = None,
+    bench_test: Annotated[bool, typer.Option("--bench-test", help="Nobody rides: let a recording steer.")] = False,
 ) -> None:
     """Drive a real chair. With a map, the drive is one trial of shared control."""
     import numpy as np
@@ -75,7 +79,7 @@ def drive(
         client = None
         if input is Device.gaze:
             client = stack.enter_context(GazeClient(address, credentials=credentials, reconnect_s=0))
-            client.status()
+            _check_live(client, bench_test)
         signalled = _note_signals()
         laser, whill = stack.enter_context(open_hokuyo(laser_port)), stack.enter_context(open_whill(chair_port, chair))
         left = stack.enter_context(attended(chain))
@@ -108,7 +112,7 @@ def collect(
     try:
         with suppress(KeyboardInterrupt), ExitStack() as stack:
             client = stack.enter_context(GazeClient(address, credentials=credentials, reconnect_s=0))
-            client.status()
+            _check_live(client)
             signalled, laser = _note_signals(), stack.enter_context(open_hokuyo(laser_port))
             whill = stack.enter_context(open_whill(chair_port, chair, driving=False))
             for number, step in enumerate(
@@ -123,6 +127,11 @@ def collect(
         ride.write(out) if steps else out.unlink()
     if not steps:
         raise GazeError("no step had gaze, a scan and the joystick, so nothing was written; check `cockpit-gaze watch`")
+
+
+def _check_live(client: "GazeClient", bench_test: bool = False) -> None:
+    if client.status().playback and not bench_test:
+        raise GazeError(f"{client.address}: plays a recording, which is not the rider's gaze; serve the chair's camera")
 
 
 def _note_signals() -> Callable[[], bool]:

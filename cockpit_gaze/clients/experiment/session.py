@@ -34,6 +34,8 @@ async def run_experiment(
     if journal.done < len(trials):
         if profile is not None:
             await client.set_profile(profile)
+        elif status.unaccepted_calibration:
+            raise GazeError("the latest calibration is not accepted yet; accept it, or say which --profile to use")
         elif journal.last and journal.last.profile != status.profile:
             raise GazeError(
                 f"{folder}: its last trial used {_named(journal.last.profile)}, but the service has"

@@ -31,8 +31,8 @@ from cockpit_gaze.tracking import Tracker
 from tests.clients.wheelchair import emulators
 from tests.clients.wheelchair.bench import FAULTS, Bench, driven, moving
 from tests.clients.wheelchair.scripted import Gaze
-from tests.recordings import EXAMPLES
-from tests.service import PATIENCE_S, running, until
+from tests.recordings import DEMO, EXAMPLES
+from tests.service import PATIENCE_S, running, serving, until
 
 LASTING = {
     "lost server": (GazeError, "127.0.0.1"),
@@ -121,6 +121,22 @@ def commanded(name, *arguments):
                 yield process, whill, hokuyo
             finally:
                 process.kill()
+
+
+def test_a_recording_does_not_steer_a_real_chair(command, tmp_path):
+    with serving("--recording", DEMO / "flight") as (_, address):
+        line = (
+            "wheelchair",
+            "drive",
+            "--address",
+            address,
+            "--chair-port",
+            tmp_path / "a",
+            "--laser-port",
+            tmp_path / "b",
+        )
+        assert "plays a recording" in command(*line).stderr
+        assert str(tmp_path / "b") in command(*line, "--bench-test").stderr
 
 
 def keep_arming(process, condition):
