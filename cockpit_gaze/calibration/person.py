@@ -25,7 +25,8 @@ POSTURE_TRUST, MAX_LEVEL_DEG = 0.7, 6.0
 ASTRAY_MEDIANS, ASTRAY_DEG = 4.0, 2.0  # a look that misses by more than both was not at its target
 INSIDE_SHARE = 0.68
 CELL_DEG = 5.0
-USUAL_SCALE, USUAL_TARGETS, MAX_PULL = 0.53, 16, 1.2  # of simulated people; real ones may differ, hence the limit
+USUAL_SCALES = {Method.HYBRID: 0.53, Method.GLINTS: 1.17}  # of simulated people
+USUAL_TARGETS, MAX_PULL = 16, 1.2  # what those count for; real people may differ, hence the limit
 
 
 @dataclass(frozen=True)
@@ -87,9 +88,12 @@ def calibrate_person(
     rejected = tuple(target for target in _targets(looks) if target not in used)
     check_rejections(len(rejected), len(rejected) + len(used))
 
-    scale, screens = trial.scale(0), {target.screen for target in used}
-    if kept[0].gaze.readings[0].method is Method.HYBRID:
-        scale = _towards_the_usual(scale, len(used))
+    screens, glints = {target.screen for target in used}, trial.glints
+    scale = _towards_the_usual(trial.scale(0), kept[0].gaze.readings[0].method, len(used))
+    if glints:
+        glints = glints.model_copy(
+            update={"uncertainty_scale": _towards_the_usual(trial.scale(1), Method.GLINTS, len(used))}
+        )
     profile = Profile(
         network=network,
         cameras={camera.name: camera.fingerprint for camera in rig.cameras},
@@ -97,7 +101,7 @@ def calibrate_person(
         head_size=float(np.median([look.head.size for look in kept])),
         level_pitch_deg=_level_pitch_deg(kept),
         hybrid=trial.hybrid.model_copy(update={"uncertainty_scale": scale, "covered_deg": _covered_deg(kept)}),
-        glints=trial.glints.model_copy(update={"uncertainty_scale": trial.scale(1)}) if trial.glints else None,
+        glints=glints,
     )
     return Calibration(
         profile=profile,
@@ -149,9 +153,9 @@ def _astray(trial: _Trial) -> Array:
     return astray
 
 
-def _towards_the_usual(scale: float, targets: int) -> float:
-    """A few targets measure the hybrid's scale roughly, so the usual one counts too."""
-    pull: float = (USUAL_SCALE / scale) ** (USUAL_TARGETS / (USUAL_TARGETS + targets))
+def _towards_the_usual(scale: float, method: Method, targets: int) -> float:
+    """A few targets measure a method's scale roughly, so the usual one counts too."""
+    pull: float = (USUAL_SCALES.get(method, scale) / scale) ** (USUAL_TARGETS / (USUAL_TARGETS + targets))
     return scale * min(max(pull, 1 / MAX_PULL), MAX_PULL)
 
 
