@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -46,6 +47,22 @@ def replacing(path: Path, private: bool = False) -> Iterator[Path]:
         raise GazeError(f"{path}: cannot be replaced ({error.strerror}); the result is in {scratch.name}") from error
 
 
+@contextmanager
+def filling(folder: Path) -> Iterator[None]:
+    """An empty or new folder, which is as it was again unless the block ends well."""
+    if (existed := folder.exists()) and (not folder.is_dir() or any(folder.iterdir())):
+        raise GazeError(f"{folder}: is not an empty folder; remove it, or pass another --out")
+    try:
+        yield
+    except BaseException:
+        for path in list(folder.iterdir()) if existed else [folder]:
+            if path.is_dir():
+                shutil.rmtree(path, ignore_errors=True)
+            elif path.exists():
+                path.unlink()
+        raise
+
+
 def make_private_folder(path: Path, exist_ok: bool = False) -> None:
     path.mkdir(mode=0o700, parents=True, exist_ok=exist_ok)
 
@@ -58,6 +75,11 @@ def create_private(path: Path) -> io.FileIO:
 def write_private(path: Path, data: bytes) -> None:
     with io.BufferedWriter(create_private(path)) as file:
         file.write(data)
+
+
+def for_opencv(path: Path) -> str:
+    """OpenCV takes names as UTF-8, and crashes on the stand-ins that Python has for bytes beyond the locale."""
+    return os.fsencode(path).decode(errors="replace")
 
 
 def is_among(path: Path, inputs: Iterable[Path | None]) -> bool:

@@ -1,7 +1,10 @@
+import os
+from pathlib import Path
+
 import pytest
 
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import is_among, replacing
+from cockpit_gaze.files import filling, for_opencv, is_among, replacing
 
 
 def test_an_interrupted_write_leaves_nothing(tmp_path):
@@ -38,3 +41,21 @@ def test_an_input_is_known_under_another_name_and_by_its_folder(tmp_path):
     assert is_among(tmp_path / "new.png", [tmp_path])
     assert not is_among(tmp_path / "other.csv", [gaze])
     assert not is_among(tmp_path / "toyota" / "signals.csv", [tmp_path / "toyota"])  # a built-in map's name
+
+
+@pytest.mark.parametrize("name", ["", "new"])
+def test_an_interrupted_folder_is_as_it_was(tmp_path, name):
+    def interrupted():
+        with filling(folder := tmp_path / name):
+            (folder / "driver-1").mkdir(parents=True)
+            (folder / "model.json").touch()
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        interrupted()
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.skipif(os.name != "posix", reason="only there are names bytes")
+def test_opencv_gets_the_letters_that_an_ascii_locale_could_not_read():
+    assert for_opencv(Path("zoë.mp4".encode().decode("ascii", "surrogateescape"))) == "zoë.mp4"

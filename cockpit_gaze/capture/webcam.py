@@ -7,6 +7,7 @@ import cv2
 
 from cockpit_gaze.capture.device import CameraError, Facts, Shot
 from cockpit_gaze.capture.feed import checked, now_ns
+from cockpit_gaze.files import for_opencv
 from cockpit_gaze.rig import Camera, WebcamSource
 
 
@@ -18,7 +19,7 @@ class Webcam:
         self._camera, self._label, self._period_ns = camera, self.facts.model, period_ns
         self._is_file = isinstance(source.device, Path) and source.device.is_file()
         self._read_ns = 0
-        self._capture = cv2.VideoCapture(source.device if isinstance(source.device, int) else str(source.device))
+        self._capture = cv2.VideoCapture(source.device if isinstance(source.device, int) else for_opencv(source.device))
         try:
             if not self._capture.isOpened():
                 cause = f'cannot be opened for camera "{camera.name}"; is it plugged in and free?'

@@ -71,9 +71,18 @@ def main() -> None:
     logging.basicConfig(format="%(levelname)s: %(message)s")
     try:
         app(prog_name="cockpit-gaze")
-    except (GazeError, OSError) as error:
+    except Exception as error:
+        if _is_ctrl_c(error):
+            sys.exit(130)
+        if not isinstance(error, GazeError | OSError):
+            raise
         message = " ".join(str(error).splitlines())
         if type(logging.getLogger().handlers[0].formatter) is logging.Formatter:
             sys.exit(f"error: {message}")
         logging.getLogger(__name__).error("%s", message, extra={"event": "exit"})  # in the format that `serve` set
         sys.exit(1)
+
+
+def _is_ctrl_c(error: BaseException | None) -> bool:
+    """A compiled library that is interrupted while it loads raises an error of its own."""
+    return error is not None and (isinstance(error, KeyboardInterrupt) or _is_ctrl_c(error.__cause__))

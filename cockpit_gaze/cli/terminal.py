@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from typing import TypeVar
 
@@ -25,6 +25,17 @@ def busy(text: str) -> AbstractContextManager[object]:
     from rich.markup import escape
 
     return Console(stderr=True).status(escape(text))
+
+
+def busy_for_each(items: Iterator[Item], text: str) -> Iterator[Item]:
+    """The spinner runs only while an item is made, so the caller may print between them."""
+    while True:
+        with busy(text):
+            try:
+                item = next(items)
+            except StopIteration:
+                return
+        yield item
 
 
 def warn(notes: Iterable[str]) -> None:

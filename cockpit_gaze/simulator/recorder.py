@@ -13,6 +13,7 @@ import numpy as np
 from rich.progress import track
 
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import for_opencv
 from cockpit_gaze.rig import Array, Camera, Rig
 from cockpit_gaze.simulator import scripts
 from cockpit_gaze.simulator.heads import Heads
@@ -63,7 +64,7 @@ def record(
             **{k: np.array([f[k] for f in features]) for k in features[0]},
         )
         rows = [target_row(frame, *step) for frame, step in enumerate(steps)]
-        with (folder / "targets.csv").open("w", newline="") as file:
+        with (folder / "targets.csv").open("w", newline="", encoding="utf-8") as file:
             table = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
             table.writeheader()
             table.writerows(rows)
@@ -74,7 +75,7 @@ def record(
 @contextmanager
 def _writer(folder: Path, camera: Camera, video: bool) -> Iterator[Callable[[int, Array], object]]:
     if video:
-        path, codec = str(folder / f"{camera.name}.mp4"), cv2.VideoWriter.fourcc(*"mp4v")
+        path, codec = for_opencv(folder / f"{camera.name}.mp4"), cv2.VideoWriter.fourcc(*"mp4v")
         writer = cv2.VideoWriter(path, codec, scripts.FRAME_RATE_HZ, camera.size_px, isColor=False)
         try:
             yield lambda _, image: writer.write(image)

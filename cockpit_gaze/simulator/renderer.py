@@ -71,9 +71,11 @@ class Renderer:
     def _program(self, name: str) -> Any:
         folder = files(__package__) / "shaders"
         head = f"#version 330\n#define MAX_LAMPS {MAX_LAMPS}\n#define CORNEA_INDEX {CORNEA_INDEX}\n"
-        head += (folder / "scene.glsl").read_text()
+        head += (folder / "scene.glsl").read_text("utf-8")
         sources = {stage: folder / f"{name}.{suffix}" for suffix, stage in _STAGES.items()}
-        stages: dict[str, Any] = {stage: head + path.read_text() for stage, path in sources.items() if path.is_file()}
+        stages: dict[str, Any] = {
+            stage: head + path.read_text("utf-8") for stage, path in sources.items() if path.is_file()
+        }
         return self._gl.program(**stages)
 
     def _set_scene(self, lighting: Lighting, view: View) -> None:

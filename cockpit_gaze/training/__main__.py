@@ -80,3 +80,5 @@ if __name__ == "__main__":
         app()
     except GazeError as error:
         sys.exit(f"error: {error}")
+    except ModuleNotFoundError as error:
+        sys.exit(f'error: training needs cockpit-gaze\'s "train" extra: {error}')

@@ -1,6 +1,6 @@
 """`cockpit-gaze load demo`"""
 
-import shlex
+import secrets
 import tempfile
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +10,7 @@ import typer
 from cockpit_gaze.cli.load.monitor import print_changes
 from cockpit_gaze.cli.options import BrowserOption
 from cockpit_gaze.cli.terminal import busy, open_page
-from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import filling, make_private_folder
 
 DRIVERS = 4
 
@@ -20,6 +20,18 @@ def demo(
     browser: BrowserOption = True,
 ) -> None:
     """Show all of it with no car: simulate drivers, train on three, and monitor and report on a fourth."""
+    out = out or Path(tempfile.gettempdir(), f"load-demo-{secrets.token_hex(4)}")
+    with filling(out):
+        make_private_folder(out, exist_ok=True)
+        unseen = _show(out)
+    replay = f'cockpit-gaze load monitor --replay "{unseen}" --model "{out / "model.json"}"'
+    typer.echo(f"\nWrote {out / 'report.html'}. To serve this drive to your own program:\n  {replay}")
+    if browser:
+        open_page((out / "report.html").resolve().as_uri(), wait=True)
+
+
+def _show(out: Path) -> Path:
+    """Returns the drive that the model has not seen."""
     from cockpit_gaze.cli.load.drives import assessor_for, examples_in
     from cockpit_gaze.cli.load.reporting import report_on
     from cockpit_gaze.clients.driver_load.attention import Limits
@@ -27,9 +39,6 @@ def demo(
     from cockpit_gaze.clients.driver_load.learners import Recipe, fit
     from cockpit_gaze.clients.driver_load.validation import HEADER, Scores
 
-    out = out or Path(tempfile.mkdtemp(prefix="load-demo-"))
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise GazeError(f"{out}: is not an empty folder; remove it, or pass another --out")
     typer.echo("These drives are SIMULATED. They show how the commands work, and nothing about real people.")
     with busy("Simulating"):
         *taught, unseen = (_simulate(number, out / f"driver-{number}") for number in range(1, DRIVERS + 1))
@@ -47,18 +56,7 @@ def demo(
     scores = Scores.of(tested.cognition == 1, model.probability(tested.features) >= 0.5)
     page.table([name.capitalize() for name in HEADER], [scores.cells()])
     page.write(out / "report.html")
-    replay = [
-        "cockpit-gaze",
-        "load",
-        "monitor",
-        "--replay",
-        unseen.as_posix(),
-        "--model",
-        (out / "model.json").as_posix(),
-    ]
-    typer.echo(f"\nWrote {out / 'report.html'}. To serve this drive to your own program:\n  {shlex.join(replay)}")
-    if browser:
-        open_page((out / "report.html").resolve().as_uri(), wait=True)
+    return unseen
 
 
 def _simulate(number: int, folder: Path) -> Path:

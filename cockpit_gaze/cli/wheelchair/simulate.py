@@ -10,7 +10,7 @@ import typer
 
 from cockpit_gaze.api import DEFAULT_ADDRESS
 from cockpit_gaze.cli.options import AddressOption, BrowserOption, CredentialsOption
-from cockpit_gaze.cli.terminal import counted, open_page
+from cockpit_gaze.cli.terminal import busy, busy_for_each, counted, open_page
 from cockpit_gaze.cli.wheelchair import options
 from cockpit_gaze.cli.wheelchair.options import Device
 from cockpit_gaze.errors import GazeError
@@ -57,7 +57,7 @@ def simulate(
     session = Session(scenario, planner, new_policy(planner, f"{rider} {seed}, by {input}", simulated=True), [])
     if policy_file:
         session.policy.resume(policy_file)
-    for number, trial in enumerate(run_training(scenario, planner, session.policy), 1):
+    for number, trial in enumerate(busy_for_each(run_training(scenario, planner, session.policy), "Riding"), 1):
         session.trials.append(trial)
         if not as_json:
             typer.echo(
@@ -69,7 +69,8 @@ def simulate(
     if report:
         from cockpit_gaze.clients.wheelchair.simulation.report import write_report
 
-        write_report(session, report)
+        with busy("Writing the report"):
+            write_report(session, report)
     typer.echo(
         json.dumps(session.summary()) if as_json else "converged" if session.policy.converged else "not converged"
     )
