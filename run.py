@@ -33,7 +33,7 @@ def main(arguments: list[str]) -> int:
         sys.exit("error: cockpit-gaze needs Python 3.11 or later")
     if arguments[:1] == ["test"]:
         install("test")
-        command = subprocess.Popen([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
+        command = subprocess.Popen([PYTHON, "-m", "pytest", "-n2", "--dist=loadfile", *arguments[1:]], cwd=ROOT)
     else:
         install("")
         command = subprocess.Popen([PYTHON, "-m", "cockpit_gaze", *arguments])

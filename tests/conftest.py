@@ -51,11 +51,14 @@ def profile():
 
 
 @pytest.fixture(scope="session")
-def heads():
+def heads(tmp_path_factory):
     pytest.importorskip("anny", reason="needs the train extra")
+    from filelock import FileLock
+
     from cockpit_gaze.simulator.heads import Heads
 
-    return Heads()
+    with FileLock(tmp_path_factory.getbasetemp().parent / "heads.lock"):  # the first load writes anny's cache
+        return Heads()
 
 
 @pytest.fixture(scope="session")

@@ -22,7 +22,7 @@ from cockpit_gaze.tracking.profile import SCALES, GlintProfile, HybridProfile
 MIN_TARGETS = 5
 FOLDS = 8
 POSTURE_TRUST, MAX_LEVEL_DEG = 0.7, 6.0
-ASTRAY_MEDIANS, ASTRAY_DEG = 4.0, 2.0  # a look that misses by more than both was not at its target
+ASTRAY_MEDIANS, ASTRAY_DEG = 5.0, 2.0  # a look that misses by more than both was not at its target
 INSIDE_SHARE = 0.68
 CELL_DEG = 5.0
 USUAL_SCALES = {Method.HYBRID: 0.53, Method.GLINTS: 1.17}  # of simulated people

@@ -67,7 +67,8 @@ def main() -> None:
         os.environ.setdefault(name, level)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every console has a degree sign
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up as after Ctrl-C
+    for number in (signal.SIGTERM, signal.SIGINT):  # a shell's background job would ignore the second
+        signal.signal(number, signal.default_int_handler)  # tidy up as after Ctrl-C
     logging.basicConfig(format="%(levelname)s: %(message)s")
     try:
         app(prog_name="cockpit-gaze")

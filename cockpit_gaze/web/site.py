@@ -11,6 +11,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from socket import SHUT_RDWR
 
 from aiohttp import WSCloseCode, WSMsgType, web
 from aiohttp.typedefs import Handler
@@ -26,6 +27,7 @@ MAX_SOCKETS = 64
 MAX_MESSAGE_BYTES = 64_000
 GREETING_WITHIN_S = 5.0
 HEARTBEAT_S = 10.0
+CLOSING_S = 0.02  # for the loop to notice
 REFUSED = 4000  # closes a socket for good; the page shows the reason, and does not try again
 WRONG_TOKEN = 4001
 TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -74,11 +76,13 @@ class Site:
         return f"{'https' if tls else 'http'}://{host}:{self._runner.addresses[0][1]}/"
 
     async def stop(self) -> None:
-        transports = [each.transport for each in self._runner.server.connections] if self._runner.server else []
+        connections = self._runner.server.connections if self._runner.server else []
+        lines = [each.transport.get_extra_info("socket") for each in connections if each.transport]
         await self._runner.cleanup()
-        for transport in filter(None, transports):
-            transport.abort()  # TLS would wait for the browser's farewell
-        await asyncio.sleep(0)
+        for line in filter(None, lines):
+            with suppress(OSError):
+                line.shutdown(SHUT_RDWR)  # TLS would wait for the browser's farewell
+        await asyncio.sleep(CLOSING_S)
 
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:

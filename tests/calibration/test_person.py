@@ -77,6 +77,7 @@ def test_targets_that_were_not_looked_at_are_named_and_left_out(rig, samples, st
     wrong = {n: replace(still_targets[n], x_px=still_targets[n].x_px + 700) for n in (0, 13, 21)}
     result = calibrate_person(rig, samples if glints else without_glints(samples), still_targets | wrong, "net")
     assert result.rejected == tuple(wrong.values())
+    assert not calibrate_person(rig, samples if glints else without_glints(samples), still_targets, "net").rejected
     assert disagreement_deg(by_hybrid(samples, profile), by_hybrid(samples, result.profile)) < 0.4
     if glints:
         assert disagreement_deg(by_glints(rig, samples, profile), by_glints(rig, samples, result.profile)) < 0.1

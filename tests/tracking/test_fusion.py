@@ -8,6 +8,7 @@ import pytest
 
 from cockpit_gaze.api import Method
 from cockpit_gaze.api.event import Movement
+from cockpit_gaze.gazenet import rays
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.tracking import Tracker
 from cockpit_gaze.tracking.profile import HybridProfile
@@ -57,15 +58,15 @@ def test_without_the_lamps_glints_the_hybrid_answers_and_says_so(rig, stills, pr
     assert np.mean(errors_deg(rig, samples, STILLS)) < 3
 
 
-def test_losing_the_glints_makes_no_jump(rig, flight, profile):
+def test_losing_the_glints_makes_no_jump(rig, flight, profile, monkeypatch):
     shifts = [(profile.hybrid.shifts_deg[0][0] + 4, profile.hybrid.shifts_deg[0][1]), *profile.hybrid.shifts_deg[1:]]
     biased = profile.model_copy(
         update={"hybrid": HybridProfile(**profile.hybrid.model_dump() | {"shifts_deg": shifts})}
     )
     tracker = Tracker(rig, biased)
     before = [tracker.track(frames) for frames in flight[:20]][-1].gaze
-    tracker.rig = rig.model_copy(update={"lamps_mm": ELSEWHERE})
-    after, fresh = tracker.track(flight[20]).gaze, Tracker(tracker.rig, biased).track(flight[20]).gaze
+    monkeypatch.setattr(rays, "matched", lambda *_: None)  # painting them out would change the hybrid's view too
+    after, fresh = tracker.track(flight[20]).gaze, Tracker(rig, biased).track(flight[20]).gaze
     assert (before.method, after.method) == (Method.GLINTS, Method.HYBRID)
     assert angle_between_deg(before.direction, after.direction) < 0.8
     assert angle_between_deg(before.direction, fresh.direction) > 2
