@@ -3,6 +3,7 @@
 import typer
 
 from cockpit_gaze.cli.options import ModelOption, PeopleArgument
+from cockpit_gaze.cli.terminal import busy
 
 
 def evaluate(people: PeopleArgument, model: ModelOption = None) -> None:
@@ -16,7 +17,8 @@ def evaluate(people: PeopleArgument, model: ModelOption = None) -> None:
     for own in recordings_by_person(people).values():
         for mark, recording in own.items():
             gazenet = gazenet_for(recording.rig, model)
-            tried = [look for _, look in looks_in(recording, gazenet)]
+            with busy(f"Tracking {recording.folder}"):
+                tried = [look for _, look in looks_in(recording, gazenet)]
             looks = list(filter(None, tried))
             line = (
                 f"{recording.folder}: {Scores.of(looks) if looks else '0 frames'}; {tried.count(None)} without a gaze"
