@@ -20,7 +20,7 @@ from cockpit_gaze.clients import now_ns
 from cockpit_gaze.server import Shelf
 from cockpit_gaze.server.targets import viewing
 from tests.recordings import rows
-from tests.service import running
+from tests.service import running, until
 
 DISPLAYS = {1: (640, 360, 1), 2: (512, 288, 1.25), 3: (320, 180, 2)}  # in CSS pixels, and the scaling
 NAME = '=<img src=x onerror="document.title=1"> Zoë; $x$'
@@ -68,7 +68,7 @@ class Pilot:
         self.pictures, self.frames = self.studio.film(pose, self.rng)[1], 0
 
     def until(self, condition):
-        deadline_s = time.monotonic() + 600
+        deadline_s = time.monotonic() + 300
         while not condition():
             assert time.monotonic() < deadline_s
             self.step()
@@ -151,6 +151,7 @@ def test_calibration_validation_an_experiment_and_its_report(rig, heads, browser
         for page in pages.values():
             page.click("#idle")
         console.click("#begin")
+        until(lambda: "space key" not in server.status().activity)
         console.goto("about:blank")  # the procedure does not need the console, and the test is quicker without
 
         pilot.slips = {3: "shut", 14: "elsewhere"}
