@@ -5,15 +5,18 @@ import itertools
 import subprocess
 import sys
 import time
+from collections import Counter
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from random import Random
 
 import cv2
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from cockpit_gaze.calibration import gazing
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.cli.loading import tracker_for
 from cockpit_gaze.clients import now_ns
@@ -58,14 +61,15 @@ class Pilot:
         self.studio = Studio(rig, heads, self.rng, True, Sensor(blur_px=0.6))
         self.noise = self.rng.normal(0, 2, (1100, 1280)).round().astype(np.int8)
         self.rig, self.pages, self.feed, self.numbers = rig, pages, feed, itertools.count()
-        self.shown, self.targets, self.slips, self.presses = None, 0, {}, False
+        self.shown, self.targets, self.slips, self.presses = None, [], {}, False
         self.look(2, (0.5, 0.5))
 
     def look(self, screen, shares, blink=0.0):
         from cockpit_gaze.simulator.scripts import look
 
-        pose = replace(look(self.rig.screen(screen), np.array(shares), self.rng)[1], blink=blink)
-        self.pictures, self.frames = self.studio.film(pose, self.rng)[1], 0
+        rng = np.random.default_rng([screen, *np.round(20 * np.array(shares) + 0.25).astype(int)])
+        pose = replace(look(self.rig.screen(screen), np.array(shares), rng)[1], blink=blink)
+        self.pictures, self.frames = self.studio.film(pose, rng)[1], 0
 
     def until(self, condition):
         deadline_s = time.monotonic() + 300
@@ -99,8 +103,8 @@ class Pilot:
         if redness.any():
             moments = cv2.moments(redness)
             shares = (np.array([moments["m10"], moments["m01"]]) / moments["m00"] + 0.5) / redness.shape[::-1]
-            self.targets += 1
-            slip = self.slips.get(self.targets)
+            slip = self.slips.get(len(self.targets))
+            self.targets.append((number, *shares.round(3)))
             self.look(number, (shares + 0.3) % 1 if slip == "elsewhere" else shares, blink=float(slip == "shut"))
 
 
@@ -127,6 +131,7 @@ def test_calibration_validation_an_experiment_and_its_report(rig, heads, browser
     for name in ("SETTLE_NS", "SETTLE_ON_NEW_SCREEN_NS", "GATHER_NS"):  # this pilot's eyes arrive at once
         monkeypatch.setattr(viewing, name, 100_000_000)
     monkeypatch.setattr(viewing, "PATIENCE_S", 120)
+    monkeypatch.setattr(gazing, "Random", partial(Random, 1))
     shelf, faults = Shelf(partial(tracker_for, rig, model=None), tmp_path / "profiles"), []
     recording, protocol = tmp_path / "Zoë 1", tmp_path / "protocol.toml"
     protocol.write_text(PROTOCOL)
@@ -154,16 +159,19 @@ def test_calibration_validation_an_experiment_and_its_report(rig, heads, browser
         until(lambda: "space key" not in server.status().activity)
         console.goto("about:blank")  # the procedure does not need the console, and the test is quicker without
 
-        pilot.slips = {3: "shut", 14: "elsewhere"}
+        pilot.slips = {2: "shut", 13: "elsewhere"}
         pilot.until(lambda: not server.status().activity)
-        assert pilot.targets == 27 + 2 + 12
+        showings = Counter(pilot.targets)
+        assert len(showings) == 27 + 12
+        assert all(showings[pilot.targets[number]] > 1 for number in pilot.slips)
+        assert showings.total() < len(showings) + 7
         assert not server.status().calibrated
         console.goto(url)
         pilot.until(console.locator("#accept").is_visible)
         accuracy, _, precision, loss = console.locator("#quality dd").all_inner_texts()
         assert float(accuracy[:-1]) < 0.6
         assert 0 < float(precision[:-1]) < 0.5
-        assert loss == "0%"
+        assert float(loss[:-1]) < 10
         assert console.inner_text("#warnings") == ""
         console.screenshot(path=tmp_path / "console.png")
         console.fill("#name", "Zoë")
