@@ -5,7 +5,7 @@ from typing import Any
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.status import Method, Status
-from cockpit_gaze.rig import ScreenPoint
+from cockpit_gaze.rig import Angles, ScreenPoint
 
 SERVICE = pb.DESCRIPTOR.services_by_name["GazeService"]
 
@@ -18,6 +18,21 @@ def present(message: Any, field: str) -> Any:
 def point_in(message: Any, field: str) -> ScreenPoint | None:
     point = present(message, field)
     return ScreenPoint(point.screen, point.x_px, point.y_px) if point else None
+
+
+def direction_in(message: Any, field: str) -> Angles | None:
+    direction = present(message, field)
+    return Angles(direction.yaw_deg, direction.pitch_deg) if direction else None
+
+
+def head_in(message: Any) -> Angles | None:
+    head = present(message, "head")
+    return Angles(head.yaw_deg, head.pitch_deg, head.roll_deg) if head else None
+
+
+def eye_position_in(message: Any) -> tuple[float, float, float] | None:
+    eye = present(message, "eye_position")
+    return (eye.x_mm, eye.y_mm, eye.z_mm) if eye else None
 
 
 @cache

@@ -6,7 +6,7 @@ from typing import Any, Self
 from cockpit_gaze.api import Method, Status
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.event import Event, Movement
-from cockpit_gaze.api.wire import method_of, point_in, present, status_of
+from cockpit_gaze.api.wire import direction_in, eye_position_in, head_in, method_of, point_in, present, status_of
 from cockpit_gaze.rig import Angles, ScreenPoint
 
 
@@ -54,10 +54,10 @@ class Sample:
             published_ns=message.published_ns,
             status=status_of(message.status),
             camera=present(message, "camera"),
-            gaze=_angles(message, "gaze"),
+            gaze=direction_in(message, "gaze"),
             uncertainty_deg=present(message, "uncertainty_deg"),
             method=method_of(message.method),
-            filtered_gaze=_angles(message, "filtered_gaze"),
+            filtered_gaze=direction_in(message, "filtered_gaze"),
             areas=tuple(message.areas),
             head_areas=tuple(message.head_areas),
             **cls._own(message),
@@ -77,11 +77,10 @@ class GazeSample(Sample):
 
     @staticmethod
     def _own(message: Any) -> dict[str, Any]:
-        eye = present(message, "eye_position")
         return {
             "point": point_in(message, "point"),
             "filtered_point": point_in(message, "filtered_point"),
-            "eye_position_mm": eye and (eye.x_mm, eye.y_mm, eye.z_mm),
+            "eye_position_mm": eye_position_in(message),
         }
 
 
@@ -94,10 +93,9 @@ class AngleSample(Sample):
 
     @staticmethod
     def _own(message: Any) -> dict[str, Any]:
-        head = present(message, "head")
         return {
-            "head": head and Angles(head.yaw_deg, head.pitch_deg, head.roll_deg),
-            "eye_in_head": _angles(message, "eye_in_head"),
+            "head": head_in(message),
+            "eye_in_head": direction_in(message, "eye_in_head"),
             "eye_opening_mm": present(message, "eye_opening_mm"),
             "pupil_diameter_mm": present(message, "pupil_diameter_mm"),
         }
@@ -106,9 +104,4 @@ class AngleSample(Sample):
 def event_of(message: pb.EyeEvent) -> Event:
     movement = Movement[pb.Movement.Name(message.movement).removeprefix("MOVEMENT_")]
     sizes = (present(message, field) for field in ("amplitude_deg", "peak_speed_deg_s"))
-    return Event(movement, message.start_ns, message.end_ns, _angles(message, "gaze"), *sizes)
-
-
-def _angles(message: Any, field: str) -> Angles | None:
-    angles = present(message, field)
-    return Angles(angles.yaw_deg, angles.pitch_deg) if angles else None
+    return Event(movement, message.start_ns, message.end_ns, direction_in(message, "gaze"), *sizes)

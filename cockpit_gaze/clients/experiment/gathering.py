@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.api.wire import present
+from cockpit_gaze.api.wire import head_in, present
 from cockpit_gaze.clients.experiment.journal import trials_in
-from cockpit_gaze.clients.experiment.trial import Glance, Trial, head_in
+from cockpit_gaze.clients.experiment.trial import Glance, Trial
 from cockpit_gaze.rig import ScreenPoint
 
 MAX_STEP_NS = 200_000_000  # frames that are further apart are not one look

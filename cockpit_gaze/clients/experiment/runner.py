@@ -5,15 +5,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
-import numpy as np
-
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api import scene
+from cockpit_gaze.api.wire import head_in
 from cockpit_gaze.clients import AsyncGazeClient, GazeSample, Presentation
 from cockpit_gaze.clients.experiment.attempt import Attempt
 from cockpit_gaze.clients.experiment.journal import Journal
 from cockpit_gaze.clients.experiment.plan import Planned
-from cockpit_gaze.clients.experiment.trial import Glance, Trial, head_in
+from cockpit_gaze.clients.experiment.trial import Glance, Trial
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.tasks import first_of
 
@@ -152,8 +151,6 @@ class Runner:
 
 
 def _glance(sample: GazeSample, offset_ns: int) -> Glance:
-    eye_mm = np.array(sample.eye_position_mm) if sample.eye_position_mm else None
     lost = (sample.gap.samples or 0) + (sample.gap.frame_sets or 0) if sample.gap else 0
-    return Glance.of(sample.time_ns + offset_ns, sample.status, sample.gaze, eye_mm, sample.point)._replace(
-        lost_before=lost
-    )
+    glance = Glance.of(sample.time_ns + offset_ns, sample.status, sample.gaze, sample.eye_position_mm, sample.point)
+    return glance._replace(lost_before=lost)

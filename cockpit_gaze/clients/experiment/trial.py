@@ -7,7 +7,7 @@ import numpy as np
 from cockpit_gaze.api import Status
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.quality import LOST, miss_deg
-from cockpit_gaze.api.wire import point_in, status_of
+from cockpit_gaze.api.wire import direction_in, eye_position_in, point_in, status_of
 from cockpit_gaze.clients.experiment.protocol import Confirm, Task
 from cockpit_gaze.documents import Document
 from cockpit_gaze.rig import Angles, Array, ScreenPoint
@@ -25,21 +25,24 @@ class Glance(NamedTuple):
 
     @classmethod
     def of(
-        cls, time_ns: int | None, status: Status, gaze: Angles | None, eye_mm: Array | None, point: ScreenPoint | None
+        cls,
+        time_ns: int | None,
+        status: Status,
+        gaze: Angles | None,
+        eye_mm: tuple[float, float, float] | None,
+        point: ScreenPoint | None,
     ) -> Self:
         return cls(
             time_ns,
             status,
             (round(gaze.yaw_deg, 3), round(gaze.pitch_deg, 3)) if gaze else None,
-            None if eye_mm is None else tuple(eye_mm.round(1).tolist()),
+            None if eye_mm is None else tuple(np.round(eye_mm, 1).tolist()),
             (point.screen, round(point.x_px, 1), round(point.y_px, 1)) if point else None,
         )
 
     @classmethod
     def of_message(cls, sample: pb.Sample, time_ns: int | None) -> Self:
-        eye = sample.eye_position
-        gaze = Angles(sample.gaze.yaw_deg, sample.gaze.pitch_deg) if sample.HasField("gaze") else None
-        eye_mm = np.array([eye.x_mm, eye.y_mm, eye.z_mm]) if sample.HasField("eye_position") else None
+        gaze, eye_mm = direction_in(sample, "gaze"), eye_position_in(sample)
         return cls.of(time_ns, status_of(sample.status), gaze, eye_mm, point_in(sample, "point"))
 
     def miss_deg(self, target_mm: Array) -> tuple[float, float]:
@@ -76,8 +79,3 @@ class Trial(Document):
 
     def captured(self, radius_px: float) -> bool:
         return self.moment is not None and (self.confirm == "dwell" or self.moment.miss_px(self.target) <= radius_px)
-
-
-def head_in(sample: pb.Sample) -> Angles | None:
-    head = sample.head
-    return Angles(head.yaw_deg, head.pitch_deg, head.roll_deg) if sample.HasField("head") else None
