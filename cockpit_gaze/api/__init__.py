@@ -1,8 +1,17 @@
 """The gRPC interface: `gaze.proto`, its generated code, and the statuses that samples carry."""
 
-from cockpit_gaze.api.status import Method, Status
+from cockpit_gaze.api.status import Cause, Method, Status, TrackerWarning
 
 DEFAULT_PORT, LOAD_PORT, CONSOLE_PORT = 50051, 50052, 8051
 DEFAULT_ADDRESS = f"127.0.0.1:{DEFAULT_PORT}"
 
-__all__ = ["CONSOLE_PORT", "DEFAULT_ADDRESS", "DEFAULT_PORT", "LOAD_PORT", "Method", "Status"]
+__all__ = [
+    "CONSOLE_PORT",
+    "DEFAULT_ADDRESS",
+    "DEFAULT_PORT",
+    "LOAD_PORT",
+    "Cause",
+    "Method",
+    "Status",
+    "TrackerWarning",
+]

@@ -17,6 +17,7 @@ class SampleStatus(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     SAMPLE_STATUS_EYES_HIDDEN: _ClassVar[SampleStatus]
     SAMPLE_STATUS_EYES_CLOSED: _ClassVar[SampleStatus]
     SAMPLE_STATUS_CAMERAS_DISAGREE: _ClassVar[SampleStatus]
+    SAMPLE_STATUS_OUTSIDE_SEAT: _ClassVar[SampleStatus]
 
 class GazeMethod(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -47,6 +48,7 @@ SAMPLE_STATUS_HEAD_TURNED: SampleStatus
 SAMPLE_STATUS_EYES_HIDDEN: SampleStatus
 SAMPLE_STATUS_EYES_CLOSED: SampleStatus
 SAMPLE_STATUS_CAMERAS_DISAGREE: SampleStatus
+SAMPLE_STATUS_OUTSIDE_SEAT: SampleStatus
 GAZE_METHOD_UNSPECIFIED: GazeMethod
 GAZE_METHOD_HYBRID: GazeMethod
 GAZE_METHOD_GLINTS: GazeMethod
@@ -60,6 +62,16 @@ PIPELINE_STATE_WAITING: PipelineState
 PIPELINE_STATE_RUNNING: PipelineState
 PIPELINE_STATE_STALLED: PipelineState
 PIPELINE_STATE_STOPPED: PipelineState
+
+class TrackerWarning(_message.Message):
+    __slots__ = ("cause", "text", "camera")
+    CAUSE_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    CAMERA_FIELD_NUMBER: _ClassVar[int]
+    cause: str
+    text: str
+    camera: str
+    def __init__(self, cause: _Optional[str] = ..., text: _Optional[str] = ..., camera: _Optional[str] = ...) -> None: ...
 
 class Direction(_message.Message):
     __slots__ = ("yaw_deg", "pitch_deg")
@@ -116,7 +128,7 @@ class EyeEvent(_message.Message):
     def __init__(self, movement: _Optional[_Union[Movement, str]] = ..., start_ns: _Optional[int] = ..., end_ns: _Optional[int] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., amplitude_deg: _Optional[float] = ..., peak_speed_deg_s: _Optional[float] = ...) -> None: ...
 
 class Sample(_message.Message):
-    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "areas", "head_areas", "point", "filtered_point", "eye_position", "head", "eye_in_head", "eye_opening_mm", "pupil_diameter_mm", "skew_ns", "profile")
+    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "areas", "head_areas", "point", "filtered_point", "eye_position", "head", "eye_in_head", "eye_opening_mm", "pupil_diameter_mm", "skew_ns", "profile", "warnings")
     FRAME_FIELD_NUMBER: _ClassVar[int]
     TIME_NS_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
@@ -140,6 +152,7 @@ class Sample(_message.Message):
     PUPIL_DIAMETER_MM_FIELD_NUMBER: _ClassVar[int]
     SKEW_NS_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
     frame: int
     time_ns: int
     status: SampleStatus
@@ -163,7 +176,8 @@ class Sample(_message.Message):
     pupil_diameter_mm: float
     skew_ns: int
     profile: str
-    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., filtered_point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., eye_position: _Optional[_Union[Position, _Mapping]] = ..., head: _Optional[_Union[Orientation, _Mapping]] = ..., eye_in_head: _Optional[_Union[Direction, _Mapping]] = ..., eye_opening_mm: _Optional[float] = ..., pupil_diameter_mm: _Optional[float] = ..., skew_ns: _Optional[int] = ..., profile: _Optional[str] = ...) -> None: ...
+    warnings: _containers.RepeatedCompositeFieldContainer[TrackerWarning]
+    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., filtered_point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., eye_position: _Optional[_Union[Position, _Mapping]] = ..., head: _Optional[_Union[Orientation, _Mapping]] = ..., eye_in_head: _Optional[_Union[Direction, _Mapping]] = ..., eye_opening_mm: _Optional[float] = ..., pupil_diameter_mm: _Optional[float] = ..., skew_ns: _Optional[int] = ..., profile: _Optional[str] = ..., warnings: _Optional[_Iterable[_Union[TrackerWarning, _Mapping]]] = ...) -> None: ...
 
 class StreamGazeRequest(_message.Message):
     __slots__ = ("max_rate_hz",)
@@ -298,7 +312,7 @@ class RecordingStatus(_message.Message):
     def __init__(self, active: _Optional[bool] = ..., folder: _Optional[str] = ..., name: _Optional[str] = ..., samples: _Optional[int] = ..., markers: _Optional[int] = ..., targets: _Optional[int] = ..., frame_sets: _Optional[int] = ..., skipped_frame_sets: _Optional[int] = ..., error: _Optional[str] = ...) -> None: ...
 
 class GetStatusResponse(_message.Message):
-    __slots__ = ("version", "calibrated", "samples", "dropped_frame_sets", "rate_hz", "latency_ms", "cameras", "clients", "state", "skew_ms", "dropped_samples", "profile", "recording", "activity", "playback", "unaccepted_calibration")
+    __slots__ = ("version", "calibrated", "samples", "dropped_frame_sets", "rate_hz", "latency_ms", "cameras", "clients", "state", "skew_ms", "dropped_samples", "profile", "recording", "activity", "playback", "unaccepted_calibration", "warnings")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     CALIBRATED_FIELD_NUMBER: _ClassVar[int]
     SAMPLES_FIELD_NUMBER: _ClassVar[int]
@@ -315,6 +329,7 @@ class GetStatusResponse(_message.Message):
     ACTIVITY_FIELD_NUMBER: _ClassVar[int]
     PLAYBACK_FIELD_NUMBER: _ClassVar[int]
     UNACCEPTED_CALIBRATION_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
     version: str
     calibrated: bool
     samples: int
@@ -331,7 +346,8 @@ class GetStatusResponse(_message.Message):
     activity: str
     playback: bool
     unaccepted_calibration: bool
-    def __init__(self, version: _Optional[str] = ..., calibrated: _Optional[bool] = ..., samples: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., rate_hz: _Optional[float] = ..., latency_ms: _Optional[float] = ..., cameras: _Optional[_Iterable[_Union[CameraStatus, _Mapping]]] = ..., clients: _Optional[int] = ..., state: _Optional[_Union[PipelineState, str]] = ..., skew_ms: _Optional[float] = ..., dropped_samples: _Optional[int] = ..., profile: _Optional[str] = ..., recording: _Optional[_Union[RecordingStatus, _Mapping]] = ..., activity: _Optional[str] = ..., playback: _Optional[bool] = ..., unaccepted_calibration: _Optional[bool] = ...) -> None: ...
+    warnings: _containers.RepeatedCompositeFieldContainer[TrackerWarning]
+    def __init__(self, version: _Optional[str] = ..., calibrated: _Optional[bool] = ..., samples: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., rate_hz: _Optional[float] = ..., latency_ms: _Optional[float] = ..., cameras: _Optional[_Iterable[_Union[CameraStatus, _Mapping]]] = ..., clients: _Optional[int] = ..., state: _Optional[_Union[PipelineState, str]] = ..., skew_ms: _Optional[float] = ..., dropped_samples: _Optional[int] = ..., profile: _Optional[str] = ..., recording: _Optional[_Union[RecordingStatus, _Mapping]] = ..., activity: _Optional[str] = ..., playback: _Optional[bool] = ..., unaccepted_calibration: _Optional[bool] = ..., warnings: _Optional[_Iterable[_Union[TrackerWarning, _Mapping]]] = ...) -> None: ...
 
 class GetClockRequest(_message.Message):
     __slots__ = ()

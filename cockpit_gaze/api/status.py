@@ -1,5 +1,6 @@
-"""Whether a sample has a gaze and, if not, why; and what a gaze was measured by."""
+"""Whether a sample has a gaze and, if not, why; what a gaze was measured by; and what the tracker warns of."""
 
+from dataclasses import dataclass
 from enum import StrEnum, auto
 
 
@@ -13,6 +14,7 @@ class Status(StrEnum):
     EYES_HIDDEN = auto()
     EYES_CLOSED = auto()
     CAMERAS_DISAGREE = auto()
+    OUTSIDE_SEAT = auto()
 
 
 class Method(StrEnum):
@@ -21,3 +23,24 @@ class Method(StrEnum):
     HYBRID = auto()
     GLINTS = auto()
     LAB_MODEL = auto()
+
+
+class Cause(StrEnum):
+    """Of a warning. `docs/api.md` says what each means."""
+
+    CAMERA_FROZEN = auto()
+    CAMERA_MOVED = auto()
+    CAMERA_MIRRORED = auto()
+    CAMERA_TURNED = auto()
+    CAMERAS_DISAGREE = auto()
+    WRONG_PROFILE = auto()
+    OUTSIDE_SEAT = auto()
+
+
+@dataclass(frozen=True)
+class TrackerWarning:
+    """Something that the tracker has found wrong with its cameras, its profile or the seat."""
+
+    cause: str  # a `Cause`, or a word that a later server has added
+    text: str
+    camera: str | None = None

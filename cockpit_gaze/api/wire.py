@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any
 
 from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.api.status import Method, Status
+from cockpit_gaze.api.status import Method, Status, TrackerWarning
 from cockpit_gaze.rig import Angles, ScreenPoint
 
 SERVICE = pb.DESCRIPTOR.services_by_name["GazeService"]
@@ -33,6 +33,10 @@ def head_in(message: Any) -> Angles | None:
 def eye_position_in(message: Any) -> tuple[float, float, float] | None:
     eye = present(message, "eye_position")
     return (eye.x_mm, eye.y_mm, eye.z_mm) if eye else None
+
+
+def warnings_in(message: Any) -> tuple[TrackerWarning, ...]:
+    return tuple(TrackerWarning(each.cause, each.text, present(each, "camera")) for each in message.warnings)
 
 
 @cache

@@ -1,6 +1,6 @@
 """The Python SDK. It reaches the tracker through gRPC alone, and loads neither OpenCV nor the networks."""
 
-from cockpit_gaze.api import Status
+from cockpit_gaze.api import Status, TrackerWarning
 from cockpit_gaze.clients.asynchronous import AsyncGazeClient
 from cockpit_gaze.clients.blocking import GazeClient
 from cockpit_gaze.clients.clock import ClockOffset, now_ns
@@ -29,6 +29,7 @@ __all__ = [
     "ServiceStatus",
     "Status",
     "StoredTarget",
+    "TrackerWarning",
     "Validation",
     "now_ns",
 ]

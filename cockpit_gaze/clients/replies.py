@@ -4,9 +4,9 @@ import tomllib
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
-from cockpit_gaze.api import Status
+from cockpit_gaze.api import Status, TrackerWarning
 from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.api.wire import present, status_of
+from cockpit_gaze.api.wire import present, status_of, warnings_in
 from cockpit_gaze.rig import Rig
 
 
@@ -66,6 +66,7 @@ class ServiceStatus(_Reply):
     activity: str | None
     playback: bool
     unaccepted_calibration: bool
+    warnings: tuple[TrackerWarning, ...]
 
     @classmethod
     def of(cls, message: pb.GetStatusResponse) -> Self:
@@ -74,6 +75,7 @@ class ServiceStatus(_Reply):
             state=pb.PipelineState.Name(message.state).removeprefix("PIPELINE_STATE_").lower(),
             cameras={camera.name: CameraStatus._copied(camera) for camera in message.cameras},
             recording=RecordingStatus.within(message) if message.HasField("recording") else None,
+            warnings=warnings_in(message),
         )
 
 

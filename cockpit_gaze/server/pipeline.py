@@ -51,7 +51,7 @@ class Pipeline:
         tracked = tracker.track(frames)
         finished_ns, sample = now_ns(), message_of(tracked)
         exposed_ns = arrived_ns if frames.time_ns is None else frames.time_ns
-        self.statistics.count(frames, exposed_ns, finished_ns)
+        self.statistics.count(frames, exposed_ns, finished_ns, tracked.warnings)
         stamps = pb.Sample(
             time_ns=exposed_ns,
             published_ns=finished_ns,

@@ -2,10 +2,11 @@
 
 import threading
 from collections import Counter, deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import NamedTuple
 
+from cockpit_gaze.api import TrackerWarning
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.rig import Rig
@@ -14,10 +15,11 @@ WINDOW = 60  # samples
 STALL_S, STALL_PERIODS = 2.0, 3  # without a sample for the longer of these, the pipeline hangs
 
 
-class _Timing(NamedTuple):
+class _Counted(NamedTuple):
     exposed_ns: int
     published_ns: int
     skew_ns: int | None
+    warnings: Sequence[TrackerWarning]
 
 
 class Statistics:
@@ -28,7 +30,7 @@ class Statistics:
         self._missed: Counter[str] = Counter()
         self._delivering: set[str] = set()
         self._faults: Mapping[str, str] = {}
-        self._recent: deque[_Timing] = deque(maxlen=WINDOW)
+        self._recent: deque[_Counted] = deque(maxlen=WINDOW)
         self._alive_ns: int | None = None
         self._stopped = False
         self._lock = threading.Lock()
@@ -39,13 +41,15 @@ class Statistics:
     def stop(self) -> None:
         self._stopped = True
 
-    def count(self, frames: FrameSet, exposed_ns: int, published_ns: int) -> None:
+    def count(
+        self, frames: FrameSet, exposed_ns: int, published_ns: int, warnings: Sequence[TrackerWarning] = ()
+    ) -> None:
         with self._lock:
             self.samples += 1
             self.dropped_frame_sets += frames.dropped_before
             self._delivering, self._faults = set(frames.images), frames.faults
             self._missed.update(name for name in self._cameras if name not in frames.images)
-            self._recent.append(_Timing(exposed_ns, published_ns, frames.skew_ns))
+            self._recent.append(_Counted(exposed_ns, published_ns, frames.skew_ns, warnings))
             self._alive_ns = published_ns
 
     def state(self, now_ns: int) -> pb.PipelineState:
@@ -76,4 +80,6 @@ class Statistics:
                 message.rate_hz = 1e9 * (len(recent) - 1) / span_ns
         if skews_ns := [each.skew_ns for each in recent if each.skew_ns is not None]:
             message.skew_ms = max(skews_ns) / 1e6
+        for warning in {(each.cause, each.camera): each for counted in recent for each in counted.warnings}.values():
+            message.warnings.add(**vars(warning))
         return message

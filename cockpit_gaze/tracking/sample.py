@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cockpit_gaze.api import Method, Status
+from cockpit_gaze.api import Method, Status, TrackerWarning
 from cockpit_gaze.events import Event
 from cockpit_gaze.gazenet import EyeRays, Reading
 from cockpit_gaze.landmarks import Head
@@ -38,6 +38,7 @@ class Sample:
     head_areas: tuple[str, ...] = ()  # those that the head points at
     filtered: Ray | None = None
     events: tuple[Event, ...] = ()  # those that this sample made final
+    warnings: tuple[TrackerWarning, ...] = ()
 
     @property
     def camera(self) -> str | None:

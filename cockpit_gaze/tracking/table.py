@@ -23,6 +23,7 @@ COLUMNS = (
     "eye_in_head_yaw_deg", "eye_in_head_pitch_deg", "eye_opening_mm", "pupil_diameter_mm", "method", "areas",
     "head_areas",
     "filtered_yaw_deg", "filtered_pitch_deg", "filtered_screen", "filtered_x_px", "filtered_y_px", "format_version",
+    "warnings",
 )
 _PREFIXES = {
     "point": "", "gaze": "gaze_", "head": "head_", "eye_position": "eye_", "eye_in_head": "eye_in_head_",
@@ -42,6 +43,7 @@ def message_of(sample: Sample) -> pb.Sample:
         "status": f"SAMPLE_STATUS_{sample.status.name}",
         "camera": sample.camera,
         "events": map(_event, sample.events),
+        "warnings": map(vars, sample.warnings),
         "areas": sample.areas,
         "head_areas": sample.head_areas,
         "eye_in_head": _direction(sample.eye_in_head),
@@ -70,6 +72,7 @@ def row_of(message: pb.Sample) -> dict[str, Any]:
         "areas": "|".join(message.areas) or None,
         "head_areas": "|".join(message.head_areas) or None,
         "format_version": FORMAT_VERSION,
+        "warnings": "|".join(":".join(filter(None, (each.cause, each.camera))) for each in message.warnings) or None,
     }
     for field in ("camera", "uncertainty_deg", "eye_opening_mm", "pupil_diameter_mm"):
         row[field] = present(message, field)

@@ -3,7 +3,7 @@
 import { calibrationPanel } from "./calibration.js";
 import { cameraPanel } from "./cameras.js";
 import { planPanel, seatPanel } from "./cockpit.js";
-import { byId, figure, figures, words } from "./draw.js";
+import { byId, figure, figures, html, words } from "./draw.js";
 import { plotPanel, SPAN_NS } from "./plots.js";
 import { screenPanel } from "./screens.js";
 import { connect, cover } from "./socket.js";
@@ -18,7 +18,7 @@ const send = connect("console", async (update) => {
     history = [];
   } else {
     history = [...history, ...update.samples].filter(({ time_ns }) => update.now_ns - time_ns < SPAN_NS);
-    await Promise.all([health, ...panels].map((panel) => panel(update, history)));
+    await Promise.all([health, warnings, ...panels].map((panel) => panel(update, history)));
   }
   requestAnimationFrame(ask);
 });
@@ -42,4 +42,10 @@ function health({ status, sample }) {
     ["Clients", status.clients],
     ["Recording", recording?.error ?? (recording?.active ? recording.folder : "no"), recording?.error ? "bad" : ""],
   ]);
+}
+
+/** Changed only when they differ, since a screen reader speaks an alert each time. */
+function warnings({ status }) {
+  const list = byId("tracker-warnings"), texts = status.warnings.map(({ text }) => text);
+  if (list.textContent !== texts.join("")) list.replaceChildren(...texts.map((text) => html("li", {}, text)));
 }
