@@ -65,9 +65,9 @@ def whill_frame(payload):
 
 
 def whill_state(stick=(0, 0), right_rad=0.0, left_rad=0.0, right_m_s=0.0, left_m_s=0.0, error=0):
-    """The left wheel's angle and speed are given as forward, and sent mirrored."""
-    angles = [1000 * math.remainder(angle, math.tau) for angle in (right_rad, -left_rad)]
-    words = b"".join(round(each).to_bytes(2, signed=True) for each in (150, *angles, 900 * right_m_s, -900 * left_m_s))
+    """Both wheels are given as forward. The right one's angle and speed are sent negated."""
+    angles = [1000 * math.remainder(angle, math.tau) for angle in (-right_rad, left_rad)]
+    words = b"".join(round(each).to_bytes(2, signed=True) for each in (150, *angles, -900 * right_m_s, 900 * left_m_s))
     return whill_frame([1, *bytes(12), stick[0] % 256, stick[1] % 256, 87, *words, 1, 4, error, 0])
 
 
@@ -97,7 +97,7 @@ class Whill(Device):
                 case [1]:
                     self._data_set = None
                 case [2, 1]:
-                    self._on = True
+                    self._on, self.rider_has_joystick = True, False  # as a lab has found of a Model CR2
                     self.write(b"\xaf\x02\x52\xff")
                 case [3, user, *axes]:
                     self.rider_has_joystick = bool(user)

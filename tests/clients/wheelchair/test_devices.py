@@ -55,8 +55,33 @@ def test_we_read_a_state_as_the_makers_package_does():
     (ours,) = map(whill_frames.State.of, whill_frames.Parser().feed(frame))
     assert (ours.stick, theirs.joy) == (Stick(0.35, -0.7), {"front": 35, "side": -70})
     assert (ours.error, ours.powered) == (theirs.error_code, True)
-    assert theirs.right_motor == pytest.approx({"angle": ours.right_rad, "speed": 3.6 * ours.right_m_s})
-    assert theirs.left_motor == pytest.approx({"angle": -ours.left_rad, "speed": -3.6 * ours.left_m_s})
+    assert theirs.right_motor == pytest.approx({"angle": -ours.right_rad, "speed": -3.6 * ours.right_m_s})
+    assert theirs.left_motor == pytest.approx({"angle": ours.left_rad, "speed": 3.6 * ours.left_m_s})
+
+
+@pytest.mark.parametrize(
+    ("right", "left", "speed_m_s", "left_rad_s"),
+    [(-450, 450, 0.5, 0), (225, -225, -0.25, 0), (-225, -225, 0, 0.5 / 0.496)],
+)
+def test_driving_forward_the_right_wheel_counts_down_and_the_left_up(right, left, speed_m_s, left_rad_s):
+    """Words as they are on the wire, without the emulator. The signs are those of the makers' ROS driver."""
+
+    def state(seconds):
+        angles = (round(speed / 900 * seconds / 0.1325 * 1000) for speed in (right, left))
+        return whill_frames.frame(b"\x01" + bytes(17) + struct.pack(">4h4B", *angles, right, left, 1, 4, 0, 0))
+
+    wheels = whill.Whill(Line(state(0) + state(0.5)), Chair()).read()
+    assert (wheels.velocity.speed_m_s, wheels.velocity.left_rad_s) == pytest.approx((speed_m_s, left_rad_s))
+    moved = wheels.odometry.position_m, wheels.odometry.heading_rad
+    assert moved == pytest.approx((speed_m_s / 2, left_rad_s / 2), abs=0.001)
+
+
+@pytest.mark.parametrize("driving", [True, False])
+def test_after_power_on_the_rider_has_the_joystick_until_the_first_command(driving):
+    with emulators.Whill() as chair, open_whill(chair.path, Chair(braking_m_s2=2), driving) as driver:
+        until(lambda: chair.rider_has_joystick)
+        driver.send(STILL)
+        until(lambda: not chair.rider_has_joystick)
 
 
 @given(st.floats(), st.floats())
@@ -182,6 +207,7 @@ def test_a_chair_that_would_be_fast_is_not_driven(monkeypatch):
         )
         with pytest.raises(GazeError, match="does not take the slow speed profile"), open_whill(chair.path, Chair()):
             pass
+        until(lambda: chair.rider_has_joystick)
         assert not chair.sticks
 
 
@@ -199,6 +225,12 @@ def test_the_laser_is_switched_to_scip_2_read_and_put_out():
     np.testing.assert_equal(scan.ranges_m[:6], [np.nan, np.nan, np.nan, 0.02, np.nan, 1.234])
     assert np.flatnonzero(scan.no_echo).tolist() == [0]
     assert np.degrees(scan.bearings_rad[[0, 340, -1]]) == pytest.approx([-119.5, 0, 119.9], abs=0.05)
+
+
+def test_the_replies_in_the_makers_examples_pass_their_checksums():
+    lines = b"PP", b"00P", b"DMIN:20;4", b"DMAX:5600;_", b"ARES:1024;\\", b"AMIN:44;7", b"AMAX:725;o", b"AFRT:384;6"
+    (reply,) = scip.Parser().feed(b"\n".join(lines) + b"\n\n")
+    assert (reply.intact, reply.parameters["AFRT"]) == (True, "384")
 
 
 def test_a_repeated_scan_gets_no_younger():

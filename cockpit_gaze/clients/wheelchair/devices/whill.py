@@ -56,6 +56,7 @@ class Whill:
         self._write(frames.joystick(Stick(front, right)))
 
     def start(self, driving: bool) -> None:
+        """A chair may ignore its own joystick after the power-on command, so that is handed back."""
         self._ask(frames.POWER_ON, bytes([frames.POWERED]))
         if driving:
             limits = bytes(
@@ -68,6 +69,7 @@ class Whill:
                 "does not take the slow speed profile",
             )
         self._ask(frames.start_data(frames.STATE_SET, STATE_EVERY_MS), bytes([frames.STATE_SET]))
+        self._hand_back()
 
     def finish(self) -> None:
         """Holds the chair still until it has braked and the rider has let go, and then gives them the joystick."""
@@ -75,7 +77,7 @@ class Whill:
             with suppress(GazeError):
                 self._hold()
         finally:
-            self._hand_back()
+            self._hand_back(frames.STOP_DATA)
 
     def _hold(self) -> None:
         """A joystick that is handed back while pushed would set off at the chair's own speed, unguarded."""
@@ -87,11 +89,11 @@ class Whill:
             if now_s() >= braked_s and (let_go or now_s() >= until_s):
                 return
 
-    def _hand_back(self) -> None:
+    def _hand_back(self, *then: bytes) -> None:
         until_s = now_s() + HAND_BACK_S
         while True:
             try:
-                for frame in (*[frames.HAND_BACK] * HAND_BACKS, frames.STOP_DATA):
+                for frame in (*[frames.HAND_BACK] * HAND_BACKS, *then):
                     self._write(frame)
                 return
             except GazeError as error:
@@ -128,8 +130,8 @@ class Whill:
 def open_whill(path: str, chair: Chair, driving: bool = True) -> Iterator[Whill]:
     with Port(path, "chair", baudrate=38400, stopbits=2) as port:
         whill = Whill(port, chair)
-        whill.start(driving)
         try:
+            whill.start(driving)
             yield whill
         finally:
             whill.finish()

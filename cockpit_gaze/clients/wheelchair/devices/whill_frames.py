@@ -42,7 +42,7 @@ def speed_profile(limits: bytes) -> bytes:
 
 @dataclass(frozen=True)
 class State:
-    """Both wheels count forward as positive; on the wire, the left one is mirrored."""
+    """Both wheels count forward as positive; on the wire, the right one's angle and speed are negated."""
 
     stick: Stick
     left_rad: float
@@ -56,8 +56,8 @@ class State:
     def of(cls, payload: bytes) -> Self:
         front, side, right, left, right_speed, left_speed, power, error = _STATE.unpack(payload)
         stick = Stick(clamped(front / 100, 1), clamped(side / 100, 1))
-        speeds_m_s = -left_speed * _SPEED_M_S, right_speed * _SPEED_M_S
-        return cls(stick, -left / 1000, right / 1000, *speeds_m_s, power == 1, error)
+        speeds_m_s = left_speed * _SPEED_M_S, -right_speed * _SPEED_M_S
+        return cls(stick, left / 1000, -right / 1000, *speeds_m_s, power == 1, error)
 
 
 class Parser:
