@@ -1,13 +1,19 @@
 """Reads text within a limit, writes files whole or not at all, and keeps personal ones private."""
 
+import errno
 import io
 import os
+import secrets
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cockpit_gaze.errors import GazeError
+
+NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+OPEN_FILES = Path("/proc/self/fd")
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -21,30 +27,68 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise GazeError(f"{path}: is not UTF-8 text; save it as UTF-8") from error
 
 
+def check_is_file(path: Path) -> None:
+    """A path that does not exist yet passes."""
+    if path.exists() and not path.is_file():
+        raise GazeError(f"{path}: is a folder or a device; name a file to write")
+
+
+@contextmanager
+def naming_write_errors(path: Path) -> Iterator[None]:
+    """The system's error for a full disk names no file, so this adds the one that the block writes."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        raise GazeError(f"{path}: cannot be written: {os.strerror(error.errno)}") from error
+
+
 @contextmanager
 def replacing(path: Path, private: bool = False) -> Iterator[Path]:
     """A scratch file that takes the place of `path` if the block ends well, and vanishes otherwise.
 
-    Only its owner can read a private one, as suits faces and gaze.
+    Only its owner can read a private one, as suits faces and gaze. Where the system allows, a private scratch file has
+    no name until it is whole, so that even a kill leaves nothing. Tell its writer the format: no suffix does.
     """
-    if path.exists() and not path.is_file():
-        raise GazeError(f"{path}: is a folder or a device; name a file to write")
-    path = path.resolve()  # so that a link stays a link
-    scratch = path.with_name(f".{path.name}.{os.getpid()}{path.suffix}")
+    check_is_file(path)
+    if path.parent == OPEN_FILES:  # already a scratch file
+        yield path
+        return
+    target = path.resolve()  # so that a link stays a link
+    # It is in plain sight, but no listing of numbered files, rides or profiles takes it for one of them.
+    named = target.with_name(f"partial-{secrets.token_hex(4)}-{target.name}" + (".tmp" if private else ""))
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        scratch.touch(0o600 if private else 0o666)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        unnamed = _open_unnamed(target.parent) if private else None
+        if unnamed is None:
+            named.touch(0o600 if private else 0o666)
     except OSError as error:
         raise GazeError(f"{path}: cannot be written: {error.strerror}") from error
     try:
-        yield scratch
+        with naming_write_errors(path):
+            yield named if unnamed is None else OPEN_FILES / str(unnamed)
+            if unnamed is not None:
+                # Only with a descriptor does Python call linkat, which can follow the path to the open file.
+                os.link(OPEN_FILES / str(unnamed), named, src_dir_fd=unnamed)
     except BaseException:
-        scratch.unlink(missing_ok=True)
+        named.unlink(missing_ok=True)
         raise
+    finally:
+        if unnamed is not None:
+            os.close(unnamed)
     try:
-        scratch.replace(path)
+        named.replace(target)
     except OSError as error:
-        raise GazeError(f"{path}: cannot be replaced ({error.strerror}); the result is in {scratch.name}") from error
+        raise GazeError(f"{path}: cannot be replaced ({error.strerror}); the result is in {named.name}") from error
+
+
+def _open_unnamed(folder: Path) -> int | None:
+    """The descriptor of a private file without a name. Only Linux has them, and not on every file system."""
+    if sys.platform == "linux" and OPEN_FILES.is_dir():
+        with suppress(OSError):
+            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o600)
+    return None
 
 
 @contextmanager
@@ -53,7 +97,8 @@ def filling(folder: Path) -> Iterator[None]:
     if (existed := folder.exists()) and (not folder.is_dir() or any(folder.iterdir())):
         raise GazeError(f"{folder}: is not an empty folder; remove it, or pass another --out")
     try:
-        yield
+        with naming_write_errors(folder):
+            yield
     except BaseException:
         for path in list(folder.iterdir()) if existed else [folder]:
             if path.is_dir():

@@ -29,7 +29,8 @@ class Recording:
         self.folder, self.rig = folder, Rig.load(folder / "rig.toml")
         self._footage = {camera.name: open_footage(folder, camera) for camera in self.rig.cameras}
         table = folder / "frames.csv"
-        self.paths = [folder / "rig.toml", table, *(footage.path for footage in self._footage.values())]
+        self.paths = [folder / name for name in ("rig.toml", "frames.csv", "targets.csv")]  # which no output may take
+        self.paths += [footage.path for footage in self._footage.values()]
         self._schedules = _listed(table, self._footage) if table.exists() else _in_step(folder, self._footage)
         self.frames: Sequence[int] = sorted(set().union(*self._schedules.values()))
         if not self.frames:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from cockpit_gaze.cli.options import OverwriteOption
 from cockpit_gaze.errors import GazeError
 
 Format = StrEnum("Format", ["csv", "parquet", "bids"])
@@ -15,7 +16,7 @@ def export(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A recording from `serve --record`.")],
     out: Annotated[Path, typer.Option(metavar="PATH", help="The file to write, or the BIDS data set's folder.")],
     kind: Annotated[Format, typer.Option("--format", help="What to write.")] = Format.csv,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier export.")] = False,
+    overwrite: OverwriteOption = False,
     subject: Annotated[str, typer.Option(metavar="LABEL", help="For BIDS.")] = "01",
     task: Annotated[str, typer.Option(metavar="LABEL", help="For BIDS.")] = "cockpit",
     screen: Annotated[
@@ -28,8 +29,6 @@ def export(
     from cockpit_gaze.recorder import RecordedLog
 
     recorded = RecordedLog(folder)
-    if out.exists() and recorded.holds(out):
-        raise GazeError(f"{out}: is part of the recording, and would be lost; choose another --out")
     if kind is Format.bids:
         written = export_bids(recorded, out, Run(subject, task, screen), overwrite)
     elif screen is not None:

@@ -20,6 +20,7 @@ ProfileOption = Annotated[
 ModelOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Your own model, from `train`.", show_default=False)
 ]
+OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace a file that cannot be made again.")]
 PeopleArgument = Annotated[
     list[Path], typer.Argument(help="For each person: a recording with a targets.csv, or a folder of such recordings.")
 ]

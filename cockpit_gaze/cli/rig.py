@@ -8,6 +8,7 @@ import typer
 
 from cockpit_gaze.cli.questions import DEGREES, MICROMETRES, Question, answers, device, option, picture_size, quantity
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.outputs import Kind, check_outputs
 
 app = typer.Typer(help="Describe a cockpit or a laptop.", no_args_is_help=True)
 
@@ -77,6 +78,7 @@ def init(
     """Write a first rig from tape measurements, and ask for those that are missing. Lengths may end in cm or in."""
     from cockpit_gaze.rig.saving import save_new
 
+    check_outputs([(out, Kind.RIG)], overwrite=True)  # an earlier rig is kept under another name
     which = Question("A laptop with its webcam, or a cockpit with three screens? (laptop/cockpit)", _layout)
     chosen = answers({"layout": which}, {"layout": layout})["layout"]
     given = {name: text for name, text in context.params.items() if text is not None and name not in ("layout", "out")}

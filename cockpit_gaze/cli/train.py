@@ -5,14 +5,15 @@ from typing import Annotated
 
 import typer
 
-from cockpit_gaze.cli.options import PeopleArgument
+from cockpit_gaze.cli.options import OverwriteOption, PeopleArgument
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.outputs import Kind, check_outputs
 from cockpit_gaze.training.recipe import EPOCHS, Heads, Preset, Recipe, Split, Variant
 
 
 def train(
     people: PeopleArgument,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The ONNX model to write; it must not exist.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The ONNX model to write.")],
     heads: Annotated[Heads, typer.Option(help="Give a direction, or directly a screen and a point.")] = Heads.DIRECTION,
     variant: Annotated[Variant, typer.Option(help="Both branches, or one.")] = Variant.HYBRID,
     preset: Annotated[
@@ -22,10 +23,10 @@ def train(
     p: Annotated[float, typer.Option("--p", min=1, max=10, help="The order of the Minkowski loss.")] = 4.0,
     epochs: Annotated[float | None, typer.Option(min=0.01, max=1e5, help="Default: the preset's.")] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32, help="Of the split and the training.")] = 0,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Train the hybrid on your own recordings. Run it again to resume."""
-    if out.exists():
-        raise GazeError(f"{out}: exists already; choose another --out")
+    check_outputs([(out, Kind.NETWORK)], overwrite=overwrite)
     try:
         from cockpit_gaze.training.lab import train_model
     except ImportError as error:

@@ -1,26 +1,18 @@
 """Where an export goes: private files, which appear together when all are whole."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import replacing
+from cockpit_gaze.outputs import Kind, check_outputs
+from cockpit_gaze.recorder import RecordedLog
 
 
 @contextmanager
-def writing(paths: Sequence[Path], overwrite: bool) -> Iterator[list[Path]]:
-    """A scratch file for each path."""
-    for path in paths:
-        if path.exists() and not overwrite:
-            raise GazeError(f"{path}: exists already; choose another --out, or pass --overwrite")
+def writing(recorded: RecordedLog, outputs: Mapping[Path, Kind], overwrite: bool) -> Iterator[list[Path]]:
+    """A scratch file for each output."""
+    check_outputs(outputs.items(), recorded.paths(), overwrite)
     with ExitStack() as stack:
-        scratches = [stack.enter_context(replacing(path, private=True)) for path in paths]
-        try:
-            yield scratches
-        except OSError as error:
-            raise GazeError(f"{paths[0]}: cannot be written: {error.strerror}") from error
-
-
-def with_markers(path: Path) -> list[Path]:
-    return [path, path.with_name(f"{path.stem}.markers{path.suffix}")]
+        # The first output is entered last, so that it is the one that a full disk's message names.
+        yield [stack.enter_context(replacing(path, private=True)) for path in reversed(list(outputs))][::-1]

@@ -17,6 +17,7 @@ from cockpit_gaze.api.wire import present
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.export.destination import writing
 from cockpit_gaze.files import make_private_folder
+from cockpit_gaze.outputs import Kind
 from cockpit_gaze.recorder import RecordedLog
 from cockpit_gaze.rig import Rig, Screen
 from cockpit_gaze.rig.geometry import cross, unit
@@ -48,7 +49,7 @@ def export_bids(recorded: RecordedLog, root: Path, run: Run, overwrite: bool) ->
     if root.exists() and not root.is_dir():
         raise GazeError(f"{root}: is a file, but a BIDS data set is a folder; choose another --out")
     make_private_folder(root, exist_ok=True)
-    with writing(paths, overwrite) as (physio, physio_json, events, events_json):
+    with writing(recorded, dict.fromkeys(paths, Kind.BIDS), overwrite) as (physio, physio_json, events, events_json):
         # gzip's header would otherwise hold the scratch file's name and the time of the export.
         with (
             physio.open("wb") as raw,

@@ -8,7 +8,8 @@ from typing import Any
 import pyarrow
 import pyarrow.parquet
 
-from cockpit_gaze.export.destination import with_markers, writing
+from cockpit_gaze.export.destination import writing
+from cockpit_gaze.outputs import Kind, markers_beside
 from cockpit_gaze.recorder import RecordedLog
 from cockpit_gaze.tracking.table import COLUMNS, FORMAT_VERSION, row_of
 
@@ -16,7 +17,8 @@ ROWS_PER_GROUP = 20_000
 
 
 def export_parquet(recorded: RecordedLog, out: Path, overwrite: bool) -> list[Path]:
-    with writing(paths := with_markers(out), overwrite) as (samples, markers):
+    paths = [out, markers_beside(out)]
+    with writing(recorded, dict.fromkeys(paths, Kind.PARQUET), overwrite) as (samples, markers):
         _write((row_of(each) | _times(each.time_ns) for each in recorded.samples()), (*COLUMNS, "time_ns"), samples)
         _write(
             (

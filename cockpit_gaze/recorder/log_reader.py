@@ -12,7 +12,6 @@ from mcap.stream_reader import StreamReader
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import is_among
 from cockpit_gaze.recorder.log_writer import FILE_NAME, FORMAT_VERSION, METADATA, TOPICS
 from cockpit_gaze.rig import Rig
 
@@ -47,10 +46,10 @@ class RecordedLog:
         if (version := self.metadata.get("format_version")) != FORMAT_VERSION:
             raise GazeError(f"{self._path}: has format version {version}, which needs a later cockpit-gaze")
 
-    def holds(self, path: Path) -> bool:
-        """Whether that is one of the files which the recorder wrote."""
+    def paths(self) -> list[Path]:
+        """The files and folders that the recorder writes."""
         names = FILE_NAME, "rig.toml", "frames.csv", "targets.csv", *(camera.name for camera in self.rig().cameras)
-        return is_among(path, (self.folder / name for name in names))
+        return [self.folder / name for name in names]
 
     def rig(self) -> Rig:
         return Rig.load(self.folder / "rig.toml")

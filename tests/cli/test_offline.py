@@ -74,7 +74,7 @@ FAULTS = {
 def test_bad_input_gives_one_line_and_leaves_the_old_output(command, tmp_path, cause):
     FAULTS[cause](folder := copy_stills(tmp_path / "r"))
     (out := tmp_path / "gaze.csv").write_text("yesterday")
-    result = command("track", folder, "--out", out)
+    result = command("track", folder, "--out", out, "--overwrite")
     assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
     assert cause in result.stderr
     assert (out.read_text(), sorted(tmp_path.iterdir())) == ("yesterday", [out, folder])

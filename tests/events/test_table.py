@@ -26,7 +26,7 @@ def table(first_ns=0, decimals=9):
 
 def run(folder, text):
     (folder / "gaze.csv").write_text(text)
-    events(folder / "gaze.csv", folder / "events.csv")
+    events(folder / "gaze.csv", folder / "events.csv", overwrite=True)
     return list(csv.DictReader((folder / "events.csv").read_text().splitlines()))
 
 
@@ -90,6 +90,6 @@ def test_a_bad_file_is_explained_and_leaves_the_old_output(tmp_path, text, messa
 def test_the_input_is_never_overwritten(tmp_path):
     (gaze := tmp_path / "gaze.csv").write_text(table())
     (tmp_path / "folder").mkdir()
-    with pytest.raises(GazeError, match="is the input"):
+    with pytest.raises(GazeError, match="is one of the inputs"):
         events(gaze, tmp_path / "folder/../gaze.csv")
     assert gaze.read_text() == table()

@@ -131,7 +131,7 @@ def test_an_export_is_private_and_replaced_only_when_asked(folder, tmp_path, kin
 def test_bad_arguments_are_named(folder, tmp_path):
     for arguments, cause in (
         ((tmp_path, "--out", tmp_path / "x"), r"holds no samples\.mcap"),
-        ((folder, "--out", folder / "samples.mcap", "--overwrite"), "is part of the recording"),
+        ((folder, "--out", folder / "samples.mcap", "--overwrite"), "is one of the inputs"),
         ((folder, "--out", tmp_path, "--format", "bids", "--subject", "../x"), "only letters and digits"),
         ((folder, "--out", __file__, "--format", "bids"), "a BIDS data set is a folder"),
         ((folder, "--out", tmp_path, "--format", "bids", "--screen", 4), "the rig has 1, 2, 3"),
