@@ -24,6 +24,7 @@ class FrameSet:
     dropped_before: int = 0  # live frame sets that this one replaced before they were tracked; `number` counts them
     times_ns: Mapping[str, int] = field(default_factory=dict)  # of each picture's exposure, where that is known
     faults: Mapping[str, str] = field(default_factory=dict)  # why a camera gave no picture, as "word: cause"
+    live: bool = False  # every camera is a real one that shows the present, and none plays a file
 
     @property
     def skew_ns(self) -> int | None:

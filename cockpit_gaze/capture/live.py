@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Generator
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 
 from cockpit_gaze.capture.bandwidth import loads
@@ -25,6 +26,13 @@ def live_frame_sets(rig: Rig) -> Generator[FrameSet]:
     """
     with closing(Handover(_captured(rig), newest_only=True)) as newest:
         yield from newest
+
+
+def is_live(camera: Camera) -> bool:
+    """Whether its source is a device. OpenCV also opens videos, pipes and numbered pictures as if they were webcams."""
+    if isinstance(camera.source, WebcamSource):
+        return isinstance(camera.source.device, int) or camera.source.device.is_char_device()
+    return isinstance(camera.source, BaslerSource) and camera.source.transport != "emulator"
 
 
 def triggers_for(rig: Rig) -> Triggers:
@@ -72,11 +80,12 @@ def _paced(rig: Rig, inbox: Inbox, triggers: Triggers) -> Generator[FrameSet]:
     # Cameras that were triggered again before all had answered could settle on alternate triggers.
     in_turn = any(isinstance(each.source, BaslerSource) and each.source.trigger == "software" for each in rig.cameras)
     fault_log, due_ns, held = FaultLog(), now_ns(), False
+    live = all(map(is_live, rig.cameras))
     while True:
         if frames := inbox.take(None if held else due_ns):
             held = False
             fault_log.note(frames)
-            yield frames
+            yield replace(frames, live=live)
         else:
             triggers.fire()
             due_ns, held = max(due_ns + triggers.period_ns, now_ns() + triggers.period_ns * 3 // 4), in_turn

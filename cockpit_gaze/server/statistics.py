@@ -32,7 +32,7 @@ class Statistics:
         self._faults: Mapping[str, str] = {}
         self._recent: deque[_Counted] = deque(maxlen=WINDOW)
         self._alive_ns: int | None = None
-        self._stopped = False
+        self._stopped = self._playback = False
         self._lock = threading.Lock()
 
     def start(self, now_ns: int) -> None:
@@ -46,6 +46,7 @@ class Statistics:
     ) -> None:
         with self._lock:
             self.samples += 1
+            self._playback |= not frames.live
             self.dropped_frame_sets += frames.dropped_before
             self._delivering, self._faults = set(frames.images), frames.faults
             self._missed.update(name for name in self._cameras if name not in frames.images)
@@ -67,6 +68,7 @@ class Statistics:
             message = pb.GetStatusResponse(
                 version=self._version, state=state, samples=self.samples, dropped_frame_sets=self.dropped_frame_sets
             )
+            message.playback = self._playback
             for name in self._cameras:
                 message.cameras.add(
                     name=name,
