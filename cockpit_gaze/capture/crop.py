@@ -1,4 +1,4 @@
-"""Cut a view out of a camera's frame: undistorted, turned and free of aliasing."""
+"""Cut a view out of a camera's frame: undistorted, unmirrored, turned and free of aliasing."""
 
 import cv2
 import numpy as np
@@ -13,7 +13,7 @@ cv2.setNumThreads(1)  # crops are too small to gain from a pool, whose idle thre
 
 def crop(image: Array, camera: View, view: View) -> Array:
     """What `view`, which stands where `camera` does, sees of `image`. Outside the image it is black."""
-    turn, source, own = view.view_from_rig @ camera.view_from_rig.T, camera.matrix, view.matrix
+    turn, source, own = view.view_from_rig @ camera.view_from_rig.T, camera.raw_matrix, view.matrix
     distortion = np.array(camera.distortion) if camera.distortion else None
     step_px, stride = camera.focal_px[0] / view.focal_px[0], 1
     while step_px / stride > MAX_STEP_PX:

@@ -1,6 +1,6 @@
 """The cockpit model: its file, its frame of reference, and its cameras, screens and rays."""
 
-from cockpit_gaze.rig.area import Areas, CockpitArea, ScreenArea
+from cockpit_gaze.rig.area import CockpitArea, ScreenArea, Surfaces
 from cockpit_gaze.rig.camera import BaslerSource, Camera, WebcamSource
 from cockpit_gaze.rig.file import Rig
 from cockpit_gaze.rig.geometry import Angles, Array
@@ -9,7 +9,6 @@ from cockpit_gaze.rig.view import View
 
 __all__ = [
     "Angles",
-    "Areas",
     "Array",
     "BaslerSource",
     "Camera",
@@ -18,6 +17,7 @@ __all__ = [
     "Screen",
     "ScreenArea",
     "ScreenPoint",
+    "Surfaces",
     "View",
     "WebcamSource",
     "point_looked_at",

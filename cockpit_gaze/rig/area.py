@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Discriminator, Field, Tag
 
 from cockpit_gaze.documents import Document
 from cockpit_gaze.rig.geometry import Array
-from cockpit_gaze.rig.screen import Length, Panel, Screen, ScreenPoint
+from cockpit_gaze.rig.screen import Length, Panel, Screen, ScreenPoint, point_looked_at
 
 FLUSH_MM = 20.0  # surfaces this close behind the nearest are one with it, like a dial and its panel
 
@@ -48,13 +48,23 @@ Area = Annotated[
 ]
 
 
-class Areas:
+class Surfaces:
+    """A rig's screens and areas, each of which hides what is behind it."""
+
     def __init__(self, areas: Sequence[Area], screens: Sequence[Screen]) -> None:
         self._screens = {screen.number: screen for screen in screens}
         self._areas = sorted(areas, key=self._size_mm2)
 
-    def hit(self, origin_mm: Array, direction: Array, point: ScreenPoint | None) -> tuple[str, ...]:
-        """The names on the nearest surface, the smallest first. `point` is where the ray meets the screens."""
+    def hit(
+        self, origin_mm: Array, direction: Array, tolerance_deg: float
+    ) -> tuple[ScreenPoint | None, tuple[str, ...]]:
+        """What a ray meets on the nearest surface: a screen's pixel, and the areas' names, the smallest first.
+
+        The pixel may be on an edge that the ray misses by less than the tolerance.
+        """
+        point = point_looked_at(self._screens.values(), origin_mm, direction, tolerance_deg)
+        if not self._areas:
+            return point, ()
         screen_mm = (
             math.dist(origin_mm, self._screens[point.screen].point_mm(point.x_px, point.y_px)) if point else math.inf
         )
@@ -68,7 +78,8 @@ class Areas:
                 if 0 <= point.x_px - left < width and 0 <= point.y_px - top < height:
                     reaches_mm[area.name] = screen_mm
         limit_mm = min([screen_mm, *reaches_mm.values()]) + FLUSH_MM
-        return tuple(name for name, reach_mm in reaches_mm.items() if reach_mm <= limit_mm)
+        names = tuple(name for name, reach_mm in reaches_mm.items() if reach_mm <= limit_mm)
+        return (point if screen_mm <= limit_mm else None), names
 
     def _size_mm2(self, area: Area) -> float:
         if isinstance(area, CockpitArea):

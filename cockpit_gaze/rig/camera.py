@@ -1,5 +1,6 @@
 """A camera's calibration, and the device that its live frames come from."""
 
+import operator
 from functools import cached_property
 from typing import Annotated, Any, Self
 
@@ -16,7 +17,7 @@ __all__ = ["BaslerSource", "Camera", "WebcamSource"]
 
 MIN_DISTANCE_MM = 50.0
 MAX_ASIDE_DEG = 70.0
-GEOMETRY = {"size_px", "focal_px", "centre_px", "distortion", "position_mm", "rotation"}
+GEOMETRY = {"size_px", "focal_px", "centre_px", "distortion", "position_mm", "rotation", "mirrored"}
 Focal = Annotated[float, Field(ge=50, le=1e6)]
 
 
@@ -28,6 +29,7 @@ class Camera(Document):
     distortion: tuple[Annotated[float, Field(ge=-1000, le=1000)], ...] = ()
     position_mm: Vector
     rotation: Vector
+    mirrored: bool = Field(default=False, exclude_if=operator.not_)  # the rest describes the picture flipped back
     source: Annotated[BaslerSource | WebcamSource, Field(discriminator="kind")] | None = None
 
     @field_validator("name")
@@ -84,4 +86,5 @@ class Camera(Document):
     def view(self) -> View:
         focal, centre, position = np.array(self.focal_px), np.array(self.centre_px), np.array(self.position_mm)
         distortion = self.distortion if any(self.distortion) else ()
-        return View(self.size_px, focal, centre, position, rotation_of_vector(np.array(self.rotation)), distortion)
+        rotation = rotation_of_vector(np.array(self.rotation))
+        return View(self.size_px, focal, centre, position, rotation, distortion, self.mirrored)

@@ -11,7 +11,7 @@ from cockpit_gaze.rig.geometry import UP, Array, cross, unit
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A camera in OpenCV's convention. `project` and `rays` are those of its undistorted picture."""
+    """A camera in OpenCV's convention. `project` and `rays` are those of its undistorted, unmirrored picture."""
 
     size_px: tuple[int, int]
     focal_px: Array
@@ -19,6 +19,7 @@ class View:
     position_mm: Array
     view_from_rig: Array
     distortion: tuple[float, ...] = ()
+    mirrored: bool = False  # the camera swaps left and right in the pictures that it gives
 
     @classmethod
     def aimed(
@@ -43,6 +44,18 @@ class View:
     def matrix(self) -> Array:
         (fx, fy), (cx, cy) = self.focal_px, self.centre_px
         return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
+
+    @property
+    def raw_matrix(self) -> Array:
+        """Into the pixels of the pictures as the camera gives them."""
+        return (
+            np.array([[-1, 0, self.size_px[0] - 1], [0, 1, 0], [0, 0, 1]]) @ self.matrix
+            if self.mirrored
+            else self.matrix
+        )
+
+    def unmirrored(self, image: Array) -> Array:
+        return np.ascontiguousarray(image[:, ::-1]) if self.mirrored else image
 
     def to_view_mm(self, points_mm: Array) -> Array:
         points: Array = (points_mm - self.position_mm) @ self.view_from_rig.T

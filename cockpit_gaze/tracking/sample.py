@@ -15,6 +15,7 @@ class Ray:
 
     direction: Array
     point: ScreenPoint | None
+    areas: tuple[str, ...]  # those that it hits, the smallest first
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +35,14 @@ class Sample:
     gaze: Gaze | None = None
     eye_opening_mm: float | None = None
     pupil_diameter_mm: float | None = None
-    areas: tuple[str, ...] = ()  # those that the unfiltered gaze hits, the smallest first
     head_areas: tuple[str, ...] = ()  # those that the head points at
     filtered: Ray | None = None
     events: tuple[Event, ...] = ()  # those that this sample made final
     warnings: tuple[TrackerWarning, ...] = ()
+
+    @property
+    def areas(self) -> tuple[str, ...]:
+        return self.gaze.areas if self.gaze else ()
 
     @property
     def camera(self) -> str | None:

@@ -22,8 +22,8 @@ COLUMNS = (
     "camera", "head_yaw_deg", "head_pitch_deg", "head_roll_deg", "eye_x_mm", "eye_y_mm", "eye_z_mm",
     "eye_in_head_yaw_deg", "eye_in_head_pitch_deg", "eye_opening_mm", "pupil_diameter_mm", "method", "areas",
     "head_areas",
-    "filtered_yaw_deg", "filtered_pitch_deg", "filtered_screen", "filtered_x_px", "filtered_y_px", "format_version",
-    "warnings",
+    "filtered_yaw_deg", "filtered_pitch_deg", "filtered_screen", "filtered_x_px", "filtered_y_px",
+    "warnings", "format_version",
 )
 _PREFIXES = {
     "point": "", "gaze": "gaze_", "head": "head_", "eye_position": "eye_", "eye_in_head": "eye_in_head_",

@@ -13,7 +13,7 @@ from cockpit_gaze.gazenet.rays import RayFinder
 from cockpit_gaze.landmarks import Head, HeadTracker
 from cockpit_gaze.landmarks.head import Sighting
 from cockpit_gaze.networks.overlap import overlapped
-from cockpit_gaze.rig import Areas, Rig, point_looked_at
+from cockpit_gaze.rig import Rig, Surfaces
 from cockpit_gaze.tracking.bridge import Bridge
 from cockpit_gaze.tracking.fusion import AVERAGE_EYES, Estimate, from_glints, from_readings, fused
 from cockpit_gaze.tracking.profile import Profile
@@ -36,7 +36,7 @@ class Tracker:
         self.gazenet = gazenet or Gazenet()
         eyes = profile.glints.eyes if profile and profile.glints else AVERAGE_EYES
         self._rays = RayFinder(rig.lamps, eyes) if rig.lamps_mm else None
-        self._areas = Areas(rig.areas, rig.screens)
+        self._surfaces = Surfaces(rig.areas, rig.screens)
         self._bridge: Bridge | None = None
         self._wanted_two = False  # views, in the last frame set
         self._filter, self._events = GazeFilter(), EventDetector()
@@ -54,8 +54,8 @@ class Tracker:
         steady = self._filter.step(frames.time_ns, gaze.direction if gaze else None)
         if steady is None or head is None or gaze is None:
             return sample
-        point = point_looked_at(self.rig.screens, head.eye_position_mm, steady, gaze.uncertainty_deg)
-        return replace(sample, filtered=Ray(steady, point))
+        hit = self._surfaces.hit(head.eye_position_mm, steady, gaze.uncertainty_deg)
+        return replace(sample, filtered=Ray(steady, *hit))
 
     def _measure(self, frames: FrameSet) -> Sample:
         head = self._heads.follow(frames)
@@ -102,8 +102,8 @@ class Tracker:
                 self._bridge = Bridge.built(self._bridge, frames.time_ns, first.sighting.camera.name, rough, best)
             elif self._bridge:
                 best = self._bridge.carried(frames.time_ns, clear, correction, best)
-        point = point_looked_at(self.rig.screens, head.eye_position_mm, best.direction, best.uncertainty_deg)
-        return Gaze(best.direction, point, best.uncertainty_deg, best.method, tuple(clear), rays)
+        point, areas = self._surfaces.hit(head.eye_position_mm, best.direction, best.uncertainty_deg)
+        return Gaze(best.direction, point, areas, best.uncertainty_deg, best.method, tuple(clear), rays)
 
     def _refined(
         self, frames: FrameSet, head: Head, reading: Reading, rough: Estimate
@@ -120,10 +120,8 @@ class Tracker:
     def _with_areas(self, sample: Sample) -> Sample:
         if sample.head is None or not self.rig.areas:
             return sample
-        origin_mm, facing, gaze = sample.head.eye_position_mm, -sample.head.rig_from_head[:, 2], sample.gaze
-        head_areas = self._areas.hit(origin_mm, facing, point_looked_at(self.rig.screens, origin_mm, facing, 0))
-        areas = self._areas.hit(origin_mm, gaze.direction, gaze.point) if gaze else ()
-        return replace(sample, areas=areas, head_areas=head_areas)
+        _, head_areas = self._surfaces.hit(sample.head.eye_position_mm, -sample.head.rig_from_head[:, 2], 0)
+        return replace(sample, head_areas=head_areas)
 
     def _report_dispute(self, *cameras: str) -> None:
         if frozenset(cameras) not in self._disputes:

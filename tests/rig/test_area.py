@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.rig import Areas, Rig, point_looked_at
+from cockpit_gaze.rig import Rig, Surfaces
 from cockpit_gaze.rig.geometry import unit
 from cockpit_gaze.tracking import Tracker
 from tests.recordings import EXAMPLES
@@ -42,8 +42,18 @@ def rig_with(tmp_path, more):
 def test_a_ray_hits_the_nearest_surfaces_areas_the_smallest_first(tmp_path, target, names):
     rig, origin_mm = rig_with(tmp_path, MORE), np.array([10.0, -5.0, 20.0])
     direction = unit((target if isinstance(target, list) else rig.screen(target[0]).point_mm(*target[1:])) - origin_mm)
-    point = point_looked_at(rig.screens, origin_mm, direction, 0)
-    assert Areas(rig.areas, rig.screens).hit(origin_mm, direction, point) == names
+    point, hit = Surfaces(rig.areas, rig.screens).hit(origin_mm, direction, 0)
+    assert (point and point.screen, hit) == (None if isinstance(target, list) else target[0], names)
+
+
+@pytest.mark.parametrize(("z_mm", "hidden"), [(-400.0, True), (-690.0, False)])
+def test_a_kneeboard_hides_the_screen_behind_it_but_a_label_on_the_glass_does_not(tmp_path, flight, z_mm, hidden):
+    corners = {"top_left_mm": [-270.0, 150.0], "top_right_mm": [270.0, 150.0], "bottom_left_mm": [-270.0, -250.0]}
+    board = '[[areas]]\nname = "board"\n' + "".join(f"{key} = {[*each, z_mm]}\n" for key, each in corners.items())
+    *_, sample = map(Tracker(rig_with(tmp_path, board)).track, flight[-3:])
+    assert "board" in sample.areas
+    screens = [ray.point and ray.point.screen for ray in (sample.gaze, sample.filtered)]
+    assert screens == [None if hidden else 2] * 2
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,8 @@ class BoardViews:
         self._before: tuple[Moment, int | None] = {}, None
 
     def found(self, images: Mapping[str, Array]) -> Moment:
-        return {name: corners for name, image in images.items() if (corners := self._finders[name].find(image))}
+        pictures = {name: self.coverage[name].camera.view.unmirrored(image) for name, image in images.items()}
+        return {name: corners for name, image in pictures.items() if (corners := self._finders[name].find(image))}
 
     def look(self, frames: FrameSet) -> None:
         self.take(self.found(frames.images), frames.time_ns, frames.skew_ns)

@@ -42,6 +42,7 @@ class MirrorViews:
 
     def add(self, camera: Camera, image: Array) -> bool:
         """Says whether the picture shows the board."""
+        image = camera.view.unmirrored(image)
         corners = self._finder.find(image)
         if corners and corners.is_new((each.corners for each in self.views if each.camera is camera.view), camera.view):
             self.views.append(MirrorView(camera.view, corners, bright_spots(image, corners, self._target.board)))
