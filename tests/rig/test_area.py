@@ -46,7 +46,7 @@ def test_a_ray_hits_the_nearest_surfaces_areas_the_smallest_first(tmp_path, targ
     assert (point and point.screen, hit) == (None if isinstance(target, list) else target[0], names)
 
 
-@pytest.mark.parametrize(("z_mm", "hidden"), [(-400.0, True), (-690.0, False)])
+@pytest.mark.parametrize(("z_mm", "hidden"), [(-400.0, True), (-710.0, False)])
 def test_a_kneeboard_hides_the_screen_behind_it_but_a_label_on_the_glass_does_not(tmp_path, flight, z_mm, hidden):
     corners = {"top_left_mm": [-270.0, 150.0], "top_right_mm": [270.0, 150.0], "bottom_left_mm": [-270.0, -250.0]}
     board = '[[areas]]\nname = "board"\n' + "".join(f"{key} = {[*each, z_mm]}\n" for key, each in corners.items())
