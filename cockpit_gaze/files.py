@@ -6,7 +6,7 @@ import os
 import secrets
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -25,6 +25,11 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise GazeError(f"{path}: cannot be read: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise GazeError(f"{path}: is not UTF-8 text; save it as UTF-8") from error
+
+
+def listed(folder: Path, suffixes: Container[str]) -> list[Path]:
+    """A folder's files with these suffixes in any letter case, but no hidden ones, such as the `._` twins of macOS."""
+    return sorted(path for path in folder.iterdir() if path.suffix.lower() in suffixes and path.name[0] != ".")
 
 
 def check_is_file(path: Path) -> None:

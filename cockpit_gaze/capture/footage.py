@@ -1,53 +1,74 @@
 """One camera's stored pictures: a folder of images, or a video."""
 
-import re
+import math
+from functools import cached_property
 from pathlib import Path
 
+import cv2
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
+from cockpit_gaze.capture import sequence
 from cockpit_gaze.capture.feed import check_size
 from cockpit_gaze.capture.video import Video
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import listed
 from cockpit_gaze.rig import Array, Camera
 
-IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+TIFF_SUFFIXES = {".tif", ".tiff"}
+IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".webp", *TIFF_SUFFIXES}
 VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"}
+SURVEYED_PICTURES = 32  # evenly spread, to find a folder's bit depth
+FLOAT_OVERSHOOT = 1.5  # a filter can leave floating-point values above white
+UPRIGHT = {  # by EXIF orientation
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 class ImageFolder:
-    frame_rate_hz = None
-
     def __init__(self, path: Path, camera: Camera) -> None:
         self.path, self._camera = path, camera
-        images = (file for file in path.iterdir() if file.suffix.lower() in IMAGE_SUFFIXES and file.name[0] != ".")
-        self._files = sorted(images, key=_natural_order)
+        self._files = sequence.in_order(listed(path, IMAGE_SUFFIXES))
         self.count = len(self._files)
 
     @property
     def gaps(self) -> set[int] | None:
-        """The places at which the files' numbers skip. None if the names do not count frames."""
-        numbers = [int(found[-1]) for file in self._files if (found := re.findall(r"\d+", file.stem))]
-        steps = np.diff(numbers)
-        if len(numbers) < self.count or 2 * (steps == 1).sum() <= len(steps):
-            return None
-        return set((np.flatnonzero(steps != 1) + 1).tolist())
+        return sequence.gaps(self._files)
 
     def picture(self, index: int) -> Array:
-        file = self._files[index]
-        try:
-            with Image.open(file) as image:
-                check_size(image.size, self._camera, file)
-                if image.mode.startswith("I"):  # 10, 12 or 16 bits
-                    deep = np.asarray(image)
-                    return np.asarray(deep >> max(int(deep.max()).bit_length() - 8, 0), np.uint8)
-                image.draft("L", None)
-                return np.asarray(image if image.mode == "L" else image.convert("L"))
-        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-            raise GazeError(f"{file}: is not a readable image; it may be damaged or cut short") from error
+        """In 8-bit grey."""
+        levels = self._levels(self._files[index])
+        if levels.dtype == np.uint8:
+            return levels
+        return np.asarray(np.clip(levels * np.float32(256 / self._full_scale), 0, 255), np.uint8)
 
     def close(self) -> None:
         pass
+
+    @cached_property
+    def _full_scale(self) -> float:
+        """One for the folder, so that brightness cannot jump. Files do not say how many of their bits a camera uses."""
+        surveyed = map(self._levels, self._files[:: math.ceil(self.count / SURVEYED_PICTURES)])
+        peak = max(each.max() / (FLOAT_OVERSHOOT if each.dtype.kind == "f" else 1) for each in surveyed)
+        if 0 < peak < 1:
+            return 1.0
+        bits = max(int(peak).bit_length(), 8)
+        return float(2 ** (bits + bits % 2))  # cameras give 8, 10, 12, 14 or 16 bits
+
+    def _levels(self, file: Path) -> Array:
+        """In grey, at the file's own depth."""
+        try:
+            levels = _tiff(file) if file.suffix.lower() in TIFF_SUFFIXES else _photo(file, self._camera)
+        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError, cv2.error) as error:
+            raise GazeError(f"{file}: is not a readable image; it may be damaged or cut short") from error
+        check_size((levels.shape[1], levels.shape[0]), self._camera, file)
+        return levels
 
 
 def open_footage(folder: Path, camera: Camera) -> ImageFolder | Video:
@@ -63,6 +84,21 @@ def open_footage(folder: Path, camera: Camera) -> ImageFolder | Video:
     return ImageFolder(found[0], camera) if found[0].is_dir() else Video(found[0], camera)
 
 
-def _natural_order(path: Path) -> list[str | int]:
-    parts = re.split(r"(\d+)", path.name.casefold())
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+def _photo(file: Path, camera: Camera) -> Array:
+    """Upright, as a viewer shows it, unless only the stored size is the camera's: that rig describes the sensor."""
+    with Image.open(file) as image:
+        image.draft("L", None)
+        grey = image if image.mode == "L" or image.mode.startswith("I") else image.convert("L")
+        turn = UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+        upright = grey if turn is None else grey.transpose(turn)
+        return np.asarray(grey if grey.size == camera.size_px != upright.size else upright)
+
+
+def _tiff(file: Path) -> Array:
+    """OpenCV reads these, since Pillow has neither 64-bit nor coloured floating-point pictures."""
+    levels = cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+    if levels is None:
+        raise ValueError("OpenCV cannot decode it")
+    if levels.dtype.kind == "f":
+        levels = np.nan_to_num(levels.astype(np.float32), posinf=0, neginf=0)
+    return levels if levels.ndim == 2 else cv2.cvtColor(levels, cv2.COLOR_BGR2GRAY)

@@ -1,5 +1,6 @@
 """Plays a recording as if its cameras were live."""
 
+import logging
 import time
 from collections.abc import Generator
 from contextlib import closing
@@ -10,19 +11,31 @@ from cockpit_gaze.capture.handover import Handover
 from cockpit_gaze.capture.recording import Recording
 
 STILL_PERIOD_NS = 1_000_000_000 // 30
+NOTABLE_LAG_NS = 1_000_000_000
+
+log = logging.getLogger(__name__)
 
 
 def played(recording: Recording, loop: bool) -> Generator[FrameSet]:
-    """Frame sets at the recording's pace, timed by the host's clock. A slow reader delays them; none is skipped."""
-    due_ns = now_ns()
+    """Frame sets at the recording's pace. Each pass starts at the host's time, and keeps the recorded intervals.
+
+    A slow reader gets them late, but none is skipped and their times stay true, as eye events need.
+    """
+    due_ns, warned = now_ns(), False
     while True:
         before_ns = None
         with closing(Handover(recording.frame_sets())) as decoded:
             for frames in decoded:
                 timed = frames.time_ns is not None and before_ns is not None
-                step_ns = (frames.time_ns or 0) - (before_ns or 0) if timed else STILL_PERIOD_NS
-                due_ns, before_ns = max(due_ns + step_ns, now_ns()), frames.time_ns
-                time.sleep(max(due_ns - now_ns(), 0) / 1e9)
+                if timed:
+                    due_ns += (frames.time_ns or 0) - (before_ns or 0)
+                else:
+                    due_ns = max(due_ns + STILL_PERIOD_NS, now_ns())
+                before_ns, lag_ns = frames.time_ns, now_ns() - due_ns
+                if lag_ns > NOTABLE_LAG_NS and not warned:
+                    log.info("the recording plays slower than it was recorded, so samples come after their times")
+                    warned = True
+                time.sleep(max(-lag_ns, 0) / 1e9)
                 shift_ns = due_ns - (frames.time_ns or 0)
                 times_ns = {name: time_ns + shift_ns for name, time_ns in frames.times_ns.items()}
                 last = not loop and frames.number == recording.frames[-1]

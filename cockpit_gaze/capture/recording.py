@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
+
 from cockpit_gaze.capture.feed import FrameSet, mean_ns
 from cockpit_gaze.capture.footage import ImageFolder, open_footage
 from cockpit_gaze.capture.video import Video
@@ -15,6 +17,7 @@ from cockpit_gaze.tables import read_table
 
 Schedule = dict[int, tuple[int | None, int | None]]  # by frame: the index in the footage, and the time
 MIN_PERIOD_NS, MAX_SKEW_NS = 200_000, 2_000_000_000
+MAX_RATE_RATIO, MAX_PERIODS_APART = 1.02, 0.75  # of videos without a table of times
 GAP = "missing: the recording has no picture"
 
 
@@ -79,12 +82,27 @@ def _in_step(folder: Path, footage: Mapping[str, ImageFolder | Video]) -> dict[s
             f"{folder}: only some cameras' file numbers skip before frame {min(odd)}, so the pictures would be of"
             " different moments; add a frames.csv that pairs the frames"
         )
-    rates_hz = [each.frame_rate_hz for each in footage.values() if each.frame_rate_hz]
-    if rates_hz and max(rates_hz) > 1.02 * min(rates_hz):
-        told = ", ".join(f"{rate:g} Hz" for rate in rates_hz)
-        raise GazeError(f"{folder}: the videos' frame rates differ ({told}); add a frames.csv that gives the times")
-    schedule: Schedule = {n: (n, round(n * 1e9 / rates_hz[0]) if rates_hz else None) for n in range(counts.pop())}
+    videos = [each for each in footage.values() if isinstance(each, Video)]
+    for video in videos[1:]:
+        _check_in_step(folder, videos[0], video)
+    schedule: Schedule = {n: (n, videos[0].times_ns[n] if videos else None) for n in range(counts.pop())}
     return dict.fromkeys(footage, schedule)
+
+
+def _check_in_step(folder: Path, first: Video, other: Video) -> None:
+    """Frames are paired by their number, so both must have dropped the same ones. Their clocks may drift a little."""
+    if first.count < 2:
+        return
+    spans_ns = np.maximum([first.times_ns[-1], other.times_ns[-1]], 1)
+    if spans_ns.max() > MAX_RATE_RATIO * spans_ns.min():
+        told = ", ".join(f"{1e9 * (first.count - 1) / span_ns:.4g} Hz" for span_ns in spans_ns)
+        raise GazeError(f"{folder}: the videos' frame rates differ ({told}); add a frames.csv that gives the times")
+    steps_ns = np.diff([first.times_ns, other.times_ns])
+    if (odd := np.ptp(steps_ns, axis=0) > MAX_PERIODS_APART * np.median(steps_ns)).any():
+        raise GazeError(
+            f"{folder}: the time stamps of {first.path.name} and {other.path.name} part at frame {odd.argmax() + 1},"
+            " so the pictures would be of different moments; add a frames.csv that pairs the frames"
+        )
 
 
 def _listed(path: Path, footage: Mapping[str, ImageFolder | Video]) -> dict[str, Schedule]:

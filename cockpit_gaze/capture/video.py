@@ -2,9 +2,11 @@
 
 from collections.abc import Generator
 from contextlib import suppress
+from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 
 from cockpit_gaze.capture.feed import checked
@@ -12,15 +14,19 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Camera
 
 MAX_SHORTFALL_S = 0.25
+MIN_STRETCH = 1.05  # pixels that are nearer to square than this are taken as the rig describes them
 
 
 class Video:
+    """`times_ns` has each frame's own time stamp, counted from the first frame's."""
+
     def __init__(self, path: Path, camera: Camera) -> None:
         self.path, self._camera = path, camera
         try:
-            self.count, self.frame_rate_hz = self._survey()
+            self.times_ns, self._pixel_aspect = self._survey()
         except (av.FFmpegError, IndexError) as error:
             raise GazeError(f"{path}: is not a readable video; it may be damaged or cut short") from error
+        self.count = len(self.times_ns)
         self._frames, self._index = self._decoded(), -1
 
     def picture(self, index: int) -> Array:
@@ -32,28 +38,51 @@ class Video:
             if frame is None or frame.is_corrupt:
                 raise GazeError(f"{self.path}: is damaged at about frame {self._index} of {self.count}")
         assert frame is not None
-        upright = np.rot90(frame.to_ndarray(format="gray"), round(frame.rotation / 90))
-        return checked(np.ascontiguousarray(upright), self._camera, self.path)
+        turns = round(frame.rotation / 90)
+        upright = np.ascontiguousarray(np.rot90(frame.to_ndarray(format="gray"), turns))
+        stretch = 1 / self._pixel_aspect if turns % 2 else self._pixel_aspect
+        return checked(self._stretched(upright, stretch), self._camera, self.path)
 
     def close(self) -> None:
         self._frames.close()
         self._frames, self._index = self._decoded(), -1
 
-    def _survey(self) -> tuple[int, float]:
-        """The count and the rate. A container may state no count, so this counts packets, which needs no decoding."""
+    def _stretched(self, image: Array, stretch: float) -> Array:
+        """`stretch` is a pixel's width over its height. The rig may give the size as shown, or as stored."""
+        (height, width), size_px, (across_px, down_px) = image.shape, self._camera.size_px, self._camera.focal_px
+        shown = (round(width * stretch), height), (width, round(height / stretch))
+        if size_px != (width, height):
+            is_shown = stretch != 1 and np.abs(np.subtract(shown, size_px)).max(axis=1).min() <= 2  # players round
+            return cv2.resize(image, size_px, interpolation=cv2.INTER_CUBIC) if is_shown else image
+        if _ratio(stretch) > MIN_STRETCH and _ratio(across_px / down_px) < _ratio(stretch * across_px / down_px):
+            raise GazeError(
+                f'{self.path}: has pixels that are not square, but camera "{self._camera.name}" has square ones;'
+                f" describe it in the rig as a player shows it, at {shown[0][0]}×{shown[0][1]}"
+            )
+        return image
+
+    def _survey(self) -> tuple[list[int], float]:
+        """The frames' times and the pixels' aspect ratio. The times come from packets, which needs no decoding."""
         with av.open(self.path.absolute(), metadata_errors="ignore") as container:
-            stream, count, reached_s = container.streams.video[0], 0, 0.0
+            stream, stamps, reached_s = container.streams.video[0], [], 0.0
+            is_avi = container.format.name == "avi"  # it stores only the order of decoding, and FFmpeg guesses the rest
             for packet in container.demux():
                 if packet.size and not packet.is_discard:
-                    count += packet.stream is stream
-                    ticks = (packet.pts or packet.dts or 0) + (packet.duration or 0)
-                    reached_s = max(reached_s, float(ticks * (packet.time_base or 0)))
+                    stamp = (packet.dts if is_avi or packet.pts is None else packet.pts) or 0
+                    if packet.stream is stream:
+                        stamps.append(stamp)
+                    reached_s = max(reached_s, float((stamp + (packet.duration or 0)) * (packet.time_base or 0)))
             rate_hz, stated_s = float(stream.average_rate or stream.guessed_rate or 0), (container.duration or 0) / 1e6
-            if container.format.name == "avi" and rate_hz:
+            if is_avi and len(stamps) > 1:  # a picture is shown this many packets after its own
+                for _ in range(stream.codec_context.reorder_depth):
+                    stamps = [*stamps[1:], 2 * stamps[-1] - stamps[-2]]
+            if is_avi and rate_hz:
                 stated_s = stream.frames / rate_hz  # FFmpeg shortens an AVI's duration to suit the file
+            times_ns = _times_ns(sorted(stamps), stream.time_base or Fraction(0), rate_hz)
+            pixel_aspect = float(stream.sample_aspect_ratio or 1)
         if reached_s < stated_s - MAX_SHORTFALL_S:
             raise GazeError(f"{self.path}: is cut short: it ends at {reached_s:.1f} s of {stated_s:.1f} s")
-        return count, rate_hz
+        return times_ns, pixel_aspect
 
     def _decoded(self) -> Generator[av.VideoFrame]:
         """Ends early at damage."""
@@ -62,3 +91,18 @@ class Video:
             stream.codec_context.options = {"err_detect": "explode"}
             stream.codec_context.thread_count = 1
             yield from container.decode(stream)
+
+
+def _times_ns(stamps: list[int], tick_s: Fraction, rate_hz: float) -> list[int]:
+    """Stamps that differ from an even rate only by their rounding, as to Matroska's milliseconds, are made even."""
+    times_s = np.subtract(stamps, stamps[:1]) * float(tick_s)
+    if rate_hz:
+        even_s = np.arange(len(stamps)) / rate_hz
+        if np.all(np.abs(times_s - even_s) <= min(float(tick_s), 0.25 / rate_hz)):
+            times_s = even_s
+    return [round(time_s * 1e9) for time_s in times_s.tolist()]
+
+
+def _ratio(factor: float) -> float:
+    """How far a factor is from 1, either way."""
+    return max(factor, 1 / factor)

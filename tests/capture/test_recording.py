@@ -1,10 +1,12 @@
 import shutil
+import time
 
 import cv2
 import numpy as np
 import pytest
 
 from cockpit_gaze.capture import Recording, played
+from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.capture.targets import read_targets
 from cockpit_gaze.errors import GazeError
 from tests.recordings import CAMERAS, DEMO, copy_stills, write_image
@@ -127,3 +129,20 @@ def test_looped_stills_keep_their_order_and_at_most_30_hz(folder):
     assert [frames.number for frames in frame_sets] == [0, 1, 2, 0, 1, 2, 0]
     assert all(frames.still and not frames.last for frames in frame_sets)
     assert np.diff([frames.time_ns for frames in frame_sets]).min() >= 10**9 // 30
+
+
+def test_a_copied_picture_shifts_no_frame(folder, stills):
+    shutil.copy(folder / "left/0.jpg", folder / "left/0 - Copy.jpg")
+    (folder / "frames.csv").write_text("frame,camera,time_ns,index\n0,left,0,0\n1,left,900000,1\n")
+    assert np.array_equal(next(Recording(folder).frame_sets([1])).images["left"], stills[13].images["left"])
+
+
+def test_a_slow_reader_gets_the_recorded_intervals_and_each_pass_starts_at_the_present(folder):
+    (folder / "frames.csv").write_text("frame,camera,time_ns,index\n0,left,0,0\n1,left,1000000,1\n2,left,4000000,2\n")
+    source, times_ns = played(Recording(folder), loop=True), []
+    for _ in range(3):
+        times_ns.append(next(source).time_ns)
+        time.sleep(0.03)
+    assert np.diff(times_ns).tolist() == [1_000_000, 3_000_000]
+    assert now_ns() <= next(source).time_ns
+    source.close()

@@ -4,8 +4,10 @@ import av
 import numpy as np
 import pytest
 
+from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.video import Video
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.rig.writing import rig_toml
 
 NOISE = np.random.default_rng(0).integers(0, 40, (48, 64), np.uint8)
 
@@ -15,17 +17,19 @@ def camera(rig):
     return rig.cameras[0].model_copy(update={"size_px": (64, 48)})
 
 
-def write(path, codec="mpeg4", first=0, spoil=lambda number, packet: packet):
+def write(path, codec="mpeg4", first=0, spoil=lambda number, packet: packet, ticks=range(60), aspect=None):
     """Sixty frames with a white line at the frame's number. Those at negative times are trimmed away."""
     with av.open(path, "w") as container:
         stream = container.add_stream(codec, rate=30, width=64, height=48, pix_fmt="yuv420p")
+        if aspect:
+            stream.codec_context.sample_aspect_ratio = aspect
         for number in range(61):
             frame = None
             if number < 60:
                 frame = av.VideoFrame.from_ndarray(
                     np.where(np.arange(64) == number, 255, NOISE).astype(np.uint8), format="gray"
                 )
-                frame.pts, frame.time_base = first + number, Fraction(1, 30)
+                frame.pts, frame.time_base = first + ticks[number], Fraction(1, 30)
             for packet in stream.encode(frame):
                 container.mux(spoil(number, packet))
     return path
@@ -40,7 +44,7 @@ def number_shown(video, index):
 )
 def test_every_frame_is_read_in_any_order(tmp_path, camera, name, codec):
     video = Video(write(tmp_path / name, codec), camera)
-    assert (video.count, video.frame_rate_hz) == (60, 30)
+    assert video.times_ns == [round(number * 1e9 / 30) for number in range(60)]
     assert [number_shown(video, index) for index in (0, 59, 7, 7)] == [0, 59, 7, 7]
 
 
@@ -67,3 +71,54 @@ def test_a_damaged_frame_is_refused_and_not_painted_over(tmp_path, camera):
     assert number_shown(video, 28) == 28
     with pytest.raises(GazeError, match="is damaged at about frame 30 of 60"):
         video.picture(31)
+
+
+SLOWING = [*range(30), *range(30, 120, 3)]  # from 30 to 10 frames a second
+
+
+def without(dropped):
+    return [tick for tick in range(61) if tick != dropped]
+
+
+@pytest.mark.parametrize("ticks", [SLOWING, without(20)], ids=["slowing", "dropped"])
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.avi", "mpeg4"), ("a.avi", "h264"), ("a.mkv", "h264"), ("a.mp4", "h264"), ("a.webm", "vp8")]
+)
+def test_an_uneven_video_keeps_its_own_time_stamps(tmp_path, camera, name, codec, ticks):
+    path = write(tmp_path / name, codec, ticks=ticks)
+    video = Video(path, camera)
+    assert np.divide(video.times_ns, 1e9) == pytest.approx(np.divide(ticks, 30), abs=1e-3)
+    assert number_shown(video, 45) == 45
+
+
+def recording_of(folder, rig, *ticks):
+    cameras = [each.model_copy(update={"size_px": (64, 48), "centre_px": (32, 24)}) for each in rig.cameras]
+    cameras = [each.model_copy(update={"focal_px": (100, 100)}) for each in cameras[: len(ticks)]]
+    (folder / "rig.toml").write_text(rig_toml(rig.model_copy(update={"cameras": cameras})))
+    for each, own in zip(cameras, ticks, strict=True):
+        write(folder / f"{each.name}.mp4", ticks=own)
+    return Recording(folder)
+
+
+def test_videos_are_paired_only_if_they_dropped_the_same_frames(tmp_path, rig):
+    (frames,) = recording_of(tmp_path, rig, SLOWING, SLOWING).frame_sets([39])
+    assert frames.time_ns == 1_900_000_000
+    with pytest.raises(GazeError, match=r"left\.mp4 and centre\.mp4 part at frame 20"):
+        recording_of(tmp_path, rig, without(20), without(40))
+    with pytest.raises(GazeError, match=r"frame rates differ \(30 Hz, 15 Hz\)"):
+        recording_of(tmp_path, rig, range(60), range(0, 120, 2))
+
+
+@pytest.mark.parametrize(
+    ("size_px", "focal_px", "column"), [((96, 48), (90, 90), 61), ((64, 32), (60, 60), 41), ((64, 48), (60, 90), 41)]
+)
+def test_pixels_that_are_not_square_are_read_as_the_rig_describes_them(tmp_path, camera, size_px, focal_px, column):
+    camera = camera.model_copy(update={"size_px": size_px, "focal_px": focal_px})
+    video = Video(write(tmp_path / "a.mp4", "h264", aspect=Fraction(3, 2)), camera)
+    assert video.picture(41).shape == size_px[::-1]
+    assert number_shown(video, 41) == pytest.approx(column + 0.5, abs=0.5)
+
+
+def test_a_rig_that_takes_stretched_pixels_for_square_ones_is_refused(tmp_path, camera):
+    with pytest.raises(GazeError, match=r"not square.*at 96×48"):
+        Video(write(tmp_path / "a.mp4", aspect=Fraction(3, 2)), camera).picture(0)
