@@ -22,13 +22,14 @@ class Pages:
     def press(self, key="space"):
         self._send(2, {"key": key})
 
-    def resize(self, screen, width=1920, height=1080, full=True):
-        self._send(screen, {"drawn": self._drawn, "width": width, "height": height, "fills_display": full})
+    def resize(self, screen, width=1920, height=1080, full=True, **more):
+        self._send(screen, {"drawn": self._drawn, "width": width, "height": height, "fills_display": full, **more})
 
     def _send(self, screen, message):
         asyncio.run_coroutine_threadsafe(self._sockets[screen].send_json(message), self._loop).result(PATIENCE_S)
 
     async def _show(self, session, url, screen):
+        url = url.partition("?")[0]  # a target page needs no token
         async with session.ws_connect(f"{url}socket/screen?number={screen}", origin=url[:-1]) as socket:
             await socket.send_str("")
             drawn = None
@@ -36,7 +37,7 @@ class Pages:
                 scene, serial = (message.json()[key] for key in ("scene", "serial"))
                 if serial >= self._drawn:  # one page may be behind another
                     self.scene, self._drawn = scene, serial
-                if drawn != (drawn := serial):
+                if drawn != (drawn := serial if scene is not None else 0):
                     await socket.send_json({"drawn": drawn, "width": 1920, "height": 1080, "fills_display": True})
                 self._sockets[screen] = socket
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from random import Random
+from urllib.parse import urljoin
 
 import cv2
 import numpy as np
@@ -141,7 +142,7 @@ def test_calibration_validation_an_experiment_and_its_report(rig, heads, browser
         pages = {
             number: opened(
                 browser,
-                f"{url}screen?number={number}",
+                urljoin(url, f"screen?number={number}"),
                 faults,
                 viewport={"width": width, "height": height},
                 screen={"width": 2000, "height": 2000},

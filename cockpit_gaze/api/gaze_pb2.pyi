@@ -40,6 +40,13 @@ class PipelineState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     PIPELINE_STATE_RUNNING: _ClassVar[PipelineState]
     PIPELINE_STATE_STALLED: _ClassVar[PipelineState]
     PIPELINE_STATE_STOPPED: _ClassVar[PipelineState]
+
+class Grade(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    GRADE_UNSPECIFIED: _ClassVar[Grade]
+    GRADE_GOOD: _ClassVar[Grade]
+    GRADE_FAIR: _ClassVar[Grade]
+    GRADE_FAILED: _ClassVar[Grade]
 SAMPLE_STATUS_UNSPECIFIED: SampleStatus
 SAMPLE_STATUS_OK: SampleStatus
 SAMPLE_STATUS_NO_FRAMES: SampleStatus
@@ -62,6 +69,10 @@ PIPELINE_STATE_WAITING: PipelineState
 PIPELINE_STATE_RUNNING: PipelineState
 PIPELINE_STATE_STALLED: PipelineState
 PIPELINE_STATE_STOPPED: PipelineState
+GRADE_UNSPECIFIED: Grade
+GRADE_GOOD: Grade
+GRADE_FAIR: Grade
+GRADE_FAILED: Grade
 
 class TrackerWarning(_message.Message):
     __slots__ = ("cause", "text", "camera")
@@ -540,24 +551,30 @@ class ValidatedTarget(_message.Message):
     def __init__(self, target: _Optional[_Union[ScreenPoint, _Mapping]] = ..., gaze: _Optional[_Union[ScreenPoint, _Mapping]] = ..., quality: _Optional[_Union[Quality, _Mapping]] = ...) -> None: ...
 
 class Validation(_message.Message):
-    __slots__ = ("quality", "targets", "warnings")
+    __slots__ = ("quality", "targets", "warnings", "grade", "shortfall")
     QUALITY_FIELD_NUMBER: _ClassVar[int]
     TARGETS_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    GRADE_FIELD_NUMBER: _ClassVar[int]
+    SHORTFALL_FIELD_NUMBER: _ClassVar[int]
     quality: Quality
     targets: _containers.RepeatedCompositeFieldContainer[ValidatedTarget]
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, quality: _Optional[_Union[Quality, _Mapping]] = ..., targets: _Optional[_Iterable[_Union[ValidatedTarget, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+    grade: Grade
+    shortfall: str
+    def __init__(self, quality: _Optional[_Union[Quality, _Mapping]] = ..., targets: _Optional[_Iterable[_Union[ValidatedTarget, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., grade: _Optional[_Union[Grade, str]] = ..., shortfall: _Optional[str] = ...) -> None: ...
 
 class CalibrateRequest(_message.Message):
-    __slots__ = ("screens", "points_per_screen", "at_once")
+    __slots__ = ("screens", "points_per_screen", "at_once", "person")
     SCREENS_FIELD_NUMBER: _ClassVar[int]
     POINTS_PER_SCREEN_FIELD_NUMBER: _ClassVar[int]
     AT_ONCE_FIELD_NUMBER: _ClassVar[int]
+    PERSON_FIELD_NUMBER: _ClassVar[int]
     screens: _containers.RepeatedScalarFieldContainer[int]
     points_per_screen: int
     at_once: bool
-    def __init__(self, screens: _Optional[_Iterable[int]] = ..., points_per_screen: _Optional[int] = ..., at_once: _Optional[bool] = ...) -> None: ...
+    person: str
+    def __init__(self, screens: _Optional[_Iterable[int]] = ..., points_per_screen: _Optional[int] = ..., at_once: _Optional[bool] = ..., person: _Optional[str] = ...) -> None: ...
 
 class CalibrateResponse(_message.Message):
     __slots__ = ("calibration_id", "targets", "repeats", "validation")
@@ -642,14 +659,18 @@ class Caption(_message.Message):
     def __init__(self, centre: _Optional[_Union[ScreenPoint, _Mapping]] = ..., text: _Optional[str] = ..., size_px: _Optional[float] = ...) -> None: ...
 
 class Scene(_message.Message):
-    __slots__ = ("circles", "captions", "background")
+    __slots__ = ("circles", "captions", "background", "needs_keyboard", "stays")
     CIRCLES_FIELD_NUMBER: _ClassVar[int]
     CAPTIONS_FIELD_NUMBER: _ClassVar[int]
     BACKGROUND_FIELD_NUMBER: _ClassVar[int]
+    NEEDS_KEYBOARD_FIELD_NUMBER: _ClassVar[int]
+    STAYS_FIELD_NUMBER: _ClassVar[int]
     circles: _containers.RepeatedCompositeFieldContainer[Circle]
     captions: _containers.RepeatedCompositeFieldContainer[Caption]
     background: str
-    def __init__(self, circles: _Optional[_Iterable[_Union[Circle, _Mapping]]] = ..., captions: _Optional[_Iterable[_Union[Caption, _Mapping]]] = ..., background: _Optional[str] = ...) -> None: ...
+    needs_keyboard: bool
+    stays: bool
+    def __init__(self, circles: _Optional[_Iterable[_Union[Circle, _Mapping]]] = ..., captions: _Optional[_Iterable[_Union[Caption, _Mapping]]] = ..., background: _Optional[str] = ..., needs_keyboard: _Optional[bool] = ..., stays: _Optional[bool] = ...) -> None: ...
 
 class PresentRequest(_message.Message):
     __slots__ = ("scene", "capture_ns")

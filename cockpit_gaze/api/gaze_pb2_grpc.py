@@ -222,7 +222,7 @@ class GazeServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def AcceptCalibration(self, request, context):
-        """Saves the latest calibration as a profile, and changes to it.
+        """Saves the latest calibration as a profile, and changes to it. The start of another procedure discards it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

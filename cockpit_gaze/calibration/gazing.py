@@ -1,7 +1,7 @@
 """Live calibration's targets, and what the samples at each of them say."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from random import Random
 
@@ -23,6 +23,9 @@ GRIDS: Mapping[int, Shares] = {
 VALIDATION: Shares = [(0.22, 0.25), (0.78, 0.25), (0.22, 0.75), (0.78, 0.75)]  # away from every grid's points
 LONE_SCREEN: Shares = [*VALIDATION, (0.5, 0.2), (0.5, 0.8), (0.2, 0.5), (0.8, 0.5)]
 MAX_LOSS = 0.5
+FAIR_DEG = 5.0  # about what one webcam gives
+# The most that each grade allows of: the mean error, the worst target's error, and the data loss.
+GRADES = {pb.GRADE_GOOD: (1.5, 3.0, 0.1), pb.GRADE_FAIR: (FAIR_DEG, 2 * FAIR_DEG, 0.3)}
 STEADY_SHARE, STEADY_DEG, STEADY_UNCERTAINTIES = 0.8, 2.0, 1.0
 
 
@@ -43,6 +46,7 @@ class Gazing:
     target: ScreenPoint
     samples: Sequence[Sample | None]  # None for a frame set that was dropped
     filming: Collection[str]  # the cameras that gave a picture
+    obstructions: Mapping[str, str] = field(default_factory=dict)  # by camera
 
     @property
     def looks(self) -> list[Look | None]:
@@ -77,13 +81,34 @@ def validation(rig: Rig, gazings: Sequence[Gazing], profile: Profile | None) -> 
         looks = [look for each in own for look in each.looks if look]
         targets.append({"target": vars(target), "gaze": _mean_gaze(rig, looks), "quality": vars(qualities[-1])})
     dead = [camera.name for camera in rig.cameras if any(camera.name not in each.filming for each in gazings)]
-    working = rig.model_copy(update={"cameras": [camera for camera in rig.cameras if camera.name not in dead]})
+    covered = {name: cause for each in gazings for name, cause in each.obstructions.items() if name not in dead}
+    working = rig.model_copy(update={"cameras": [each for each in rig.cameras if each.name not in {*dead, *covered}]})
     warnings = [f'Camera "{name}" gave no pictures at some or all of the targets.' for name in dead]
+    warnings += [f'Camera "{name}" was {cause} at some or all of the targets.' for name, cause in covered.items()]
     warnings += bump_warnings(working, [look for each in gazings for look in each.looks if look], profile)
     if unseen := sum(quality.accuracy_deg is None for quality in qualities):
         statuses = [sample.status for each in gazings for sample in each.samples if sample and not sample.gaze]
         warnings.append(f"{unseen} of {len(targets)} targets had no gaze ({max(statuses, key=statuses.count)}).")
-    return pb.Validation(quality=vars(Quality.mean(qualities)), targets=targets, warnings=warnings)
+    quality, (grade, shortfall) = Quality.mean(qualities), graded(qualities)
+    return pb.Validation(quality=vars(quality), targets=targets, warnings=warnings, grade=grade, shortfall=shortfall)
+
+
+def graded(targets: Sequence[Quality]) -> tuple[pb.Grade, str]:
+    """The grade, and what kept it from the next better one."""
+    quality, worst_deg = Quality.mean(targets), max(each.accuracy_deg or 0 for each in targets)
+    if unseen := sum(each.accuracy_deg is None for each in targets):
+        return pb.GRADE_FAILED, f"{unseen} of {len(targets)} targets had no gaze"
+    shortfall = ""
+    for grade, (max_mean_deg, max_worst_deg, max_loss) in GRADES.items():
+        if (quality.accuracy_deg or 0) > max_mean_deg:
+            shortfall = f"the error is over {max_mean_deg:g}°"
+        elif worst_deg > max_worst_deg:
+            shortfall = f"the error at the worst target is over {max_worst_deg:g}°"
+        elif quality.data_loss > max_loss:
+            shortfall = f"the data loss is over {max_loss:.0%}"
+        else:
+            return grade, shortfall
+    return pb.GRADE_FAILED, shortfall
 
 
 def _mean_gaze(rig: Rig, looks: Sequence[Look]) -> dict[str, float] | None:

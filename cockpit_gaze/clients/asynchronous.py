@@ -80,9 +80,11 @@ class AsyncGazeClient(Connection):
         return StoredTarget.of(await self._call(self._stub.StoreTarget, request))
 
     async def calibrate(
-        self, screens: Sequence[int] = (), points_per_screen: int = 0, *, at_once: bool = False
+        self, screens: Sequence[int] = (), points_per_screen: int = 0, *, at_once: bool = False, person: str = ""
     ) -> Calibration:
-        request = pb.CalibrateRequest(screens=screens, points_per_screen=points_per_screen, at_once=at_once)
+        request = pb.CalibrateRequest(
+            screens=screens, points_per_screen=points_per_screen, at_once=at_once, person=person
+        )
         return Calibration.of(await self._call(self._stub.Calibrate, request))
 
     async def accept(self, calibration: Calibration, name: str, *, replace: bool = False) -> None:
@@ -100,7 +102,7 @@ class AsyncGazeClient(Connection):
     @contextmanager
     def present(self) -> Iterator[Presentation]:
         """Takes the target pages for the length of the block."""
-        call = self._stub.Present(metadata=self._metadata)
+        call = self._stub.Present(metadata=self._metadata_for_pictures())
         try:
             yield Presentation(call, self._error)
         finally:

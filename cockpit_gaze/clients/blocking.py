@@ -84,10 +84,12 @@ class GazeClient(Connection):
         return StoredTarget.of(self._call(self._stub.StoreTarget, request))
 
     def calibrate(
-        self, screens: Sequence[int] = (), points_per_screen: int = 0, *, at_once: bool = False
+        self, screens: Sequence[int] = (), points_per_screen: int = 0, *, at_once: bool = False, person: str = ""
     ) -> Calibration:
         """Returns once the person has looked at every target. Nothing changes until you `accept` it."""
-        request = pb.CalibrateRequest(screens=screens, points_per_screen=points_per_screen, at_once=at_once)
+        request = pb.CalibrateRequest(
+            screens=screens, points_per_screen=points_per_screen, at_once=at_once, person=person
+        )
         return Calibration.of(self._call(self._stub.Calibrate, request))
 
     def accept(self, calibration: Calibration, name: str, *, replace: bool = False) -> None:

@@ -11,6 +11,7 @@ from cockpit_gaze.api import DEFAULT_ADDRESS
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.credentials import SERVER_NAME, read_authorization, read_certificate
 from cockpit_gaze.api.gaze_pb2_grpc import GazeServiceStub
+from cockpit_gaze.api.owner_token import owner_token
 from cockpit_gaze.clients.clock import ClockOffset, now_ns
 from cockpit_gaze.clients.following import Following
 from cockpit_gaze.clients.samples import GazeSample
@@ -81,6 +82,10 @@ class Connection:
         if following.kind is GazeSample:
             return self._stub.StreamGaze(pb.StreamGazeRequest(max_rate_hz=following.rate_hz), metadata=self._metadata)
         return self._stub.StreamAngles(pb.StreamAnglesRequest(max_rate_hz=following.rate_hz), metadata=self._metadata)
+
+    def _metadata_for_pictures(self) -> tuple[tuple[str, str], ...]:
+        token = None if self._secure else owner_token(self.address)
+        return (("authorization", f"Bearer {token}"),) if token else self._metadata
 
     def _clock_within(self, max_age_ns: int) -> ClockOffset | None:
         return self._clock if self._clock and now_ns() - self._clock.measured_ns < max_age_ns else None

@@ -21,6 +21,9 @@ class Validation:
     quality: Quality
     targets: tuple[ValidatedTarget, ...]
     warnings: tuple[str, ...]
+    grade: str
+    """`good`, `fair` or `failed`."""
+    shortfall: str
 
     @classmethod
     def of(cls, message: pb.Validation) -> Self:
@@ -32,7 +35,10 @@ class Validation:
             )
             for each in message.targets
         )
-        return cls(Quality.of_message(message.quality), tuple(targets), tuple(message.warnings))
+        grade = pb.Grade.Name(message.grade).removeprefix("GRADE_").lower()
+        return cls(
+            Quality.of_message(message.quality), tuple(targets), tuple(message.warnings), grade, message.shortfall
+        )
 
 
 @dataclass(frozen=True)

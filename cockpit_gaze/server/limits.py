@@ -22,6 +22,10 @@ class RequestError(GazeError):
     """The request is wrong in itself."""
 
 
+class TokenError(GazeError):
+    """The request needs a token that it did not bring."""
+
+
 class Pace:
     """Admits `rate_hz` on average, and runs up to `lead` periods ahead of that."""
 

@@ -12,7 +12,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from cockpit_gaze.api.credentials import CERTIFICATE, KEY, SERVER_NAME, TOKEN
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import make_private_folder, write_private
+from cockpit_gaze.files import filling, make_private_folder, write_private
 
 LIFETIME = timedelta(days=3650)
 
@@ -25,11 +25,12 @@ def make_credentials(folder: Path) -> None:
         )
     key = ec.generate_private_key(ec.SECP256R1())
     shared = {CERTIFICATE: _certificate(key).public_bytes(Encoding.PEM), TOKEN: secrets.token_urlsafe(32).encode()}
-    for place in (folder, folder / "client"):
-        make_private_folder(place, exist_ok=True)
-        for name, content in shared.items():
-            write_private(place / name, content)
-    write_private(folder / KEY, key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
+    with filling(folder):  # half a set would be of no use, and would block the next try
+        for place in (folder, folder / "client"):
+            make_private_folder(place, exist_ok=True)
+            for name, content in shared.items():
+                write_private(place / name, content)
+        write_private(folder / KEY, key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
 
 
 def _certificate(key: ec.EllipticCurvePrivateKey) -> x509.Certificate:

@@ -31,6 +31,11 @@ class Shelf:
         return {path.stem: path for path in (*listed, self.first) if path and not path.name.startswith(".")}
 
 
+def check_name(name: str) -> None:
+    if not NAME.fullmatch(name):
+        raise RequestError(f"{name[:64]!r} cannot name a profile; use up to 64 letters, digits, spaces, _ and -")
+
+
 class Profiles:
     def __init__(self, tracker: Tracker, shelf: Shelf | None) -> None:
         # One value, so that another thread never sees a tracker under the wrong name.
@@ -54,6 +59,10 @@ class Profiles:
             self.in_use = tracker, name or None
         log.info("the profile was changed", extra={"event": "profile_changed"})
 
+    @property
+    def keeps_profiles(self) -> bool:
+        return self._shelf is not None and self._shelf.folder is not None
+
     def check_room(self) -> Path:
         """The folder for new profiles."""
         if self._shelf is None or self._shelf.folder is None:
@@ -62,8 +71,7 @@ class Profiles:
 
     def add(self, name: str, profile: Profile, replace: bool) -> None:
         """Saves it, and switches to it."""
-        if not NAME.fullmatch(name):
-            raise RequestError(f"{name[:64]!r} cannot name a profile; use up to 64 letters, digits, spaces, _ and -")
+        check_name(name)
         folder = self.check_room()
         with self._switching:
             self._check_free()

@@ -4,7 +4,7 @@ import asyncio
 import threading
 from collections.abc import Coroutine, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -14,6 +14,7 @@ from cockpit_gaze.api import CONSOLE_PORT
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.access import LOOPBACK
 from cockpit_gaze.api.listening import bound_server
+from cockpit_gaze.api.owner_token import new_token, shared_with_owner
 from cockpit_gaze.api.wire import SERVICE
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.capture.feed import now_ns
@@ -53,7 +54,8 @@ class Server:
         self._host, self._credentials = host, credentials
         self._console: Console | None = None
         self._pipeline, self._broadcast = Pipeline(Profiles(tracker, shelf), recorder, outputs), Broadcast()
-        self._service = GazeService(self._pipeline, self._broadcast, playback)
+        self._token, self._cleanup = None if credentials else new_token(), ExitStack()
+        self._service = GazeService(self._pipeline, self._broadcast, playback, self._token)
         self._loop = asyncio.new_event_loop()
         self._loop.set_default_executor(ThreadPoolExecutor(limits.MAX_SLOW_CALLS, "call"))
         self._thread = threading.Thread(target=self._loop.run_forever, name="grpc", daemon=True)
@@ -68,6 +70,7 @@ class Server:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
         self._on_loop(self._end_samples(STOPPING))
         self._on_loop(self._stop_listening())
         self._stop_loop()
@@ -76,17 +79,21 @@ class Server:
         return self._service.status()
 
     def open_console(self, port: int | None) -> str:
-        """Serves the console and the target pages on the same host, under the same rules. Returns their address.
+        """Serves the console and the target pages on the same host, under the same rules.
 
-        None is the usual port or, if a second server has that, a free one.
+        None is the usual port or, if a second server has that, a free one. Returns the console's address. That holds
+        the owner's token, but never the lasting one of the credentials.
         """
         if port is None:
             with suppress(GazeError):
                 return self.open_console(CONSOLE_PORT)
-        console = Console(self._pipeline, self._service, self._credentials, self._broadcast.subscribed.set)
+        console = Console(self._pipeline, self._service, self._credentials, self._token, self._broadcast.subscribed.set)
         url = self._on_loop(console.site.start(port or 0, self._host))
         self._console, self._service.displays.served = console, True
-        return url
+        if self._token is None:
+            return url
+        self._cleanup.enter_context(shared_with_owner(self._token, self.address))
+        return f"{url}?token={self._token}"
 
     def wait_for_client(self, timeout_s: float) -> bool:
         return self._broadcast.subscribed.wait(timeout_s)

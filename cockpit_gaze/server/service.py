@@ -9,13 +9,14 @@ import grpc
 from google.protobuf.message_factory import GetMessageClass
 
 from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api.owner_token import authorizes
 from cockpit_gaze.api.wire import SERVICE, present
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.server import limits
 from cockpit_gaze.server.broadcast import Broadcast, Kind
-from cockpit_gaze.server.limits import OverloadError, RequestError
+from cockpit_gaze.server.limits import OverloadError, RequestError, TokenError
 from cockpit_gaze.server.pipeline import Pipeline
 from cockpit_gaze.server.rig_message import rig_message
 from cockpit_gaze.server.targets import Displays, Procedures, presenting
@@ -23,16 +24,22 @@ from cockpit_gaze.server.targets import Displays, Procedures, presenting
 Context = grpc.aio.ServicerContext[Any, Any]
 Method = Callable[[Any, Context], Awaitable[Any]]
 Result = TypeVar("Result")
-CODES = {OverloadError: grpc.StatusCode.RESOURCE_EXHAUSTED, RequestError: grpc.StatusCode.INVALID_ARGUMENT}
+CODES = {
+    OverloadError: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    RequestError: grpc.StatusCode.INVALID_ARGUMENT,
+    TokenError: grpc.StatusCode.UNAUTHENTICATED,
+}
 
 
 class GazeService:
-    def __init__(self, pipeline: Pipeline, broadcast: Broadcast, playback: bool) -> None:
+    def __init__(self, pipeline: Pipeline, broadcast: Broadcast, playback: bool, owner_token: str | None) -> None:
+        """Pictures need the `owner_token`. It is None where credentials guard every call."""
         self._pipeline, self._broadcast, self._playback = pipeline, broadcast, playback
-        self._run_id, self._rig = secrets.token_hex(8), rig_message(pipeline.rig)
+        self._owner_token = owner_token
+        self.run_id, self._rig = secrets.token_hex(8), rig_message(pipeline.rig)
         self._markers = limits.Pace(limits.MAX_MARKERS_PER_S, lead=limits.MAX_MARKERS_PER_S)
         self._slow_calls = 0
-        self.displays = Displays(pipeline.rig)
+        self.displays = Displays(pipeline.rig, self._standing)
         self.procedures = Procedures(pipeline, self.displays)
 
     def handler(self) -> grpc.GenericRpcHandler:
@@ -58,6 +65,17 @@ class GazeService:
         status.playback, status.unaccepted_calibration = self._playback, bool(outcome and outcome.pending)
         return status
 
+    def _standing(self) -> dict[str, Any]:
+        """What the target pages tell of the tracker while they are idle."""
+        (tracker, profile), outcome = self._pipeline.profiles.in_use, self.procedures.outcome
+        return {
+            "run_id": self.run_id,
+            "stalled": self._pipeline.statistics.state(now_ns()) == pb.PIPELINE_STATE_STALLED,
+            "calibrated": tracker.profile is not None,
+            "profile": profile,
+            "outcome": outcome and outcome.summary(),
+        }
+
     async def StreamGaze(self, request: pb.StreamGazeRequest, context: Context) -> None:
         await self._stream(pb.StreamGazeResponse, request.max_rate_hz, context)
 
@@ -68,7 +86,7 @@ class GazeService:
         return self.status()
 
     async def GetClock(self, *_: object) -> pb.GetClockResponse:
-        return pb.GetClockResponse(time_ns=now_ns(), run_id=self._run_id)
+        return pb.GetClockResponse(time_ns=now_ns(), run_id=self.run_id)
 
     async def GetRig(self, *_: object) -> pb.GetRigResponse:
         return self._rig
@@ -117,7 +135,9 @@ class GazeService:
         return await self.procedures.check_drift(request)
 
     async def Present(self, requests: AsyncIterator[pb.PresentRequest], context: Context) -> None:
-        await presenting.present(self._pipeline, self.displays, requests, context.write)
+        given = str(dict(context.invocation_metadata() or ()).get("authorization", ""))
+        has_token = self._owner_token is None or authorizes(given, self._owner_token)
+        await presenting.present(self._pipeline, self.displays, requests, context.write, has_token)
 
     async def _stream(self, kind: Kind, max_rate_hz: float, context: Context) -> None:
         with self._broadcast.subscription(kind, limits.checked_rate_hz(max_rate_hz)) as subscription:

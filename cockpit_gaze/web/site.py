@@ -5,7 +5,6 @@ try, and a browser always tells a socket which page asks.
 """
 
 import asyncio
-import hmac
 import logging
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -18,9 +17,14 @@ from aiohttp.typedefs import Handler
 
 from cockpit_gaze.api.access import LOOPBACK, checked_host, tls_context
 from cockpit_gaze.api.credentials import read_authorization
+from cockpit_gaze.api.owner_token import authorizes
 from cockpit_gaze.errors import GazeError
 
-Socket = web.WebSocketResponse
+
+class Socket(web.WebSocketResponse):
+    has_token = False  # which a page needs for pictures of the face
+
+
 Talk = Callable[[Socket, Mapping[str, str]], Awaitable[None]]
 
 MAX_SOCKETS = 64
@@ -45,11 +49,17 @@ log = logging.getLogger(__name__)
 
 
 class Site:
-    """Serves the files in `pages` beside those in `static`, and a socket at /socket/NAME for each talk."""
+    """Serves the files in `pages` beside those in `static`, and a socket at /socket/NAME for each talk.
 
-    def __init__(self, pages: Path, talks: Mapping[str, Talk], credentials: Path | None = None) -> None:
+    With `credentials`, every page needs their token. Without, any page is let in, and its socket tells whether it had
+    the owner's `token`.
+    """
+
+    def __init__(
+        self, pages: Path, talks: Mapping[str, Talk], credentials: Path | None = None, token: str | None = None
+    ) -> None:
         self._credentials = credentials
-        self._authorization = read_authorization(credentials).encode() if credentials else None
+        self._token = read_authorization(credentials).removeprefix("Bearer ") if credentials else token
         self._sockets: set[Socket] = set()
         self._hosts: tuple[str, ...] = ()
         application = web.Application(middlewares=[self._guard])
@@ -87,7 +97,7 @@ class Site:
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         # Whoever owns a name can point it at this machine, and their page would then count as one of ours.
-        if self._authorization is None and request.url.host not in self._hosts:
+        if self._credentials is None and request.url.host not in self._hosts:
             raise web.HTTPForbidden(text=f"Open this page at {self._hosts[0]}, not under a name.")
         if request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):
             raise web.HTTPForbidden(text="Another page may not open this one. Type its address instead.")
@@ -120,10 +130,9 @@ class Site:
         """A page's first message is the token, or empty."""
         with suppress(TimeoutError):
             greeting = await socket.receive(GREETING_WITHIN_S)
-            return greeting.type is WSMsgType.TEXT and (
-                self._authorization is None
-                or hmac.compare_digest(f"Bearer {greeting.data}".encode(), self._authorization)
-            )
+            if greeting.type is WSMsgType.TEXT:
+                socket.has_token = self._token is not None and authorizes(f"Bearer {greeting.data}", self._token)
+                return socket.has_token or self._credentials is None
         return False
 
     async def _hang_up(self, _: web.Application) -> None:

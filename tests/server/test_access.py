@@ -1,9 +1,11 @@
 """TLS and the token, on loopback. The rules for other addresses are tested without a socket."""
 
 import asyncio
+import errno
 import ipaddress
 import os
 import shutil
+from dataclasses import replace
 
 import grpc
 import pytest
@@ -11,15 +13,16 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.access import checked_host
-from cockpit_gaze.clients import AsyncGazeClient, GazeClient, ServiceError
+from cockpit_gaze.clients import AsyncGazeClient, GazeClient, ServiceError, now_ns
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.server import Server
+from cockpit_gaze.server import Server, new_credentials
 from cockpit_gaze.server.new_credentials import make_credentials
 from cockpit_gaze.server.opentrack import checked_destination
 from cockpit_gaze.tracking import Tracker
 from tests.recordings import copy_stills
-from tests.service import serving
+from tests.service import running, serving, until
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
 
@@ -64,6 +67,51 @@ def test_one_command_makes_what_serve_and_watch_need(command, tmp_path):
 def test_credentials_are_never_replaced(keys):
     with pytest.raises(GazeError, match="exists already"):
         make_credentials(keys)
+
+
+def test_credentials_that_failed_can_be_made_again(tmp_path, monkeypatch):
+    def full_disk(path, _):
+        path.touch()
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(new_credentials, "write_private", full_disk)
+        with pytest.raises((OSError, GazeError), match="No space"):
+            make_credentials(tmp_path / "keys")
+    make_credentials(tmp_path / "keys")
+    assert (tmp_path / "keys/key.pem").stat().st_size
+
+
+def test_a_capture_needs_the_token_that_only_the_owner_has(rig, stills, tmp_path, monkeypatch):
+    async def pictures(account):
+        for name in ("HOME", "USERPROFILE"):
+            monkeypatch.setenv(name, str(tmp_path / account))
+        async with AsyncGazeClient(server.address) as client:
+            with client.present() as pages:
+                await pages.show(pb.Scene())
+                await pages.event()
+                feed(replace(stills[0], time_ns=(time_ns := now_ns())))
+                await pages.ask_for_capture(time_ns)
+                return len((await pages.event()).capture.pictures)
+
+    def fetch(account):
+        until(lambda: not server.status().activity)
+        return asyncio.run(pictures(account))
+
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "owner"))
+    with running(Tracker(rig)) as (server, feed):
+        token = server.open_console(0).partition("?token=")[2]
+        (stored,) = tmp_path.glob("owner/.cache/*/tokens/*")
+        assert os.name != "posix" or not stored.stat().st_mode & 0o077
+        assert fetch("owner") == 3
+        for guess in ("", "wrong"):
+            monkeypatch.setenv("COCKPIT_GAZE_TOKEN", guess)
+            with pytest.raises(ServiceError, match="pictures need the owner's token"):
+                fetch("other")
+        monkeypatch.setenv("COCKPIT_GAZE_TOKEN", token)
+        assert fetch("other") == 3
+    assert not stored.exists()
 
 
 def test_the_async_client_is_let_in(server, keys):

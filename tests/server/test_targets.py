@@ -13,6 +13,8 @@ import pytest
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api import scene
 from cockpit_gaze.api.gaze_pb2_grpc import GazeServiceStub
+from cockpit_gaze.api.quality import Quality
+from cockpit_gaze.calibration.gazing import graded
 from cockpit_gaze.clients import AsyncGazeClient, ScreenPoint, ServiceError, now_ns
 from cockpit_gaze.tracking import Tracker
 from tests.recordings import EXAMPLES
@@ -72,6 +74,33 @@ def test_a_dead_camera_is_not_called_moved_and_a_target_that_was_never_seen_is_t
     )
 
 
+def test_a_covered_camera_is_not_called_moved(lab):
+    client, sit, _, looking_at = lab
+
+    def eyes(target):
+        images = looking_at[target].images
+        return replace(looking_at[target], images=images | {"centre": images["centre"] * 0 + 9})
+
+    assert sit(partial(client.validate, [2], at_once=True), eyes).warnings == (
+        'Camera "centre" was covered or dark at some or all of the targets.',
+    )
+
+
+@pytest.mark.parametrize(
+    ("errors_deg", "loss", "grade"),
+    [
+        ([0.5, 2.0], 0.05, pb.GRADE_GOOD),
+        ([0.1, 0.1, 3.5], 0, pb.GRADE_FAIR),
+        ([0.5], 0.2, pb.GRADE_FAIR),
+        ([5.9], 0, pb.GRADE_FAILED),
+        ([0.5], 0.4, pb.GRADE_FAILED),
+        ([0.5, None], 0, pb.GRADE_FAILED),
+    ],
+)
+def test_grades(errors_deg, loss, grade):
+    assert graded([Quality(error_deg, 0, 0, loss) for error_deg in errors_deg])[0] == grade
+
+
 def test_pages_on_the_wrong_screens_fail_the_calibration_and_the_old_profile_returns(lab, profile, tmp_path):
     client, sit, _, looking_at = lab
     profile.save(tmp_path / "people/old.json")
@@ -99,6 +128,10 @@ def test_a_procedure_waits_for_pages_and_the_key_has_the_screens_alone_and_ends_
         pages.resize(3, 1280, 1024)
         until(lambda: "3's page is on a display of 1280×1024, not the shape of 1920×1080" in client.status().activity)
         pages.resize(3)
+        pages.press("escape")
+        until(lambda: "paused" in client.status().activity and pages.scene is None)
+        pages.press()
+        until(lambda: client.status().activity == "waiting for the space key")
         pages.press()
         until(lambda: pages.target)
         with pytest.raises(ServiceError, match="a calibration or validation is running"):

@@ -7,6 +7,7 @@ import urllib.request
 from contextlib import closing, contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -14,6 +15,7 @@ from playwright.sync_api import expect
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.server import server as server_module
 from cockpit_gaze.server.profiles import Profiles
+from cockpit_gaze.server.targets import Procedures
 from cockpit_gaze.tracking import Tracker
 from tests.service import retimed, running
 
@@ -26,6 +28,13 @@ TRIES = """async (url) => ({
     }),
     fetch: await fetch(url).then((answer) => answer.text(), () => "refused"),
 })"""
+
+
+KIOSK = {"viewport": {"width": 640, "height": 360}, "screen": {"width": 640, "height": 360}}
+
+
+def plain(url):
+    return url.partition("?")[0]
 
 
 @contextmanager
@@ -46,8 +55,43 @@ def test_the_console_shows_the_gaze_and_drops_it_when_samples_cease(rig, profile
             feed(*retimed(flight[:1]))
         expect(page.locator("#screens .chosen")).to_have_count(0)
         expect(page.locator("#advice")).to_have_text("No head is seen.")
-        page.click("#calibrate")
-        expect(page.locator("#failure")).to_contain_text("keeps no profiles")
+        expect(page.locator("#calibrate")).to_be_disabled()
+        expect(page.locator("#unavailable")).to_contain_text("keeps no profiles")
+
+
+def test_pictures_go_only_to_a_page_with_the_token_of_this_run(rig, flight, browser):
+    def pictures_come():
+        received.clear()
+        while "chosen view" not in page.inner_text("#cameras") or not any('"used"' in each for each in received):
+            feed(*retimed(flight[:1]))
+        return any("jpeg" in each or "landmarks" in each for each in received if '"views"' in each)
+
+    received = []
+    with running(Tracker(rig)) as (server, feed), closing(browser.new_page()) as page:
+        page.on("websocket", lambda socket: socket.on("framereceived", lambda text: received.append(text)))
+        url = server.open_console(0)
+        for address in (plain(url), f"{plain(url)}?token=wrong"):
+            page.goto(address)
+            assert not pictures_come()
+            expect(page.locator("#locked")).to_be_visible()
+        page.goto(url)
+        assert pictures_come()
+        assert page.url == plain(url)
+
+
+def test_the_pages_tell_of_a_restart(rig, profile, browser):
+    with browser.new_context() as context:
+        console, target = context.new_page(), context.new_page()
+        with running(Tracker(rig, profile)) as (server, _):
+            console.goto(url := server.open_console(0))
+            target.goto(f"{plain(url)}screen?number=2")
+            expect(console.locator("#health")).to_contain_text("not saved")
+            expect(target.locator("#person")).to_have_text("Profile: not saved")
+        with running(Tracker(rig)) as (server, _):
+            server.open_console(urlsplit(url).port)
+            for page in (console, target):
+                expect(page.locator("body")).to_contain_text("The server was restarted")
+                expect(page.locator("body")).to_contain_text("Not calibrated")
 
 
 def test_the_console_is_covered_while_the_server_does_not_answer(rig, browser, monkeypatch):
@@ -60,6 +104,17 @@ def test_the_console_is_covered_while_the_server_does_not_answer(rig, browser, m
         expect(page.locator(".cover")).to_have_count(0)
 
 
+def test_a_target_page_notices_a_hung_server_and_recovers(rig, browser, monkeypatch):
+    with running(Tracker(rig)) as (server, _), closing(browser.new_page(**KIOSK)) as page:
+        page.goto(f"{plain(server.open_console(0))}screen?number=2")
+        expect(page.locator("#state")).to_contain_text("stalled")
+        with (hang := threading.Lock()):
+            monkeypatch.setattr(Procedures, "outcome", property(lambda _: hang.acquire() and hang.release()))
+            expect(page.locator(".cover")).to_have_text("The server does not answer.")
+        expect(page.locator(".cover")).to_have_count(0)
+        expect(page.locator("#state")).to_contain_text("stalled")
+
+
 def test_a_target_page_keeps_its_display_awake_while_it_fills_it(rig, browser):
     sizes = {"viewport": {"width": 640, "height": 360}, "screen": {"width": 2000, "height": 2000}}
     with running(Tracker(rig)) as (server, _), closing(browser.new_page(**sizes)) as page:
@@ -67,7 +122,7 @@ def test_a_target_page_keeps_its_display_awake_while_it_fills_it(rig, browser):
             document.body.dataset.awake = "yes";
             return { release: () => (document.body.dataset.awake = "no") };
         }""")
-        page.goto(f"{server.open_console(0)}screen?number=2")
+        page.goto(f"{plain(server.open_console(0))}screen?number=2")
         page.click("#idle")
         expect(page.locator("body")).to_have_attribute("data-awake", "yes")
         page.evaluate("document.exitFullscreen()")
@@ -76,7 +131,7 @@ def test_a_target_page_keeps_its_display_awake_while_it_fills_it(rig, browser):
 
 def test_another_page_can_neither_read_nor_frame_nor_open_it(rig, browser, tmp_path):
     with running(Tracker(rig)) as (server, _), another_site(tmp_path) as other, browser.new_context() as context:
-        url, page = server.open_console(0), context.new_page()
+        url, page = plain(server.open_console(0)), context.new_page()
         (tmp_path / "index.html").write_text(f'<iframe src="{url}"></iframe><a href="{url}screen?number=1">go</a>')
         page.goto(other)
         assert page.evaluate(TRIES, url) == {"socket": "refused", "fetch": "refused"}
@@ -104,23 +159,27 @@ def test_with_credentials_it_needs_tls_and_the_token(rig, browser, command, tmp_
     ):
         url = server.open_console(0)
         assert url.startswith("https://")
+        assert "token" not in url
         page.goto(url)
         page.get_by_label("Token").fill("wrong")
         page.get_by_text("Connect").click()
         expect(page.locator(".cover")).to_contain_text("That token is wrong")
         assert page.locator("#cameras figure").count() == 0
         page.get_by_label("Token").fill((folder / "token").read_text())
-        page.get_by_text("Connect").click()
+        page.get_by_text("Connect").dblclick()
         expect(page.locator("#cameras figure")).to_have_count(3)
 
 
-def test_a_newer_page_takes_over_a_screen_and_an_unknown_screen_is_named(rig, browser):
-    with running(Tracker(rig)) as (server, _), browser.new_context() as context:
-        url, older, newer = server.open_console(0), context.new_page(), context.new_page()
+def test_a_second_page_leaves_a_working_one_its_screen_and_an_unknown_screen_is_named(rig, browser):
+    with running(Tracker(rig)) as (server, _), browser.new_context(**KIOSK) as context:
+        url, older, newer = plain(server.open_console(0)), context.new_page(), context.new_page()
         older.goto(f"{url}screen?number=2")
-        expect(older.locator("h1")).to_have_text("Screen 2: centre")
+        expect(older.locator("#state")).to_contain_text("stalled")
         newer.goto(f"{url}screen?number=2")
-        expect(older.locator(".cover")).to_have_text("Screen 2's page was opened in another window.")
+        expect(newer.locator("#state")).to_contain_text("Another window shows this screen")
+        expect(older.locator("#state")).to_contain_text("stalled")
+        older.close()
+        expect(newer.locator("#state")).to_contain_text("stalled")
         newer.goto(f"{url}screen?number=7")
         expect(newer.locator(".cover")).to_contain_text("one of the rig's screens: 1, 2, 3")
 

@@ -16,7 +16,8 @@ from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.documents import Document
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.server.console.views import camera_views
+from cockpit_gaze.rig.screen import most_ahead
+from cockpit_gaze.server.console.views import CameraViews
 from cockpit_gaze.server.pipeline import Pipeline, Step
 from cockpit_gaze.server.service import GazeService
 from cockpit_gaze.web import Site, Socket
@@ -35,13 +36,18 @@ class Command(Document):
 
 class Console:
     def __init__(
-        self, pipeline: Pipeline, service: GazeService, credentials: Path | None, on_open: Callable[[], None]
+        self,
+        pipeline: Pipeline,
+        service: GazeService,
+        credentials: Path | None,
+        token: str | None,
+        on_open: Callable[[], None],
     ) -> None:
         self._pipeline, self._service, self._on_open = pipeline, service, on_open
         self._procedure: asyncio.Task[None] | None = None  # outlives the page, which may be loaded again meanwhile
         self._failure: str | None = None
         talks = {"console": self._talk, "screen": service.displays.talk}
-        self.site = Site(Path(__file__).with_name("pages"), talks, credentials)
+        self.site = Site(Path(__file__).with_name("pages"), talks, credentials, token)
 
     async def close(self) -> None:
         self._cancel()
@@ -56,14 +62,21 @@ class Console:
             unsent.append(step.message)
 
         self._on_open()
-        await socket.send_json({"rig": rig.model_dump(mode="json", exclude={"cameras": {"__all__": {"source"}}})})
+        views = CameraViews(rig, with_pictures=socket.has_token)
+        greeting = {
+            "rig": rig.model_dump(mode="json", exclude={"cameras": {"__all__": {"source"}}}),
+            "run_id": self._service.run_id,
+            "has_token": socket.has_token,
+            "keeps_profiles": self._pipeline.profiles.keeps_profiles,
+        }
+        await socket.send_json(greeting)
         with self._pipeline.watched(watch):
             async for message in socket:
                 try:
                     command = Command.model_validate_json(message.data)
                     if command.do == "update":
                         samples = [unsent.popleft() for _ in range(len(unsent))]
-                        await socket.send_str(await self._update(newest[0] if newest else None, samples))
+                        await socket.send_str(await self._update(newest[0] if newest else None, samples, views))
                         await asyncio.sleep(PERIOD_S)
                     else:
                         self._failure = None
@@ -73,7 +86,7 @@ class Console:
                 except GazeError as error:
                     self._failure = str(error)
 
-    async def _update(self, step: Step | None, samples: list[pb.Sample]) -> str:
+    async def _update(self, step: Step | None, samples: list[pb.Sample], views: CameraViews) -> str:
         displays, latest, rig = self._service.displays, self._service.procedures.outcome, self._pipeline.rig
         live = step if step and now_ns() - step.message.published_ns < MAX_AGE_NS else None
         update = {
@@ -83,12 +96,13 @@ class Console:
             "sample": live and _plain(live.message),
             "pages": {screen.number: displays.fault(screen.number) for screen in rig.screens},
             "ours": self._procedure is not None and not self._procedure.done(),
-            "failure": self._failure,
-            "result": latest and {**_plain(latest.result), "open": latest.pending},
+            "failure": self._failure or (latest and latest.failure),
+            "outcome": latest and latest.summary(),
+            "result": _plain(latest.result) if latest and latest.result else None,
         }
 
         def finish() -> str:
-            slow = {"views": camera_views(rig, live) if live else {}, "profiles": self._pipeline.profiles.names()}
+            slow = {"views": views.of(live) if live else {}, "profiles": self._pipeline.profiles.names()}
             return json.dumps(update | slow)
 
         return await asyncio.to_thread(finish)
@@ -101,9 +115,10 @@ class Console:
             case "validate":
                 self._start(procedures.validate, ParseDict(request, pb.ValidateRequest()))
             case "check_drift":
-                self._start(procedures.check_drift, ParseDict(request, pb.CheckDriftRequest()))
+                ticked = procedures.screens(ParseDict(request, pb.ValidateRequest()).screens)
+                self._start(procedures.check_drift, pb.CheckDriftRequest(screen=most_ahead(ticked).number))
             case "begin" if self._procedure and not self._procedure.done():
-                self._service.displays.tell(key="space")
+                self._service.displays.press("space")
             case "cancel":
                 self._cancel()
             case "accept":
@@ -115,11 +130,11 @@ class Console:
         async def run() -> None:
             try:
                 await procedure(request)
-            except GazeError as error:
-                self._failure = str(error)
+            except GazeError as error:  # one that began is told of by its outcome, and only for as long as that holds
+                outcome = self._service.procedures.outcome
+                self._failure = None if outcome and outcome.failure == str(error) else str(error)
             except Exception:
                 log.exception("a procedure failed")
-                self._failure = "it failed unexpectedly; the server's log has the cause"
 
         if self._procedure is None or self._procedure.done():
             self._procedure = asyncio.create_task(run())

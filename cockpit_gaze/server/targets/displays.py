@@ -1,10 +1,11 @@
-"""One page for each screen, and the presentation that has the use of them. It lives on the event loop."""
+"""The pages of each screen, and the presentation that has the use of them. It lives on the event loop."""
 
 import asyncio
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 from google.protobuf.json_format import MessageToDict
@@ -20,6 +21,9 @@ from cockpit_gaze.web import Socket
 
 MAX_ASPECT_ERROR = 0.02
 MAX_UNREAD_EVENTS = 1000
+HEARTBEAT_S = 0.25  # a page that hears nothing knows that the server hangs
+PAUSED = "paused with Esc; press the space key to go on"
+NO_KEYBOARD = "the keyboard is on another window; click a target page"
 
 
 class PageReport(Document):
@@ -27,12 +31,15 @@ class PageReport(Document):
     width: float = Field(default=1, gt=0)
     height: float = Field(default=1, gt=0)
     fills_display: bool = False
+    has_keyboard: bool = True
+    cut_off: bool = False  # it has covered its scene, since the server fell silent
     key: str = Field(default="", max_length=32)
 
 
 @dataclass(eq=False)
 class Page:
     screen: Screen
+    id: int = field(default_factory=count().__next__)  # so that a page which reconnects knows to report again
     report: PageReport = field(default_factory=PageReport)
     changed: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -40,6 +47,8 @@ class Page:
     def fault(self) -> str | None:
         """Targets are placed in shares of the page, which is right at any scaling if the page is the whole screen."""
         (width, height), report = self.screen.size_px, self.report
+        if report.cut_off:
+            return "lost touch with the server"
         if not report.fills_display:
             return "is not in full screen"
         if abs(report.width / report.height * height / width - 1) > MAX_ASPECT_ERROR:
@@ -48,12 +57,14 @@ class Page:
 
 
 class Displays:
-    def __init__(self, rig: Rig) -> None:
-        self.rig = rig
+    def __init__(self, rig: Rig, standing: Callable[[], Mapping[str, Any]]) -> None:
+        """`standing` gives what the pages tell of the tracker while they are idle."""
+        self.rig, self._standing = rig, standing
         self.served = False
         self.activity: str | None = None
-        self._notice = ""  # for the pages to show while they are idle
-        self._pages: dict[int, Page] = {}
+        self._paused = False
+        self._open: list[Page] = []  # the oldest first
+        self._pages: dict[int, Page] = {}  # the one of them that each screen uses
         self._events: asyncio.Queue[pb.PresentResponse] | None = None
         self._scene: pb.Scene | None = None
         self._serial = self._first_serial = 0  # of scenes
@@ -72,13 +83,14 @@ class Displays:
             raise GazeError("this server has no target pages; start it without --no-console")
         if self._events is not None:
             raise GazeError(f"the screens are in use ({self.activity}); wait for that, or cancel it")
-        self._events, self.activity, self._notice = asyncio.Queue(MAX_UNREAD_EVENTS), activity, ""
+        self._events, self.activity = asyncio.Queue(MAX_UNREAD_EVENTS), activity
+        self.show(None)
         self._first_serial = self._serial
         try:
             yield self._events
         finally:
-            self._events = self.activity = None
-            self.show(None)
+            self._events, self.activity, self._paused = None, None, False
+            self.show(self._scene if self._scene and self._scene.stays else None)
 
     def show(self, scene: pb.Scene | None) -> int:
         """Returns the number that the scene's events carry."""
@@ -86,8 +98,15 @@ class Displays:
         self._changed()
         return self._serial - self._first_serial
 
-    def notify(self, notice: str) -> None:
-        self._notice = notice
+    def press(self, key: str) -> None:
+        """Esc pauses whatever runs, and the space that ends the pause means nothing else."""
+        if self._paused:
+            self._paused = key != "space"
+        elif self._events is not None:
+            self.tell(key=key)
+            self._paused = key == "escape"
+        elif key == "escape":
+            self._scene = None
         self._changed()
 
     def tell(self, **event: Any) -> None:
@@ -97,66 +116,77 @@ class Displays:
                 self._events.put_nowait(pb.PresentResponse(time_ns=now_ns(), scene=scene, **event))
 
     async def talk(self, socket: Socket, query: Mapping[str, str]) -> None:
-        """With a target page. A newer page for the same screen takes over, since the older may be a dead connection."""
+        """With a target page."""
         screens = {str(screen.number): screen for screen in self.rig.screens}
         if (screen := screens.get(query.get("number", ""))) is None:
             raise GazeError(f"This address needs ?number= and one of the rig's screens: {', '.join(screens)}.")
-        if older := self._pages.get(screen.number):
-            older.changed.set()
-        self._pages[screen.number] = page = Page(screen)
+        self._open.append(page := Page(screen))
         try:
-            self._review()
+            self._changed()
             await first_of(self._send(socket, page), self._listen(socket, page))
         finally:
-            if self._pages.get(screen.number) is page:
-                del self._pages[screen.number]
-                self._review()
+            self._open.remove(page)
+            self._changed()
 
     async def _send(self, socket: Socket, page: Page) -> None:
-        number = page.screen.number
-        while self._pages.get(number) is page:
+        while True:
             page.changed.clear()
+            spare = self._pages[page.screen.number] is not page
+            halt = PAUSED if self._paused else NO_KEYBOARD if self.hindrance == NO_KEYBOARD else None
+            shown = None if spare or halt else self._scene
             message = {
                 "screen": page.screen.model_dump(include={"number", "name", "size_px"}),
+                "page": page.id,
                 "serial": self._serial,
-                "scene": None if self._scene is None else MessageToDict(self._scene, preserving_proto_field_name=True),
+                "scene": None if shown is None else MessageToDict(shown, preserving_proto_field_name=True),
                 "fault": page.fault,
-                "notice": self._notice,
+                "spare": spare,
+                "halt": halt,
+                **self._standing(),
             }
             await socket.send_str(json.dumps(message))
-            await page.changed.wait()
-        raise GazeError(f"Screen {number}'s page was opened in another window.")
+            with suppress(TimeoutError):
+                async with asyncio.timeout(HEARTBEAT_S):
+                    await page.changed.wait()
 
     async def _listen(self, socket: Socket, page: Page) -> None:
         async for message in socket:
             try:
-                report, fault = PageReport.model_validate_json(message.data), page.fault
+                report = PageReport.model_validate_json(message.data)
             except ValidationError:
                 raise GazeError("The page sent something unexpected. Load it again.") from None
-            if report.key:
-                self.tell(key=report.key)
-                continue
-            page.report = report
-            if page.fault != fault:
-                page.changed.set()
-            self._review()
+            if not report.key:
+                page.report = report
+                self._changed()
+            elif self._pages[page.screen.number] is page:
+                self.press(report.key)
 
     def _changed(self) -> None:
-        for page in self._pages.values():
-            page.changed.set()
+        """A screen keeps its page for as long as that works. Then it takes the newest that works, or the newest."""
+        working = [page for page in self._pages.values() if page in self._open and not page.fault]
+        ranked = (*self._open, *(page for page in self._open if not page.fault), *working)
+        self._pages = {page.screen.number: page for page in ranked}
         self._review()
+        for page in self._open:
+            page.changed.set()
 
     def _review(self) -> None:
         """Tells of each change between shown and hindered."""
-        if self._scene is None:
+        if self._scene is None or self._events is None:
             return
         parts: list[pb.Circle | pb.Caption] = [*self._scene.circles, *self._scene.captions]
         needed = sorted({part.centre.screen for part in parts})
         event: dict[str, Any] = {}
         if faults := [f"screen {number}'s page {fault}" for number in needed if (fault := self.fault(number))]:
             event = {"hindered": "; ".join(faults)}
+        elif self._paused:
+            event = {"hindered": PAUSED}
+        elif self._scene.needs_keyboard and not any(page.report.has_keyboard for page in self._pages.values()):
+            event = {"hindered": NO_KEYBOARD}
         elif all(self._pages[number].report.drawn == self._serial for number in needed):
             event = {"shown": True}
+        elif "hindered" in self._told:
+            self._told = {}  # the pages may draw it again
         if event and event != self._told:
             self._told = event
             self.tell(**event)

@@ -7,12 +7,13 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 import cv2
 
 from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api import owner_token
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder.recent import Moment, Recent
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.server import limits
-from cockpit_gaze.server.limits import OverloadError, RequestError
+from cockpit_gaze.server.limits import OverloadError, RequestError, TokenError
 from cockpit_gaze.server.pipeline import Pipeline
 from cockpit_gaze.server.targets.displays import Displays
 from cockpit_gaze.tasks import first_of
@@ -27,6 +28,7 @@ async def present(
     displays: Displays,
     requests: AsyncIterator[pb.PresentRequest],
     write: Callable[[pb.PresentResponse], Awaitable[None]],
+    has_token: bool,
 ) -> None:
     recent, pace = Recent(), limits.Pace(MAX_REQUESTS_PER_S, lead=MAX_REQUESTS_PER_S)
     writing = asyncio.Lock()  # gRPC takes one message at a time
@@ -36,6 +38,8 @@ async def present(
             if not pace.admits(now_ns()):
                 raise OverloadError(f"the limit is {MAX_REQUESTS_PER_S} scenes and captures a second")
             if request.HasField("capture_ns"):
+                if not has_token:
+                    raise TokenError(owner_token.NEEDED)
                 capture = await asyncio.to_thread(
                     _capture, recent, limits.checked_time_ns(request.capture_ns, now_ns())
                 )

@@ -5,36 +5,28 @@ import math
 import secrets
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from statistics import median
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api import scene
-from cockpit_gaze.api.quality import Quality
 from cockpit_gaze.calibration import Calibration, calibrate_person
 from cockpit_gaze.calibration.checks import TargetError
-from cockpit_gaze.calibration.gazing import GRIDS, LONE_SCREEN, VALIDATION, Gazing, tour, validation
+from cockpit_gaze.calibration.gazing import FAIR_DEG, GRIDS, LONE_SCREEN, VALIDATION, Gazing, tour, validation
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Screen, ScreenPoint
 from cockpit_gaze.rig.screen import most_ahead
 from cockpit_gaze.server.limits import RequestError
 from cockpit_gaze.server.pipeline import Pipeline
+from cockpit_gaze.server.profiles import check_name
 from cockpit_gaze.server.targets.displays import Displays
+from cockpit_gaze.server.targets.outcome import Outcome, Result
 from cockpit_gaze.server.targets.viewing import Viewing
 from cockpit_gaze.tracking import Profile, Tracker
 
 FITTED_SAMPLES = 6  # of each target; more add time, and nothing else
 MIN_DRIFT_LIMIT_DEG, DRIFT_UNCERTAINTIES = 1.0, 2.0
-
-Result = pb.CalibrateResponse | pb.ValidateResponse | pb.CheckDriftResponse
-
-
-@dataclass(frozen=True)
-class Outcome:
-    result: Result
-    profile: Profile | None  # the one that was measured
-    pending: bool  # a calibration that is not yet accepted
 
 
 class Procedures:
@@ -52,12 +44,18 @@ class Procedures:
     def _profile(self) -> Profile | None:
         return self._pipeline.profiles.in_use[0].profile
 
+    @property
+    def _person(self) -> str | None:
+        return self._pipeline.profiles.in_use[1]
+
     async def calibrate(self, request: pb.CalibrateRequest) -> pb.CalibrateResponse:
-        screens, profiles = self._screens(request.screens), self._pipeline.profiles
+        screens, profiles = self.screens(request.screens), self._pipeline.profiles
         if (grid := GRIDS.get(request.points_per_screen or (16 if len(screens) == 1 else 9))) is None:
             raise RequestError(f"points_per_screen is {request.points_per_screen}, but must be 5, 9 or 16")
         profiles.check_room()
-        async with self._viewing(screens, request.at_once) as viewing:
+        if request.person:
+            check_name(request.person)
+        async with self._viewing("Calibration", request.person or None, screens, request.at_once) as viewing:
             gazenet = profiles.in_use[0].gazenet
             profiles.try_out(await asyncio.to_thread(Tracker, self._rig, None, gazenet, every_view=True))
             fit = await self._fitted(viewing, targets := tour(screens, grid), gazenet.fingerprint)
@@ -69,49 +67,58 @@ class Procedures:
         result = pb.CalibrateResponse(
             calibration_id=secrets.token_hex(8), targets=fit.targets, repeats=repeats, validation=measured
         )
-        self._conclude("Calibration", result, fit.profile)
+        self._conclude("Calibration", request.person or None, result, fit.profile)
         return result
 
     async def accept(self, request: pb.AcceptCalibrationRequest) -> None:
-        latest = self._latest
-        pending_id = getattr(latest.result, "calibration_id", None) if latest and latest.pending else None
-        if not (latest and latest.profile and pending_id == request.calibration_id):
-            raise GazeError("that calibration has been accepted, or another procedure has run since; calibrate again")
+        """Accepting it again under the same name, as a double click does, changes nothing."""
+        latest = self.outcome
+        if not (latest and latest.profile and getattr(latest.result, "calibration_id", None) == request.calibration_id):
+            raise GazeError("that calibration has been accepted, or another procedure has begun since; calibrate again")
+        if not latest.pending:
+            if request.name.casefold() != (latest.person or "").casefold():
+                raise GazeError(f"that calibration has been accepted already, as {latest.person!r}")
+            return
         await asyncio.to_thread(self._pipeline.profiles.add, request.name, latest.profile, request.replace)
         if self._latest is latest:
-            self._latest = Outcome(latest.result, self._profile, pending=False)
-            self._displays.notify("")
+            self._latest = replace(latest, person=self._person, profile=self._profile, pending=False)
 
     async def validate(self, request: pb.ValidateRequest) -> pb.ValidateResponse:
-        async with self._viewing(self._screens(request.screens), request.at_once) as viewing:
+        async with self._viewing("Validation", self._person, self.screens(request.screens), request.at_once) as viewing:
             measured = await self._validated(viewing)
-        self._conclude("Validation", result := pb.ValidateResponse(validation=measured))
+        self._conclude("Validation", self._person, result := pb.ValidateResponse(validation=measured))
         return result
 
     async def check_drift(self, request: pb.CheckDriftRequest) -> pb.CheckDriftResponse:
         if not 0 <= request.limit_deg < math.inf:
             raise RequestError(f"limit_deg is {request.limit_deg:g}, but must be over 0, or 0 for the default")
-        screen = most_ahead(self._screens([request.screen] if request.screen else []))
-        async with self._viewing([screen], request.at_once) as viewing:
+        screen = most_ahead(self.screens([request.screen] if request.screen else []))
+        async with self._viewing("Drift check", self._person, [screen], request.at_once) as viewing:
             gazings = await viewing.round("drift check", [scene.middle(screen)], lambda each: each.seen)
         measured = validation(self._rig, gazings, self._profile)
         uncertainties = [look.gaze.uncertainty_deg for each in gazings for look in each.looks if look]
-        limit_deg = request.limit_deg or max(MIN_DRIFT_LIMIT_DEG, DRIFT_UNCERTAINTIES * median(uncertainties or [0]))
+        usual_deg = DRIFT_UNCERTAINTIES * median(uncertainties or [0])
+        limit_deg = request.limit_deg or min(max(MIN_DRIFT_LIMIT_DEG, usual_deg), FAIR_DEG)
         passed = gazings[-1].seen and measured.quality.accuracy_deg <= limit_deg
         result = pb.CheckDriftResponse(passed=passed, limit_deg=limit_deg, validation=measured)
-        self._conclude(f"Drift check {'passed' if passed else 'failed'}", result)
+        self._conclude("Drift check", self._person, result)
         return result
 
     @asynccontextmanager
-    async def _viewing(self, screens: Sequence[Screen], at_once: bool) -> AsyncIterator[Viewing]:
+    async def _viewing(
+        self, procedure: str, person: str | None, screens: Sequence[Screen], at_once: bool
+    ) -> AsyncIterator[Viewing]:
+        """The last outcome ends here, however this procedure does, since someone else may be in the seat by now."""
         with self._displays.reserved("starting") as events:
-            viewing = Viewing(self._pipeline, self._displays, events, screens)
-            await viewing.begin(at_once)
+            self._latest, viewing = None, Viewing(self._pipeline, self._displays, events, screens)
             try:
+                await viewing.begin(at_once)
                 with self._pipeline.profiles.held():
                     yield viewing
-            except GazeError as error:
-                self._displays.notify(f"It failed: {error}.")
+            except BaseException as error:
+                cause = str(error) if isinstance(error, GazeError) else "the server's log has the cause"
+                failure = None if isinstance(error, asyncio.CancelledError) else cause
+                self._latest = Outcome(procedure, person, self._profile, failure=failure)
                 raise
 
     async def _fitted(self, viewing: Viewing, targets: Sequence[ScreenPoint], network: str) -> Calibration:
@@ -143,13 +150,11 @@ class Procedures:
         targets = tour(viewing.screens, LONE_SCREEN if len(viewing.screens) == 1 else VALIDATION)
         return validation(self._rig, await viewing.round("validation", targets, lambda each: each.seen), self._profile)
 
-    def _conclude(self, title: str, result: Result, candidate: Profile | None = None) -> None:
-        self._latest = Outcome(result, candidate or self._profile, pending=candidate is not None)
-        text = f"{title}: {Quality.of_message(result.validation.quality)}"
-        self._pipeline.mark(pb.Marker(text=text, time_ns=(time_ns := now_ns()), received_ns=time_ns))
-        self._displays.notify(f"{text}. Accept or redo it in the console." if candidate else f"{text}.")
+    def _conclude(self, procedure: str, person: str | None, result: Result, candidate: Profile | None = None) -> None:
+        self._latest = Outcome(procedure, person, candidate or self._profile, result, pending=candidate is not None)
+        self._pipeline.mark(pb.Marker(text=self._latest.marker(), time_ns=(time_ns := now_ns()), received_ns=time_ns))
 
-    def _screens(self, numbers: Sequence[int]) -> list[Screen]:
+    def screens(self, numbers: Sequence[int]) -> list[Screen]:
         if missing := [number for number in numbers if self._rig.screen(number) is None]:
             raise RequestError(f"the rig has no screen {missing[0]}")
         if not self._rig.screens:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api import scene
 from cockpit_gaze.calibration.gazing import Gazing
+from cockpit_gaze.calibration.obstruction import obstructions
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Screen, ScreenPoint
 from cockpit_gaze.server.pipeline import Pipeline, Step
@@ -82,7 +83,9 @@ class Viewing:
                     samples += [None] * (step.frames.dropped_before if samples else 0) + [step.sample]
                     filming.update(step.frames.images)
                 if step.message.time_ns >= start_ns + GATHER_NS and sum(map(bool, samples)) >= MIN_SAMPLES:
-                    return Gazing(self._pipeline.rig, target, samples, filming)
+                    break
+        covered = await asyncio.to_thread(obstructions, self._pipeline.rig, step.frames.images, step.sample.head)
+        return Gazing(self._pipeline.rig, target, samples, filming, covered)
 
     async def _event(self, number: int, wanted: Callable[[pb.PresentResponse], bool]) -> pb.PresentResponse:
         while not ((event := await self._events.get()).scene == number and wanted(event)):

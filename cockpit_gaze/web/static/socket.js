@@ -12,17 +12,31 @@ export function cover(text) {
   return curtain;
 }
 
-function askForToken(then) {
-  const field = html("input", { type: "password", "aria-label": "Token", required: "" });
-  const form = html("form", {}, field, html("button", {}, "Connect"));
+/** Keeps the token for this tab, and loads the page again with it. */
+export function tokenForm() {
+  const field = html("input", { type: "password", "aria-label": "Token", placeholder: "Token", required: "" });
+  const form = html("form", { class: "token" }, field, html("button", {}, "Connect"));
   form.onsubmit = (event) => {
     event.preventDefault();
-    sessionStorage.setItem("token", field.value.trim());
-    then();
+    sessionStorage.setItem("token", field.value.trim().split("token=").at(-1));
+    location.reload();
   };
-  const wrong = sessionStorage.getItem("token") ? "That token is wrong. " : "";
+  return form;
+}
+
+function askForToken() {
+  const wrong = sessionStorage.getItem("token") ? "That token is wrong. " : "", form = tokenForm();
   cover(`${wrong}Paste the token from the server's credentials folder.`).append(form);
-  field.focus();
+  form.firstChild.focus();
+}
+
+/** A token in the address is taken out of it, so that it shows on no screen and goes into no bookmark. */
+function takeToken() {
+  const address = new URL(location);
+  if (!address.searchParams.has("token")) return;
+  sessionStorage.setItem("token", address.searchParams.get("token"));
+  address.searchParams.delete("token");
+  history.replaceState(null, "", address);
 }
 
 /** Calls `receive` with each message, parsed if it is JSON and a Blob otherwise. Returns a function that sends. */
@@ -36,11 +50,28 @@ export function connect(name, receive) {
       receive(typeof data === "string" ? JSON.parse(data) : data);
     };
     socket.onclose = ({ code, reason }) => {
-      if (code === WRONG_TOKEN) return askForToken(open);
+      if (code === WRONG_TOKEN) return askForToken();
       cover(code === REFUSED ? reason : "No connection. Trying again…");
       if (code !== REFUSED) setTimeout(open, RETRY_MS);
     };
   };
+  takeToken();
   open();
   return (message) => socket.readyState === WebSocket.OPEN && socket.send(JSON.stringify(message));
+}
+
+/**
+ * A server that hangs, or a cable that is pulled, closes no socket, and what is on the page must not pass for live.
+ * The function that is returned starts the wait afresh or, given false, ends it.
+ */
+export function silenceAlarm(patience_ms, then = () => {}) {
+  let timer;
+  const ring = () => {
+    if (!document.querySelector(".cover")) cover("The server does not answer.");
+    then();
+  };
+  return (waiting = true) => {
+    clearTimeout(timer);
+    if (waiting) timer = setTimeout(ring, patience_ms);
+  };
 }

@@ -2,7 +2,7 @@
 
 import { byId, figure, figures, html } from "./draw.js";
 
-export function calibrationPanel(rig, send) {
+export function calibrationPanel(rig, send, { keeps_profiles }) {
   const pages = rig.screens.map(({ number, name }) => {
     const use = html("input", { type: "checkbox", checked: "", "aria-label": `Use screen ${number}` }), state = html("span");
     const link = html("a", { href: `screen?number=${number}`, target: "_blank" }, `Screen ${number} ${name}`.trim());
@@ -10,13 +10,13 @@ export function calibrationPanel(rig, send) {
   });
   const chosen = () => pages.filter(({ use }) => use.checked).map(({ number }) => number);
   const command = (name, request = {}) => send({ do: name, request });
+  const agreed = () => !latest.outcome?.pending || confirm("This discards the calibration that is not yet accepted. Go on?");
   let latest, listed, told;
 
   byId("pages").replaceChildren(...pages.map(({ item }) => item));
-  byId("calibrate").onclick = byId("redo").onclick = () => command("calibrate", { screens: chosen() });
-  const agreed = () => !latest.result?.open || confirm("This measures the profile in use, and discards the calibration that is not yet accepted. Go on?");
-  byId("validate").onclick = () => agreed() && command("validate", { screens: chosen() });
-  byId("check_drift").onclick = () => agreed() && command("check_drift", chosen().length === pages.length ? {} : { screen: chosen()[0] });
+  byId("calibrate").onclick = () => agreed() && command("calibrate", { screens: chosen(), person: byId("person").value.trim() });
+  byId("redo").onclick = () => command("calibrate", { screens: chosen(), person: latest.outcome?.person ?? "" });
+  for (const name of ["validate", "check_drift"]) byId(name).onclick = () => agreed() && command(name, { screens: chosen() });
   for (const name of ["begin", "cancel"]) byId(name).onclick = () => command(name);
   byId("profile").onchange = ({ target }) => {
     command("set_profile", { name: target.value });
@@ -25,11 +25,12 @@ export function calibrationPanel(rig, send) {
   byId("decision").onsubmit = (event) => {
     event.preventDefault();
     const name = byId("name").value.trim(), replace = latest.profiles.some((each) => each.toLowerCase() === name.toLowerCase());
-    if (!replace || confirm(`Replace the profile "${name}"?`)) command("accept", { calibration_id: latest.result.calibration_id, name, replace });
+    const question = `Replace the profile "${name}" with this calibration (${latest.outcome.byline})?`;
+    if (!replace || confirm(question)) command("accept", { calibration_id: latest.result.calibration_id, name, replace });
   };
 
   return (update) => {
-    const { status, profiles, result, failure, ours } = (latest = update), busy = Boolean(status.activity);
+    const { status, profiles, outcome, result, failure, ours } = (latest = update), busy = Boolean(status.activity);
     if (listed !== (listed = JSON.stringify([profiles, status.profile, status.calibrated]))) {
       const none = new Option(status.calibrated && !status.profile ? "(not saved)" : "(none)", "");
       byId("profile").replaceChildren(none, ...profiles.map((name) => new Option(name, name, false, name === status.profile)));
@@ -38,29 +39,35 @@ export function calibrationPanel(rig, send) {
       state.textContent = update.pages[number] ?? "is ready";
       state.className = update.pages[number] ? "quiet" : "good";
     }
-    for (const control of byId("start").children) control.disabled = busy || !chosen().length;
-    byId("profile").disabled = busy;
-    byId("redo").disabled = !chosen().length;
+    const demo = status.playback && !keeps_profiles;
+    byId("unavailable").textContent = demo ? "A clip is playing, so nobody can look at targets. To calibrate yourself, run cockpit-gaze serve --rig rig.toml."
+      : keeps_profiles ? "" : "This server keeps no profiles, so it cannot calibrate.";
+    for (const id of ["validate", "check_drift"]) byId(id).disabled = demo || busy || !chosen().length;
+    for (const id of ["calibrate", "person", "redo"]) byId(id).disabled = !keeps_profiles || busy || !chosen().length;
+    byId("calibrate").classList.toggle("primary", keeps_profiles && !outcome?.pending);
+    byId("profile").disabled = !keeps_profiles || busy;
     byId("running").hidden = !ours;
     byId("begin").hidden = !status.activity?.includes("space key");
     byId("activity").textContent = status.activity ?? "";
     byId("failure").textContent = failure ?? "";
-    byId("result").hidden = !result || busy;
-    if (result && told !== (told = JSON.stringify(result))) tell(result);
+    byId("result").hidden = byId("warnings").hidden = !outcome || busy;
+    if (outcome && told !== (told = JSON.stringify(outcome))) tell(outcome, result?.validation);
   };
 }
 
-function tell({ validation: { quality, targets, warnings }, open, calibration_id, passed, limit_deg }) {
-  const drift = `Drift check ${passed ? "passed" : "failed"}, at a limit of ${figure(limit_deg, 1, "°")}`;
-  byId("verdict").textContent = limit_deg ? drift : `${calibration_id ? (open ? "Not yet accepted" : "Accepted") : "Validated"}: ${targets.length} test targets`;
-  byId("verdict").className = limit_deg ? (passed ? "good" : "bad") : open ? "warning" : "";
-  const errors = targets.map((each) => each.quality.accuracy_deg).filter((each) => each != null);
-  figures(byId("quality"), [
-    ["Accuracy", figure(quality.accuracy_deg, 2, "°")],
+function tell({ verdict, kind, byline, person, pending }, validation) {
+  Object.assign(byId("verdict"), { textContent: verdict, className: kind });
+  byId("byline").textContent = byline;
+  const errors = validation?.targets.map((each) => each.quality.accuracy_deg).filter((each) => each != null);
+  figures(byId("quality"), !validation ? [] : [
+    ["Accuracy", figure(validation.quality.accuracy_deg, 2, "°")],
     ["Worst", figure(errors.length ? Math.max(...errors) : null, 2, "°")],
-    ["Precision", figure(quality.precision_rms_deg, 2, "°")],
-    ["Data loss", figure(100 * quality.data_loss, 0, "%")],
+    ["Precision", figure(validation.quality.precision_rms_deg, 2, "°")],
+    ["Data loss", figure(100 * validation.quality.data_loss, 0, "%")],
   ]);
-  byId("warnings").replaceChildren(...warnings.map((text) => html("li", {}, text)));
-  byId("decision").hidden = !open;
+  byId("warnings").replaceChildren(...(validation?.warnings ?? []).map((text) => html("li", {}, text)));
+  byId("decision").hidden = !pending;
+  byId("accept").classList.toggle("primary", kind !== "bad");
+  byId("redo").classList.toggle("primary", kind === "bad");
+  if (pending) [byId("name").value, byId("person").value] = [person ?? "", ""]; // no name is left for the next person
 }

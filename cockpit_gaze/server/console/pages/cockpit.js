@@ -15,12 +15,12 @@ function onScreen({ top_left_mm: corner, top_right_mm: right, bottom_left_mm: do
 export function planPanel(rig) {
   const points = [[0, 0, HEAD_MM], ...rig.screens.flatMap((each) => [each.top_left_mm, each.top_right_mm]), ...rig.cameras.map((each) => each.position_mm)];
   const [[left, right], [top, bottom]] = [0, 2].map((axis) => [Math.min, Math.max].map((end) => end(...points.map((point) => point[axis]))));
-  const unit = Math.max(bottom - top, (right - left) / 2) / 100, margin = 12 * unit, moving = svg("g");
+  const unit = Math.max(bottom - top, (right - left) / 2) / 100, margin = 15 * unit, moving = svg("g");
   byId("plan").setAttribute("viewBox", `${left - margin} ${top - margin} ${right - left + 2 * margin} ${bottom - top + 2 * margin}`);
   byId("plan").replaceChildren(
     ...rig.screens.flatMap((screen) => {
-      const [x, , z] = onScreen(screen, { x_px: screen.size_px[0] / 2, y_px: 0 }), out = 1 + (7 * unit) / Math.hypot(x, z);
-      return [line("display", screen.top_left_mm, screen.top_right_mm), svg("text", { x: x * out, y: z * out, "font-size": 7 * unit }, screen.number)];
+      const [x, , z] = onScreen(screen, { x_px: screen.size_px[0] / 2, y_px: 0 }), out = 1 + (9 * unit) / Math.hypot(x, z);
+      return [line("display", screen.top_left_mm, screen.top_right_mm), svg("text", { x: x * out, y: z * out, "font-size": 11 * unit }, screen.number)];
     }),
     ...rig.lamps_mm.map(([cx, , cy]) => svg("circle", { class: "eye solid trail", cx, cy, r: unit })),
     svg("path", { class: "faint", d: `M${-2 * HEAD_MM} 0H${2 * HEAD_MM}M0 ${-2 * HEAD_MM}V${2 * HEAD_MM}` }),
@@ -46,7 +46,7 @@ export function seatPanel() {
   const box = (cx, label, point) => [
     svg("rect", { class: "faint", x: cx - 66, y: 1, width: 132, height: 132, rx: 6 }),
     svg("circle", { class: "outline", cx, cy: 67, r: scale * GOOD_MM, "stroke-dasharray": "4 4" }),
-    svg("text", { x: cx, y: 143, "font-size": 11 }, label),
+    svg("text", { x: cx, y: 143, "font-size": 13 }, label),
     ...(point ? [svg("circle", { class: `${point.kind} solid`, cx: cx + shown(point.right), cy: 67 + shown(point.down), r: 6 })] : []),
   ];
 

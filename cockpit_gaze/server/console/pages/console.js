@@ -6,34 +6,56 @@ import { planPanel, seatPanel } from "./cockpit.js";
 import { byId, figure, figures, html, words } from "./draw.js";
 import { plotPanel, SPAN_NS } from "./plots.js";
 import { screenPanel } from "./screens.js";
-import { connect, cover } from "./socket.js";
+import { connect, silenceAlarm } from "./socket.js";
 
 const PATIENCE_MS = 2000;
-let panels = [], history = [], silence;
+const expectAnswer = silenceAlarm(PATIENCE_MS);
+let panels = [], history = [], run, latest;
 
 const send = connect("console", async (update) => {
-  clearTimeout(silence);
+  expectAnswer(false);
   if (update.rig) {
-    panels = [cameraPanel, screenPanel, planPanel, seatPanel, plotPanel, calibrationPanel].map((panel) => panel(update.rig, send));
+    if (run && run !== update.run_id) tellOfRestart(latest?.status);
+    run = update.run_id;
+    panels = [cameraPanel, screenPanel, planPanel, seatPanel, plotPanel, calibrationPanel].map((panel) => panel(update.rig, send, update));
     history = [];
   } else {
+    latest = update;
     history = [...history, ...update.samples].filter(({ time_ns }) => update.now_ns - time_ns < SPAN_NS);
     await Promise.all([health, warnings, ...panels].map((panel) => panel(update, history)));
   }
   requestAnimationFrame(ask);
 });
 
-/** A server that hangs, or a cable that is pulled, closes no socket. What is on the page must not pass for live. */
+// The second click of a double click would repeat the command, or hit whichever button has taken the first one's place.
+addEventListener("click", (event) => {
+  if (event.detail < 2 || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, { capture: true });
+
 function ask() {
   send({ do: "update" });
-  clearTimeout(silence);
-  silence = setTimeout(() => document.querySelector(".cover") ?? cover("The server does not answer."), PATIENCE_MS);
+  expectAnswer();
+}
+
+function tellOfRestart(before) {
+  const lost = [
+    before?.profile && `The profile was ${before.profile}.`,
+    before?.activity && `What was running (${before.activity}) has ended.`,
+    before?.unaccepted_calibration && "The calibration that was not yet accepted is lost.",
+  ];
+  const seen = html("button", {}, "Dismiss");
+  seen.onclick = () => byId("restart").replaceChildren();
+  byId("restart").replaceChildren(["The server was restarted.", ...lost.filter(Boolean), ""].join(" "), seen);
 }
 
 function health({ status, sample }) {
+  const trusted = status.calibrated && !status.warnings.length;
   const tracking = sample ? words(sample.status, "SAMPLE_STATUS_") : words(status.state, "PIPELINE_STATE_"), { recording } = status;
   figures(byId("health"), [
-    ["Tracking", sample?.gaze ? words(sample.method, "GAZE_METHOD_") : tracking, sample?.gaze ? "good" : sample?.head ? "warning" : "bad"],
+    ["Tracking", sample?.gaze ? words(sample.method, "GAZE_METHOD_") : tracking, sample?.gaze && trusted ? "good" : sample?.head ? "warning" : "bad"],
+    ["Profile", status.calibrated ? (status.profile ?? "not saved") : "Not calibrated", status.calibrated ? "" : "bad"],
     ["Uncertainty", figure(sample?.uncertainty_deg, 1, "°")],
     ["Rate", figure(status.rate_hz, 1, " Hz")],
     ["Latency", figure(status.latency_ms, 0, " ms")],
