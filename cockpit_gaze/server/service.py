@@ -62,7 +62,8 @@ class GazeService:
         if activity := self.displays.hindrance or self.displays.activity:
             status.activity = activity
         outcome = self.procedures.outcome
-        status.playback, status.unaccepted_calibration = self._playback, bool(outcome and outcome.pending)
+        status.playback |= self._playback
+        status.unaccepted_calibration = bool(outcome and outcome.pending)
         return status
 
     def _standing(self) -> dict[str, Any]:
