@@ -7,8 +7,7 @@ import cv2
 
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import make_private_folder, write_private
-from cockpit_gaze.recorder.growing_file import GrowingFile
+from cockpit_gaze.files import GrowingFile, make_private_folder, write_private
 from cockpit_gaze.rig import ScreenPoint
 from cockpit_gaze.tables.recordings import FRAMES, HEADERS, TARGETS, frame_line, target_line
 

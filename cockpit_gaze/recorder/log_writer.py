@@ -12,7 +12,7 @@ from mcap.writer import MCAP0_MAGIC, Writer
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.capture.feed import now_ns
-from cockpit_gaze.recorder.growing_file import GrowingFile
+from cockpit_gaze.files import GrowingFile
 
 FILE_NAME, METADATA, FORMAT_VERSION = "samples.mcap", "cockpit_gaze", "1"
 
