@@ -1,12 +1,15 @@
-"""Whether the cables can carry the pictures, worked out before any is sent."""
+"""Whether the cables and the host's buffers can carry the pictures, worked out before any is sent."""
 
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 PACKET_HEADERS_BYTES = 36  # IP, UDP and GigE Vision's own, which the packet size includes
 ETHERNET_FRAMING_BYTES = 38  # header, checksum, preamble and gap, which it does not
 REMEDY = "lower frame_rate_hz, set a region_px, or use a faster or separate port"
+CROWDED_SHARE = 0.85  # the rest of a link is for packets that must be sent again
+USBFS_MEMORY = Path("/sys/module/usbcore/parameters/usbfs_memory_mb")  # Linux's limit for all USB buffers; 0 is none
 
 
 @dataclass(frozen=True)
@@ -15,22 +18,24 @@ class Link:
     capacity_bytes_s: float
     host_port: str | None = None  # a network adapter's address; cameras that have the same one share it
     host_port_bytes_s: float = 0.0
+    usb_buffer_bytes: int = 0
 
 
 @dataclass(frozen=True)
 class Load:
     subject: str
-    needed_bytes_s: float
-    capacity_bytes_s: float
+    needed: float
+    capacity: float
     remedy: str
+    wording: str = "needs {:.1f} MB/s, and its link carries {:.1f} MB/s"  # of those two, in millions of bytes
+    ample_share: float = CROWDED_SHARE
 
     @property
     def share(self) -> float:
-        return self.needed_bytes_s / self.capacity_bytes_s
+        return self.needed / self.capacity
 
     def __str__(self) -> str:
-        needed, capacity = self.needed_bytes_s / 1e6, self.capacity_bytes_s / 1e6
-        return f"{self.subject}: needs {needed:.1f} MB/s, and its link carries {capacity:.1f} MB/s"
+        return f"{self.subject}: {self.wording.format(self.needed / 1e6, self.capacity / 1e6)}"
 
 
 def on_ethernet(bytes_s: float, packet_bytes: int) -> float:
@@ -38,7 +43,7 @@ def on_ethernet(bytes_s: float, packet_bytes: int) -> float:
 
 
 def loads(links: Mapping[str, Link]) -> list[Load]:
-    """Of each camera's own link, and of each port that several share."""
+    """Of each camera's own link, of each port that several share, and of Linux's memory for USB."""
     found, ports = [], defaultdict[str, dict[str, Link]](dict)
     for name, link in links.items():
         remedy = f"{REMEDY}; check DeviceLinkThroughputLimit"
@@ -51,4 +56,12 @@ def loads(links: Mapping[str, Link]) -> list[Load]:
         if len(sharing) > 1 or needed_bytes_s > capacity_bytes_s:
             remedy = f"{REMEDY}; if this port is faster, say so in host_port_mbit_s"
             found.append(Load(f"network port {port} ({', '.join(sharing)})", needed_bytes_s, capacity_bytes_s, remedy))
+    buffer_bytes = sum(link.usb_buffer_bytes for link in links.values())
+    if buffer_bytes and USBFS_MEMORY.exists() and (limit_bytes := int(USBFS_MEMORY.read_text("ascii")) * 2**20):
+        remedy = (
+            f"run `echo 1000 | sudo tee {USBFS_MEMORY}`, and to keep that, add usbcore.usbfs_memory_mb=1000 to the"
+            " kernel's command line"
+        )
+        wording = "their buffers need {:.1f} MB, and Linux allows {:.1f} MB"
+        found.append(Load("USB cameras", buffer_bytes, limit_bytes, remedy, wording, ample_share=1.0))
     return found

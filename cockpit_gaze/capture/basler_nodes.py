@@ -16,6 +16,7 @@ OTHER_NAMES = {
     "PtpStatus": ("GevIEEE1588StatusLatched",),
     "TimestampLatch": ("GevTimestampControlLatch",),
     "TimestampLatchValue": ("GevTimestampValue",),
+    "UserSetDefault": ("UserSetDefaultSelector",),
 }
 
 

@@ -11,6 +11,7 @@ from cockpit_gaze.rig import BaslerSource, Camera
 
 ACTION_GROUP_KEY = ACTION_GROUP_MASK = 1
 MIN_RATE_SHARE = 0.98  # a camera rounds its rate to whole sensor lines
+USB_BUFFERS = 3  # one being filled, one waiting and one being read. With pylon's ten, Linux has memory for one camera
 
 
 def configure(nodes: Nodes, camera: Camera, source: BaslerSource, frame_rate_hz: float) -> None:
@@ -19,6 +20,10 @@ def configure(nodes: Nodes, camera: Camera, source: BaslerSource, frame_rate_hz:
             raise CameraError(nodes.label, "failing", f"its settings file {source.settings} does not exist")
         with explained(nodes.label, f"cannot load {source.settings}"):
             pylon.FeaturePersistence.Load(str(source.settings), nodes.camera.GetNodeMap(), True)
+    else:
+        _restore_picture(nodes, camera)
+    if source.transport == "usb":
+        nodes.set("MaxNumBuffer", USB_BUFFERS)
     nodes.set("PixelFormat", "Mono8")
     nodes.set_if_present("AcquisitionMode", "Continuous")
     _set_region(nodes, camera, source)
@@ -37,7 +42,8 @@ def link_of(nodes: Nodes, info: Any, source: BaslerSource, frame_rate_hz: float)
         return None
     needed_bytes_s = nodes.get("PayloadSize") * frame_rate_hz
     if source.transport != "gige":
-        return Link(needed_bytes_s, capacity_bytes_s)
+        buffer_bytes = USB_BUFFERS * nodes.get("PayloadSize") if source.transport == "usb" else 0
+        return Link(needed_bytes_s, capacity_bytes_s, usb_buffer_bytes=buffer_bytes)
     port_bytes_s = source.host_port_mbit_s * 1e6 / 8 if source.host_port_mbit_s else speed_bytes_s or capacity_bytes_s
     needed_bytes_s = on_ethernet(needed_bytes_s, nodes.get("GevSCPSPacketSize"))
     return Link(needed_bytes_s, capacity_bytes_s, info.GetInterface(), port_bytes_s)
@@ -51,11 +57,17 @@ def check_rate(nodes: Nodes, frame_rate_hz: float) -> None:
         raise CameraError(nodes.label, "failing", f"{cause}; lower that or exposure_us, or set a region_px")
 
 
+def _restore_picture(nodes: Nodes, camera: Camera) -> None:
+    """A camera keeps a region, ours or pylon Viewer's, until it loses power. Many start with less than the sensor."""
+    if camera.size_px == (nodes.get("WidthMax"), nodes.get("HeightMax")):
+        _place(nodes, 0, 0, *camera.size_px)
+    elif camera.size_px != (nodes.get("Width"), nodes.get("Height")) and (start_up := nodes.get("UserSetDefault")):
+        nodes.set("UserSetSelector", start_up)
+        with explained(nodes.label, "cannot load its start-up settings"):
+            nodes.find("UserSetLoad").Execute()
+
+
 def _set_region(nodes: Nodes, camera: Camera, source: BaslerSource) -> None:
-    """A camera keeps its region until it loses power, so the calibrated picture is restored first."""
-    sensor_px = nodes.get("WidthMax"), nodes.get("HeightMax")
-    if not source.settings and (source.region_px or camera.size_px == sensor_px):
-        _place(nodes, 0, 0, *sensor_px)
     check_size((nodes.get("Width"), nodes.get("Height")), camera, nodes.label)
     if source.region_px:
         x, y, width, height = source.region_px

@@ -14,7 +14,7 @@ from cockpit_gaze.capture.handover import Handover
 from cockpit_gaze.capture.inbox import Inbox
 from cockpit_gaze.capture.triggers import Triggers
 from cockpit_gaze.capture.watchdog import Watchdog
-from cockpit_gaze.capture.webcam import Webcam
+from cockpit_gaze.capture.webcam import Webcam, ask_for_permission
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import BaslerSource, Camera, Rig, WebcamSource
 
@@ -24,6 +24,7 @@ def live_frame_sets(rig: Rig) -> Generator[FrameSet]:
 
     Only the first step raises for a camera. Later, one that fails is named in `faults` until it has rejoined.
     """
+    ask_for_permission(rig)
     with closing(Handover(_captured(rig), newest_only=True)) as newest:
         yield from newest
 

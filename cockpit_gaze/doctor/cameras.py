@@ -10,6 +10,7 @@ from cockpit_gaze.capture.bandwidth import loads
 from cockpit_gaze.capture.device import CameraError, Facts
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.capture.live import opener, triggers_for
+from cockpit_gaze.capture.webcam import ask_for_permission
 from cockpit_gaze.doctor.delivery import REMEDIES, delivery_findings, sync_findings
 from cockpit_gaze.doctor.exposure import exposure_findings
 from cockpit_gaze.doctor.finding import Finding
@@ -17,7 +18,6 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, BaslerSource, Rig
 from cockpit_gaze.rig.source import Transport
 
-CROWDED_SHARE = 0.85  # the rest is for packets that must be sent again
 WEBCAMS = Path("/dev/v4l/by-id")  # Linux's names, which outlast replugging
 NONE_FOUND: dict[Transport, str] = {
     "usb": "use a USB 3 port and cable; on Linux, install pylon's udev rules",
@@ -53,6 +53,7 @@ def listed_cameras(transports: Iterable[Transport], rig: Rig | None) -> Iterator
 def camera_findings(rig: Rig, seconds: float) -> Iterator[Finding]:
     """A camera that does not open is left out, so that the others are still checked."""
     facts: dict[str, Facts] = {}
+    ask_for_permission(rig)
     for camera in rig.cameras:
         try:
             with closing(opener(camera, triggers_for(rig))()) as device:
@@ -81,7 +82,7 @@ def camera_findings(rig: Rig, seconds: float) -> Iterator[Finding]:
 
 def _bandwidth_findings(facts: dict[str, Facts]) -> Iterator[Finding]:
     for load in loads({name: each.link for name, each in facts.items() if each.link}):
-        if load.share <= CROWDED_SHARE:
+        if load.share <= load.ample_share:
             yield Finding("ok", "bandwidth", str(load))
         else:
             yield Finding("problem" if load.share > 1 else "warning", "bandwidth", str(load), load.remedy)

@@ -36,6 +36,8 @@ class Network:
         on_gpu = chosen_device() is Device.CUDA and not path.name.endswith(".int8.onnx")
         if on_gpu and CUDA not in onnxruntime.get_available_providers():
             raise GazeError("the device is cuda, but ONNX Runtime has no CUDA; install onnxruntime-gpu in its place")
+        if on_gpu:
+            onnxruntime.preload_dlls()  # or it would not find the CUDA and cuDNN that pip installed
         try:
             self._session = onnxruntime.InferenceSession(model, options, providers=[CUDA, CPU] if on_gpu else [CPU])
         except Exception as error:  # ONNX Runtime's errors have no base of their own

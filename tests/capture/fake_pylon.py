@@ -32,14 +32,18 @@ EVERY_MODEL = {
     "TriggerSource": "Line1",
     "TriggerActivation": "RisingEdge",
     "AcquisitionFrameRateEnable": False,
+    "MaxNumBuffer": 10,
+    "UserSetSelector": "UserSet1",
+    "UserSetLoad": None,
 }
 GIGE = {"GevSCPSPacketSize": 1500, "ActionDeviceKey": 0, "ActionGroupKey": 0, "ActionGroupMask": 0}
 SFNC_2 = {"ExposureTime": 5000.0, "Gain": 0.0, "AcquisitionFrameRate": 100.0, "TimestampLatchValue": 0}
+SFNC_2 |= {"UserSetDefault": "Default"}
 MODELS = {
     "classic": GIGE
     | {"ExposureTimeAbs": 5000.0, "GainRaw": 0, "AcquisitionFrameRateAbs": 100.0, "ResultingFrameRateAbs": 100.0}
     | {"GevTimestampValue": 0, "GevTimestampTickFrequency": 125_000_000, "GevLinkSpeed": 1000}
-    | {"GevIEEE1588": False, "GevIEEE1588StatusLatched": "Disabled"},
+    | {"GevIEEE1588": False, "GevIEEE1588StatusLatched": "Disabled", "UserSetDefaultSelector": "Default"},
     "ace 2": GIGE
     | SFNC_2
     | {"BslResultingAcquisitionFrameRate": 100.0, "DeviceLinkSpeed": 125_000_000}
@@ -66,7 +70,7 @@ class Camera:
         self.serial, self.model, self.bus, self.values = serial, model, bus, EVERY_MODEL | MODELS[model]
         self.subnet, self.ptp_state, self.refusals, self.delay_s, self.is_open = "192.0.2", "Slave", 0, 0.0, False
         self.powered_ns, self.drift = now_ns() - int(serial) * 10**12, (int(serial) - 2) * 80e-6
-        self.exposures_ns = []
+        self.exposures_ns, self.user_sets = [], {"Default": dict(self.values)}
 
     def __getattr__(self, name):
         return Node(self, name)
@@ -148,7 +152,11 @@ class Node:
         return LATCHES.get(self.name, self.name) in self.camera.values
 
     def Execute(self):
-        camera, target = self.camera, LATCHES[self.name]
+        camera = self.camera
+        if self.name == "UserSetLoad":
+            camera.values = dict(camera.user_sets[camera.values["UserSetSelector"]])
+            return
+        target = LATCHES[self.name]
         camera.values[target] = camera.ptp_state if "Status" in target else camera.ticks(now_ns())
 
     @property

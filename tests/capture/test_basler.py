@@ -6,7 +6,8 @@ from statistics import median
 
 import pytest
 
-from cockpit_gaze.capture import live_frame_sets, watchdog
+from cockpit_gaze.capture import bandwidth, live_frame_sets, watchdog
+from cockpit_gaze.capture.live import opener, triggers_for
 from cockpit_gaze.errors import GazeError
 from tests.capture.waiting import is_whole, says, until, whole_sets
 
@@ -85,6 +86,39 @@ def test_settings_reach_either_generation(faked, model, settings, expected):
     manual = {"ExposureAuto": "Off", "GainAuto": "Off", "PixelFormat": "Mono8"}
     assert (expected | region | manual).items() <= bus.cameras[0].values.items()
     assert (image[9:32, 16:48] == 120).all()
+
+
+@pytest.mark.parametrize("model", ["classic", "usb"])
+def test_a_camera_that_starts_with_less_than_its_sensor_gets_that_picture_back(faked, model):
+    def region_after(region_px):
+        source = rig.cameras[0].source.model_copy(update={"region_px": region_px})
+        camera = rig.cameras[0].model_copy(update={"size_px": (56, 44), "source": source})
+        opener(camera, triggers_for(rig))().close()
+        return [device.values[name] for name in start_up]
+
+    bus, rig = faked(model)
+    device, start_up = bus.cameras[0], {"OffsetX": 4, "OffsetY": 2, "Width": 56, "Height": 44}
+    device.values |= start_up
+    device.user_sets["Default"] |= start_up
+    assert region_after((16, 8, 32, 24)) == region_after((16, 8, 32, 24)) == [20, 10, 32, 24]
+    assert region_after(None) == [4, 2, 56, 44]
+
+
+def test_three_usb_cameras_fit_linuxs_memory_and_larger_ones_get_the_remedy(faked, tmp_path, monkeypatch):
+    def opened(payload_bytes, limit_mb):
+        (tmp_path / "limit").write_text(f"{limit_mb}\n")
+        for camera in bus.cameras:
+            camera.values["PayloadSize"] = payload_bytes
+        with closing(live_frame_sets(rig)) as source:
+            return next(source)
+
+    monkeypatch.setattr(bandwidth, "USBFS_MEMORY", tmp_path / "limit")
+    bus, rig = faked("usb", "usb", "usb")
+    assert opened(1456 * 1088, 16)
+    assert sum(camera.values["MaxNumBuffer"] for camera in bus.cameras) * 1456 * 1088 < 16e6
+    assert opened(1920 * 1200, 0)
+    with pytest.raises(GazeError, match=r"need 20\.7 MB, and Linux allows 16\.8 MB; run .*usbfs_memory_mb=1000"):
+        opened(1920 * 1200, 16)
 
 
 def test_a_gain_in_the_wrong_unit_is_explained(faked):

@@ -37,8 +37,11 @@ def test_cuda_is_never_silently_the_cpu(monkeypatch):
     session = onnxruntime.InferenceSession  # as onnxruntime-gpu behaves without a driver
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [CUDA])
     monkeypatch.setattr(onnxruntime, "InferenceSession", lambda *given, providers: session(*given, providers[1:]))
+    preloads = []
+    monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: preloads.append(True))
     with pytest.raises(GazeError, match="CUDA did not start"):
         Network(shipped("gazenet"))
+    assert preloads
 
 
 def test_the_command_takes_the_device(command, tmp_path):

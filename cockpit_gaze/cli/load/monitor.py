@@ -29,6 +29,7 @@ def monitor(
     gaze: Annotated[bool, _input("Whether to use a gaze service.")] = True,
     bus: Annotated[str | None, _input("A CAN bus, as socketcan:can0.", metavar="INTERFACE:CHANNEL")] = None,
     bitrate: Annotated[int | None, _input("For interfaces that need one.", min=1)] = None,
+    listen_only: Annotated[bool, _input("Whether the CAN adapter stays silent, or acknowledges frames.")] = True,
     udp: Annotated[str | None, _input("Where a simulator's datagrams arrive.", metavar="IP:PORT")] = None,
     allow_unencrypted: Annotated[bool, _input("Take them from other machines.", "--allow-unencrypted")] = False,
     replay: Annotated[Path | None, _input("Play a drive in place of all those.", metavar="DRIVE")] = None,
@@ -72,7 +73,7 @@ def monitor(
             feeds.append(stack.enter_context(ReplayFeed(drive)))
             seconds = min(seconds or math.inf, drive.span_s[1] - drive.span_s[0])
         elif bus or udp:
-            feeds.append(stack.enter_context(_vehicle(bus, bitrate, udp, allow_unencrypted, dbc, vehicle)))
+            feeds.append(stack.enter_context(_vehicle(bus, bitrate, listen_only, udp, allow_unencrypted, dbc, vehicle)))
         if gaze and not replay:
             client = stack.enter_context(GazeClient(address, credentials=gaze_credentials, reconnect_s=math.inf))
             feeds.append(stack.enter_context(GazeFeed(client)))
@@ -107,6 +108,7 @@ def print_changes(readings: "Iterable[Reading]", repeat_s: float = math.inf, sec
 def _vehicle(
     bus: str | None,
     bitrate: int | None,
+    listen_only: bool,
     udp: str | None,
     allow_unencrypted: bool,
     dbc: Path | None,
@@ -125,4 +127,4 @@ def _vehicle(
     from cockpit_gaze.clients.driver_load.can_decoder import CanDecoder
     from cockpit_gaze.clients.driver_load.can_feed import CanFeed
 
-    return CanFeed(bus, CanDecoder(dbc, signal_map), bitrate)
+    return CanFeed(bus, CanDecoder(dbc, signal_map), bitrate, listen_only)

@@ -11,11 +11,23 @@ from cockpit_gaze.clients.driver_load.drive import Series
 from cockpit_gaze.clients.driver_load.feeds import POLL_S, Feed, SenderClock, clock_s
 from cockpit_gaze.errors import GazeError
 
+# An active adapter acknowledges frames, and at a wrong bit rate it destroys them with error frames.
+LISTEN_ONLY: dict[str, dict[str, Any]] = {
+    "cantact": {"monitor": True},
+    "kvaser": {"driver_mode": False, "single_handle": True},  # DRIVER_MODE_SILENT, which it sets on one handle
+    "nixnet": {"listen_only": True},
+    "pcan": {"state": can.BusState.PASSIVE},
+    "seeedstudio": {"operation_mode": "silent"},
+    "slcan": {"listen_only": True},
+    "systec": {"state": can.BusState.PASSIVE},
+    "vector": {"listen_only": True},
+}
+
 log = logging.getLogger(__name__)
 
 
 class CanFeed(Feed):
-    def __init__(self, bus: str, decoder: CanDecoder, bitrate: int | None = None) -> None:
+    def __init__(self, bus: str, decoder: CanDecoder, bitrate: int | None = None, listen_only: bool = True) -> None:
         """`bus` is python-can's interface and channel, as socketcan:can0."""
         interface, _, channel = bus.partition(":")
         if not channel or interface not in can.VALID_INTERFACES:
@@ -23,10 +35,12 @@ class CanFeed(Feed):
             raise GazeError(f"--bus is {bus!r}, but must be INTERFACE:CHANNEL, as socketcan:can0; there are {known}")
         self._name, self._decoder = bus, decoder
         options: dict[str, Any] = {"bitrate": bitrate} if bitrate else {}
+        if listen_only:
+            options |= LISTEN_ONLY.get(interface, {})
         try:
             self._bus = can.Bus(channel, interface, **options)
-        except (can.CanError, OSError, ValueError, ImportError, TypeError) as error:
-            raise GazeError(f"{bus}: cannot be opened: {error}") from error
+        except Exception as error:  # without its maker's driver, a back end raises anything, even a NameError
+            raise GazeError(f"{bus}: cannot be opened: {error}; check the adapter and its maker's driver") from error
         super().__init__()
 
     def __exit__(self, *_: object) -> None:
