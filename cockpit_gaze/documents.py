@@ -23,6 +23,9 @@ SLIPS = {
     r"^\s*[^\W\d][^=]*$": "is neither key = value nor a [[table]]; start a title or a note with #",
 }
 MAX_LINE = 400  # of what is searched for slips
+MAX_KEY_PARTS = 8  # tomllib's time and memory grow with their square
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{{MAX_KEY_PARTS}}}", re.MULTILINE)
 
 
 class Document(BaseModel):
@@ -74,6 +77,9 @@ def read_toml(path: Path, kind: type[Kind]) -> Kind:
 
 
 def parsed_toml(text: str, kind: type[Document]) -> Any:
+    if deep := _DEEP_KEY.search(text):
+        line = text.count("\n", 0, deep.start()) + 1
+        raise ValueError(f"line {line} has a key of more than the limit of {MAX_KEY_PARTS} dotted parts")
     return _respelt(tomllib.loads(text), [kind])
 
 

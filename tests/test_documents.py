@@ -27,3 +27,18 @@ def test_an_unknown_key_is_named_as_it_was_typed(tmp_path):
     (tmp_path / "a.toml").write_text('kind = "a"\nUnti = "m/s"')
     with pytest.raises(GazeError, match=r"Unti is not a known key$"):
         read_toml(tmp_path / "a.toml", Signal)
+
+
+@pytest.mark.parametrize(
+    "line", ["{} = 1", "[{}]", "[[ {} ]]", "x = {{ {} = 1 }}", "x = [{{ y = 1, {} = 1 }}]", "{}"], ids=range(6)
+)
+@pytest.mark.parametrize("part", ["a", ' "a\\"." ', "'a'", "1"], ids=range(4))
+def test_a_deeply_dotted_key_is_refused_before_it_is_parsed(tmp_path, line, part):
+    (tmp_path / "a.toml").write_text('kind = "a"\n' + line.format(".".join([part] * 40_000)))
+    with pytest.raises(GazeError, match="line 2 has a key of more than the limit of 8 dotted parts"):
+        read_toml(tmp_path / "a.toml", Signal)
+
+
+def test_dots_in_a_value_are_no_key(tmp_path):
+    (tmp_path / "a.toml").write_text('kind = "a.b.c.d.e.f.g.h.i.j"  # and so on............')
+    assert read_toml(tmp_path / "a.toml", Signal).kind == "a.b.c.d.e.f.g.h.i.j"
