@@ -1,5 +1,7 @@
+import csv
 import subprocess
 import sys
+import tracemalloc
 from contextlib import suppress
 
 import numpy as np
@@ -8,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.tables import read_columns, read_table
+from cockpit_gaze.tables import read_columns, read_table, reading
 
 
 def read(folder, text):
@@ -30,6 +32,8 @@ def columns(folder, text, **options):
         "Session 3, morning\n\nframe, x_px\n0, 1.5\n,\n\n1, 20\n",
         'sep=,\r"frame","x_px",\r"0","1,5",\r"1","20",\r',
         "frame,x_px\n0,1.5\nframe,x_px\n1,20\n# end\n",
+        'frame,x_px,note\n0, "1.5" ,a 12" screen\n1,20, "so, ""far""\nso good"\n',
+        "frame,x_px,note\n0,1.5\n   \n1,20,,,\n",
     ],
 )
 def test_files_as_people_save_them_read_alike(tmp_path, text):
@@ -96,7 +100,7 @@ def test_a_row_that_is_cut_off_is_left_out_and_reported(tmp_path, end):
     ("text", "cause"),
     [
         ("frame,x_px\n" + "0,1\n" * 700 + "1,left\n", "line 702: x_px is 'left', but must be a number"),
-        ("frame,x_px\n0,inf\n", "line 2: x_px is 'inf', but must be a number"),
+        ("frame,x_px\n0,1e999\n", "line 2: x_px is '1e999', but must be a number"),
         ("frame;x_px\n0;1,728\n", "could mark decimals or thousands"),
         ("frame;x_px\n0;1,5\n1;1.728\n", "line 2: x_px has a decimal comma here, and a point elsewhere"),
         ("frame;x_px\n950;1,5\n1.000;2\n", "line 3: the point in frame could mark thousands"),
@@ -133,7 +137,73 @@ def test_a_last_number_without_a_line_end(tmp_path, end, found):
     assert (table.numbers["x_px"].tolist(), table.cut_off, table.open_ended) == found
 
 
-def test_importing_the_package_needs_no_numpy():
+def test_importing_the_package_loads_neither_numpy_nor_polars():
     subprocess.run(
-        [sys.executable, "-c", "import sys, cockpit_gaze.tables; assert 'numpy' not in sys.modules"], check=True
+        [sys.executable, "-c", "import sys, cockpit_gaze.tables; assert not {'numpy', 'polars'} & {*sys.modules}"],
+        check=True,
     )
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        '1,2,"radio\n3,4,map\n',
+        '1,2,"radio\n3,4,map',
+        '"1,2,radio\n3,4,map\n',
+        '1,2,"radio\n',
+        '1,2,"radio\n3,4,"map"\n',
+        '1,2,"radio\n3,4,12"\n5,6,map\n',
+        '1,2,"\n\n3,4\n5,6,"\n',
+        '1,2,"radio\n' + "3,4,map\n" * 20_000,
+    ],
+    ids=range(8),
+)
+def test_an_unclosed_quote_is_refused_with_its_line(tmp_path, rows):
+    for reader in (read, columns):
+        with pytest.raises(GazeError, match="line 3: a quote is not closed"):
+            reader(tmp_path, "frame,x_px,name\n0,1,phone\n" + rows)
+
+
+def test_a_quoted_log_that_is_cut_off_loses_only_its_last_row(tmp_path):
+    table = columns(tmp_path, '"frame","x_px"\n"0","25"\n"1')
+    assert (table.numbers["x_px"].tolist(), table.cut_off) == ([25], True)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "windows-1252"])
+def test_names_survive_each_of_excels_encodings(tmp_path, monkeypatch, encoding):
+    monkeypatch.setattr(reading, "PIECE_BYTES", 50)
+    names = ["plain"] * 20 + ["Menü", "5 € \N{EN DASH} Straße"]
+    (tmp_path / "t.csv").write_text("Höhe;name\r\n" + "".join(f"1;{name}\r\n" for name in names), encoding, newline="")
+    assert [row.cells["name"] for row in read_table(tmp_path / "t.csv", ("höhe", "name"))] == names
+
+
+@pytest.mark.parametrize(
+    "text", ["NaN", ".", "-", "<NA>", "#N/A", "-nan(ind)", "-1.#IND", "1.#QNAN", ".nan", "inf", "-.inf"]
+)
+def test_the_spellings_of_a_missing_value(tmp_path, text):
+    np.testing.assert_array_equal(columns(tmp_path, f"frame;x_px\n0;{text}\n1;1,5\n").numbers["x_px"], [np.nan, 1.5])
+    assert [row.lacks("x_px") for row in read_table(tmp_path / "t.csv", ("x_px",))] == [True, False]
+
+
+@given(st.lists(st.text('a ,;"\né#', max_size=6), max_size=6), st.sampled_from(",;\t"), st.integers(1, 40))
+def test_what_pythons_writer_writes_comes_back_whatever_the_pieces(tmp_path_factory, names, separator, size):
+    path = tmp_path_factory.getbasetemp() / "t.csv"
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=separator).writerows([("frame", "name"), *enumerate(names)])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(reading, "PIECE_BYTES", size)
+        rows = list(read_table(path, ("frame", "name")))
+    assert ["".join(row.cells["name"].split(" ")) for row in rows] == [name.strip().replace(" ", "") for name in names]
+    assert [row.line for row in rows] == [2 + n + "".join(names[:n]).count("\n") for n in range(len(names))]
+
+
+def test_reading_rows_takes_no_more_memory_for_a_longer_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "PIECE_BYTES", 100_000)
+    read(tmp_path, "frame,x_px\n0,1\n")  # loads the libraries
+    (path := tmp_path / "long.csv").write_text("frame,note\n" + f"1,{'x' * 1000}\n" * 5000)
+    tracemalloc.start()
+    try:
+        assert sum(1 for _ in read_table(path, ("frame",))) == 5000
+        assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 4
+    finally:
+        tracemalloc.stop()

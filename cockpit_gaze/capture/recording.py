@@ -111,12 +111,12 @@ def _listed(path: Path, footage: Mapping[str, ImageFolder | Video]) -> dict[str,
     for row in read_table(path, ("frame", "camera", "time_ns", "index")):
         if (name := names.get(row.cells["camera"].casefold())) is None:
             raise row.error(f"the rig has no camera {row.cells['camera']!r}")
-        frame, index = row.count("frame"), row.count("index") if row.cells["index"] else None
+        frame, index = row.count("frame"), None if row.lacks("index") else row.count("index")
         if frame in schedules[name]:
             raise row.error(f'frame {frame} of camera "{name}" is listed twice')
         if index is not None and index >= footage[name].count:
             raise row.error(f"index is {index}, but {footage[name].path.name} has only {footage[name].count} frames")
-        schedules[name][frame] = index, None if index is None and not row.cells["time_ns"] else row.count("time_ns")
+        schedules[name][frame] = index, None if index is None and row.lacks("time_ns") else row.count("time_ns")
     _check_times(path, schedules)
     return schedules
 

@@ -12,7 +12,7 @@ def read_targets(recording: Recording) -> dict[int, ScreenPoint]:
     path = recording.folder / "targets.csv"
     for row in read_table(path, ("frame", "screen", "x_px", "y_px")):
         frame = row.count("frame")
-        if not any(row.cells[column] for column in ("screen", "x_px", "y_px")):
+        if all(map(row.lacks, ("screen", "x_px", "y_px"))):
             continue  # a frame without a target
         target = ScreenPoint(row.count("screen"), row.number("x_px"), row.number("y_px"))
         if frame not in frames:

@@ -1,13 +1,13 @@
 """Reads CSV files as people and spreadsheets save them, and writes ours."""
 
-from cockpit_gaze.tables.body import column_name
-from cockpit_gaze.tables.cells import as_text, cell, seconds
-from cockpit_gaze.tables.columns import ABSENT, Columns, read_columns
+from cockpit_gaze.tables.cells import ABSENT, NO_NUMBER, as_text, cell, column_name, seconds
+from cockpit_gaze.tables.columns import Columns, read_columns
 from cockpit_gaze.tables.rows import Row, read_table
 from cockpit_gaze.tables.writing import table_writer
 
 __all__ = [
     "ABSENT",
+    "NO_NUMBER",
     "Columns",
     "Row",
     "as_text",

@@ -1,4 +1,26 @@
-"""Spells the cells of the tables that we write."""
+"""How cells are spelt, in the tables that we read and in those that we write."""
+
+import re
+
+# fmt: off
+ABSENT = frozenset({
+    "", ".", "-", "--", "?", "\N{EN DASH}", "\N{EM DASH}",  # EyeLink, SMI, and people
+    "na", "n/a", "#n/a", "#na", "<na>", "nat", "null", "none", "nil", "missing", "undefined", "\\n",
+    "nan", "+nan", "-nan", ".nan",  # the last is YAML's, as `ros2 topic echo` prints it
+    "nan(ind)", "-nan(ind)", "nan(snan)", "1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan",  # C on Windows
+    "1.#ind00", "-1.#ind00", "1.#qnan0", "-1.#qnan0",
+})
+"""The spellings of a missing value, in lower case."""
+_INFINITIES = "inf", "infinity", ".inf", "1.#inf", "1.#inf00"
+NO_NUMBER = ABSENT | {sign + word for sign in ("", "+", "-") for word in _INFINITIES}
+"""An infinity is no measurement either: ROS writes it where a sensor has no reading. As a name, INF is a name."""
+# fmt: on
+MAYBE_THOUSANDS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+
+
+def column_name(text: str) -> str:
+    """As a header's cell is compared."""
+    return re.sub(r"[\s-]+", "_", text.strip().casefold())
 
 
 def seconds(time_ns: int) -> str:

@@ -1,30 +1,21 @@
 """Reads a long log column by column."""
 
-import math
 import sys
-from array import array
-from collections.abc import Callable, Collection, Generator, Mapping, Sequence
-from contextlib import closing
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import islice
-from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, SupportsIndex
 
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import read_text
-from cockpit_gaze.tables.body import Body
-from cockpit_gaze.tables.rows import MAYBE_THOUSANDS, Row
+from cockpit_gaze.tables.cells import MAYBE_THOUSANDS, NO_NUMBER
+from cockpit_gaze.tables.reading import LINE, Table
+from cockpit_gaze.tables.rows import Row
 
 if TYPE_CHECKING:
     import numpy as np
+    import polars as pl
     from numpy.typing import NDArray
-
-MAX_LOG_BYTES = 5_000_000_000
-MAX_LINE_LENGTH = 1_000_000
-ABSENT = frozenset({"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none"})
-_CHUNK_ROWS = 500  # few enough to stay in the processor's cache
 
 Reader = Callable[[str], float]
 """For a cell that is no number. Its ValueError says what the cell must be."""
@@ -33,7 +24,7 @@ Reader = Callable[[str], float]
 @dataclass(frozen=True)
 class Columns:
     path: Path
-    lines: Sequence[int]
+    lines: "NDArray[np.int64]"
     numbers: dict[str, "NDArray[np.float64]"]
     """NaN where a cell is empty or says so, as NA does."""
     texts: dict[str, list[str]]
@@ -43,7 +34,7 @@ class Columns:
     """Whether it ends in a number that may have lost digits."""
 
     def error(self, row: SupportsIndex, cause: str) -> GazeError:
-        return GazeError(f"{self.path}: line {self.lines[int(row)]}: {cause}")
+        return GazeError(f"{self.path}: line {self.lines[row]}: {cause}")
 
 
 def read_columns(
@@ -54,123 +45,88 @@ def read_columns(
     readers: Mapping[str, Reader] | None = None,
 ) -> Columns:
     """As `read_table`, for logs of millions of rows. All columns are numbers but those in `texts`."""
-    import numpy as np  # which most users of this package can do without
+    import polars as pl
 
-    with closing(_streamed(path)) as file:
-        body = Body(path, file, columns, optional)
-        numbers = {
-            column: _Numbers(path, column, (readers or {}).get(column)) for column in body.places if column not in texts
-        }
-        words: dict[str, list[str]] = {column: [] for column in body.places if column in texts}
-        lines, rows = array("q"), iter(body)
-        while chunk := list(islice(rows, _CHUNK_ROWS)):
-            chunk_lines, cells = zip(*chunk, strict=True)
-            lines.extend(chunk_lines)
-            for column, found in numbers.items():
-                found.extend(chunk_lines, list(map(itemgetter(body.places[column]), cells)))
-            for column, said in words.items():
-                said.extend(map(sys.intern, map(str.strip, map(itemgetter(body.places[column]), cells))))
-    last = body.open_column
-    cut_off = body.cut_off or (last in numbers and numbers[last].is_first_broken(lines[-1]))
-    cut_off |= last in words and _is_stump(words[last])
-    end = len(lines) - cut_off
-    commas_are_decimal = any(found.decimal_comma for found in numbers.values())
-    return Columns(
-        path,
-        lines[:end],
-        {
-            column: np.frombuffer(found.checked(commas_are_decimal, lines[end:]))[:end]
-            for column, found in numbers.items()
-        },
-        {column: said[:end] for column, said in words.items()},
-        cut_off,
-        last in numbers and not cut_off,
-    )
+    table, numbers = Table(path, columns, optional), _Numbers(path, readers or {})
+    pieces, words, last = [], defaultdict[str, list[str]](list), None
+
+    def take(piece: pl.DataFrame) -> None:
+        for column in filter(texts.__contains__, piece.columns):
+            words[column].extend(map(sys.intern, piece[column].to_list()))
+        pieces.append(numbers.of(piece.drop(texts, strict=False)))
+
+    for piece in table:  # the last row waits, since it may turn out to be cut off
+        piece = piece if last is None else pl.concat([last, piece])
+        take(piece.head(-1))
+        last = piece.tail(1)
+    assert last is not None
+    cut_off, column = table.cut_off, table.open_column or ""
+    if column in last.columns:
+        text = last[column][0]
+        cut_off = _is_stump(text, words[column]) if column in texts else numbers.is_stump(last.select(column, LINE))
+    take(last.head(0 if cut_off else 1))
+    numbers.check_decimal_marks()
+    found = {each.name: each.to_numpy(writable=True) for each in pl.concat(pieces)}
+    return Columns(path, found.pop(LINE), found, dict(words), cut_off, column in found and not cut_off)
 
 
-def _is_stump(texts: list[str]) -> bool:
-    """Whether the last of them is new, and the beginning of an earlier one."""
-    earlier = set(texts[:-1])
-    return texts[-1] not in earlier and any(each.startswith(texts[-1]) for each in earlier)
-
-
-def _streamed(path: Path) -> Generator[str]:
-    try:
-        if path.stat().st_size <= MAX_LOG_BYTES:
-            with path.open(encoding="utf-8-sig") as file:
-                yield from iter(partial(file.readline, MAX_LINE_LENGTH), "")
-            return
-    except (OSError, UnicodeDecodeError):
-        pass
-    read_text(path, MAX_LOG_BYTES)  # meets the same fault, and names it
-    raise GazeError(f"{path}: changed while it was read")
+def _is_stump(text: str, earlier: Collection[str]) -> bool:
+    """Whether it is new, and the beginning of an earlier one."""
+    return text not in earlier and any(each.startswith(text) for each in set(earlier))
 
 
 class _Numbers:
-    """A column in the making. A long one shows by its other cells what the comma in 1,728 means."""
+    """Turns text into numbers. A long log shows by its other cells what the comma in 1,728 means."""
 
-    def __init__(self, path: Path, column: str, reader: Reader | None) -> None:
-        self._path, self._column, self._reader, self._values = path, column, reader, array("d")
-        self._must_be = "a number"
-        self._broken: Row | None = None
-        self._doubtful: Row | None = None
-        self._comma: Row | None = None
-        self._point: Row | None = None
-        self.decimal_comma = False
+    def __init__(self, path: Path, readers: Mapping[str, Reader]) -> None:
+        self._path, self._readers = path, readers
+        self._points, self._commas = dict[str, Row](), dict[str, Row]()  # the first of each column
+        self._commas_are_decimal = False
 
-    def extend(self, lines: Sequence[int], cells: list[str]) -> None:
-        if not self._point and "." in "".join(cells):
-            self._point = next(self._row(line, text) for line, text in zip(lines, cells, strict=True) if "." in text)
+    def of(self, piece: "pl.DataFrame") -> "pl.DataFrame":
+        return piece.with_columns(self._column(each, piece[LINE]) for each in piece.drop(LINE))
+
+    def is_stump(self, cell: "pl.DataFrame") -> bool:
+        """Whether it is only the beginning of a number."""
         try:
-            values = array("d", [float(text) if text else math.nan for text in cells])
-            if any(map(math.isinf, values)):
-                raise ValueError
-        except ValueError:
-            values = array("d", map(self._unusual, lines, cells))
-        self._values.extend(values)
+            self.of(cell)
+        except GazeError:
+            return True
+        return str(cell.item(0, 0)) == "-"
 
-    def is_first_broken(self, line: int) -> bool:
-        return bool(self._broken and self._broken.line == line)
+    def check_decimal_marks(self) -> None:
+        for column, row in self._commas.items():
+            if column in self._points:
+                raise row.error(f"{column} has a decimal comma here, and a point elsewhere; use one of them")
+            if not self._commas_are_decimal:
+                row.number(column)  # raises, with the cause
+        for column, row in self._points.items():
+            if self._commas_are_decimal and row.may_be_thousands(column):
+                raise row.error(f"the point in {column} could mark thousands, as other columns have decimal commas")
 
-    def checked(self, commas_are_decimal: bool, ignored_lines: Sequence[int]) -> "array[float]":
-        if (row := self._broken) and row.line not in ignored_lines:
-            raise row.error(f"{self._column} is {row.cells[self._column]!r}, but must be {self._must_be}")
-        if (row := self._doubtful) and row.line not in ignored_lines and (self._point or not commas_are_decimal):
-            row.number(self._column)  # raises, with the cause
-        if self._comma and self._point:
-            raise self._comma.error(f"{self._column} has a decimal comma here, and a point elsewhere; use one of them")
-        if (
-            self._point
-            and commas_are_decimal
-            and MAYBE_THOUSANDS.fullmatch(self._point.cells[self._column].replace(".", ","))
-        ):
-            raise self._point.error(
-                f"the point in {self._column} could mark thousands, as other columns have decimal commas"
-            )
-        return self._values
+    def _column(self, texts: "pl.Series", lines: "pl.Series") -> "pl.Series":
+        column, plain = texts.name, texts.str.replace_many({",": ".", "\N{MINUS SIGN}": "-"})
+        values = plain.cast(float, strict=False)
+        finite = values.is_finite().fill_null(False)
+        for mark, firsts in ((".", self._points), (",", self._commas)):
+            if (marked := finite & texts.str.contains(mark, literal=True)).any():
+                at = marked.arg_true()[0]
+                firsts.setdefault(column, Row(self._path, lines[at], {column: texts[at]}))
+                if mark == "," and not self._commas_are_decimal:
+                    self._commas_are_decimal = (
+                        not texts.filter(marked).str.contains(f"^\u2212?{MAYBE_THOUSANDS}$").all()
+                    )
+        values = values.set(~finite, None)
+        if (others := ~finite & ~texts.str.to_lowercase().is_in(NO_NUMBER)).any():
+            rows = zip(lines.filter(others), texts.filter(others), strict=True)
+            values.scatter(others.arg_true(), [self._read(line, column, text) for line, text in rows])
+        return values
 
-    def _unusual(self, line: int, text: str) -> float:
-        text = text.strip().replace("\N{MINUS SIGN}", "-")
-        if text.casefold() in ABSENT:
-            return math.nan
+    def _read(self, line: int, column: str, text: str) -> float:
+        must_be = "a number"
         try:
-            value = float(text.replace(",", "."))
-        except ValueError:
-            value = math.nan
-            try:
-                if self._reader:
-                    return self._reader(text)
-            except ValueError as error:
-                self._must_be = str(error)
-        if not math.isfinite(value):
-            self._broken = self._broken or self._row(line, text)
-        elif "," in text:
-            self._comma = self._comma or self._row(line, text)
-            if MAYBE_THOUSANDS.fullmatch(text):
-                self._doubtful = self._doubtful or self._row(line, text)
-            else:
-                self.decimal_comma = True
-        return value
-
-    def _row(self, line: int, text: str) -> Row:
-        return Row(self._path, line, {self._column: text})
+            if column in self._readers:
+                return self._readers[column](text)
+        except ValueError as error:
+            must_be = str(error)
+        raise Row(self._path, line, {}).error(f"{column} is {text!r}, but must be {must_be}")

@@ -1,6 +1,5 @@
 """Reads a CSV file row by row."""
 
-import io
 import math
 import re
 from collections.abc import Iterator, Sequence
@@ -9,11 +8,8 @@ from decimal import Decimal, InvalidOperation
 from pathlib import Path
 
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import read_text
-from cockpit_gaze.tables.body import Body
-
-MAX_BYTES = 500_000_000
-MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+from cockpit_gaze.tables.cells import MAYBE_THOUSANDS, NO_NUMBER
+from cockpit_gaze.tables.reading import LINE, Table
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +20,14 @@ class Row:
 
     def error(self, cause: str) -> GazeError:
         return GazeError(f"{self.path}: line {self.line}: {cause}")
+
+    def lacks(self, column: str) -> bool:
+        """Whether the cell is empty, or says that there is no number, as NA does."""
+        return self.cells[column].casefold() in NO_NUMBER
+
+    def may_be_thousands(self, column: str) -> bool:
+        """Whether the mark in it could group digits, as in 1,728 or 1.728."""
+        return bool(re.fullmatch(MAYBE_THOUSANDS, self.cells[column].replace("\N{MINUS SIGN}", "-")))
 
     def number(self, column: str) -> float:
         return float(self._decimal(column))
@@ -39,7 +43,7 @@ class Row:
 
     def _decimal(self, column: str) -> Decimal:
         text = self.cells[column].replace("\N{MINUS SIGN}", "-")
-        if MAYBE_THOUSANDS.fullmatch(text):
+        if "," in text and self.may_be_thousands(column):
             raise self.error(f"the comma in {column} {text!r} could mark decimals or thousands; use a decimal point")
         try:
             value = Decimal(text.replace(",", "."))
@@ -52,6 +56,6 @@ class Row:
 
 def read_table(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
     """The named columns alone. Titles above the header, empty rows and repeats of the header are passed over."""
-    body = Body(path, io.StringIO(read_text(path, MAX_BYTES)), columns, optional)
-    for line, cells in body:
-        yield Row(path, line, {column: cells[place].strip() for column, place in body.places.items()})
+    for piece in Table(path, columns, optional):
+        for cells in piece.iter_rows(named=True):
+            yield Row(path, cells.pop(LINE), cells)

@@ -15,7 +15,7 @@ from cockpit_gaze.clients.driver_load.drive import GAZE_RANGES, VEHICLE_RANGES
 from cockpit_gaze.documents import Document, read_toml
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
-from cockpit_gaze.tables import ABSENT
+from cockpit_gaze.tables import NO_NUMBER
 
 BUILT_IN = {"toyota": Path(__file__).with_name("toyota.toml")}
 SIGNALS = ("time_s", *VEHICLE_RANGES, *GAZE_RANGES, "eyes_closed", "gaze_valid")
@@ -67,7 +67,7 @@ class Source(Document):
     def number(self, text: str) -> float:
         """Raises ValueError for text that is neither a number nor one of `words`."""
         text = text.strip().casefold()
-        known = dict.fromkeys(ABSENT, math.nan) | {word.casefold(): value for word, value in self.words.items()}
+        known = dict.fromkeys(NO_NUMBER, math.nan) | {word.casefold(): value for word, value in self.words.items()}
         return known[text] if text in known else float(text)
 
     @property

@@ -62,7 +62,7 @@ class Ride:
 
 
 def _step(row: Row) -> Step:
-    features = [math.nan if "depth" in name and not row.cells[name] else row.number(name) for name in COLUMNS]
+    features = [math.nan if "depth" in name and row.lacks(name) else row.number(name) for name in COLUMNS]
     stick = Stick(row.number("joystick_front"), row.number("joystick_right"))
     if max(abs(stick.front), abs(stick.right)) > 1 or any(abs(value) > 1e6 for value in features):
         raise row.error("a value is out of range; the joystick runs from -1 to 1")
