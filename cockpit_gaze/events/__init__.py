@@ -3,6 +3,5 @@
 from cockpit_gaze.api.event import Event, Movement
 from cockpit_gaze.events.detector import EventDetector
 from cockpit_gaze.events.gaze_filter import GazeFilter
-from cockpit_gaze.events.viewpoint import from_the_seat
 
-__all__ = ["Event", "EventDetector", "GazeFilter", "Movement", "from_the_seat"]
+__all__ = ["Event", "EventDetector", "GazeFilter", "Movement"]

@@ -23,7 +23,7 @@ class FixationFinder:
         self._window: deque[Point] = deque()
         self._judged_ns = start_ns
         self._start_ns: int | None = start_ns
-        self._sum_deg, self._count = np.zeros(3), 0
+        self._sum_deg, self._parallax_sum_deg, self._count = np.zeros(3), np.zeros(3), 0
 
     def add(self, point: Point, noise_deg: float) -> Iterator[Event]:
         self._window.append(point)
@@ -53,10 +53,12 @@ class FixationFinder:
             else:
                 self._start_ns = point.time_ns if self._start_ns is None else self._start_ns
                 self._sum_deg += point.place_deg
+                self._parallax_sum_deg += point.parallax_deg
                 self._count += 1
         self._judged_ns = until_ns
 
     def _end_fixation(self, end_ns: int) -> Iterator[Event]:
         if self._count and self._start_ns is not None and end_ns - self._start_ns >= MIN_FIXATION_NS:
-            yield Event(Movement.FIXATION, self._start_ns, end_ns, Angles.of_direction(self._sum_deg))
-        self._start_ns, self._sum_deg, self._count = None, np.zeros(3), 0
+            gaze = Angles.of_direction(self._sum_deg + self._parallax_sum_deg)
+            yield Event(Movement.FIXATION, self._start_ns, end_ns, gaze)
+        self._start_ns, self._sum_deg, self._parallax_sum_deg, self._count = None, np.zeros(3), np.zeros(3), 0

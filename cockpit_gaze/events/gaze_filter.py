@@ -39,7 +39,7 @@ class _FadingLine:
     """Least squares with weights that decay with age, kept as moments about the weighted means."""
 
     def __init__(self, point: Point) -> None:
-        self.time_ns, self.place_deg = point
+        self.time_ns, self.place_deg = point.time_ns, point.place_deg
         self._mean_deg = point.place_deg
         self._velocity_deg_s = self._covariance = self._lag_deg = np.zeros(3)
         self._weight = 1.0

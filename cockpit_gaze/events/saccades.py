@@ -55,7 +55,7 @@ def saccade_of(burst: Sequence[Stride], noise_deg: float) -> Event | None:
         Movement.SACCADE,
         first.start.time_ns + int(start_ns),
         first.start.time_ns + math.ceil(end_ns),
-        Angles.of_direction(last.after_deg),
+        Angles.of_direction(last.after_deg + last.end.parallax_deg),
         amplitude_deg,
         max(_peak_speed_deg_s(times_ns, places_deg, left, landed), amplitude_deg / float(end_ns - start_ns) * 1e9),
     )

@@ -14,7 +14,6 @@ from cockpit_gaze.api.event import Event, Movement
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.events.detector import EventDetector
 from cockpit_gaze.events.point import MAX_GAP_NS
-from cockpit_gaze.events.viewpoint import from_the_seat
 from cockpit_gaze.rig import Angles, Array
 from cockpit_gaze.tables import Row, cell, read_table, seconds, table_writer
 
@@ -41,8 +40,8 @@ def events_in(path: Path) -> Iterator[Event]:
             if time_ns <= last_ns:
                 unordered_lines.append(row.line)
         last_ns = time_ns
-        direction = _direction(row) if status is Status.OK else None
-        yield from detector.step(time_ns, direction, status is Status.EYES_CLOSED)
+        direction, eye_position_mm = _ray(row) if status is Status.OK else (None, None)
+        yield from detector.step(time_ns, direction, status is Status.EYES_CLOSED, eye_position_mm)
     if not usable:
         raise GazeError(
             f"{path}: no row follows another within {MAX_GAP_NS / 1e9} s; events need samples in the order of time,"
@@ -70,7 +69,7 @@ def write_events(events: Iterable[Event], path: Path) -> Counter[Movement]:
 
 def _time_ns(row: Row) -> int:
     text = row.cells["time_s"]
-    if not text:
+    if row.lacks("time_s"):
         raise row.error(
             "time_s is empty, but events need times; stills have none, so track a video or add a frames.csv"
         )
@@ -86,10 +85,10 @@ def _status(row: Row) -> Status:
         raise row.error(f"status is {row.cells['status']!r}, but must be one of {', '.join(Status)}") from None
 
 
-def _direction(row: Row) -> Array:
+def _ray(row: Row) -> tuple[Array, Array]:
     gaze = Angles(_within(row, "gaze_yaw_deg", 180, "degrees"), _within(row, "gaze_pitch_deg", 90, "degrees"))
     eye_mm = [_within(row, column, 999, "millimetres") if column in row.cells else 0.0 for column in EYE_COLUMNS]
-    return from_the_seat(np.array(eye_mm), gaze.direction())
+    return gaze.direction(), np.array(eye_mm)
 
 
 def _within(row: Row, column: str, limit: int, unit: str) -> float:

@@ -7,7 +7,7 @@ from functools import partial
 
 from cockpit_gaze.api import Method, Status
 from cockpit_gaze.capture import FrameSet
-from cockpit_gaze.events import EventDetector, GazeFilter, from_the_seat
+from cockpit_gaze.events import EventDetector, GazeFilter
 from cockpit_gaze.gazenet import EyeRays, Gazenet, Reading
 from cockpit_gaze.gazenet.rays import RayFinder
 from cockpit_gaze.landmarks import Head, HeadTracker
@@ -48,8 +48,8 @@ class Tracker:
         if frames.still or frames.time_ns is None:
             return sample
         head, gaze = sample.head, sample.gaze
-        seen = from_the_seat(head.eye_position_mm, gaze.direction) if head and gaze else None
-        events = self._events.step(frames.time_ns, seen, sample.status is Status.EYES_CLOSED)
+        direction, eye_position_mm = (gaze.direction, head.eye_position_mm) if head and gaze else (None, None)
+        events = self._events.step(frames.time_ns, direction, sample.status is Status.EYES_CLOSED, eye_position_mm)
         sample = replace(sample, events=events + self._events.finish() if frames.last else events)
         steady = self._filter.step(frames.time_ns, gaze.direction if gaze else None)
         if steady is None or head is None or gaze is None:

@@ -55,6 +55,16 @@ def test_eyes_that_hold_a_target_while_the_head_travels_are_fixating(tmp_path):
     assert (row["movement"], float(row["duration_s"])) == ("fixation", pytest.approx(1, abs=0.05))
 
 
+def test_an_events_gaze_is_that_of_its_samples_wherever_the_eyes_are(tmp_path):
+    rows = (f"{n / 60:.6f},ok,{-10 if n < 30 else 15},-5,60,-40,20" for n in range(60))
+    found = run(tmp_path, "\n".join([HEADER.strip() + ",eye_x_mm,eye_y_mm,eye_z_mm", *rows]))
+    assert [(row["movement"], float(row["gaze_yaw_deg"]), float(row["gaze_pitch_deg"])) for row in found] == [
+        ("fixation", -10, -5),
+        ("saccade", 15, -5),
+        ("fixation", 15, -5),
+    ]
+
+
 def test_semicolons_and_decimal_commas_change_nothing(tmp_path):
     text = table(decimals=3)
     assert run(tmp_path, text.replace(",", ";").replace(".", ",")) == run(tmp_path, text)
