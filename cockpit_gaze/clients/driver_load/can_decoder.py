@@ -1,6 +1,5 @@
 """Turns CAN frames into signals, by a DBC file and a map. It serves logs and live buses alike."""
 
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,13 +10,11 @@ import can
 import cantools
 import numpy as np
 
+from cockpit_gaze.clients.driver_load.dbc import EXTENDED, read_dbc
 from cockpit_gaze.clients.driver_load.drive import VEHICLE_RANGES, Series
 from cockpit_gaze.clients.driver_load.maps import SignalMap, Source, factor_of, units_of
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
-
-MAX_DBC_BYTES = 50_000_000
-EXTENDED = 1 << 31  # marks a 29-bit id, as in DBC files
 
 
 @dataclass(frozen=True)
@@ -32,10 +29,11 @@ class CanDecoder:
     def __init__(self, dbc: Path, signal_map: SignalMap) -> None:
         self.frames: Counter[int] = Counter()
         self.undecodable = self.errors = 0
-        self.messages = {each.frame_id | EXTENDED * each.is_extended_frame: each for each in _read_dbc(dbc).messages}
         self.taps: dict[int, list[_Tap]] = {}
         self._best: dict[str, int] = {}
         self._wanted = [signal for signal in signal_map.signals if signal in VEHICLE_RANGES]
+        parts = [part for signal in self._wanted for source in signal_map.signals[signal] for part in source.parts]
+        self._known_ids, self._messages = read_dbc(dbc, parts)
         for signal in self._wanted:
             for rank, source in enumerate(signal_map.signals[signal]):
                 self._tap(dbc, signal, rank, source)
@@ -45,7 +43,7 @@ class CanDecoder:
 
     def decode(self, frame_id: int, time_s: Array, payloads: Sequence[bytes]) -> dict[str, Series]:
         """Frames of one id in `taps`. Once a signal has come from the map's first choice, the others are ignored."""
-        message, decoded = self.messages[frame_id], dict[bytes, Any]()
+        message, decoded = self._messages[frame_id].definition, dict[bytes, Any]()
         for payload in set(payloads):
             try:
                 decoded[payload] = message.decode_simple(payload, decode_choices=False)
@@ -85,7 +83,7 @@ class CanDecoder:
 
     def notes(self) -> list[str]:
         notes = []
-        if unknown := sorted(self.frames.keys() - self.messages.keys()):
+        if unknown := sorted(self.frames.keys() - self._known_ids):
             ids = ", ".join(f"0x{each & ~EXTENDED:X}" for each in unknown[:5]) + ", ..." * (len(unknown) > 5)
             count = sum(self.frames[each] for each in unknown)
             notes.append(f"{count:,} of {self.frames.total():,} frames have {len(unknown)} unknown ids ({ids})")
@@ -99,8 +97,8 @@ class CanDecoder:
 
     def _tap(self, dbc: Path, signal: str, rank: int, source: Source) -> None:
         wanted = [part.casefold() for part in source.parts]
-        for frame_id, message in self.messages.items():
-            own = {f"{message.name}.{each.name}".casefold(): each for each in message.signals}
+        for frame_id, message in self._messages.items():
+            own = message.signals
             if all(part in own for part in wanted):
                 with_unit = _with_unit(dbc, signal, source, own[wanted[0]])
                 tap = _Tap(signal, rank, with_unit, [own[part].name for part in wanted])
@@ -123,17 +121,3 @@ def _with_unit(dbc: Path, signal: str, source: Source, described: Any) -> Source
 
 def id_of(frame: can.Message) -> int:
     return frame.arbitration_id | EXTENDED * frame.is_extended_id
-
-
-def _read_dbc(path: Path) -> Any:
-    logging.getLogger("cantools").setLevel(logging.ERROR)  # real files repeat names, and it warns of each
-    try:
-        if path.stat().st_size > MAX_DBC_BYTES:
-            raise GazeError(f"{path}: is larger than the limit of {MAX_DBC_BYTES // 1_000_000} MB")
-        # Real files have overlapping signals, and comments in any encoding. Only the names matter, and are ASCII.
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
-        return cantools.database.load_string(text, "dbc", strict=False)
-    except OSError as error:
-        raise GazeError(f"{path}: cannot be read: {error.strerror}") from error
-    except cantools.database.errors.Error as error:
-        raise GazeError(f"{path}: is not a DBC file: {str(error)[:200]}") from error

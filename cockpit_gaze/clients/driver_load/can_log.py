@@ -5,17 +5,19 @@ import re
 import zlib
 from binascii import unhexlify
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Generator, Iterator
+from decimal import Decimal
+from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import can
 import numpy as np
 
-from cockpit_gaze.clients.driver_load.can_decoder import EXTENDED, CanDecoder, id_of
+from cockpit_gaze.clients.driver_load.can_decoder import CanDecoder, id_of
 from cockpit_gaze.clients.driver_load.checks import checked
+from cockpit_gaze.clients.driver_load.dbc import EXTENDED
 from cockpit_gaze.clients.driver_load.drive import Drive, Series
 from cockpit_gaze.clients.driver_load.maps import SignalMap
 from cockpit_gaze.errors import GazeError
@@ -30,6 +32,8 @@ _LINE = re.compile(
     re.MULTILINE | re.IGNORECASE,
 )
 _FILLED_LINE = re.compile(rb"\S.*")
+_ASC_EVENT = re.compile(r"\s*(\d+\.\d+)(\s.*)", re.DOTALL)
+_ASC_RELATIVE = re.compile(r"\s*base\s+\w+\s+timestamps\s+relative", re.IGNORECASE)
 
 
 def read_can_log(path: Path, dbc: Path, signal_map: SignalMap, channel: str | None = None) -> Drive:
@@ -126,6 +130,8 @@ class _Log:
         count, last = 0, None
         try:
             reader = can.LogReader(self._path)
+            if isinstance(reader, can.ASCReader):
+                reader.file = _with_absolute_times(reader.file)  # type: ignore[assignment]
             for frame in reader:
                 if last:
                     yield last
@@ -136,7 +142,7 @@ class _Log:
         except EOFError:
             self._cut_off = True
         except Exception as error:  # each of python-can's readers fails in its own way
-            if not (count and hasattr(reader, "file")) or reader.file.read(1):
+            if not (count and hasattr(reader, "file")) or next(iter(reader.file), None):
                 raise GazeError(f"{self._path}: cannot be read as a CAN log after frame {count}: {error}") from error
             self._cut_off = True
         finally:
@@ -151,3 +157,22 @@ class _Log:
         with self._path.open("rb") as file:
             file.seek(max(self._path.stat().st_size - 1000, 0))
             return file.read().rpartition(b"\n")[2].strip()[:1].isdigit()
+
+
+def _with_absolute_times(file: TextIO) -> Generator[str]:
+    """The lines of an ASC log. python-can takes a relative time for an absolute one.
+
+    It counts from the event before, which may be one that python-can passes over, such as the bus's statistics.
+    """
+    with file:
+        file.reconfigure(errors="replace")  # type: ignore[attr-defined]  # for comments, and a German month
+        opening = list(islice(file, 1000))
+        stamps = [float(event[1]) for event in map(_ASC_EVENT.match, opening) if event]
+        # Some converters write "relative" for times from the start. Steps between events never only rise.
+        rising = stamps == sorted(stamps) and len(set(stamps)) > 10
+        relative, time_s = any(map(_ASC_RELATIVE.match, opening)) and not rising, Decimal()
+        for line in chain(opening, file):
+            if relative and (event := _ASC_EVENT.match(line)):
+                time_s += Decimal(event[1])
+                line = f"{time_s:f}{event[2]}"
+            yield line

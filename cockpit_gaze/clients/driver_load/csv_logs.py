@@ -17,7 +17,7 @@ from cockpit_gaze.clients.driver_load.drive import (
     target_name,
 )
 from cockpit_gaze.clients.driver_load.maps import SignalMap, Source
-from cockpit_gaze.clients.driver_load.spellings import clock_seconds, truth
+from cockpit_gaze.clients.driver_load.spellings import across_midnight, clock_seconds, truth
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
 from cockpit_gaze.tables import ABSENT, Columns, column_name, read_columns
@@ -99,7 +99,7 @@ def _read(
     time_s = values.pop("time_s")
     if np.isnan(time_s).any():
         raise table.error(np.isnan(time_s).argmax(), "has no time")
-    return table, time_s, values
+    return table, across_midnight(time_s), values
 
 
 def _columns(*sources: Source) -> list[str]:

@@ -12,6 +12,7 @@ from cockpit_gaze.clients.driver_load.baseline import Baseline
 from cockpit_gaze.clients.driver_load.csv_logs import read_gaze_csv, read_vehicle_csv
 from cockpit_gaze.clients.driver_load.drive import MAX_TARGETS, Drive, Series
 from cockpit_gaze.clients.driver_load.maps import BUILT_IN, SignalMap, listed
+from cockpit_gaze.clients.driver_load.spellings import DAY_S
 from cockpit_gaze.documents import Document, RelativePath, beside_the_file, read_toml
 from cockpit_gaze.errors import GazeError
 
@@ -90,8 +91,9 @@ def aligned(gaze: Drive, vehicle: Drive, sync: Sequence[str]) -> Drive:
         if np.abs(vehicle_s - gaze_s).max() > MAX_DRIFT * np.abs(gaze_s).max():
             raise GazeError(f"sync: by these moments the clocks' rates differ by over {MAX_DRIFT:.0%}; one is wrong")
         offset_s = pairs[:, 1].mean() - rate * pairs[:, 0].mean()
-        moved = {name: Series(each.time_s * rate + offset_s, each.values) for name, each in gaze.signals.items()}
-        gaze = replace(gaze, signals=moved)
+        gaze = _retimed(gaze, rate, offset_s)
+    elif days := _starts_after_midnight(gaze, vehicle) - _starts_after_midnight(vehicle, gaze):
+        gaze = _retimed(gaze, 1, days * DAY_S)
     (gaze_from_s, gaze_to_s), (from_s, to_s) = gaze.span_s, vehicle.span_s
     if gaze_to_s <= from_s or gaze_from_s >= to_s:
         raise GazeError(
@@ -102,6 +104,17 @@ def aligned(gaze: Drive, vehicle: Drive, sync: Sequence[str]) -> Drive:
     if not sync:
         notes.append("no sync is given, so the gaze and the vehicle are taken to be on one clock")
     return Drive({**vehicle.signals, **gaze.signals}, gaze.targets, tuple(notes))
+
+
+def _retimed(drive: Drive, rate: float, offset_s: float) -> Drive:
+    moved = {name: Series(each.time_s * rate + offset_s, each.values) for name, each in drive.signals.items()}
+    return replace(drive, signals=moved)
+
+
+def _starts_after_midnight(log: Drive, other: Drive) -> bool:
+    """Whether both have times of day, and only the other began before midnight."""
+    (from_s, to_s), (other_from_s, other_to_s) = log.span_s, other.span_s
+    return to_s < other_from_s < DAY_S <= from_s + DAY_S < other_to_s
 
 
 def _pair(text: str, gaze: Drive, vehicle: Drive) -> tuple[float, float]:

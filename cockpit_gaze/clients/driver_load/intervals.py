@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cockpit_gaze.clients.driver_load.drive import Flags
-from cockpit_gaze.clients.driver_load.spellings import clock_seconds
+from cockpit_gaze.clients.driver_load.spellings import clock_seconds, on_the_day_of
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
 from cockpit_gaze.tables import Row, read_table
@@ -26,7 +26,7 @@ class Interval:
 def read_intervals(path: Path, span_s: tuple[float, float]) -> list[Interval]:
     intervals = []
     for row in islice(read_table(path, ("start_s", "end_s"), ("name",)), MAX_INTERVALS + 1):
-        interval = Interval(_time_s(row, "start_s"), _time_s(row, "end_s"), row.cells.get("name", ""))
+        interval = Interval(_time_s(row, "start_s", span_s), _time_s(row, "end_s", span_s), row.cells.get("name", ""))
         if interval.end_s <= interval.start_s:
             raise row.error(f"end_s is {row.cells['end_s']}, but must be after start_s")
         if interval.end_s < span_s[0] or interval.start_s > span_s[1]:
@@ -39,9 +39,11 @@ def read_intervals(path: Path, span_s: tuple[float, float]) -> list[Interval]:
     return sorted(intervals, key=lambda interval: interval.start_s)
 
 
-def _time_s(row: Row, column: str) -> float:
+def _time_s(row: Row, column: str, span_s: tuple[float, float]) -> float:
+    if ":" not in row.cells[column]:
+        return row.number(column)
     try:
-        return clock_seconds(row.cells[column]) if ":" in row.cells[column] else row.number(column)
+        return on_the_day_of(clock_seconds(row.cells[column]), span_s)
     except ValueError as error:
         raise row.error(f"{column} is {row.cells[column]!r}, but must be {error}") from None
 

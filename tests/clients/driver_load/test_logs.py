@@ -111,6 +111,48 @@ def test_a_dbcs_unit_is_converted_or_refused(tmp_path, unit, more, speed_m_s):
             read_can_log(*files)
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("BO_ 705", 'BO_ 305419896 OTHER: 8 X\n SG_ A : 7|8@0+ (1,0) [0|0] "" X\nBO_ 705'),
+        ("BO_ 705", 'BO_ 9 9_OTHER: 8 X\n SG_ A : 7|8@ (1) ""\nBO_ 705'),
+        ("BO_ 180", 'CM_ "no semicolon"\nBO_ 180'),
+        ("BO_ 180", ' SG_ 0_COUNTER : 31|8@0+ (1,0) [0|0] "" X,Y\n\nBO_ 180'),
+        ("BO_ 180", 'VAL_ 37 GONE 0 "off" ;\nSIG_VALTYPE_ 37 GONE : 1;\nBA_ "Unknown" BO_ 37 1;\nBO_ 180'),
+        ("BO_ 180 SPEED", 'BA_ "SystemMessageLongSymbol" BO_ 180 "SPEED";\nBO_ 180 SP_0000'),
+    ],
+    ids=range(6),
+)
+def test_an_oddity_that_the_map_does_not_use_changes_nothing(tmp_path, old, new):
+    dbc = saved(tmp_path / "a.dbc", DBC.replace(old, new))
+    found = values(read_can_log(logged(tmp_path / "a.log", frames(1)), dbc, TOYOTA))
+    assert found == {name: [value] for name, value in EXPECTED.items()}
+
+
+def test_a_float_in_a_multiplexed_message_with_a_long_id(tmp_path):
+    lines = "BO_ 305419896 SPEED: 5 X", ' SG_ PAGE M : 0|8@1+ (1,0) [0|0] "" X', "SIG_VALTYPE_ 305419896 SPEED : 1;"
+    dbc = saved(tmp_path / "a.dbc", "\n".join([*lines[:2], ' SG_ SPEED m1 : 8|32@1- (1,0) [0|0] "m/s" X', lines[2]]))
+    log = saved(tmp_path / "a.log", "(1.0) c 12345678#0100004841\n(1.1) c 12345678#0200000000\n")
+    assert values(read_can_log(log, dbc, TOYOTA)) == {"speed_m_s": [12.5]}
+    with pytest.raises(GazeError, match="the map uses the message SPEED, which cannot be read"):
+        read_can_log(log, saved(dbc, dbc.read_text().replace("8|32", "8|")), TOYOTA)
+
+
+@pytest.mark.parametrize(
+    ("kind", "stamps_s"),
+    [("absolute", np.arange(1, 41) / 100), ("relative", [0.01] * 40), ("relative", np.arange(1, 41) / 100)],
+    ids=["absolute", "steps", "relative to the start"],
+)
+def test_an_asc_logs_times_count_from_its_start(tmp_path, dbc, kind, stamps_s):
+    events = ["1  Statistic: D 0 R 0 XD 0 XR 0 E 0 O 0 B 0.00%", "1  B4  Rx  d 2 1C 20"] * 20
+    head = f"date Die Mär 3 10:00:00 2026\nbase hex  timestamps {kind}\ninternal events logged\n"
+    lines = (f"{stamp_s:11.6f} {event}\n" for stamp_s, event in zip(stamps_s, events, strict=True))
+    (tmp_path / "a.asc").write_text(head + "".join(lines), "windows-1252")
+    assert read_can_log(tmp_path / "a.asc", dbc, TOYOTA).signals["speed_m_s"].time_s == pytest.approx(
+        np.arange(1, 21) / 50
+    )
+
+
 def test_a_pedal_from_0_to_1_becomes_percent(tmp_path):
     dbc = saved(tmp_path / "a.dbc", DBC.replace('(0.5,0) [0|0] "%"', '(0.005,0) [0|1] ""'))
     assert values(read_can_log(logged(tmp_path / "a.log", frames(1)), dbc, TOYOTA))["accelerator_percent"] == [20]
@@ -214,6 +256,18 @@ def test_times_of_day_and_dates(tmp_path, minute, zone, start_s):
     assert (drive.span_s, values(drive)) == ((start_s, start_s + 0.5), {"brake": [0, 1]})
     (task,) = read_intervals(saved(tmp_path / "b.csv", f"start_s;end_s\n{first};{second}"), drive.span_s)
     assert (task.start_s, task.end_s) == drive.span_s
+
+
+@pytest.mark.parametrize("times", ["23:59:59 23:59:59.9 00:00:00.1 0:00:01", "86399 0.1 86399.9 1"])
+def test_times_of_day_go_on_across_midnight(tmp_path, times):
+    vehicle = read_vehicle_csv(saved(tmp_path / "a.csv", "time_s,brake\n" + ",0\n".join([*times.split(), ""])))
+    assert vehicle.signals["brake"].time_s == pytest.approx([86399, 86399.9, 86400.1, 86401])
+    tasks = saved(tmp_path / "b.csv", "start_s,end_s\n23:59:59.5,00:00:00.5\n00:00:00.5,00:00:01")
+    spans_s = [(each.start_s, each.end_s) for each in read_intervals(tasks, vehicle.span_s)]
+    assert spans_s == [(86399.5, 86400.5), (86400.5, 86401)]
+    late = sampled(2, gaze_yaw_deg=[0, 0])
+    assert aligned(late, vehicle, []).signals["gaze_yaw_deg"].time_s.tolist() == [86400, 86400.5]
+    assert aligned(vehicle, late, []).span_s == (-1, 1)
 
 
 def test_an_empty_column_of_a_map_is_pointed_out(tmp_path):
