@@ -301,7 +301,7 @@ class CameraStatus(_message.Message):
     def __init__(self, name: _Optional[str] = ..., delivering: _Optional[bool] = ..., missed_frames: _Optional[int] = ..., fault: _Optional[str] = ...) -> None: ...
 
 class RecordingStatus(_message.Message):
-    __slots__ = ("active", "folder", "name", "samples", "markers", "targets", "frame_sets", "skipped_frame_sets", "error")
+    __slots__ = ("active", "folder", "name", "samples", "markers", "targets", "frame_sets", "skipped_frame_sets", "error", "participant")
     ACTIVE_FIELD_NUMBER: _ClassVar[int]
     FOLDER_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
@@ -311,6 +311,7 @@ class RecordingStatus(_message.Message):
     FRAME_SETS_FIELD_NUMBER: _ClassVar[int]
     SKIPPED_FRAME_SETS_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
+    PARTICIPANT_FIELD_NUMBER: _ClassVar[int]
     active: bool
     folder: str
     name: str
@@ -320,7 +321,8 @@ class RecordingStatus(_message.Message):
     frame_sets: int
     skipped_frame_sets: int
     error: str
-    def __init__(self, active: _Optional[bool] = ..., folder: _Optional[str] = ..., name: _Optional[str] = ..., samples: _Optional[int] = ..., markers: _Optional[int] = ..., targets: _Optional[int] = ..., frame_sets: _Optional[int] = ..., skipped_frame_sets: _Optional[int] = ..., error: _Optional[str] = ...) -> None: ...
+    participant: str
+    def __init__(self, active: _Optional[bool] = ..., folder: _Optional[str] = ..., name: _Optional[str] = ..., samples: _Optional[int] = ..., markers: _Optional[int] = ..., targets: _Optional[int] = ..., frame_sets: _Optional[int] = ..., skipped_frame_sets: _Optional[int] = ..., error: _Optional[str] = ..., participant: _Optional[str] = ...) -> None: ...
 
 class GetStatusResponse(_message.Message):
     __slots__ = ("version", "calibrated", "samples", "dropped_frame_sets", "rate_hz", "latency_ms", "cameras", "clients", "state", "skew_ms", "dropped_samples", "profile", "recording", "activity", "playback", "unaccepted_calibration", "warnings")
@@ -487,12 +489,14 @@ class SetProfileResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class StartRecordingRequest(_message.Message):
-    __slots__ = ("name", "frames")
+    __slots__ = ("name", "frames", "participant")
     NAME_FIELD_NUMBER: _ClassVar[int]
     FRAMES_FIELD_NUMBER: _ClassVar[int]
+    PARTICIPANT_FIELD_NUMBER: _ClassVar[int]
     name: str
     frames: bool
-    def __init__(self, name: _Optional[str] = ..., frames: _Optional[bool] = ...) -> None: ...
+    participant: str
+    def __init__(self, name: _Optional[str] = ..., frames: _Optional[bool] = ..., participant: _Optional[str] = ...) -> None: ...
 
 class StartRecordingResponse(_message.Message):
     __slots__ = ("recording",)
@@ -691,12 +695,14 @@ class Picture(_message.Message):
     def __init__(self, camera: _Optional[str] = ..., time_ns: _Optional[int] = ..., png: _Optional[bytes] = ...) -> None: ...
 
 class Capture(_message.Message):
-    __slots__ = ("sample", "pictures")
+    __slots__ = ("sample", "pictures", "profile_json")
     SAMPLE_FIELD_NUMBER: _ClassVar[int]
     PICTURES_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_JSON_FIELD_NUMBER: _ClassVar[int]
     sample: Sample
     pictures: _containers.RepeatedCompositeFieldContainer[Picture]
-    def __init__(self, sample: _Optional[_Union[Sample, _Mapping]] = ..., pictures: _Optional[_Iterable[_Union[Picture, _Mapping]]] = ...) -> None: ...
+    profile_json: str
+    def __init__(self, sample: _Optional[_Union[Sample, _Mapping]] = ..., pictures: _Optional[_Iterable[_Union[Picture, _Mapping]]] = ..., profile_json: _Optional[str] = ...) -> None: ...
 
 class PresentResponse(_message.Message):
     __slots__ = ("time_ns", "scene", "shown", "hindered", "key", "capture")

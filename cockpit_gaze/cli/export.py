@@ -17,28 +17,33 @@ def export(
     out: Annotated[Path, typer.Option(metavar="PATH", help="The file to write, or the BIDS data set's folder.")],
     kind: Annotated[Format, typer.Option("--format", help="What to write.")] = Format.csv,
     overwrite: OverwriteOption = False,
-    subject: Annotated[str, typer.Option(metavar="LABEL", help="For BIDS.")] = "01",
+    participant: Annotated[str | None, typer.Option(metavar="NAME", help="If the recording names nobody.")] = None,
+    subject: Annotated[str | None, typer.Option(metavar="LABEL", help="For BIDS. Default: the participant.")] = None,
     task: Annotated[str, typer.Option(metavar="LABEL", help="For BIDS.")] = "cockpit",
+    run: Annotated[int | None, typer.Option(metavar="N", min=1, help="For BIDS, if a task was repeated.")] = None,
     screen: Annotated[
         int | None, typer.Option(metavar="N", help="For BIDS: pixels on this screen, not angles.")
     ] = None,
 ) -> None:
     """Write a recording's samples and markers as CSV, Parquet or BIDS."""
-    from cockpit_gaze.export.to_bids import Run, export_bids
+    from cockpit_gaze.export.bids_run import Run
+    from cockpit_gaze.export.identity import Identity
+    from cockpit_gaze.export.to_bids import export_bids
     from cockpit_gaze.export.to_csv import export_csv
     from cockpit_gaze.recorder import RecordedLog
 
     recorded = RecordedLog(folder)
+    identity = Identity.of(recorded, participant)
     if kind is Format.bids:
-        written = export_bids(recorded, out, Run(subject, task, screen), overwrite)
+        written = export_bids(recorded, identity, out, Run(subject, task, screen, run), overwrite)
     elif screen is not None:
         raise GazeError(f"--screen is for BIDS alone; a {kind} file has every screen")
     elif kind is Format.csv:
-        written = export_csv(recorded, out, overwrite)
+        written = export_csv(recorded, identity, out, overwrite)
     else:
         try:
             from cockpit_gaze.export.to_parquet import export_parquet
         except ImportError as error:
             raise GazeError(f'Parquet needs cockpit-gaze\'s "parquet" extra: {error}') from error
-        written = export_parquet(recorded, out, overwrite)
+        written = export_parquet(recorded, identity, out, overwrite)
     typer.echo("\n".join(map(str, written)))

@@ -14,6 +14,7 @@ from cockpit_gaze.api import CONSOLE_PORT, DEFAULT_PORT
 from cockpit_gaze.cli.options import (
     HostOption,
     ModelOption,
+    NoProfileOption,
     PortOption,
     ProfileOption,
     ServerCredentialsOption,
@@ -35,6 +36,7 @@ def serve(
     recording: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Play this recording instead.")] = None,
     loop: Annotated[bool, typer.Option("--loop", help="Play it for ever, not once to the first client.")] = False,
     profile: ProfileOption = None,
+    no_profile: NoProfileOption = False,
     profiles: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where profiles are kept. Default: ./profiles")
     ] = None,
@@ -46,6 +48,7 @@ def serve(
     credentials: ServerCredentialsOption = None,
     record: Annotated[Path | None, _recording("Record samples and markers into this.", metavar="DIR")] = None,
     record_frames: Annotated[bool, _recording("Store the cameras' pictures too.", "--record-frames")] = False,
+    participant: Annotated[str, _recording("Whose recording it is.", metavar="NAME", show_default=False)] = "",
     standby: Annotated[bool, _recording("Record only once a client asks.", "--standby")] = False,
     lsl: Annotated[bool, _outputs("Send gaze and markers over LSL.", "--lsl")] = False,
     opentrack: Annotated[str | None, _outputs("Send the head's pose to opentrack.", metavar="IP:PORT")] = None,
@@ -56,18 +59,20 @@ def serve(
     """Serve gaze over gRPC, and the web console, until Ctrl-C."""
     from cockpit_gaze.capture import Recording, live_frame_sets, played
     from cockpit_gaze.cli.loading import tracker_for
-    from cockpit_gaze.recorder import Recorder
+    from cockpit_gaze.recorder import Recorder, ReplayTracker
     from cockpit_gaze.rig import Rig
     from cockpit_gaze.server import Server, Shelf
+    from cockpit_gaze.server.limits import checked_text
     from cockpit_gaze.server.lsl import LslOutput
     from cockpit_gaze.server.opentrack import OpentrackOutput
     from cockpit_gaze.server.pipeline import Output
 
     _set_up_logging(log_format)
-    if (record_frames or standby) and not record:
-        raise GazeError("--record-frames and --standby need --record DIR")
-    if record_frames and standby:
-        raise GazeError("with --standby the client that starts a recording asks for frames; leave out --record-frames")
+    checked_text("--participant", participant)
+    if (record_frames or participant or standby) and not record:
+        raise GazeError("--record-frames, --participant and --standby need --record DIR")
+    if (record_frames or participant) and standby:
+        raise GazeError("with --standby a client starts each recording; leave out --record-frames and --participant")
     if recording and not rig:
         opened = Recording(recording)
         layout, source = opened.rig, played(opened, loop)
@@ -80,7 +85,8 @@ def serve(
     if profiles and not profiles.is_dir():
         raise GazeError(f"{profiles}: is not a folder; --profiles takes a folder of .json profiles")
     shelf = Shelf(partial(tracker_for, layout, model=model), profiles or Path("profiles"), profile)
-    recorder = None
+    replay = ReplayTracker(recording, shelf.load) if recording and not (profile or no_profile) else None
+    tracker, recorder = replay.in_use(0)[0] if replay else shelf.load(profile), None
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         stack.enter_context(closing(source))
         outputs: list[Output] = [LslOutput(layout, allow_unencrypted)] if lsl else []
@@ -88,7 +94,7 @@ def serve(
             outputs.append(stack.enter_context(closing(OpentrackOutput(opentrack, allow_unencrypted))))
         recorder = stack.enter_context(closing(Recorder(record, layout))) if record else None
         parts: dict[str, Any] = {"credentials": credentials, "shelf": shelf, "recorder": recorder, "outputs": outputs}
-        server = stack.enter_context(Server(shelf.load(profile), port, host=host, playback=not rig, **parts))
+        server = stack.enter_context(Server(tracker, port, host=host, playback=not rig, replay=replay, **parts))
         if metrics_port is not None:
             from cockpit_gaze.server.metrics import serving_metrics
 
@@ -96,7 +102,7 @@ def serve(
             log.info("metrics at %s", url, extra={"event": "metrics_started", "url": url})
         first = [next(source)] if rig else []  # a rig whose cameras cannot be used is an error, not a service
         if recorder and not standby:
-            recorder.start(frames=record_frames)
+            recorder.start(frames=record_frames, participant=participant)
         console = None if no_console else server.open_console(console_port if console_port is not None or port else 0)
         typer.echo(f"Serving on {server.address}")
         if console:

@@ -68,8 +68,8 @@ class AsyncGazeClient(Connection):
     async def set_profile(self, name: str | None) -> None:
         await self._call(self._stub.SetProfile, pb.SetProfileRequest(name=name))
 
-    async def start_recording(self, name: str = "", *, frames: bool = False) -> RecordingStatus:
-        request = pb.StartRecordingRequest(name=name, frames=frames)
+    async def start_recording(self, name: str = "", *, frames: bool = False, participant: str = "") -> RecordingStatus:
+        request = pb.StartRecordingRequest(name=name, frames=frames, participant=participant)
         return RecordingStatus.within(await self._call(self._stub.StartRecording, request))
 
     async def stop_recording(self) -> RecordingStatus:

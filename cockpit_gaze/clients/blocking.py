@@ -72,8 +72,8 @@ class GazeClient(Connection):
     def set_profile(self, name: str | None) -> None:
         self._call(self._stub.SetProfile, pb.SetProfileRequest(name=name))
 
-    def start_recording(self, name: str = "", *, frames: bool = False) -> RecordingStatus:
-        request = pb.StartRecordingRequest(name=name, frames=frames)
+    def start_recording(self, name: str = "", *, frames: bool = False, participant: str = "") -> RecordingStatus:
+        request = pb.StartRecordingRequest(name=name, frames=frames, participant=participant)
         return RecordingStatus.within(self._call(self._stub.StartRecording, request))
 
     def stop_recording(self) -> RecordingStatus:

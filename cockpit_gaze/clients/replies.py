@@ -41,6 +41,7 @@ class RecordingStatus(_Reply):
     frame_sets: int
     skipped_frame_sets: int
     error: str | None
+    participant: str = ""
 
     @classmethod
     def within(cls, message: Any) -> Self:

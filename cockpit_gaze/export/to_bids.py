@@ -4,9 +4,7 @@ import csv
 import gzip
 import io
 import json
-import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +13,10 @@ import numpy as np
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.wire import present
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.export.bids_run import SIDECAR, Origin, Run
 from cockpit_gaze.export.destination import writing
-from cockpit_gaze.files import make_private_folder
+from cockpit_gaze.export.identity import Identity
+from cockpit_gaze.files import make_private_folder, replacing
 from cockpit_gaze.outputs import Kind
 from cockpit_gaze.recorder import RecordedLog
 from cockpit_gaze.rig import Rig, Screen
@@ -26,28 +26,19 @@ from cockpit_gaze.tracking.table import FORMAT_VERSION
 
 BIDS_VERSION = "1.11.0"
 MISSING = "n/a"
-ENDINGS = ("recording-eye1_physio.tsv.gz", "recording-eye1_physio.json", "events.tsv", "events.json")
+ENDINGS = ("recording-eye1_physio.tsv.gz", SIDECAR, "events.tsv", "events.json")
 
 
-@dataclass(frozen=True)
-class Run:
-    subject: str
-    task: str
-    screen: int | None = None
-
-    def __post_init__(self) -> None:
-        for option, label in (("--subject", self.subject), ("--task", self.task)):
-            if not re.fullmatch(r"[A-Za-z0-9]{1,64}", label):
-                raise GazeError(f"{option} is {label!r}, but a BIDS label has only letters and digits")
-
-
-def export_bids(recorded: RecordedLog, root: Path, run: Run, overwrite: bool) -> list[Path]:
+def export_bids(recorded: RecordedLog, identity: Identity, root: Path, run: Run, overwrite: bool) -> list[Path]:
     """Adds to the data set at `root`, or starts one."""
-    screen, (start_ns, rate_hz) = _screen(recorded.rig(), run.screen), _timing(recorded)
-    folder = root / f"sub-{run.subject}" / "beh"
-    paths = [folder / f"sub-{run.subject}_task-{run.task}_{ending}" for ending in ENDINGS]
+    screen, (start_ns, rate_hz, profiles) = _screen(recorded.rig(), run.screen), _survey(recorded)
     if root.exists() and not root.is_dir():
         raise GazeError(f"{root}: is a file, but a BIDS data set is a folder; choose another --out")
+    # The Unix time of the first sample tells recordings apart, whatever their folders are called by now.
+    first_unix_ns = start_ns + int(recorded.metadata["unix_offset_ns"])
+    origin = Origin.model_validate(vars(identity) | {"recording_id": str(first_unix_ns)})
+    stem = run.stem(root, origin, overwrite)
+    paths = [stem.with_name(f"{stem.name}_{ending}") for ending in ENDINGS]
     make_private_folder(root, exist_ok=True)
     with writing(recorded, dict.fromkeys(paths, Kind.BIDS), overwrite) as (physio, physio_json, events, events_json):
         # gzip's header would otherwise hold the scratch file's name and the time of the export.
@@ -59,10 +50,12 @@ def export_bids(recorded: RecordedLog, root: Path, run: Run, overwrite: bool) ->
         with events.open("w", newline="", encoding="utf-8") as file:
             marks = [(seconds(each.time_ns - start_ns), 0, as_text(each.text)) for each in recorded.markers()]
             _write_tsv(file, [("onset", "duration", "marker"), *marks])
-        _write_json(physio_json, _physio_sidecar(run, rate_hz, screen, recorded.metadata["software_version"]))
+        sidecar = _physio_sidecar(run, rate_hz, screen, recorded.metadata["software_version"])
+        _write_json(physio_json, sidecar | origin.model_dump(by_alias=True) | {"CockpitGazeProfiles": profiles})
         _write_json(events_json, _events_sidecar(run, screen))
     if not (description := root / "dataset_description.json").exists():
-        _write_json(description, {"Name": root.resolve().name, "BIDSVersion": BIDS_VERSION, "DatasetType": "raw"})
+        with replacing(description) as scratch:
+            _write_json(scratch, {"Name": root.resolve().name, "BIDSVersion": BIDS_VERSION, "DatasetType": "raw"})
     return paths
 
 
@@ -75,14 +68,18 @@ def _screen(rig: Rig, number: int | None) -> Screen | None:
     return screen
 
 
-def _timing(recorded: RecordedLog) -> tuple[int, float]:
+def _survey(recorded: RecordedLog) -> tuple[int, float, list[dict[str, Any]]]:
+    """The first sample's time, the rate, and each profile's name with the onset of its use."""
     samples = recorded.samples()
     first = last = next(samples, pb.Sample())
+    profiles = [{"Onset": 0.0, "Name": first.profile or None}]
     for sample in samples:
+        if sample.profile != last.profile:
+            profiles.append({"Onset": (sample.time_ns - first.time_ns) / 1e9, "Name": sample.profile or None})
         last = sample
     if last.time_ns <= first.time_ns:
         raise GazeError(f"{recorded.folder}: has under two samples, and BIDS needs their rate")
-    return first.time_ns, 1e9 * (last.frame - first.frame) / (last.time_ns - first.time_ns)
+    return first.time_ns, 1e9 * (last.frame - first.frame) / (last.time_ns - first.time_ns), profiles
 
 
 def _physio_rows(samples: Iterable[pb.Sample], start_ns: int, screen: Screen | None) -> Iterator[tuple[object, ...]]:

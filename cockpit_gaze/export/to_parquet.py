@@ -9,6 +9,7 @@ import pyarrow
 import pyarrow.parquet
 
 from cockpit_gaze.export.destination import writing
+from cockpit_gaze.export.identity import Identity
 from cockpit_gaze.outputs import Kind, markers_beside
 from cockpit_gaze.recorder import RecordedLog
 from cockpit_gaze.tracking.table import COLUMNS, FORMAT_VERSION, row_of
@@ -16,18 +17,19 @@ from cockpit_gaze.tracking.table import COLUMNS, FORMAT_VERSION, row_of
 ROWS_PER_GROUP = 20_000
 
 
-def export_parquet(recorded: RecordedLog, out: Path, overwrite: bool) -> list[Path]:
-    paths = [out, markers_beside(out)]
+def export_parquet(recorded: RecordedLog, identity: Identity, out: Path, overwrite: bool) -> list[Path]:
+    paths, names = [out, markers_beside(out)], vars(identity)
     with writing(recorded, dict.fromkeys(paths, Kind.PARQUET), overwrite) as (samples, markers):
-        _write((row_of(each) | _times(each.time_ns) for each in recorded.samples()), (*COLUMNS, "time_ns"), samples)
-        _write(
-            (
-                {"text": each.text, "format_version": FORMAT_VERSION} | _times(each.time_ns)
-                for each in recorded.markers()
-            ),
-            ("text", "time_s", "format_version", "time_ns"),
-            markers,
+        rows = (
+            row_of(each) | _times(each.time_ns) | names | {"profile": each.profile or None}
+            for each in recorded.samples()
         )
+        _write(rows, (*COLUMNS, "time_ns", *names, "profile"), samples)
+        rows = (
+            {"text": each.text, "format_version": FORMAT_VERSION} | _times(each.time_ns) | names
+            for each in recorded.markers()
+        )
+        _write(rows, ("text", "time_s", "format_version", "time_ns", *names), markers)
     return paths
 
 

@@ -2,5 +2,6 @@
 
 from cockpit_gaze.recorder.log_reader import RecordedLog
 from cockpit_gaze.recorder.recorder import Recorder
+from cockpit_gaze.recorder.replay import ReplayTracker
 
-__all__ = ["RecordedLog", "Recorder"]
+__all__ = ["RecordedLog", "Recorder", "ReplayTracker"]

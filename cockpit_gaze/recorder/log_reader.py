@@ -11,6 +11,7 @@ from mcap.records import Channel, McapRecord, Message, Metadata
 from mcap.stream_reader import StreamReader
 
 from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api.stored_profiles import stored_profile_paths
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder.log_writer import FILE_NAME, FORMAT_VERSION, METADATA, TOPICS
 from cockpit_gaze.rig import Rig
@@ -49,7 +50,7 @@ class RecordedLog:
     def paths(self) -> list[Path]:
         """The files and folders that the recorder writes."""
         names = FILE_NAME, "rig.toml", "frames.csv", "targets.csv", *(camera.name for camera in self.rig().cameras)
-        return [self.folder / name for name in names]
+        return [self.folder / name for name in names] + stored_profile_paths(self.folder)
 
     def rig(self) -> Rig:
         return Rig.load(self.folder / "rig.toml")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.tracking import Profile
 
 SPAN_NS = 2_000_000_000
 MAX_MISS_NS = 100_000_000  # any further from the time asked for, and the eyes may have been elsewhere
@@ -17,6 +18,7 @@ PATIENCE_S = 1.0  # for a frame set that is exposed but not yet tracked
 class Moment:
     sample: pb.Sample
     frames: FrameSet
+    profile: Profile | None
     stored: bool = False
 
     @property

@@ -14,6 +14,7 @@ from cockpit_gaze.files import make_private_folder
 from cockpit_gaze.recorder.recent import Moment
 from cockpit_gaze.recorder.session import Session
 from cockpit_gaze.rig import Rig, ScreenPoint
+from cockpit_gaze.tracking import Profile
 
 log = logging.getLogger(__name__)
 
@@ -34,13 +35,13 @@ class Recorder:
         """Of the present or the last recording."""
         return self._session.status() if self._session else None
 
-    def start(self, name: str = "", frames: bool = False) -> pb.RecordingStatus:
+    def start(self, name: str = "", frames: bool = False, participant: str = "") -> pb.RecordingStatus:
         with self._switching:
             if self._session and self._session.status().active:
                 raise GazeError(f"recording {self._session.folder.name} is running; stop it first")
             self.close()
             try:
-                self._session = self._new_session(name, frames)
+                self._session = self._new_session(name, frames, participant.strip())
             except OSError as error:
                 raise GazeError(f"{self._folder}: a recording cannot be started: {error.strerror}") from error
             folder = self._session.folder
@@ -62,9 +63,10 @@ class Recorder:
         if self._session:
             self._session.close()
 
-    def add_sample(self, sample: pb.Sample, frames: FrameSet) -> None:
+    def add_sample(self, sample: pb.Sample, frames: FrameSet, profile: Profile | None = None) -> None:
+        """`profile` is the one that the sample was tracked with."""
         if session := self._session:
-            session.add_sample(sample, frames)
+            session.add_sample(sample, frames, profile)
 
     def add_marker(self, marker: pb.Marker) -> bool:
         return self._session is not None and self._session.add(marker)
@@ -75,13 +77,13 @@ class Recorder:
             raise GazeError((session and session.status().error) or "no recording is running; start one first")
         return session.store_target(time_ns, target)
 
-    def _new_session(self, name: str, frames: bool) -> Session:
+    def _new_session(self, name: str, frames: bool, participant: str) -> Session:
         numbers = (re.match(r"(\d+)_\d{4}-", path.name) for path in self._folder.iterdir())
         number = max((int(found[1]) for found in numbers if found), default=0) + 1
         folder = self._folder / f"{number:04}_{datetime.now(UTC):%Y-%m-%dT%H%M%SZ}"
         make_private_folder(folder)
         try:
-            return Session(folder, self._rig, name, frames)
+            return Session(folder, self._rig, name, frames, participant)
         except OSError:
             shutil.rmtree(folder, ignore_errors=True)  # it holds no sample, and would pass for the latest recording
             raise

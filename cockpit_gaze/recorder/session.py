@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api.stored_profiles import store_profile
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import write_private
@@ -18,6 +19,7 @@ from cockpit_gaze.recorder.log_writer import Entry, LogWriter
 from cockpit_gaze.recorder.recent import Moment, Recent
 from cockpit_gaze.rig import Rig, ScreenPoint
 from cockpit_gaze.rig.writing import rig_toml
+from cockpit_gaze.tracking import Profile
 
 COMMIT_PERIOD_S = 0.4
 MAX_UNWRITTEN_ENTRIES = 20_000
@@ -27,10 +29,12 @@ log = logging.getLogger(__name__)
 
 
 class Session:
-    def __init__(self, folder: Path, rig: Rig, name: str, every_frame: bool) -> None:
-        self.folder, self._name, self._every_frame = folder, name, every_frame
+    def __init__(self, folder: Path, rig: Rig, name: str, every_frame: bool, participant: str) -> None:
+        self.folder, self._name, self._participant, self._every_frame = folder, name, participant, every_frame
         write_private(folder / "rig.toml", rig_toml(rig).encode())
-        self._log = LogWriter(folder, {"name": name, "software_version": version("cockpit-gaze")})
+        metadata = {"name": name, "participant": participant, "software_version": version("cockpit-gaze")}
+        self._log = LogWriter(folder, metadata)
+        self._profile: tuple[Profile | None, str] | None = None  # of the last sample, with its name
         self._footage, self._recent = Footage(folder, [camera.name for camera in rig.cameras]), Recent()
         self._pictures = ThreadPoolExecutor(1, "pictures")
         self._queued: deque[tuple[int, Future[None]]] = deque()  # by the time of exposure
@@ -47,6 +51,7 @@ class Session:
             active=not self._ended.is_set(),
             folder=self.folder.name,
             name=self._name,
+            participant=self._participant,
             samples=self._samples,
             markers=self._markers,
             targets=self._footage.targets,
@@ -55,7 +60,7 @@ class Session:
             error=self._error,
         )
 
-    def add_sample(self, sample: pb.Sample, frames: FrameSet) -> None:
+    def add_sample(self, sample: pb.Sample, frames: FrameSet, profile: Profile | None) -> None:
         with self._lock:
             # A looped source repeats its numbers, and a recording whose times run backwards would not open.
             self._frame += 1 + (frames.dropped_before if self._frame >= 0 else 0)
@@ -67,7 +72,10 @@ class Session:
             own.CopyFrom(sample)
             own.frame = self._frame
             if self.add(own):
-                moment = Moment(own, replace(frames, number=own.frame, times_ns=self._times_ns))
+                if self._profile is None or self._profile[0] is not profile or self._profile[1] != own.profile:
+                    self._profile = profile, own.profile  # queued first, so that it is on the disk before its pictures
+                    self._pictures.submit(self._write_profile, own.frame, *self._profile)
+                moment = Moment(own, replace(frames, number=own.frame, times_ns=self._times_ns), profile)
                 if self._every_frame:
                     self._queue(moment)
                 self._recent.add(moment)
@@ -108,6 +116,12 @@ class Session:
         if not self._skipped:
             log.warning("%s: pictures come faster than they can be stored, so some are skipped", self.folder)
         self._skipped += 1
+
+    def _write_profile(self, frame: int, profile: Profile | None, name: str) -> None:
+        try:
+            store_profile(self.folder, frame, name or None, profile.model_dump_json() if profile else None)
+        except Exception as error:
+            self._fail(error.__cause__ or error)
 
     def _write_pictures(self, moment: Moment, target: ScreenPoint | None = None) -> None:
         if self._error:

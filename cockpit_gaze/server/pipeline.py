@@ -11,7 +11,7 @@ from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.server.profiles import Profiles
 from cockpit_gaze.server.statistics import Statistics
-from cockpit_gaze.tracking import Sample
+from cockpit_gaze.tracking import Profile, Sample
 from cockpit_gaze.tracking.table import message_of
 
 
@@ -28,6 +28,7 @@ class Step:
     frames: FrameSet
     sample: Sample
     message: pb.Sample
+    profile: Profile | None
 
 
 class Pipeline:
@@ -47,7 +48,7 @@ class Pipeline:
             self._watchers = tuple(each for each in self._watchers if each is not watcher)
 
     def step(self, frames: FrameSet, publish: Callable[[pb.Sample], None]) -> None:
-        arrived_ns, (tracker, profile) = now_ns(), self.profiles.in_use
+        arrived_ns, (tracker, profile) = now_ns(), self.profiles.for_frame(frames.number)
         tracked = tracker.track(frames)
         finished_ns, sample = now_ns(), message_of(tracked)
         exposed_ns = arrived_ns if frames.time_ns is None else frames.time_ns
@@ -62,10 +63,10 @@ class Pipeline:
         )
         sample.MergeFrom(stamps)
         if self.recorder:  # first, so that a sample which a client has seen is in the recording that it then stops
-            self.recorder.add_sample(sample, frames)
+            self.recorder.add_sample(sample, frames, tracker.profile)
         publish(sample)
         for watcher in self._watchers:
-            watcher(Step(frames, tracked, sample))
+            watcher(Step(frames, tracked, sample, tracker.profile))
         for output in self._outputs:
             output.send_sample(sample)
 

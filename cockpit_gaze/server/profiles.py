@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.recorder import ReplayTracker
 from cockpit_gaze.server.limits import RequestError
 from cockpit_gaze.tracking import Profile, Tracker
 
@@ -37,11 +38,20 @@ def check_name(name: str) -> None:
 
 
 class Profiles:
-    def __init__(self, tracker: Tracker, shelf: Shelf | None) -> None:
+    def __init__(self, tracker: Tracker, shelf: Shelf | None, replay: ReplayTracker | None = None) -> None:
+        """With `replay` they follow the recording that is played, until a client chooses one."""
         # One value, so that another thread never sees a tracker under the wrong name.
         self.in_use = tracker, shelf.first.stem if shelf and shelf.first else None
         self._shelf, self._switching = shelf, threading.Lock()
-        self._held = False
+        self._held, self._replay = False, replay
+        self.for_frame(0)
+
+    def for_frame(self, number: int) -> tuple[Tracker, str | None]:
+        if self._replay:
+            with self._switching:
+                if self._replay and not self._held:
+                    self.in_use = self._replay.in_use(number)
+        return self.in_use
 
     def names(self) -> list[str]:
         return sorted(self._shelf.files()) if self._shelf else []
@@ -56,7 +66,7 @@ class Profiles:
         tracker = self._shelf.load(files.get(name))
         with self._switching:
             self._check_free()
-            self.in_use = tracker, name or None
+            self.in_use, self._replay = (tracker, name or None), None
         log.info("the profile was changed", extra={"event": "profile_changed"})
 
     @property

@@ -19,7 +19,7 @@ from cockpit_gaze.api.wire import SERVICE
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.recorder import Recorder
+from cockpit_gaze.recorder import Recorder, ReplayTracker
 from cockpit_gaze.server import limits, watchdog
 from cockpit_gaze.server.broadcast import Broadcast, Encoded
 from cockpit_gaze.server.console import Console
@@ -50,10 +50,11 @@ class Server:
         recorder: Recorder | None = None,
         outputs: Sequence[Output] = (),
         playback: bool = False,
+        replay: ReplayTracker | None = None,
     ) -> None:
         self._host, self._credentials = host, credentials
         self._console: Console | None = None
-        self._pipeline, self._broadcast = Pipeline(Profiles(tracker, shelf), recorder, outputs), Broadcast()
+        self._pipeline, self._broadcast = Pipeline(Profiles(tracker, shelf, replay), recorder, outputs), Broadcast()
         self._token, self._cleanup = None if credentials else new_token(), ExitStack()
         self._service = GazeService(self._pipeline, self._broadcast, playback, self._token)
         self._loop = asyncio.new_event_loop()

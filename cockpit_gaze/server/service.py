@@ -111,7 +111,9 @@ class GazeService:
 
     async def StartRecording(self, request: pb.StartRecordingRequest, _: Context) -> pb.StartRecordingResponse:
         name = limits.checked_text("the name", request.name)
-        return pb.StartRecordingResponse(recording=await self._slowly(self._recorder().start, name, request.frames))
+        participant = limits.checked_text("the participant", request.participant)
+        status = await self._slowly(self._recorder().start, name, request.frames, participant)
+        return pb.StartRecordingResponse(recording=status)
 
     async def StopRecording(self, *_: object) -> pb.StopRecordingResponse:
         return pb.StopRecordingResponse(recording=await self._slowly(self._recorder().stop))

@@ -89,7 +89,7 @@ def test_each_recording_gets_a_new_folder_and_a_choice_is_never_guessed(rig, tmp
     first = record(tmp_path, rig)
     before = (first / FILE_NAME).read_bytes()
     assert RecordedLog(tmp_path).folder == first
-    assert sorted(path.name for path in first.iterdir()) == ["rig.toml", FILE_NAME]
+    assert sorted(path.name for path in first.iterdir()) == ["profiles.json", "rig.toml", FILE_NAME]
     second = record(tmp_path, rig)
     assert (first.name[:5], second.name[:5], (first / FILE_NAME).read_bytes()) == ("0001_", "0002_", before)
     with pytest.raises(GazeError, match="holds 2 recordings; name one"):
@@ -104,5 +104,5 @@ def test_each_recording_gets_a_new_folder_and_a_choice_is_never_guessed(rig, tmp
 def test_a_recording_is_private(rig, flight, tmp_path):
     record(tmp_path / "out", rig, frames=flight[0])
     made = list(tmp_path.rglob("*"))
-    assert len(made) == 11
+    assert len(made) == 12
     assert not any(path.stat().st_mode & 0o077 for path in made)

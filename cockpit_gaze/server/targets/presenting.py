@@ -55,7 +55,7 @@ async def present(
 
     with (
         displays.reserved("a client shows its scenes") as events,
-        pipeline.watched(lambda step: recent.add(Moment(step.message, step.frames))),
+        pipeline.watched(lambda step: recent.add(Moment(step.message, step.frames, step.profile))),
     ):
         await first_of(obey(), report(events))
 
@@ -77,7 +77,9 @@ def _capture(recent: Recent, time_ns: int) -> pb.Capture:
         moment = recent.nearest(time_ns)
     except GazeError:
         return pb.Capture()
-    capture = pb.Capture(sample=moment.sample)
+    capture = pb.Capture(
+        sample=moment.sample, profile_json=moment.profile.model_dump_json() if moment.profile else None
+    )
     for camera, image in moment.frames.images.items():
         exposed_ns = moment.frames.times_ns.get(camera, moment.time_ns)
         capture.pictures.add(camera=camera, time_ns=exposed_ns, png=cv2.imencode(".png", image)[1].tobytes())

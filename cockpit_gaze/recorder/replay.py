@@ -1,0 +1,47 @@
+"""Tracks a recording again with the profiles that it was made with."""
+
+import logging
+from bisect import bisect_right
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from cockpit_gaze.api.stored_profiles import ProfileUse, StoredProfiles
+from cockpit_gaze.capture import FrameSet
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.recorder.log_reader import RecordedLog
+from cockpit_gaze.tracking import Sample, Tracker
+
+log = logging.getLogger(__name__)
+
+
+class ReplayTracker:
+    """Changes its profile at the frames at which the service did. `load` makes a tracker from a profile's file."""
+
+    def __init__(self, recording: Path, load: Callable[[Path | None], Tracker]) -> None:
+        self._uses = sorted(StoredProfiles.of(recording).uses, key=lambda use: use.frame)
+        if not self._uses:
+            _warn_of_missing_profile(recording)
+            self._uses = [ProfileUse(frame=0)]
+        files = dict.fromkeys(use.file for use in self._uses)
+        try:
+            self._trackers = {file: load(recording / file if file else None) for file in files}
+        except GazeError as error:
+            if not any(files):
+                raise
+            raise GazeError(f"{error} (the recording's own profile; --profile or --no-profile replaces it)") from error
+
+    def in_use(self, frame: int) -> tuple[Tracker, str | None]:
+        """The tracker for that frame, and its profile's name."""
+        use = self._uses[max(bisect_right(self._uses, frame, key=lambda use: use.frame) - 1, 0)]
+        return self._trackers[use.file], use.name
+
+    def track(self, frames: FrameSet) -> Sample:
+        return self.in_use(frames.number)[0].track(frames)
+
+
+def _warn_of_missing_profile(recording: Path) -> None:
+    """Version 0.1.0 kept only a profile's name, in each sample."""
+    with suppress(GazeError):  # most recordings have no samples
+        if name := next((sample.profile for sample in RecordedLog(recording).samples() if sample.profile), None):
+            log.warning("%s: was made with the profile %r, but does not hold it; pass it as --profile", recording, name)
