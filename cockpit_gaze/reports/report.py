@@ -19,8 +19,8 @@ ABSENT = "\N{EN DASH}"
 STYLE: Any = {
     "axes.spines.right": False,
     "axes.spines.top": False,
-    "axes.titlesize": 10,
-    "font.size": 9,
+    "axes.titlesize": 11,
+    "font.size": 10.5,  # 7.5 pt once the figure is as narrow as a sheet of A4
     "legend.frameon": False,
     "svg.fonttype": "none",  # the browser has the letters of every script
     "svg.hashsalt": "cockpit-gaze",  # the same data gives the same file
