@@ -32,7 +32,8 @@ class Recording:
         self.folder, self.rig = folder, Rig.load(folder / "rig.toml")
         self._footage = {camera.name: open_footage(folder, camera) for camera in self.rig.cameras}
         table = folder / "frames.csv"
-        self.paths = [folder / name for name in ("rig.toml", "frames.csv", "targets.csv")]  # which no output may take
+        names = "rig.toml", "frames.csv", "targets.csv", "excluded.csv"
+        self.paths = [folder / name for name in names]  # which no output may take
         self.paths += [footage.path for footage in self._footage.values()]
         self._schedules = _listed(table, self._footage) if table.exists() else _in_step(folder, self._footage)
         self.frames: Sequence[int] = sorted(set().union(*self._schedules.values()))

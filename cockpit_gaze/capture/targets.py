@@ -4,10 +4,11 @@ from cockpit_gaze.capture.recording import Recording
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import ScreenPoint
 from cockpit_gaze.tables import read_table
+from cockpit_gaze.tables.exclusions import read_exclusions
 
 
 def read_targets(recording: Recording) -> dict[int, ScreenPoint]:
-    """By frame, from `targets.csv`. Its further columns are truth for scoring, and are not read."""
+    """By frame, from `targets.csv` less `excluded.csv`. Further columns are truth for scoring, and are not read."""
     frames, targets = set(recording.frames), dict[int, ScreenPoint]()
     path = recording.folder / "targets.csv"
     for row in read_table(path, ("frame", "screen", "x_px", "y_px")):
@@ -23,4 +24,5 @@ def read_targets(recording: Recording) -> dict[int, ScreenPoint]:
             raise row.error(f"frame {frame} already has another target")
     if len(targets) > 1 and 0 < max(max(each.x_px, each.y_px) for each in targets.values()) <= 1:
         raise GazeError(f"{path}: x_px and y_px are all between 0 and 1, but must be pixels")
-    return targets
+    excluded = read_exclusions(recording.folder)
+    return {frame: target for frame, target in targets.items() if frame not in excluded}
