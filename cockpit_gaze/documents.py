@@ -53,15 +53,21 @@ Kind = TypeVar("Kind", bound=Document)
 
 
 def read_document(path: Path, kind: type[Kind], parse: Callable[[str], Any]) -> Kind:
+    return parse_document(read_text(path, MAX_BYTES), path, kind, parse, {"folder": path.parent})
+
+
+def parse_document(
+    text: str, origin: object, kind: type[Kind], parse: Callable[[str], Any], context: Any = None
+) -> Kind:
     try:
-        return kind.model_validate(parse(read_text(path, MAX_BYTES)), context={"folder": path.parent})
+        return kind.model_validate(parse(text), context=context)
     except ValidationError as error:
         faults = sorted(error.errors(), key=lambda fault: (fault["loc"] != ("version",), fault["type"] == "missing"))
-        raise GazeError(f"{path}: " + "; ".join(_describe(fault) for fault in faults[:3])) from error
+        raise GazeError(f"{origin}: " + "; ".join(_describe(fault) for fault in faults[:3])) from error
     except RecursionError as error:
-        raise GazeError(f"{path}: is nested too deeply") from error
+        raise GazeError(f"{origin}: is nested too deeply") from error
     except ValueError as error:
-        raise GazeError(f"{path}: cannot be parsed: {error}") from error
+        raise GazeError(f"{origin}: cannot be parsed: {error}") from error
 
 
 def read_toml(path: Path, kind: type[Kind]) -> Kind:

@@ -1,4 +1,4 @@
-"""What calibration fits to, and the robust Bayesian regression that both of its fits use."""
+"""What calibration fits to, and how much each look counts among others like it."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from cockpit_gaze.tracking import Gaze, Sample
 
 FRAMES_PER_TARGET = 4  # more frames of one target repeat its error, so they share this much weight
 OUTLIER_SPREADS = 3.0
-REWEIGHTINGS = 6
+POSE_CELL_DEG = 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,25 +38,19 @@ class Look:
 
 
 def shares(looks: Sequence[Look]) -> Array:
-    repeats = Counter(look.target for look in looks)
-    return np.array([min(1, FRAMES_PER_TARGET / repeats[look.target]) for look in looks])
+    """The weight of each look, which is less among near twins: looks at one target with the head held one way."""
+    kinds = [(look.target, *np.round(np.degrees(look.head.rig_from_head[:2, 2]) / POSE_CELL_DEG)) for look in looks]
+    repeats = Counter(kinds)
+    return np.array([min(1, FRAMES_PER_TARGET / repeats[kind]) for kind in kinds])
 
 
-def robust_fit(
-    inputs: Array, misses: Array, spreads: Array, row_shares: Array, priors: Array, least_scale: float
-) -> Array:
-    """The weights (p, k) by which `inputs` (rows, d, p) best give `misses` (rows, d, k); `priors` are their spreads.
-
-    Rows are reweighted in turn, so that one in which the person looked elsewhere counts for little. Their noise is
-    taken from the residuals, but is at least `least_scale` spreads, since a flexible fit leaves residuals too small.
-    """
-    flat_inputs, flat_misses = inputs.reshape(-1, inputs.shape[-1]), misses.reshape(-1, misses.shape[-1])
-    residuals = misses - np.median(misses, axis=0)
-    for _ in range(REWEIGHTINGS):
-        relative = np.linalg.norm(residuals, axis=(1, 2)) / spreads
-        scale = max(np.median(relative) / 1.18, least_scale)  # the median of a Rayleigh distribution
-        trust = row_shares / (scale * spreads) ** 2 / (1 + (relative / scale / OUTLIER_SPREADS) ** 4)
-        trusted = flat_inputs.T * trust.repeat(inputs.shape[1])
-        weights: Array = np.linalg.solve(trusted @ flat_inputs + np.diag(priors**-2.0), trusted @ flat_misses)
-        residuals = misses - inputs @ weights
-    return weights
+def most_varied(points: Array, count: int) -> list[int]:
+    """The numbers, in order, of up to `count` points: the last, and then each that is furthest from those chosen."""
+    if len(points) <= count:
+        return list(range(len(points)))
+    chosen, distances = [len(points) - 1], np.full(len(points), np.inf)
+    while len(chosen) < count:
+        distances = np.minimum(distances, np.linalg.norm(points - points[chosen[-1]], axis=1))
+        distances[chosen[-1]] = -1
+        chosen.append(int(distances.argmax()))
+    return sorted(chosen)

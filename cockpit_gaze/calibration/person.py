@@ -1,31 +1,34 @@
 """Personal calibration: fits both methods, leaves out what was not looked at, and measures what error is left."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from cockpit_gaze.api import Method
 from cockpit_gaze.api.scene import describe_point
 from cockpit_gaze.calibration.checks import check_fit, check_order, check_rejections
+from cockpit_gaze.calibration.correction_fit import GLINTS, HYBRID, fitted, glint_row, hybrid_rows
 from cockpit_gaze.calibration.eye_fit import EyeFit
-from cockpit_gaze.calibration.hybrid_fit import HybridFit
-from cockpit_gaze.calibration.looks import Look
+from cockpit_gaze.calibration.looks import Look, most_varied
+from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.rig import Angles, Array, Rig, ScreenPoint
 from cockpit_gaze.rig.geometry import angle_between_deg
-from cockpit_gaze.tracking import Profile, Sample
-from cockpit_gaze.tracking.fusion import Estimate, from_glints, from_readings
-from cockpit_gaze.tracking.profile import SCALES, GlintProfile, HybridProfile
+from cockpit_gaze.tracking import Profile, Sample, Tracker
+from cockpit_gaze.tracking.fusion import Estimate, from_eye_model, from_readings
+from cockpit_gaze.tracking.profile import SCALES, GlintProfile, HybridProfile, fingerprints
+from cockpit_gaze.tracking.snapshot import MAX_SNAPSHOT_BYTES, MAX_SNAPSHOTS, Snapshot
 
 MIN_TARGETS = 5
 FOLDS = 8
 POSTURE_TRUST, MAX_LEVEL_DEG = 0.7, 6.0
 ASTRAY_MEDIANS, ASTRAY_DEG = 5.0, 2.0  # a look that misses by more than both was not at its target
 INSIDE_SHARE = 0.68
-CELL_DEG = 5.0
-USUAL_SCALES = {Method.HYBRID: 0.53, Method.GLINTS: 1.17}  # of simulated people
+USUAL_SCALES = 1.0, 1.0  # for the hybrid and the glints, of simulated people
+MAX_TAKEN = 512  # snapshots of a long recording, among which the profile's are chosen
 USUAL_TARGETS, MAX_PULL = 16, 1.2  # what those count for; real people may differ, hence the limit
 
 
@@ -67,10 +70,30 @@ class _Trial:
         return float(np.clip(np.nanquantile(ratios, INSIDE_SHARE), *SCALES))
 
 
+def observed(
+    rig: Rig, frame_sets: Iterable[FrameSet], targets: Mapping[int, ScreenPoint], gazenet: Gazenet
+) -> tuple[list[Sample], dict[int, Snapshot]]:
+    """What `calibrate_person` needs, from frame sets that all have a target."""
+    tracker, stride = Tracker(rig, None, gazenet, every_view=True), math.ceil(len(targets) / MAX_TAKEN)
+    samples, snapshots = list[Sample](), {}
+    for frames in frame_sets:
+        samples.append(sample := tracker.track(frames))
+        if sample.head and sample.gaze and len(samples) % stride == 0:
+            snapshots[sample.frame] = Snapshot.of(frames.images, sample.head, targets[sample.frame])
+    return samples, snapshots
+
+
 def calibrate_person(
-    rig: Rig, samples: Iterable[Sample], targets: Mapping[int, ScreenPoint], network: str
+    rig: Rig,
+    samples: Iterable[Sample],
+    targets: Mapping[int, ScreenPoint],
+    network: str,
+    snapshots: Mapping[int, Snapshot] | None = None,
 ) -> Calibration:
-    """`samples` come from a tracker without a profile, whose networks' fingerprint is `network`."""
+    """`samples` come from a tracker without a profile, whose networks' fingerprint is `network`.
+
+    `targets` and `snapshots` are by frame. Later networks can refit a profile only if it has snapshots.
+    """
     by_frame, lost = {}, Counter[str]()
     for sample in samples:
         if look := Look.of(rig, sample, targets[sample.frame]):
@@ -89,19 +112,18 @@ def calibrate_person(
     check_rejections(len(rejected), len(rejected) + len(used))
 
     screens, glints = {target.screen for target in used}, trial.glints
-    scale = _towards_the_usual(trial.scale(0), kept[0].gaze.readings[0].method, len(used))
     if glints:
-        glints = glints.model_copy(
-            update={"uncertainty_scale": _towards_the_usual(trial.scale(1), Method.GLINTS, len(used))}
-        )
+        glints = glints.model_copy(update={"uncertainty_scale": _towards_the_usual(trial.scale(1), 1, len(used))})
+    taken = {by_frame[frame]: each for frame, each in (snapshots or {}).items() if frame in by_frame}
     profile = Profile(
-        network=network,
+        **fingerprints(rig, network),
         cameras={camera.name: camera.fingerprint for camera in rig.cameras},
         screens={each.number: each.fingerprint for each in rig.screens if each.number in screens},
         head_size=float(np.median([look.head.size for look in kept])),
         level_pitch_deg=_level_pitch_deg(kept),
-        hybrid=trial.hybrid.model_copy(update={"uncertainty_scale": scale, "covered_deg": _covered_deg(kept)}),
+        hybrid=trial.hybrid.model_copy(update={"uncertainty_scale": _towards_the_usual(trial.scale(0), 0, len(used))}),
         glints=glints,
+        snapshots=within_limits([taken[look] for look in kept if look in taken]),
     )
     return Calibration(
         profile=profile,
@@ -114,6 +136,14 @@ def calibrate_person(
     )
 
 
+def within_limits(snapshots: Sequence[Snapshot]) -> list[Snapshot]:
+    """As many as a profile may hold, of the most varied targets and postures. The last is among them."""
+    if not snapshots:
+        return []
+    count = min(MAX_SNAPSHOTS, MAX_SNAPSHOT_BYTES // max(each.size_bytes for each in snapshots))
+    return [snapshots[number] for number in most_varied(np.array([each.place for each in snapshots]), count)]
+
+
 def _targets(looks: Iterable[Look]) -> dict[ScreenPoint, int]:
     return {target: number for number, target in enumerate(dict.fromkeys(look.target for look in looks))}
 
@@ -124,24 +154,37 @@ def _fitted(rig: Rig, looks: Sequence[Look], lost: Counter[str]) -> _Trial:
         raise GazeError(f"calibration needs a gaze at {MIN_TARGETS} different targets, but has {count}{reasons}")
     places = _targets(sorted(looks, key=lambda look: look.gaze.rays is None))  # so that no fold holds all the glints
     folds = np.array([places[look.target] % FOLDS for look in looks])
-    hybrid_fit = HybridFit(rig, looks)
+    rows = [hybrid_rows(look) for look in looks]
+    correction = fitted([row for own in rows for row in own], HYBRID)
+    fold_of = {id(row): fold for own, fold in zip(rows, folds, strict=True) for row in own}
+    row_folds = np.array([fold_of[id(row)] for row in correction.rows])
     eye_fit = EyeFit(rig, looks) if len(_targets(look for look in looks if look.gaze.rays)) >= MIN_TARGETS else None
     errors_deg, spreads_deg = np.full((2, len(looks), 2), np.nan)
     for fold in np.unique(folds):
-        hybrid, glints = hybrid_fit.profile(folds != fold), eye_fit.profile(folds != fold) if eye_fit else None
+        hybrid = HybridProfile.model_construct(correction=correction.of_rows(row_folds != fold))
+        glints = eye_fit.profile(folds != fold) if eye_fit else None
         for number in np.flatnonzero(folds == fold).tolist():
             for method, estimate in enumerate(_estimates(rig, looks[number], hybrid, glints)):
                 errors_deg[number, method] = angle_between_deg(estimate.direction, looks[number].direction)
                 spreads_deg[number, method] = estimate.uncertainty_deg
-    every = np.ones(len(looks), bool)
-    return _Trial(hybrid_fit.profile(every), eye_fit.profile(every) if eye_fit else None, errors_deg, spreads_deg)
+    glints = _with_correction(rig, looks, eye_fit.profile(np.ones(len(looks), bool))) if eye_fit else None
+    return _Trial(HybridProfile(correction=correction), glints, errors_deg, spreads_deg)
+
+
+def _with_correction(rig: Rig, looks: Sequence[Look], glints: GlintProfile) -> GlintProfile:
+    rows = [
+        glint_row(look, from_eye_model(look.gaze.rays, look.head, rig, look.direction, glints))
+        for look in looks
+        if look.gaze.rays
+    ]
+    return glints.model_copy(update={"correction": fitted(rows, GLINTS)})
 
 
 def _estimates(rig: Rig, look: Look, hybrid: HybridProfile, glints: GlintProfile | None) -> list[Estimate]:
     rough = from_readings(look.gaze.readings, hybrid)
     if glints is None or look.gaze.rays is None:
         return [rough]
-    return [rough, from_glints(look.gaze.rays, look.head, rig, rough.direction, glints)]
+    return [rough, from_eye_model(look.gaze.rays, look.head, rig, rough.direction, glints)]
 
 
 def _astray(trial: _Trial) -> Array:
@@ -153,16 +196,10 @@ def _astray(trial: _Trial) -> Array:
     return astray
 
 
-def _towards_the_usual(scale: float, method: Method, targets: int) -> float:
+def _towards_the_usual(scale: float, method: int, targets: int) -> float:
     """A few targets measure a method's scale roughly, so the usual one counts too."""
-    pull: float = (USUAL_SCALES.get(method, scale) / scale) ** (USUAL_TARGETS / (USUAL_TARGETS + targets))
+    pull: float = (USUAL_SCALES[method] / scale) ** (USUAL_TARGETS / (USUAL_TARGETS + targets))
     return scale * min(max(pull, 1 / MAX_PULL), MAX_PULL)
-
-
-def _covered_deg(looks: Sequence[Look]) -> list[tuple[float, float]]:
-    angles = [Angles.of_direction(look.direction) for look in looks]
-    cells = np.unique(np.round([(each.yaw_deg / CELL_DEG, each.pitch_deg / CELL_DEG) for each in angles]), axis=0)
-    return [(yaw_deg, pitch_deg) for yaw_deg, pitch_deg in (CELL_DEG * cells).tolist()]
 
 
 def _level_pitch_deg(looks: Sequence[Look]) -> float:

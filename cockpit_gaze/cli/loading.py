@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from cockpit_gaze.calibration import load_profile
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.gazenet.lab_model import LabModel
 from cockpit_gaze.rig import Rig
-from cockpit_gaze.tracking import Profile, Tracker
+from cockpit_gaze.tracking import Tracker
 
 
 def gazenet_for(rig: Rig, model: Path | None) -> Gazenet:
@@ -14,4 +15,4 @@ def gazenet_for(rig: Rig, model: Path | None) -> Gazenet:
 
 def tracker_for(rig: Rig, profile: Path | None, model: Path | None) -> Tracker:
     gazenet = gazenet_for(rig, model)
-    return Tracker(rig, Profile.load(profile, rig, gazenet.fingerprint) if profile else None, gazenet)
+    return Tracker(rig, load_profile(profile, rig, gazenet) if profile else None, gazenet)

@@ -4,7 +4,7 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from cockpit_gaze.calibration import Calibration, calibrate_person
+from cockpit_gaze.calibration import Calibration, calibrate_person, observed
 from cockpit_gaze.capture import Handover, Recording
 from cockpit_gaze.capture.targets import read_targets
 from cockpit_gaze.cli.loading import gazenet_for
@@ -21,9 +21,10 @@ def tracked(recording: Recording, tracker: Tracker, frames: Sequence[int]) -> Ge
 
 def calibrated(recording: Recording, model: Path | None = None) -> Calibration:
     targets, gazenet = read_targets(recording), gazenet_for(recording.rig, model)
-    samples = list(tracked(recording, Tracker(recording.rig, None, gazenet, every_view=True), sorted(targets)))
+    with closing(Handover(recording.frame_sets(sorted(targets)))) as frame_sets:
+        samples, snapshots = observed(recording.rig, counted(frame_sets, "Tracking", len(targets)), targets, gazenet)
     try:
-        return calibrate_person(recording.rig, samples, targets, gazenet.fingerprint)
+        return calibrate_person(recording.rig, samples, targets, gazenet.fingerprint, snapshots)
     except GazeError as error:
         raise GazeError(f"{recording.folder}: {error}") from error
 

@@ -7,26 +7,31 @@ import numpy as np
 from pydantic import Field
 
 from cockpit_gaze.documents import Document
-from cockpit_gaze.gazenet.glints import EyeRays, mirror_normals
+from cockpit_gaze.gazenet.glints import EyeGuess, EyeRays
+from cockpit_gaze.gazenet.spectacles import Lenses, Spectacles
 from cockpit_gaze.rig.geometry import Array, dot, unit
 
 INDICES = np.array([1.336, 1.0])  # the pupil is seen through the cornea, and the limbus is not
 HEAD_MM, VIEWS_MM = 4.0, 1.5  # how far a cornea may be from the head's guess, and from where both views put it
 FLOORS_DEG = np.array([0.15, 1.2])  # what a sphere and a circle cannot say of a real eye, for pupil and limbus
 USUAL_PUPIL_MM = 2.0
+PIVOT_MM = 5.5  # from the cornea's centre back to the eyeball's
+PUPIL_IMAGE_MM = 0.1  # the cornea makes the pupil seem this much further forward, for a guess
 FORWARD = np.array([0.0, 0.0, -1.0])
 
+Toricity = tuple[Annotated[float, Field(ge=-1, le=1)], Annotated[float, Field(ge=-1, le=1)]]
 Depth = Annotated[float, Field(ge=1, le=9)]
 Offset = tuple[Annotated[float, Field(ge=-45, le=45)], Annotated[float, Field(ge=-45, le=45)]]  # to the right, and up
 
 
 @dataclass(frozen=True, eq=False)
 class Axes:
-    """By view and eye; then, but for the corneas, from the pupil and from the limbus."""
+    """Lines of sight, as they leave any spectacles: (..., views, eyes, 2), from the pupil and from the limbus."""
 
-    corneas_mm: Array
+    starts_mm: Array
     visual: Array
     weights: Array  # 1/deg²
+    glint_residuals_mm: Array  # (..., views, eyes, lamps, 3): from each cornea's centre to where a glint puts it
 
 
 class EyeModel(Document):
@@ -38,50 +43,76 @@ class EyeModel(Document):
     pupil_drifts_deg: tuple[Offset, Offset] = ((0, 0),) * 2  # for each millimetre that the pupil's radius grows
     twist: float = Field(default=0.0, ge=-9, le=9)  # of Listing's plane: 0 is his law, and ±1 a gimbal
     counter_roll: float = Field(default=0.1, ge=-9, le=9)  # the share of the head's roll that the eyes undo
+    asphericity: float = Field(default=0.0, ge=-2, le=2)  # the conic constant Q; real corneas flatten outwards, Q < 0
+    toricities_mm: tuple[Toricity, Toricity] = ((0, 0),) * 2  # the radius's excess along 0° and along 45°
+    spectacles: Spectacles | None = None
 
-    def rough_optical_axes(self, gaze: Array, rig_from_head: Array) -> Array:
-        return unit(gaze - np.radians(self.kappas_deg)[:, 0] @ rig_from_head[:, :2].T)
+    @property
+    def _spherical(self) -> bool:
+        return self.asphericity == 0 and self.toricities_mm == ((0, 0),) * 2
+
+    def guess(self, gaze: Array, rig_from_head: Array) -> EyeGuess:
+        axes = unit(gaze - np.radians(self.kappas_deg)[:, 0] @ rig_from_head[:, :2].T)
+        size = self.spectacles.magnification if self.spectacles else 1.0
+        return EyeGuess(axes, size * self.cornea_radius_mm, size * (self.depths_mm[0] + PUPIL_IMAGE_MM))
 
     def solve(self, rays: EyeRays, lamps_mm: Array) -> Axes:
-        corneas_mm = self._corneas_mm(rays, lamps_mm)
-        optical, facing = self._optical_axes(rays, corneas_mm)
-        seen = rays.circle_weights > 0
+        """Each glint puts the cornea's centre on a line. Both views give its depth, and then each view its own place.
+
+        A place shared by the views would turn a millimetre of error in the rig into degrees of gaze. The lenses' place
+        and the cornea's shape depend on the result, so the second step takes them from the first.
+        """
+        corneas_mm, axes = rays.corneas_mm[..., None, :, None, :], rays.optical_axes[..., None, :, None, :]
+        starts_mm, directions = rays.cameras_mm[..., None, None, :], np.concatenate([rays.circles, rays.glints], -2)
+        outside, lenses = (starts_mm, directions), None
+        for together in True, False:
+            if self.spectacles:
+                lenses = self.spectacles.worn((corneas_mm - PIVOT_MM * axes)[..., 0, :, 0, :], rays.rig_from_head)
+                starts_mm, directions = lenses.inwards(*outside)
+            shape = None if self._spherical else _Shape(self, axes, rays.rig_from_head)
+            starts_mm = np.broadcast_to(starts_mm, directions.shape)
+            glints = directions[..., 2:, :]
+            mirrors_mm = self._mirrors_mm(corneas_mm, glints, lamps_mm, lenses, shape)
+            to_lines_mm = starts_mm[..., 2:, :] - mirrors_mm - corneas_mm
+            steps_mm = _step_mm(to_lines_mm, glints, rays.glint_weights, together)
+            corneas_mm = corneas_mm + steps_mm
+            if together and not (lenses or shape):
+                continue
+            optical, facing = self._optical_axes(starts_mm[..., :2, :] - corneas_mm, directions[..., :2, :], shape)
+            if together:
+                axes = unit((optical * rays.circle_weights[..., None]).sum(axis=(-4, -2), keepdims=True) + axes)
         cornea_mm2 = 1 / (rays.glint_weights.sum(axis=-1, keepdims=True) + 1e-9)
         # Pupil and limbus share the cornea's error, so each counts it twice.
         variances_mm2 = 1 / (rays.circle_weights + 1e-9) + 2 * cornea_mm2
         variances_deg2 = variances_mm2 * np.degrees(1 / np.array(self.depths_mm)) ** 2 * (1 + facing**-2) / 2
-        return Axes(corneas_mm, self._visual_axes(rays, optical), seen / (variances_deg2 + FLOORS_DEG**2))
-
-    def _corneas_mm(self, rays: EyeRays, lamps_mm: Array) -> Array:
-        """Each glint puts the cornea's centre on a line. Both views give its depth, and then each view its own place.
-
-        A place shared by the views would turn a millimetre of error in the rig into degrees of gaze.
-        """
-        weighted = rays.glints * rays.glint_weights[..., None]
-        firmness = (
-            rays.glint_weights.sum(axis=-1)[..., None, None] * np.eye(3) - weighted.swapaxes(-1, -2) @ rays.glints
+        visual, residuals_mm = self._visual_axes(rays, optical), to_lines_mm - steps_mm
+        return Axes(
+            *(lenses.outwards(corneas_mm, visual) if lenses else (corneas_mm, visual)),
+            (rays.circle_weights > 0) / (variances_deg2 + FLOORS_DEG**2),
+            residuals_mm - glints * dot(glints, residuals_mm)[..., None],
         )
-        corneas_mm = rays.corneas_mm[..., None, :, :]
-        for together, slack_mm in ((True, HEAD_MM), (False, VIEWS_MM)):
-            normals = mirror_normals(corneas_mm, rays.cameras_mm, lamps_mm, self.cornea_radius_mm)
-            to_lines = rays.cameras_mm[..., None, None, :] - self.cornea_radius_mm * normals - corneas_mm[..., None, :]
-            pulls = (rays.glint_weights[..., None] * to_lines - weighted * dot(rays.glints, to_lines)[..., None]).sum(
-                -2
-            )
-            matrix, pull = firmness, pulls[..., None]
-            if together:
-                matrix, pull = matrix.sum(axis=-4, keepdims=True), pull.sum(axis=-4, keepdims=True)
-            corneas_mm = corneas_mm + np.linalg.solve(matrix + np.eye(3) / slack_mm**2, pull)[..., 0]
-        return corneas_mm
 
-    def _optical_axes(self, rays: EyeRays, corneas_mm: Array) -> tuple[Array, Array]:
+    def _mirrors_mm(
+        self, corneas_mm: Array, glints: Array, lamps_mm: Array, lenses: Lenses | None, shape: "_Shape | None"
+    ) -> Array:
+        """From the cornea's centre to where it mirrors each lamp back along that lamp's ray."""
+        near_mm = corneas_mm + self.cornea_radius_mm * unit(unit(lamps_mm - corneas_mm) - glints)
+        normals = unit((lenses.aimed(near_mm, lamps_mm) if lenses else unit(lamps_mm - near_mm)) - glints)
+        on_sphere_mm = self.cornea_radius_mm * normals
+        return on_sphere_mm + shape.departures_mm(normals) if shape else on_sphere_mm
+
+    def _optical_axes(self, starts_mm: Array, circles: Array, shape: "_Shape | None") -> tuple[Array, Array]:
         """Follows each ray into the eye. Also gives the cosine at which it meets its circle's sphere of motion."""
         radius_mm, depths_mm = self.cornea_radius_mm, np.array(self.depths_mm)[:, None]
-        start = (rays.cameras_mm[..., None, :] - corneas_mm)[..., None, :]
-        normals, outside = _entry(start / radius_mm, rays.circles)
+        normals, outside = _entry(starts_mm / radius_mm, circles)
+        entries_mm = radius_mm * normals
+        if shape:  # near the entry, the cornea is the same sphere in another place
+            moves_mm = shape.departures_mm(normals)
+            normals, outside = _entry((starts_mm - moves_mm) / radius_mm, circles)
+            entries_mm = radius_mm * normals + moves_mm
         inside = np.sqrt(1 - (1 - outside**2) / INDICES**2)
-        bent = rays.circles / INDICES[:, None] + (outside / INDICES - inside)[..., None] * normals
-        return _entry(normals * radius_mm / depths_mm, bent)
+        bent = circles / INDICES[:, None] + (outside / INDICES - inside)[..., None] * normals
+        return _entry(entries_mm / depths_mm, bent)
 
     def _visual_axes(self, rays: EyeRays, optical: Array) -> Array:
         """Kappa turns with the eye, whose torsion follows from its direction in the head (Listing's law)."""
@@ -97,6 +128,37 @@ class EyeModel(Document):
         turned = level - 2 * halfway * dot(halfway, level)[..., None]
         visual: Array = unit(optical + turned) @ rig_from_head.swapaxes(-1, -2)
         return visual
+
+
+class _Shape:
+    """An aspheric and toric cornea, to first order in its departure from the sphere that fits its apex."""
+
+    def __init__(self, eyes: EyeModel, axes: Array, rig_from_head: Array) -> None:
+        self._flattening_mm, self._axes = eyes.asphericity * eyes.cornea_radius_mm, axes
+        head = rig_from_head.swapaxes(-1, -2)[..., None, None, :, :]
+        halfway = unit(axes - head[..., 2:, :])
+        self._across = head[..., :2, :] - 2 * halfway * dot(head[..., :2, :], halfway)[..., None]  # the eye's x and y
+        self._toricities_mm = np.array([[[level, oblique], [oblique, -level]] for level, oblique in eyes.toricities_mm])
+
+    def departures_mm(self, normals: Array) -> Array:
+        """From the sphere's point with each normal to the cornea's point with the same normal."""
+        cosines, slopes = dot(normals, self._axes)[..., None], normals @ self._across.swapaxes(-1, -2)
+        along_mm, toric_mm = self._flattening_mm * (1 - cosines), slopes @ self._toricities_mm
+        inwards_mm = (along_mm * (1 + cosines) + dot(toric_mm, slopes)[..., None]) / 2
+        departures_mm: Array = along_mm * self._axes + toric_mm @ self._across - inwards_mm * normals
+        return departures_mm
+
+
+def _step_mm(to_lines_mm: Array, directions: Array, weights: Array, together: bool) -> Array:
+    """(..., views or 1, eyes, 1, 3): the least-squares step from each cornea's place towards its glints' lines."""
+    weighted = directions * weights[..., None]
+    matrix = weights.sum(axis=-1)[..., None, None] * np.eye(3) - weighted.swapaxes(-1, -2) @ directions
+    pull = (weights[..., None] * to_lines_mm - weighted * dot(directions, to_lines_mm)[..., None]).sum(axis=-2)[
+        ..., None
+    ]
+    if together:
+        matrix, pull = matrix.sum(axis=-4, keepdims=True), pull.sum(axis=-4, keepdims=True)
+    return np.linalg.solve(matrix + np.eye(3) / (HEAD_MM if together else VIEWS_MM) ** 2, pull).swapaxes(-1, -2)
 
 
 def _entry(starts: Array, directions: Array) -> tuple[Array, Array]:

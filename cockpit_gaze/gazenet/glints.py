@@ -1,15 +1,18 @@
-"""Says which glint is which lamp's. The lamps' pattern is known but for its shift, which the glints vote on."""
+"""Says which glint is which lamp's. The lamps' pattern is known but for its shift and size, which glints vote on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from cockpit_gaze.gazenet.iris import CloseUps
 from cockpit_gaze.rig.geometry import Array, dot, unit
 
-PUPIL_LEAD_MM = 5.0  # from the cornea's centre to the pupil's image, for a first guess
-GUESS_MM = 0.4  # the spread of that guess, which rests on the hybrid
-CANDIDATES = 6
+GUESS_MM, WIDE_GUESS_MM = 0.4, 1.2  # standard deviations of the guessed cornea, if the hybrid is right and if it is not
+CANDIDATES, WIDE_CANDIDATES = 6, 16
+MAGNIFICATIONS, MAGNIFICATION_SD = np.linspace(0.85, 1.15, 7), 0.07  # of corneas' sizes, and lenses of -10 to +8 D
+WIDE_COST = 2.0  # the log odds against a guess that is far out
+EXPLAINED_SHARE = 0.85  # of the glints; a match that explains these is not searched further
 AGREEMENT_MM, MAX_MISS_MM = 0.12, 0.25
 GLINT_EVIDENCE = 2.5  # the log odds that one more agreeing glint gives
 MIN_ON_CORNEA = 0.55  # the cosine from the optical axis at which the cornea has surely ended
@@ -17,6 +20,7 @@ FLATTENING_MM = 0.03  # a real cornea flattens outwards, which moves a glint at 
 MAX_CIRCLE_SPREAD_MM = 0.15
 FEWEST_IN_A_CLOSE_UP, FEWEST_IN_THE_BEST = 2, 3
 STRAY_COST = 1 / 3  # among many reflections, some fit the pattern by chance
+AS_COMPLEX = np.array([1, 1j])
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,7 @@ class EyeRays:
 
     cameras_mm: Array
     corneas_mm: Array  # by eye alone: a guess
+    optical_axes: Array  # likewise
     circles: Array  # unit rays to the centres of pupil and limbus
     circle_weights: Array
     pupil_radii_mm: Array
@@ -42,38 +47,93 @@ class EyeRays:
         return float(2 * (weights * self.pupil_radii_mm).sum() / weights.sum()) if weights.any() else None
 
 
+@dataclass(frozen=True, eq=False)
+class EyeGuess:
+    """The eyes as they are expected to appear, through any spectacles."""
+
+    axes: Array  # optical, (eyes, 3)
+    radius_mm: float  # of the cornea
+    lead_mm: float  # from the cornea's centre to the pupil's image
+
+
 def mirror_normals(corneas_mm: Array, cameras_mm: Array, lamps_mm: Array, radius_mm: float) -> Array:
-    """By view, eye and lamp: the cornea's normal where it mirrors the lamp into the camera."""
+    """(views, eyes, lamps, 3): the cornea's normal where it mirrors the lamp into the camera."""
     to_camera, to_lamp = cameras_mm[..., None, None, :] - corneas_mm[..., None, :], lamps_mm - corneas_mm[..., None, :]
     surface_mm = radius_mm * unit(unit(to_camera) + unit(to_lamp))
     return unit(unit(to_camera - surface_mm) + unit(to_lamp - surface_mm))
 
 
-def matched(
-    close_ups: CloseUps, lamps_mm: Array, axes: Array, radius_mm: float, rig_from_head: Array
-) -> EyeRays | None:
-    """`axes` are guesses at the two optical axes. None unless some cornea clearly shows the lamps' pattern."""
-    circles_mm, cameras_mm = close_ups.points_mm(close_ups.circles_mm[..., :2]), close_ups.cameras_mm
-    corneas_mm = circles_mm[:, :, 0] - PUPIL_LEAD_MM * axes
-    normals = mirror_normals(corneas_mm, cameras_mm, lamps_mm, radius_mm)
-    from_middle_mm = (corneas_mm - close_ups.middles_mm)[:, :, None] + radius_mm * normals
-    expected_mm = from_middle_mm @ close_ups.axes.swapaxes(-1, -2)
-    on_cornea = dot(normals, axes[:, None])
-    nearest, misses_mm = _agreeing(expected_mm, on_cornea > MIN_ON_CORNEA, close_ups.glints_mm)
+class _Pattern(NamedTuple):
+    """Where a guess puts the glints. Places in the close-ups are complex numbers, (views, eyes, lamps)."""
 
-    glints_mm = np.take_along_axis(close_ups.glints_mm, nearest[..., None], axis=2)
-    circle_spreads_mm, found = close_ups.circles_mm[..., 3], misses_mm < MAX_MISS_MM
+    guess: EyeGuess
+    corneas_mm: Array
+    centres_mm: Array  # of the corneas
+    offsets_mm: Array  # of the glints from them
+    on_cornea: Array  # the cosine between the optical axis and the normal at the glint
+
+    @classmethod
+    def of(cls, close_ups: CloseUps, pupils_mm: Array, lamps_mm: Array, guess: EyeGuess) -> Self:
+        corneas_mm, across = pupils_mm - guess.lead_mm * guess.axes, _across(close_ups)
+        normals = mirror_normals(corneas_mm, close_ups.cameras_mm, lamps_mm, guess.radius_mm)
+        centres_mm = (corneas_mm - close_ups.middles_mm)[:, :, None] @ across
+        offsets_mm = guess.radius_mm * normals @ across
+        return cls(guess, corneas_mm, centres_mm[..., 0], offsets_mm[..., 0], dot(normals, guess.axes[:, None]))
+
+    def shifts_mm(self, glints_mm: Array, magnifications: Array | float = 1.0) -> Array:
+        """(..., views, eyes, lamps, glints): the shift of the pattern that would make that glint that lamp's."""
+        expected_mm = self.centres_mm + magnifications * self.offsets_mm
+        possible = (self.on_cornea > MIN_ON_CORNEA)[..., None] & np.isfinite(glints_mm[..., None, :, 2])
+        return np.where(possible, (glints_mm[..., :2] @ AS_COMPLEX)[..., None, :] - expected_mm[..., None], 1e3)
+
+
+class _Match(NamedTuple):
+    pattern: _Pattern
+    nearest: Array  # (views, eyes, lamps): the number of the glint
+    misses_mm: Array
+    log_odds: float
+
+    @classmethod
+    def of(cls, pattern: _Pattern, glints_mm: Array) -> Self:
+        shifts_mm = pattern.shifts_mm(glints_mm)
+        winners_mm, log_odds = _vote(shifts_mm, CANDIDATES, GUESS_MM)
+        near = np.abs(shifts_mm - winners_mm[..., None, None]) < MAX_MISS_MM
+        shift_mm = (shifts_mm * near).sum(axis=(2, 3), keepdims=True) / near.sum(axis=(2, 3), keepdims=True)
+        distances_mm = np.where(np.abs(shift_mm) < 4 * GUESS_MM, np.abs(shifts_mm - shift_mm), np.inf)
+        return cls(pattern, distances_mm.argmin(axis=-1), distances_mm.min(axis=-1), float(log_odds.sum()))
+
+
+def matched(close_ups: CloseUps, lamps_mm: Array, guess: EyeGuess, rig_from_head: Array) -> EyeRays | None:
+    """None unless some cornea clearly shows the lamps' pattern.
+
+    Where the guess leaves glints unexplained, they may overrule it, in the eyes' direction and in their size.
+    """
+    circles_mm, cameras_mm = close_ups.points_mm(close_ups.circles_mm[..., :2]), close_ups.cameras_mm
+    circle_spreads_mm = close_ups.circles_mm[..., 3]
     clear = circle_spreads_mm < MAX_CIRCLE_SPREAD_MM
-    counts = found.sum(axis=-1) * clear.any(axis=-1)
-    strays = np.maximum(np.isfinite(close_ups.glints_mm[..., 2]).sum(axis=-1) - counts, 0)
-    if (counts - STRAY_COST * strays).max() < min(FEWEST_IN_THE_BEST, len(lamps_mm)) - 0.5:
+    seen_mm = close_ups.glints_mm + np.where(clear.any(axis=-1)[..., None, None], 0, [0, 0, np.inf])
+    present, fewest = np.isfinite(seen_mm[..., 2]).sum(axis=-1), min(FEWEST_IN_THE_BEST, len(lamps_mm))
+    if present.max() < fewest:
+        return None
+    match = _Match.of(_Pattern.of(close_ups, circles_mm[:, :, 0], lamps_mm, guess), seen_mm)
+    explained = (match.misses_mm < AGREEMENT_MM).sum()
+    if explained < EXPLAINED_SHARE * present.sum() and present.max() > FEWEST_IN_THE_BEST:
+        other_guess, cost = _searched(match.pattern, close_ups, seen_mm)
+        other = _Match.of(_Pattern.of(close_ups, circles_mm[:, :, 0], lamps_mm, other_guess), seen_mm)
+        match = other if other.log_odds - cost > match.log_odds else match
+
+    pattern, nearest, misses_mm, _ = match
+    glints_mm, found = np.take_along_axis(close_ups.glints_mm, nearest[..., None], axis=2), misses_mm < MAX_MISS_MM
+    counts = found.sum(axis=-1)
+    if (counts - STRAY_COST * np.maximum(present - counts, 0)).max() < fewest - 0.5:
         return None
     usable = (counts >= min(FEWEST_IN_A_CLOSE_UP, len(lamps_mm)))[..., None]
-    variances = glints_mm[..., 2] ** 2 + (FLATTENING_MM * 2 * (1 - on_cornea**2)) ** 2
+    variances = glints_mm[..., 2] ** 2 + (FLATTENING_MM * 2 * (1 - pattern.on_cornea**2)) ** 2
     variances *= 1 + (np.minimum(misses_mm, MAX_MISS_MM) / AGREEMENT_MM) ** 4
     return EyeRays(
         cameras_mm=cameras_mm,
-        corneas_mm=corneas_mm.mean(axis=0),
+        corneas_mm=pattern.corneas_mm.mean(axis=0),
+        optical_axes=pattern.guess.axes,
         circles=unit(circles_mm - cameras_mm[:, None, None]),
         circle_weights=usable * clear / circle_spreads_mm**2,
         pupil_radii_mm=close_ups.circles_mm[:, :, 0, 2],
@@ -83,17 +143,35 @@ def matched(
     )
 
 
-def _agreeing(expected_mm: Array, possible: Array, glints_mm: Array) -> tuple[Array, Array]:
-    """For each lamp, the nearest glint and its distance, once the pattern has the shift that explains most."""
-    as_complex = np.array([1, 1j])
-    shifts_mm = (glints_mm[..., :2] @ as_complex)[..., None, :] - (expected_mm @ as_complex)[..., None]
-    shifts_mm = np.where(possible[..., None] & np.isfinite(glints_mm[..., None, :, 2]), shifts_mm, 1e3)
-    every_mm = shifts_mm.reshape(*shifts_mm.shape[:2], -1)
-    candidates_mm = np.take_along_axis(every_mm, np.abs(every_mm).argsort(axis=-1)[..., :CANDIDATES], axis=-1)
-    misses_mm = np.abs(shifts_mm[:, :, None] - candidates_mm[..., None, None])
-    agreement = np.exp(-(np.minimum(misses_mm.min(axis=-1) / AGREEMENT_MM, 9) ** 2) / 2).sum(axis=-1)
-    best = (GLINT_EVIDENCE * agreement - (np.abs(candidates_mm) / GUESS_MM) ** 2 / 2).argmax(axis=-1)
-    near = np.take_along_axis(misses_mm, best[..., None, None, None], axis=2)[:, :, 0] < MAX_MISS_MM
-    shift_mm = (shifts_mm * near).sum(axis=(2, 3), keepdims=True) / near.sum(axis=(2, 3), keepdims=True)
-    distances_mm = np.where(np.abs(shift_mm) < 4 * GUESS_MM, np.abs(shifts_mm - shift_mm), np.inf)
-    return distances_mm.argmin(axis=-1), distances_mm.min(axis=-1)
+def _searched(pattern: _Pattern, close_ups: CloseUps, glints_mm: Array) -> tuple[EyeGuess, float]:
+    """The guess that the glints themselves suggest, and the log odds against so large a change."""
+    shifts_mm = pattern.shifts_mm(glints_mm, MAGNIFICATIONS[:, None, None, None])
+    winners_mm, log_odds = _vote(shifts_mm, WIDE_CANDIDATES, WIDE_GUESS_MM)
+    size_costs = ((MAGNIFICATIONS - 1) / MAGNIFICATION_SD) ** 2 / 2
+    size = (log_odds.sum(axis=(1, 2)) - size_costs).argmax()
+    view, eye = np.unravel_index(log_odds[size].argmax(), log_odds.shape[1:])
+    shift_mm, guess, (right, down) = winners_mm[size, view, eye], pattern.guess, close_ups.axes[view, eye]
+    # The pupil stays where it was seen, so a cornea that lies further to one side means an eye turned to the other.
+    towards = unit(close_ups.cameras_mm[view] - close_ups.middles_mm[view, eye])
+    across = guess.axes - np.outer(guess.axes @ towards, towards)
+    across -= (shift_mm.real * right + shift_mm.imag * down) / guess.lead_mm
+    axes = unit(across + np.sqrt(np.maximum(1 - dot(across, across), 0.1))[:, None] * towards)
+    turn_cost = min(abs(shift_mm / GUESS_MM) ** 2 / 2, WIDE_COST + abs(shift_mm / WIDE_GUESS_MM) ** 2 / 2)
+    return replace(guess, axes=axes, radius_mm=guess.radius_mm * MAGNIFICATIONS[size]), size_costs[size] + turn_cost
+
+
+def _vote(shifts_mm: Array, candidates: int, guess_mm: float) -> tuple[Array, Array]:
+    """For each close-up, the shift that most glints agree on, among the smallest, and its log odds against chance."""
+    every_mm = shifts_mm.reshape(*shifts_mm.shape[:-2], -1)
+    candidates_mm = np.take_along_axis(every_mm, np.abs(every_mm).argsort(axis=-1)[..., :candidates], axis=-1)
+    misses_mm = np.abs(shifts_mm[..., None, :, :] - candidates_mm[..., None, None]).min(axis=-1)
+    agreement = np.exp(-(np.minimum(misses_mm / AGREEMENT_MM, 9) ** 2) / 2).sum(axis=-1)
+    log_odds = GLINT_EVIDENCE * (agreement - 1) - (np.abs(candidates_mm) / guess_mm) ** 2 / 2
+    winners_mm = np.take_along_axis(candidates_mm, log_odds.argmax(axis=-1)[..., None], axis=-1)[..., 0]
+    return winners_mm, np.maximum(log_odds.max(axis=-1), 0)
+
+
+def _across(close_ups: CloseUps) -> Array:
+    """(views, eyes, 3, 1): takes a step in the rig to one in the close-up, as a complex number."""
+    across: Array = (AS_COMPLEX @ close_ups.axes)[..., None]
+    return across

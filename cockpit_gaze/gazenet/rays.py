@@ -55,8 +55,7 @@ class RayFinder:
         return close_ups, self._matched(close_ups, head, guess.gaze)
 
     def _matched(self, close_ups: CloseUps, head: Head, gaze: Array) -> EyeRays | None:
-        axes = self._eyes.rough_optical_axes(gaze, head.rig_from_head)
-        return matched(close_ups, self._lamps_mm, axes, self._eyes.cornea_radius_mm, head.rig_from_head)
+        return matched(close_ups, self._lamps_mm, self._eyes.guess(gaze, head.rig_from_head), head.rig_from_head)
 
 
 def _offsets_mm(head: Head, reading: Reading, gaze: Array) -> Array:

@@ -4,70 +4,77 @@ import json
 import logging
 import math
 from dataclasses import replace
-from functools import cached_property
+from functools import cache
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import AfterValidator, Field, model_validator
 
-from cockpit_gaze.documents import Document, read_document
+from cockpit_gaze.documents import Document, parse_document
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import replacing
+from cockpit_gaze.files import read_text, replacing
 from cockpit_gaze.gazenet import EyeModel, Reading
 from cockpit_gaze.gazenet.reader import FEATURES
 from cockpit_gaze.landmarks.face_model import IRIS_DEPTH_MM
 from cockpit_gaze.landmarks.head import SIZES, Head
+from cockpit_gaze.networks import Network, shipped
 from cockpit_gaze.rig import Angles, Array, Rig
 from cockpit_gaze.rig.screen import Vector
+from cockpit_gaze.tracking.correction import Correction
+from cockpit_gaze.tracking.snapshot import MAX_SNAPSHOTS, Degrees, Snapshot
 
-TERMS = 9 + FEATURES
+MAX_BYTES = 8_000_000
 TERM_DEG, TERM_MM = 20.0, 100.0
-Degrees = Annotated[float, Field(ge=-180, le=180)]
-Shift = tuple[Degrees, Degrees]  # of yaw and of pitch
+HYBRID_TERMS, GLINT_TERMS = 12 + FEATURES, 4
 SCALES = 0.01, 1000.0
 Scale = Annotated[float, Field(ge=SCALES[0], le=SCALES[1])]  # of the error after correction, to a method's own spread
+CARRIED_SCALE = 1.5  # of the glint method's error, with an eye model that was fitted through another iris network
+RELEASED_NETWORKS = {"landmarks_network": "1ebc473fac994b3c", "iris_network": "82ce1a8ef44e08be"}  # of version 1
 
 log = logging.getLogger(__name__)
 
 
-def terms(reading: Reading) -> Array:
-    """What a correction is linear in.
+def hybrid_inputs(reading: Reading, later: bool = True) -> tuple[Array, Array]:
+    """The terms that the hybrid's error is linear in, and the posture.
 
-    These are 1; the gaze; the head's angles; the eyes' place across the view; how far the irises' place among the
-    landmarks contradicts the gaze; and the network's last features.
+    The terms are whether this is `later` than the calibration; 1; the gaze; the head's angles; the eyes' place across
+    the view; the camera's bearing; how far the irises' place among the landmarks contradicts the gaze; and the
+    network's last features.
     """
-    face, gaze = reading.sighting.face, reading.gaze
-    head = Angles.of_direction(reading.frontal_from_rig @ -face.rig_from_head[:, 2])
-    angles_deg = np.array([gaze.yaw_deg, gaze.pitch_deg, head.yaw_deg, head.pitch_deg])
-    place_mm = reading.frontal_from_rig[:2] @ face.eye_position_mm
-    turn = reading.frontal_from_rig[:2] @ (reading.irises_mm - face.eyeballs_mm).sum(axis=0) / (2 * IRIS_DEPTH_MM)
+    face, gaze, frontal_from_rig = reading.sighting.face, reading.gaze, reading.frontal_from_rig
+    posture = _posture(frontal_from_rig @ -face.rig_from_head[:, 2], face.rig_from_head, face.eye_position_mm)
+    angles = [later, 1.0, *(each / TERM_DEG for each in (gaze.yaw_deg, gaze.pitch_deg, *posture[:2]))]
+    place_mm = frontal_from_rig[:2] @ face.eye_position_mm
+    turn = frontal_from_rig[:2] @ (reading.irises_mm - face.eyeballs_mm).sum(axis=0) / (2 * IRIS_DEPTH_MM)
     contradiction_deg = np.degrees(turn - gaze.direction()[:2])
-    return np.concatenate([[1.0], angles_deg / TERM_DEG, place_mm / TERM_MM, contradiction_deg, reading.features])
+    parts = angles, place_mm / TERM_MM, frontal_from_rig[2, :2], contradiction_deg, reading.features
+    return np.concatenate(parts), posture
+
+
+def glint_inputs(gaze: Angles, head: Head, later: bool = True) -> tuple[Array, Array]:
+    """The same for what the eye model leaves."""
+    terms = np.array([later, 1.0, gaze.yaw_deg / TERM_DEG, gaze.pitch_deg / TERM_DEG])
+    return terms, _posture(-head.rig_from_head[:, 2], head.rig_from_head, head.eye_position_mm)
+
+
+def _posture(facing: Array, rig_from_head: Array, eye_position_mm: Array) -> Array:
+    angles = Angles.of_direction(facing)
+    return np.array([angles.yaw_deg, angles.pitch_deg, -math.degrees(rig_from_head[1, 0]), *eye_position_mm.tolist()])
+
+
+def _with_terms(count: int) -> AfterValidator:
+    def check(correction: Correction | None) -> Correction | None:
+        if correction and len(correction.local_deg) != count:
+            raise ValueError(f"has {len(correction.local_deg)} terms, not {count}")
+        return correction
+
+    return AfterValidator(check)
 
 
 class HybridProfile(Document):
-    shifts_deg: list[Shift] = Field(min_length=TERMS, max_length=TERMS)  # for each of `terms`
-    camera_shifts_deg: dict[str, Shift]
+    correction: Annotated[Correction | None, _with_terms(HYBRID_TERMS)] = None
     uncertainty_scale: Scale = 1.0
-    covered_deg: list[Shift] = Field(default=[])  # the directions, in the rig, in which there were targets
-
-    @cached_property
-    def _covered(self) -> Array:
-        return np.array([Angles(*each).direction() for each in self.covered_deg])
-
-    def gap_deg(self, direction: Array) -> float:
-        """From a direction to the nearest target."""
-        return math.degrees(math.acos(min((self._covered @ direction).max(), 1))) if self.covered_deg else 0.0
-
-    @cached_property
-    def _shifts_deg(self) -> Array:
-        return np.array(self.shifts_deg)
-
-    def corrected(self, reading: Reading) -> Angles:
-        camera_shift = self.camera_shifts_deg.get(reading.sighting.camera.name, (0, 0))
-        yaw_deg, pitch_deg = (terms(reading) @ self._shifts_deg + camera_shift).tolist()
-        return Angles(reading.gaze.yaw_deg + yaw_deg, reading.gaze.pitch_deg + pitch_deg)
 
 
 class GlintProfile(Document):
@@ -75,44 +82,88 @@ class GlintProfile(Document):
     lamps_mm: list[Vector]
     camera_shifts_deg: dict[str, tuple[Degrees, Degrees, Degrees]]  # along the rig's axes, for errors in the rig file
     uncertainty_scale: Scale = 1.0
+    correction: Annotated[Correction | None, _with_terms(GLINT_TERMS)] = None
 
 
 class Profile(Document):
-    version: Literal[1] = 1
-    network: str  # the fingerprint of the networks whose errors this corrects
+    version: Literal[2] = 2
+    network: str  # the fingerprint of the gaze networks whose errors this corrects
+    landmarks_network: str
+    iris_network: str
+    carried_over: bool = False  # what it says of the head and the eyes was measured with other networks than those
     cameras: dict[str, str]  # by name, the fingerprints of their geometry, whose errors it corrects too
     screens: dict[int, str] = Field(default={})  # the same, of those that had targets
     head_size: float = Field(ge=SIZES[0], le=SIZES[1])
     level_pitch_deg: float = Field(ge=-90, le=90)  # the pitch that the face's shape suggests when the head is level
     hybrid: HybridProfile
     glints: GlintProfile | None = None
+    snapshots: list[Snapshot] = Field(default=[], max_length=MAX_SNAPSHOTS, repr=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_version_1(cls, stored: Any) -> Any:
+        """Its correction to the hybrid is a sum over the features of one network, which means nothing to another."""
+        if isinstance(stored, dict) and stored.get("version") == 1:
+            return stored | RELEASED_NETWORKS | {"version": 2, "carried_over": True, "hybrid": {}}
+        return stored
 
     @classmethod
-    def load(cls, path: Path, rig: Rig, network: str) -> Self:
-        profile = read_document(path, cls, json.loads)
-        changes = [
-            f'camera "{each.name}"' for each in rig.cameras if profile.cameras.get(each.name) != each.fingerprint
-        ]
-        changes += [
-            f"screen {each.number}"
-            for each in rig.screens
-            if profile.screens.get(each.number, each.fingerprint) != each.fingerprint
-        ]
-        if profile.glints and not set(rig.lamps_mm) <= set(profile.glints.lamps_mm):
-            changes.append("a lamp")
-        if changes:
-            raise GazeError(f"{path}: was made in another rig: {changes[0]} is new or has changed; calibrate again")
-        if profile.network != network:
-            raise GazeError(
-                f"{path}: was made with another gaze network; give the same --model, or run `calibrate person` again"
-            )
-        if rig.lamps_mm and not profile.glints:
-            log.warning("%s: was made without the lamps' glints; calibrate again to have their accuracy", path)
-        return profile
+    def read(cls, path: Path) -> Self:
+        """As it is stored. `calibration.load_profile` also checks it against a rig, and adapts it to the networks."""
+        return cls.parse(read_text(path, MAX_BYTES), path)
+
+    @classmethod
+    def parse(cls, text: str, origin: object) -> Self:
+        return parse_document(text, origin, cls, json.loads)
 
     def save(self, path: Path) -> None:
         with replacing(path, private=True) as scratch:
-            scratch.write_text(self.model_dump_json(indent=1), encoding="utf-8")
+            scratch.write_text(self.model_dump_json(), encoding="utf-8")
+
+    def without_snapshots(self) -> Self:
+        """It shows nobody's face, and tracks just as well, but later networks cannot refit it."""
+        return self.model_copy(update={"snapshots": []})
+
+    def check_rig(self, rig: Rig, origin: object) -> None:
+        changes = [f'camera "{each.name}"' for each in rig.cameras if self.cameras.get(each.name) != each.fingerprint]
+        changes += [
+            f"screen {each.number}"
+            for each in rig.screens
+            if self.screens.get(each.number, each.fingerprint) != each.fingerprint
+        ]
+        if self.glints and not set(rig.lamps_mm) <= set(self.glints.lamps_mm):
+            changes.append("a lamp")
+        if changes:
+            raise GazeError(f"{origin}: was made in another rig: {changes[0]} is new or has changed; calibrate again")
+        if rig.lamps_mm and not self.glints:
+            log.warning("%s: was made without the lamps' glints; calibrate again to have their accuracy", origin)
+
+    def stale_networks(self, rig: Rig, network: str) -> set[str]:
+        """The fields that name other networks than those in use; `network` is the gaze networks' fingerprint."""
+        stale = {name for name, own in fingerprints(rig, network).items() if getattr(self, name) != own}
+        return stale if self.glints else stale - {"iris_network"}
+
+    def carried_to(self, rig: Rig, network: str) -> Self:
+        """Without the corrections that were fitted to other networks. The eye model describes the person, and stays."""
+        stale, hybrid, glints = self.stale_networks(rig, network), self.hybrid, self.glints
+        if stale - {"iris_network"}:  # the landmarks place the hybrid's crops
+            hybrid = HybridProfile()
+        if glints and "iris_network" in stale:
+            scale = min(CARRIED_SCALE * glints.uncertainty_scale, SCALES[1])
+            glints = glints.model_copy(update={"correction": None, "uncertainty_scale": scale})
+        carried = {"hybrid": hybrid, "glints": glints, "carried_over": self.carried_over or bool(stale)}
+        return self.model_copy(update=fingerprints(rig, network) | carried)
 
     def levelled(self, head: Head) -> Head:
         return replace(head, rig_from_head=head.rig_from_head @ Angles(0, -self.level_pitch_deg).rotation())
+
+
+def fingerprints(rig: Rig, network: str) -> dict[str, str]:
+    """Of the networks that track in this rig, by the names of a profile's fields."""
+    landmarks = "fan" if rig.landmarks == "fan" else _shipped_fingerprint("landmarks")
+    return {"network": network, "landmarks_network": landmarks, "iris_network": _shipped_fingerprint("iris")}
+
+
+@cache
+def _shipped_fingerprint(name: str) -> str:
+    return Network(shipped(name)).fingerprint

@@ -32,6 +32,7 @@ def exact_rays(rig, eyes, rig_from_head):
     return EyeRays(
         cameras_mm=cameras_mm,
         corneas_mm=np.array([eye.cornea_mm for eye in eyes]) + np.array([1.0, -1.0, 4.0]),
+        optical_axes=np.array([unit(eye.pupil_mm - eye.cornea_mm + 0.2) for eye in eyes]),
         circles=unit(np.array(circles)),
         circle_weights=np.full((2, 2, 2), 1e4),
         pupil_radii_mm=np.full((2, 2), 2.0),
@@ -51,7 +52,7 @@ def test_exact_features_give_the_optical_axis_wherever_the_head_is(rig, yaw_deg,
     eyes = eyes_turned(angles, place_mm)
     axes = NO_KAPPA.solve(exact_rays(rig, eyes, np.eye(3)), rig.lamps)
     assert max(angle_between_deg(axis, angles.direction()) for axis in axes.visual.reshape(-1, 3)) < 0.02
-    assert axes.corneas_mm[0] == pytest.approx(np.array([eye.cornea_mm for eye in eyes]), abs=0.05)
+    assert axes.starts_mm[0, :, 0] == pytest.approx(np.array([eye.cornea_mm for eye in eyes]), abs=0.05)
 
 
 def test_a_camera_that_is_2_mm_from_where_the_rig_says_costs_little(rig):

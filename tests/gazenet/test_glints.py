@@ -1,20 +1,26 @@
 import numpy as np
 import pytest
 
-from cockpit_gaze.gazenet.glints import PUPIL_LEAD_MM, matched, mirror_normals
+from cockpit_gaze.gazenet.glints import EyeGuess, matched, mirror_normals
 from cockpit_gaze.gazenet.iris import CloseUps
 from cockpit_gaze.rig import Angles, View
 from cockpit_gaze.rig.geometry import unit
 
-RADIUS_MM, AXIS = 7.8, Angles(3, -8).direction()
+RADIUS_MM, PUPIL_LEAD_MM, AXIS = 7.8, 5.0, Angles(3, -8).direction()
 CORNEAS_MM = np.array([[31.0, 0, -5], [-31.0, 0, -5]])
 
 
-def scene(rig, rng, lit, false_glints):
+def guessed(axis):
+    return EyeGuess(np.array([axis, axis]), RADIUS_MM, PUPIL_LEAD_MM)
+
+
+def scene(rig, rng, lit, false_glints, size=1.0):
     """The centre camera's close-ups, with the glints in a random order, and the true ray of each lamp's glint."""
     camera_mm, pupils_mm = np.array([rig.cameras[1].position_mm]), CORNEAS_MM + PUPIL_LEAD_MM * AXIS
     axes = np.array([[View.aimed(camera_mm[0], each, (40, 40), 14).view_from_rig[:2] for each in pupils_mm]])
-    mirrors_mm = CORNEAS_MM[:, None] + RADIUS_MM * mirror_normals(CORNEAS_MM[None], camera_mm, rig.lamps, RADIUS_MM)
+    mirrors_mm = CORNEAS_MM[:, None] + size * RADIUS_MM * mirror_normals(
+        CORNEAS_MM[None], camera_mm, rig.lamps, RADIUS_MM
+    )
     places_mm = ((mirrors_mm - pupils_mm[:, None]) @ axes.swapaxes(-1, -2))[:, :, lit]
     places_mm = np.concatenate([places_mm, rng.normal(0, 2, (1, 2, false_glints, 2))], axis=2)
     glints_mm = np.concatenate(
@@ -25,14 +31,27 @@ def scene(rig, rng, lit, false_glints):
     return close_ups, unit(mirrors_mm - camera_mm)
 
 
-@pytest.mark.parametrize(("dead", "false_glints"), [(0, 0), (3, 0), (0, 4), (3, 3)])
-def test_glints_find_their_lamps_among_dead_and_false_ones(rig, dead, false_glints):
+@pytest.mark.parametrize(
+    ("dead", "false_glints", "size", "guess_deg"),
+    [
+        (0, 0, 1, 2.5),
+        (3, 0, 1, 2.5),
+        (0, 4, 1, 2.5),
+        (3, 3, 1, 2.5),
+        (0, 2, 0.86, 2.5),
+        (1, 2, 1.13, 2.5),
+        (1, 1, 1, 9),
+    ],
+)
+def test_glints_find_their_lamps_despite_dead_or_false_ones_a_lens_or_a_bad_guess(
+    rig, dead, false_glints, size, guess_deg
+):
     rng, right = np.random.default_rng(0), []
     for _ in range(50):
         lit = np.sort(rng.permutation(8)[dead:])
-        close_ups, true_rays = scene(rig, rng, lit, false_glints)
-        guess = unit(AXIS + np.radians(rng.normal(0, 2.5, 3)))
-        rays = matched(close_ups, rig.lamps, np.array([guess, guess]), RADIUS_MM, np.eye(3))
+        close_ups, true_rays = scene(rig, rng, lit, false_glints, size)
+        guess = unit(AXIS + np.radians(rng.normal(0, guess_deg, 3)))
+        rays = matched(close_ups, rig.lamps, guessed(guess), np.eye(3))
         misses_mm = 720 * np.linalg.norm(rays.glints - true_rays, axis=-1)
         right.append(
             (rays.glint_weights[:, :, lit] > 0).all() and np.average(misses_mm, weights=rays.glint_weights) < 0.07
@@ -42,7 +61,5 @@ def test_glints_find_their_lamps_among_dead_and_false_ones(rig, dead, false_glin
 
 def test_reflections_that_are_not_the_lamps_are_seldom_matched(rig):
     rng = np.random.default_rng(0)
-    found = [
-        matched(scene(rig, rng, [], 5)[0], rig.lamps, np.array([AXIS] * 2), RADIUS_MM, np.eye(3)) for _ in range(300)
-    ]
+    found = [matched(scene(rig, rng, [], 5)[0], rig.lamps, guessed(AXIS), np.eye(3)) for _ in range(300)]
     assert found.count(None) >= 294

@@ -1,6 +1,7 @@
 """The glint method and its fall back to the hybrid, on the demo's rendered pilot."""
 
 from dataclasses import replace
+from itertools import product
 
 import cv2
 import numpy as np
@@ -9,8 +10,10 @@ import pytest
 from cockpit_gaze.api import Method
 from cockpit_gaze.api.event import Movement
 from cockpit_gaze.gazenet import rays
-from cockpit_gaze.rig.geometry import angle_between_deg
+from cockpit_gaze.rig import Angles
+from cockpit_gaze.rig.geometry import angle_between_deg, unit
 from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking.fusion import from_glints, from_readings
 from cockpit_gaze.tracking.profile import HybridProfile
 from tests.recordings import DEMO, rows, true_gaze
 
@@ -32,6 +35,13 @@ def without_glints(frames):
 
 def errors_deg(rig, samples, truths):
     return [angle_between_deg(each.gaze.direction, true_gaze(rig, truths[each.frame])) for each in samples]
+
+
+def with_a_biased_hybrid(profile, yaw_deg):
+    stored = profile.hybrid.model_dump()
+    for row in stored["correction"]["rows"]:
+        row["residual_deg"] = row["residual_deg"][0] + yaw_deg, row["residual_deg"][1]
+    return profile.model_copy(update={"hybrid": HybridProfile(**stored)})
 
 
 def test_glints_give_the_gaze_and_the_pupil(rig, flight, profile):
@@ -59,10 +69,7 @@ def test_without_the_lamps_glints_the_hybrid_answers_and_says_so(rig, stills, pr
 
 
 def test_losing_the_glints_makes_no_jump(rig, flight, profile, monkeypatch):
-    shifts = [(profile.hybrid.shifts_deg[0][0] + 4, profile.hybrid.shifts_deg[0][1]), *profile.hybrid.shifts_deg[1:]]
-    biased = profile.model_copy(
-        update={"hybrid": HybridProfile(**profile.hybrid.model_dump() | {"shifts_deg": shifts})}
-    )
+    biased = with_a_biased_hybrid(profile, 6)
     tracker = Tracker(rig, biased)
     before = [tracker.track(frames) for frames in flight[:20]][-1].gaze
     monkeypatch.setattr(rays, "matched", lambda *_: None)  # painting them out would change the hybrid's view too
@@ -72,6 +79,36 @@ def test_losing_the_glints_makes_no_jump(rig, flight, profile, monkeypatch):
     assert angle_between_deg(before.direction, fresh.direction) > 2
     later = tracker.track(replace(flight[20], time_ns=10**10)).gaze
     assert angle_between_deg(later.direction, fresh.direction) < 0.5
+
+
+def test_glints_that_are_plainly_right_overrule_the_hybrid(rig, stills, profile):
+    samples = list(map(Tracker(rig, with_a_biased_hybrid(profile, 13)).track, stills[9:18]))
+    assert {sample.gaze.method for sample in samples} == {Method.GLINTS}
+    assert np.mean(errors_deg(rig, samples, STILLS)) < 0.5
+
+
+@pytest.mark.parametrize("calibrated", [True, False])
+def test_views_that_contradict_each_other_never_lower_the_uncertainty(rig, stills, profile, calibrated):
+    first, second = Tracker(rig, every_view=True).track(stills[10]).gaze.readings
+    hybrid = profile.hybrid if calibrated else None
+    alone = from_readings([first], hybrid)
+    assert from_readings([first, first], hybrid).uncertainty_deg < alone.uncertainty_deg
+    for off_deg, spread in product((12, 30, 60), (0.7, 1, 1.5)):
+        wrong = replace(second, gaze=Angles(second.gaze.yaw_deg + off_deg, 0), spread_deg=spread * first.spread_deg)
+        both, other = from_readings([first, wrong], hybrid), from_readings([wrong], hybrid)
+        assert both.uncertainty_deg >= min(alone.uncertainty_deg, other.uncertainty_deg)
+        assert both.uncertainty_deg > 0.4 * max(
+            angle_between_deg(both.direction, each.direction) for each in (alone, other)
+        )
+
+
+def test_glints_of_a_view_from_another_moment_leave_the_gaze_uncertain(rig, stills, profile):
+    tracker = Tracker(rig, profile)
+    sample = tracker.track(stills[10])
+    own = sample.gaze.rays
+    turned = own.circles + np.array([[0, 0, 0], [0, 0.002, 0]])[:, None, None]  # 1.4 mm at the eyes
+    stale = from_glints(replace(own, circles=unit(turned)), sample.head, rig, sample.gaze.direction, profile.glints)
+    assert sample.gaze.uncertainty_deg < 1 < 10 < stale.uncertainty_deg
 
 
 def test_a_video_has_a_steadier_gaze_and_events_and_stills_have_neither(rig, flight, stills, profile):

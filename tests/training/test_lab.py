@@ -88,8 +88,8 @@ def test_tuning_learns_a_labs_own_offset_and_the_commands_use_it(command, tmp_pa
     assert "All that it was not trained on" in shipped
 
     assert command("calibrate", "person", "--recording", lab, "--model", model, "--out", tmp_path / "p.json").stdout
-    refusal = command("track", lab, "--profile", tmp_path / "p.json", "--out", tmp_path / "gaze.csv").stderr
-    assert "give the same --model" in refusal
+    warning = command("track", lab, "--profile", tmp_path / "p.json", "--out", tmp_path / "gaze.csv").stderr
+    assert "or another --model, so it was refitted" in warning
 
 
 def test_two_processes_train_direct_heads_that_track_and_serve_in_their_own_rig_only(command, tmp_path):

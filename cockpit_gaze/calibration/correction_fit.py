@@ -1,0 +1,92 @@
+"""Fits the Gaussian processes that correct the hybrid and the eye model."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cockpit_gaze.calibration.looks import OUTLIER_SPREADS, Look, most_varied
+from cockpit_gaze.gazenet.reader import FEATURES
+from cockpit_gaze.rig import Angles, Array
+from cockpit_gaze.tracking.correction import MAX_ROWS, Correction, Row, Rows
+from cockpit_gaze.tracking.fusion import Estimate
+from cockpit_gaze.tracking.profile import glint_inputs, hybrid_inputs
+
+STEPS, ROBUST_FROM, MAX_STEP = 7, 2, 0.5
+GROUP_LOG_SD, NOISE_LOG_SD = 0.7, 0.5  # people differ from the usual values by about this much, in the logarithm
+DIGITS = 4
+
+
+class Group(NamedTuple):
+    """Terms whose coefficients have one prior. Each person's looks set its size."""
+
+    terms: int
+    usual_deg: float  # its standard deviation
+    lasting: float  # the share of its variance that no change of posture takes away
+
+
+class Prior(NamedTuple):
+    groups: tuple[Group, ...]  # in the order of the terms
+    noise_scale: float
+
+
+# Kappa and a gain belong to the eyes. What the network makes of a face depends on how that face is held and lit.
+HYBRID = Prior(
+    (Group(1, 0.5, 1), Group(1, 3, 0.5), Group(2, 3, 0.5), Group(6, 2, 0), Group(2, 0.1, 0), Group(FEATURES, 1.5, 0)),
+    0.3,
+)
+GLINTS = Prior((Group(1, 0.05, 1), Group(1, 0.08, 0), Group(2, 0.04, 0.5)), 0.6)
+
+
+def hybrid_rows(look: Look, later: bool = False) -> list[Row]:
+    """One for each view."""
+    rows = []
+    for reading in look.gaze.readings:
+        wanted = Angles.of_direction(reading.frontal_from_rig @ look.direction)
+        rows.append(_row(*hybrid_inputs(reading, later), look, wanted, reading.gaze, reading.spread_deg))
+    return rows
+
+
+def glint_row(look: Look, estimate: Estimate, later: bool = False) -> Row:
+    """`estimate` is the eye model's own."""
+    wanted, found = Angles.of_direction(look.direction), Angles.of_direction(estimate.direction)
+    return _row(*glint_inputs(found, look.head, later), look, wanted, found, estimate.uncertainty_deg)
+
+
+def _row(terms: Array, posture: Array, look: Look, wanted: Angles, found: Angles, spread_deg: float) -> Row:
+    residual_deg = np.array([wanted.yaw_deg - found.yaw_deg, wanted.pitch_deg - found.pitch_deg])
+    values = terms, posture, look.direction, residual_deg, np.array(spread_deg)
+    return Row(**{name: each.round(DIGITS).tolist() for name, each in zip(Row.model_fields, values, strict=True)})
+
+
+def fitted(rows: Sequence[Row], prior: Prior) -> Correction:
+    """Sizes the priors and the noise by their marginal likelihood, with Fisher scoring in their logarithms.
+
+    A row that the others predict badly gets more noise, so that a look elsewhere counts for little.
+    """
+    rows = [rows[number] for number in most_varied(Rows.of(rows).places, MAX_ROWS)]
+    data, (counts, usual_deg, lasting) = Rows.of(rows), np.transpose(prior.groups)
+    counts, nearness = counts.astype(int), data.nearness()
+    parts = zip(np.split(data.terms, np.cumsum(counts)[:-1], axis=1), lasting, strict=True)
+    kernels = np.array([*(terms @ terms.T * (share + (1 - share) * nearness) for terms, share in parts), data.noise()])
+    logs = usual = np.log([*usual_deg, prior.noise_scale])
+    firmness, outliers = np.array([*[GROUP_LOG_SD] * len(counts), NOISE_LOG_SD]) ** -2, np.zeros(len(rows))
+    for step in range(STEPS):
+        scaled = kernels * np.exp(2 * logs)[:, None, None]
+        precision = np.linalg.inv(scaled.sum(axis=0) + np.diag(outliers))
+        weights, shares = precision @ data.residuals_deg, precision @ scaled
+        gradient = (weights * (scaled @ weights)).sum(axis=(1, 2)) - 2 * np.trace(shares, axis1=1, axis2=2)
+        information = 4 * np.tensordot(shares, shares, axes=([1, 2], [2, 1])) + np.diag(firmness)
+        logs = logs + np.linalg.solve(information, gradient - firmness * (logs - usual)).clip(-MAX_STEP, MAX_STEP)
+        if step >= ROBUST_FROM:  # from each row's error when it is left out (equation 5.12)
+            variances = 1 / np.diag(precision)
+            squares = (weights**2).sum(axis=1) * variances**2 / (variances - outliers)
+            outliers = np.diag(scaled[-1]) * (squares / OUTLIER_SPREADS**2) ** 2
+    sizes = np.exp(logs)
+    return Correction(
+        rows=rows,
+        outliers_deg=np.sqrt(outliers).clip(max=1e4).round(DIGITS).tolist(),
+        lasting_deg=np.repeat(sizes[:-1] * np.sqrt(lasting), counts).round(DIGITS).tolist(),
+        local_deg=np.repeat(sizes[:-1] * np.sqrt(1 - lasting), counts).round(DIGITS).tolist(),
+        noise_scale=round(sizes[-1], DIGITS),
+    )

@@ -1,0 +1,92 @@
+"""Keeps a profile right after its calibration: through a change of networks, and from further looks at known points."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from cockpit_gaze.calibration.correction_fit import GLINTS, HYBRID, Prior, fitted, glint_row, hybrid_rows
+from cockpit_gaze.calibration.looks import Look
+from cockpit_gaze.calibration.person import ASTRAY_DEG, calibrate_person, observed, within_limits
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.gazenet import Gazenet
+from cockpit_gaze.rig import Rig
+from cockpit_gaze.rig.geometry import angle_between_deg
+from cockpit_gaze.tracking import Profile
+from cockpit_gaze.tracking.correction import Correction, Row
+from cockpit_gaze.tracking.fusion import from_eye_model
+from cockpit_gaze.tracking.snapshot import Snapshot
+
+ASTRAY_UNCERTAINTIES = 3.0
+
+log = logging.getLogger(__name__)
+
+
+def load_profile(path: Path, rig: Rig, gazenet: Gazenet) -> Profile:
+    """A profile of any release, fit for this rig and these networks. The file stays as it is."""
+    return adapted(Profile.read(path), rig, gazenet, path)
+
+
+def adapted(profile: Profile, rig: Rig, gazenet: Gazenet, origin: object = "the profile") -> Profile:
+    """One that other networks made is fitted again from its snapshots or, failing that, carried over."""
+    profile.check_rig(rig, origin)
+    if not profile.stale_networks(rig, gazenet.fingerprint):
+        return profile
+    try:
+        refitted = _refitted(profile, rig, gazenet)
+    except GazeError as error:
+        log.warning(
+            "%s: was made with other networks or another --model, and cannot be refitted: %s. %s;"
+            " calibrate again for the full accuracy",
+            *(origin, error, "Its eye model is kept" if profile.glints else "Only the head's measures are kept"),
+        )
+        return profile.carried_to(rig, gazenet.fingerprint)
+    log.warning("%s: was made with other networks or another --model, so it was refitted from its pictures", origin)
+    return refitted
+
+
+def _refitted(profile: Profile, rig: Rig, gazenet: Gazenet) -> Profile:
+    if not profile.snapshots:
+        raise GazeError("it holds no pictures")
+    targets = {number: each.target for number, each in enumerate(profile.snapshots)}
+    frame_sets = (each.frame_set(rig, number) for number, each in enumerate(profile.snapshots))
+    samples, _ = observed(rig, frame_sets, targets, gazenet)
+    refitted = calibrate_person(rig, samples, targets, gazenet.fingerprint).profile
+    return refitted.model_copy(update={"snapshots": profile.snapshots})
+
+
+def refined(profile: Profile, rig: Rig, looks: Sequence[Look], snapshots: Sequence[Snapshot] = ()) -> Profile:
+    """With what was seen while the person looked at a known point, as at the press of a button.
+
+    The looks come from a tracker with this profile. They are refused if the gaze was plainly somewhere else.
+    """
+    if not looks:
+        raise GazeError("there was no gaze at that time")
+    error_deg = float(np.median([angle_between_deg(look.gaze.direction, look.direction) for look in looks]))
+    limit_deg = max(ASTRAY_DEG, ASTRAY_UNCERTAINTIES * float(np.median([look.gaze.uncertainty_deg for look in looks])))
+    if error_deg > limit_deg:
+        raise GazeError(
+            f"the gaze was {error_deg:.1f}° from that point, and the limit is {limit_deg:.1f}°;"
+            " if the person did look at it, calibrate again"
+        )
+    rows = [row for look in looks for row in hybrid_rows(look, later=True)]
+    hybrid = profile.hybrid.model_copy(update={"correction": _extended(profile.hybrid.correction, rows, HYBRID)})
+    if glints := profile.glints:
+        rows = [
+            glint_row(look, from_eye_model(look.gaze.rays, look.head, rig, look.direction, glints), later=True)
+            for look in looks
+            if look.gaze.rays
+        ]
+        glints = glints.model_copy(update={"correction": _extended(glints.correction, rows, GLINTS)})
+    shown = {look.target.screen for look in looks}
+    screens = {each.number: each.fingerprint for each in rig.screens if each.number in shown}
+    # A few later pictures are no calibration, so a profile that has none gets none.
+    kept = within_limits([*profile.snapshots, *snapshots]) if profile.snapshots else []
+    return profile.model_copy(
+        update={"hybrid": hybrid, "glints": glints, "screens": profile.screens | screens, "snapshots": kept}
+    )
+
+
+def _extended(correction: Correction | None, rows: Sequence[Row], prior: Prior) -> Correction | None:
+    return fitted([*(correction.rows if correction else ()), *rows], prior) if rows else correction

@@ -1,0 +1,122 @@
+"""A method's error for one person, as a Gaussian process (Rasmussen and Williams 2006, chapters 2 and 5).
+
+The error is linear in some terms, but only a part of each coefficient lasts through a change of posture. Away from
+the postures that calibration saw, the rest fades, and the predictive variance grows by as much.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from cockpit_gaze.documents import Document
+from cockpit_gaze.rig.geometry import Array, dot
+
+MAX_ROWS, MAX_TERMS = 256, 512
+POSTURE_SCALES = np.repeat([20.0, 150.0], 3)  # the length scales of the head's angles in degrees, and its place in mm
+TWIN_SCALES = np.repeat([5.0, 30.0, 3.0], 3)  # the same and the target's direction, within which frames repeat an error
+TWIN_SHARE = 0.5  # of the variance of their noise
+RADIUS_SDS = 1.51  # 68% of a round Gaussian lies within this many standard deviations
+
+Number = Annotated[float, Field(ge=-1e7, le=1e7)]
+Deviation = Annotated[float, Field(ge=0, le=1e4)]
+
+
+class Row(Document):
+    """What one look at a target showed of the error."""
+
+    terms: list[Number] = Field(max_length=MAX_TERMS)
+    posture: tuple[Number, Number, Number, Number, Number, Number]
+    target: tuple[Number, Number, Number]  # its direction
+    residual_deg: tuple[Number, Number]  # of yaw and pitch: the target less the estimate
+    spread_deg: float = Field(ge=1e-3, le=1e4)  # as the method itself gave it
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The fields of `Row`, each with a first axis for the rows."""
+
+    terms: Array
+    postures: Array
+    targets: Array
+    residuals_deg: Array
+    spreads_deg: Array
+
+    @classmethod
+    def of(cls, rows: Sequence[Row]) -> Self:
+        return cls(*(np.array([getattr(row, name) for row in rows]) for name in Row.model_fields))
+
+    @property
+    def places(self) -> Array:
+        """Rows that are within 1 of each other here are near twins."""
+        places: Array = np.hstack([self.postures, np.degrees(self.targets)]) / TWIN_SCALES
+        return places
+
+    def nearness(self) -> Array:
+        return _squared_exponential(self.postures / POSTURE_SCALES)
+
+    def noise(self) -> Array:
+        """Its covariance, but for a factor."""
+        correlations = TWIN_SHARE * _squared_exponential(self.places) + (1 - TWIN_SHARE) * np.eye(len(self.terms))
+        covariance: Array = correlations * np.outer(self.spreads_deg, self.spreads_deg)
+        return covariance
+
+
+class Correction(Document):
+    rows: list[Row] = Field(min_length=1, max_length=MAX_ROWS)
+    outliers_deg: list[Deviation]  # by row: further noise, for one that the others contradict
+    lasting_deg: list[Deviation]  # by term: the standard deviation of the part of its coefficient that lasts
+    local_deg: list[Deviation]  # and of the part that depends on the posture
+    noise_scale: float = Field(ge=1e-3, le=1e3)  # the noise's standard deviation on each axis, to a row's spread
+
+    @model_validator(mode="after")
+    def _has_equal_lengths(self) -> Self:
+        terms = {len(self.lasting_deg), len(self.local_deg), *(len(row.terms) for row in self.rows)}
+        if len(terms) > 1 or len(self.outliers_deg) != len(self.rows):
+            raise ValueError("its lists differ in length")
+        return self
+
+    @cached_property
+    def _rows(self) -> Rows:
+        return Rows.of(self.rows)
+
+    @cached_property
+    def _priors(self) -> Array:
+        """(2, terms): the lasting and the local variances."""
+        return np.square([self.lasting_deg, self.local_deg])
+
+    @cached_property
+    def _precision(self) -> Array:
+        rows = self._rows
+        lasting, local = (rows.terms * self._priors[:, None]) @ rows.terms.T
+        noise = self.noise_scale**2 * rows.noise() + np.diag(np.square(self.outliers_deg))
+        return np.linalg.pinv(lasting + local * rows.nearness() + noise, hermitian=True)
+
+    @cached_property
+    def uncorrected_deg(self) -> float:
+        """The usual error without this correction."""
+        return float(np.median(np.linalg.norm(self._rows.residuals_deg, axis=1)))
+
+    def predict(self, terms: Array, posture: Array) -> tuple[Array, float]:
+        """What to add to yaw and pitch, and the variance of each, without the noise (equations 2.25 and 2.26)."""
+        rows, weighted = self._rows, self._priors * terms
+        gaps = (rows.postures - posture) / POSTURE_SCALES
+        lasting, local = weighted @ rows.terms.T
+        covariances = lasting + local * np.exp(dot(gaps, gaps) / -2)
+        weights = self._precision @ covariances
+        return weights @ rows.residuals_deg, max(float((weighted @ terms).sum() - weights @ covariances), 0.0)
+
+    def of_rows(self, chosen: Array) -> Self:
+        """From the chosen rows alone, with the same priors."""
+        numbers, priors = np.flatnonzero(chosen), {name: getattr(self, name) for name in type(self).model_fields}
+        parts = {name: [priors[name][number] for number in numbers] for name in ("rows", "outliers_deg")}
+        return self.model_construct(**priors | parts)
+
+
+def _squared_exponential(points: Array) -> Array:
+    lengths = dot(points, points)
+    kernel: Array = np.exp(points @ points.T - (lengths + lengths[:, None]) / 2)
+    return kernel
