@@ -1,10 +1,12 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import filling, for_opencv, is_among, replacing
+from cockpit_gaze.files import filling, for_opencv, is_among, listed, replacing
 
 
 def test_an_interrupted_write_leaves_nothing(tmp_path):
@@ -16,6 +18,28 @@ def test_an_interrupted_write_leaves_nothing(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         interrupted()
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has files without a name")
+def test_a_kill_leaves_no_part_of_a_private_file(tmp_path):
+    program = """
+import os, pathlib
+from cockpit_gaze.files import replacing
+with replacing(pathlib.Path("gaze.csv"), private=True) as scratch:
+    scratch.write_text("half")
+    os.kill(os.getpid(), 9)
+"""
+    assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == -9
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_without_unnamed_files_the_scratch_is_in_sight_and_passes_for_no_table(tmp_path, monkeypatch):
+    monkeypatch.setattr("cockpit_gaze.files.OPEN_FILES", tmp_path / "no such system")
+    (tmp_path / "._ride.csv").touch()
+    with replacing(tmp_path / "gaze.csv", private=True) as scratch:
+        scratch.write_text("whole")
+        assert (scratch.name[:8], listed(tmp_path, {".csv"})) == ("partial-", [])
+    assert [path.read_text() for path in listed(tmp_path, {".csv"})] == ["whole"]
 
 
 def test_a_result_that_cannot_take_its_place_is_kept(tmp_path):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cockpit_gaze.api.stored_profiles import stored_profile_paths
 from cockpit_gaze.capture.feed import FrameSet, mean_ns
 from cockpit_gaze.capture.footage import ImageFolder, open_footage
 from cockpit_gaze.capture.video import Video
@@ -34,7 +35,7 @@ class Recording:
         table = folder / "frames.csv"
         names = "rig.toml", "frames.csv", "targets.csv", "excluded.csv"
         self.paths = [folder / name for name in names]  # which no output may take
-        self.paths += [footage.path for footage in self._footage.values()]
+        self.paths += [*stored_profile_paths(folder), *(footage.path for footage in self._footage.values())]
         self._schedules = _listed(table, self._footage) if table.exists() else _in_step(folder, self._footage)
         self.frames: Sequence[int] = sorted(set().union(*self._schedules.values()))
         if not self.frames:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import naming_write_errors
 
 Script = StrEnum("Script", ["calibration", "stills", "motion", "leaning"])
 
@@ -30,5 +31,6 @@ def simulate(
     except ImportError as error:
         raise GazeError(f'simulate needs cockpit-gaze\'s "train" extra: {error}') from error
 
-    count = record(rig, out, script, frames, pilot, infrared, Sensor(blur_px=blur, noise=noise))
+    with naming_write_errors(out):
+        count = record(rig, out, script, frames, pilot, infrared, Sensor(blur_px=blur, noise=noise))
     typer.echo(f"{out}: {count} rendered frames")
