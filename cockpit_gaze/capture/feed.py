@@ -1,8 +1,9 @@
 """The frame set that several cameras make together, its clock, and the check of each picture."""
 
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import cv2
 
@@ -25,6 +26,11 @@ class FrameSet:
     times_ns: Mapping[str, int] = field(default_factory=dict)  # of each picture's exposure, where that is known
     faults: Mapping[str, str] = field(default_factory=dict)  # why a camera gave no picture, as "word: cause"
     live: bool = False  # every camera is a real one that shows the present, and none plays a file
+
+    def without(self, cameras: Collection[str]) -> Self:
+        if not cameras:
+            return self
+        return replace(self, images={name: image for name, image in self.images.items() if name not in cameras})
 
     @property
     def skew_ns(self) -> int | None:
