@@ -51,18 +51,15 @@ def profile():
 
 
 @pytest.fixture(scope="session")
-def heads(tmp_path_factory):
-    pytest.importorskip("anny", reason="needs the train extra")
-    from filelock import FileLock
-
+def heads():
     from cockpit_gaze.simulator.heads import Heads
 
-    with FileLock(tmp_path_factory.getbasetemp().parent / "heads.lock"):  # the first load writes anny's cache
-        return Heads()
+    return Heads()
 
 
 @pytest.fixture(scope="session")
 def opengl(heads):
+    pytest.importorskip("moderngl", reason="needs the train extra")
     from cockpit_gaze.errors import GazeError
     from cockpit_gaze.simulator.renderer import Renderer
 

@@ -10,6 +10,7 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import naming_write_errors
 
 Script = StrEnum("Script", ["calibration", "stills", "motion", "leaning"])
+Worn = StrEnum("Worn", ["spectacles", "sunglasses", "visor", "mask", "oxygen-mask"])
 
 
 def simulate(
@@ -23,14 +24,20 @@ def simulate(
     infrared: Annotated[bool, typer.Option("--infrared/--visible", help="The light.")] = True,
     noise: Annotated[float, typer.Option(min=0, help="The sensor's noise in grey levels.")] = 2.0,
     blur: Annotated[float, typer.Option(min=0, max=50, help="The lens's blur in pixels.")] = 0.6,
+    wear: Annotated[list[Worn] | None, typer.Option(help="What the pilot wears; give it once for each.")] = None,
+    dioptres: Annotated[
+        float | None, typer.Option(min=-10, max=6, help="The spectacles' power. Default: random.")
+    ] = None,
 ) -> None:
     """Render a simulated pilot as a recording, with exact truth."""
     try:
         from cockpit_gaze.simulator.recorder import record
         from cockpit_gaze.simulator.sensor import Sensor
+        from cockpit_gaze.simulator.wear import Wear
     except ImportError as error:
         raise GazeError(f'simulate needs cockpit-gaze\'s "train" extra: {error}') from error
 
+    wearing = [Wear(each) for each in wear or ()] + [Wear.SPECTACLES] * (dioptres is not None)
     with naming_write_errors(out):
-        count = record(rig, out, script, frames, pilot, infrared, Sensor(blur_px=blur, noise=noise))
+        count = record(rig, out, script, frames, pilot, infrared, Sensor(blur_px=blur, noise=noise), wearing, dioptres)
     typer.echo(f"{out}: {count} rendered frames")

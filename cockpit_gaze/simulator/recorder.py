@@ -3,7 +3,7 @@
 import csv
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
@@ -20,6 +20,7 @@ from cockpit_gaze.simulator.heads import Heads
 from cockpit_gaze.simulator.sensor import Sensor
 from cockpit_gaze.simulator.studio import Studio
 from cockpit_gaze.simulator.truth import feature_truth, target_row
+from cockpit_gaze.simulator.wear import Wear
 
 SCRIPTS = {
     "calibration": scripts.calibration,
@@ -33,7 +34,15 @@ PEOPLE_STREAM = 1  # training seeds are single numbers, so these people are neve
 
 
 def record(
-    rig_file: Path, out: Path, script: str, frames: int | None, person: int, infrared: bool, sensor: Sensor
+    rig_file: Path,
+    out: Path,
+    script: str,
+    frames: int | None,
+    person: int,
+    infrared: bool,
+    sensor: Sensor,
+    wearing: Collection[Wear] = (),
+    dioptres: float | None = None,
 ) -> int:
     """Returns the number of frames. `out` appears only when it is complete."""
     rig = Rig.load(rig_file)
@@ -41,8 +50,8 @@ def record(
         raise GazeError(f"{out}: exists already; choose another --out")
     frames = frames or (len(scripts.GRID) * len(rig.screens) if script == "calibration" else DEFAULT_FRAMES)
     rng = np.random.default_rng([person, PEOPLE_STREAM])
-    studio = Studio(rig, Heads(), rng, infrared, sensor)
-    rng = rng.spawn(len(SCRIPTS))[list(SCRIPTS).index(script)]
+    studio = Studio(rig, Heads(), rng, infrared, sensor, wearing, dioptres)
+    rng = np.random.default_rng([person, PEOPLE_STREAM, list(SCRIPTS).index(script) + 1])
     steps = list(islice(SCRIPTS[script](rig, rng), frames))
 
     out.parent.mkdir(parents=True, exist_ok=True)

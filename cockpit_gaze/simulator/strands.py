@@ -1,4 +1,4 @@
-"""Everything thin on a head: lashes, loose hair, glasses and headsets.
+"""Everything thin on a head: lashes, loose hair and headsets.
 
 A strand is an array of line segments, (count, 2, 5): each end has x, y, z, width and reflectance.
 """
@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from cockpit_gaze.rig.geometry import Array, unit
+from cockpit_gaze.rig.geometry import Angles, Array, unit
 
 
 def strands(paths_mm: Array, width_mm: float | Array, tone: float | Array) -> Array:
@@ -31,35 +31,23 @@ class Lashes:
 
     @classmethod
     def random(cls, rng: np.random.Generator, upper: bool, tone: float) -> Self:
-        count = int(rng.uniform(25, 130) if upper else rng.uniform(5, 50))
+        count = int(rng.uniform(50, 200) if upper else rng.uniform(5, 60))
         places = rng.uniform(0.08, 1.0, count)
         lengths = rng.uniform(3, 9) * rng.uniform(0.5, 1.1, count) * (0.5 + np.sqrt(places) / 2)
         leans = rng.normal(0, rng.uniform(0.03, 0.22), (count, 3))
         curl = rng.uniform(-0.3, 1.3) if upper else rng.uniform(-1.3, -0.2)
-        return cls(places, lengths * (1 if upper else 0.65), leans, curl, rng.uniform(0.15, 0.5), tone)
+        return cls(places, lengths * (1 if upper else 0.65), leans, curl, rng.uniform(0.08, 0.35), tone)
 
     def on(self, lid_mm: Array, eye_mm: Array, droop: float) -> Array:
+        """`droop` is 0 for an open lid and about 1 for a shut one, whose lashes point down and curl forwards."""
         along = np.r_[0, np.linalg.norm(np.diff(lid_mm, axis=0), axis=1).cumsum()]
         roots = np.column_stack([np.interp(self.places * along[-1], along, axis) for axis in lid_mm.T])
         outward = unit(unit(roots - eye_mm) * (0.7, 0.7, 1) + self.leans + (0, -droop, -0.3))
         share = np.array([0, 0.35, 0.7, 1])[:, None]
-        bend = share * outward[:, None] + share**2 * np.array([0, self.curl, 0.3 * abs(self.curl)])
+        curl = np.array([0, self.curl, 0.3 * abs(self.curl)]) @ Angles(0, -55 * min(droop, 1)).rotation()
+        bend = share * outward[:, None] + share**2 * curl
         paths = roots[:, None] + self.lengths_mm[:, None, None] * bend / np.hypot(1, 0.6 * self.curl)
         return strands(paths, self.width_mm * (1 - 0.6 * share[:, 0]), self.tone)
-
-
-def glasses(rng: np.random.Generator, eye_x_mm: float, temple_x_mm: float) -> Array:
-    half_mm = np.array([rng.uniform(22, 28), rng.uniform(13, 22)])
-    centre = np.array([max(eye_x_mm + 1, half_mm[0] + 6), rng.uniform(-9, 1), rng.uniform(-34, -26)])
-    turn = np.linspace(0, 2 * np.pi, 41)
-    circle = np.c_[np.cos(turn), np.sin(turn)]
-    outline = np.sign(circle) * np.abs(circle) ** rng.uniform(0.45, 1) * half_mm
-    rim = centre + np.c_[outline, rng.uniform(0, 0.15) * outline[:, 0] - rng.uniform(0, 0.15) * outline[:, 1]]
-    arm = np.array([rim[2], [temple_x_mm, rim[2, 1], 10], [temple_x_mm + 6, 0, 85]])
-    bridge = np.array([rim[18], [0, rim[18, 1] + 2, centre[2] - 3]])
-    width_mm, tone = np.exp(rng.uniform(-0.3, 1.7)), np.exp(rng.uniform(-4.5, -0.2))
-    right = np.concatenate([strands(path, width_mm, tone) for path in (rim, arm, bridge)])
-    return np.concatenate([right, right * (-1, 1, 1, 1, 1)])
 
 
 def headset(rng: np.random.Generator, temple_x_mm: float) -> Array:

@@ -1,5 +1,6 @@
 """One simulated pilot, seated and lit in a rig, as its cameras see them."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import cv2
@@ -13,12 +14,22 @@ from cockpit_gaze.simulator.posing import Figure, Pose, posed
 from cockpit_gaze.simulator.renderer import Renderer
 from cockpit_gaze.simulator.sensor import Sensor
 from cockpit_gaze.simulator.skin import clouds
+from cockpit_gaze.simulator.wear import Wear
 
 
 class Studio:
-    def __init__(self, rig: Rig, heads: Heads, rng: np.random.Generator, infrared: bool, sensor: Sensor) -> None:
+    def __init__(
+        self,
+        rig: Rig,
+        heads: Heads,
+        rng: np.random.Generator,
+        infrared: bool,
+        sensor: Sensor,
+        wearing: Collection[Wear] = (),
+        dioptres: float | None = None,
+    ) -> None:
         self._cameras, self._heads = rig.cameras, heads
-        self._pilot, self._renderer = Pilot.random(heads, rng, infrared), Renderer(heads)
+        self._pilot, self._renderer = Pilot.random(heads, rng, infrared, wearing, dioptres), Renderer(heads)
         self.lighting = _lighting(rig, rng, infrared)
         self._sensor = replace(sensor, gain=0.55 / self._pilot.skin.tone ** (1 if infrared else 0.7))
         self._behind = [

@@ -23,10 +23,9 @@ def feature_truth(figure: Figure, rig: Rig, lamps_mm: Array) -> dict[str, Array]
     """Pixels by camera, then by eye (right, left), then by lamp. A glint that falls off the cornea is NaN."""
     landmarks, pupils, glints = [], [], []
     for camera in (camera.view for camera in rig.cameras):
-        landmarks.append(_pixels(camera, figure.landmarks_mm))
+        landmarks.append(_pixels(camera, figure.landmarks_seen_mm(camera.position_mm)))
         pupils.append(_pixels(camera, np.array([eye.pupil_seen_mm(camera.position_mm) for eye in figure.eyes])))
-        found = [eye.glint_mm(camera.position_mm, lamp) for eye in figure.eyes for lamp in lamps_mm]
-        points_mm = np.array([np.full(3, np.nan) if point is None else point for point in found])
+        points_mm = np.concatenate([eye.glints_mm(camera.position_mm, lamps_mm) for eye in figure.eyes])
         glints.append(_pixels(camera, points_mm).reshape(2, -1, 2))
     return {
         "gaze": figure.gaze,

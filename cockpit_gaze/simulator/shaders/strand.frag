@@ -1,6 +1,6 @@
 in float shade;
-out vec2 colour;
+out vec4 colour;
 
 void main() {
-    colour = vec2(shade, 1.0);
+    colour = vec4(shade, 1.0, 0.0, 0.0);
 }

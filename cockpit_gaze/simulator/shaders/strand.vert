@@ -5,6 +5,6 @@ out vec4 end;  // position, width
 out float radiance;
 
 void main() {
-    end = vec4(position, width);
-    radiance = tone * diffuse(position, normalize(-position));
+    end = vec4(apparent(position), width);
+    radiance = tone * diffuse(position, normalize(camera.position - position));
 }
