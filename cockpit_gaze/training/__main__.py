@@ -1,5 +1,6 @@
 """`python -m cockpit_gaze.training`: makes the data and the networks that ship. See docs/training.md."""
 
+import math
 import sys
 from enum import StrEnum
 from functools import partial
@@ -14,50 +15,81 @@ if TYPE_CHECKING:
     from cockpit_gaze.training.task import ShippedTask
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-Data = Annotated[Path, typer.Argument(help="The folder with backgrounds/, photos.npz, renders/ and irises/.")]
-Shards = Annotated[int, typer.Option(min=2, help="Of 1,000 pictures each.")]
-Name = StrEnum("Name", ["finder", "landmarks", "gazenet", "iris"])
+Data = Annotated[Path, typer.Argument(help="The folder with backgrounds/, photos/, renders/ and irises/.")]
+Run = Annotated[Path, typer.Argument(help="The folder for checkpoints and ONNX files.")]
+Minutes = Annotated[float, typer.Option(min=0, help="End in this time, with less work done if need be.")]
+Seed = Annotated[int, typer.Option(min=0, help="Another seed gives other pilots and other examples.")]
+Name = StrEnum("Name", ["finder", "landmarks", "gazenet", "iris", "teacher"])
+Kind = StrEnum("Kind", ["renders", "irises"])
+SHARDS_PER_SEED = 10_000
 
 
 @app.command()
-def render(data: Data, shards: Shards = 152) -> None:
-    """Render crops of faces. Shards that exist are kept."""
+def head_model() -> None:
+    """Make the simulator's head model again, from anny."""
+    from cockpit_gaze.simulator.heads import MODEL
+    from cockpit_gaze.training.head_model import write_head_model
+
+    write_head_model(MODEL)
+
+
+@app.command()
+def photos(meshes: Annotated[Path, typer.Argument(help="What label_photos.py wrote.")], data: Data) -> None:
+    """Pack photos and their landmarks into shards."""
+    from cockpit_gaze.training.photos import pack_photos
+
+    typer.echo(f"{pack_photos(meshes, data / 'photos')} photos")
+
+
+@app.command()
+def render(
+    kind: Kind,
+    data: Data,
+    shards: Annotated[int, typer.Option(min=2, max=SHARDS_PER_SEED, help="Of 250 faces or 384 irises each.")] = 800,
+    workers: Annotated[int | None, typer.Option(min=1, help="Default: one for each core.")] = None,
+    minutes: Minutes = math.inf,
+    seed: Seed = 0,
+) -> None:
+    """Render crops of faces, or close-ups of irises. Shards that exist are kept."""
+    from cockpit_gaze.training.iris_set import render_iris_shard
     from cockpit_gaze.training.render_set import render_shard, render_shards
 
-    for path in render_shards(data / "renders", shards, partial(render_shard, backgrounds=data / "backgrounds")):
-        typer.echo(path)
-
-
-@app.command()
-def render_irises(data: Data, shards: Shards = 48) -> None:
-    """Render close-ups of irises. Shards that exist are kept."""
-    from cockpit_gaze.training.iris_set import render_iris_shard
-    from cockpit_gaze.training.render_set import render_shards
-
-    for path in render_shards(data / "irises", shards, render_iris_shard):
-        typer.echo(path)
+    numbers, one = range(seed * SHARDS_PER_SEED, seed * SHARDS_PER_SEED + shards), (render_shard, render_iris_shard)
+    written = render_shards(data / kind, numbers, partial(one[kind is Kind.irises], data=data), workers, minutes)
+    typer.echo(f"{data / kind}: {sum(1 for _ in written)} new shards")
 
 
 @app.command()
 def network(
     name: Name,
     data: Data,
-    run: Annotated[Path, typer.Argument(help="The folder for the checkpoint and the ONNX file.")],
-    steps: Annotated[int | None, typer.Option(min=1, help="Default: as many as the shipped network had.")] = None,
+    run: Run,
+    start: Annotated[Path | None, typer.Option(help="An exported network whose weights to start from.")] = None,
+    steps: Annotated[int | None, typer.Option(min=1, help="Default: about as many as the shipped network had.")] = None,
+    workers: Annotated[int, typer.Option(min=0, help="Processes that augment examples for a GPU.")] = 0,
+    minutes: Minutes = math.inf,
+    seed: Seed = 0,
 ) -> None:
-    """Train a network and export it. Run it again to resume."""
-    from cockpit_gaze.training.export import export
+    """Train a network and export it; the teacher labels the photos instead. Run it again to resume."""
+    from cockpit_gaze.training.export import export, load_exported
     from cockpit_gaze.training.loop import Schedule, train
+    from cockpit_gaze.training.teacher import TeacherTask, label_photos
 
     checkpoint = run / f"{name}.safetensors"
-    task = _task(name, pretrained=not checkpoint.exists())
+    task = _task(name, pretrained=not (start or checkpoint.exists()))
+    if start:
+        load_exported(task, start)
     source, held_out = task.sources(data)
-    if train(task, source, Schedule(steps or task.steps), checkpoint, typer.echo, held_out):
-        export(task, run / f"{name}.onnx")
+    schedule = Schedule(steps or task.steps, task.batch, seed=seed, minutes=minutes, workers=workers)
+    if train(task, source, schedule, checkpoint, lambda line: typer.echo(f"{name}: {line}"), held_out):
+        if isinstance(task, TeacherTask):
+            label_photos(task, data, workers)
+        else:
+            export(task, run / f"{name}.onnx")
 
 
 @app.command()
-def quantise(name: Name, data: Data, run: Annotated[Path, typer.Argument(help="The folder with NAME.onnx.")]) -> None:
+def quantise(name: Name, data: Data, run: Run) -> None:
     """Write an 8-bit copy of an exported network, as NAME.int8.onnx."""
     from cockpit_gaze.training.quantise import quantise
 
@@ -70,8 +102,9 @@ def _task(name: Name, pretrained: bool) -> "ShippedTask":
     from cockpit_gaze.training.gazenet_task import GazenetTask
     from cockpit_gaze.training.iris_task import IrisTask
     from cockpit_gaze.training.landmarks_task import LandmarksTask
+    from cockpit_gaze.training.teacher import TeacherTask
 
-    kinds: tuple[type[ShippedTask], ...] = FinderTask, LandmarksTask, GazenetTask, IrisTask
+    kinds: tuple[type[ShippedTask], ...] = FinderTask, LandmarksTask, GazenetTask, IrisTask, TeacherTask
     return dict(zip(Name, kinds, strict=True))[name](pretrained)
 
 

@@ -56,12 +56,14 @@ def export(task: Task, path: Path) -> None:
         scratch.write_bytes(model.SerializeToString())
 
 
-def exported_weights(path: Path) -> dict[str, Tensor]:
-    """By their names in the task."""
-    return {
+def load_exported(task: Task, path: Path) -> None:
+    """Gives the task those weights of an exported file that it has a place for."""
+    stored = {
         tensor.name.removeprefix("task.").removesuffix(".half"): torch.tensor(onnx.numpy_helper.to_array(tensor))
         for tensor in onnx.load(path).graph.initializer
     }
+    fitting = {name for name, own in task.state_dict().items() if name in stored and stored[name].shape == own.shape}
+    task.load_state_dict({name: stored[name] for name in fitting}, strict=False)
 
 
 def halve_weights(graph: onnx.GraphProto) -> None:

@@ -47,7 +47,7 @@ class FinderTask(FaceTask):
             width_px, centre_px = np.exp(rng.uniform(*np.log(FACE_PX))), rng.uniform(6, SCENE_PX - 6, 2)
             if any(np.linalg.norm(centre_px - other) < 0.35 * width + 0.65 * width_px for other, width in placed):
                 continue
-            example = examples.draw(rng, rendered)
+            example = self.dressed(examples.draw(rng, rendered), examples, rng)
             face = example.face
             up = face.rig_from_head @ Angles(0, 0, rng.normal(0, 16)).rotation()[:, 1]
             view = View.aimed(face.camera_mm, face.centre_mm, size_px, FACE_WIDTH_MM * SCENE_PX / width_px, up=up)

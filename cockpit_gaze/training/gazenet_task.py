@@ -1,18 +1,20 @@
 """Examples and losses for the hybrid."""
 
-import cv2
+from collections.abc import Mapping
+
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from cockpit_gaze.capture.crop import crop
+from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet.normalisation import CropSettings, Normalised
 from cockpit_gaze.gazenet.reader import SHUT_MM
 from cockpit_gaze.landmarks.face_model import Face
 from cockpit_gaze.rig.geometry import Angles, Array, angle_between_deg
-from cockpit_gaze.training.augment import covered, degraded, lashed, pasted, random_cover
-from cockpit_gaze.training.examples import Example, Examples
+from cockpit_gaze.training.augment import covered, degraded, lashed, mirroring, pasted, random_cover
+from cockpit_gaze.training.examples import PHOTO_LABELS, Example, Examples, EyeLabels
 from cockpit_gaze.training.hybrid import Hybrid, minkowski
 from cockpit_gaze.training.layers import weighted_mean
 from cockpit_gaze.training.task import Batch, FaceTask
@@ -21,9 +23,8 @@ CROPS = CropSettings()
 INPUTS = {"faces": (CROPS.face_px, CROPS.face_px), "eyes": (2, CROPS.eye_height_px, CROPS.eye_width_px)}
 LOWER_LIDS = np.array([[0, 5, 4, 3], [6, 11, 10, 9]])
 MAX_TURN_DEG = 62.0
-MAX_DOUBT_DEG = 10.0
-MIN_DETAIL = 0.03
-PHOTO_WEIGHT = 0.5
+PHOTO_WEIGHT = 0.8
+UNREADABLE_DEG, UNREADABLE_WEIGHT = 18.0, 0.4  # the spread to give where no pupil shows
 SPREAD_QUANTILE = 0.68
 EASY_SPREAD_DEG = 3.5
 LOSS_FACTORS = {
@@ -35,53 +36,55 @@ LOSS_FACTORS = {
 class GazenetTask(FaceTask):
     settings, inputs = CROPS, INPUTS
     outputs = ("gaze_deg", "spread_deg", "openings_mm", "visible_logits", "head_deg", "points_px", "features")
-    steps, rendered_share = 18000, 0.75
+    steps, rendered_share = 18000, 0.625
     run_length = 4
     mixed_precision = True
 
     def __init__(self, pretrained: bool = True) -> None:
         super().__init__()
-        self.hybrid = Hybrid(self.settings, pretrained)
+        self.hybrid = self.network(pretrained)
+
+    def network(self, pretrained: bool) -> Hybrid:
+        return Hybrid(self.settings, pretrained)
 
     def forward(self, faces: Tensor, eyes: Tensor) -> tuple[Tensor, ...]:
         outputs: tuple[Tensor, ...] = self.hybrid(faces, eyes)
         return outputs
 
+    def served_inputs(self, example: Mapping[str, Array]) -> dict[str, Array]:
+        return {"faces": example["faces"].repeat(2, axis=0).repeat(2, axis=1), "eyes": example["eyes"]}
+
     def sample(self, examples: Examples, rendered: bool, rng: np.random.Generator) -> dict[str, Array]:
-        example = examples.draw(rng, rendered)
-        while not (_is_wanted(example, rng) and teachable(example)):
-            example = examples.draw(rng, rendered)
+        example, labels = _drawn(examples, rendered, rng)
         views = Normalised.of(_as_tracked(example.face, rng), self.settings)
         small = views.face.zoomed(0.5)  # the ViT's branch halves the face first, so this is all that it sees
-        if rendered:
+        if rendered and rng.random() < 0.7:
             face = crop(example.head_image, example.head_view, small)
         else:
-            face = pasted(example, small, random_cover(examples.backgrounds, small.size_px, rng), rng)
+            behind = random_cover(examples.backgrounds, small.size_px, rng)
+            face = pasted(self.dressed(example, examples, rng), small, behind, rng)
 
-        resolution = rng.uniform(0.25, 1.0) if rng.random() < (0.4 if rendered else 0.2) else 1.0
-        eyes = _with_fringes(views.eye_crops(example.eyes_image, example.eyes_view), example, views, rng)
-        eyes, visible = _obstructed(eyes, examples, rng)
+        resolution = rng.uniform(0.28, 0.8) if rng.random() < (0.6 if rendered else 0.4) else 1.0
+        eyes = _with_fringes(views.eye_crops(example.eyes_image, example.eyes_view), example, labels, views, rng)
+        eyes, uncovered = _obstructed(eyes, examples, rendered, rng)
         eyes = degraded(np.concatenate(eyes), rng, resolution).reshape(eyes.shape)
-        face = cv2.resize(degraded(face, rng, 1.0), views.face.size_px, interpolation=cv2.INTER_NEAREST)
 
-        eyeballs_mm = example.irises_mm if example.eyeballs_mm is None else example.eyeballs_mm
-        points = views.eye_points_px(np.stack([example.irises_mm, eyeballs_mm], axis=1))
-        readable = visible & (example.openings_mm > SHUT_MM)
-        weight = 1.0 if rendered else PHOTO_WEIGHT
+        visible, weight = uncovered & labels.visible, 1.0 if rendered else PHOTO_WEIGHT
+        readable = uncovered & labels.readable & (labels.openings_mm > SHUT_MM)
         per_eye = {
             "eyes": eyes,
-            "points": points,
-            "point_weights": np.c_[readable, visible * rendered] * weight,
-            "openings": example.openings_mm,
+            "points": views.eye_points_px(np.stack([labels.irises_mm, labels.eyeballs_mm], axis=1)),
+            "point_weights": np.c_[readable, visible] * weight,
+            "openings": labels.openings_mm,
             "visible": visible.astype(float),
         }
-        directions = {"gaze": example.gaze, "head": -example.face.rig_from_head[:, 2]}
+        directions = {"gaze": labels.gaze, "head": -example.face.rig_from_head[:, 2]}
         angles = {name: Angles.of_direction(views.frontal_from_rig @ d) for name, d in directions.items()}
         side = rng.choice([1, -1])  # a mirror swaps the eyes and turns yaw around
         return (
             {name: values[::side] for name, values in per_eye.items()}
             | {name: np.array([side * each.yaw_deg, each.pitch_deg]) for name, each in angles.items()}
-            | {"faces": face[:, ::side], "gaze_weight": np.array(weight * readable.any())}
+            | {"faces": degraded(face, rng, 1.0)[:, ::side], "gaze_weight": np.array(weight * readable.any())}
             | {"mirror": np.array([side, 1]), "rendered": np.array(rendered)}
         )
 
@@ -90,13 +93,14 @@ class GazenetTask(FaceTask):
         weights = batch["gaze_weight"]
         clear = weights * (EASY_SPREAD_DEG / spread_deg.detach()).clamp(max=1)  # murky eyes teach less
         error_deg = (gaze_deg.detach() - batch["gaze"]).norm(dim=-1)
-        excess = error_deg.clamp(min=0.01).log() - spread_deg.log()
+        excess = torch.where(weights > 0, error_deg.clamp(min=0.01), UNREADABLE_DEG).log() - spread_deg.log()
+        pinball = torch.maximum(SPREAD_QUANTILE * excess, (SPREAD_QUANTILE - 1) * excess)
         parts = {
             "minkowski": weighted_mean(minkowski(gaze_deg, batch["gaze"]), clear),
             "calibrated": self._calibrated_loss(
                 (gaze_deg - batch["gaze"]) * batch["mirror"], clear * batch["rendered"]
             ),
-            "spread": weighted_mean(torch.maximum(SPREAD_QUANTILE * excess, (SPREAD_QUANTILE - 1) * excess), weights),
+            "spread": weighted_mean(pinball, weights.clamp(min=UNREADABLE_WEIGHT)),
             "head_deg": minkowski(head_deg, batch["head"]).mean(),
             "points_px": weighted_mean(minkowski(points_px, batch["points"], 2), batch["point_weights"]),
             "opening_mm": weighted_mean((openings_mm - batch["openings"]).abs(), batch["visible"]),
@@ -120,34 +124,24 @@ def _misjudged(openings_mm: Tensor, true_mm: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
 
 
-def _is_wanted(example: Example, rng: np.random.Generator) -> bool:
-    """Most photos look into the lens, and many renders look further from it than anyone in a rig does."""
-    if not example.rendered and example.openings_mm.max() < SHUT_MM:
-        return True  # shut eyes are rare in photos
-    aside_deg = _aside_deg(example)
-    return rng.random() < (max(2.5 - aside_deg / 25, 0.25) if example.rendered else 0.15 + aside_deg / 20)
-
-
-def _aside_deg(example: Example) -> float:
-    return angle_between_deg(example.gaze, example.face.camera_mm - example.face.eye_position_mm)
-
-
-def teachable(example: Example) -> bool:
-    """The teachers label any photo, even a blurred one or one with sunglasses."""
-    if example.face.turn_deg > MAX_TURN_DEG:
-        return False
-    if example.rendered:
-        return True
-    doubtful = example.gaze_doubt_deg > MAX_DOUBT_DEG + _aside_deg(example) / 4
-    if doubtful and example.openings_mm.max() > SHUT_MM:
-        return False
-    irises_px = example.eyes_view.project(example.irises_mm)
-    eye_px = max(int(np.linalg.norm(irises_px[0] - irises_px[1]) / 2.5), 8)
-    places_px = (*irises_px, irises_px.mean(axis=0) + np.array([0, eye_px]))
-    right, left, nose = (cv2.getRectSubPix(example.eyes_image, (eye_px, eye_px // 2), at.tolist()) for at in places_px)
-    eyes = np.hstack([right, left]).astype(np.float32)
-    detail = (eyes - cv2.GaussianBlur(eyes, (0, 0), eye_px / 20)).std()
-    return bool(eyes.mean() > 0.45 * nose.mean() and detail > MIN_DETAIL * (nose.mean() + 20))
+def _drawn(examples: Examples, rendered: bool, rng: np.random.Generator) -> tuple[Example, EyeLabels]:
+    """Most photos look into the lens with open eyes, so the others are drawn more often."""
+    while True:
+        row = examples.row(rng, rendered)
+        if "gaze" not in row:
+            raise GazeError(f"the photos have no {PHOTO_LABELS}; train the teacher first, as in docs/training.md")
+        labels = EyeLabels.of(row)
+        if rendered:
+            chance = np.interp(angle_between_deg(labels.gaze, row["camera_mm"]), [50, 70], [1, 0.25])
+        elif labels.readable.any():
+            right, down = np.degrees(labels.gaze[:2])
+            chance = 0.08 + np.hypot(right / 60, down / (22 if down > 0 else 40)) ** 1.5
+        else:
+            chance = 0.25 if labels.visible.sum() == 0 else float(labels.openings_mm.max() < SHUT_MM)
+        if rng.random() < chance:
+            example = Example.of(row)
+            if example.face.turn_deg < MAX_TURN_DEG or rng.random() < 0.02:  # a pilot may have no other pose
+                return example, labels
 
 
 def _as_tracked(face: Face, rng: np.random.Generator) -> Face:
@@ -157,26 +151,31 @@ def _as_tracked(face: Face, rng: np.random.Generator) -> Face:
     return Face(face.camera_mm, landmarks, face.rig_from_head @ Angles(*rng.normal(0, 2, 3)).rotation())
 
 
-def _with_fringes(eyes: Array, example: Example, views: Normalised, rng: np.random.Generator) -> Array:
+def _with_fringes(
+    eyes: Array, example: Example, labels: EyeLabels, views: Normalised, rng: np.random.Generator
+) -> Array:
     """Now and then. Under a shut eye such a band looks like an open one; open eyes get it too, so it is no clue."""
-    shut = example.openings_mm.max() < SHUT_MM
-    if rng.random() > (0.35 if shut else 0.05):
+    shut = labels.openings_mm.max() < SHUT_MM
+    if rng.random() > (0.2 if shut else 0.03):
         return eyes
     lids_px = views.eye_points_px(example.face.landmarks_mm[LOWER_LIDS])
     return np.array([lashed(*pair, int(rng.integers(6)) * shut, rng) for pair in zip(eyes, lids_px, strict=True)])
 
 
-def _obstructed(eyes: Array, examples: Examples, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Adds glare from lenses, and now and then hides an eye. Returns the eyes and which are still visible."""
+def _obstructed(eyes: Array, examples: Examples, rendered: bool, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Adds what lenses mirror, and now and then hides an eye. Returns the eyes and which are not hidden."""
     size_px = eyes.shape[2], eyes.shape[1]
-    visible = rng.random(2) > 0.02 if rng.random() > 0.02 else np.zeros(2, bool)
-    glare, eyes = rng.random() < 0.15, eyes.copy()
+    uncovered = rng.random(2) > 0.015 if rng.random() > 0.012 else np.zeros(2, bool)
+    glare, screen, eyes = rng.random() < 0.1, rng.random() < (0.1 if rendered else 0.18), eyes.copy()
+    strength = np.exp(rng.uniform(-2.5, 1))
     for side in range(2):
+        if screen:
+            eyes[side] = mirroring(eyes[side], rng, strength)
         if glare:
             place, radii = rng.uniform(0, size_px), rng.uniform(2, 16, 2)
             opacity = rng.uniform(0.1, 1.0 if radii.max() < 7 else 0.5)
             eyes[side] = covered(eyes[side], np.full_like(eyes[side], 255), place, radii, rng, opacity)
-        if not visible[side]:
+        if not uncovered[side]:
             cover, place = random_cover(examples.backgrounds, size_px, rng), np.array(size_px) / 2 + rng.normal(0, 3, 2)
             eyes[side] = covered(eyes[side], cover, place, rng.uniform((34, 20), (70, 50)), rng)
-    return eyes, visible
+    return eyes, uncovered

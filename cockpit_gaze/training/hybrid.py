@@ -42,7 +42,7 @@ class FaceBranch(nn.Module):
 
     def __init__(self, settings: CropSettings, sizes: Sizes, pretrained: bool) -> None:
         super().__init__()
-        self._pooling, side_px = sizes.face_pooling, settings.face_px // sizes.face_pooling
+        self._side_px = side_px = settings.face_px // sizes.face_pooling
         vit: Any = timm.create_model(sizes.vit, pretrained, img_size=side_px, in_chans=1, num_classes=0)
         vit.blocks = vit.blocks[: sizes.vit_blocks]
         for block in vit.blocks:
@@ -57,7 +57,7 @@ class FaceBranch(nn.Module):
         )
 
     def forward(self, faces: Tensor) -> Tensor:
-        pooled = standardised(nn.functional.avg_pool2d(faces[:, None].float(), self._pooling))
+        pooled = standardised(nn.functional.avg_pool2d(faces[:, None].float(), faces.shape[-1] // self._side_px))
         features: Tensor = self.summary(self.vit.forward_features(pooled / 2))
         return features
 
@@ -91,8 +91,8 @@ class Hybrid(nn.Module):
         self, settings: CropSettings, pretrained: bool, sizes: Sizes = SHIPPED, vit: bool = True, fpn: bool = True
     ) -> None:
         super().__init__()
-        self.face = FaceBranch(settings, sizes, pretrained) if vit else None
-        self.eye = EyeBranch(settings, sizes, pretrained) if fpn else None
+        self.face: nn.Module | None = FaceBranch(settings, sizes, pretrained) if vit else None
+        self.eye: nn.Module | None = EyeBranch(settings, sizes, pretrained) if fpn else None
         self.fusion = nn.Sequential(
             nn.Linear(FACE_FEATURES + 2 * (EYE_FEATURES + 2), 256), nn.SiLU(), nn.Linear(256, FUSED_FEATURES), nn.SiLU()
         )

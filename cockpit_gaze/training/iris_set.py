@@ -4,41 +4,40 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from cockpit_gaze.files import replacing
 from cockpit_gaze.rig.geometry import Angles, Array, unit
 from cockpit_gaze.rig.view import View
 from cockpit_gaze.simulator.eye import Eye
 from cockpit_gaze.simulator.heads import Heads
 from cockpit_gaze.simulator.lighting import Lighting
-from cockpit_gaze.simulator.pilot import Pilot
 from cockpit_gaze.simulator.posing import Figure, posed
 from cockpit_gaze.simulator.renderer import Renderer
-from cockpit_gaze.training.render_set import random_pose
-from cockpit_gaze.training.shards import IRIS_MM, IRIS_PX
+from cockpit_gaze.simulator.wear import Wear
+from cockpit_gaze.training.render_set import random_pilot, random_pose
+from cockpit_gaze.training.shards import IRIS_MM, IRIS_PX, write_shard
 
 MAX_GLINTS = 10
-PILOTS_PER_SHARD, POSES_PER_PILOT, CAMERAS_PER_POSE = 25, 10, 2
+PILOTS_PER_SHARD, POSES_PER_PILOT, CAMERAS_PER_POSE = 12, 8, 2
 SURROUNDINGS_MM = 55.0  # of the point between the eyes; the rest of the head never shows
 IRIS_STREAM = 2
+SPECTACLES_SHARE = 0.4
 
 
-def render_iris_shard(path: Path, pilots: int = PILOTS_PER_SHARD) -> Path:
+def render_iris_shard(path: Path, data: Path, pilots: int = PILOTS_PER_SHARD) -> Path:
     heads, renderer = _studio()
     rng, rows = np.random.default_rng([int(path.stem), IRIS_STREAM]), []
     for _ in range(pilots):
-        pilot = Pilot.random(heads, rng, infrared=True)
+        pilot = random_pilot(heads, data, rng, True, [Wear.SPECTACLES] * (rng.random() < SPECTACLES_SHARE))
         for _ in range(POSES_PER_PILOT):
-            pose = random_pose(heads, rng)
-            figure = posed(heads, pilot, replace(pose, squint_mm=pose.squint_mm - rng.uniform(0, 1.5)))
+            pose = random_pose(heads, rng, Angles(0, 0), rng.normal((0, -2), (16, 14)))
+            blink = pose.blink * (rng.random() < 0.4)
+            figure = posed(heads, pilot, replace(pose, blink=blink, squint_mm=pose.squint_mm - rng.uniform(0, 2)))
             for _ in range(CAMERAS_PER_POSE):
-                camera_mm = _around(figure.gaze, rng.normal((0, -10), (24, 14))) * rng.uniform(400, 1000)
+                camera_mm = _around(figure.gaze, rng.normal((0, -10), (24, 17))) * rng.uniform(400, 1000)
                 lighting = _lighting(figure.gaze, camera_mm, rng)
                 rows += [_close_up(renderer, figure, eye, lighting, camera_mm) for eye in figure.eyes]
-    with replacing(path) as scratch:
-        np.savez(scratch, allow_pickle=False, **{name: np.array([row[name] for row in rows]) for name in rows[0]})
+    write_shard(path, rows)
     return path
 
 
@@ -64,24 +63,23 @@ def _lighting(gaze: Array, camera_mm: Array, rng: np.random.Generator) -> Lighti
         bearings = [_around(gaze + unit(camera_mm), each) for each in np.c_[yaws_deg, pitches_deg]]
         lamps_mm, strengths = np.array(bearings) * rng.uniform(500, 900), np.full(count, (1 - lighting.ambient) / count)
         lighting = replace(lighting, lamps_mm=lamps_mm, strengths=strengths)
-    return replace(lighting, glint_brightness=np.exp(rng.uniform(1, 3)), glint_radius_rad=rng.uniform(0.03, 0.075))
+    brightness, radius_rad = np.exp(rng.uniform(1, 3)), rng.uniform(0.03, 0.075)
+    return replace(lighting, glint_brightness=brightness, glint_radius_rad=radius_rad, shadow_softness_mm=None)
 
 
 def _close_up(renderer: Renderer, figure: Figure, eye: Eye, lighting: Lighting, camera_mm: Array) -> dict[str, Array]:
-    up = figure.pose.head.rotation()[:, 1]
-    view = View.aimed(camera_mm, eye.pupil_mm, (IRIS_PX, IRIS_PX), IRIS_MM, up=up)
-    radiance = renderer.render(figure, lighting, view, background=0.02).astype(np.float32)
-    mirrors_mm = [eye.glint_mm(camera_mm, lamp_mm) for lamp_mm in lighting.lamps_mm]
-    seen_px = [
-        place_px
-        for place_px in (view.project(point) for point in mirrors_mm if point is not None)
-        if cv2.getRectSubPix(radiance, (1, 1), place_px.tolist()).item() > 0.4 * lighting.glint_brightness
-    ]
+    right, up = figure.pose.head.rotation().T[:2]
+    limbus_mm, *beside_mm = eye.apparent_mm(eye.limbus_mm + np.array([0 * up, right, up]), camera_mm)
+    view = View.aimed(camera_mm, limbus_mm, (IRIS_PX, IRIS_PX), IRIS_MM, up=up)
+    radiance = renderer.render(figure, lighting, view, background=0.02)
     glints_px = np.full((MAX_GLINTS, 2), np.nan)
-    glints_px[: len(seen_px)] = np.reshape(seen_px, (-1, 2))
+    glints_px[: len(lighting.lamps_mm)] = view.project(eye.glints_mm(camera_mm, lighting.lamps_mm))
+    column, row = np.nan_to_num(glints_px).round().clip(0, IRIS_PX - 1).astype(int).T
+    glints_px[radiance[row, column] < 0.3 * lighting.glint_brightness] = np.nan  # behind a lid or a lash
+    magnification = np.linalg.norm(beside_mm - limbus_mm, axis=1).mean()
     return {
-        "radiance": (radiance / figure.pilot.skin.tone).astype(np.float16),
-        "centres_px": view.project(np.array([eye.pupil_seen_mm(camera_mm), eye.pupil_mm])),
-        "radii_px": np.array([eye.pupil_radius_mm, eye.ball.iris_radius_mm]) * IRIS_PX / IRIS_MM,
+        "radiance": np.minimum(radiance / figure.pilot.skin.tone, 1e3).astype(np.float16),
+        "centres_px": view.project(np.array([eye.pupil_seen_mm(camera_mm), limbus_mm])),
+        "radii_px": np.array([eye.pupil_radius_mm, eye.ball.iris_radius_mm]) * magnification * IRIS_PX / IRIS_MM,
         "glints_px": glints_px,
     }

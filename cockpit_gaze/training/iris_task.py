@@ -9,14 +9,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet.iris import IrisSettings
 from cockpit_gaze.rig import Array
-from cockpit_gaze.training.augment import compressed
+from cockpit_gaze.training.augment import compressed, smeared
 from cockpit_gaze.training.examples import HELD_OUT_SHARE
 from cockpit_gaze.training.iris_net import IrisNet
 from cockpit_gaze.training.layers import cell_centres, weighted_mean
-from cockpit_gaze.training.shards import IRIS_MM, IRIS_PX
+from cockpit_gaze.training.shards import IRIS_MM, IRIS_PX, shards_in
 from cockpit_gaze.training.task import Batch, ShippedTask, Source
 
 MAX_FALSE_GLINTS, SERVED_GLINTS = 3, 14
@@ -24,7 +23,9 @@ PEAK_PX = 0.7  # the spread of a glint's mark in the heat map
 REACH_PX = 1.1  # pixels this near to a glint learn the way to it
 NOWHERE_PX = 1000.0
 PRECISE_PX = 0.3
+GLARE_RADIANCE = 4.0  # times the skin's
 _PLACES_PX = np.arange(IRIS_PX, dtype=np.float32)
+_RING_PX = 4.5 * np.column_stack([np.cos(np.arange(7) * 0.9), np.sin(np.arange(7) * 0.9)])
 
 
 class IrisTask(ShippedTask):
@@ -52,9 +53,7 @@ class IrisTask(ShippedTask):
         return circles, torch.cat([table, logits[..., None]], dim=-1)
 
     def sources(self, data: Path) -> tuple[Source, dict[str, Source]]:
-        shards = [dict(np.load(path)) for path in sorted((data / "irises").glob("[0-9]*.npz"))]
-        if len(shards) < 2:
-            raise GazeError(f"{data}: needs at least two shards in irises/; see docs/training.md")
+        shards = [dict(np.load(path)) for path in shards_in(data / "irises")]
         held = max(1, int(len(shards) * HELD_OUT_SHARE))
         return partial(self._samples, shards[held:]), {"renders": partial(self._samples, shards[:held])}
 
@@ -77,7 +76,8 @@ class IrisTask(ShippedTask):
             crop_from_render[0] = (0, 0, side_px - 1) - crop_from_render[0]
         picture = _photographed(radiance, camera_from_render, camera_zoom, camera_px, rng)
         warp = crop_from_render @ np.linalg.inv(camera_from_render)
-        points_px = np.concatenate([row["centres_px"], row["glints_px"], false_glints_px])
+        glints_px = _outside_glare(np.concatenate([row["glints_px"], false_glints_px]), radiance)
+        points_px = np.concatenate([row["centres_px"], glints_px])
         points_px = np.nan_to_num(points_px @ crop_from_render[:2, :2].T + crop_from_render[:2, 2], nan=NOWHERE_PX)
         return {
             "irises": cv2.warpAffine(picture, warp[:2], (side_px, side_px), borderMode=cv2.BORDER_REFLECT),
@@ -92,14 +92,13 @@ class IrisTask(ShippedTask):
         clear = (0.1 / spreads_px.detach()).clamp(max=1)
         radius_px = weighted_mean((circles[..., 2] - batch["radii"]).abs(), clear)
 
-        cells_px = cell_centres(maps, stride=1).expand(len(maps), -1, -1)
-        distances_px, nearest = torch.cdist(batch["glints"], cells_px).min(dim=1)
+        cells_px = cell_centres(maps, stride=1)
+        distances_px, nearest = (batch["glints"][:, :, None] - cells_px).norm(dim=-1).min(dim=1)
         marks = torch.exp(-((distances_px / PEAK_PX).clamp(max=6) ** 2) / 2)
         heat = functional.binary_cross_entropy_with_logits(maps[:, 0].flatten(1), marks)
-        near = (distances_px < REACH_PX).nonzero(as_tuple=True)
-        places_px, glint_spreads_px = (votes[near] for votes in _glint_votes(maps))
-        glint_misses_px = _length(places_px - batch["glints"][near[0], nearest[near]])
-        glints = weighted_mean(_surprise(glint_misses_px, glint_spreads_px), marks[near])
+        near, (places_px, glint_spreads_px) = distances_px < REACH_PX, _glint_votes(maps)
+        glint_misses_px = _length(places_px - batch["glints"].take_along_dim(nearest[..., None], dim=1))
+        glints = weighted_mean(_surprise(glint_misses_px, glint_spreads_px), marks * near)
 
         surprises = _surprise(misses_px, spreads_px).mean(dim=0)
         precise, glints_precise = ((each < PRECISE_PX).float() for each in (spreads_px, glint_spreads_px))
@@ -109,7 +108,7 @@ class IrisTask(ShippedTask):
             "pupil_precise": precise[:, 0].mean(),
             "limbus_px": weighted_mean(misses_px[:, 1], precise[:, 1]),
             "radius_px": radius_px,
-            "glint_px": weighted_mean(glint_misses_px, glints_precise),
+            "glint_px": weighted_mean(glint_misses_px, glints_precise * near),
             "heat": 50 * heat,
         }
 
@@ -138,7 +137,7 @@ def _similarity(turn_deg: float, zoom: float, side_px: int, shift_px: Array) -> 
 
 
 def _with_reflections(radiance: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Adds soft glare, and sharp spots that no picture could tell from glints. Returns the spots' places."""
+    """Adds glare, and sharp spots that no picture could tell from glints. Returns the spots' places."""
 
     def spot(place_px: Array, radii_px: Array, brightness: float) -> Array:
         across, down = np.exp(-np.minimum(((_PLACES_PX - place_px[:, None]) / radii_px[:, None]) ** 2, 30))
@@ -153,20 +152,32 @@ def _with_reflections(radiance: Array, rng: np.random.Generator) -> tuple[Array,
         for _ in range(rng.integers(1, 5)):
             place_px = rng.uniform(0, IRIS_PX, 2)
             radiance += spot(place_px, rng.uniform(0.8, 1.25, 2) * rng.uniform(3, 14), 1.5 * rng.random() ** 2)
+    if rng.random() < 0.15:  # lamps in a spectacle lens
+        for _ in range(rng.integers(1, 4)):
+            radii_px = rng.uniform(0.85, 1.2, 2) * rng.uniform(3, 9)
+            radiance += spot(rng.uniform(0, IRIS_PX, 2), radii_px, np.exp(rng.uniform(2, 5)))
     return radiance, places_px
 
 
+def _outside_glare(glints_px: Array, radiance: Array) -> Array:
+    """NaN for the glints around which all is white, since no picture shows them."""
+    columns, rows = (np.nan_to_num(glints_px)[:, None] + _RING_PX).clip(0, IRIS_PX - 1).astype(int).T
+    return np.where((np.median(radiance[rows, columns], axis=0) > GLARE_RADIANCE)[:, None], np.nan, glints_px)
+
+
 def _photographed(radiance: Array, warp: Array, zoom: float, side_px: int, rng: np.random.Generator) -> Array:
-    exposure = np.exp(rng.uniform(-1.9, -0.1))
+    exposure = np.exp(rng.uniform(-1.9, -0.1) if rng.random() < 0.92 else rng.uniform(-3.8, -1.9))
     if rng.random() < 0.4:  # glints that are dim, or that do not bloom
         radiance = np.minimum(radiance, np.float32(rng.uniform(1.8, 2.5) + rng.random() ** 2 / exposure))
-    blur_px = np.hypot(0.3, 0.9 * rng.random() ** 2)
+    blur_px = np.hypot(0.3, rng.uniform(0.6, 1.7) if rng.random() < 0.1 else 0.8 * rng.random() ** 2)
     radiance = cv2.GaussianBlur(radiance, (0, 0), blur_px / zoom)
     light = cv2.warpAffine(radiance, warp[:2], (side_px, side_px), borderMode=cv2.BORDER_REFLECT)
     gamma = rng.uniform(1.0, 2.5) if rng.random() < 0.4 else 2.2
     grey: Array = 255 * cv2.pow(np.clip(light * np.float32(exposure), 1e-6, 1), 1 / gamma)
-    if rng.random() < 0.3:
-        grey = cv2.GaussianBlur(grey, (0, 0), rng.uniform(0.3, 0.7))
-    grey += rng.standard_normal(grey.shape, dtype=np.float32) * np.float32(0.5 + 5 * rng.random() ** 2)
+    if rng.random() < 0.4:  # a soft picture, whose glints have lost their brightness
+        grey = cv2.GaussianBlur(grey, (0, 0), rng.uniform(0.3, 0.7) if rng.random() < 0.55 else rng.uniform(0.7, 1.9))
+    if rng.random() < 0.05:
+        grey = smeared(grey, rng.uniform(1, 4), rng)
+    grey += rng.standard_normal(grey.shape, dtype=np.float32) * np.float32(0.2 + 5 * rng.random() ** 2)
     picture = np.clip(grey + 0.5, 0, 255).astype(np.uint8)
     return compressed(picture, int(rng.integers(60, 98))) if rng.random() < 0.7 else picture

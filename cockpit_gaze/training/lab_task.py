@@ -11,7 +11,7 @@ from cockpit_gaze.gazenet.normalisation import CropSettings
 from cockpit_gaze.networks import shipped
 from cockpit_gaze.rig import Array, Screen
 from cockpit_gaze.training.augment import degraded
-from cockpit_gaze.training.export import exported_weights
+from cockpit_gaze.training.export import load_exported
 from cockpit_gaze.training.gazenet_task import INPUTS
 from cockpit_gaze.training.hybrid import DEGREES, FUSED_FEATURES, LARGE, SHIPPED, Hybrid, minkowski
 from cockpit_gaze.training.recipe import Heads, Preset, Recipe, Variant
@@ -35,9 +35,7 @@ class LabTask(Task):
         for unused in (self.hybrid.head, self.hybrid.lids, self.hybrid.spread):
             unused.requires_grad_(False)
         if tuned:
-            weights = exported_weights(shipped("gazenet", exact=True))
-            wanted = {name: each for name, each in self.state_dict().items() if each.is_floating_point()}
-            self.load_state_dict({name: weights[name] for name in wanted}, strict=False)
+            load_exported(self, shipped("gazenet", exact=True))
         self.outputs, self.direct = ("gaze_deg",), None
         if recipe.heads is Heads.DIRECT:
             self.outputs = ("screen_logits", "points_px")

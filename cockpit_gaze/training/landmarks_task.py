@@ -41,7 +41,7 @@ class LandmarksTask(FaceTask):
 
     def sample(self, examples: Examples, rendered: bool, rng: np.random.Generator) -> dict[str, Array]:
         side_px = self.settings.crop_px
-        size_px, example = (side_px, side_px), examples.draw(rng, rendered)
+        size_px, example = (side_px, side_px), self.dressed(examples.draw(rng, rendered), examples, rng)
         face, faceless = example.face, rng.random() < FACELESS_SHARE
         slack = rng.choice([0.4, 1.0])  # a tracked crop is close; the finder's is rough
         up = face.rig_from_head @ Angles(0, 0, rng.normal(0, 16 * slack)).rotation()[:, 1]

@@ -1,5 +1,6 @@
 """The training loop of every network. It resumes from its checkpoint, on any number of processes."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -14,10 +15,11 @@ from timm.optim.muon import Muon
 
 from cockpit_gaze.files import replacing
 from cockpit_gaze.rig import Array
+from cockpit_gaze.training.replay import ReplayBuffer, stacked
 from cockpit_gaze.training.task import Batch, Source, Task
 
 WARM_UP_SHARE, DECAY_SHARE = 0.02, 0.7
-CHECKPOINT_STEPS = 250
+CHECKPOINT_STEPS, REPLAY_CHECKPOINT_STEPS = 250, 1000
 HELD_OUT_BATCHES, HELD_OUT_BATCH = 8, 64
 
 
@@ -30,15 +32,20 @@ class Schedule:
     peak_rate: float = 2e-3
     drop_at: float | None = None  # the share of the steps after which the rate is a tenth
     seed: int = 0
+    minutes: float = math.inf  # the schedule is hurried, if need be, to end in this time
+    workers: int = 0  # processes that fill a replay buffer; with none, each example is made afresh and used once
 
     def optimiser(self, task: Task) -> torch.optim.Optimizer:
-        weights = [weight for weight in task.parameters() if weight.requires_grad]
+        by_share = defaultdict(list)
+        for name, weight in task.named_parameters():
+            if weight.requires_grad:
+                by_share[task.rate_share(name)].append(weight)
+        groups = [{"params": weights, "share": share} for share, weights in by_share.items()]
         if self.drop_at is not None:
-            return torch.optim.Adam(weights, self.peak_rate)
-        return Muon(weights, lr=self.peak_rate, weight_decay=0.02, nesterov=True)
+            return torch.optim.Adam(groups, self.peak_rate)
+        return Muon(groups, lr=self.peak_rate, weight_decay=0.02, nesterov=True)
 
-    def rate(self, step: int) -> float:
-        progress = (step + 1) / self.steps
+    def rate(self, progress: float) -> float:
         if self.drop_at is not None:
             return self.peak_rate * (1 if progress <= self.drop_at else 0.1)
         return self.peak_rate * min(progress / WARM_UP_SHARE, 1, (1.003 - progress) / DECAY_SHARE)
@@ -46,8 +53,8 @@ class Schedule:
 
 def accelerator_for(task: Task | type[Task]) -> Accelerator:
     gpu = torch.cuda.is_available()
-    native = torch.cuda.is_bf16_supported() if gpu else torch.cpu._is_avx512_bf16_supported()
-    return Accelerator(mixed_precision="bf16" if task.mixed_precision and native else "no", cpu=not gpu)
+    native = torch.cuda.is_bf16_supported() if gpu else task.mixed_precision and torch.cpu._is_avx512_bf16_supported()
+    return Accelerator(mixed_precision="bf16" if native else "no", cpu=not gpu)
 
 
 def train(
@@ -63,39 +70,48 @@ def train(
 
     `enough` is asked at each checkpoint, and can stop a single process early.
     """
-    accelerator, steps = accelerator_for(task), schedule.steps
+    accelerator, steps, started_s = accelerator_for(task), schedule.steps, time.monotonic()
     task.train().to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = schedule.optimiser(task)
     first_step = restore(checkpoint, task, optimiser) if checkpoint.exists() else 0
     network = accelerator.prepare_model(task)
-    share, started = max(schedule.batch // accelerator.num_processes, 2), time.monotonic()
+    share = max(schedule.batch // accelerator.num_processes, 2)
+    replay = ReplayBuffer(task, source, schedule.workers, schedule.seed + first_step) if schedule.workers else None
+    interval, timely_s = REPLAY_CHECKPOINT_STEPS if replay else CHECKPOINT_STEPS, time.monotonic()
     for step in range(first_step, steps):
+        if step == first_step + 1:  # the first step loads the kernels, which must not use up the warm-up
+            timely_s = time.monotonic()
+        late = (time.monotonic() - timely_s) / max(60 * schedule.minutes - (timely_s - started_s), 1e-3)
+        progress = min(max((step + 1) / steps, late), 1)
         for group in optimiser.param_groups:
-            group["lr"] = schedule.rate(step)
-        batch = collated(task, source(share, np.random.default_rng([step, accelerator.process_index, schedule.seed])))
+            group["lr"] = group["share"] * schedule.rate(progress)
+        rng = np.random.default_rng([step, accelerator.process_index, schedule.seed])
+        batch = replay.batch(share) if replay else collated(task, source(share, rng))
         loss = task.losses(network(*(batch[name] for name in task.inputs)), batch)["loss"]
         optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         torch.nn.utils.clip_grad_norm_(task.parameters(), 5.0)
         optimiser.step()
-        if accelerator.is_main_process and ((step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == steps):
-            _save(checkpoint, task, optimiser, step + 1)
-            rate = (step + 1 - first_step) * schedule.batch / (time.monotonic() - started)
-            log(f"step {step + 1} of {steps}, {rate:.0f} images/s, loss {loss.item():.3f}")
-            if (step + 1) % (4 * CHECKPOINT_STEPS) == 0 or step + 1 == steps:
+        if accelerator.is_main_process and ((step + 1) % interval == 0 or progress == 1):
+            _save(checkpoint, task, optimiser, steps if progress == 1 else step + 1)
+            rate = (step + 1 - first_step) * schedule.batch / (time.monotonic() - started_s)
+            made = f" of {replay.made} examples" if replay else ""
+            log(f"step {step + 1} of {steps}, {rate:.0f} images/s{made}, loss {loss.item():.3f}")
+            if (step + 1) % (4 * interval) == 0 or progress == 1:
                 for kind, each in (held_out or {}).items():
                     scores = evaluate(task, each)
                     log(f"  held-out {kind}: " + ", ".join(f"{name} {value:.3f}" for name, value in scores.items()))
-            if enough():
+            if enough() or progress == 1:
                 break
+    if replay:
+        replay.close()
     accelerator.unwrap_model(network, keep_fp32_wrapper=False)
     return bool(accelerator.is_main_process)
 
 
 def collated(task: Task, samples: list[dict[str, Array]]) -> Batch:
     device = next(task.parameters()).device
-    stacked = {name: torch.from_numpy(np.stack([sample[name] for sample in samples])) for name in samples[0]}
-    return {name: (values if name in task.inputs else values.float()).to(device) for name, values in stacked.items()}
+    return {name: torch.from_numpy(values).to(device) for name, values in stacked(task, samples).items()}
 
 
 @torch.no_grad()

@@ -36,7 +36,10 @@ ACTIVATIONS: dict[str, Any] = {
 def quantise(task: ShippedTask, source: Source, exact: Path, out: Path) -> None:
     """The result keeps the fingerprint of `exact`, so that a profile serves both."""
     examples = source(EXAMPLES, np.random.default_rng(0))
-    feeds = [{name: np.ascontiguousarray(each[name])[None] for name in task.inputs} for each in examples]
+    feeds = [
+        {name: np.ascontiguousarray(values)[None] for name, values in task.served_inputs(each).items()}
+        for each in examples
+    ]
     reader = SimpleNamespace(get_next=partial(next, iter(feeds[:: EXAMPLES // RANGE_EXAMPLES]), None))
     metadata = {each.key: each.value for each in onnx.load(exact).metadata_props}
     logging.disable(logging.WARNING)  # the library's advice to do what the first step here does

@@ -1,4 +1,4 @@
-"""How rendered training crops are stored, and the scenery behind them."""
+"""How training pictures are stored, and the scenery behind them."""
 
 from pathlib import Path
 
@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import replacing
 from cockpit_gaze.rig.geometry import Array, cross
 from cockpit_gaze.rig.view import View
 
-PICTURES = ("head", "eyes")
+PICTURES = ("head", "eyes", "photo")  # columns of encoded pictures
 POSES_PER_PILOT = 10  # consecutive rows
 IRIS_PX, IRIS_MM = 104, 18.0  # the side of a close-up
 
@@ -23,22 +24,29 @@ def rendered_views(camera_mm: Array, rig_from_head: Array) -> tuple[View, View]:
 
 def write_shard(path: Path, rows: list[dict[str, Array]]) -> None:
     columns = {name: np.array([row[name] for row in rows]) for name in rows[0] if name not in PICTURES}
-    for name in PICTURES:
+    for name in rows[0].keys() & PICTURES:
         columns[name] = np.concatenate([row[name] for row in rows])
         columns[f"{name}_ends"] = np.cumsum([len(row[name]) for row in rows])
-    np.savez(path, allow_pickle=False, **columns)
+    with replacing(path) as scratch:
+        np.savez(scratch, allow_pickle=False, **columns)
 
 
 def read_shard(path: Path) -> list[dict[str, Array]]:
     with np.load(path) as stored:
         columns = dict(stored)
-    for name in PICTURES:
+    for name in columns.keys() & PICTURES:
         columns[name] = np.split(columns[name], columns.pop(f"{name}_ends")[:-1])
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def decoded(jpeg: Array) -> Array:
-    return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE))
+def shards_in(folder: Path) -> list[Path]:
+    if len(shards := sorted(folder.glob("[0-9]*.npz"))) < 2:
+        raise GazeError(f"{folder}: needs at least two shards; see docs/training.md")
+    return shards
+
+
+def decoded(encoded: Array) -> Array:
+    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE))
 
 
 def backgrounds_in(folder: Path) -> list[Array]:

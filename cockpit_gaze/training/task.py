@@ -10,7 +10,10 @@ import numpy as np
 from torch import Tensor, nn
 
 from cockpit_gaze.rig import Array
-from cockpit_gaze.training.examples import Examples
+from cockpit_gaze.training.augment import masked
+from cockpit_gaze.training.examples import Example, Examples
+
+MASKED_SHARE = 0.17
 
 Batch = Mapping[str, Tensor]
 Source = Callable[[int, np.random.Generator], list[dict[str, Array]]]  # so many examples, with inputs and labels
@@ -23,11 +26,20 @@ class Task(nn.Module, ABC):
     outputs: tuple[str, ...]
     free_axes: ClassVar[tuple[int, ...]] = (0,)
     settings: Any  # a dataclass that says how to prepare the inputs; it is stored with the weights
-    mixed_precision: ClassVar[bool] = False  # bfloat16 slows depthwise convolutions on a CPU
+    mixed_precision: ClassVar[bool] = False  # on a CPU, where bfloat16 slows depthwise convolutions
+    run_length: ClassVar[int] = 1  # a batch's examples come in runs that belong together
 
     @abstractmethod
     def losses(self, outputs: tuple[Tensor, ...], batch: Batch) -> dict[str, Tensor]:
         """`loss` is minimised; the other entries are reported."""
+
+    def rate_share(self, weight_name: str) -> float:
+        """Of the schedule's learning rate."""
+        return 1.0
+
+    def served_inputs(self, example: Mapping[str, Array]) -> dict[str, Array]:
+        """One training example, as the exported file takes it."""
+        return {name: example[name] for name in self.inputs}
 
     def served(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         """What the exported file computes."""
@@ -39,6 +51,7 @@ class ShippedTask(Task):
     """One of the networks in the package."""
 
     steps: ClassVar[int]
+    batch: ClassVar[int] = 512
     exact_first_layer: ClassVar[bool] = False  # also in its 8-bit copy
 
     def __init__(self, pretrained: bool = True) -> None:
@@ -53,18 +66,21 @@ class FaceTask(ShippedTask):
     """Learns from renders and photos of whole faces."""
 
     rendered_share: ClassVar[float]
-    run_length: ClassVar[int] = 1  # a batch's renders come in runs of one pilot
 
     @abstractmethod
     def sample(self, examples: Examples, rendered: bool, rng: np.random.Generator) -> dict[str, Array]:
         """One augmented example."""
 
+    def dressed(self, example: Example, examples: Examples, rng: np.random.Generator) -> Example:
+        """Photos hardly ever show a mask, so some get one."""
+        wanted = not example.rendered and rng.random() < MASKED_SHARE
+        return masked(example, examples.backgrounds, rng) if wanted else example
+
     def sources(self, data: Path) -> tuple[Source, dict[str, Source]]:
         kept, held_out = Examples.split(data)
-        kinds: dict[str, Source] = {
-            "renders": partial(self._samples, held_out, 1.0),
-            "photos": partial(self._samples, held_out, 0.0),
-        }
+        kinds: dict[str, Source] = {"renders": partial(self._samples, held_out, 1.0)}
+        if self.rendered_share < 1:
+            kinds["photos"] = partial(self._samples, held_out, 0.0)
         return partial(self._samples, kept, self.rendered_share), kinds
 
     def _samples(

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-pytest.importorskip("anny", reason="needs the train extra")
+pytest.importorskip("accelerate", reason="needs the train extra")
 
 import torch
 

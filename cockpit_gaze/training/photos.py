@@ -1,0 +1,83 @@
+"""Photos of real faces with MediaPipe's landmarks: packed into shards, and read as faces or as skins for heads."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+import cv2
+import numpy as np
+
+from cockpit_gaze.landmarks.face_model import Face, fit_face
+from cockpit_gaze.rig import Array, View
+from cockpit_gaze.simulator.portrait import Portrait
+from cockpit_gaze.training.shards import decoded, read_shard, shards_in, write_shard
+
+# MediaPipe's numbers for the points of `face_model`; and for each eye's lids, from the inner corner to the outer.
+MESH_LANDMARKS = [33, 160, 158, 133, 153, 144, 362, 385, 387, 263, 373, 380]
+MESH_LANDMARKS += [168, 4, 98, 2, 327, 61, 0, 291, 17, 152, 234, 454]
+MESH_LIDS = [
+    [[133, 173, 157, 158, 159, 160, 161, 246, 33], [133, 155, 154, 153, 145, 144, 163, 7, 33]],
+    [[362, 398, 384, 385, 386, 387, 388, 466, 263], [362, 382, 381, 380, 374, 373, 390, 249, 263]],
+]
+FOCAL_PX = 1500.0  # unknown, and of little account across one face
+PER_SHARD, WEBP_QUALITY = 500, 72
+BLURRIEST_SHARE = 0.25
+HELD_OUT_SHARDS = 1
+PORTRAIT_TURN_DEG, PORTRAIT_DETAIL, PORTRAIT_LID_GAP = 22.0, 0.04, 0.17
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    image: Array
+    view: View
+    face: Face
+
+    @classmethod
+    def of(cls, row: dict[str, Array]) -> Self:
+        image, landmarks_px = decoded(row["photo"]), row["landmarks_px"].astype(float)
+        view = View(image.shape[::-1], np.full(2, FOCAL_PX), landmarks_px[:12, :2].mean(axis=0), np.zeros(3), np.eye(3))
+        return cls(image, view, fit_face(view, landmarks_px))
+
+
+def pack_photos(meshes: Path, out: Path) -> int:
+    """Writes the sharper photos that `label_photos.py` listed as grey shards, in a random order. Returns how many."""
+    with np.load(meshes) as stored:
+        rows = [_packed(Path(path), mesh) for path, mesh in zip(stored["path"], stored["mesh"], strict=True)]
+    least = np.quantile([row["sharpness"] for row in rows], BLURRIEST_SHARE)
+    kept = [rows[n] for n in np.random.default_rng(0).permutation(len(rows)) if rows[n]["sharpness"] >= least]
+    for number, first in enumerate(range(0, len(kept), PER_SHARD)):
+        write_shard(out / f"{number:04}.npz", kept[first : first + PER_SHARD])
+    return len(kept)
+
+
+@cache
+def _portrait_rows(folder: Path) -> list[dict[str, Array]]:
+    return [row for shard in shards_in(folder)[HELD_OUT_SHARDS:] for row in read_shard(shard) if row["portrait"]]
+
+
+def random_portrait(folder: Path, rng: np.random.Generator) -> Portrait:
+    """A sharp, frontal face with clear, open eyes."""
+    rows = _portrait_rows(folder)
+    row = rows[rng.integers(len(rows))]
+    return Portrait(decoded(row["photo"]), row["landmarks_px"][12:, :2].astype(float), row["lids_px"].astype(float))
+
+
+def _packed(path: Path, mesh: Array) -> dict[str, Array]:
+    image, lids_px = decoded(np.fromfile(path, np.uint8)), mesh[MESH_LIDS, :2]
+    row = {
+        "photo": cv2.imencode(".webp", image, [cv2.IMWRITE_WEBP_QUALITY, WEBP_QUALITY])[1],
+        "landmarks_px": mesh[MESH_LANDMARKS].astype(np.float16),
+        "lids_px": lids_px.astype(np.float16),
+    }
+    eyes_px = lids_px.mean(axis=(1, 2))
+    eye_px = max(int(np.linalg.norm(eyes_px[0] - eyes_px[1]) / 2.5), 8)
+    places_px = (*eyes_px, eyes_px.mean(axis=0) + np.array([0, eye_px]))
+    right, left, nose = (cv2.getRectSubPix(image, (eye_px, eye_px // 2), at.tolist()) for at in places_px)
+    eyes = np.hstack([right, left]).astype(np.float32)
+    detail = (eyes - cv2.GaussianBlur(eyes, (0, 0), eye_px / 25)).std() / (nose.mean() + 20)
+    gaps = np.linalg.norm(lids_px[:, 0, 4] - lids_px[:, 1, 4], axis=1) / eye_px
+    portrait = detail > PORTRAIT_DETAIL and eyes.mean() > 0.5 * nose.mean() and gaps.min() > PORTRAIT_LID_GAP
+    portrait = portrait and Photo.of(row).face.turn_deg < PORTRAIT_TURN_DEG
+    sharpness = np.abs(cv2.Laplacian(cv2.GaussianBlur(image, (0, 0), 0.7), cv2.CV_32F)).mean() / (image.std() + 5)
+    return row | {"sharpness": sharpness, "portrait": np.array(portrait)}
