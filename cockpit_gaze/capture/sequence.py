@@ -54,7 +54,11 @@ def _gaps(names: Sequence[_Name]) -> set[int] | None:
     if not all(name.numbers for name in names):
         return None
     steps = [after.numbers[-1] - before.numbers[-1] for before, after in pairwise(names)]
-    return {place for place, step in enumerate(steps, 1) if step != 1} if 2 * steps.count(1) > len(steps) else None
+    return (
+        {place for place, step in enumerate(steps, 1) if step != 1}
+        if 2 * steps.count(Decimal(1)) > len(steps)
+        else None
+    )
 
 
 def _parsed(files: Sequence[Path]) -> list[_Name]:

@@ -11,10 +11,11 @@ from cockpit_gaze.cli.loading import gazenet_for
 from cockpit_gaze.cli.terminal import counted
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import is_among
+from cockpit_gaze.recorder import ReplayTracker
 from cockpit_gaze.tracking import Sample, Tracker
 
 
-def tracked(recording: Recording, tracker: Tracker, frames: Sequence[int]) -> Generator[Sample]:
+def tracked(recording: Recording, tracker: Tracker | ReplayTracker, frames: Sequence[int]) -> Generator[Sample]:
     with closing(Handover(recording.frame_sets(frames))) as frame_sets:
         yield from counted(map(tracker.track, frame_sets), "Tracking", len(frames))
 

@@ -118,6 +118,8 @@ class Session:
         self._skipped += 1
 
     def _write_profile(self, frame: int, profile: Profile | None, name: str) -> None:
+        if profile and not self._every_frame:  # nobody asked for pictures of the face
+            profile = profile.without_snapshots()
         try:
             store_profile(self.folder, frame, name or None, profile.model_dump_json() if profile else None)
         except Exception as error:

@@ -13,8 +13,9 @@ from cockpit_gaze.clients import GazeClient
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder import RecordedLog, Recorder
 from cockpit_gaze.server import Shelf
+from cockpit_gaze.tracking import Profile
 from tests.recordings import rows
-from tests.service import retimed, running, serving
+from tests.service import blank, retimed, running, sample, serving
 
 NAMES = ["anna", "anna", None, None, "anna", "anna"]  # of the profile in each frame
 
@@ -62,6 +63,16 @@ def test_serve_plays_a_recording_with_its_profiles(recording, tmp_path):
     played = RecordedLog(tmp_path)
     assert [sample.profile or None for sample in played.samples()] == NAMES
     assert played.metadata["participant"] == "P08"
+
+
+@pytest.mark.parametrize("frames", [False, True])
+def test_a_profiles_pictures_are_stored_only_with_the_cameras(rig, profile, tmp_path, frames):
+    recorder = Recorder(tmp_path, rig)
+    recorder.start(frames=frames)
+    recorder.add_sample(sample(0), blank(), profile)
+    (path,) = (tmp_path / recorder.stop().folder).glob("profile-*.json")
+    assert profile.snapshots
+    assert Profile.read(path) == (profile if frames else profile.without_snapshots())
 
 
 def test_a_profile_that_is_gone_is_an_error_with_a_way_out(recording, tmp_path):
