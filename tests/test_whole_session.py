@@ -184,7 +184,7 @@ def test_calibration_validation_an_experiment_and_its_report(rig, heads, browser
         console.close()
 
         pilot.presses = True
-        run = "experiment", "run", "--participant", NAME, "--out", recording, "--protocol", protocol
+        run = "experiment", "run", "--participant", NAME, "--out", recording, "--protocol", protocol, "--profile", "Zoë"
         with process(*run, "--address", server.address) as runner:
             pilot.until(lambda: (recording / "trials/000002.json").exists() or runner.poll() is not None)
         confirmed = {path: path.read_bytes() for path in recording.glob("trials/0*.json")}

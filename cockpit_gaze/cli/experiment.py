@@ -1,13 +1,22 @@
 """`cockpit-gaze experiment`"""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from cockpit_gaze.api import DEFAULT_ADDRESS
-from cockpit_gaze.cli.options import AddressOption, CredentialsOption, ModelOption, ProfileOption
+from cockpit_gaze.cli.options import (
+    AddressOption,
+    CredentialsOption,
+    ModelOption,
+    NoProfileOption,
+    OverwriteOption,
+    ProfileOption,
+)
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.outputs import Kind, check_outputs
 
 app = typer.Typer(help="Run the target-capture experiment, and report on it.", no_args_is_help=True)
 
@@ -18,7 +27,10 @@ def run(
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="The recording to write, or to resume.")],
     protocol: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: the paper's.")] = None,
     seed: Annotated[int | None, typer.Option(help="In place of the protocol's.")] = None,
-    profile: Annotated[str | None, typer.Option(metavar="NAME", help="One of the service's profiles.")] = None,
+    profile: Annotated[
+        str | None, typer.Option(metavar="NAME", help="One of the service's. Default: the participant's.")
+    ] = None,
+    no_profile: Annotated[bool, typer.Option("--no-profile", help="Run uncalibrated.")] = False,
     address: AddressOption = DEFAULT_ADDRESS,
     credentials: CredentialsOption = None,
 ) -> None:
@@ -29,14 +41,34 @@ def run(
     from cockpit_gaze.clients.experiment.protocol import Protocol
     from cockpit_gaze.clients.experiment.session import run_experiment
 
+    if profile and no_profile:
+        raise GazeError("give either --profile NAME or --no-profile")
     chosen = Protocol.load(protocol) if protocol else Protocol()
     chosen = chosen if seed is None else chosen.model_copy(update={"seed": seed})
 
     async def main() -> None:
         async with AsyncGazeClient(address, credentials=credentials, reconnect_s=0) as client:
-            await run_experiment(client, chosen, participant, out, profile, typer.echo)
+            await run_experiment(client, chosen, participant, out, "" if no_profile else profile, typer.echo)
 
     asyncio.run(main())
+
+
+@app.command()
+def exclude(
+    folder: Annotated[Path, typer.Argument(help="From `experiment run`, which may still be running.")],
+    trials: Annotated[list[int], typer.Argument(help="Their numbers, from 0, as the runner and the report give them.")],
+    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="For the report.")] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take them back in.")] = False,
+) -> None:
+    """Leave trials out of the report, calibration and training. Nothing is deleted."""
+    from cockpit_gaze.api.scene import describe_point
+    from cockpit_gaze.clients.experiment import journal
+
+    if undo == (reason is not None):
+        raise GazeError("give either --reason TEXT or --undo")
+    for number, trial in journal.exclude(folder, trials, reason).items():
+        told = f"trial {number} (block {trial.block}, {describe_point(trial.target)}, {trial.utc})"
+        typer.echo(f"{told} {'counts again' if undo else 'is excluded'}")
 
 
 @app.command()
@@ -44,38 +76,48 @@ def report(
     recording: Annotated[Path, typer.Argument(help="From `experiment run`, or any recording with a targets.csv.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The page to write. Two CSV files go beside it.")],
     profile: ProfileOption = None,
+    no_profile: NoProfileOption = False,
     model: ModelOption = None,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Report accuracy, capture rates and maps. With --profile or --model, an experiment's frames are tracked again."""
     from cockpit_gaze.capture import Recording
     from cockpit_gaze.capture.targets import read_targets
     from cockpit_gaze.cli.loading import tracker_for
-    from cockpit_gaze.cli.offline import refuse_to_overwrite, tracked
+    from cockpit_gaze.cli.offline import tracked
     from cockpit_gaze.clients.experiment import gathering
-    from cockpit_gaze.clients.experiment.journal import heading_in
+    from cockpit_gaze.clients.experiment.journal import heading_in, trials_in
     from cockpit_gaze.clients.experiment.report import report_files, write_report
+    from cockpit_gaze.recorder import ReplayTracker
+    from cockpit_gaze.rig import Rig
     from cockpit_gaze.tracking.table import message_of
 
     if out.suffix.lower() not in (".html", ".htm"):
         raise GazeError(f"{out}: must end in .html")
-    opened, heading = Recording(recording), heading_in(recording)
-    for path in report_files(out):
-        refuse_to_overwrite(path, opened, profile, model)
-    if not (targets := read_targets(opened)):
-        raise GazeError(f"{recording / 'targets.csv'}: has no targets")
-    again = bool(profile or model or not heading)
-    samples = map(
-        message_of, tracked(opened, tracker_for(opened.rig, profile, model), sorted(targets)) if again else ()
+    heading, outputs = (
+        heading_in(recording),
+        zip(report_files(out), (Kind.REPORT, Kind.FIGURES, Kind.TRIALS), strict=True),
     )
-    origin = f"Frames tracked with {f'the profile {profile.stem}' if profile else 'no profile'}"
-    origin += f" and the model {model.stem}." if model else "."
+    # An experiment in which every trial timed out has no pictures, and so is no recording.
+    opened = Recording(recording) if not heading or any(trial.moment for trial in trials_in(recording)) else None
+    check_outputs(outputs, [*(opened.paths if opened else ()), profile, model], overwrite)
+    rig, targets = (opened.rig, read_targets(opened)) if opened else (Rig.load(recording / "rig.toml"), {})
+
+    def tracking(opened: Recording) -> gathering.Tracking:
+        load = partial(tracker_for, rig, model=model)
+        tracker = load(profile) if profile or no_profile else ReplayTracker(recording, load)
+        name = profile.stem if profile else None
+        if isinstance(tracker, ReplayTracker):
+            name = ", ".join(sorted({each for frame in targets if (each := tracker.in_use(frame)[1])}))
+        samples = map(message_of, tracked(opened, tracker, sorted(targets)))
+        return gathering.Tracking(samples, name, model.stem if model else None)
+
     if heading:
-        trials, name = gathering.stored(recording, targets, samples), heading.participant
-        used = ", ".join(sorted({trial.profile or "none" for trial in trials.values()}))
-        live = f"as measured during the experiment (profile: {used})."
-        origin = f"{origin} Dwells, times, precision, data loss and heat maps are {live}" if again else f"Gaze {live}"
-        if missing := heading.protocol.trials - len(trials):
-            origin += f" {missing} of the protocol's {heading.protocol.trials} trials were not run, or are left out."
+        data = gathering.of_experiment(
+            recording, heading, targets, tracking(opened) if opened and (profile or no_profile or model) else None
+        )
+    elif opened and targets:
+        data = gathering.of_recording(recording, opened.frames, targets, tracking(opened))
     else:
-        trials, name = gathering.of_frames(opened.frames, targets, samples), recording.resolve().name
-    typer.echo(f"{out}: {len(trials)} trials; {write_report(out, opened.rig, trials, name, origin)}")
+        raise GazeError(f"{recording / 'targets.csv'}: has no targets")
+    typer.echo(f"{out}: {write_report(out, rig, data)}")

@@ -1,12 +1,16 @@
 """The report's pictures."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import matplotlib.figure
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.ticker import PercentFormatter
 from scipy.ndimage import gaussian_filter
+from scipy.stats import binned_statistic_2d
 
 from cockpit_gaze.clients.experiment.figures import Figure, error_deg
 from cockpit_gaze.clients.experiment.trial import Trial
@@ -14,17 +18,17 @@ from cockpit_gaze.rig import Rig, Screen
 
 Canvas = matplotlib.figure.Figure
 COLUMNS, HEAT_CELLS, BLUE = 3, 96, "#2a6fad"
-MANY = 500  # marks; more are drawn as pixels
+MANY, ERROR_CELLS = 40, (4, 6)  # targets on a screen; more are gathered into these rows and columns
 
 
 def maps_height_in(rig: Rig) -> float:
     return 3.6 if len(rig.screens) < COLUMNS else 2.2 * -(-len(rig.screens) // COLUMNS)
 
 
-def error_histogram(canvas: Canvas, errors_deg: Sequence[float]) -> None:
+def error_histogram(canvas: Canvas, errors_deg: Sequence[float], unit: str) -> None:
     axes, top_deg = canvas.subplots(), 1.5 * float(np.quantile(errors_deg, 0.95)) or 1
     axes.hist(np.minimum(errors_deg, top_deg), np.linspace(0, top_deg, 31).tolist(), color=BLUE, rwidth=0.92)
-    axes.set(xlabel="Angular error (°)", ylabel="Trials")
+    axes.set(xlabel="Angular error (°)", ylabel=f"{unit.capitalize()}s")
     axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
 
 
@@ -39,21 +43,40 @@ def capture_rates(canvas: Canvas, rates: Sequence[Figure]) -> None:
     axes.grid(axis="x", alpha=0.3)
 
 
+def is_crowded(trials: Sequence[Trial]) -> bool:
+    """Whether a mark for each target would hide the others."""
+    return max(Counter(trial.target.screen for trial in trials).values(), default=0) > MANY
+
+
 def error_maps(canvas: Canvas, rig: Rig, trials: Sequence[Trial]) -> None:
     scored = [(trial, error) for trial in trials if (error := error_deg(rig, trial)) is not None]
-    top_deg = float(np.quantile([error for _, error in scored], 0.95)) or 1
+    colours = ScalarMappable(Normalize(0, float(np.quantile([error for _, error in scored], 0.95)) or 1), "viridis")
+    draw = _error_cells if is_crowded(trials) else _error_marks
     for screen, axes in _screens(canvas, rig):
-        own = [(trial, error) for trial, error in scored if trial.target.screen == screen.number]
-        lines = [
-            [(trial.target.x_px, trial.target.y_px), point[1:], (np.nan, np.nan)]
-            for trial, _ in own
-            if trial.moment and (point := trial.moment.point) and point[0] == screen.number
-        ]
-        axes.plot(*np.reshape(lines, (-1, 2)).T, color="black", linewidth=0.7, zorder=3, rasterized=len(own) > MANY)
-        x_px, y_px, errors = np.reshape([(t.target.x_px, t.target.y_px, error) for t, error in own], (-1, 3)).T
-        size = 8 if len(own) > MANY else 30
-        dots = axes.scatter(x_px, y_px, size, errors, cmap="viridis", vmin=0, vmax=top_deg, rasterized=len(own) > MANY)
-    canvas.colorbar(dots, ax=canvas.axes, label="Error (°)", extend="max", shrink=0.8, pad=0.015)
+        if own := [(trial, error) for trial, error in scored if trial.target.screen == screen.number]:
+            draw(axes, screen, own, colours)
+    canvas.colorbar(colours, ax=canvas.axes, label="Error (°)", extend="max", shrink=0.8, pad=0.015)
+
+
+def _error_marks(axes: Axes, screen: Screen, scored: Sequence[tuple[Trial, float]], colours: ScalarMappable) -> None:
+    for trial, error in scored:
+        x_px, y_px = trial.target.x_px, trial.target.y_px
+        axes.plot(x_px, y_px, "o", color=colours.to_rgba(np.array(error)))
+        if trial.moment and (point := trial.moment.point) and point[0] == screen.number:
+            axes.plot((x_px, point[1]), (y_px, point[2]), color="black", linewidth=0.7, zorder=3)
+
+
+def _error_cells(axes: Axes, screen: Screen, scored: Sequence[tuple[Trial, float]], colours: ScalarMappable) -> None:
+    (width, height), (rows, columns) = screen.size_px, ERROR_CELLS
+    x_px, y_px, errors = np.transpose([(trial.target.x_px, trial.target.y_px, error) for trial, error in scored])
+    medians, y_edges, x_edges, _ = binned_statistic_2d(
+        y_px, x_px, errors, "median", ERROR_CELLS, [(0, height), (0, width)]
+    )
+    axes.pcolormesh(x_edges, y_edges, fills := colours.to_rgba(medians))
+    for row, column in np.argwhere(np.isfinite(medians)):
+        median, middle = medians[row, column], ((column + 0.5) * width / columns, (row + 0.5) * height / rows)
+        colour = "white" if fills[row, column, 1] < 0.6 else "black"
+        axes.text(*middle, f"{median:.{int(median < 9.95)}f}", color=colour, ha="center", va="center")
 
 
 def heat_maps(canvas: Canvas, rig: Rig, trials: Sequence[Trial]) -> None:

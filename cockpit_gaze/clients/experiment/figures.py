@@ -26,6 +26,7 @@ class Figure:
     count: int  # of the trials or samples behind it
     low: float | None = None  # the 95% interval
     high: float | None = None
+    hits: int | None = None  # of a share: how many of `count` it is
 
 
 def figures(rig: Rig, trials: Sequence[Trial]) -> list[Figure]:
@@ -34,7 +35,7 @@ def figures(rig: Rig, trials: Sequence[Trial]) -> list[Figure]:
     if len({trial.block for trial in trials}) > 1:
         for trial in trials:
             groups.setdefault(f"block {trial.block}", []).append(trial)
-    measured = {id(trial): (error_deg(rig, trial), _steadiness(rig, trial)) for trial in trials}
+    measured = {id(trial): (error_deg(rig, trial), steadiness(rig, trial)) for trial in trials}
     found: list[Figure] = []
     for group, own in groups.items():
         found += _quality(group, own, *zip(*(measured[id(each)] for each in own), strict=True)) if own else ()
@@ -56,11 +57,11 @@ def share(measure: str, group: str, hits: int, count: int) -> Figure:
         return Figure(measure, group, None, 0)
     middle, half = hits + Z**2 / 2, Z * math.sqrt(hits * (count - hits) / count + Z**2 / 4)
     low, high = (min(max(end / (count + Z**2), 0), 1) for end in (middle - half, middle + half))
-    return Figure(measure, group, hits / count, count, low, high)
+    return Figure(measure, group, hits / count, count, low, high, hits)
 
 
 def _quality(
-    group: str, trials: Sequence[Trial], errors: Sequence[float | None], steadiness: Sequence[Quality | None]
+    group: str, trials: Sequence[Trial], errors: Sequence[float | None], qualities: Sequence[Quality | None]
 ) -> Iterator[Figure]:
     errors_deg, confirmed = [each for each in errors if each is not None], sum(bool(each.moment) for each in trials)
     right = sum(math.isfinite(each.moment.miss_px(each.target)) for each in trials if each.moment)
@@ -71,11 +72,16 @@ def _quality(
     yield _summary("median_error_deg", group, errors_deg, 0.5)
     yield _summary("p95_error_deg", group, errors_deg, 0.95)
     for measure in ("precision_rms_deg", "precision_sd_deg"):
-        values = (getattr(each, measure) for each in steadiness if each)
+        values = (getattr(each, measure) for each in qualities if each)
         yield _summary(measure, group, [value for value in values if value is not None], 0.5)
-    expected = sum(1 + sample.lost_before for trial in trials for sample in trial.samples)
-    seen = sum(sample.gaze_deg is not None for trial in trials for sample in trial.samples)
-    yield Figure("data_loss", group, 1 - seen / expected if expected else None, expected)
+    expected, lost = map(sum, zip(*map(sample_counts, trials), strict=True))
+    yield Figure("data_loss", group, lost / expected if expected else None, expected, hits=lost if expected else None)
+
+
+def sample_counts(trial: Trial) -> tuple[int, int]:
+    """Those that were expected, and those of them that had no gaze or were dropped."""
+    expected = sum(1 + sample.lost_before for sample in trial.samples)
+    return expected, expected - sum(sample.gaze_deg is not None for sample in trial.samples)
 
 
 def _summary(measure: str, group: str, values: Sequence[float], quantile: float | None = None) -> Figure:
@@ -83,7 +89,7 @@ def _summary(measure: str, group: str, values: Sequence[float], quantile: float 
     return Figure(measure, group, None if value is None else float(value), len(values))
 
 
-def _steadiness(rig: Rig, trial: Trial) -> Quality | None:
+def steadiness(rig: Rig, trial: Trial) -> Quality | None:
     if trial.moment is None or (end_ns := trial.moment.time_ns) is None or len(trial.samples) < 2:
         return None
     place_mm = target_mm(rig, trial)

@@ -1,29 +1,106 @@
 """The trials to report on: those that the runner stored, or one for each target of any other recording."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.wire import head_in, present
-from cockpit_gaze.clients.experiment.journal import trials_in
+from cockpit_gaze.clients.experiment.journal import TAKEN_OUT, Heading, trials_in
 from cockpit_gaze.clients.experiment.trial import Glance, Trial
+from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import ScreenPoint
+from cockpit_gaze.tables import read_table
+from cockpit_gaze.tables.exclusions import read_exclusions
+from cockpit_gaze.tables.recordings import TARGETS
 
 MAX_STEP_NS = 200_000_000  # frames that are further apart are not one look
+SIMULATORS_TRUTH = "eye_x_mm", "head_yaw_deg", "blink", "pupil_diameter_mm"  # columns of a rendered recording's targets
+UNCALIBRATED = "The gaze is uncalibrated: no profile was used, so the errors are larger than after a calibration."
 
 
-def stored(folder: Path, targets: Mapping[int, ScreenPoint], tracked: Iterable[pb.Sample]) -> dict[int, Trial]:
-    """By number. Taking a row out of `targets.csv` leaves its trial out. `tracked` replaces what was measured live."""
-    trials = {
-        number: trial.model_copy(update={"target": targets.get(number, trial.target)})
-        for number, trial in enumerate(trials_in(folder))
-        if trial.moment is None or number in targets
-    }
-    for sample in tracked:
+@dataclass(frozen=True)
+class Tracking:
+    """A recording's frames as they were tracked for the report, and the names of what tracked them."""
+
+    samples: Iterable[pb.Sample]
+    profile: str | None
+    model: str | None = None
+
+    def __str__(self) -> str:
+        model = f" and the model {self.model}" if self.model else ""
+        return (f"the profile {self.profile}" if self.profile else "no profile") + model
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """What a report is about."""
+
+    name: str
+    trials: Mapping[int, Trial]  # by number, with those that are excluded
+    origin: str = ""  # what the data are, in a sentence or two
+    caveats: Sequence[str] = ()  # what the reader must not miss
+    excluded: Mapping[int, str] = field(default_factory=dict)  # the reasons
+    unit: str = "trial"  # or "frame", where nobody confirmed a target
+
+    @property
+    def scored(self) -> list[Trial]:
+        return [trial for number, trial in self.trials.items() if number not in self.excluded]
+
+
+def of_experiment(
+    folder: Path, heading: Heading, targets: Mapping[int, ScreenPoint], again: Tracking | None = None
+) -> Dataset:
+    """What is tracked `again` replaces what was measured live at each confirmation."""
+    trials, excluded = {}, read_exclusions(folder)
+    for number, trial in enumerate(trials_in(folder)):
+        trials[number] = trial.model_copy(update={"target": targets.get(number, trial.target)})
+        if trial.fault or (trial.moment and number not in targets):
+            excluded.setdefault(number, trial.fault.words if trial.fault else TAKEN_OUT)
+    if not trials:
+        raise GazeError(f"{folder}: holds no trial yet")
+    for sample in again.samples if again else ():
         if sample.frame in trials:
-            again = {"moment": Glance.of_message(sample, sample.time_ns), "head": head_in(sample)}
-            trials[sample.frame] = trials[sample.frame].model_copy(update=again)
-    return trials
+            tracked = {
+                "moment": Glance.of_message(sample, sample.time_ns),
+                "head": head_in(sample),
+                "warnings": _causes(sample),
+            }
+            trials[sample.frame] = trials[sample.frame].model_copy(update=tracked)
+    days = sorted({trial.utc[:10] for trial in trials.values() if trial.utc})
+    when = f" on {days[0]}" if len(days) == 1 else f" from {days[0]} to {days[-1]}" if days else ""
+    profiles = ", ".join(sorted({trial.profile or "none" for trial in trials.values()}))
+    origin = f"{len(trials)} trials of an experiment{when}, with the gaze as it was measured (profile: {profiles})."
+    if again:
+        origin += f" Errors, screens and captures by key are from the stored frames, tracked again with {again}."
+    caveats = []
+    if played := sum(trial.playback for trial in trials.values()):
+        caveats.append(f"In {played} trials the service played a recording, so the gaze was not the participant's.")
+    uncalibrated = (0 if again.profile else len(trials)) if again else sum(not t.profile for t in trials.values())
+    if uncalibrated:
+        caveats.append(UNCALIBRATED if uncalibrated == len(trials) else f"{uncalibrated} trials had no profile.")
+    if missing := heading.protocol.trials - len(trials):
+        caveats.append(f"{missing} of the protocol's {heading.protocol.trials} trials were not run.")
+    return Dataset(heading.participant, trials, origin, caveats, excluded)
+
+
+def of_recording(
+    folder: Path, frames: Sequence[int], targets: Mapping[int, ScreenPoint], tracking: Tracking
+) -> Dataset:
+    trials = of_frames(frames, targets, tracking.samples)
+    video = any(len(trial.samples) > 1 for trial in trials.values())
+    row = next(read_table(folder / TARGETS, ("frame",), SIMULATORS_TRUTH))
+    rendered = all(row.cells.get(column) for column in SIMULATORS_TRUTH)
+    origin = (
+        f"{len(trials)} {'frames of video' if video else 'stills'}{' of a rendered pilot' if rendered else ''}, each"
+        f" with a known target, tracked with {tracking}. No experiment was run."
+    )
+    caveats = [
+        *["The pilot is rendered by the simulator. These figures are not those of a real person."] * rendered,
+        *[UNCALIBRATED] * (not tracking.profile),
+        *["A video's frames are not independent, so the intervals are too narrow."] * video,
+    ]
+    return Dataset(folder.resolve().name, trials, origin, caveats, read_exclusions(folder), unit="frame")
 
 
 def of_frames(
@@ -38,7 +115,7 @@ def of_frames(
     before: tuple[int, Trial] | None = None
     for sample in tracked:
         glance = Glance.of_message(sample, present(sample, "time_ns"))
-        trial = Trial(target=targets[sample.frame], moment=glance, head=head_in(sample))
+        trial = Trial(target=targets[sample.frame], moment=glance, head=head_in(sample), warnings=_causes(sample))
         if before and before[1].target == trial.target and _follows(glance, before[1].samples[-1]):
             trial = trial.model_copy(update={"samples": before[1].samples})
             trials[before[0]] = before[1].model_copy(update={"samples": []})
@@ -46,6 +123,10 @@ def of_frames(
         trial.samples.append(glance)
         trials[sample.frame], before = trial, (sample.frame, trial)
     return trials
+
+
+def _causes(sample: pb.Sample) -> list[str]:
+    return sorted({each.cause for each in sample.warnings})
 
 
 def _follows(glance: Glance, before: Glance) -> bool:

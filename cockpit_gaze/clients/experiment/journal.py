@@ -6,7 +6,7 @@ A trial counts once its file in `trials` exists. Its pictures are written before
 import json
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from itertools import count
 from pathlib import Path
 from typing import Literal
@@ -15,12 +15,16 @@ from cockpit_gaze.clients.experiment.protocol import Protocol
 from cockpit_gaze.clients.experiment.trial import Trial
 from cockpit_gaze.documents import Document, read_document
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import make_private_folder, replacing
+from cockpit_gaze.files import make_private_folder, naming_write_errors, replacing
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.rig.writing import rig_toml
+from cockpit_gaze.tables import read_table
+from cockpit_gaze.tables.exclusions import read_exclusions, write_exclusions
 from cockpit_gaze.tables.recordings import FRAMES, HEADERS, TARGETS, frame_line, target_line
 
 HEADING = "experiment.json"
+TAKEN_OUT = f"taken out of {TARGETS}"
+MAX_REASON = 200
 
 
 class Heading(Document):
@@ -43,25 +47,56 @@ def trials_in(folder: Path) -> Iterator[Trial]:
         yield read_document(path, Trial, json.loads)
 
 
+def exclude(folder: Path, numbers: Collection[int], reason: str | None) -> dict[int, Trial]:
+    """Leaves the trials out of reports, calibration and training or, with no reason, takes them back in.
+
+    It changes none of the runner's files, so the experiment may be running.
+    """
+    if heading_in(folder) is None:
+        raise GazeError(f"{folder}: has no {HEADING}; name a folder that `experiment run` made")
+    if reason is not None and not (0 < len(reason := reason.strip()) <= MAX_REASON and reason.isprintable()):
+        raise GazeError(f"the reason must be one line of 1 to {MAX_REASON} characters")
+    reasons = read_exclusions(folder)
+    for number in numbers:
+        if not _trial_file(folder, number).exists():
+            raise GazeError(f"{folder}: has no trial {number}; trials count from 0, as the runner prints them")
+        if reason is not None:
+            reasons[number] = reason
+        elif reasons.pop(number, None) is None:
+            raise GazeError(f"{folder}: trial {number} is not among those that were excluded")
+    trials = {number: read_document(_trial_file(folder, number), Trial, json.loads) for number in numbers}
+    write_exclusions(folder, reasons)
+    return trials
+
+
 class Journal:
+    """It writes nothing until `begin`. A folder belongs to a participant only once it holds a trial."""
+
     def __init__(self, folder: Path, heading: Heading, rig: Rig) -> None:
         self.folder, self.cameras = folder, [camera.name for camera in rig.cameras]
+        self._heading, self._rig = heading, rig
         self.done, self._pictures = 0, Counter[str]()
         self.last: Trial | None = None
-        if earlier := heading_in(folder):
-            self._check_same(earlier, heading, rig)
-        elif any(not path.name.startswith(".") for path in folder.glob("*")):
+        if folder.is_file():
+            raise GazeError(f"{folder}: is a file; choose a new folder for --out")
+        earlier = heading_in(folder)
+        if not earlier and any(not path.name.startswith((".", "partial-")) for path in folder.glob("*")):
             raise GazeError(f"{folder}: holds other files; choose a new folder for --out")
-        else:
-            make_private_folder(folder, exist_ok=True)
-            _write(folder / HEADING, heading.model_dump_json(indent=1).encode())
-        if not (folder / "rig.toml").exists():
-            _write(folder / "rig.toml", rig_toml(rig).encode())
+        self._rows = [self._counted(trial) for trial in trials_in(folder)]
+        if earlier and self.done:
+            self._check_same(earlier, heading, rig)
+
+    def begin(self) -> None:
+        """Makes the folder, or mends what a crash left of it."""
+        make_private_folder(self.folder, exist_ok=True)
+        if not self.done:
+            _write(self.folder / HEADING, self._heading.model_dump_json(indent=1).encode())
+        if not (self.done and (self.folder / "rig.toml").exists()):
+            _write(self.folder / "rig.toml", rig_toml(self._rig).encode())
         for name in ("trials", *self.cameras):
-            make_private_folder(folder / name, exist_ok=True)
-        rows = [self._counted(trial) for trial in trials_in(folder)]
+            make_private_folder(self.folder / name, exist_ok=True)
         for name, header in HEADERS.items():
-            self._complete(folder / name, (header + "".join(each[name] for each in rows)).encode())
+            self._complete(self.folder / name, header + "".join(each[name] for each in self._rows))
 
     def add(self, trial: Trial, pictures: Mapping[str, bytes]) -> None:
         """Returns once it is on the disk."""
@@ -69,7 +104,7 @@ class Journal:
             _write(self.folder / camera / f"{self._pictures[camera]:07}.png", png)
         _write(_trial_file(self.folder, self.done), trial.model_dump_json().encode())
         for name, text in self._counted(trial).items():
-            with (self.folder / name).open("ab") as file:
+            with naming_write_errors(path := self.folder / name), path.open("ab") as file:
                 file.write(text.encode())
 
     def _counted(self, trial: Trial) -> dict[str, str]:
@@ -80,7 +115,7 @@ class Journal:
             for camera in self.cameras:
                 index = self._pictures[camera] if camera in trial.pictures_ns else None
                 rows[FRAMES] += frame_line(frame, camera, trial.pictures_ns.get(camera, trial.moment.time_ns), index)
-            rows[TARGETS] = target_line(frame, **vars(trial.target))
+            rows[TARGETS] = "" if trial.fault else target_line(frame, **vars(trial.target))
             self._pictures.update(trial.pictures_ns.keys())
         return rows
 
@@ -94,12 +129,25 @@ class Journal:
         if (own.layout, own.lamps_mm) != (rig.layout, rig.lamps_mm):
             raise GazeError(f"{other} in a rig that has changed since; choose another --out")
 
-    def _complete(self, path: Path, whole: bytes) -> None:
+    def _complete(self, path: Path, whole: str) -> None:
         present = path.read_bytes() if path.exists() else b""
-        if not whole.startswith(present.rstrip(b"\0")):  # a power cut can leave zeros
-            raise GazeError(f"{path}: has been edited; move it away to resume, and it will be written afresh")
-        if present != whole:
-            _write(path, whole)
+        if not whole.encode().startswith(present.rstrip(b"\0")):  # a power cut can leave zeros
+            if not (taken_out := path.name == TARGETS and _taken_out(path, whole)):
+                raise GazeError(
+                    f"{path}: has been edited; move it away to resume, and it will be written afresh."
+                    " To leave a trial out, use `experiment exclude`"
+                )
+            write_exclusions(self.folder, dict.fromkeys(taken_out, TAKEN_OUT) | read_exclusions(self.folder))
+        if present != whole.encode():
+            _write(path, whole.encode())
+
+
+def _taken_out(path: Path, whole: str) -> set[int]:
+    """The trials whose rows someone has removed from the targets. It is empty if anything else was changed."""
+    columns = "frame", "screen", "x_px", "y_px"
+    written = {tuple(map(float, line.split(",")[: len(columns)])) for line in whole.splitlines()[1:]}
+    kept = {tuple(map(row.number, columns)) for row in read_table(path, columns)}
+    return {int(frame) for frame, *_ in written - kept} if kept <= written else set()
 
 
 def _trial_file(folder: Path, number: int) -> Path:

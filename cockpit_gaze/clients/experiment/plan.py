@@ -1,8 +1,9 @@
 """From a protocol to one participant's trials. The same seed, name and rig always give the same ones."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import combinations, islice, product
 from random import Random
 
 from cockpit_gaze.api import gaze_pb2 as pb
@@ -29,7 +30,7 @@ class Planned:
         return self.button.centre
 
     def scene(self, lit: bool) -> pb.Scene:
-        shown = pb.Scene()
+        shown = pb.Scene(needs_keyboard=self.block.confirm == "key")
         for each in self.panel:
             shown.circles.add(centre=vars(each.centre), radius_px=each.radius_px, colour=GREY)
             above = vars(each.centre) | {"y_px": max(each.y_px - each.radius_px - LABEL_PX, 0)}
@@ -62,6 +63,19 @@ def plan(protocol: Protocol, participant: str, rig: Rig) -> list[Planned]:
                 )
         trials += own
     return trials
+
+
+def check_buttons_apart(trials: Sequence[Planned]) -> None:
+    """A gaze on two buttons at once would capture either."""
+    for number, panel in {each.block_number: each.panel for each in trials}.items():
+        for first, second in combinations(panel, 2):
+            apart_px = math.dist((first.x_px, first.y_px), (second.x_px, second.y_px))
+            if first.screen == second.screen and apart_px < first.radius_px + second.radius_px:
+                raise GazeError(
+                    f"in block {number} of the protocol, the buttons at ({first.x_px:g}, {first.y_px:g}) and"
+                    f" ({second.x_px:g}, {second.y_px:g}) on screen {first.screen} overlap; move them apart, or make"
+                    " them smaller"
+                )
 
 
 def _fits(button: Button, screen: Screen) -> bool:

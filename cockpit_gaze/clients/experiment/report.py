@@ -1,34 +1,51 @@
 """An experiment's report: a page, its figures as CSV, and a row for each trial."""
 
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple
 from pathlib import Path
 
 from cockpit_gaze.clients.experiment import charts
-from cockpit_gaze.clients.experiment.figures import ALL, Figure, error_deg, figures, outcomes
-from cockpit_gaze.clients.experiment.trial import Trial
+from cockpit_gaze.clients.experiment.figures import (
+    ALL,
+    Figure,
+    error_deg,
+    figures,
+    outcomes,
+    sample_counts,
+    steadiness,
+)
+from cockpit_gaze.clients.experiment.gathering import Dataset
+from cockpit_gaze.clients.experiment.protocol import RADII_PX
+from cockpit_gaze.clients.experiment.trial import Fault, Trial
 from cockpit_gaze.reports import ABSENT, Report
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.tables import as_text, table_writer
 
 FORMAT_VERSION = 1
-QUALITY = {
+LABELS = {
     "confirmed": "Confirmed",
     "with_gaze": "With a gaze",
     "screen_accuracy": "Right screen",
+    "data_loss": "Data loss",
     "mean_error_deg": "Mean error",
     "median_error_deg": "Median error",
-    "p95_error_deg": "95% under",
+    "p95_error_deg": "95th percentile",
     "precision_rms_deg": "Precision (RMS)",
     "precision_sd_deg": "Precision (SD)",
-    "data_loss": "Data loss",
+    "capture_rate": "Captured",
+    "median_time_to_capture_s": "Median time",
+    "p90_time_to_capture_s": "90th percentile",
 }
 HEADLINES = "screen_accuracy", "mean_error_deg", "median_error_deg", "precision_rms_deg", "data_loss"
+FIGURE_COLUMNS = "measure", "group", "value", "count", "low_95", "high_95", "hits"
 # fmt: off
 TRIAL_COLUMNS = (
     "trial", "block", "task", "confirm", "utc", "profile", "screen", "x_px", "y_px", "radius_px", "duration_s",
     "status", "captured", "error_deg", "gaze_screen", "gaze_x_px", "gaze_y_px", "head_yaw_deg", "head_pitch_deg",
-    "head_roll_deg", "eye_x_mm", "eye_y_mm", "eye_z_mm",
+    "head_roll_deg", "eye_x_mm", "eye_y_mm", "eye_z_mm", "error_px", *(f"captured_{each:g}_px" for each in RADII_PX),
+    "precision_rms_deg", "precision_sd_deg", "samples", "lost_samples", "repeats", "warnings", "exclusion_reason",
 )
 # fmt: on
 
@@ -37,91 +54,199 @@ def report_files(out: Path) -> tuple[Path, Path, Path]:
     return out, out.with_name(f"{out.stem}_figures.csv"), out.with_name(f"{out.stem}_trials.csv")
 
 
-def write_report(out: Path, rig: Rig, trials: Mapping[int, Trial], name: str, origin: str) -> str:
-    """`origin` says where the gaze comes from. Returns the headline figures."""
+def write_report(out: Path, rig: Rig, data: Dataset) -> str:
+    """Returns the headline figures."""
     page_file, figures_file, trials_file = report_files(out)
-    found = figures(rig, list(trials.values()))
-    _page(rig, list(trials.values()), found, name, origin).write(page_file)
-    _write_csv(figures_file, name, ("measure", "group", "value", "count", "low_95", "high_95"), map(astuple, found))
-    _write_csv(trials_file, name, TRIAL_COLUMNS, (_row(rig, *each) for each in trials.items()))
-    return ", ".join(
-        f"{label[0].lower()}{label[1:]} {value}" for label, value in _headlines(found).items() if value != ABSENT
-    )
+    page = _Page(rig, data, found := figures(rig, data.scored))
+    page.report.write(page_file)
+    _write_csv(figures_file, data.name, FIGURE_COLUMNS, map(astuple, found))
+    rows = (_row(rig, data, number) for number in data.trials)
+    _write_csv(trials_file, data.name, TRIAL_COLUMNS, ([row.get(column) for column in TRIAL_COLUMNS] for row in rows))
+    figures_told = ", ".join(f"{label[0].lower()}{label[1:]} {value}" for label, value in page.headlines.items())
+    return "; ".join(filter(None, (f"{len(data.scored)} {data.unit}s", figures_told)))
 
 
-def _page(rig: Rig, trials: Sequence[Trial], found: Sequence[Figure], name: str, origin: str) -> Report:
-    page, by_name = Report(f"Target capture: {name}", origin), {(each.measure, each.group): each for each in found}
-    page.tiles({"Trials": str(len(trials)), **_headlines(found)})
+class _Page:
+    """It leaves out each column, and each term's explanation, that these data cannot show."""
 
-    def table(first: str, measures: Mapping[str, str]) -> None:
-        rows = [each for each in found if each.measure == next(iter(measures))]
-        cells = (
-            [row.group.capitalize(), row.count, *(_shown(by_name[m, row.group]) for m in measures)] for row in rows
-        )
-        page.table((first, "Trials", *measures.values()), cells)
+    def __init__(self, rig: Rig, data: Dataset, found: Sequence[Figure]) -> None:
+        self._rig, self._data, self._trials, self._unit = rig, data, data.scored, data.unit
+        self._figures = {(each.measure, each.group): each for each in found}
+        self._measured = {each.measure for each in found if each.value is not None}
+        self._confirms = {trial.confirm for trial in self._trials} if data.unit == "trial" else set()
+        self.headlines = {
+            LABELS[measure]: _shown(self._figures[measure, ALL]) for measure in HEADLINES if measure in self._measured
+        }
+        self.report = Report(f"Target capture: {data.name}", data.origin)
+        for caveat in data.caveats:
+            self.report.banner(caveat)
+        for cause, count in Counter(cause for trial in self._trials for cause in trial.warnings).items():
+            self.report.banner(f'In {count} of the {data.unit}s the tracker warned of "{cause.replace("_", " ")}".')
+        if not any(trial.moment for trial in self._trials):
+            self.report.banner("Every scored trial timed out." if self._trials else "No trial is left to score.")
+        self.report.tiles({f"{data.unit.capitalize()}s scored": str(len(self._trials)), **self.headlines})
+        self._left_out()
+        self._capture()
+        self._screens()
+        self._errors()
 
-    page.section(
-        "Capture",
-        "A target is captured if the gaze is inside its circle at the key, or stays inside for the dwell. No gaze is a"
-        " miss, and so is a button whose time ran out. The time runs from a target's appearance to its capture.",
-    )
-    if rates := [each for each in found if each.measure == "capture_rate"]:
-        times = {"median_time_to_capture_s": "Median time", "p90_time_to_capture_s": "90% within"}
-        table("Targets and radius", {"capture_rate": "Captured (95% interval)", **times})
-        caption = "Capture rates with Wilson's 95% intervals, which take the trials as independent."
-        with page.figure(caption, 0.7 + 0.25 * len(rates)) as canvas:
+    def _table(
+        self, first: str, measures: Sequence[str], labels: Mapping[str, str] = LABELS, counted: str = ""
+    ) -> None:
+        """With `counted`, a column of that name has the count behind the first measure."""
+        if shown := [each for each in measures if each in self._measured]:
+            leads = [each for (measure, _), each in self._figures.items() if measure == shown[0]]
+            self.report.table(
+                (first, *[counted] * bool(counted), *(labels[each] for each in shown)),
+                (
+                    (
+                        lead.group.capitalize(),
+                        *[lead.count] * bool(counted),
+                        *(_shown(self._figures[each, lead.group], interval=True) for each in shown),
+                    )
+                    for lead in leads
+                ),
+            )
+
+    def _left_out(self) -> None:
+        numbers, repeats = defaultdict(list), Counter[Fault]()
+        for number, reason in sorted(self._data.excluded.items()):
+            numbers[reason].append(str(number))
+        for trial in self._data.trials.values():
+            repeats.update(trial.repeats)
+        if numbers:
+            self.report.section(
+                "Excluded", f"These are in none of the figures. {self._unit.capitalize()}s count from 0."
+            )
+            rows = ((reason, len(own), ", ".join(own)) for reason, own in numbers.items())
+            self.report.table(("Reason", "Count", f"{self._unit.capitalize()}s"), rows)
+        if repeats:
+            self.report.section(
+                "Repeated", "A showing that a fault spoilt is in none of the figures. Its target came again."
+            )
+            self.report.table(
+                ("Fault", "Showings"), ((each.words.capitalize(), n) for each, n in repeats.most_common())
+            )
+
+    def _capture(self) -> None:
+        if not (rates := [each for (measure, _), each in self._figures.items() if measure == "capture_rate"]):
+            return
+        tasks, timed = {trial.task for trial in self._trials}, "median_time_to_capture_s" in self._measured
+        terms = {
+            "A target is captured if the gaze is within the radius of its middle.": not self._confirms,
+            "A target is captured by key if the gaze is within the radius when space is pressed.": "key"
+            in self._confirms,
+            "A button is captured by dwell if the gaze stays inside it for the dwell time.": "dwell" in self._confirms,
+            "A lone target is no button, so it is scored at each of three radii.": "look" in tasks,
+            "One whose time ran out is left out here.": any(
+                each.task == "look" and not each.moment for each in self._trials
+            ),
+            "No gaze is a miss.": True,
+            "So is a button whose time ran out.": "capture" in tasks,
+            "The time runs from the appearance of a target that was captured to its capture.": timed,
+        }
+        self.report.section("Capture", _applying(terms))
+        self._table("Targets and radius", ("capture_rate", "median_time_to_capture_s", "p90_time_to_capture_s"))
+        caption = f"Capture rates with Wilson's 95% intervals, which take the {self._unit}s as independent."
+        with self.report.figure(caption, 0.8 + 0.27 * len(rates)) as canvas:
             charts.capture_rates(canvas, rates)
 
-    page.section("Screens", "Where the gaze was when each target was confirmed.")
-    table("Target on", {f"seen_as_{each.replace(' ', '_')}": each.capitalize() for each in outcomes(rig)})
+    def _screens(self) -> None:
+        if not self._trials:
+            return
+        terms = {
+            "A trial is confirmed if it was answered in time. The gaze is that of this moment.": self._confirms,
+            f"The share with the right screen is of the {self._unit}s that have a gaze.": "screen_accuracy"
+            in self._measured,
+            "Data loss is the share of samples, while a target was shown, that had no gaze or were dropped.": True,
+        }
+        self.report.section("Screens and data loss", _applying(terms))
+        self._table("", ("confirmed",) * bool(self._confirms) + ("with_gaze", "screen_accuracy", "data_loss"))
+        seen_as = {f"seen_as_{each.replace(' ', '_')}": each.capitalize() for each in outcomes(self._rig)}
+        if self._measured & seen_as.keys():
+            self.report.paragraph("Each row counts where the gaze was for the targets on one screen.")
+            self._table("Target on", list(seen_as), seen_as, counted=f"{self._unit.capitalize()}s")
 
-    page.section(
-        "Error, precision and data loss",
-        "Error is that of the one unfiltered sample at which a trial was confirmed; a dwell confirms only trials that"
-        " went well. Precision is the median over trials, of the last 0.3 s. Data loss is the share of samples, while a"
-        " target was shown, that had no gaze or were dropped. A dash is what this recording cannot show.",
-    )
-    table("", QUALITY)
-    if errors_deg := [error for trial in trials if (error := error_deg(rig, trial)) is not None]:
-        with page.figure("The errors. The last bar holds all larger ones.", 2.2) as canvas:
-            charts.error_histogram(canvas, errors_deg)
-        page.section("Maps")
-        with page.figure("Each target by its error, with a line to the gaze.", charts.maps_height_in(rig)) as canvas:
+    def _errors(self) -> None:
+        rig, trials = self._rig, self._trials
+        if not (errors_deg := [error for trial in trials if (error := error_deg(rig, trial)) is not None]):
+            return
+        terms = {
+            f"The error is the angle from the target to one unfiltered sample of the gaze in each {self._unit}.": True,
+            "A dwell confirms only trials that went well, which flatters the error.": "dwell" in self._confirms,
+            "Precision is how much the gaze scatters in the last 0.3 s at a target, as the median over the targets: the"
+            " root mean square (RMS) of the steps between samples, and their standard deviation (SD).": (
+                "precision_sd_deg" in self._measured
+            ),
+        }
+        self.report.section("Error", _applying(terms))
+        self._table("", [each for each in LABELS if each.endswith("_deg")], counted="With a gaze")
+        with self.report.figure("The errors. The last bar holds all larger ones.", 2.2) as canvas:
+            charts.error_histogram(canvas, errors_deg, self._unit)
+        caption = "Each target by its error, with a line to the gaze."
+        if charts.is_crowded(trials):
+            caption = "The median error, in degrees, of the targets in each part of a screen. A blank part had none."
+        with self.report.figure(caption, charts.maps_height_in(rig)) as canvas:
             charts.error_maps(canvas, rig, trials)
-        with page.figure("Where the gaze was while targets were shown.", charts.maps_height_in(rig)) as canvas:
+        with self.report.figure("Where the gaze was while targets were shown.", charts.maps_height_in(rig)) as canvas:
             charts.heat_maps(canvas, rig, trials)
-    return page
 
 
-def _headlines(found: Sequence[Figure]) -> dict[str, str]:
-    return {QUALITY[each.measure]: _shown(each) for each in found if each.group == ALL and each.measure in HEADLINES}
+def _applying(sentences: Mapping[str, object]) -> str:
+    return " ".join(sentence for sentence, applies in sentences.items() if applies)
 
 
-def _shown(figure: Figure) -> str:
+def _shown(figure: Figure, interval: bool = False) -> str:
     if figure.value is None:
         return ABSENT
     if figure.measure.startswith("seen_as"):
         return str(figure.value)
     if unit := {"deg": "°", "s": " s"}.get(figure.measure.rpartition("_")[2]):
         return f"{figure.value:.2f}{unit}"
-    interval = f" ({figure.low:.0%} to {figure.high:.0%})" if figure.measure == "capture_rate" else ""
-    return f"{figure.value:.1%}{interval}"
-
-
-def _row(rig: Rig, number: int, trial: Trial) -> Sequence[object]:
-    moment, nothing = trial.moment, (None,) * 3
-    return (
-        *(number, trial.block, trial.task, trial.confirm, trial.utc, trial.profile),
-        *(*astuple(trial.target), trial.radius_px, trial.duration_s, moment.status if moment else "timed_out"),
-        *(trial.radius_px and int(trial.captured(trial.radius_px)), error_deg(rig, trial)),
-        *((moment and moment.point) or nothing),
-        *(astuple(trial.head) if trial.head else nothing),
-        *((moment and moment.eye_position_mm) or nothing),
+    ends = (
+        f"; 95% interval {figure.low:.0%} to {figure.high:.0%}" if interval and figure.measure == "capture_rate" else ""
     )
+    return f"{figure.value:.1%} ({figure.hits} of {figure.count}{ends})"
+
+
+def _row(rig: Rig, data: Dataset, number: int) -> dict[str, object]:
+    """An excluded trial has no measurements, so that each column gives the page's figure as it stands."""
+    trial = data.trials[number]
+    row: dict[str, object] = {"trial": number, **vars(trial.target), "repeats": sum(trial.repeats.values())}
+    row |= trial.model_dump(include={"block", "task", "utc", "profile", "radius_px"})
+    row["warnings"] = " ".join(trial.warnings)
+    row["confirm"] = trial.confirm if data.unit == "trial" else None
+    if number in data.excluded:
+        return row | {"status": "excluded", "exclusion_reason": data.excluded[number]}
+    return row | _measurements(rig, trial)
+
+
+def _measurements(rig: Rig, trial: Trial) -> dict[str, object]:
+    moment = trial.moment
+    row: dict[str, object] = {
+        "duration_s": trial.duration_s,
+        "status": moment.status if moment else "timed_out",
+        "captured": trial.captured(trial.radius_px) if trial.radius_px else None,
+        "error_deg": error_deg(rig, trial),
+    }
+    row |= zip(("samples", "lost_samples"), sample_counts(trial), strict=True)
+    if trial.task == "look":
+        row |= {f"captured_{radius_px:g}_px": trial.captured(radius_px) for radius_px in RADII_PX}
+    if quality := steadiness(rig, trial):
+        row |= {"precision_rms_deg": quality.precision_rms_deg, "precision_sd_deg": quality.precision_sd_deg}
+    if trial.head:
+        row |= {f"head_{name}": angle for name, angle in vars(trial.head).items()}
+    if moment:
+        row |= zip(("gaze_screen", "gaze_x_px", "gaze_y_px"), moment.point or (), strict=False)
+        row |= zip(("eye_x_mm", "eye_y_mm", "eye_z_mm"), moment.eye_position_mm or (), strict=False)
+        row["error_px"] = miss_px if math.isfinite(miss_px := moment.miss_px(trial.target)) else None
+    return row
 
 
 def _write_csv(path: Path, name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     def spelt(value: object) -> object:
+        if isinstance(value, bool):
+            return int(value)
         return f"{value:.4f}" if isinstance(value, float) else as_text(value) if isinstance(value, str) else value
 
     with table_writer(path, ("participant", *header, "format_version"), quoted=True) as writer:

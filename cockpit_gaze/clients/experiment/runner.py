@@ -1,23 +1,25 @@
 """Runs the trials that a journal still lacks, on the service's target pages."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api import scene
-from cockpit_gaze.api.wire import head_in
-from cockpit_gaze.clients import AsyncGazeClient, GazeSample, Presentation
-from cockpit_gaze.clients.experiment.attempt import Attempt
+from cockpit_gaze.api.wire import head_in, status_of
+from cockpit_gaze.clients import AsyncGazeClient, GazeSample, Presentation, ServiceStatus
+from cockpit_gaze.clients.experiment.attempt import FAULTS, Attempt
 from cockpit_gaze.clients.experiment.journal import Journal
 from cockpit_gaze.clients.experiment.plan import Planned
-from cockpit_gaze.clients.experiment.trial import Glance, Trial
+from cockpit_gaze.clients.experiment.trial import Fault, Glance, Trial
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.tasks import first_of
 
 MIN_REST_S = 0.4
-MAX_UNANSWERED = 3  # in a row; then the participant has left, or the keyboard is on another window
+MAX_UNANSWERED = 3  # in a row; then the keyboard is elsewhere, although a page believes that it has it
+MAX_FAULTS = 5  # at one target; then it is stored with its fault, and not scored
 GRACE_S = 0.3  # after the time limit, for what happened before it to arrive
 RESUME_GAP_NS = 10 * 10**9  # on the experiment's clock
 ORDERS = {
@@ -28,14 +30,27 @@ ORDERS = {
 
 class Runner:
     def __init__(
-        self, client: AsyncGazeClient, pages: Presentation, journal: Journal, say: Callable[[str], object]
+        self,
+        client: AsyncGazeClient,
+        pages: Presentation,
+        journal: Journal,
+        trials: Sequence[Planned],
+        say: Callable[[str], object],
     ) -> None:
-        self._client, self._pages, self._journal, self._say = client, pages, journal, say
+        self._client, self._pages, self._journal, self._trials, self._say = client, pages, journal, trials, say
         self._inbox = asyncio.Queue[GazeSample | pb.PresentResponse]()
         self._offset_ns: int | None = None  # from the server's clock to the experiment's
+        self._repeats = defaultdict[int, Counter[Fault]](Counter)  # by the trial's number
+        # Trials that ran out of time are saved only once a key shows that the keyboard works, or their block ends.
+        self._unanswered: list[Trial] = []
+        self._key_came = False
 
-    async def run(self, trials: Sequence[Planned]) -> None:
-        await first_of(self._conduct(trials), self._follow_gaze(), self._follow_pages())
+    @property
+    def _number(self) -> int:
+        return self._journal.done + len(self._unanswered)
+
+    async def run(self) -> None:
+        await first_of(self._conduct(), self._follow_gaze(), self._follow_pages())
 
     async def _follow_gaze(self) -> None:
         async for sample in self._client.gaze():
@@ -44,70 +59,120 @@ class Runner:
 
     async def _follow_pages(self) -> None:
         while True:
-            self._inbox.put_nowait(await self._pages.event())
+            self._inbox.put_nowait(event := await self._pages.event())
+            self._key_came |= event.key == "space"
 
-    async def _conduct(self, trials: Sequence[Planned]) -> None:
-        block, unanswered, loop = 0, 0, asyncio.get_running_loop()
-        for planned in trials[self._journal.done :]:
-            if planned.block_number != block:
-                block, unanswered, count = planned.block_number, 0, trials[-1].block_number
-                await self._wait_for_space(planned, f"Block {block} of {count}", ORDERS[planned.block.confirm])
-            elif unanswered == MAX_UNANSWERED:
-                unanswered = 0
-                await self._wait_for_space(planned, f"No key came for {MAX_UNANSWERED} targets. Click this page.")
-            while (tried := await self._tried(planned)) is None:
-                await self._wait_for_space(planned, "The cameras gave no picture, so this target will come again.")
-            trial, shown_s = tried
-            unanswered = unanswered + 1 if trial.confirm == "key" and not trial.moment else 0
-            self._say(f"trial {self._journal.done} of {len(trials)} is saved{self._lack(trial)}")
-            last = self._journal.done == len(trials) or trials[self._journal.done].block_number != block
-            await self._rest(planned, 0 if last else max(shown_s + planned.block.period_s - loop.time(), MIN_REST_S))
+    async def _conduct(self) -> None:
+        while self._number < len(self._trials):
+            first = self._trials[self._number]
+            title = f"Block {first.block_number} of {self._trials[-1].block_number}"
+            await self._wait_for_space(first, title, ORDERS[first.block.confirm])
+            while self._is_in_block(first):
+                await self._run_trial(self._trials[self._number])
+            await self._save_unanswered()
+        farewell = scene.message(self._trials[-1].screens, "The experiment is over.", "Thank you.")
+        farewell.stays = True
+        await self._show(farewell)
+        await self._event(lambda event: event.shown or bool(event.hindered))
+
+    def _is_in_block(self, planned: Planned) -> bool:
+        return self._number < len(self._trials) and self._trials[self._number].block_number == planned.block_number
+
+    async def _run_trial(self, planned: Planned) -> None:
+        attempt, shown_s = await self._attempt(planned)
+        capture = await self._capture(attempt)
+        fault = _fault(attempt, capture)
+        if fault and self._may_repeat(self._number, fault):
+            await self._wait_for_the_tracker(planned, fault)
+            return
+        trial = self._trial(planned, attempt, capture, await self._client.status(), fault)
+        if trial.confirm == "key" and not (trial.moment or fault or self._key_came):
+            self._unanswered.append(trial)
+        else:
+            await self._save_unanswered()
+            await self._save(trial, {each.camera: each.png for each in capture.pictures})
+        if len(self._unanswered) == MAX_UNANSWERED:
+            await self._take_back_unanswered(planned)
+            return
+        rest_s = max(shown_s + planned.block.period_s - asyncio.get_running_loop().time(), MIN_REST_S)
+        self._key_came = False
+        await self._rest(planned, rest_s if self._is_in_block(planned) else 0)
+        if self._key_came:  # too late, but the keyboard works
+            await self._save_unanswered()
+
+    def _may_repeat(self, number: int, fault: Fault) -> bool:
+        """It counts the repeat too."""
+        repeats = self._repeats[number]
+        if allowed := repeats.total() - repeats[Fault.INTERRUPTED] + 1 < MAX_FAULTS:
+            repeats[fault] += 1
+        return allowed
+
+    async def _take_back_unanswered(self, planned: Planned) -> None:
+        trials, self._unanswered = self._unanswered, []
+        for number, trial in enumerate(trials, self._number):
+            if not self._may_repeat(number, Fault.NO_KEY) and number == self._number:
+                await self._save(trial.model_copy(update={"fault": Fault.NO_KEY}), {})
+        await self._wait_for_space(
+            planned, f"No key came for {MAX_UNANSWERED} targets, so they will come again.", "Click this page."
+        )
+
+    async def _save_unanswered(self) -> None:
+        while self._unanswered:
+            await self._save(self._unanswered.pop(0), {})
+
+    async def _save(self, trial: Trial, pictures: Mapping[str, bytes]) -> None:
+        number = self._journal.done
+        await asyncio.to_thread(self._journal.add, trial, pictures)
+        warnings = "".join(f"; warning: {cause}" for cause in trial.warnings)
+        self._say(f"trial {number} is saved, {len(self._trials) - number - 1} to go{self._lack(trial)}{warnings}")
 
     def _lack(self, trial: Trial) -> str:
         """What the operator should hear of now, and not from the report."""
+        if trial.fault:
+            return f"; it is not scored, since {trial.fault.words}"
         if trial.moment is None:
             return "; it timed out"
         if dead := [name for name in self._journal.cameras if name not in trial.pictures_ns]:
             return f"; no picture from camera {', '.join(dead)}"
         return "" if trial.moment.gaze_deg else f"; no gaze ({trial.moment.status})"
 
+    async def _wait_for_the_tracker(self, planned: Planned, fault: Fault) -> None:
+        cause = f"{fault.words.capitalize()}, so this target will come again."
+        await self._show(scene.message(planned.screens, cause, "Waiting for the tracker to see you…"))
+        self._say(f"trial {self._number} will be repeated, since {fault.words}: waiting for a face in the seat")
+        while not isinstance(item := await self._inbox.get(), GazeSample) or item.status in FAULTS:
+            pass
+        await self._wait_for_space(planned, cause)
+
     async def _wait_for_space(self, planned: Planned, *lines: str) -> None:
-        await self._show(scene.message(planned.screens, *lines, "Press space to go on."))
+        prompt = scene.message(planned.screens, *lines, "Press space to go on.")
+        prompt.needs_keyboard = True
+        await self._show(prompt)
         await self._event(lambda event: event.shown)
         self._say(f"{lines[0].rstrip('.')}: waiting for the space key")
         await self._event(lambda event: event.key == "space")
         await self._rest(planned, MIN_REST_S)
+        self._key_came = False
 
     async def _rest(self, planned: Planned, seconds: float) -> None:
         await self._show(planned.scene(lit=False))
         await asyncio.sleep(seconds)
 
-    async def _tried(self, planned: Planned) -> tuple[Trial, float] | None:
-        """The saved trial, and when its target appeared on the loop's clock. None if it was not filmed."""
+    async def _attempt(self, planned: Planned) -> tuple[Attempt, float]:
+        """The first showing that no page interrupts, and when it began on the loop's clock."""
         await self._show(planned.scene(lit=True))
         while True:
             shown = await self._event(lambda event: event.shown)
             attempt, shown_s = Attempt(planned, shown.time_ns), asyncio.get_running_loop().time()
             if await self._watched(attempt, planned.block.time_limit_s + GRACE_S):
-                break
-        capture = pb.Capture()
-        if attempt.confirmed_ns:
-            await self._pages.ask_for_capture(attempt.confirmed_ns)
-            while isinstance(item := await self._inbox.get(), GazeSample) or not item.HasField("capture"):
-                if isinstance(item, GazeSample):
-                    attempt.see(item)
-            capture = item.capture
-        if not (capture.pictures if attempt.confirmed_ns else attempt.filmed):
-            return None
-        trial = self._trial(planned, attempt, capture, (await self._client.status()).profile)
-        await asyncio.to_thread(self._journal.add, trial, {each.camera: each.png for each in capture.pictures})
-        return trial, shown_s
+                return attempt, shown_s
+            self._repeats[self._number][Fault.INTERRUPTED] += 1
 
     async def _watched(self, attempt: Attempt, seconds: float) -> bool:
-        """Until it is confirmed or the time is up. False if a page stopped showing the target before then."""
+        """Until it is confirmed or spoilt, or the time is up. False if a page stopped showing it before then."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                while attempt.confirmed_ns is None:
+                while attempt.confirmed_ns is None and not attempt.fault(finished=False):
                     if isinstance(item := await self._inbox.get(), GazeSample):
                         attempt.see(item)
                     elif item.hindered:
@@ -116,6 +181,15 @@ class Runner:
                     else:
                         attempt.press(item.key, item.time_ns)
         return True
+
+    async def _capture(self, attempt: Attempt) -> pb.Capture:
+        if not attempt.confirmed_ns:
+            return pb.Capture()
+        await self._pages.ask_for_capture(attempt.confirmed_ns)
+        while isinstance(item := await self._inbox.get(), GazeSample) or not item.HasField("capture"):
+            if isinstance(item, GazeSample):
+                attempt.see(item)
+        return item.capture
 
     async def _show(self, shown: pb.Scene) -> None:
         while not self._inbox.empty():
@@ -128,7 +202,9 @@ class Runner:
                 self._say(f"waiting: {item.hindered}")
         return item
 
-    def _trial(self, planned: Planned, attempt: Attempt, capture: pb.Capture, profile: str | None) -> Trial:
+    def _trial(
+        self, planned: Planned, attempt: Attempt, capture: pb.Capture, status: ServiceStatus, fault: Fault | None
+    ) -> Trial:
         if self._offset_ns is None:
             last = self._journal.last
             self._offset_ns = ((last and last.ended_ns) or 0) + RESUME_GAP_NS - attempt.shown_ns
@@ -139,7 +215,7 @@ class Runner:
             confirm=planned.block.confirm,
             target=planned.target,
             radius_px=planned.button.radius_px,
-            profile=profile,
+            profile=status.profile,
             utc=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
             shown_ns=attempt.shown_ns + offset_ns,
             ended_ns=attempt.ended_ns + offset_ns,
@@ -147,7 +223,19 @@ class Runner:
             head=head_in(sample),
             pictures_ns={each.camera: each.time_ns + offset_ns for each in capture.pictures},
             samples=[_glance(each, offset_ns) for each in attempt.samples if each.time_ns <= attempt.ended_ns],
+            repeats=self._repeats[self._number],
+            fault=fault,
+            warnings=sorted({str(each.cause) for each in status.warnings}),
+            playback=status.playback,
         )
+
+
+def _fault(attempt: Attempt, capture: pb.Capture) -> Fault | None:
+    """One that ended the showing early comes first, since the rest of its time then counts as silence."""
+    fault = attempt.fault(finished=False) or attempt.fault(finished=True)
+    if fault or not attempt.confirmed_ns:
+        return fault
+    return FAULTS.get(status_of(capture.sample.status)) if capture.pictures else Fault.NO_PICTURES
 
 
 def _glance(sample: GazeSample, offset_ns: int) -> Glance:

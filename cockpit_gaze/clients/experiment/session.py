@@ -1,12 +1,13 @@
 """Starts or resumes one participant's experiment."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from cockpit_gaze.clients import AsyncGazeClient
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.clients import AsyncGazeClient, Presentation, ServiceStatus
 from cockpit_gaze.clients.experiment.journal import Heading, Journal
-from cockpit_gaze.clients.experiment.plan import plan
+from cockpit_gaze.clients.experiment.plan import check_buttons_apart, plan
 from cockpit_gaze.clients.experiment.protocol import Protocol
 from cockpit_gaze.clients.experiment.runner import Runner
 from cockpit_gaze.errors import GazeError
@@ -22,7 +23,7 @@ async def run_experiment(
     profile: str | None = None,
     say: Callable[[str], object] = print,
 ) -> None:
-    """`profile` names one of the service's. Without it, the one in use stays."""
+    """`profile` names one of the service's, and is empty for none. Without it, the participant's own is used."""
     participant = _listed(protocol, participant)
     rig, status = await client.rig(), await client.status()
     if status.activity:  # before anything is changed under whoever has them
@@ -31,26 +32,56 @@ async def run_experiment(
     journal = Journal(
         folder, Heading(participant=participant, protocol=protocol.model_copy(update={"participants": []})), rig
     )
-    if journal.done < len(trials):
-        if profile is not None:
-            await client.set_profile(profile)
-        elif status.unaccepted_calibration:
-            raise GazeError("the latest calibration is not accepted yet; accept it, or say which --profile to use")
-        elif journal.last and journal.last.profile != status.profile:
-            raise GazeError(
-                f"{folder}: its last trial used {_named(journal.last.profile)}, but the service has"
-                f" {_named(status.profile)}; say which with --profile"
-            )
-        say(f"{folder}: {journal.done} of {len(trials)} trials are done; {_named((await client.status()).profile)}")
-        try:
-            with client.present() as pages:
-                await Runner(client, pages, journal, say).run(trials)
-        except (GazeError, OSError) as error:
-            raise GazeError(f"{error}; {journal.done} trials are saved, and the same command goes on") from error
-        except asyncio.CancelledError:
-            say(f"{folder}: stopped; the same command goes on")
-            raise
+    if not journal.done:  # an experiment that is under way can no longer change its protocol
+        check_buttons_apart(trials)
+    if journal.done == len(trials):
+        journal.begin()
+    else:
+        if profile is None:
+            profile = _own_profile(participant, journal, status, await client.profiles())
+        with client.present() as pages:
+            await _check_pictures(pages)
+            if profile is not None:
+                await client.set_profile(profile)
+            journal.begin()
+            say(f"{folder}: {journal.done} of {len(trials)} trials are done; {_named((await client.status()).profile)}")
+            try:
+                await Runner(client, pages, journal, trials, say).run()
+            except (GazeError, OSError) as error:
+                raise GazeError(f"{error}; {journal.done} trials are saved, and the same command goes on") from error
+            except asyncio.CancelledError:
+                say(f"{folder}: stopped; the same command goes on")
+                raise
     say(f"{folder}: all {len(trials)} trials are done")
+
+
+def _own_profile(participant: str, journal: Journal, status: ServiceStatus, names: Sequence[str]) -> str | None:
+    """The profile to switch to, or None if the one in use is right. One that may be someone else's is never kept."""
+    if status.unaccepted_calibration:
+        raise GazeError("the latest calibration is not accepted yet; accept it, or say which --profile to use")
+    if journal.last:
+        if journal.last.profile != status.profile:
+            raise GazeError(
+                f"{journal.folder}: its last trial used {_named(journal.last.profile)}, but the service has"
+                f" {_named(status.profile)}; say which with --profile NAME or --no-profile"
+            )
+        return None
+    if own := [name for name in names if name.casefold() == participant.casefold()]:
+        return None if status.profile in own else own[0]
+    if status.calibrated:
+        raise GazeError(
+            f"the service has {_named(status.profile) if status.profile else 'a profile'}, which may be someone else's;"
+            f" calibrate and accept one as {participant!r}, or say which with --profile NAME or --no-profile"
+        )
+    return None
+
+
+async def _check_pictures(pages: Presentation) -> None:
+    """A token that is missing is told of now, and not at the participant's first answer."""
+    await pages.show(pb.Scene())
+    await pages.ask_for_capture((await pages.event()).time_ns)
+    while not (await pages.event()).HasField("capture"):
+        pass
 
 
 def _listed(protocol: Protocol, participant: str) -> str:

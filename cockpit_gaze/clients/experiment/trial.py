@@ -1,5 +1,6 @@
 """One trial, as it is stored and scored."""
 
+from enum import StrEnum, auto
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -11,6 +12,28 @@ from cockpit_gaze.api.wire import direction_in, eye_position_in, point_in, statu
 from cockpit_gaze.clients.experiment.protocol import Confirm, Task
 from cockpit_gaze.documents import Document
 from cockpit_gaze.rig import Angles, Array, ScreenPoint
+
+
+class Fault(StrEnum):
+    """Why a showing of a target says nothing of the participant."""
+
+    NO_PICTURES = auto()
+    STALLED = auto()
+    EMPTY_SEAT = auto()
+    CAMERAS_DISAGREE = auto()
+    NO_KEY = auto()
+    INTERRUPTED = auto()
+
+    @property
+    def words(self) -> str:
+        return {
+            Fault.NO_PICTURES: "the cameras gave no picture",
+            Fault.STALLED: "the tracker stalled",
+            Fault.EMPTY_SEAT: "nobody was seen in the seat",
+            Fault.CAMERAS_DISAGREE: "the cameras contradicted each other",
+            Fault.NO_KEY: "no key came for several targets",
+            Fault.INTERRUPTED: "a page was paused, hidden or without the keyboard",
+        }[self]
 
 
 class Glance(NamedTuple):
@@ -72,10 +95,17 @@ class Trial(Document):
     head: Angles | None = None
     pictures_ns: dict[str, int] = {}  # noqa: RUF012 (pydantic copies it)
     samples: list[Glance] = []  # noqa: RUF012
+    repeats: dict[Fault, int] = {}  # noqa: RUF012 (the earlier showings, which do not count)
+    fault: Fault | None = None  # of the last showing, if none went well
+    warnings: list[str] = []  # noqa: RUF012 (the causes of the tracker's)
+    playback: bool = False  # whether the service played a recording, in place of live cameras
 
     @property
     def duration_s(self) -> float | None:
         return None if self.shown_ns is None or self.ended_ns is None else (self.ended_ns - self.shown_ns) / 1e9
 
-    def captured(self, radius_px: float) -> bool:
-        return self.moment is not None and (self.confirm == "dwell" or self.moment.miss_px(self.target) <= radius_px)
+    def captured(self, radius_px: float) -> bool | None:
+        """A button whose time ran out is a miss. A lone target has no gaze to be scored by then, which is None."""
+        if self.moment is None:
+            return False if self.task == "capture" else None
+        return self.confirm == "dwell" or self.moment.miss_px(self.target) <= radius_px

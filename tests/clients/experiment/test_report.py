@@ -1,11 +1,17 @@
+import re
 import shutil
+from contextlib import closing
 
+import numpy as np
 import pytest
 from scipy.stats import binomtest
 
 from cockpit_gaze.api import Status
 from cockpit_gaze.clients.experiment.figures import figures, share
-from cockpit_gaze.clients.experiment.gathering import of_frames
+from cockpit_gaze.clients.experiment.gathering import Dataset, of_frames
+from cockpit_gaze.clients.experiment.journal import Heading, Journal
+from cockpit_gaze.clients.experiment.plan import plan
+from cockpit_gaze.clients.experiment.protocol import Block, Protocol
 from cockpit_gaze.clients.experiment.report import write_report
 from cockpit_gaze.clients.experiment.trial import Glance, Trial
 from cockpit_gaze.rig import Angles, ScreenPoint
@@ -67,31 +73,87 @@ def test_the_interval_is_wilsons(hits, count):
 
 
 def test_what_was_not_measured_is_empty(rig, tmp_path):
-    write_report(tmp_path / "r.html", rig, {0: button(10, None)}, "P01", "")
+    write_report(tmp_path / "r.html", rig, Dataset("P01", {0: button(10, None)}))
     values = {row["measure"]: row["value"] for row in rows(tmp_path / "r_figures.csv")}
     assert (values["mean_error_deg"], values["data_loss"], values["capture_rate"]) == ("", "", "0.0000")
     assert rows(tmp_path / "r_trials.csv")[0]["status"] == "timed_out"
 
 
-def test_a_table_as_a_spreadsheet_saves_it_gives_the_same_report(command, tmp_path):
+def test_an_experiment_in_which_every_trial_timed_out_has_a_report(rig, experiment, tmp_path):
+    (journal := Journal(tmp_path / "P01", Heading(participant="P01", protocol=Protocol()), rig)).begin()
+    journal.add(button(10, None), {})
+    experiment("report", tmp_path / "P01", "--out", tmp_path / "r.html")
+    assert "Every scored trial timed out" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_a_report_on_stills_says_what_they_are_and_agrees_with_its_tables(experiment, tmp_path):
+    experiment("report", DEMO / "calibration", "--out", tmp_path / "r.html")
+    text = re.sub(r"(?s)<style>.*</style>|<[^>]*>", " ", (tmp_path / "r.html").read_text(encoding="utf-8"))
+    assert "27 stills of a rendered pilot" in text
+    assert "uncalibrated" in text
+    assert not re.search(r"(?i)\bkey|dwell|confirm|space|trial|precision", text)
+    for radius in (20, 40, 60):
+        hits = sum(int(row[f"captured_{radius}_px"]) for row in rows(tmp_path / "r_trials.csv"))
+        assert f"{hits / 27:.1%} ({hits} of 27;" in text
+
+
+def long_experiment(rig):
+    """The paper's 1,800 lone targets and 100 buttons, of which some timed out, had no gaze or are excluded."""
+    random, trials = np.random.default_rng(0), {}
+    blocks = [Block(repeat=10), Block(task="capture", trials=100)]
+    for number, planned in enumerate(plan(Protocol(blocks=blocks), "P01", rig)):
+        screen, target = rig.screen(planned.target.screen), planned.target
+        samples = []
+        for step in range(3):
+            x_px, y_px = random.normal((target.x_px, target.y_px), 10 + target.y_px / 40)
+            gaze, point = Angles.of_direction(screen.point_mm(x_px, y_px)), ScreenPoint(target.screen, x_px, y_px)
+            seen = Glance.of(S + step, Status.OK, gaze, (0, 0, 0), point)
+            samples.append(seen if random.random() < 0.95 else glance(1, None, None))
+        more = {"block": planned.block_number, "task": planned.block.task, "target": target}
+        trial = button(1, samples[-1] if number % 50 else None, samples)
+        trials[number] = trial.model_copy(update=more | {"radius_px": planned.button.radius_px})
+    return Dataset("P01", trials, excluded={7: "sneezed"})
+
+
+def test_a_long_experiments_report_fits_a4_and_follows_from_its_table_of_trials(rig, browser, tmp_path):
+    write_report(tmp_path / "r.html", rig, long_experiment(rig))
+    found = {(row["measure"], row["group"]): float(row["value"] or 0) for row in rows(tmp_path / "r_figures.csv")}
+    trials = rows(tmp_path / "r_trials.csv")
+
+    def column(name, task=""):
+        return [float(row[name]) for row in trials if row[name] and task in row["task"]]
+
+    derived = {
+        ("mean_error_deg", "all"): np.mean(column("error_deg")),
+        ("precision_sd_deg", "all"): np.median(column("precision_sd_deg")),
+        ("data_loss", "all"): sum(column("lost_samples")) / sum(column("samples")),
+        ("capture_rate", "lone targets, 20 px"): np.mean(column("captured", "look")),
+        ("capture_rate", "lone targets, 60 px"): np.mean(column("captured_60_px")),
+    }
+    assert {key: found[key] for key in derived} == pytest.approx(derived, abs=1e-4)
+    with closing(browser.new_page(viewport={"width": 680, "height": 1000})) as page:  # A4 within its margins
+        page.emulate_media(media="print")
+        page.goto((tmp_path / "r.html").as_uri())
+        assert page.evaluate("[...document.querySelectorAll('table')].every((each) => each.offsetWidth <= innerWidth)")
+        assert "The median error, in degrees, of the targets in each part" in page.inner_text("body")
+
+
+def test_a_table_as_a_spreadsheet_saves_it_gives_the_same_report(experiment, tmp_path):
     folder, reports = copy_stills(tmp_path / "stills"), set()
     clean = "frame,screen,x_px,y_px\n0,1,960.5,540\n1,2,960,540\n2,3,960,540\n"
     saved = "\ufeffSession 1;;;\r\n;;;\r\nFrame;Screen;X_px;Y_px\r\n0;1;960,5;540\r\n;;;\r\n1;2;960;540\r\n2;3;960;540"
     for text in (clean, saved):
         (folder / "targets.csv").write_text(text, encoding="utf-8", newline="")
-        assert (
-            "3 trials; right screen 100.0%"
-            in command("experiment", "report", folder, "--out", tmp_path / "r.html").stdout
-        )
+        assert "3 frames; right screen 100.0%" in experiment("report", folder, "--out", tmp_path / "r.html")
         reports.add(tuple(path.read_bytes() for path in sorted(tmp_path.glob("r*.*"))))
     assert len(reports) == 1
 
 
-def test_a_video_has_precision_and_loses_its_blink(command, tmp_path):
+def test_a_video_has_precision_and_loses_its_blink(experiment, tmp_path):
     folder = shutil.copytree(DEMO / "flight", tmp_path / "flight")
     lines = (folder / "targets.csv").read_text().splitlines()
     (folder / "targets.csv").write_text("\n".join(lines[:49]))
-    assert command("experiment", "report", folder, "--out", tmp_path / "r.html").returncode == 0
+    experiment("report", folder, "--out", tmp_path / "r.html")
     figures = {row["measure"]: row for row in rows(tmp_path / "r_figures.csv") if row["group"] == "all"}
     assert figures["precision_rms_deg"]["count"] == "2"
     assert float(figures["precision_rms_deg"]["value"]) < 1

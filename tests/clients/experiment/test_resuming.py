@@ -1,4 +1,5 @@
 import asyncio
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -11,14 +12,18 @@ from cockpit_gaze.calibration.people import recordings_by_person
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.targets import read_targets
 from cockpit_gaze.clients import AsyncGazeClient, ScreenPoint, now_ns
-from cockpit_gaze.clients.experiment.journal import Heading, Journal, trials_in
+from cockpit_gaze.clients.experiment.gathering import of_experiment
+from cockpit_gaze.clients.experiment.journal import Heading, Journal, exclude, heading_in, trials_in
 from cockpit_gaze.clients.experiment.protocol import Block, Protocol
+from cockpit_gaze.clients.experiment.report import write_report
 from cockpit_gaze.clients.experiment.session import run_experiment
 from cockpit_gaze.clients.experiment.trial import Glance, Trial
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.rig import Rig
 from cockpit_gaze.tracking import Tracker
 from tests.pages import target_pages
-from tests.service import blank, running, until
+from tests.recordings import rows
+from tests.service import blank, running
 
 HEADING = Heading(participant="P01", protocol=Protocol())
 
@@ -35,13 +40,18 @@ def add(journal):
     journal.add(trial, {camera: f"{camera} {number}".encode() for camera in cameras})
 
 
+def begun(folder, rig):
+    (journal := Journal(folder, HEADING, rig)).begin()
+    return journal
+
+
 def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("[!.]*.*")}
 
 
 def test_a_crash_at_any_write_loses_no_trial_and_resumes_to_the_same_files(rig, tmp_path, monkeypatch):
     def finish(folder):
-        journal = Journal(folder, HEADING, rig)
+        journal = begun(folder, rig)
         while journal.done < 4:
             add(journal)
             saved.append(journal.done)
@@ -68,7 +78,7 @@ def test_a_crash_at_any_write_loses_no_trial_and_resumes_to_the_same_files(rig, 
 
 
 def test_resuming_refuses_what_would_mix_or_lose_data(rig, tmp_path):
-    add(Journal(tmp_path, HEADING, rig))
+    add(begun(tmp_path, rig))
     with pytest.raises(GazeError, match="holds an experiment with 'P01'"):
         Journal(tmp_path, Heading(participant="P02", protocol=Protocol()), rig)
     with pytest.raises(GazeError, match="another protocol or seed"):
@@ -77,15 +87,15 @@ def test_resuming_refuses_what_would_mix_or_lose_data(rig, tmp_path):
         Journal(tmp_path, HEADING, rig.model_copy(update={"screens": rig.screens[:2]}))
     with pytest.raises(GazeError, match="holds other files"):
         Journal(tmp_path / "left", HEADING, rig)
-    (tmp_path / "targets.csv").write_text("frame;screen;x_px;y_px\n")
+    (tmp_path / "targets.csv").write_text("frame;screen;x_px;y_px\n0;1;500;500\n")
     with pytest.raises(GazeError, match="has been edited"):
-        Journal(tmp_path, HEADING, rig)
+        begun(tmp_path, rig)
 
 
 def test_a_run_outlives_its_server_repeats_what_was_not_filmed_and_counts_a_time_out(rig, stills, tmp_path):
     blocks = [
         Block(trials=2, period_s=0, time_limit_s=60),
-        Block(trials=1, time_limit_s=0.5, task="capture", confirm="dwell", dwell_s=0.45),
+        Block(trials=1, time_limit_s=1, task="capture", confirm="dwell", dwell_s=0.95),
     ]
     said = []
 
@@ -106,7 +116,7 @@ def test_a_run_outlives_its_server_repeats_what_was_not_filmed_and_counts_a_time
 
     with ThreadPoolExecutor(1) as pool:
         with pytest.raises(GazeError, match="trials are saved, and the same command goes on"):
-            sit(pool, lambda: "trial 1 of 3 is saved" in said).result()
+            sit(pool, lambda: "trial 0 is saved, 2 to go" in said).result()
         sit(pool, lambda: False).result()
     trials = list(trials_in(tmp_path))
     assert [trial.moment and trial.moment.status for trial in trials] == [Status.OK, Status.OK, None]
@@ -116,33 +126,34 @@ def test_a_run_outlives_its_server_repeats_what_was_not_filmed_and_counts_a_time
     assert all((frames.images["left"] == stills[0].images["left"]).all() for frames in recording.frame_sets())
 
 
-def test_a_run_tells_of_what_trials_lack_and_waits_rather_than_use_them_up_without_a_key(rig, stills, tmp_path):
-    protocol, said = Protocol(blocks=[Block(trials=1, time_limit_s=60), Block(period_s=0, time_limit_s=0.5)]), []
-    two_cameras = replace(stills[0], images={name: stills[0].images[name] for name in ("left", "centre")})
-
-    async def run(address):
-        async with AsyncGazeClient(address, reconnect_s=0) as client:
-            await run_experiment(client, protocol, "P01", tmp_path, say=said.append)
-
-    def step():
-        feed(replace(two_cameras, time_ns=now_ns()))
-        shown = str(pages.scene)
-        if not (tmp_path / "trials/000000.json").exists() or "Block 2" in shown or "no picture" in shown:
-            pages.press()
-        return runner.done() or any("No key came" in line for line in said)
-
-    with (
-        ThreadPoolExecutor(1) as pool,
-        running(Tracker(rig)) as (server, feed),
-        target_pages(server.open_console(0)) as pages,
-    ):
-        runner = pool.submit(asyncio.run, run(server.address))
-        until(step)
-    assert "trial 1 of 181 is saved; no picture from camera right" in said
-    assert [line.endswith("it timed out") for line in said if line.startswith("trial")][-4:] == [False] + [True] * 3
+def test_an_exclusion_survives_a_resume_and_shows_in_the_report(rig, experiment, tmp_path):
+    journal = begun(folder := tmp_path / "P01", rig)
+    for _ in range(5):
+        add(journal)
+    assert "trial 1 (block 1" in experiment("exclude", folder, 1, 4, "--reason", "=sneezed; twice")
+    with pytest.raises(GazeError, match="has no trial 5; trials count from 0"):
+        exclude(folder, [0, 5], "late")
+    exclude(folder, [3], "by mistake")
+    exclude(folder, [3], None)
+    add(begun(folder, rig))
+    assert list(read_targets(Recording(folder))) == [0, 2, 3, 5]
+    assert "4 trials" in experiment("report", folder, "--out", tmp_path / "r.html")
+    assert "<td>=sneezed; twice</td><td>2</td><td>1, 4</td>" in (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert [row["trial"] for row in rows(tmp_path / "r_trials.csv") if row["status"] == "excluded"] == ["1", "4"]
 
 
-def test_the_report_says_how_much_of_the_protocol_it_lacks(rig, command, tmp_path):
-    add(Journal(tmp_path / "P01", HEADING, rig))
-    assert command("experiment", "report", tmp_path / "P01", "--out", tmp_path / "r.html").returncode == 0
+def test_a_folder_of_the_first_release_resumes_and_keeps_out_the_row_that_was_taken_out(rig, tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[2] / "released/experiment", tmp_path / "P01")
+    header, _, *kept = (folder / "targets.csv").read_text().splitlines()
+    (folder / "targets.csv").write_text("\r\n".join([header, *kept]).replace(".00", "").replace(",", ";"))
+    (journal := Journal(folder, heading := heading_in(folder), Rig.load(folder / "rig.toml"))).begin()
+    assert (journal.done, heading.protocol.trials) == (3, 4)
+    data = of_experiment(folder, heading, read_targets(Recording(folder)))
+    assert data.excluded == {0: "taken out of targets.csv"}
+    assert write_report(tmp_path / "r.html", rig, data).startswith("2 trials; right screen 100.0% (1 of 1)")
+
+
+def test_the_report_says_how_much_of_the_protocol_it_lacks(rig, experiment, tmp_path):
+    add(begun(tmp_path / "P01", rig))
+    experiment("report", tmp_path / "P01", "--out", tmp_path / "r.html")
     assert "1799 of the protocol&#39;s 1800 trials were not run" in (tmp_path / "r.html").read_text(encoding="utf-8")
