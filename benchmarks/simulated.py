@@ -16,10 +16,12 @@ import numpy as np
 from cockpit_gaze.calibration import calibrate_person
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.targets import read_targets
+from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.rig.geometry import angle_between_deg, unit
 from cockpit_gaze.tracking import Tracker
 from cockpit_gaze.tracking.fusion import from_glints
 
+NETWORK = Gazenet().fingerprint
 SCRIPTS = ("stills", "leaning")
 EXACT = {"nothing": (), "glints": ("glints",), "pupils": ("pupils",), "both": ("glints", "pupils")}
 
@@ -72,7 +74,7 @@ def measure(person, rows, sources):
     calibration, filmed = Filmed(person / "calibration"), tests["stills"]
     rig = calibration.rig
     samples = list(map(Tracker(rig, every_view=True).track, calibration.frame_sets))
-    profile = calibrate_person(rig, samples, calibration.targets, "").profile
+    profile = calibrate_person(rig, samples, calibration.targets, NETWORK).profile
     track_all(tests, "calibrated", profile, rows)
 
     seen = [
@@ -89,7 +91,7 @@ def measure(person, rows, sources):
             sources[f"{feature}, px"] += list(misses_px[(weights > 0) & np.isfinite(misses_px)])
     for name, features in EXACT.items():
         exact = [calibration.made_exact(sample, features) for sample in samples]
-        glints = calibrate_person(rig, exact, calibration.targets, "").profile.glints
+        glints = calibrate_person(rig, exact, calibration.targets, NETWORK).profile.glints
         for sample in (filmed.made_exact(each, features) for each in seen if glints):
             estimate = from_glints(sample.gaze.rays, sample.head, rig, sample.gaze.direction, glints)
             sources[f"eye model with {name} exact, degrees"].append(filmed.error_deg(sample, estimate.direction))

@@ -488,6 +488,22 @@ class SetProfileResponse(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
+class RefineProfileRequest(_message.Message):
+    __slots__ = ("target", "time_ns", "save")
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    TIME_NS_FIELD_NUMBER: _ClassVar[int]
+    SAVE_FIELD_NUMBER: _ClassVar[int]
+    target: ScreenPoint
+    time_ns: int
+    save: bool
+    def __init__(self, target: _Optional[_Union[ScreenPoint, _Mapping]] = ..., time_ns: _Optional[int] = ..., save: _Optional[bool] = ...) -> None: ...
+
+class RefineProfileResponse(_message.Message):
+    __slots__ = ("error_deg",)
+    ERROR_DEG_FIELD_NUMBER: _ClassVar[int]
+    error_deg: float
+    def __init__(self, error_deg: _Optional[float] = ...) -> None: ...
+
 class StartRecordingRequest(_message.Message):
     __slots__ = ("name", "frames", "participant")
     NAME_FIELD_NUMBER: _ClassVar[int]

@@ -74,6 +74,11 @@ class GazeServiceStub:
                 request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.SetProfileRequest.SerializeToString,
                 response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.SetProfileResponse.FromString,
                 _registered_method=True)
+        self.RefineProfile = channel.unary_unary(
+                '/cockpit_gaze.v1.GazeService/RefineProfile',
+                request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.RefineProfileRequest.SerializeToString,
+                response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.RefineProfileResponse.FromString,
+                _registered_method=True)
         self.StartRecording = channel.unary_unary(
                 '/cockpit_gaze.v1.GazeService/StartRecording',
                 request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.StartRecordingRequest.SerializeToString,
@@ -167,6 +172,13 @@ class GazeServiceServicer:
 
     def SetProfile(self, request, context):
         """Changes the person, for every client.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RefineProfile(self, request, context):
+        """Tells where the person looked in the last two seconds, as at the press of a button. The profile in use learns from it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -270,6 +282,11 @@ def add_GazeServiceServicer_to_server(servicer, server):
                     servicer.SetProfile,
                     request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.SetProfileRequest.FromString,
                     response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.SetProfileResponse.SerializeToString,
+            ),
+            'RefineProfile': grpc.unary_unary_rpc_method_handler(
+                    servicer.RefineProfile,
+                    request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.RefineProfileRequest.FromString,
+                    response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.RefineProfileResponse.SerializeToString,
             ),
             'StartRecording': grpc.unary_unary_rpc_method_handler(
                     servicer.StartRecording,
@@ -528,6 +545,33 @@ class GazeService:
             '/cockpit_gaze.v1.GazeService/SetProfile',
             cockpit__gaze_dot_api_dot_gaze__pb2.SetProfileRequest.SerializeToString,
             cockpit__gaze_dot_api_dot_gaze__pb2.SetProfileResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RefineProfile(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cockpit_gaze.v1.GazeService/RefineProfile',
+            cockpit__gaze_dot_api_dot_gaze__pb2.RefineProfileRequest.SerializeToString,
+            cockpit__gaze_dot_api_dot_gaze__pb2.RefineProfileResponse.FromString,
             options,
             channel_credentials,
             insecure,

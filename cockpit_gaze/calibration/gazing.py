@@ -1,5 +1,6 @@
 """Live calibration's targets, and what the samples at each of them say."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
@@ -12,7 +13,9 @@ from cockpit_gaze.api.quality import LOST, Quality, miss_deg
 from cockpit_gaze.calibration.bumps import bump_warnings
 from cockpit_gaze.calibration.looks import Look
 from cockpit_gaze.rig import Rig, Screen, ScreenPoint
+from cockpit_gaze.rig.screen import most_ahead
 from cockpit_gaze.tracking import Profile, Sample
+from cockpit_gaze.tracking.snapshot import Snapshot
 
 Shares = Sequence[tuple[float, ...]]
 GRIDS: Mapping[int, Shares] = {
@@ -22,6 +25,10 @@ GRIDS: Mapping[int, Shares] = {
 }
 VALIDATION: Shares = [(0.22, 0.25), (0.78, 0.25), (0.22, 0.75), (0.78, 0.75)]  # away from every grid's points
 LONE_SCREEN: Shares = [*VALIDATION, (0.5, 0.2), (0.5, 0.8), (0.2, 0.5), (0.8, 0.5)]
+FEW_ON_EACH, FEW_ON_ONE = [(0.22, 0.25), (0.78, 0.75)], VALIDATION  # after the short calibration
+TURNING: Shares = [(0.5, 0.5)]
+BRIGHT: Shares = [(0.5, 0.1), (0.5, 0.9)]
+FITTED_SAMPLES, FITTED_WHILE_TURNING = 6, 24  # of each showing; more add time, and nothing else
 MAX_LOSS = 0.5
 FAIR_DEG = 5.0  # about what one webcam gives
 # The most that each grade allows of: the mean error, the worst target's error, and the data loss.
@@ -29,13 +36,28 @@ GRADES = {pb.GRADE_GOOD: (1.5, 3.0, 0.1), pb.GRADE_FAIR: (FAIR_DEG, 2 * FAIR_DEG
 STEADY_SHARE, STEADY_DEG, STEADY_UNCERTAINTIES = 0.8, 2.0, 1.0
 
 
-def tour(screens: Sequence[Screen], shares: Shares) -> list[ScreenPoint]:
+@dataclass(frozen=True)
+class Showing:
+    target: ScreenPoint
+    turning: bool = False  # the person is asked to move their head meanwhile
+    bright: bool = False  # the background is, which narrows the pupils
+
+
+def tour(screens: Sequence[Screen], shares: Shares, **how: bool) -> list[Showing]:
     """Screen by screen from the left, and on each in an order that cannot be foreseen."""
     return [
-        ScreenPoint(screen.number, round(x * screen.size_px[0]), round(y * screen.size_px[1]))
+        Showing(ScreenPoint(screen.number, round(x * screen.size_px[0]), round(y * screen.size_px[1])), **how)
         for screen in sorted(screens, key=lambda screen: screen.bearing.yaw_deg)
         for x, y in Random().sample(shares, len(shares))
     ]
+
+
+def calibration_tour(screens: Sequence[Screen], points_per_screen: int) -> list[Showing]:
+    """The bright background comes last, since pupils narrow within a second, but take several to widen."""
+    ahead = [most_ahead(screens)]
+    return (
+        tour(screens, GRIDS[points_per_screen]) + tour(ahead, TURNING, turning=True) + tour(ahead, BRIGHT, bright=True)
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +65,15 @@ class Gazing:
     """One showing of a target."""
 
     rig: Rig
-    target: ScreenPoint
+    showing: Showing
     samples: Sequence[Sample | None]  # None for a frame set that was dropped
     filming: Collection[str]  # the cameras that gave a picture
     obstructions: Mapping[str, str] = field(default_factory=dict)  # by camera
+    snapshots: Mapping[Sample, Snapshot] = field(default_factory=dict)
+
+    @property
+    def target(self) -> ScreenPoint:
+        return self.showing.target
 
     @property
     def looks(self) -> list[Look | None]:
@@ -63,9 +90,22 @@ class Gazing:
         return sum(sample.gaze is None for sample in tracked) < MAX_LOSS * len(tracked)
 
     @property
+    def lit(self) -> bool:
+        """Whether most of its samples had the lamps' glints."""
+        return 2 * sum(bool(look and look.gaze.rays) for look in self.looks) > sum(map(bool, self.samples))
+
+    @property
+    def fitted_samples(self) -> list[Sample]:
+        """Spread over the showing. If none has a gaze, they still tell why."""
+        tracked = [sample for sample in self.samples if sample]
+        useful = [sample for sample in tracked if sample.gaze] or tracked
+        stride = math.ceil(len(useful) / (FITTED_WHILE_TURNING if self.showing.turning else FITTED_SAMPLES))
+        return [sample for number, sample in enumerate(useful) if number % stride == 0 or sample in self.snapshots]
+
+    @property
     def steady(self) -> bool:
-        if not self.seen:
-            return False
+        if not self.seen or self.showing.turning:  # the uncalibrated gaze wanders as the head turns
+            return self.seen
         misses = np.array(self.misses_deg)
         spread_deg = np.nanquantile(np.linalg.norm(misses - np.nanmedian(misses, axis=0), axis=1), STEADY_SHARE)
         uncertainty_deg = np.median([look.gaze.uncertainty_deg for look in self.looks if look])

@@ -9,7 +9,7 @@ import numpy as np
 
 from cockpit_gaze.landmarks import Head
 from cockpit_gaze.rig import Array, Rig, ScreenPoint
-from cockpit_gaze.rig.geometry import unit
+from cockpit_gaze.rig.geometry import angle_between_deg, unit
 from cockpit_gaze.tracking import Gaze, Sample
 
 FRAMES_PER_TARGET = 4  # more frames of one target repeat its error, so they share this much weight
@@ -35,6 +35,10 @@ class Look:
     @property
     def direction(self) -> Array:
         return unit(self.target_mm - self.head.eye_position_mm)
+
+    @property
+    def error_deg(self) -> float:
+        return angle_between_deg(self.gaze.direction, self.direction)
 
 
 def shares(looks: Sequence[Look]) -> Array:

@@ -44,7 +44,8 @@ class Calibration:
 
     def remarks(self, rig: Rig) -> list[str]:
         remarks = [f"Left out, since it was not looked at: {describe_point(target)}" for target in self.rejected]
-        for number in sorted({screen.number for screen in rig.screens} - self.screens):
+        unvisited = set() if self.profile.glints else {screen.number for screen in rig.screens} - self.screens
+        for number in sorted(unvisited):  # an eye model holds there too
             remarks.append(f"Screen {number} had no target, so the gaze will be less certain there.")
         if rig.lamps_mm and not self.profile.glints:
             remarks.append(
@@ -131,7 +132,7 @@ def calibrate_person(
         targets=len(used),
         screens=screens,
         rejected=rejected,
-        uncorrected_deg=float(np.mean([angle_between_deg(look.gaze.direction, look.direction) for look in kept])),
+        uncorrected_deg=float(np.mean([look.error_deg for look in kept])),
         held_out_deg=float(trial.best(trial.errors_deg).mean()),
     )
 

@@ -8,15 +8,13 @@ import numpy as np
 
 from cockpit_gaze.calibration.correction_fit import GLINTS, HYBRID, Prior, fitted, glint_row, hybrid_rows
 from cockpit_gaze.calibration.looks import Look
-from cockpit_gaze.calibration.person import ASTRAY_DEG, calibrate_person, observed, within_limits
+from cockpit_gaze.calibration.person import ASTRAY_DEG, calibrate_person, observed
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.rig import Rig
-from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.tracking import Profile
 from cockpit_gaze.tracking.correction import Correction, Row
 from cockpit_gaze.tracking.fusion import from_eye_model
-from cockpit_gaze.tracking.snapshot import Snapshot
 
 ASTRAY_UNCERTAINTIES = 3.0
 
@@ -56,14 +54,14 @@ def _refitted(profile: Profile, rig: Rig, gazenet: Gazenet) -> Profile:
     return refitted.model_copy(update={"snapshots": profile.snapshots})
 
 
-def refined(profile: Profile, rig: Rig, looks: Sequence[Look], snapshots: Sequence[Snapshot] = ()) -> Profile:
+def refined(profile: Profile, rig: Rig, looks: Sequence[Look]) -> Profile:
     """With what was seen while the person looked at a known point, as at the press of a button.
 
     The looks come from a tracker with this profile. They are refused if the gaze was plainly somewhere else.
     """
     if not looks:
-        raise GazeError("there was no gaze at that time")
-    error_deg = float(np.median([angle_between_deg(look.gaze.direction, look.direction) for look in looks]))
+        raise GazeError("there was no gaze just before that time")
+    error_deg = float(np.median([look.error_deg for look in looks]))
     limit_deg = max(ASTRAY_DEG, ASTRAY_UNCERTAINTIES * float(np.median([look.gaze.uncertainty_deg for look in looks])))
     if error_deg > limit_deg:
         raise GazeError(
@@ -81,11 +79,7 @@ def refined(profile: Profile, rig: Rig, looks: Sequence[Look], snapshots: Sequen
         glints = glints.model_copy(update={"correction": _extended(glints.correction, rows, GLINTS)})
     shown = {look.target.screen for look in looks}
     screens = {each.number: each.fingerprint for each in rig.screens if each.number in shown}
-    # A few later pictures are no calibration, so a profile that has none gets none.
-    kept = within_limits([*profile.snapshots, *snapshots]) if profile.snapshots else []
-    return profile.model_copy(
-        update={"hybrid": hybrid, "glints": glints, "screens": profile.screens | screens, "snapshots": kept}
-    )
+    return profile.model_copy(update={"hybrid": hybrid, "glints": glints, "screens": profile.screens | screens})
 
 
 def _extended(correction: Correction | None, rows: Sequence[Row], prior: Prior) -> Correction | None:

@@ -68,6 +68,10 @@ class AsyncGazeClient(Connection):
     async def set_profile(self, name: str | None) -> None:
         await self._call(self._stub.SetProfile, pb.SetProfileRequest(name=name))
 
+    async def refine_profile(self, target: ScreenPoint, time_ns: int | None = None, *, save: bool = False) -> float:
+        request = pb.RefineProfileRequest(target=vars(target), time_ns=await self._server_ns(time_ns), save=save)
+        return float((await self._call(self._stub.RefineProfile, request)).error_deg)
+
     async def start_recording(self, name: str = "", *, frames: bool = False, participant: str = "") -> RecordingStatus:
         request = pb.StartRecordingRequest(name=name, frames=frames, participant=participant)
         return RecordingStatus.within(await self._call(self._stub.StartRecording, request))

@@ -72,6 +72,11 @@ class GazeClient(Connection):
     def set_profile(self, name: str | None) -> None:
         self._call(self._stub.SetProfile, pb.SetProfileRequest(name=name))
 
+    def refine_profile(self, target: ScreenPoint, time_ns: int | None = None, *, save: bool = False) -> float:
+        """The person has just looked at `target`, and the profile learns from it. Returns the error that it had."""
+        request = pb.RefineProfileRequest(target=vars(target), time_ns=self._server_ns(time_ns), save=save)
+        return float(self._call(self._stub.RefineProfile, request).error_deg)
+
     def start_recording(self, name: str = "", *, frames: bool = False, participant: str = "") -> RecordingStatus:
         request = pb.StartRecordingRequest(name=name, frames=frames, participant=participant)
         return RecordingStatus.within(self._call(self._stub.StartRecording, request))

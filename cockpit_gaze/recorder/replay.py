@@ -4,6 +4,7 @@ import logging
 from bisect import bisect_right
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from cockpit_gaze.api.stored_profiles import ProfileUse, StoredProfiles
@@ -11,6 +12,8 @@ from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder.log_reader import RecordedLog
 from cockpit_gaze.tracking import Sample, Tracker
+
+KEPT_TRACKERS = 8  # a profile that was refined at every press of a button is stored hundreds of times
 
 log = logging.getLogger(__name__)
 
@@ -23,9 +26,11 @@ class ReplayTracker:
         if not self._uses:
             _warn_of_missing_profile(recording)
             self._uses = [ProfileUse(frame=0)]
-        files = dict.fromkeys(use.file for use in self._uses)
+        self._tracker = lru_cache(KEPT_TRACKERS)(lambda file: load(recording / file if file else None))
+        files = list(dict.fromkeys(use.file for use in self._uses))
         try:
-            self._trackers = {file: load(recording / file if file else None) for file in files}
+            for file in files[:KEPT_TRACKERS]:
+                self._tracker(file)
         except GazeError as error:
             if not any(files):
                 raise
@@ -34,7 +39,7 @@ class ReplayTracker:
     def in_use(self, frame: int) -> tuple[Tracker, str | None]:
         """The tracker for that frame, and its profile's name."""
         use = self._uses[max(bisect_right(self._uses, frame, key=lambda use: use.frame) - 1, 0)]
-        return self._trackers[use.file], use.name
+        return self._tracker(use.file), use.name
 
     def track(self, frames: FrameSet) -> Sample:
         return self.in_use(frames.number)[0].track(frames)

@@ -1,18 +1,25 @@
 """From frame sets to numbered samples, and from those to the recorder and the outputs."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
 from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.calibration.looks import Look
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.recorder import Recorder
+from cockpit_gaze.recorder.recent import SPAN_NS
+from cockpit_gaze.rig import ScreenPoint
 from cockpit_gaze.server.profiles import Profiles
 from cockpit_gaze.server.statistics import Statistics
-from cockpit_gaze.tracking import Profile, Sample
+from cockpit_gaze.tracking import Profile, Sample, Tracker
 from cockpit_gaze.tracking.table import message_of
+
+LOOK_NS = 250_000_000  # the eyes rest on a button for this long before it is pressed
+LOOK_SAMPLES = 2  # more would only repeat their error
 
 
 class Output(Protocol):
@@ -36,6 +43,7 @@ class Pipeline:
         self.profiles, self.recorder, self._outputs = profiles, recorder, outputs
         self.rig = profiles.in_use[0].rig
         self.statistics = Statistics(self.rig)
+        self._recent: deque[tuple[int, Tracker, Sample]] = deque()
         self._watchers: tuple[Callable[[Step], object], ...] = ()
 
     @contextmanager
@@ -64,11 +72,24 @@ class Pipeline:
         sample.MergeFrom(stamps)
         if self.recorder:  # first, so that a sample which a client has seen is in the recording that it then stops
             self.recorder.add_sample(sample, frames, tracker.profile)
+        self._recent.append((exposed_ns, tracker, tracked))
+        while abs(exposed_ns - self._recent[0][0]) > SPAN_NS + LOOK_NS:
+            self._recent.popleft()
         publish(sample)
         for watcher in self._watchers:
             watcher(Step(frames, tracked, sample, tracker.profile))
         for output in self._outputs:
             output.send_sample(sample)
+
+    def refine(self, target: ScreenPoint, time_ns: int, save: bool) -> float:
+        """Refines the profile in use by a look at `target` that ended at `time_ns`. Returns the error that it had."""
+        tracker = self.profiles.in_use[0]
+        samples = [each for at_ns, by, each in self._recent.copy() if by is tracker and 0 <= time_ns - at_ns <= LOOK_NS]
+        looks = [look for sample in samples if (look := Look.of(self.rig, sample, target))]
+        # The middle ones by their error are neither of a saccade nor picked for agreeing with the profile.
+        looks = sorted(looks, key=lambda look: look.error_deg)[max(len(looks) - LOOK_SAMPLES, 0) // 2 :][:LOOK_SAMPLES]
+        self.profiles.refine(tracker, looks, save)
+        return looks[0].error_deg
 
     def mark(self, marker: pb.Marker) -> bool:
         """Returns whether it was recorded."""

@@ -3,11 +3,13 @@
 import logging
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from cockpit_gaze.calibration import refined
+from cockpit_gaze.calibration.looks import Look
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder import ReplayTracker
 from cockpit_gaze.server.limits import RequestError
@@ -43,7 +45,7 @@ class Profiles:
         # One value, so that another thread never sees a tracker under the wrong name.
         self.in_use = tracker, shelf.first.stem if shelf and shelf.first else None
         self._shelf, self._switching = shelf, threading.Lock()
-        self._held, self._replay = False, replay
+        self._held, self._replay, self._refining = False, replay, threading.Lock()
         self.for_frame(0)
 
     def for_frame(self, number: int) -> tuple[Tracker, str | None]:
@@ -91,6 +93,24 @@ class Profiles:
                 raise GazeError(f"the profile {twin.stem!r} exists; choose another name, or ask to replace it")
             profile.save(path := files.get(name) or twin or folder / f"{name}.json")
         self.switch(path.stem)
+
+    def refine(self, tracker: Tracker, looks: Sequence[Look], save: bool) -> None:
+        """`tracker` gave the looks. It keeps running, so the gaze and its events go on without a break."""
+        with self._refining:
+            self._check_free()
+            if tracker.profile is None:
+                raise GazeError("no profile is in use; calibrate first")
+            path = self._shelf.files().get(self.in_use[1] or "") if self._shelf and not self._replay else None
+            if save and path is None:
+                raise GazeError("the profile in use has no file to be saved in")
+            profile = refined(tracker.profile, tracker.rig, looks)
+            with self._switching:
+                self._check_free()
+                if self.in_use[0] is not tracker:
+                    raise GazeError("the profile has been changed since that look")
+                if save and path:
+                    profile.save(path)
+                tracker.profile, self._replay = profile, None
 
     @contextmanager
     def held(self) -> Iterator[None]:

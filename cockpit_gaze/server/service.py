@@ -109,6 +109,13 @@ class GazeService:
         await self._slowly(self._pipeline.profiles.switch, request.name)
         return pb.SetProfileResponse()
 
+    async def RefineProfile(self, request: pb.RefineProfileRequest, _: Context) -> pb.RefineProfileResponse:
+        target = limits.checked_point(self._pipeline.rig, request.target)
+        time_ns = limits.checked_time_ns(present(request, "time_ns"), now_ns())
+        return pb.RefineProfileResponse(
+            error_deg=await self._slowly(self._pipeline.refine, target, time_ns, request.save)
+        )
+
     async def StartRecording(self, request: pb.StartRecordingRequest, _: Context) -> pb.StartRecordingResponse:
         name = limits.checked_text("the name", request.name)
         participant = limits.checked_text("the participant", request.participant)

@@ -7,6 +7,7 @@ from functools import partial
 
 from cockpit_gaze.api import Method, Status
 from cockpit_gaze.capture import FrameSet
+from cockpit_gaze.errors import GazeError
 from cockpit_gaze.events import EventDetector, GazeFilter
 from cockpit_gaze.gazenet import EyeRays, Gazenet, Reading
 from cockpit_gaze.gazenet.rays import RayFinder
@@ -34,6 +35,8 @@ class Tracker:
         self.rig, self.profile, self._every_view = rig, profile, every_view
         self._heads = HeadTracker(rig, profile.head_size if profile else 1.0)
         self.gazenet = gazenet or Gazenet()
+        if profile and profile.stale_networks(rig, self.gazenet.fingerprint):
+            raise GazeError("the profile was made with other networks; open it with calibration.load_profile")
         eyes = profile.glints.eyes if profile and profile.glints else AVERAGE_EYES
         self._rays = RayFinder(rig.lamps, eyes) if rig.lamps_mm else None
         self._surfaces = Surfaces(rig.areas, rig.screens)

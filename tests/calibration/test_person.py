@@ -7,10 +7,13 @@ from cockpit_gaze.api import Status
 from cockpit_gaze.calibration import calibrate_person
 from cockpit_gaze.calibration.looks import Look
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.tracking import Sample, Tracker
 from cockpit_gaze.tracking.fusion import from_glints, from_readings
+
+NETWORK = Gazenet().fingerprint
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +42,7 @@ def disagreement_deg(directions, others):
 
 
 def test_glints_bring_the_held_out_error_under_half_a_degree(rig, samples, still_targets):
-    result = calibrate_person(rig, samples, still_targets, "net")
+    result = calibrate_person(rig, samples, still_targets, NETWORK)
     assert (result.targets, result.rejected) == (27, ())
     assert result.held_out_deg < 0.5 < result.uncorrected_deg
 
@@ -50,7 +53,7 @@ def test_about_two_errors_in_three_are_inside_the_uncertainty(rig, stills, sampl
     for fold in range(4):
         seen = [each for each in (samples if lamps else without_glints(samples)) if each.frame % 4 != fold]
         for sample in map(
-            Tracker(rig, calibrate_person(rig, seen, still_targets, "net").profile).track, stills[fold::4]
+            Tracker(rig, calibrate_person(rig, seen, still_targets, NETWORK).profile).track, stills[fold::4]
         ):
             wanted = Look.of(rig, sample, still_targets[sample.frame]).direction
             inside.append(angle_between_deg(sample.gaze.direction, wanted) < sample.gaze.uncertainty_deg)
@@ -66,7 +69,7 @@ def test_an_offset_and_a_gain_are_undone(rig, samples, still_targets, profile):
         return replace(sample, gaze=replace(sample.gaze, readings=readings))
 
     other = without_glints(map(skewed, samples))
-    fitted = calibrate_person(rig, other, still_targets, "net").profile
+    fitted = calibrate_person(rig, other, still_targets, NETWORK).profile
     assert fitted.glints is None
     assert disagreement_deg(by_hybrid(samples, profile), by_hybrid(other, profile)) > 4
     assert disagreement_deg(by_hybrid(samples, profile), by_hybrid(other, fitted)) < 0.5
@@ -75,9 +78,9 @@ def test_an_offset_and_a_gain_are_undone(rig, samples, still_targets, profile):
 @pytest.mark.parametrize("glints", [True, False])
 def test_targets_that_were_not_looked_at_are_named_and_left_out(rig, samples, still_targets, profile, glints):
     wrong = {n: replace(still_targets[n], x_px=still_targets[n].x_px + 700) for n in (0, 13, 21)}
-    result = calibrate_person(rig, samples if glints else without_glints(samples), still_targets | wrong, "net")
+    result = calibrate_person(rig, samples if glints else without_glints(samples), still_targets | wrong, NETWORK)
     assert result.rejected == tuple(wrong.values())
-    assert not calibrate_person(rig, samples if glints else without_glints(samples), still_targets, "net").rejected
+    assert not calibrate_person(rig, samples if glints else without_glints(samples), still_targets, NETWORK).rejected
     assert disagreement_deg(by_hybrid(samples, profile), by_hybrid(samples, result.profile)) < 0.4
     if glints:
         assert disagreement_deg(by_glints(rig, samples, profile), by_glints(rig, samples, result.profile)) < 0.1
@@ -89,7 +92,7 @@ def test_a_face_that_seems_tilted_is_levelled_by_a_few_degrees_at_most(
 ):
     tilt = Angles(0, tilt_deg).rotation()
     tilted = [replace(each, head=replace(each.head, rig_from_head=each.head.rig_from_head @ tilt)) for each in samples]
-    other = calibrate_person(rig, tilted, still_targets, "net").profile
+    other = calibrate_person(rig, tilted, still_targets, NETWORK).profile
     ours, theirs = (Angles.of_rotation(each.levelled(tilted[13].head).rig_from_head) for each in (profile, other))
     assert low_deg < ours.pitch_deg - theirs.pitch_deg < high_deg
 
@@ -98,7 +101,7 @@ def test_a_face_that_seems_tilted_is_levelled_by_a_few_degrees_at_most(
 def test_shuffled_targets_are_refused(rig, samples, still_targets, seed):
     shuffled = dict(zip(np.random.default_rng(seed).permutation(27).tolist(), still_targets.values(), strict=True))
     with pytest.raises(GazeError, match="the gaze does not follow the targets"):
-        calibrate_person(rig, samples, shuffled, "net")
+        calibrate_person(rig, samples, shuffled, NETWORK)
 
 
 @pytest.mark.parametrize("glints", [True, False])
@@ -107,17 +110,17 @@ def test_targets_under_the_wrong_frame_numbers_are_refused(rig, samples, still_t
     slipped = {frame + slip: target for frame, target in still_targets.items()}
     kept = [each for each in (samples if glints else without_glints(samples)) if each.frame in slipped]
     with pytest.raises(GazeError, match=f"fits the target of frame .{abs(slip)} far better"):
-        calibrate_person(rig, kept, slipped, "net")
+        calibrate_person(rig, kept, slipped, NETWORK)
 
 
 def test_pixels_of_a_smaller_screen_are_refused(rig, samples, still_targets):
     smaller = {n: replace(each, x_px=each.x_px / 1.5, y_px=each.y_px / 1.5) for n, each in still_targets.items()}
     with pytest.raises(GazeError, match="more than eyes differ"):
-        calibrate_person(rig, samples, smaller, "net")
+        calibrate_person(rig, samples, smaller, NETWORK)
 
 
 def test_a_few_targets_in_one_corner_do_not_overrule_the_glints_elsewhere(rig, stills, samples, still_targets):
-    result = calibrate_person(rig, samples[:5], still_targets, "net")
+    result = calibrate_person(rig, samples[:5], still_targets, NETWORK)
     assert result.screens == {1}
     for sample in map(Tracker(rig, result.profile).track, stills[18:]):
         assert angle_between_deg(sample.gaze.direction, samples[sample.frame].gaze.direction) < 3
@@ -126,4 +129,4 @@ def test_a_few_targets_in_one_corner_do_not_overrule_the_glints_elsewhere(rig, s
 def test_too_few_targets_are_refused_with_the_reason(rig, samples, still_targets):
     lost = [Sample(frame, None, Status.NO_FACE) for frame in range(4, 27)]
     with pytest.raises(GazeError, match="5 different targets, but has 4; 23 frames were no_face"):
-        calibrate_person(rig, samples[:4] + lost, still_targets, "net")
+        calibrate_person(rig, samples[:4] + lost, still_targets, NETWORK)

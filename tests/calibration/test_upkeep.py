@@ -65,7 +65,10 @@ def test_other_networks_refit_a_profile_from_its_pictures(rig, profile, stills, 
 def test_no_correction_outlives_the_network_that_it_was_fitted_to(
     rig, profile, network, hybrid_stays, glints_stay, caplog
 ):
-    carried = adapted(profile.model_copy(update={network: "earlier", "snapshots": []}), rig, Gazenet())
+    stale = profile.model_copy(update={network: "earlier", "snapshots": []})
+    with pytest.raises(GazeError, match="was made with other networks"):
+        Tracker(rig, stale)
+    carried = adapted(stale, rig, Gazenet())
     assert "holds no pictures. Its eye model is kept; calibrate again" in caplog.text
     assert (carried.glints.eyes, carried.carried_over) == (profile.glints.eyes, True)
     assert (bool(carried.hybrid.correction), bool(carried.glints.correction)) == (hybrid_stays, glints_stay)

@@ -21,6 +21,8 @@ def lab(rig, stills, still_targets, tmp_path, monkeypatch):
     monkeypatch.setattr(viewing, "MIN_SAMPLES", 2)
     monkeypatch.setattr(viewing, "PATIENCE_S", PATIENCE_S)
     monkeypatch.setattr(procedures, "LONE_SCREEN", [(0.1, 0.5), (0.5, 0.1), (0.9, 0.9)])
+    for name, shares in {"FEW_ON_EACH": [(0.9, 0.5)], "VALIDATION": [(0.9, 0.5)]}.items():
+        monkeypatch.setattr(procedures, name, shares)
     looking_at = {target: stills[frame] for frame, target in still_targets.items()}
     shelf = Shelf(partial(tracker_for, rig, model=None), tmp_path / "people")
 
@@ -36,5 +38,5 @@ def lab(rig, stills, still_targets, tmp_path, monkeypatch):
             return result.result()
 
         with target_pages(url := server.open_console(0)) as pages, GazeClient(server.address) as client:
-            pages.url = url
+            pages.url, sit.feed = url, feed
             yield client, sit, pages, looking_at

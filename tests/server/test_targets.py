@@ -16,7 +16,8 @@ from cockpit_gaze.api.gaze_pb2_grpc import GazeServiceStub
 from cockpit_gaze.api.quality import Quality
 from cockpit_gaze.calibration.gazing import graded
 from cockpit_gaze.clients import AsyncGazeClient, ScreenPoint, ServiceError, now_ns
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.gazenet import rays
+from cockpit_gaze.tracking import Profile, Tracker
 from tests.recordings import EXAMPLES
 from tests.service import running, until
 
@@ -26,7 +27,6 @@ def test_a_calibration_changes_nothing_until_it_is_accepted_and_replaces_no_prof
     result = sit(partial(client.calibrate, [2], 9, at_once=True))
     assert (result.targets, result.repeats, len(result.validation.targets)) == (9, 0, 3)
     assert result.validation.quality.accuracy_deg < 0.5
-    assert "Screen 1 had no target, so the gaze will be less certain there." in result.validation.warnings
     assert not client.status().calibrated
     refused = command("experiment", "run", "--participant", "A", "--out", tmp_path / "A", "--address", client.address)
     assert "calibration is not accepted yet" in refused.stderr
@@ -46,6 +46,61 @@ def test_a_calibration_changes_nothing_until_it_is_accepted_and_replaces_no_prof
 
     assert sit(partial(client.validate, [2], at_once=True)).quality.accuracy_deg < 0.5
     assert sit(partial(client.check_drift, at_once=True)).passed
+
+
+def watching(pages, looking_at, scenes, change=lambda still: still):
+    def eyes(target):
+        if (scene := pages.scene) and scene not in scenes[-1:]:
+            scenes.append(scene)
+        return change(looking_at[target])
+
+    return eyes
+
+
+def test_with_lamps_the_default_is_short_with_a_head_movement_and_a_bright_background(lab, tmp_path):
+    client, sit, pages, looking_at = lab
+    result = sit(partial(client.calibrate, at_once=True), watching(pages, looking_at, scenes := []))
+    targets = [each for each in scenes if each.get("circles")]
+    assert [each["circles"][0]["centre"]["screen"] for each in targets] == [2] * 8 + [1, 2, 3]
+    assert [number for number, each in enumerate(targets) if "Turn your head" in str(each)] == [5]
+    assert [number for number, each in enumerate(targets) if each.get("background")] == [6, 7]
+    assert (result.targets, result.validation.warnings) == (7, ())
+    assert result.validation.quality.accuracy_deg < 0.8
+    client.accept(result, "ann")
+    assert len({each.target for each in Profile.read(tmp_path / "people/ann.json").snapshots}) == 7
+
+
+def test_the_long_calibration_follows_if_the_lamps_are_not_seen(lab, monkeypatch):
+    client, sit, _, _ = lab
+    monkeypatch.setattr(rays, "matched", lambda *_: None)
+    result = sit(partial(client.calibrate, [1, 2], at_once=True))
+    assert result.targets == 18
+    assert "Screen 3 had no target, so the gaze will be less certain there." in result.validation.warnings
+
+
+def test_looks_at_buttons_refine_the_profile_and_its_file_only_if_asked(lab, profile, tmp_path):
+    client, sit, _, looking_at = lab
+    still, button = looking_at[ScreenPoint(2, 960, 540)], ScreenPoint(2, 960, 590)
+
+    def press(target=button, **options):
+        sit.feed(replace(still, time_ns=(time_ns := now_ns())))
+        return client.refine_profile(target, time_ns + 100_000_000, **options)
+
+    with pytest.raises(ServiceError, match="no profile is in use"):
+        press()
+    profile.save(path := tmp_path / "people/ann.json")
+    client.set_profile("ann")
+    with pytest.raises(ServiceError, match="no gaze just before that time"):
+        client.refine_profile(button, now_ns() - 10 * 10**9)
+    with pytest.raises(ServiceError, match="° from that point"):
+        press(ScreenPoint(2, 100, 540))
+    errors_deg = [press() for _ in range(4)]
+    assert errors_deg[-1] < 0.7 * errors_deg[0]
+    assert (Profile.read(path), client.status().profile) == (profile, "ann")
+    press(save=True)
+    assert Profile.read(path).snapshots == profile.snapshots
+    client.set_profile("ann")
+    assert press() < 0.7 * errors_deg[0]
 
 
 def test_a_drift_check_fails_on_a_gaze_elsewhere_and_on_none(lab):

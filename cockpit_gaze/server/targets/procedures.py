@@ -12,10 +12,23 @@ from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api import scene
 from cockpit_gaze.calibration import Calibration, calibrate_person
 from cockpit_gaze.calibration.checks import TargetError
-from cockpit_gaze.calibration.gazing import FAIR_DEG, GRIDS, LONE_SCREEN, VALIDATION, Gazing, tour, validation
+from cockpit_gaze.calibration.gazing import (
+    FAIR_DEG,
+    FEW_ON_EACH,
+    FEW_ON_ONE,
+    GRIDS,
+    LONE_SCREEN,
+    VALIDATION,
+    Gazing,
+    Showing,
+    calibration_tour,
+    tour,
+    validation,
+)
+from cockpit_gaze.calibration.person import MIN_TARGETS
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.rig import Screen, ScreenPoint
+from cockpit_gaze.rig import Screen
 from cockpit_gaze.rig.screen import most_ahead
 from cockpit_gaze.server.limits import RequestError
 from cockpit_gaze.server.pipeline import Pipeline
@@ -25,7 +38,7 @@ from cockpit_gaze.server.targets.outcome import Outcome, Result
 from cockpit_gaze.server.targets.viewing import Viewing
 from cockpit_gaze.tracking import Profile, Tracker
 
-FITTED_SAMPLES = 6  # of each target; more add time, and nothing else
+SHORT_GRID = 5
 MIN_DRIFT_LIMIT_DEG, DRIFT_UNCERTAINTIES = 1.0, 2.0
 
 
@@ -50,7 +63,7 @@ class Procedures:
 
     async def calibrate(self, request: pb.CalibrateRequest) -> pb.CalibrateResponse:
         screens, profiles = self.screens(request.screens), self._pipeline.profiles
-        if (grid := GRIDS.get(request.points_per_screen or (16 if len(screens) == 1 else 9))) is None:
+        if (points := request.points_per_screen or (16 if len(screens) == 1 else 9)) not in GRIDS:
             raise RequestError(f"points_per_screen is {request.points_per_screen}, but must be 5, 9 or 16")
         profiles.check_room()
         if request.person:
@@ -58,9 +71,21 @@ class Procedures:
         async with self._viewing("Calibration", request.person or None, screens, request.at_once) as viewing:
             gazenet = profiles.in_use[0].gazenet
             profiles.try_out(await asyncio.to_thread(Tracker, self._rig, None, gazenet, every_view=True))
-            fit = await self._fitted(viewing, targets := tour(screens, grid), gazenet.fingerprint)
+            gazings = dict[Showing, Gazing]()
+            if short := bool(self._rig.lamps_mm) and not request.points_per_screen:
+                showings = calibration_tour([most_ahead(screens)], SHORT_GRID)
+                await self._shown(viewing, showings, gazings)
+                # Only an eye model holds far from its targets, so without glints the long calibration follows.
+                seen = [each for each in gazings.values() if each.seen]
+                short = len(seen) < MIN_TARGETS or len({each.target for each in seen if each.lit}) >= MIN_TARGETS
+            if not short:
+                await self._shown(
+                    viewing, [each for each in calibration_tour(screens, points) if each not in gazings], gazings
+                )
+            fit = await self._fitted(viewing, gazings, gazenet.fingerprint)
             profiles.try_out(await asyncio.to_thread(Tracker, self._rig, fit.profile, gazenet))
-            repeats, measured = viewing.repeats, await self._validated(viewing)
+            repeats, measured = viewing.repeats, await self._validated(viewing, short)
+        targets = {each.target for each in gazings}
         if unseen := len(targets) - fit.targets - len(fit.rejected):
             measured.warnings.append(f"Left out, since they had no gaze: {unseen} of {len(targets)} targets.")
         measured.warnings.extend(fit.remarks(self._rig))
@@ -94,7 +119,7 @@ class Procedures:
             raise RequestError(f"limit_deg is {request.limit_deg:g}, but must be over 0, or 0 for the default")
         screen = most_ahead(self.screens([request.screen] if request.screen else []))
         async with self._viewing("Drift check", self._person, [screen], request.at_once) as viewing:
-            gazings = await viewing.round("drift check", [scene.middle(screen)], lambda each: each.seen)
+            gazings = await viewing.round("drift check", [Showing(scene.middle(screen))], lambda each: each.seen)
         measured = validation(self._rig, gazings, self._profile)
         uncertainties = [look.gaze.uncertainty_deg for each in gazings for look in each.looks if look]
         usual_deg = DRIFT_UNCERTAINTIES * median(uncertainties or [0])
@@ -121,33 +146,36 @@ class Procedures:
                 self._latest = Outcome(procedure, person, self._profile, failure=failure)
                 raise
 
-    async def _fitted(self, viewing: Viewing, targets: Sequence[ScreenPoint], network: str) -> Calibration:
+    async def _shown(self, viewing: Viewing, showings: Sequence[Showing], gazings: dict[Showing, Gazing]) -> None:
+        """Notes the last turn of each in `gazings`."""
+        gazings |= {
+            each.showing: each for each in await viewing.round("calibration", showings, lambda each: each.steady)
+        }
+
+    async def _fitted(self, viewing: Viewing, gazings: dict[Showing, Gazing], network: str) -> Calibration:
         """A gaze that is steady, but somewhere else, shows only in the fit. Such targets get another turn too."""
-        kept: dict[ScreenPoint, Gazing] = {}
-        for again in (False, True):
-            viewing.repeats += again * len(targets)
-            gazings = await viewing.round("calibration", targets, lambda each: each.steady)
-            kept |= {each.target: each for each in gazings}
+        viewing.pause("Fitting")
+        fit = await asyncio.to_thread(self._fit, gazings.values(), network)
+        if again := [each for each in gazings if each.target in fit.rejected]:
+            viewing.repeats += len(again)
+            await self._shown(viewing, again, gazings)
             viewing.pause("Fitting")
-            fit = await asyncio.to_thread(self._fit, kept.values(), network)
-            if not (targets := fit.rejected):
-                break
+            fit = await asyncio.to_thread(self._fit, gazings.values(), network)
         return fit
 
     def _fit(self, gazings: Iterable[Gazing], network: str) -> Calibration:
-        pairs = []
-        for gazing in gazings:
-            tracked = [sample for sample in gazing.samples if sample]
-            useful = [sample for sample in tracked if sample.gaze] or tracked
-            pairs += [(sample, gazing.target) for sample in useful[:: math.ceil(len(useful) / FITTED_SAMPLES)]]
+        pairs = [(sample, gazing) for gazing in gazings for sample in gazing.fitted_samples]
         samples = [replace(sample, frame=number) for number, (sample, _) in enumerate(pairs)]
+        targets = dict(enumerate(gazing.target for _, gazing in pairs))
+        snapshots = {number: own.snapshots[each] for number, (each, own) in enumerate(pairs) if each in own.snapshots}
         try:
-            return calibrate_person(self._rig, samples, dict(enumerate(target for _, target in pairs)), network)
+            return calibrate_person(self._rig, samples, targets, network, snapshots)
         except TargetError as error:
             raise GazeError(f"{error.cause}; check that each page is on its own screen, and the rig") from error
 
-    async def _validated(self, viewing: Viewing) -> pb.Validation:
-        targets = tour(viewing.screens, LONE_SCREEN if len(viewing.screens) == 1 else VALIDATION)
+    async def _validated(self, viewing: Viewing, short: bool = False) -> pb.Validation:
+        on_one, on_each = (FEW_ON_ONE, FEW_ON_EACH) if short else (LONE_SCREEN, VALIDATION)
+        targets = tour(viewing.screens, on_one if len(viewing.screens) == 1 else on_each)
         return validation(self._rig, await viewing.round("validation", targets, lambda each: each.seen), self._profile)
 
     def _conclude(self, procedure: str, person: str | None, result: Result, candidate: Profile | None = None) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api import scene
-from cockpit_gaze.calibration.gazing import Gazing
+from cockpit_gaze.calibration.gazing import Gazing, Showing
 from cockpit_gaze.calibration.obstruction import obstructions
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Screen, ScreenPoint
@@ -13,9 +13,13 @@ from cockpit_gaze.server.pipeline import Pipeline, Step
 from cockpit_gaze.server.targets.displays import Displays
 from cockpit_gaze.tasks import first_of
 from cockpit_gaze.tracking import Sample
+from cockpit_gaze.tracking.snapshot import Snapshot
 
 SETTLE_NS, SETTLE_ON_NEW_SCREEN_NS = 800_000_000, 1_500_000_000  # for the eyes, and then the head, to come to rest
 GATHER_NS, MIN_SAMPLES = 700_000_000, 4
+TURNING_GATHERS = 5  # so much longer a target is sampled while the head turns
+SNAPSHOT_PERIOD_NS = 300_000_000
+BRIGHT_BACKGROUND, TURN = "#c8c8c8", "Keep looking at the dot. Turn your head left, right, up and down."
 MAX_SHOWINGS = 3
 PATIENCE_S = 15.0
 RADIUS_SHARE = 1 / 70  # of a screen's shorter side
@@ -30,7 +34,7 @@ class Viewing:
         screens: Sequence[Screen],
     ) -> None:
         self._pipeline, self._displays, self._events, self.screens = pipeline, displays, events, screens
-        self._last_screen: int | None = None
+        self._last: Showing | None = None
         self.repeats = 0
 
     async def begin(self, at_once: bool) -> None:
@@ -41,37 +45,41 @@ class Viewing:
             self._displays.activity = "waiting for the space key"
             await self._event(number, lambda event: event.key == "space")
 
-    async def round(self, name: str, targets: Sequence[ScreenPoint], good: Callable[[Gazing], bool]) -> list[Gazing]:
+    async def round(self, name: str, showings: Sequence[Showing], good: Callable[[Gazing], bool]) -> list[Gazing]:
         """Every showing. A bad one is repeated once the others on its screen have had their turn."""
-        gazings, waiting, count = list[Gazing](), [(target, 1) for target in targets], len(targets)
+        gazings, waiting, count = list[Gazing](), [(each, 1) for each in showings], len(showings)
         while waiting:
-            target, showing = waiting.pop(0)
+            showing, turn = waiting.pop(0)
             self._displays.activity = f"{name}: target {count - len(waiting)} of {count}"
-            gazings.append(await self._gazing(target))
-            if showing < MAX_SHOWINGS and not good(gazings[-1]):
-                waiting.insert(sum(each.screen == target.screen for each, _ in waiting), (target, showing + 1))
+            gazings.append(await self._gazing(showing))
+            if turn < MAX_SHOWINGS and not good(gazings[-1]):
+                alike = [_setting(each) == _setting(showing) for each, _ in waiting]
+                waiting.insert([*alike, False].index(False), (showing, turn + 1))
                 self.repeats += 1
         return gazings
 
     def pause(self, text: str) -> None:
-        self._displays.activity, self._last_screen = text.lower(), None
+        self._displays.activity, self._last = text.lower(), None
         self._displays.show(scene.message(self.screens, f"{text}…"))
 
-    async def _gazing(self, target: ScreenPoint) -> Gazing:
+    async def _gazing(self, showing: Showing) -> Gazing:
         """If the page fails meanwhile, it starts afresh once the page is back."""
-        number = self._displays.show(self._scene(target))
+        number = self._displays.show(self._scene(showing))
         while True:
             shown = await self._event(number, lambda event: event.shown)
-            settle_ns = SETTLE_NS if target.screen == self._last_screen else SETTLE_ON_NEW_SCREEN_NS
+            settle_ns = (
+                SETTLE_NS if self._last and _setting(showing) == _setting(self._last) else SETTLE_ON_NEW_SCREEN_NS
+            )
             hindered = self._event(number, lambda event: bool(event.hindered))
-            if isinstance(first := await first_of(self._gather(target, shown.time_ns + settle_ns), hindered), Gazing):
-                self._last_screen = target.screen
+            if isinstance(first := await first_of(self._gather(showing, shown.time_ns + settle_ns), hindered), Gazing):
+                self._last = showing
                 return first
-            self._last_screen = None
+            self._last = None
 
-    async def _gather(self, target: ScreenPoint, start_ns: int) -> Gazing:
+    async def _gather(self, showing: Showing, start_ns: int) -> Gazing:
         loop, steps = asyncio.get_running_loop(), asyncio.Queue[Step]()
-        samples, filming = list[Sample | None](), set[str]()
+        samples, filming, pictured = list[Sample | None](), set[str](), list[Step]()
+        end_ns, due_ns = start_ns + GATHER_NS * (TURNING_GATHERS if showing.turning else 1), start_ns
         with self._pipeline.watched(lambda step: loop.call_soon_threadsafe(steps.put_nowait, step)):
             while True:
                 try:
@@ -82,21 +90,28 @@ class Viewing:
                 if step.message.time_ns >= start_ns:
                     samples += [None] * (step.frames.dropped_before if samples else 0) + [step.sample]
                     filming.update(step.frames.images)
-                if step.message.time_ns >= start_ns + GATHER_NS and sum(map(bool, samples)) >= MIN_SAMPLES:
+                if step.message.time_ns >= due_ns and step.sample.gaze:
+                    pictured.append(step)
+                    due_ns = step.message.time_ns + SNAPSHOT_PERIOD_NS
+                if step.message.time_ns >= end_ns and sum(map(bool, samples)) >= MIN_SAMPLES:
                     break
         covered = await asyncio.to_thread(obstructions, self._pipeline.rig, step.frames.images, step.sample.head)
-        return Gazing(self._pipeline.rig, target, samples, filming, covered)
+        snapshots = await asyncio.to_thread(_snapshots, pictured, showing.target)
+        return Gazing(self._pipeline.rig, showing, samples, filming, covered, snapshots)
 
     async def _event(self, number: int, wanted: Callable[[pb.PresentResponse], bool]) -> pb.PresentResponse:
         while not ((event := await self._events.get()).scene == number and wanted(event)):
             pass
         return event
 
-    def _scene(self, target: ScreenPoint) -> pb.Scene:
+    def _scene(self, showing: Showing) -> pb.Scene:
         """The screen that held the last target points the way to this one."""
         screens = {screen.number: screen for screen in self.screens}
-        own, last = screens[target.screen], screens.get(self._last_screen or 0)
-        shown = pb.Scene()
+        target, last = showing.target, screens[self._last.target.screen] if self._last else None
+        own, shown = screens[target.screen], pb.Scene(background=BRIGHT_BACKGROUND if showing.bright else "")
+        if showing.turning:
+            size_px = scene.CAPTION_SHARE * min(own.size_px)
+            shown.captions.add(centre=vars(target) | {"y_px": target.y_px - 2 * size_px}, text=TURN, size_px=size_px)
         for other in [last] if last else self.screens:
             if other is not own:
                 to, start = own.bearing, other.bearing
@@ -105,3 +120,14 @@ class Viewing:
                 shown.captions.add(centre=vars(scene.middle(other)), text=arrow, size_px=min(other.size_px) / 8)
         shown.circles.append(scene.target(target, RADIUS_SHARE * min(own.size_px)))
         return shown
+
+
+def _setting(showing: Showing) -> tuple[int, bool, bool]:
+    """When this changes, the person needs time: to turn to a screen, to read, or for their pupils."""
+    return showing.target.screen, showing.turning, showing.bright
+
+
+def _snapshots(steps: Sequence[Step], target: ScreenPoint) -> dict[Sample, Snapshot]:
+    return {
+        each.sample: Snapshot.of(each.frames.images, each.sample.head, target) for each in steps if each.sample.head
+    }

@@ -10,12 +10,15 @@ export function calibrationPanel(rig, send, { keeps_profiles }) {
   });
   const chosen = () => pages.filter(({ use }) => use.checked).map(({ number }) => number);
   const command = (name, request = {}) => send({ do: name, request });
+  const points = () => (!byId("long").checked ? 0 : chosen().length === 1 ? 16 : 9);
+  const calibrate = (person) => command("calibrate", { screens: chosen(), person, points_per_screen: points() });
   const agreed = () => !latest.outcome?.pending || confirm("This discards the calibration that is not yet accepted. Go on?");
   let latest, listed, told;
 
+  byId("length").hidden = !rig.lamps_mm?.length; // without lamps it is always long
   byId("pages").replaceChildren(...pages.map(({ item }) => item));
-  byId("calibrate").onclick = () => agreed() && command("calibrate", { screens: chosen(), person: byId("person").value.trim() });
-  byId("redo").onclick = () => command("calibrate", { screens: chosen(), person: latest.outcome?.person ?? "" });
+  byId("calibrate").onclick = () => agreed() && calibrate(byId("person").value.trim());
+  byId("redo").onclick = () => calibrate(latest.outcome?.person ?? "");
   for (const name of ["validate", "check_drift"]) byId(name).onclick = () => agreed() && command(name, { screens: chosen() });
   for (const name of ["begin", "cancel"]) byId(name).onclick = () => command(name);
   byId("profile").onchange = ({ target }) => {
@@ -43,7 +46,7 @@ export function calibrationPanel(rig, send, { keeps_profiles }) {
     byId("unavailable").textContent = demo ? "A clip is playing, so nobody can look at targets. To calibrate yourself, run cockpit-gaze serve --rig rig.toml."
       : keeps_profiles ? "" : "This server keeps no profiles, so it cannot calibrate.";
     for (const id of ["validate", "check_drift"]) byId(id).disabled = demo || busy || !chosen().length;
-    for (const id of ["calibrate", "person", "redo"]) byId(id).disabled = !keeps_profiles || busy || !chosen().length;
+    for (const id of ["calibrate", "person", "long", "redo"]) byId(id).disabled = !keeps_profiles || busy || !chosen().length;
     byId("calibrate").classList.toggle("primary", keeps_profiles && !outcome?.pending);
     byId("profile").disabled = !keeps_profiles || busy;
     byId("running").hidden = !ours;
