@@ -121,7 +121,7 @@ class Session:
         if profile and not self._every_frame:  # nobody asked for pictures of the face
             profile = profile.without_snapshots()
         try:
-            store_profile(self.folder, frame, name or None, profile.for_recordings() if profile else None)
+            store_profile(self.folder, frame, name or None, profile.model_dump_json() if profile else None)
         except Exception as error:
             self._fail(error.__cause__ or error)
 

@@ -124,10 +124,6 @@ class Profile(Document):
         """It shows nobody's face, and tracks just as well, but later networks cannot refit it."""
         return self.model_copy(update={"snapshots": []})
 
-    def for_recordings(self) -> str:
-        """The pictures stay in the profile's own file, since a recording may be meant to show no face."""
-        return self.without_snapshots().model_dump_json()
-
     def check_rig(self, rig: Rig, origin: object) -> None:
         changes = [f'camera "{each.name}"' for each in rig.cameras if self.cameras.get(each.name) != each.fingerprint]
         changes += [

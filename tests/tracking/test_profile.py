@@ -17,11 +17,6 @@ def test_a_saved_profile_opens_whole(tmp_path, profile):
     assert (tmp_path / "p.json").stat().st_size < MAX_BYTES / 2
 
 
-def test_what_recordings_keep_of_a_profile_has_no_pictures(profile):
-    assert profile.snapshots
-    assert Profile.parse(profile.for_recordings(), "it") == profile.model_copy(update={"snapshots": []})
-
-
 def test_a_profile_outlives_a_camera_or_a_lamp_but_not_a_move(rig, profile):
     profile.check_rig(rig.model_copy(update={"cameras": rig.cameras[1:], "lamps_mm": rig.lamps_mm[1:]}), "p.json")
     moved = rig.cameras[0].model_copy(update={"position_mm": (-400.0, -200.0, -500.0)})

@@ -77,7 +77,8 @@ def _capture(recent: Recent, time_ns: int) -> pb.Capture:
         moment = recent.nearest(time_ns)
     except GazeError:
         return pb.Capture()
-    capture = pb.Capture(sample=moment.sample, profile_json=moment.profile.for_recordings() if moment.profile else None)
+    profile_json = moment.profile.without_snapshots().model_dump_json() if moment.profile else None
+    capture = pb.Capture(sample=moment.sample, profile_json=profile_json)
     for camera, image in moment.frames.images.items():
         exposed_ns = moment.frames.times_ns.get(camera, moment.time_ns)
         capture.pictures.add(camera=camera, time_ns=exposed_ns, png=cv2.imencode(".png", image)[1].tobytes())
