@@ -11,6 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import Literal
 
+from cockpit_gaze.api.stored_profiles import store_profile
 from cockpit_gaze.clients.experiment.protocol import Protocol
 from cockpit_gaze.clients.experiment.trial import Trial
 from cockpit_gaze.documents import Document, read_document
@@ -98,8 +99,10 @@ class Journal:
         for name, header in HEADERS.items():
             self._complete(self.folder / name, header + "".join(each[name] for each in self._rows))
 
-    def add(self, trial: Trial, pictures: Mapping[str, bytes]) -> None:
+    def add(self, trial: Trial, pictures: Mapping[str, bytes], profile_json: str | None = None) -> None:
         """Returns once it is on the disk."""
+        if pictures:
+            store_profile(self.folder, self.done, trial.profile, profile_json)
         for camera, png in pictures.items():
             _write(self.folder / camera / f"{self._pictures[camera]:07}.png", png)
         _write(_trial_file(self.folder, self.done), trial.model_dump_json().encode())

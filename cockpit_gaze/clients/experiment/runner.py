@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -90,7 +90,7 @@ class Runner:
             self._unanswered.append(trial)
         else:
             await self._save_unanswered()
-            await self._save(trial, {each.camera: each.png for each in capture.pictures})
+            await self._save(trial, capture)
         if len(self._unanswered) == MAX_UNANSWERED:
             await self._take_back_unanswered(planned)
             return
@@ -111,18 +111,18 @@ class Runner:
         trials, self._unanswered = self._unanswered, []
         for number, trial in enumerate(trials, self._number):
             if not self._may_repeat(number, Fault.NO_KEY) and number == self._number:
-                await self._save(trial.model_copy(update={"fault": Fault.NO_KEY}), {})
+                await self._save(trial.model_copy(update={"fault": Fault.NO_KEY}), pb.Capture())
         await self._wait_for_space(
             planned, f"No key came for {MAX_UNANSWERED} targets, so they will come again.", "Click this page."
         )
 
     async def _save_unanswered(self) -> None:
         while self._unanswered:
-            await self._save(self._unanswered.pop(0), {})
+            await self._save(self._unanswered.pop(0), pb.Capture())
 
-    async def _save(self, trial: Trial, pictures: Mapping[str, bytes]) -> None:
-        number = self._journal.done
-        await asyncio.to_thread(self._journal.add, trial, pictures)
+    async def _save(self, trial: Trial, capture: pb.Capture) -> None:
+        number, pictures = self._journal.done, {each.camera: each.png for each in capture.pictures}
+        await asyncio.to_thread(self._journal.add, trial, pictures, capture.profile_json or None)
         warnings = "".join(f"; warning: {cause}" for cause in trial.warnings)
         self._say(f"trial {number} is saved, {len(self._trials) - number - 1} to go{self._lack(trial)}{warnings}")
 

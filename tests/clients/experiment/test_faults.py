@@ -23,6 +23,7 @@ from cockpit_gaze.clients.experiment.protocol import Block, Protocol
 from cockpit_gaze.clients.experiment.session import run_experiment
 from cockpit_gaze.clients.experiment.trial import Fault
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.recorder import ReplayTracker
 from cockpit_gaze.server import Shelf
 from tests.pages import target_pages
 from tests.service import blank, running, until
@@ -144,7 +145,7 @@ def test_in_kiosk_mode_esc_pauses_and_so_does_a_keyboard_that_is_elsewhere(lab, 
     assert next(trials_in(tmp_path / "out")).moment
 
 
-def test_a_new_participant_inherits_no_profile_and_a_refusal_claims_no_folder(lab, profile, tmp_path):
+def test_a_new_participant_inherits_no_profile_and_a_refusal_claims_no_folder(lab, rig, profile, tmp_path):
     for name in ("P01", "p03"):
         profile.save(tmp_path / f"people/{name}.json")
     block = Block(trials=1, time_limit_s=60)
@@ -163,3 +164,4 @@ def test_a_new_participant_inherits_no_profile_and_a_refusal_claims_no_folder(la
         lab.film(answering(pages, run.done))
         run.result()
     assert next(trials_in(tmp_path / "out")).profile == "p03"
+    assert ReplayTracker(tmp_path / "out", partial(tracker_for, rig, model=None)).in_use(0)[0].profile is not None

@@ -58,14 +58,14 @@ def test_a_crash_at_any_write_loses_no_trial_and_resumes_to_the_same_files(rig, 
 
     def failing(path, mode="r", *more, **options):
         if mode[0] in "wa" and next(writes) == fatal:
-            with opening(path, mode) as file:
+            with opening(path, f"{mode[0]}b") as file:
                 file.write(b"\0\0")
             raise KeyboardInterrupt
         return opening(path, mode, *more, **options)
 
     saved, opening = [], Path.open
     finish(tmp_path / "whole")
-    for fatal in range(22):
+    for fatal in range(23):
         saved, writes = [0], iter(range(99))
         with monkeypatch.context() as patch:
             patch.setattr(Path, "open", failing)
