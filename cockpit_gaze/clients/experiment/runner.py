@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from cockpit_gaze.api import Status, scene
 from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.api import scene
 from cockpit_gaze.api.wire import head_in, status_of
 from cockpit_gaze.clients import AsyncGazeClient, GazeSample, Presentation, ServiceStatus
 from cockpit_gaze.clients.experiment.attempt import FAULTS, Attempt
@@ -235,7 +235,9 @@ def _fault(attempt: Attempt, capture: pb.Capture) -> Fault | None:
     fault = attempt.fault(finished=False) or attempt.fault(finished=True)
     if fault or not attempt.confirmed_ns:
         return fault
-    return FAULTS.get(status_of(capture.sample.status)) if capture.pictures else Fault.NO_PICTURES
+    if capture.pictures:
+        return FAULTS.get(status_of(capture.sample.status))
+    return Fault.NO_PICTURES if any(each.status is Status.NO_FRAMES for each in attempt.samples) else Fault.STALLED
 
 
 def _glance(sample: GazeSample, offset_ns: int) -> Glance:

@@ -28,7 +28,7 @@ class Fault(StrEnum):
     def words(self) -> str:
         return {
             Fault.NO_PICTURES: "the cameras gave no picture",
-            Fault.STALLED: "the tracker stalled",
+            Fault.STALLED: "the tracker stalled or fell behind",
             Fault.EMPTY_SEAT: "nobody was seen in the seat",
             Fault.CAMERAS_DISAGREE: "the cameras contradicted each other",
             Fault.NO_KEY: "no key came for several targets",
