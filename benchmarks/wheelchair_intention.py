@@ -7,6 +7,7 @@ model's rides, which needs the train extra. Exits with 1 if a limit is missed.
 """
 
 import sys
+from collections import Counter
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from cockpit_gaze.clients.wheelchair.simulation.trial import run_trial
 from cockpit_gaze.networks import Network, shipped
 
 SEEDS, TRAINING_SEEDS = 20, range(100)
-MIN_F1 = 0.92
+MIN_F1, MIN_GOALS = 0.92, 18
 POSTER_DEG = 5.0  # keeping to a passage takes a few degrees either way
 
 
@@ -49,7 +50,7 @@ def baselines(rides: list[Ride]) -> None:
         print(f"  {architecture} {f1:.3f}", flush=True)
 
 
-def drive(name: str, model: IntentionModel | None, seeds: range) -> tuple[float, float, float]:
+def drive(name: str, model: IntentionModel | None, seeds: range) -> tuple[float, float, float, bool]:
     delays_s, turns_deg, trials = [], [], []
     for seed in seeds:
         course = poster_course(seed)
@@ -62,11 +63,12 @@ def drive(name: str, model: IntentionModel | None, seeds: range) -> tuple[float,
     )
     print(
         f"{name}: {goals} goals, {collisions} collisions, {sum(each.safety_stops for each in trials)} safety stops\n"
+        f"  {', '.join(f'{count} {stop}' for stop, count in sum((each.stops for each in trials), Counter()).items())}\n"
         f"  delay before {len(delays_s)} turns: mean {np.mean(delays_s):.2f} s, median {np.median(delays_s):.2f} s\n"
         f"  turned to {steered} of {len(turns_deg)} posters by over {POSTER_DEG:g}°:"
         f" mean {np.mean(turns_deg):.1f}°, at most {max(turns_deg):.1f}°"
     )
-    return float(np.mean(delays_s)), float(np.median(delays_s)), max(turns_deg)
+    return float(np.mean(delays_s)), float(np.median(delays_s)), max(turns_deg), goals >= MIN_GOALS and not collisions
 
 
 def main() -> bool:
@@ -77,7 +79,8 @@ def main() -> bool:
     if "--baselines" in sys.argv:
         baselines(rides)
     dwell, both = drive("Dwell alone", None, seeds), drive("Intention and dwell", model, seeds)
-    return classified and both[0] <= dwell[0] / 2 and both[1] <= dwell[1] / 2 and both[2] <= POSTER_DEG
+    sooner = both[0] <= dwell[0] / 2 and both[1] <= dwell[1] / 2
+    return classified and sooner and both[2] <= POSTER_DEG and dwell[3] and both[3]
 
 
 if __name__ == "__main__":

@@ -45,6 +45,7 @@ def steps_ms(seed: int, model: IntentionModel) -> list[float]:
     planner = Planner(chair, course.floor, course.goal_m)
     help = Coach(planner, new_policy(planner, "", simulated=True), stage.rng), Localiser(course.floor, course.start)
     chain = Chain(chair, GazeSteering(chair, model), lambda: stage.time_s, help)
+    stage.show_looks(chain)
     while not (stage.finished or stage.late):
         stage.step(sent, deferred := Deferred())
         start_s = now_s()

@@ -18,18 +18,23 @@ def attended(chain: Chain) -> Iterator[threading.Event]:
     def listen() -> None:
         with suppress(OSError):
             while typed := os.read(STDIN, 4096):
-                if typed.strip().lower() != b"go":  # no toggle: a second press in a panic must not arm again
+                if (word := typed.strip().lower()) == b"again":
+                    chain.forget_stop_line()
+                elif word != b"go":  # no toggle: a second press in a panic must not arm again
                     chain.disarm()
                 elif stop := chain.arm():
-                    _say(f"cannot arm: {stop}")
+                    _say(f"cannot arm: {stop.explained}")
         ended.set()
 
     def tell() -> None:
-        told = ""
+        told, line, was_missing = "", chain.stop_line, True
         _say("Type go and Enter to arm. Enter alone disarms. Ctrl-C ends, and hands the joystick back.")
         while not ended.wait(0.1):
-            stop, lost = chain.verdict.stop, chain.help and chain.pose is None
-            state = f"stopped: {stop}" if stop else "stopped: lost on the map" if lost else "free to drive"
+            missing = line is None or line.missing is not None
+            if line and was_missing and not missing:
+                _say(f"A look at or below {line.gaze_deg:.0f}° now stops the chair. Type again to show the looks anew.")
+            was_missing = missing
+            state = f"stopped: {stop.explained}" if (stop := chain.stop) else "free to drive"
             if (state := state + " (armed)" * chain.armed) != told:
                 _say(told := state)
         _say("Ending. Let go of the joystick, which is about to be handed back.")

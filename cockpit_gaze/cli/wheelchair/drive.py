@@ -4,18 +4,16 @@ import signal
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from cockpit_gaze.api import DEFAULT_ADDRESS
-from cockpit_gaze.cli.options import AddressOption, CredentialsOption
+from cockpit_gaze.cli.options import AddressOption, CredentialsOption, OverwriteOption
 from cockpit_gaze.cli.wheelchair import options
 from cockpit_gaze.cli.wheelchair.options import Device
 from cockpit_gaze.errors import GazeError
-
-if TYPE_CHECKING:
-    from cockpit_gaze.clients import GazeClient
+from cockpit_gaze.outputs import Kind, check_outputs
 
 ChairPort = Annotated[str, typer.Option(metavar="PORT", help="The WHILL's serial port.")]
 LaserPort = Annotated[str, typer.Option(metavar="PORT", help="The Hokuyo's serial port.")]
@@ -48,6 +46,7 @@ def drive(
     from cockpit_gaze.clients.wheelchair.devices.hokuyo import open_hokuyo
     from cockpit_gaze.clients.wheelchair.devices.outside_pose import OutsidePose
     from cockpit_gaze.clients.wheelchair.devices.whill import open_whill
+    from cockpit_gaze.clients.wheelchair.feeds import checked_status
     from cockpit_gaze.clients.wheelchair.intention.steering import GazeSteering, JoystickSteering
     from cockpit_gaze.clients.wheelchair.senses import now_s
     from cockpit_gaze.clients.wheelchair.sharing.coach import Coach, Outcome, new_policy
@@ -79,11 +78,11 @@ def drive(
         client = None
         if input is Device.gaze:
             client = stack.enter_context(GazeClient(address, credentials=credentials, reconnect_s=0))
-            _check_live(client, bench_test)
+            checked_status(client, live_only=not bench_test)  # before the chair is switched on
         signalled = _note_signals()
         laser, whill = stack.enter_context(open_hokuyo(laser_port)), stack.enter_context(open_whill(chair_port, chair))
         left = stack.enter_context(attended(chain))
-        driving.drive(chain, whill, laser, client, lambda: signalled() or left.is_set())
+        driving.drive(chain, whill, laser, client, lambda: signalled() or left.is_set(), bench_test=bench_test)
     typer.echo("The goal is reached." if chain.arrived else "The drive has ended.")
 
 
@@ -91,10 +90,11 @@ def collect(
     chair_port: ChairPort,
     laser_port: LaserPort,
     rider: Annotated[str, typer.Option(metavar="NAME", help="The same in all of one person's rides.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write; it must not exist.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
     address: AddressOption = DEFAULT_ADDRESS,
     credentials: CredentialsOption = None,
     chair_file: options.ChairFile = None,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Record a ride with the chair's own joystick, to train on. Ctrl-C ends it."""
     from cockpit_gaze.clients import GazeClient
@@ -102,36 +102,28 @@ def collect(
     from cockpit_gaze.clients.wheelchair.chair import Chair
     from cockpit_gaze.clients.wheelchair.devices.hokuyo import open_hokuyo
     from cockpit_gaze.clients.wheelchair.devices.whill import open_whill
-    from cockpit_gaze.clients.wheelchair.intention.rides import Ride, Step
+    from cockpit_gaze.clients.wheelchair.feeds import checked_status
+    from cockpit_gaze.clients.wheelchair.intention.rides import RideWriter
 
-    if out.exists() or not rider.strip():
-        raise GazeError(f"{out}: exists already; choose another --out" if out.exists() else "--rider needs a name")
-    chair, steps = Chair.load(chair_file), list[Step]()
-    ride = Ride(rider.strip(), False, steps)
-    ride.write(out)  # if it cannot be written, better to know before the ride
-    try:
-        with suppress(KeyboardInterrupt), ExitStack() as stack:
-            client = stack.enter_context(GazeClient(address, credentials=credentials, reconnect_s=0))
-            _check_live(client)
-            signalled, laser = _note_signals(), stack.enter_context(open_hokuyo(laser_port))
-            whill = stack.enter_context(open_whill(chair_port, chair, driving=False))
-            for number, step in enumerate(
-                stack.enter_context(closing(collecting.collect(chair, whill, laser, client))), 1
-            ):
-                if signalled():
-                    break
-                steps += [step] if step else []
-                if number % 20 == 5:
-                    typer.echo(f"{len(steps)} steps kept, {number - len(steps)} without gaze, scan or joystick")
-    finally:
-        ride.write(out) if steps else out.unlink()
-    if not steps:
+    if not rider.strip():
+        raise GazeError("--rider needs a name")
+    check_outputs([(out, Kind.RIDE)], [chair_file], overwrite)
+    chair, ride = Chair.load(chair_file), RideWriter(out, rider.strip())
+    with suppress(KeyboardInterrupt), closing(ride), ExitStack() as stack:
+        client = stack.enter_context(GazeClient(address, credentials=credentials, reconnect_s=0))
+        checked_status(client, live_only=True)  # before the chair is switched on
+        signalled, laser = _note_signals(), stack.enter_context(open_hokuyo(laser_port))
+        whill = stack.enter_context(open_whill(chair_port, chair, driving=False))
+        for number, step in enumerate(stack.enter_context(closing(collecting.collect(chair, whill, laser, client))), 1):
+            if signalled():
+                break
+            if step:
+                ride.add(step)
+            if number % 20 == 5:
+                typer.echo(f"{ride.steps} steps kept, {number - ride.steps} without gaze, scan or joystick")
+    if not ride.steps:
         raise GazeError("no step had gaze, a scan and the joystick, so nothing was written; check `cockpit-gaze watch`")
-
-
-def _check_live(client: "GazeClient", bench_test: bool = False) -> None:
-    if client.status().playback and not bench_test:
-        raise GazeError(f"{client.address}: plays a recording, which is not the rider's gaze; serve the chair's camera")
+    typer.echo(f"{ride.steps} steps are in {out}")
 
 
 def _note_signals() -> Callable[[], bool]:

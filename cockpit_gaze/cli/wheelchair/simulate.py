@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cockpit_gaze.api import DEFAULT_ADDRESS
-from cockpit_gaze.cli.options import AddressOption, BrowserOption, CredentialsOption
+from cockpit_gaze.cli.options import AddressOption, BrowserOption, CredentialsOption, OverwriteOption
 from cockpit_gaze.cli.terminal import busy, busy_for_each, counted, open_page
 from cockpit_gaze.cli.wheelchair import options
 from cockpit_gaze.cli.wheelchair.options import Device
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.outputs import Kind, check_outputs
 
 if TYPE_CHECKING:
     from cockpit_gaze.clients.wheelchair.chair import Chair
@@ -38,6 +39,7 @@ def simulate(
     start: options.Start = None,
     goal: options.Goal = None,
     policy_file: options.PolicyFile = None,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Train shared control with a simulated rider, until it converges."""
     from cockpit_gaze.clients.wheelchair.chair import Chair
@@ -47,6 +49,7 @@ def simulate(
     from cockpit_gaze.clients.wheelchair.simulation.stage import Input, Scenario
     from cockpit_gaze.clients.wheelchair.simulation.trial import run_training
 
+    check_outputs([(report, Kind.REPORT)], [policy_file, chair_file, model, map_file], overwrite)
     chair, by_gaze = Chair.load(chair_file), input is Device.gaze
     if model and not by_gaze:
         raise GazeError("--model steers by gaze; add --input gaze")
@@ -60,10 +63,7 @@ def simulate(
     for number, trial in enumerate(busy_for_each(run_training(scenario, planner, session.policy), "Riding"), 1):
         session.trials.append(trial)
         if not as_json:
-            typer.echo(
-                f"simulated trial {number}: {trial.outcome} after {trial.moments[-1].time_s:.0f} s,"
-                f" {trial.safety_stops} safety stops, rider's authority {trial.authority:.0%}"
-            )
+            typer.echo(f"simulated trial {number}: {trial.description}")
     if policy_file:
         session.policy.save(policy_file)
     if report:
@@ -83,6 +83,7 @@ def live(
     seed: options.Seed = 0,
     intention: Annotated[bool, typer.Option("--intention", help="Use the shipped model beside dwell.")] = False,
     shared: Annotated[bool, typer.Option("--shared", help="Share control with the planner.")] = False,
+    screen: Annotated[int | None, typer.Option(min=1, help="Where the page is. Default: the one ahead.")] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="Of the page; 0 takes a free one.")] = 0,
     browser: BrowserOption = True,
     chair_file: options.ChairFile = None,
@@ -108,22 +109,24 @@ def live(
     drawn, planner = _course(chair, course, seed, options.route(chair, map_file, start, goal))
     scenario = Scenario(chair, drawn, seed, model=options.intention_model(model) if model or intention else None)
     with suppress(KeyboardInterrupt), GazeClient(address, credentials=credentials, reconnect_s=0) as client:
-        client.status()
-        asyncio.run(LiveView(scenario, client, planner if shared else None).serve(port, started))
+        asyncio.run(LiveView(scenario, client, planner if shared else None, screen).serve(port, started, typer.echo))
 
 
 def rides(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write them.")],
     riders: Annotated[int, typer.Option(min=1, max=2000, help="Each rides a course of their own.")] = 100,
     seed: Annotated[int, typer.Option(min=0, max=2**32, help="The first rider's; the others count up.")] = 0,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Write simulated rides, in the form that `collect` gives."""
     from cockpit_gaze.clients.wheelchair.chair import Chair
-    from cockpit_gaze.clients.wheelchair.simulation.stage import simulated_ride
+    from cockpit_gaze.clients.wheelchair.simulation.stage import simulated_name, simulated_ride
 
-    for each in counted(range(seed, seed + riders), "Riding"):
-        ride = simulated_ride(Chair(), each)
-        ride.write(out / f"{ride.rider}.csv")
+    paths = {each: out / f"{simulated_name(each)}.csv" for each in range(seed, seed + riders)}
+    for path in paths.values():
+        check_outputs([(path, Kind.SIMULATED_RIDE)], overwrite=overwrite)
+    for each, path in counted(paths.items(), "Riding"):
+        simulated_ride(Chair(), each).write(path)
 
 
 def _course(

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cockpit_gaze.cli.options import OverwriteOption
 from cockpit_gaze.cli.wheelchair import options
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.outputs import Kind, check_outputs
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -31,7 +33,7 @@ Steps = Annotated[int, typer.Option(min=1, max=10**6, help="The most batches tha
 
 def train(
     rides: Rides,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The ONNX model to write; it must not exist.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The ONNX model to write.")],
     architecture: Annotated[Model, typer.Option(help="The paper's, or a baseline.")] = Model.cnn_lstm,
     inputs: Annotated[Features, typer.Option(help="Which features; ten is both without the pitches.")] = Features.both,
     window: Annotated[float, typer.Option(min=0.2, max=10, metavar="S", help="How far back it looks.")] = 3.0,
@@ -40,10 +42,10 @@ def train(
     search: Annotated[int, typer.Option(min=0, max=1000, help="Trials of a search for hyperparameters.")] = 0,
     steps: Steps = STEPS,
     seed: Annotated[int, typer.Option(min=0, max=2**31, help="Of the training and the search.")] = 0,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Train an intention model. The first fold's network is the one that is written."""
-    if out.exists():
-        raise GazeError(f"{out}: exists already; choose another --out")
+    check_outputs([(out, Kind.NETWORK)], [each for each in rides if not each.is_dir()], overwrite)
     study = _study(rides, validation, folds, typer.echo)
     from cockpit_gaze.training.export import export
 

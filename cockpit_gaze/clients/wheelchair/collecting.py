@@ -6,7 +6,7 @@ from collections.abc import Generator
 from cockpit_gaze.clients import GazeClient
 from cockpit_gaze.clients.wheelchair.chain import MAX_WAITING_LOOKS
 from cockpit_gaze.clients.wheelchair.chair import Chair
-from cockpit_gaze.clients.wheelchair.feeds import Base, Feeds, Laser
+from cockpit_gaze.clients.wheelchair.feeds import Base, Feeds, Laser, looks_from
 from cockpit_gaze.clients.wheelchair.intention.features import STEP_S, Features
 from cockpit_gaze.clients.wheelchair.intention.rides import Step
 from cockpit_gaze.clients.wheelchair.safety.guard import FRESH_S, Guard
@@ -16,7 +16,7 @@ from cockpit_gaze.clients.wheelchair.senses import Look, Scan, Wheels, now_s
 
 class Collector:
     def __init__(self, chair: Chair) -> None:
-        self._guard, self._features = Guard(chair, watches_gaze=False), Features(chair)
+        self._guard, self._features = Guard(chair, None), Features(chair)
         self._looks = deque[Look](maxlen=MAX_WAITING_LOOKS)
 
     def see_look(self, look: Look) -> None:
@@ -44,7 +44,7 @@ class Collector:
 
 def collect(chair: Chair, base: Base, laser: Laser, client: GazeClient) -> Generator[Step | None]:
     collector, due_s = Collector(chair), now_s()
-    with Feeds(collector, base, laser, client) as feeds:
+    with Feeds(collector, base, laser, looks_from(client, live_only=not base.simulated)) as feeds:
         while not feeds.ended.wait(due_s - now_s()):
             yield collector.step(now_s())
             due_s = max(due_s + STEP_S, now_s() + STEP_S / 2)

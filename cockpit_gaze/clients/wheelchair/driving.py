@@ -8,14 +8,14 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 
-from cockpit_gaze.clients import GazeClient
+from cockpit_gaze.clients import AngleSample, GazeClient
 from cockpit_gaze.clients.wheelchair.chain import Chain
-from cockpit_gaze.clients.wheelchair.feeds import Base, Feeds, Laser
+from cockpit_gaze.clients.wheelchair.feeds import Base, Feeds, Laser, looks_from
 from cockpit_gaze.clients.wheelchair.intention.features import STEP_S
 from cockpit_gaze.clients.wheelchair.intention.model import IntentionModel
 from cockpit_gaze.clients.wheelchair.motion import STILL, Velocity
 from cockpit_gaze.clients.wheelchair.safety.stops import Stop
-from cockpit_gaze.clients.wheelchair.senses import now_s
+from cockpit_gaze.clients.wheelchair.senses import Look, now_s
 from cockpit_gaze.errors import GazeError
 
 TICK_S, RESEND_S = 0.01, 0.045
@@ -29,10 +29,25 @@ def check_fit_for_a_real_chair(model: IntentionModel | None) -> None:
         )
 
 
-def drive(chain: Chain, base: Base, laser: Laser, client: GazeClient | None, quit: Callable[[], bool]) -> None:
-    """Until the goal, `quit`, an interrupt or a lasting fault, which is raised. The chair is left alone until armed."""
+def drive(
+    chain: Chain,
+    base: Base,
+    laser: Laser,
+    client: GazeClient | None,
+    quit: Callable[[], bool],
+    *,
+    bench_test: bool = False,
+    look_of: Callable[[AngleSample], Look] = Look.of,
+) -> None:
+    """Until the goal, `quit`, an interrupt or a lasting fault, which is raised. The chair is left alone until armed.
+
+    A real chair takes gaze from live cameras only, unless `bench_test` says that nobody rides.
+    """
     if not base.simulated:
         check_fit_for_a_real_chair(chain.steering.model)
+    if chain.steering.by_gaze and client is None:
+        raise GazeError("steering by gaze needs a client of the gaze service")
+    looks = looks_from(client, not (base.simulated or bench_test), look_of) if client else None
     sent: Velocity | None = None
     sent_s, due_s = -math.inf, now_s()
 
@@ -42,7 +57,7 @@ def drive(chain: Chain, base: Base, laser: Laser, client: GazeClient | None, qui
         due_s = max(due_s + STEP_S, now_s())
         feeds.ended.wait(min(due_s - now_s(), STEP_S))
 
-    with Feeds(chain, base, laser, client) as feeds:
+    with Feeds(chain, base, laser, looks) as feeds:
         try:
             feeds.repeat(plan, Stop.PLANNER)
             while not (feeds.ended.wait(TICK_S) or chain.arrived or quit()):

@@ -1,16 +1,18 @@
 """Threads that hand on what the tracker, the laser and the chair report. The first fault in any ends them all."""
 
+import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Protocol, Self
 
-from cockpit_gaze.clients import GazeClient
+from cockpit_gaze.clients import AngleSample, GazeClient, ServiceStatus
 from cockpit_gaze.clients.wheelchair.motion import Velocity
 from cockpit_gaze.clients.wheelchair.safety.stops import Stop
-from cockpit_gaze.clients.wheelchair.senses import Look, Scan, Wheels
+from cockpit_gaze.clients.wheelchair.senses import Look, Scan, Wheels, now_s
 from cockpit_gaze.errors import GazeError
 
 JOIN_S = 0.2
+STATUS_EVERY_S = 1.0
 
 
 class Base(Protocol):
@@ -37,18 +39,37 @@ class Listener(Protocol):
     def fail(self, stop: Stop) -> None: ...
 
 
-class Feeds:
-    """Give it a client that does not reconnect: a lost service ends the drive."""
+def checked_status(client: GazeClient, live_only: bool) -> ServiceStatus:
+    if (status := client.status()).playback and live_only:
+        raise GazeError(
+            f"{client.address}: plays a recording, a video file or an emulated camera, which is not the rider's gaze;"
+            " serve the chair's own camera"
+        )
+    return status
 
-    def __init__(self, listener: Listener, base: Base, laser: Laser, client: GazeClient | None) -> None:
-        self._listener, self._base, self._laser, self._client = listener, base, laser, client
+
+def looks_from(client: GazeClient, live_only: bool, look_of: Callable[[AngleSample], Look] = Look.of) -> Iterator[Look]:
+    """Give it a client that does not reconnect. A lost service is an error, and so is a change of its profile."""
+    profile, checked_s = checked_status(client, live_only).profile, -math.inf
+    for sample in client.angles():
+        if now_s() - checked_s >= STATUS_EVERY_S:  # a service knows whether its frames are live once it has had one
+            if checked_status(client, live_only).profile != profile:
+                raise GazeError(f"{client.address}: has changed its profile, so the same look now reads differently")
+            checked_s = now_s()
+        yield look_of(sample)
+    raise GazeError(f"{client.address}: the gaze service has ended its stream")
+
+
+class Feeds:
+    def __init__(self, listener: Listener, base: Base, laser: Laser, looks: Iterator[Look] | None) -> None:
+        self._listener, self._base, self._laser, self._looks = listener, base, laser, looks
         self.ended, self._threads = threading.Event(), list[threading.Thread]()
         self._fault: BaseException | None = None
 
     def __enter__(self) -> Self:
         self.repeat(self._read_wheels, Stop.CHAIR)
         self.repeat(self._read_scans, Stop.SCAN_FAULTY)
-        if self._client:
+        if self._looks:
             self.repeat(self._read_gaze, Stop.SERVER_LOST)
         return self
 
@@ -84,9 +105,5 @@ class Feeds:
             self._listener.see_scan(scan)
 
     def _read_gaze(self) -> None:
-        assert self._client
-        for sample in self._client.angles():
-            if self.ended.is_set():
-                return
-            self._listener.see_look(Look.of(sample))
-        raise GazeError(f"{self._client.address}: the gaze service has ended its stream")
+        assert self._looks
+        self._listener.see_look(next(self._looks))

@@ -1,15 +1,17 @@
 """Occupancy maps, in the YAML and image form of ROS's map server."""
 
 import hashlib
+import os
+import re
 import warnings
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, Literal, Self
 
 import numpy as np
 import yaml
 from PIL import Image
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_validator
 from scipy import ndimage
 
 from cockpit_gaze.clients.wheelchair.motion import Pose
@@ -20,6 +22,7 @@ from cockpit_gaze.rig import Array
 MAX_PIXELS = 4096**2
 MAX_AREA_M2 = 5000  # of the rectangle around the free space
 BORDER_M = 0.5
+OPENCV_DIRECTIVE = re.compile(r"\A%YAML:.*")  # which is not YAML, but which ROS reads
 
 
 class MapFile(Document):
@@ -32,6 +35,23 @@ class MapFile(Document):
     occupied_thresh: float = Field(gt=0, le=1)
     free_thresh: float = Field(gt=0, lt=1)
     mode: Literal["trinary", "scale", "raw"] = "trinary"
+
+    @field_validator("origin", mode="before")
+    @classmethod
+    def _with_a_yaw(cls, origin: Any) -> Any:
+        """The map saver writes -nan as the yaw of a map that came without a rotation."""
+        unturned = isinstance(origin, list) and len(origin) == 3 and str(origin[2]).lower().lstrip("+-") == "nan"
+        return [*origin[:2], 0] if unturned else origin
+
+    @field_validator("mode", mode="before")
+    @classmethod
+    def _in_lower_case(cls, mode: Any) -> Any:
+        return mode.lower() if isinstance(mode, str) else mode
+
+    def image_path(self, folder: Path) -> Path:
+        """Savers write the image's path as it was typed, so one that leads nowhere is tried beside the YAML file."""
+        stated, beside = folder / self.image, folder / PureWindowsPath(self.image).name
+        return next((each for each in (stated, beside) if os.access(each, os.R_OK)), stated)
 
 
 class Map:
@@ -47,7 +67,7 @@ class Map:
     @classmethod
     def load(cls, path: Path) -> Self:
         file = read_document(path, MapFile, _parsed)
-        levels, opaque = _read_picture(path.parent / file.image)
+        levels, opaque = _read_picture(file.image_path(path.parent))
         darkness = levels / 100 if file.mode == "raw" else levels / 255 if file.negate else 1 - levels / 255
         # The map saver writes unknown cells as 205, which the free_thresh of 0.25 that it also writes would make free.
         unknown = (levels == 205) & (file.mode == "trinary")
@@ -94,7 +114,7 @@ class Map:
 
 def _parsed(text: str) -> Any:
     try:
-        return yaml.safe_load(text) or {}  # an empty file lacks every key
+        return yaml.safe_load(OPENCV_DIRECTIVE.sub("", text)) or {}  # an empty file lacks every key
     except yaml.YAMLError as error:
         raise ValueError(" ".join(str(error).split())) from error
 

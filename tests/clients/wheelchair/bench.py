@@ -4,6 +4,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 
+import numpy as np
+
 from cockpit_gaze.clients import GazeClient
 from cockpit_gaze.clients.wheelchair.chain import Chain
 from cockpit_gaze.clients.wheelchair.chair import Chair
@@ -11,17 +13,29 @@ from cockpit_gaze.clients.wheelchair.devices.hokuyo import open_hokuyo
 from cockpit_gaze.clients.wheelchair.devices.whill import open_whill
 from cockpit_gaze.clients.wheelchair.driving import drive
 from cockpit_gaze.clients.wheelchair.intention.steering import GazeSteering
+from cockpit_gaze.clients.wheelchair.maps import Map
+from cockpit_gaze.clients.wheelchair.motion import Pose
 from cockpit_gaze.clients.wheelchair.safety.stops import Stop
 from cockpit_gaze.clients.wheelchair.senses import now_s
+from cockpit_gaze.clients.wheelchair.simulation.world import BEARINGS_RAD, cast
 from tests.clients.wheelchair import emulators
-from tests.clients.wheelchair.scripted import Gaze
+from tests.clients.wheelchair.scripted import Gaze, shown_line
 from tests.service import until
+
+ROOM = Map(np.ones((300, 100), bool), 0.05, Pose(-2 - 2.5j))
+
+
+def room_mm(whill, floor=ROOM):
+    """What the laser sees from where the emulated chair is."""
+    laser = Pose(Pose(whill.position_m, whill.heading_rad).placed(0.7), whill.heading_rad)
+    return np.minimum(1000 * cast(floor, laser, BEARINGS_RAD), 5600).astype(int).tolist()
 
 
 class Bench:
     def __init__(self, gaze, whill, hokuyo):
         self.gaze, self.whill, self.hokuyo, self.quit = gaze, whill, hokuyo, threading.Event()
-        self.chain = Chain(Chair(), GazeSteering(Chair()), now_s)
+        self.chain = Chain(Chair(), GazeSteering(Chair()), now_s, stop_line=shown_line())
+        hokuyo.values = lambda: room_mm(whill)
         self.driving = None
 
     def get_moving(self):
@@ -140,7 +154,7 @@ FAULTS = {
     "stale scan": (silence("hokuyo"), Stop.SCAN_STALE),
     "laser's fault status": (spoil_scans(lambda reply: reply[:16] + emulators.summed(b"50") + b"\n"), Stop.SCAN_FAULTY),
     "damaged scan": (spoil_scans(lambda reply: reply[:99] + bytes([reply[99] ^ 1]) + reply[100:]), Stop.SCAN_FAULTY),
-    "blind ahead": (ahead(0), Stop.SCAN_FAULTY),
+    "blind ahead": (ahead(0), Stop.NO_ECHO),
     "laser unplugged": (unplug_laser, Stop.SCAN_FAULTY),
     "obstacle": (ahead(200), Stop.OBSTACLE),
     "silent chair": (silence("whill"), Stop.CHAIR),

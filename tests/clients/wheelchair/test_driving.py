@@ -5,12 +5,13 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from cockpit_gaze.capture.live import is_live, live_frame_sets
 from cockpit_gaze.clients import now_ns
 from cockpit_gaze.clients.wheelchair.chain import Chain
 from cockpit_gaze.clients.wheelchair.chair import Chair
@@ -20,16 +21,15 @@ from cockpit_gaze.clients.wheelchair.intention.model import IntentionModel
 from cockpit_gaze.clients.wheelchair.intention.rides import Ride
 from cockpit_gaze.clients.wheelchair.intention.steering import GazeSteering
 from cockpit_gaze.clients.wheelchair.maps import Map
-from cockpit_gaze.clients.wheelchair.motion import Pose, Stick
+from cockpit_gaze.clients.wheelchair.motion import Stick
 from cockpit_gaze.clients.wheelchair.safety.stops import Stop
 from cockpit_gaze.clients.wheelchair.senses import now_s
-from cockpit_gaze.clients.wheelchair.simulation.world import BEARINGS_RAD, cast
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.networks import Network, shipped
-from cockpit_gaze.rig import Rig
+from cockpit_gaze.rig import Camera, Rig, WebcamSource
 from cockpit_gaze.tracking import Tracker
 from tests.clients.wheelchair import emulators
-from tests.clients.wheelchair.bench import FAULTS, Bench, driven, moving
+from tests.clients.wheelchair.bench import FAULTS, Bench, driven, moving, room_mm
 from tests.clients.wheelchair.scripted import Gaze
 from tests.recordings import DEMO, EXAMPLES
 from tests.service import PATIENCE_S, running, serving, until
@@ -70,6 +70,29 @@ def test_each_fault_stops_the_chair_and_the_joystick_comes_back(name):
         assert bench.whill.sticks[-1][1:] == (0, 0)
 
 
+def test_a_chair_whose_wheels_count_the_other_way_is_disarmed(monkeypatch):
+    with moving() as bench:
+        state = emulators.whill_state
+        monkeypatch.setattr(emulators, "whill_state", lambda stick, *rest: state(stick, *(-each for each in rest)))
+
+        def contradicted():
+            if bench.chain.stop is Stop.DISARMED:  # by a busy machine
+                bench.chain.arm()
+            return bench.chain.stop is Stop.AGAINST_COMMAND
+
+        until(contradicted)
+        until(lambda: bench.whill.stick == (0, 0))
+        assert not bench.chain.armed
+
+
+def test_another_profile_ends_the_drive(monkeypatch):
+    monkeypatch.setattr("cockpit_gaze.clients.wheelchair.feeds.STATUS_EVERY_S", 0.05)
+    with moving() as bench:
+        bench.gaze.service_status.profile = "ann"
+        with pytest.raises(GazeError, match="has changed its profile"):
+            bench.driving.result(PATIENCE_S)
+
+
 def test_a_blocked_line_ends_the_drive_and_no_old_command_follows():
     with moving() as bench:
         emulators.tty.tcflow(bench.whill.slave, emulators.tty.TCOOFF)
@@ -94,7 +117,7 @@ def test_camera_frames_steer_the_chair_and_losing_the_face_stops_it(rig, flight)
             def show(pictures):
                 number = next(numbers)
                 images = {"left": pictures[number % len(pictures)]}
-                feed(replace(flight[0], number=number, time_ns=now_ns(), times_ns={}, images=images))
+                feed(replace(flight[0], number=number, time_ns=now_ns(), times_ns={}, images=images, live=True))
 
             until(lambda: show(pictures) or (bench.chain.arm() is None and whill.stick[0] > 0))
             front, side = next(each[1:] for each in whill.sticks if each[1])
@@ -102,6 +125,39 @@ def test_camera_frames_steer_the_chair_and_losing_the_face_stops_it(rig, flight)
             assert -100 <= side < -65
             until(lambda: show([np.zeros_like(pictures[0])]) or bench.chain.verdict.stop is Stop.GAZE_LOST)
             until(lambda: whill.sticks[-1][1:] == (0, 0))
+
+
+def test_the_library_takes_no_gaze_from_a_video_that_poses_as_a_webcam(rig):
+    camera = next(each for each in rig.cameras if each.name == "left")
+    video = next((DEMO / "flight").glob("left.*"))
+    posing = Rig(cameras=[camera.model_copy(update={"source": WebcamSource(kind="webcam", device=video)})])
+    with (
+        running(Tracker(posing)) as (server, feed),
+        closing(live_frame_sets(posing)) as frame_sets,
+        emulators.Whill() as whill,
+        emulators.Hokuyo() as hokuyo,
+        driven(Bench(None, whill, hokuyo), server.address) as bench,
+    ):
+        until(lambda: server.status().clients)  # by when no frame has told the service what its cameras are
+        until(lambda: feed(next(frame_sets)) or bench.chain.arm() is None or bench.driving.done())
+        with pytest.raises(GazeError, match="plays a recording, a video file or an emulated camera"):
+            bench.driving.result(PATIENCE_S)
+        assert (bench.chain.look, whill.sticks) == (None, [])
+
+
+@pytest.mark.parametrize(
+    ("source", "live"),
+    [
+        ({"kind": "webcam", "device": 0}, True),
+        ({"kind": "webcam", "device": os.devnull}, True),  # a character device, as /dev/video0 is
+        ({"kind": "webcam", "device": __file__}, False),
+        ({"kind": "webcam", "device": "frames/%05d.png"}, False),
+        ({"kind": "basler", "serial": "1", "transport": "usb"}, True),
+        ({"kind": "basler", "serial": "1", "transport": "emulator"}, False),
+    ],
+)
+def test_only_a_device_is_a_live_camera(rig, source, live):
+    assert is_live(Camera.model_validate(rig.cameras[0].model_dump() | {"source": source})) is live
 
 
 def test_a_model_of_simulated_riders_may_not_drive_a_real_chair():
@@ -112,13 +168,13 @@ def test_a_model_of_simulated_riders_may_not_drive_a_real_chair():
 
 
 @contextmanager
-def commanded(name, *arguments):
+def commanded(name, *arguments, through=()):
     with Gaze() as gaze, emulators.Whill() as whill, emulators.Hokuyo() as hokuyo:
-        line = [sys.executable, "-m", "cockpit_gaze", "wheelchair", name, "--address", gaze.address]
+        line = [*through, sys.executable, "-m", "cockpit_gaze", "wheelchair", name, "--address", gaze.address]
         line += ["--chair-port", whill.path, "--laser-port", hokuyo.path, *map(str, arguments)]
         with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
             try:
-                yield process, whill, hokuyo
+                yield process, whill, hokuyo, gaze
             finally:
                 process.kill()
 
@@ -157,10 +213,17 @@ def quick_chair(tmp_path):
 
 @pytest.mark.parametrize(("ending", "input"), [("signals", "gaze"), ("end of input", "joystick")])
 def test_the_command_waits_to_be_armed_and_however_it_ends_hands_back(ending, input, quick_chair):
-    with commanded("drive", "--input", input, *quick_chair) as (process, whill, hokuyo):
-        whill.own_stick = 100, 0
+    with commanded("drive", "--input", input, *quick_chair) as (process, whill, hokuyo, gaze):
+        whill.own_stick, hokuyo.values = (100, 0), lambda: room_mm(whill)
+        if input == "gaze":
+            until(lambda: b"waiting for a stop look" in process.stdout.readline())
+            process.stdin.write(b"go\n")
+            until(lambda: b"cannot arm" in process.stdout.readline())
+            gaze.pitch_deg = -16.0
+            until(lambda: "at or below -8°".encode() in process.stdout.readline())
+            gaze.pitch_deg = 0.0
         until(lambda: b"not armed" in process.stdout.readline())
-        assert not whill.sticks
+        assert (whill.sticks, whill.rider_has_joystick) == ([], True)
         keep_arming(process, lambda: whill.stick[0] > 90)
         whill.own_stick = 0, 0
         if ending == "signals":  # each would end the process, and the later ones come during the hand-back
@@ -182,13 +245,12 @@ def test_a_joystick_rider_is_helped_to_the_goal_and_the_policy_is_kept(tmp_path,
         process,
         whill,
         hokuyo,
+        _,
     ):
-
-        def ranges_mm():
-            laser = Pose(Pose(whill.position_m, whill.heading_rad).placed(0.7), whill.heading_rad)
-            return (1000 * cast(floor, laser, BEARINGS_RAD)).astype(int).tolist()
-
-        hokuyo.values, whill.own_stick = ranges_mm, (90, 30)  # alone, that curves into the right wall
+        hokuyo.values, whill.own_stick = (
+            lambda: room_mm(whill, floor),
+            (90, 30),
+        )  # alone, that hits the right wall
         os.set_blocking(process.stdout.fileno(), False)
         keep_arming(process, lambda: b"Let go of the joystick" in (process.stdout.read(4096) or b""))
         whill.own_stick = 0, 0
@@ -198,12 +260,23 @@ def test_a_joystick_rider_is_helped_to_the_goal_and_the_policy_is_kept(tmp_path,
     assert np.load(policy)["counts"][0] == 1
 
 
-def test_a_ride_is_collected_without_a_command_to_the_motors(tmp_path):
-    with commanded("collect", "--rider", "=Zoë", "--out", tmp_path / "ride.csv") as (process, whill, _):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_a_ride_is_collected_without_a_command_to_the_motors(tmp_path, ending):
+    with commanded("collect", "--rider", "=Zoë", "--out", tmp_path / "ride.csv") as (process, whill, *_):
         whill.own_stick = 80, -40
-        until(lambda: int(process.stdout.readline().split()[0]) > 0)
-        process.send_signal(signal.SIGINT)
-        assert process.wait(PATIENCE_S) == 0
+        kept = until(lambda: int(process.stdout.readline().split()[0]))
+        assert whill.rider_has_joystick
+        process.send_signal(ending)
+        assert process.wait(PATIENCE_S) == (0 if ending == signal.SIGINT else -ending)
     ride = Ride.read(tmp_path / "ride.csv")
+    assert len(ride.steps) >= kept
     assert (ride.rider, ride.simulated, ride.steps[-1].stick, whill.sticks) == ("=zoë", False, Stick(0.8, -0.4), [])
     assert ride.steps[-1].features[5] == pytest.approx(3.6, abs=0.01)  # from the eyes, 0.6 m behind the laser
+
+
+def test_a_full_disk_is_named_and_keeps_the_steps_before_it(tmp_path):
+    limited = "sh", "-c", 'ulimit -f 2; PYTHONDONTWRITEBYTECODE=1 exec "$@" 2>&1', "sh"
+    with commanded("collect", "--rider", "ann", "--out", tmp_path / "ride.csv", through=limited) as (process, *_):
+        error = process.stdout.read().decode()
+    assert "ride.csv: cannot be written: File too large" in error
+    assert f"its first {len(Ride.read(tmp_path / 'ride.csv').steps)} steps are kept" in error

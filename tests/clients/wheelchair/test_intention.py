@@ -115,6 +115,7 @@ def ride(rider, steps=200):
 def test_a_ride_saved_by_a_spreadsheet_gives_the_same_windows_and_none_crosses_a_break(tmp_path):
     ride("Zoë").write(path := tmp_path / "ride.CSV")
     path.write_text("Rides\n\n" + path.read_text("utf-8").replace(",", ";").replace(".500", ",5").upper(), "utf-8-sig")
+    (tmp_path / "._ride.CSV").write_bytes(b"\x00\x05\x16\x07\x00\x02\x00\x00Mac OS X        \xff")
     examples = Examples.of(read_rides([tmp_path]), 3)
     assert examples.windows[[99, 100, 103], :, 0].tolist() == [[95, 97, 99], [100, 100, 100], [100, 101, 103]]
     assert examples.windows[0, 0, -2:].tolist() == pytest.approx([0.5, 5.6])

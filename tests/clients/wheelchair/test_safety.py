@@ -18,6 +18,7 @@ from cockpit_gaze.clients.wheelchair.senses import Look, Scan, Wheels
 from cockpit_gaze.clients.wheelchair.simulation.courses import corridor
 from cockpit_gaze.clients.wheelchair.simulation.world import BEARINGS_RAD, World
 from cockpit_gaze.rig import Angles
+from tests.clients.wheelchair.scripted import shown_line
 
 AHEAD, CRUISE = Angles(0, 0), Velocity(0.5, 0)
 KINDS = {
@@ -33,7 +34,7 @@ KINDS = {
 
 def first_stop(script):
     """A letter for each 40 ms, or a dot for silence, after steady gaze that ends at 0. Gives milliseconds and cause."""
-    watch, script = GazeWatch(-20), "o" * 10 + script
+    watch, script = GazeWatch(shown_line()), "o" * 10 + script
     for ms in range(-360, 40 * (len(script) - 9)):
         if ms % 40 == 0 and (letter := script[ms // 40 + 9]) != ".":
             watch.see(Look(ms / 1000, *KINDS[letter]), ms / 1000)
@@ -79,7 +80,7 @@ def test_no_chain_of_blinks_and_losses_outlasts_the_deadlines(parts):
 
 @given(st.floats() | st.just(1.0))
 def test_a_sample_with_a_wrong_time_keeps_nothing_alive(time_s):
-    watch = GazeWatch(-20)
+    watch = GazeWatch(shown_line())
     for step in range(11):
         watch.see(Look(step / 10, *KINDS["o"]), step / 10)
     watch.see(Look(time_s, *KINDS["o"]), 1.0)
@@ -96,7 +97,7 @@ def sense(guard, time_s, velocity=STILL):
 
 
 def armed(chair=None, velocity=STILL):
-    guard = Guard(chair or Chair(), watches_gaze=False)
+    guard = Guard(chair or Chair(), None)
     sense(guard, 0, velocity)
     assert guard.arm(0) is None
     return guard
@@ -109,7 +110,7 @@ def with_beams(value_m, first=320, end=360, around_m=3.0):
 
 
 def test_nothing_moves_until_it_is_armed_and_it_cannot_be_armed_blind():
-    guard = Guard(Chair(), watches_gaze=False)
+    guard = Guard(Chair(), None)
     assert (guard.arm(-1), guard.armed) == (Stop.CHAIR, False)
     sense(guard, 0)
     assert guard.check(Proposal(0, CRUISE), 0).stop is Stop.DISARMED
@@ -167,9 +168,9 @@ def test_a_short_fault_is_a_pause_and_a_long_one_disarms(fault_s, after):
         (with_beams(math.nan), False, Stop.SCAN_FAULTY),
         (with_beams(math.inf), False, Stop.SCAN_FAULTY),
         (with_beams(-1), False, Stop.SCAN_FAULTY),
-        (with_beams(math.nan), True, Stop.SCAN_FAULTY),
-        (with_beams(math.nan, around_m=5.0), True, Stop.SCAN_FAULTY),  # a black coat before a far wall
-        (np.full(682, math.nan), True, Stop.SCAN_FAULTY),
+        (with_beams(math.nan), True, Stop.NO_ECHO),
+        (with_beams(math.nan, around_m=5.0), True, Stop.NO_ECHO),  # a black coat before a far wall
+        (np.full(682, math.nan), True, Stop.NO_ECHO),
     ],
 )
 def test_what_is_near_or_unknown_ahead_stops(ranges_m, no_echo, stop):
@@ -192,7 +193,13 @@ def test_a_corridor_that_runs_out_of_range_is_clear_and_a_hall_only_by_choice():
 
 @pytest.mark.parametrize(
     ("velocity", "stop"),
-    [((0.5, 0), None), ((0.5, 0.1), None), ((0, -0.7), None), ((0, 0.1), Stop.OBSTACLE), ((0.3, 0.5), Stop.OBSTACLE)],
+    [
+        ((0.5, 0), None),
+        ((0.5, 0.1), None),
+        ((0, -0.7), None),
+        ((0, 0.1), Stop.BLIND_SIDE),
+        ((0.3, 0.5), Stop.BLIND_SIDE),
+    ],
 )
 @pytest.mark.parametrize("left", [1, -1])
 def test_the_chair_does_not_swing_towards_a_side_that_gives_no_distances(velocity, stop, left):
@@ -257,3 +264,4 @@ def test_no_commands_can_drive_the_chair_into_a_wall(seed, commands):
             world.advance(sent, 0.05)
             world.advance(sent, 0.05)
             assert world.clearance_m > 0
+            assert guard.armed

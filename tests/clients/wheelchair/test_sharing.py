@@ -22,6 +22,7 @@ from cockpit_gaze.clients.wheelchair.sharing.policy import Policy
 from cockpit_gaze.clients.wheelchair.simulation.world import World, cast
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles
+from tests.clients.wheelchair.scripted import shown_line
 from tests.recordings import EXAMPLES
 
 CHAIR, FOLDER, GOAL_M = Chair(), EXAMPLES / "wheelchair", 3.5 + 3j
@@ -88,10 +89,30 @@ def test_a_map_is_placed_by_its_origin_in_any_picture_format(changed):
 
 
 @pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (", 0.0]", ", -nan]"),
+        (", 0.0]", ", nan]"),
+        ("0.025", "25e-3"),
+        ("negate: 0", "negate: false\nmode: Trinary"),
+        ("corridor.png", "/home/robot/maps/corridor.png"),
+        ("corridor.png", "maps/corridor.png"),
+        ("corridor.png", r"C:\maps\corridor.png"),
+        ("# A corridor", "%YAML:1.0\n---\n# A corridor"),
+    ],
+)
+def test_a_map_is_read_as_its_savers_spell_it(changed, old, new):
+    path = changed(old, new)
+    assert new in path.read_text()
+    assert Map.load(path).fingerprint == FLOOR.fingerprint
+
+
+@pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
         ("corridor.png", "none.png", "none.png: the map's image cannot be read: No such file"),
         ("corridor.png", "chair.toml", "chair.toml: the map's image cannot be read"),
+        ("-1.7", "-nan", "origin #1: .*finite number"),
         ("0.025", "25", "resolution: .*less than or equal to 0.2"),
         ((FOLDER / "corridor.yaml").read_text(), "", "image is missing"),
         ("negate: 0", "", "negate is missing"),
@@ -185,7 +206,8 @@ def test_a_policy_is_one_riders_on_one_route_and_kind_of_chair(planner, tmp_path
 def test_the_riders_stop_beats_any_weight(planner, weight, stick, pitch_deg):
     rng, time_s, sent = np.random.default_rng(0), 0, []
     world, steering = World(CHAIR, FLOOR, Pose(0, 0.1), rng), GazeSteering(CHAIR) if pitch_deg else JoystickSteering()
-    chain = Chain(CHAIR, steering, lambda: time_s, (Coach(planner, (weight, weight), rng), Localiser(FLOOR, Pose())))
+    help = Coach(planner, (weight, weight), rng), Localiser(FLOOR, Pose())
+    chain = Chain(CHAIR, steering, lambda: time_s, help, shown_line())
     for held, looked_deg in [(Stick(1, 0), 0)] * 15 + [(stick, pitch_deg or 0)]:
         chain.see_look(Look(time_s := time_s + 0.1, Status.OK, Angles(0, looked_deg), Angles(0, 0)))
         chain.see_wheels(world.wheels(time_s, held))
@@ -193,5 +215,6 @@ def test_the_riders_stop_beats_any_weight(planner, weight, stick, pitch_deg):
         chain.arm()
         chain.plan()
         sent.append(chain.command().velocity)
+        world.advance(sent[-1], 0.1)
     assert sent[-2].speed_m_s > 0
     assert sent[-1] == STILL

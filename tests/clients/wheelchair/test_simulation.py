@@ -1,27 +1,36 @@
 """Seeds here are among those used in tuning. The benchmarks have the held-out ones."""
 
+import filecmp
 import json
+import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
+from statistics import median
 
 import pytest
+from PIL import Image
 from typer.testing import CliRunner
 
 from cockpit_gaze.cli import app
 from cockpit_gaze.clients.wheelchair.chair import Chair
 from cockpit_gaze.clients.wheelchair.intention.model import IntentionModel
+from cockpit_gaze.clients.wheelchair.intention.rides import Ride
+from cockpit_gaze.clients.wheelchair.motion import Stick
+from cockpit_gaze.clients.wheelchair.safety.stops import Stop
 from cockpit_gaze.clients.wheelchair.sharing.coach import Outcome
 from cockpit_gaze.clients.wheelchair.simulation.courses import corridor, poster_course
 from cockpit_gaze.clients.wheelchair.simulation.impairment import Ability
 from cockpit_gaze.clients.wheelchair.simulation.measures import poster_turns_deg, turn_delays_s
 from cockpit_gaze.clients.wheelchair.simulation.stage import Input, Scenario
 from cockpit_gaze.clients.wheelchair.simulation.trial import run_trial
+from cockpit_gaze.errors import GazeError
 from cockpit_gaze.networks import Network, shipped
-from tests.clients.wheelchair.scripted import Gaze
 from tests.recordings import EXAMPLES
-from tests.service import PATIENCE_S, until
 
 MAP = "--map", EXAMPLES / "wheelchair/corridor.yaml"
+RELEASED = Path(__file__).parents[2] / "released/wheelchair"
 
 
 def wheelchair(*arguments):
@@ -78,33 +87,51 @@ def test_the_shipped_model_turns_sooner_than_dwell_and_not_to_a_poster():
     course, found = poster_course(201), []
     for model in (None, IntentionModel(Network(shipped("intention")), "")):
         moments = run_trial(Scenario(Chair(), course, 201, input=Input.GAZE, model=model), 0).moments
-        found.append((min(turn_delays_s(moments, course.corners_m)), max(poster_turns_deg(moments))))
+        found.append((median(turn_delays_s(moments, course.corners_m)), max(poster_turns_deg(moments))))
     (dwell_s, dwell_deg), (model_s, model_deg) = found
     assert model_s < 0.4 < dwell_s
     assert model_deg < 3 < 10 < dwell_deg
 
 
-def test_a_person_drives_the_simulated_chair_from_the_page(browser):
-    with Gaze() as gaze:
-        line = [sys.executable, "-m", "cockpit_gaze", "wheelchair", "live", "--no-browser", "--address", gaze.address]
-        with (
-            subprocess.Popen([*line, "--shared"], stdout=subprocess.PIPE, text=True) as process,
-            browser.new_page() as page,
-        ):
-            try:
-                faults = []
-                page.on("pageerror", faults.append)
-                page.goto(process.stdout.readline().split()[-1])
+def test_by_dwell_alone_a_rider_who_turned_to_a_poster_has_room_to_turn_back():
+    trial = run_trial(Scenario(Chair(), poster_course(200), 200, input=Input.GAZE), 0)
+    assert (trial.outcome, max(poster_turns_deg(trial.moments)) > 45) == (Outcome.GOAL, True)
+    assert not trial.stops.keys() & {Stop.AGAINST_COMMAND, Stop.AGAINST_LASER}
 
-                def driving():
-                    page.evaluate("arm.textContent === 'Arm' && arm.click()")
-                    return page.inner_text("#status") == "Driving"
 
-                until(driving)
-                gaze.pitch_deg = -30.0
-                until(lambda: page.inner_text("#status") == "Stopped: looking down")
-                assert not faults
-                process.terminate()
-                assert process.wait(PATIENCE_S) == 0
-            finally:
-                process.kill()
+def test_a_chair_that_is_held_from_the_start_says_why(tmp_path):
+    Image.new("L", (160, 140), 254).save(tmp_path / "hall.pgm")
+    (tmp_path / "hall.yaml").write_text(
+        "{image: hall.pgm, resolution: 0.1, origin: [0, 0, 0], negate: 0, occupied_thresh: 0.65, free_thresh: 0.2}"
+    )
+    arguments = "simulate", "--map", tmp_path / "hall.yaml", "--start", "2,7,0", "--goal", "6,7"
+    trial, _ = wheelchair(*arguments).splitlines()
+    assert re.search(r"1 safety stop .*held by: no echo ahead; .* no_echo_is_clear", trial)
+
+
+def test_no_output_replaces_a_policy_or_a_real_ride(tmp_path):
+    policy, ride = (Path(shutil.copy(RELEASED / name, tmp_path)) for name in ("policy.npz", "ride.csv"))
+    ride = ride.rename(tmp_path / "simulated-0.csv")
+    ports = "--chair-port", tmp_path / "a", "--laser-port", tmp_path / "b", "--rider", "ann"
+    for arguments, cause in (
+        (("simulate", "--policy", policy, "--report", policy, "--overwrite"), "is one of the inputs"),
+        (("simulate", "--report", policy), "is a rider's policy"),
+        (("rides", "--riders", 1, "--out", tmp_path), "pass --overwrite"),
+        (("collect", *ports, "--out", ride), "pass --overwrite"),
+        (("train", ride, "--out", ride, "--overwrite"), "is one of the inputs"),
+    ):
+        with pytest.raises(GazeError, match=cause):
+            wheelchair(*arguments)
+    assert filecmp.cmp(policy, RELEASED / "policy.npz", shallow=False)
+    assert filecmp.cmp(ride, RELEASED / "ride.csv", shallow=False)
+
+
+def test_what_release_0_1_0_stored_still_opens(tmp_path):
+    """The policy is of `simulate --rider weak` on this route. The ride was collected from the emulators."""
+    policy, route = shutil.copy(RELEASED / "policy.npz", tmp_path), (*MAP, "--start", "0,0,0", "--goal", "1.5,0")
+    stored = "--policy", policy, "--chair", RELEASED / "chair.toml"
+    result = json.loads(wheelchair("simulate", "--rider", "weak", "--json", *route, *stored))
+    assert (result["trials"], result["converged"], result["reached_goal"]) == (1, True, True)
+    assert Chair.load(RELEASED / "chair.toml").stop_pitch_deg == -20
+    ride = Ride.read(RELEASED / "ride.csv")
+    assert (ride.rider, ride.simulated, len(ride.steps), ride.steps[-1].stick) == ("zoë", False, 9, Stick(0.8, -0.4))

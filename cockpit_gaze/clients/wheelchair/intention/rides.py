@@ -1,5 +1,7 @@
 """Rides: features and the joystick at every step, as CSV, and the labelled windows that they give."""
 
+import csv
+import io
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,6 +15,7 @@ from cockpit_gaze.clients.wheelchair.intention.labels import label_of
 from cockpit_gaze.clients.wheelchair.intention.model import windows_of
 from cockpit_gaze.clients.wheelchair.motion import Stick
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import GrowingFile
 from cockpit_gaze.rig import Array
 from cockpit_gaze.tables import Row, as_text, cell, read_table, table_writer
 
@@ -21,6 +24,7 @@ HEADER = ("time_s", *COLUMNS, "joystick_front", "joystick_right", "rider", "sour
 SOURCES = ("real", "simulated")
 BREAK_S = 3 * STEP_S
 MAX_STEPS = 2_000_000  # 55 hours
+SYNC_STEPS = 20  # the most that a power cut can take
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,11 @@ class Step:
     time_s: float
     features: Array
     stick: Stick
+
+    def cells(self, rider: str, simulated: bool) -> list[object]:
+        numbers = (self.time_s, *self.features.tolist(), self.stick.front, self.stick.right)
+        cells = ("" if math.isnan(number) else cell(number) for number in numbers)
+        return [*cells, as_text(rider), SOURCES[simulated], FORMAT_VERSION]
 
 
 @dataclass(frozen=True)
@@ -38,10 +47,7 @@ class Ride:
 
     def write(self, path: Path) -> None:
         with table_writer(path, HEADER) as writer:
-            for step in self.steps:
-                numbers = (step.time_s, *step.features.tolist(), step.stick.front, step.stick.right)
-                cells = ("" if math.isnan(number) else cell(number) for number in numbers)
-                writer.writerow([*cells, as_text(self.rider), SOURCES[self.simulated], FORMAT_VERSION])
+            writer.writerows(step.cells(self.rider, self.simulated) for step in self.steps)
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -61,6 +67,40 @@ class Ride:
         return cls(riders.pop(), simulated, steps)
 
 
+class RideWriter:
+    """Writes a real ride step by step, so that its file is whole whenever the program ends.
+
+    The first step replaces whatever is at the path.
+    """
+
+    def __init__(self, path: Path, rider: str) -> None:
+        self.steps, self._path, self._rider = 0, path, rider
+        self._file: GrowingFile | None = None
+
+    def add(self, step: Step) -> None:
+        rows: list[Sequence[object]] = [] if self.steps else [HEADER]
+        csv.writer(text := io.StringIO()).writerows([*rows, step.cells(self._rider, simulated=False)])
+        try:
+            self._file = self._file or self._created()
+            self._file.append(text.getvalue().encode())
+            self.steps += 1
+            if self.steps % SYNC_STEPS == 0:
+                self._file.sync()
+        except OSError as error:
+            kept = f"; its first {self.steps} steps are kept" if self.steps else ""
+            raise GazeError(f"{self._path}: cannot be written: {error.strerror}{kept}") from error
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+    def _created(self) -> GrowingFile:
+        target = self._path.resolve()  # so that a link stays a link
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.unlink(missing_ok=True)
+        return GrowingFile(target)
+
+
 def _step(row: Row) -> Step:
     features = [math.nan if "depth" in name and row.lacks(name) else row.number(name) for name in COLUMNS]
     stick = Stick(row.number("joystick_front"), row.number("joystick_right"))
@@ -70,10 +110,10 @@ def _step(row: Row) -> Step:
 
 
 def read_rides(places: Iterable[Path]) -> list[Ride]:
-    """Files, and the CSV files in folders."""
+    """Files, and the CSV files in folders but for hidden ones, such as the `._` files that macOS adds."""
     rides, steps = [], 0
     for place in places:
-        paths = sorted(place.glob("*.[cC][sS][vV]")) if place.is_dir() else [place]
+        paths = sorted(place.glob("[!.]*.[cC][sS][vV]")) if place.is_dir() else [place]
         if not paths:
             raise GazeError(f"{place}: holds no CSV files; record rides with `cockpit-gaze wheelchair collect`")
         for path in paths:

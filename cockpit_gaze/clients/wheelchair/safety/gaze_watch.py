@@ -3,6 +3,7 @@
 import math
 
 from cockpit_gaze.clients import Status
+from cockpit_gaze.clients.wheelchair.safety.stop_line import StopLine
 from cockpit_gaze.clients.wheelchair.safety.stops import Stop
 from cockpit_gaze.clients.wheelchair.senses import Look
 
@@ -14,8 +15,8 @@ FUTURE_S = 0.02  # the error of the clocks' offset
 
 
 class GazeWatch:
-    def __init__(self, stop_pitch_deg: float) -> None:
-        self._stop_pitch_deg = stop_pitch_deg
+    def __init__(self, line: StopLine) -> None:
+        self._line = line
         self._latest_s = self._steady_s = -math.inf
         self._run_from_s: float | None = None  # of valid samples
         self._shut = self._down = self._down_unreported = False
@@ -23,13 +24,12 @@ class GazeWatch:
 
     def see(self, look: Look, now_s: float) -> None:
         """A sample from the future, or one that is no later than the last, proves nothing; but it can still stop."""
-        facing = look.gaze or look.head
-        down = facing is not None and facing.pitch_deg <= self._stop_pitch_deg
-        self._down_unreported |= down
+        self._down_unreported |= self._line.crossed(look)
         if not self._latest_s < look.time_s <= now_s + FUTURE_S:
             return
         step_s, self._latest_s = look.time_s - self._latest_s, look.time_s
-        self._down = down
+        self._line.see(look)
+        self._down = self._line.crossed(look)
         if look.valid:
             if self._run_from_s is None or step_s >= INVALID_S:
                 self._run_from_s = look.time_s
@@ -48,11 +48,11 @@ class GazeWatch:
         down, self._down_unreported = self._down or self._down_unreported, False
         if not now_s - self._latest_s < INVALID_S:
             return Stop.GAZE_LOST
-        if down:
+        if down and not self._line.missing:
             return Stop.LOOK_DOWN
         outage_s = now_s - self._steady_s
         if self._run_from_s is not None and outage_s < SHUT_S:
-            return None
+            return self._line.missing
         if self._shut and self._unexplained_s <= BLINK_EDGES_S:
-            return None if outage_s < SHUT_S else Stop.EYES_SHUT
-        return None if outage_s < INVALID_S else Stop.GAZE_LOST
+            return self._line.missing if outage_s < SHUT_S else Stop.EYES_SHUT
+        return self._line.missing if outage_s < INVALID_S else Stop.GAZE_LOST

@@ -8,6 +8,8 @@ from cockpit_gaze.clients.wheelchair.chair import Chair
 from cockpit_gaze.clients.wheelchair.motion import STILL, Velocity, clamped
 from cockpit_gaze.clients.wheelchair.safety.braking import turns_blind, would_hit
 from cockpit_gaze.clients.wheelchair.safety.gaze_watch import GazeWatch
+from cockpit_gaze.clients.wheelchair.safety.motion_watch import CommandWatch, LaserWatch
+from cockpit_gaze.clients.wheelchair.safety.stop_line import StopLine
 from cockpit_gaze.clients.wheelchair.safety.stops import Stop
 from cockpit_gaze.clients.wheelchair.safety.surroundings import Surroundings, surveyed
 from cockpit_gaze.clients.wheelchair.senses import Look, Scan, Wheels
@@ -34,16 +36,18 @@ class Verdict:
 
 
 class Guard:
-    """For one thread at a time."""
+    """For one thread at a time. Without a stop line, it does not watch the gaze."""
 
-    def __init__(self, chair: Chair, watches_gaze: bool) -> None:
+    def __init__(self, chair: Chair, stop_line: StopLine | None) -> None:
         self.armed = False
         self.wheels: Wheels | None = None
         self.surroundings: Surroundings | None = None
-        self._chair, self._gaze = chair, GazeWatch(chair.stop_pitch_deg) if watches_gaze else None
+        self._chair, self._gaze = chair, GazeWatch(stop_line) if stop_line else None
+        self._commands, self._laser = CommandWatch(chair), LaserWatch()
+        self._parked_for = Stop.DISARMED
         self._failure: Stop | None = None
         self._trail = deque[Wheels](maxlen=KEPT_STATES)
-        self._scan_faulty = False
+        self._scan_fault: Stop | None = None
         self._unreported: Stop | None = None  # a fault that came and went between two checks still stops the chair
         self._checked_s = self._held_until_s = -math.inf
         self._held_for = Stop.DISARMED
@@ -64,13 +68,16 @@ class Guard:
         """None is a scan that the laser reported as faulty, or that was damaged on the way."""
         if not (self.wheels and self.wheels.sound):
             return
-        found = None
-        if scan:  # one that was held up on the way is placed where the chair then was
-            then = next((each for each in reversed(self._trail) if each.time_s <= scan.time_s), self._trail[0])
-            found = surveyed(self._chair, scan, then.odometry, self.surroundings)
-        self.surroundings, self._scan_faulty = found or self.surroundings, found is None
-        if self._scan_faulty:
-            self._unreported = Stop.SCAN_FAULTY
+        # One that was held up on the way is placed where the chair then was.
+        past = (each for each in reversed(self._trail) if scan and each.time_s <= scan.time_s)
+        odometry = next(past, self._trail[0]).odometry
+        found = surveyed(self._chair, scan, odometry, self.surroundings) if scan else Stop.SCAN_FAULTY
+        if isinstance(found, Stop):
+            self._scan_fault = self._unreported = found
+            return
+        self.surroundings, self._scan_fault = found, None
+        if self.armed:
+            self._laser.see(found.time_s, odometry, found.seen_m)
 
     def fail(self, stop: Stop) -> None:
         """For good."""
@@ -80,10 +87,27 @@ class Guard:
         """Returns what stands in the way."""
         if fault := self._fault(now_s):
             return self._hold(fault, now_s).stop
+        if not self.armed:
+            self._expect(STILL, now_s)
+            self._laser, self._parked_for = LaserWatch(), Stop.DISARMED
         self.armed, self._fault_from_s = True, math.inf
         return None
 
     def check(self, proposal: Proposal | None, now_s: float) -> Verdict:
+        """Send the chair the verdict: its wheels are held to it."""
+        if self.armed and (self._laser.contradicted or self._commands.contradicted(self._trail)):
+            self.armed = False
+            self._parked_for = Stop.AGAINST_LASER if self._laser.contradicted else Stop.AGAINST_COMMAND
+        verdict = self._verdict(proposal, now_s)
+        self._expect(verdict.velocity, now_s)
+        return verdict
+
+    def _expect(self, command: Velocity, now_s: float) -> None:
+        """An unarmed chair may be driven by its own joystick, so whatever it does is expected."""
+        if self._trail and not self._failure:
+            self._commands.expect(command if self.armed else self._trail[-1].velocity, now_s)
+
+    def _verdict(self, proposal: Proposal | None, now_s: float) -> Verdict:
         fault = self._fault(now_s)
         wheels, around = self.wheels, self.surroundings
         if fault or not (wheels and around and proposal and proposal.sound(now_s)):
@@ -91,7 +115,7 @@ class Guard:
             self.armed &= now_s - self._fault_from_s < DISARM_S
             return self._hold(fault or Stop.PLANNER, now_s)
         if not self.armed:
-            return Verdict(stop=Stop.DISARMED)
+            return Verdict(stop=self._parked_for)
         if now_s < self._held_until_s:
             return Verdict(stop=self._held_for)
         self._fault_from_s = math.inf
@@ -102,8 +126,10 @@ class Guard:
         )
         local_m, delay_s = wheels.odometry.local(around.points_m), now_s - wheels.time_s
         hits = (would_hit(chair, local_m, each, delay_s) for each in (allowed, wheels.velocity))
-        if allowed != STILL and (turns_blind(around.blind_sides, allowed) or any(hits)):
+        if allowed != STILL and any(hits):
             return self._hold(Stop.OBSTACLE, now_s)
+        if turns_blind(around.blind_sides, allowed):
+            return self._hold(Stop.BLIND_SIDE, now_s)
         return Verdict(allowed)
 
     def _hold(self, stop: Stop, now_s: float) -> Verdict:
@@ -120,8 +146,8 @@ class Guard:
             return stop
         if not (self.wheels and self.wheels.sound and _fresh(self.wheels.time_s, now_s)):
             return Stop.CHAIR
-        if self._scan_faulty or unreported:
-            return unreported or Stop.SCAN_FAULTY
+        if stop := unreported or self._scan_fault:
+            return stop
         return None if self.surroundings and _fresh(self.surroundings.time_s, now_s) else Stop.SCAN_STALE
 
 

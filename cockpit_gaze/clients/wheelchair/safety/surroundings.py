@@ -7,6 +7,7 @@ import numpy as np
 
 from cockpit_gaze.clients.wheelchair.chair import Chair
 from cockpit_gaze.clients.wheelchair.motion import Pose
+from cockpit_gaze.clients.wheelchair.safety.stops import Stop
 from cockpit_gaze.clients.wheelchair.senses import Scan
 from cockpit_gaze.rig import Array
 
@@ -31,10 +32,10 @@ class Surroundings:
         return np.concatenate([self.seen_m, self.remembered_m])
 
 
-def surveyed(chair: Chair, scan: Scan, odometry: Pose, before: Surroundings | None) -> Surroundings | None:
-    """None if the scan leaves the way ahead unknown."""
-    if (bridged := _bridged(scan, chair.no_echo_is_clear)) is None:
-        return None
+def surveyed(chair: Chair, scan: Scan, odometry: Pose, before: Surroundings | None) -> Surroundings | Stop:
+    """A stop if the scan leaves the way ahead unknown."""
+    if isinstance(bridged := _bridged(scan, chair.no_echo_is_clear), Stop):
+        return bridged
     ranges_m, blind_sides = bridged
     met = np.isfinite(ranges_m)
     seen_m = chair.laser_m + ranges_m[met] * np.exp(1j * scan.bearings_rad[met])
@@ -47,13 +48,15 @@ def surveyed(chair: Chair, scan: Scan, odometry: Pose, before: Surroundings | No
     return Surroundings(scan.time_s, odometry.placed(seen_m), old_m[distinct], blind_sides)
 
 
-def _bridged(scan: Scan, no_echo_is_clear: bool) -> tuple[Array, frozenset[int]] | None:
+def _bridged(scan: Scan, no_echo_is_clear: bool) -> tuple[Array, frozenset[int]] | Stop:
     """A run of unmeasured beams is as near as its nearer edge. A wide one ahead is a fault, or else a blind side."""
     bearings_rad, ranges_m = scan.bearings_rad, np.where(scan.no_echo & no_echo_is_clear, np.inf, scan.ranges_m)
     unknown = ~(ranges_m > 0) | (np.isinf(ranges_m) & ~scan.no_echo)
     covers = len(ranges_m) > 1 and bearings_rad[0] <= -AHEAD_RAD and bearings_rad[-1] >= AHEAD_RAD
-    if not covers or not np.isfinite(bearings_rad).all() or unknown.mean() > 0.5:
-        return None
+    if not covers or not np.isfinite(bearings_rad).all():
+        return Stop.SCAN_FAULTY
+    if unknown.mean() > 0.5:
+        return _cause(scan.no_echo[unknown])
     measured_m = np.pad(np.where(unknown, np.inf, ranges_m), FADE_BEAMS, constant_values=np.inf)
     blind_sides = set()
     for first, end in np.flatnonzero(np.diff(unknown, prepend=False, append=False)).reshape(-1, 2).tolist():
@@ -61,16 +64,20 @@ def _bridged(scan: Scan, no_echo_is_clear: bool) -> tuple[Array, frozenset[int]]
         sides_m = measured_m[first : first + FADE_BEAMS][::-1], measured_m[end + FADE_BEAMS : end + 2 * FADE_BEAMS]
         from_rad, to_rad = bearings_rad[first], bearings_rad[end - 1]
         ahead = from_rad < AHEAD_RAD and to_rad > -AHEAD_RAD
-        fading = (
-            to_rad - from_rad < MAX_FADE_RAD and scan.no_echo[first:end].mean() > 0.8 and any(map(_recedes, sides_m))
-        )
+        cause = _cause(scan.no_echo[first:end])
+        fading = to_rad - from_rad < MAX_FADE_RAD and cause is Stop.NO_ECHO and any(map(_recedes, sides_m))
         if ahead and to_rad - from_rad > SPECK_RAD and not fading:
-            return None
+            return cause
         # Behind the laser, such a run is mostly the corridor that the chair came down.
         if min(to_rad, math.pi / 2) - max(from_rad, -math.pi / 2) > SIDE_GAP_RAD and not fading:
             blind_sides.add(1 if from_rad > 0 else -1)
         ranges_m[first:end] = min(side_m[0] for side_m in sides_m)
     return ranges_m, frozenset(blind_sides)
+
+
+def _cause(no_echo: Array) -> Stop:
+    """Of some beams' having no distance."""
+    return Stop.NO_ECHO if no_echo.mean() > 0.8 else Stop.SCAN_FAULTY
 
 
 def _recedes(side_m: Array) -> bool:

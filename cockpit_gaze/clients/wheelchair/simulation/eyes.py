@@ -49,20 +49,31 @@ class Eyes:
     def look(self, rider: Rider, eyes: Pose, time_s: float) -> Look:
         self._fixate(rider, eyes)
         yaw_deg = -math.degrees(wrapped(self._fixated_rad - eyes.heading_rad))
-        way = complex(clamped(yaw_deg, 80), self._pitch_deg) + self._offset - self._gaze
+        return self._towards(complex(clamped(yaw_deg, 80), self._pitch_deg) + self._offset, time_s)
+
+    def shown(self, activity: Activity, time_s: float) -> Look:
+        """A look that the rider is asked to hold before the ride: ahead as in travel, or down as at rest."""
+        self._take_up(activity)
+        return self._towards(1j * self._pitch_deg, time_s)
+
+    def _towards(self, target: complex, time_s: float) -> Look:
+        way = target - self._gaze
         self._gaze += way * min(1, SACCADE_DEG_S * TICK_S / max(abs(way), 1e-9))
         self._head += (self._share * self._gaze - self._head) * TICK_S / self._lag_s
         return self._tracked(time_s - LATENCY_S)
+
+    def _take_up(self, activity: Activity) -> None:
+        if activity is not self._activity:
+            rng, self._activity, self._fixation_s, self._word = self._rng, activity, 0.0, 0
+            self._pitch_deg, self._lag_s = rng.uniform(*PITCHES_DEG[activity]), rng.uniform(*HEAD_LAGS_S[activity])
+            self._share = float(np.interp(self._neck + rng.normal(0, 0.25), (0, 1), HEAD_SHARES[activity]))
 
     def _fixate(self, rider: Rider, eyes: Pose) -> None:
         """A fixation holds a direction in the room, so it drifts across the chair's frame in a turn."""
         rng, activity = self._rng, rider.activity
         wanted_rad = eyes.heading_rad + eyes.bearing_rad(rider.attended_m)
         self._fixation_s -= TICK_S
-        if activity is not self._activity:
-            self._activity, self._fixation_s, self._word = activity, 0.0, 0
-            self._pitch_deg, self._lag_s = rng.uniform(*PITCHES_DEG[activity]), rng.uniform(*HEAD_LAGS_S[activity])
-            self._share = float(np.interp(self._neck + rng.normal(0, 0.25), (0, 1), HEAD_SHARES[activity]))
+        self._take_up(activity)
         holding = self._dwelling and activity is Activity.TRAVEL and rider.leg == self._leg
         if self._fixation_s > 0 and (
             holding or abs(wrapped(wanted_rad - self._fixated_rad)) < math.radians(REFIXATE_DEG)

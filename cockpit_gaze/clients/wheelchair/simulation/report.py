@@ -27,6 +27,8 @@ def write_report(session: Session, path: Path) -> None:
     report.banner(
         "The rider, the chair and its sensors are simulated. This is research software, not a medical device."
     )
+    if last.held_by:
+        report.banner(f"The last trial did not finish, since the chair was held: {last.held_by.explained}.")
     report.tiles(
         {
             "Trials": f"{len(session.trials)}, {'converged' if session.policy.converged else 'not converged'}",
@@ -56,7 +58,8 @@ def write_report(session: Session, path: Path) -> None:
 
 def _row(trial: Trial) -> list[object]:
     time_s, weights = trial.moments[-1].time_s, (f"{weight:.0%}" for weight in trial.weights)
-    return [trial.outcome, f"{time_s:.1f}", trial.safety_stops, f"{max(trial.least_clearance_m, 0):.2f}", *weights]
+    outcome = f"held: {trial.held_by}" if trial.held_by else trial.outcome
+    return [outcome, f"{time_s:.1f}", trial.safety_stops, f"{max(trial.least_clearance_m, 0):.2f}", *weights]
 
 
 def _gaze_row(trial: Trial, course: Course) -> list[str | None]:

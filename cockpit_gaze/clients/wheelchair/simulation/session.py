@@ -34,6 +34,8 @@ class Session:
             "collisions": sum(trial.outcome is Outcome.COLLISION for trial in self.trials),
             "reached_goal": last.outcome is Outcome.GOAL,
             "safety_stops": last.safety_stops,
+            "stops": {str(stop): count for stop, count in last.stops.items()},
+            "held_by": last.held_by and last.held_by.explained,
             "rider_authority": round(last.authority, 4),
             "speed_authority": round(last.weights[0], 4),
             "turn_authority": round(last.weights[1], 4),

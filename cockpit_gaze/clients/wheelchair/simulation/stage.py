@@ -15,7 +15,7 @@ from cockpit_gaze.clients.wheelchair.motion import Pose, Velocity
 from cockpit_gaze.clients.wheelchair.simulation.courses import Course, poster_course
 from cockpit_gaze.clients.wheelchair.simulation.eyes import Eyes
 from cockpit_gaze.clients.wheelchair.simulation.impairment import Ability
-from cockpit_gaze.clients.wheelchair.simulation.rider import TICK_S, Habits, Rider
+from cockpit_gaze.clients.wheelchair.simulation.rider import TICK_S, Activity, Habits, Rider
 from cockpit_gaze.clients.wheelchair.simulation.world import World
 
 TICKS = round(STEP_S / TICK_S)
@@ -24,6 +24,8 @@ STUCK_S = 20.0
 FINISH_M = 0.5
 DWELL_S = 0.7  # one who drives by dwell starts each turn so much sooner
 START_ERROR_M, START_ERROR_RAD = 0.04, 0.04  # between where the chair stands and where it is said to
+
+SHOWN = [each for each in (Activity.TRAVEL, Activity.REST, Activity.TRAVEL) for _ in range(round(3 / TICK_S))]
 
 
 class Input(StrEnum):
@@ -65,6 +67,15 @@ class Stage:
     def finished(self) -> bool:
         return abs(self.world.pose.position_m - self._scenario.course.goal_m) < FINISH_M
 
+    def show_looks(self, listener: Listener) -> None:
+        """The rider looks ahead, down and ahead again before time begins, as one must to set the stop line."""
+        if self._eyes:
+            # With chances of its own, so that a ride draws the same whether or not looks are shown before it.
+            eyes = Eyes(self._scenario.seed, self.rng.spawn(1)[0], dwelling=False)
+            for tick, activity in enumerate(SHOWN, 1 - len(SHOWN)):
+                self.time_s = tick * TICK_S
+                listener.see_look(eyes.shown(activity, self.time_s))
+
     def step(self, command: Velocity, listener: Listener) -> None:
         for _ in range(TICKS):
             self.time_s += TICK_S
@@ -77,6 +88,10 @@ class Stage:
         listener.see_scan(self.world.scan(self.time_s))
 
 
+def simulated_name(seed: int) -> str:
+    return f"simulated-{seed}"
+
+
 def simulated_ride(chair: Chair, seed: int) -> Ride:
     """A rider drives a poster course by joystick, as real ones do for `collect`."""
     stage, collector = Stage(Scenario(chair, poster_course(seed), seed), 0, with_eyes=True), Collector(chair)
@@ -84,4 +99,4 @@ def simulated_ride(chair: Chair, seed: int) -> Ride:
     while not (stage.finished or stage.late):
         stage.step(chair.velocity(stage.rider.stick), collector)
         steps.append(collector.step(stage.time_s))
-    return Ride(f"simulated-{seed}", True, [step for step in steps if step])
+    return Ride(simulated_name(seed), True, [step for step in steps if step])

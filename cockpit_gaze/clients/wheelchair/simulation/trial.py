@@ -1,5 +1,6 @@
 """One simulated ride through the whole chain, in simulated time."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -19,7 +20,8 @@ from cockpit_gaze.clients.wheelchair.simulation.impairment import Impaired
 from cockpit_gaze.clients.wheelchair.simulation.rider import Activity
 from cockpit_gaze.clients.wheelchair.simulation.stage import STUCK_S, Input, Scenario, Stage
 
-STUCK_M = 0.1
+STUCK_M, STUCK_STEPS = 0.1, round(STUCK_S / STEP_S)
+OWN_STOPS = Stop.LOOK_DOWN, Stop.DISARMED, Stop.NO_ROOM  # the rider's own doing
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,27 @@ class Trial:
     lesson: Lesson | None
 
     @property
+    def stops(self) -> Counter[Stop]:
+        """How often each cause stopped the chair or kept it from starting. The rider's own look down is none."""
+        causes = [None, *(None if each.stop in OWN_STOPS else each.stop for each in self.moments)]
+        return Counter(cause for before, cause in pairwise(causes) if cause and not before)
+
+    @property
     def safety_stops(self) -> int:
-        """Those that broke into driving, but for the rider's own look down."""
-        stops = pairwise(moment.stop for moment in self.moments)
-        return sum(before is None and stop not in (None, Stop.LOOK_DOWN) for before, stop in stops)
+        return self.stops.total()
+
+    @property
+    def held_by(self) -> Stop | None:
+        """What mostly held the chair at the end of a ride that was not finished."""
+        causes = Counter(each.stop for each in self.moments[-STUCK_STEPS:])
+        return causes.most_common(1)[0][0] if self.outcome is Outcome.UNFINISHED else None
+
+    @property
+    def description(self) -> str:
+        causes = f" ({', '.join(self.stops)})" if self.stops else ""
+        stops = f"{self.safety_stops} safety stop{'s' * (self.safety_stops != 1)}{causes}"
+        ending = f"held by: {self.held_by.explained}" if self.held_by else f"rider's authority {self.authority:.0%}"
+        return f"{self.outcome} after {self.moments[-1].time_s:.0f} s, {stops}, {ending}"
 
     @property
     def weights(self) -> tuple[float, float]:
@@ -72,6 +91,7 @@ def run_trial(
     chain = Chain(
         chair, steering, lambda: stage.time_s, (coach, Localiser(course.floor, course.start)) if coach else None
     )
+    stage.show_looks(chain)
     moments, sent, least_m = list[Moment](), STILL, world.clearance_m
     while not (moments and (least_m <= 0 or stage.finished or stage.late or _stuck(moments))):
         stage.step(sent, chain)
@@ -79,7 +99,7 @@ def run_trial(
             chain.arm()
         chain.plan()
         verdict = chain.command()
-        sent, stop = (verdict.velocity, verdict.stop) if guarded else (chain.blend.velocity, None)
+        sent, stop = (verdict.velocity, chain.stop) if guarded else (chain.blend.velocity, None)
         seen = rider.leg, rider.activity, rider.attended_m
         moments.append(Moment(stage.time_s, world.pose, *seen, chain.stick, chain.blend, sent, stop))
         least_m = min(least_m, world.clearance_m)
@@ -88,13 +108,14 @@ def run_trial(
 
 
 def run_training(scenario: Scenario, planner: Planner, policy: Policy) -> Iterator[Trial]:
-    """Trials until the stopping rule ends them; one, if it already has."""
+    """Trials until the stopping rule ends them; one, if it already has, or if the chair never sets off."""
     for number in range(policy.trials, MAX_TRIALS + 1):
-        yield run_trial(scenario, number, (planner, policy))
-        if not policy.learning:
+        yield (trial := run_trial(scenario, number, (planner, policy)))
+        if not (policy.learning and trial.lesson):
             return
 
 
 def _stuck(moments: list[Moment]) -> bool:
-    steps = round(STUCK_S / STEP_S)
-    return len(moments) > steps and abs(moments[-1].pose.position_m - moments[-steps].pose.position_m) < STUCK_M
+    if len(moments) <= STUCK_STEPS:
+        return False
+    return abs(moments[-1].pose.position_m - moments[-STUCK_STEPS].pose.position_m) < STUCK_M
