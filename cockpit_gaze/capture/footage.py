@@ -14,6 +14,7 @@ from cockpit_gaze.capture.video import Video
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import listed
 from cockpit_gaze.rig import Array, Camera
+from cockpit_gaze.tables.recordings import FRAMES
 
 TIFF_SUFFIXES = {".tif", ".tiff"}
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".webp", *TIFF_SUFFIXES}
@@ -34,7 +35,7 @@ UPRIGHT = {  # by EXIF orientation
 class ImageFolder:
     def __init__(self, path: Path, camera: Camera) -> None:
         self.path, self._camera = path, camera
-        self._files = sequence.in_order(listed(path, IMAGE_SUFFIXES))
+        self._files = sequence.in_order(listed(path, IMAGE_SUFFIXES), timed=path.with_name(FRAMES).exists())
         self.count = len(self._files)
 
     @property

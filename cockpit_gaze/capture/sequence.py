@@ -18,7 +18,7 @@ MIN_SERIES = 3  # fewer pictures that are named alike do not make a series of th
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Name:
     """`shot 12 b.png` has the pattern ("shot ", " b") and the numbers (12,)."""
 
@@ -32,10 +32,13 @@ class _Name:
         return [*(part for pair in pairs for part in pair), self.pattern[-1] + self.path.suffix.casefold()]
 
 
-def in_order(files: Sequence[Path]) -> list[Path]:
-    """The frames in natural order. A stray picture would shift all later frames, so it is left out with a warning."""
+def in_order(files: Sequence[Path], timed: bool = False) -> list[Path]:
+    """The frames in natural order. A stray picture would shift all later frames, so it is left out with a warning.
+
+    `timed` says that they are one sequence, and no loose collection of photos, whatever their numbers are.
+    """
     names = sorted(_parsed(files), key=lambda name: name.order)
-    if strays := _strays(names):
+    if strays := _strays(names, timed):
         more = f", like {len(strays) - 1} more" * (len(strays) > 1)
         log.warning("%s: is not named as the frames around it are, so it is left out%s", strays[0].path, more)
     left_out, seen = set(strays), dict[object, Path]()
@@ -71,8 +74,8 @@ def _parsed(files: Sequence[Path]) -> list[_Name]:
     return [_Name(file, tuple(each[::2]), tuple(map(Decimal, each[1::2]))) for file, each in parts]
 
 
-def _strays(names: Sequence[_Name]) -> list[_Name]:
-    """Where most pictures form one series: copies of its members and, if it counts frames, odd names outside it."""
+def _strays(names: Sequence[_Name], timed: bool) -> list[_Name]:
+    """Where most pictures form one series: copies of its members and, in a sequence, odd names outside it."""
     sizes = Counter(name.pattern for name in names)
     usual = max(sizes, key=lambda pattern: (sizes[pattern], -len("".join(pattern))), default=())
     if len(sizes) < 2 or len(usual) < 2 or 2 * sizes[usual] < len(names):
@@ -80,7 +83,7 @@ def _strays(names: Sequence[_Name]) -> list[_Name]:
     series = [name for name in names if name.pattern == usual]
     stems = {name.numbers: name.path.stem for name in series}
     first, last = series[0].numbers[-1], series[-1].numbers[-1]
-    counts_frames = len(series) >= MIN_SERIES and _gaps(series) is not None
+    is_sequence = timed or (len(series) >= MIN_SERIES and _gaps(series) is not None)
 
     def is_stray(name: _Name) -> bool:
         numbers = name.numbers[: len(usual) - 1]
@@ -88,6 +91,6 @@ def _strays(names: Sequence[_Name]) -> list[_Name]:
             return True
         # "00005 blink" is a frame if there is no "00005".
         fits = len(numbers) == len(usual) - 1 and numbers not in stems and first - 1 <= numbers[-1] <= last + 1
-        return counts_frames and sizes[name.pattern] < MIN_SERIES and not fits
+        return is_sequence and sizes[name.pattern] < MIN_SERIES and not fits
 
     return [name for name in names if name.pattern != usual and is_stray(name)]

@@ -131,8 +131,11 @@ def test_looped_stills_keep_their_order_and_at_most_30_hz(folder):
     assert np.diff([frames.time_ns for frames in frame_sets]).min() >= 10**9 // 30
 
 
-def test_a_copied_picture_shifts_no_frame(folder, stills):
-    shutil.copy(folder / "left/0.jpg", folder / "left/0 - Copy.jpg")
+@pytest.mark.parametrize("stray", ["t0 - Copy", "background"])
+def test_a_stray_picture_shifts_no_frame(folder, stills, stray):
+    for number in range(3):
+        (folder / f"left/{number}.jpg").rename(folder / f"left/t{33 * number}.jpg")
+    shutil.copy(folder / "left/t0.jpg", folder / f"left/{stray}.jpg")
     (folder / "frames.csv").write_text("frame,camera,time_ns,index\n0,left,0,0\n1,left,900000,1\n")
     assert np.array_equal(next(Recording(folder).frame_sets([1])).images["left"], stills[13].images["left"])
 
