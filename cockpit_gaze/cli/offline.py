@@ -10,7 +10,6 @@ from cockpit_gaze.capture.targets import read_targets
 from cockpit_gaze.cli.loading import gazenet_for
 from cockpit_gaze.cli.terminal import counted
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import is_among
 from cockpit_gaze.recorder import ReplayTracker
 from cockpit_gaze.tracking import Sample, Tracker
 
@@ -28,8 +27,3 @@ def calibrated(recording: Recording, model: Path | None = None) -> Calibration:
         return calibrate_person(recording.rig, samples, targets, gazenet.fingerprint, snapshots)
     except GazeError as error:
         raise GazeError(f"{recording.folder}: {error}") from error
-
-
-def refuse_to_overwrite(out: Path, recording: Recording, *other_inputs: Path | None) -> None:
-    if is_among(out, [recording.folder / "targets.csv", *recording.paths, *other_inputs]):
-        raise GazeError(f"{out}: is one of the inputs, or would be taken for one; choose another --out")
