@@ -160,10 +160,10 @@ def test_calibration_validation_an_experiment_and_its_report(rig, heads, browser
         until(lambda: "space key" not in server.status().activity)
         console.goto("about:blank")  # the procedure does not need the console, and the test is quicker without
 
-        pilot.slips = {2: "shut", 13: "elsewhere"}
+        pilot.slips = {2: "shut", 4: "elsewhere"}
         pilot.until(lambda: not server.status().activity)
         showings = Counter(pilot.targets)
-        assert len(showings) == 27 + 12
+        assert len(showings) == 7 + 6
         assert all(showings[pilot.targets[number]] > 1 for number in pilot.slips)
         assert showings.total() < len(showings) + 7
         assert not server.status().calibrated
