@@ -15,8 +15,6 @@ import mediapipe
 import numpy as np
 import openvino
 
-from cockpit_gaze.files import listed
-
 BORDER_PX = 56  # MediaPipe misses faces that fill the picture
 EYE_CORNERS = ([33, 133], [362, 263])
 
@@ -70,7 +68,7 @@ def main() -> None:
     parser.add_argument("folders", type=Path, nargs="+")
     arguments = parser.parse_args()
     teachers, rows = Teachers(arguments.intel_models), []
-    paths = sorted(path for folder in arguments.folders for path in listed(folder, {".jpg"}))
+    paths = sorted(path for folder in arguments.folders for path in folder.glob("[!.]*.jpg"))
     for number, path in enumerate(paths):
         image = cv2.imread(str(path))
         if image is not None and (mesh := teachers.mesh(image)) is not None:

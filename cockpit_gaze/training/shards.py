@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import listed, replacing
+from cockpit_gaze.files import replacing
 from cockpit_gaze.rig.geometry import Array, cross
 from cockpit_gaze.rig.view import View
 
@@ -50,7 +50,7 @@ def decoded(encoded: Array) -> Array:
 
 
 def backgrounds_in(folder: Path) -> list[Array]:
-    pictures = [decoded(np.fromfile(path, np.uint8)) for path in listed(folder, {".jpg"})]
+    pictures = [decoded(np.fromfile(path, np.uint8)) for path in sorted(folder.glob("[!.]*.jpg"))]
     if not pictures:
         raise GazeError(f"{folder}: holds no .jpg files; it should hold pictures without faces")
     return pictures
