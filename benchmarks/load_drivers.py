@@ -3,14 +3,19 @@
 FOLDER holds T001.csv and so on, from github.com/ybryan/stat685_distracted_driving: 68 people in a simulator, at 1 Hz.
 Drive 3 gives each driver's baseline, or drive 2 where 3 has no vehicle signals; neither is scored.
 Drive 4 is normal driving. Drive 5 counts under a stimulus.
+Each scored drive is played through the live monitor, with a model that was not taught on its driver.
 """
 
 import argparse
 import time
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
+from cockpit_gaze.clients.driver_load.assessor import Assessor
+from cockpit_gaze.clients.driver_load.baseline import Baseline
 from cockpit_gaze.clients.driver_load.checks import possible
 from cockpit_gaze.clients.driver_load.drive import Drive, Series
 from cockpit_gaze.clients.driver_load.examples import Examples
@@ -18,6 +23,7 @@ from cockpit_gaze.clients.driver_load.intervals import Interval
 from cockpit_gaze.clients.driver_load.learners import Recipe
 from cockpit_gaze.clients.driver_load.maps import SignalMap
 from cockpit_gaze.clients.driver_load.measures import Measurer, baseline_of
+from cockpit_gaze.clients.driver_load.monitor import MAX_CATCH_UP_S, Monitor
 from cockpit_gaze.clients.driver_load.validation import HEADER, validate
 from cockpit_gaze.clients.driver_load.windows import runs
 from cockpit_gaze.tables import read_columns
@@ -43,12 +49,16 @@ SOURCES = SignalMap.model_validate(
         }
     }
 ).signals
-RECIPES = [
-    Recipe(learner="svm", features="paper"),
-    Recipe(learner="forest", features="paper"),
-    Recipe(learner="forest"),
-    Recipe(learner="blend"),
-]
+RECIPES = [Recipe(), Recipe(learner="svm", features="paper"), Recipe(learner="forest", features="paper")]
+
+
+@dataclass(frozen=True)
+class Scored:
+    drive: Drive
+    baseline: Baseline
+    examples: Examples
+    same_road: np.ndarray
+    """For each row, whether it is on a part of the road where this driver met the stimulus."""
 
 
 def drive_of(columns):
@@ -59,8 +69,8 @@ def drive_of(columns):
     return Drive(signals)
 
 
-def examples_of(path):
-    """With, for each row, whether it is on a part of the road where this driver met the stimulus."""
+def drives_of(path):
+    """The normal drive and the loaded one."""
     names = ["time", "drive", "stimulus", "distance", *(part for (each,) in SOURCES.values() for part in each.parts)]
     table = read_columns(path, names).numbers
     practice, relaxed, normal, loaded = ({n: table[n][table["drive"] == drive] for n in names} for drive in range(2, 6))
@@ -76,7 +86,19 @@ def examples_of(path):
     place_m, same_road = np.interp(low.time_s, normal["time"], normal["distance"]), np.zeros(len(low.time_s), bool)
     for stretch_m in (loaded["distance"][start:end] for start, end in stimuli):
         same_road |= (np.fmin.reduce(stretch_m) <= place_m) & (place_m <= np.fmax.reduce(stretch_m))
-    return Examples.joined([low, high]), np.concatenate([same_road, np.ones(len(high.time_s), bool)])
+    everywhere = np.ones(len(high.time_s), bool)
+    return Scored(drive_of(normal), baseline, low, same_road), Scored(drive_of(loaded), baseline, high, everywhere)
+
+
+def monitored(scored, model):
+    """The monitor's readings at the moments of the decisions. It gets the samples as they would have come."""
+    monitor, readings = Monitor(Assessor(model, scored.baseline), delay_s=0), {}
+    signals, times_s = scored.drive.signals, scored.examples.time_s.tolist()
+    steps_s = np.arange(scored.drive.span_s[0], times_s[-1] + MAX_CATCH_UP_S, MAX_CATCH_UP_S)
+    for before_s, now_s in pairwise([-np.inf, *steps_s]):
+        came = {name: each.where((before_s < each.time_s) & (each.time_s <= now_s)) for name, each in signals.items()}
+        readings |= {each.time_s: each for each in monitor.step(now_s, [came], ())}
+    return [readings[time_s] for time_s in times_s]
 
 
 def interval_95(result):
@@ -92,15 +114,29 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--default-only", action="store_true", help="score only the product's default recipe")
     arguments = parser.parse_args()
-    parts, same_road = zip(*map(examples_of, sorted(arguments.folder.glob("T*.csv"))), strict=True)
-    examples, same_road = Examples.joined(parts), np.concatenate(same_road)
-    print(f"{len(set(examples.driver))} drivers, {examples.cognition.mean():.0%} of rows under load")
-    print(f"{'':36}", *(f"{name:>9}" for name in HEADER))
-    for recipe in RECIPES[-1:] if arguments.default_only else RECIPES:
+    drives = [each for path in sorted(arguments.folder.glob("T*.csv")) for each in drives_of(path)]
+    drives = [each for each in drives if len(each.same_road)]
+    examples = Examples.joined([each.examples for each in drives])
+    same_road = np.concatenate([each.same_road for each in drives])
+    print(
+        f"{len(set(examples.driver))} drivers, {len(same_road)} decisions, {examples.cognition.mean():.0%} under load"
+    )
+    print(f"{'':52}", *(f"{name:>9}" for name in HEADER))
+    for recipe in RECIPES[:1] if arguments.default_only else RECIPES:
         result = validate(examples, recipe, "driver", FOLDS)
-        print(f"{recipe.features} features, {recipe.learner}: balanced accuracy within {interval_95(result)}")
-        for name, kept in {"all": slice(None), "with every input": result.answered, "same road": same_road}.items():
-            print(f"  {name:34}", *(f"{cell:>9}" for cell in result.scores(kept).cells()), flush=True)
+        readings = [reading for each in drives for reading in monitored(each, result.models[each.examples.driver[0]])]
+        probability = np.array([each.probability for each in readings], float)
+        same = np.isclose(probability, result.probability, atol=1e-6, equal_nan=True)
+        result = replace(
+            result, probability=probability, signals=np.array([", ".join(each.signals) for each in readings])
+        )
+        print(
+            f"{recipe.features} features, {recipe.learner}: {result.answered.mean():.1%} answered,"
+            f" at a balanced accuracy within {interval_95(result)}; {same.mean():.1%} as in `load validate`"
+        )
+        parts = {f"from {names}": result.signals == names for names in np.unique(result.signals) if names}
+        for name, kept in ({"all": slice(None), "same road": same_road} | parts).items():
+            print(f"  {name:50}", *(f"{cell:>9}" for cell in result.scores(kept).cells()), flush=True)
     print(f"{time.process_time():.0f} s of CPU")
 
 

@@ -24,29 +24,29 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x63ockpit_gaze/api/load.proto\x12\x0f\x63ockpit_gaze.v1\"\xbe\x03\n\x07Reading\x12\x0e\n\x06time_s\x18\x01 \x01(\x01\x12#\n\x04load\x18\x02 \x01(\x0e\x32\x15.cockpit_gaze.v1.Load\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x18\n\x0bprobability\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x1d\n\x10steering_entropy\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x17\n\x0f\x65ntropy_samples\x18\x06 \x01(\r\x12-\n\tattention\x18\x07 \x01(\x0e\x32\x1a.cockpit_gaze.v1.Attention\x12&\n\x06\x61lerts\x18\x08 \x03(\x0e\x32\x16.cockpit_gaze.v1.Alert\x12\x15\n\x08glance_s\x18\t \x01(\x01H\x02\x88\x01\x01\x12\x17\n\noff_road_s\x18\n \x01(\x01H\x03\x88\x01\x01\x12\x16\n\tclosure_s\x18\x0b \x01(\x01H\x04\x88\x01\x01\x12\x14\n\x07perclos\x18\x0c \x01(\x01H\x05\x88\x01\x01\x12\x0c\n\x04\x66ree\x18\r \x01(\x08\x42\x0e\n\x0c_probabilityB\x13\n\x11_steering_entropyB\x0b\n\t_glance_sB\r\n\x0b_off_road_sB\x0c\n\n_closure_sB\n\n\x08_perclos\"\x13\n\x11StreamLoadRequest\"?\n\x12StreamLoadResponse\x12)\n\x07reading\x18\x01 \x01(\x0b\x32\x18.cockpit_gaze.v1.Reading\"\x10\n\x0eGetLoadRequest\"<\n\x0fGetLoadResponse\x12)\n\x07reading\x18\x01 \x01(\x0b\x32\x18.cockpit_gaze.v1.Reading*K\n\x04Load\x12\x14\n\x10LOAD_UNSPECIFIED\x10\x00\x12\x10\n\x0cLOAD_UNKNOWN\x10\x01\x12\x0c\n\x08LOAD_LOW\x10\x02\x12\r\n\tLOAD_HIGH\x10\x03*q\n\tAttention\x12\x19\n\x15\x41TTENTION_UNSPECIFIED\x10\x00\x12\x15\n\x11\x41TTENTION_UNKNOWN\x10\x01\x12\x17\n\x13\x41TTENTION_ATTENTIVE\x10\x02\x12\x19\n\x15\x41TTENTION_INATTENTIVE\x10\x03*~\n\x05\x41lert\x12\x15\n\x11\x41LERT_UNSPECIFIED\x10\x00\x12\x15\n\x11\x41LERT_LONG_GLANCE\x10\x01\x12\x1d\n\x19\x41LERT_ACCUMULATED_GLANCES\x10\x02\x12\x15\n\x11\x41LERT_EYES_CLOSED\x10\x03\x12\x11\n\rALERT_PERCLOS\x10\x04\x32\xb4\x01\n\x0bLoadService\x12W\n\nStreamLoad\x12\".cockpit_gaze.v1.StreamLoadRequest\x1a#.cockpit_gaze.v1.StreamLoadResponse0\x01\x12L\n\x07GetLoad\x12\x1f.cockpit_gaze.v1.GetLoadRequest\x1a .cockpit_gaze.v1.GetLoadResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x63ockpit_gaze/api/load.proto\x12\x0f\x63ockpit_gaze.v1\"\xcf\x03\n\x07Reading\x12\x0e\n\x06time_s\x18\x01 \x01(\x01\x12#\n\x04load\x18\x02 \x01(\x0e\x32\x15.cockpit_gaze.v1.Load\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x18\n\x0bprobability\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x1d\n\x10steering_entropy\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x17\n\x0f\x65ntropy_samples\x18\x06 \x01(\r\x12-\n\tattention\x18\x07 \x01(\x0e\x32\x1a.cockpit_gaze.v1.Attention\x12&\n\x06\x61lerts\x18\x08 \x03(\x0e\x32\x16.cockpit_gaze.v1.Alert\x12\x15\n\x08glance_s\x18\t \x01(\x01H\x02\x88\x01\x01\x12\x17\n\noff_road_s\x18\n \x01(\x01H\x03\x88\x01\x01\x12\x16\n\tclosure_s\x18\x0b \x01(\x01H\x04\x88\x01\x01\x12\x14\n\x07perclos\x18\x0c \x01(\x01H\x05\x88\x01\x01\x12\x0c\n\x04\x66ree\x18\r \x01(\x08\x12\x0f\n\x07signals\x18\x0e \x03(\tB\x0e\n\x0c_probabilityB\x13\n\x11_steering_entropyB\x0b\n\t_glance_sB\r\n\x0b_off_road_sB\x0c\n\n_closure_sB\n\n\x08_perclos\"\x13\n\x11StreamLoadRequest\"?\n\x12StreamLoadResponse\x12)\n\x07reading\x18\x01 \x01(\x0b\x32\x18.cockpit_gaze.v1.Reading\"\x10\n\x0eGetLoadRequest\"<\n\x0fGetLoadResponse\x12)\n\x07reading\x18\x01 \x01(\x0b\x32\x18.cockpit_gaze.v1.Reading*K\n\x04Load\x12\x14\n\x10LOAD_UNSPECIFIED\x10\x00\x12\x10\n\x0cLOAD_UNKNOWN\x10\x01\x12\x0c\n\x08LOAD_LOW\x10\x02\x12\r\n\tLOAD_HIGH\x10\x03*q\n\tAttention\x12\x19\n\x15\x41TTENTION_UNSPECIFIED\x10\x00\x12\x15\n\x11\x41TTENTION_UNKNOWN\x10\x01\x12\x17\n\x13\x41TTENTION_ATTENTIVE\x10\x02\x12\x19\n\x15\x41TTENTION_INATTENTIVE\x10\x03*~\n\x05\x41lert\x12\x15\n\x11\x41LERT_UNSPECIFIED\x10\x00\x12\x15\n\x11\x41LERT_LONG_GLANCE\x10\x01\x12\x1d\n\x19\x41LERT_ACCUMULATED_GLANCES\x10\x02\x12\x15\n\x11\x41LERT_EYES_CLOSED\x10\x03\x12\x11\n\rALERT_PERCLOS\x10\x04\x32\xb4\x01\n\x0bLoadService\x12W\n\nStreamLoad\x12\".cockpit_gaze.v1.StreamLoadRequest\x1a#.cockpit_gaze.v1.StreamLoadResponse0\x01\x12L\n\x07GetLoad\x12\x1f.cockpit_gaze.v1.GetLoadRequest\x1a .cockpit_gaze.v1.GetLoadResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cockpit_gaze.api.load_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_LOAD']._serialized_start=663
-  _globals['_LOAD']._serialized_end=738
-  _globals['_ATTENTION']._serialized_start=740
-  _globals['_ATTENTION']._serialized_end=853
-  _globals['_ALERT']._serialized_start=855
-  _globals['_ALERT']._serialized_end=981
+  _globals['_LOAD']._serialized_start=680
+  _globals['_LOAD']._serialized_end=755
+  _globals['_ATTENTION']._serialized_start=757
+  _globals['_ATTENTION']._serialized_end=870
+  _globals['_ALERT']._serialized_start=872
+  _globals['_ALERT']._serialized_end=998
   _globals['_READING']._serialized_start=49
-  _globals['_READING']._serialized_end=495
-  _globals['_STREAMLOADREQUEST']._serialized_start=497
-  _globals['_STREAMLOADREQUEST']._serialized_end=516
-  _globals['_STREAMLOADRESPONSE']._serialized_start=518
-  _globals['_STREAMLOADRESPONSE']._serialized_end=581
-  _globals['_GETLOADREQUEST']._serialized_start=583
-  _globals['_GETLOADREQUEST']._serialized_end=599
-  _globals['_GETLOADRESPONSE']._serialized_start=601
-  _globals['_GETLOADRESPONSE']._serialized_end=661
-  _globals['_LOADSERVICE']._serialized_start=984
-  _globals['_LOADSERVICE']._serialized_end=1164
+  _globals['_READING']._serialized_end=512
+  _globals['_STREAMLOADREQUEST']._serialized_start=514
+  _globals['_STREAMLOADREQUEST']._serialized_end=533
+  _globals['_STREAMLOADRESPONSE']._serialized_start=535
+  _globals['_STREAMLOADRESPONSE']._serialized_end=598
+  _globals['_GETLOADREQUEST']._serialized_start=600
+  _globals['_GETLOADREQUEST']._serialized_end=616
+  _globals['_GETLOADRESPONSE']._serialized_start=618
+  _globals['_GETLOADRESPONSE']._serialized_end=678
+  _globals['_LOADSERVICE']._serialized_start=1001
+  _globals['_LOADSERVICE']._serialized_end=1181
 # @@protoc_insertion_point(module_scope)

@@ -43,7 +43,7 @@ ALERT_EYES_CLOSED: Alert
 ALERT_PERCLOS: Alert
 
 class Reading(_message.Message):
-    __slots__ = ("time_s", "load", "reason", "probability", "steering_entropy", "entropy_samples", "attention", "alerts", "glance_s", "off_road_s", "closure_s", "perclos", "free")
+    __slots__ = ("time_s", "load", "reason", "probability", "steering_entropy", "entropy_samples", "attention", "alerts", "glance_s", "off_road_s", "closure_s", "perclos", "free", "signals")
     TIME_S_FIELD_NUMBER: _ClassVar[int]
     LOAD_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
@@ -57,6 +57,7 @@ class Reading(_message.Message):
     CLOSURE_S_FIELD_NUMBER: _ClassVar[int]
     PERCLOS_FIELD_NUMBER: _ClassVar[int]
     FREE_FIELD_NUMBER: _ClassVar[int]
+    SIGNALS_FIELD_NUMBER: _ClassVar[int]
     time_s: float
     load: Load
     reason: str
@@ -70,7 +71,8 @@ class Reading(_message.Message):
     closure_s: float
     perclos: float
     free: bool
-    def __init__(self, time_s: _Optional[float] = ..., load: _Optional[_Union[Load, str]] = ..., reason: _Optional[str] = ..., probability: _Optional[float] = ..., steering_entropy: _Optional[float] = ..., entropy_samples: _Optional[int] = ..., attention: _Optional[_Union[Attention, str]] = ..., alerts: _Optional[_Iterable[_Union[Alert, str]]] = ..., glance_s: _Optional[float] = ..., off_road_s: _Optional[float] = ..., closure_s: _Optional[float] = ..., perclos: _Optional[float] = ..., free: _Optional[bool] = ...) -> None: ...
+    signals: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, time_s: _Optional[float] = ..., load: _Optional[_Union[Load, str]] = ..., reason: _Optional[str] = ..., probability: _Optional[float] = ..., steering_entropy: _Optional[float] = ..., entropy_samples: _Optional[int] = ..., attention: _Optional[_Union[Attention, str]] = ..., alerts: _Optional[_Iterable[_Union[Alert, str]]] = ..., glance_s: _Optional[float] = ..., off_road_s: _Optional[float] = ..., closure_s: _Optional[float] = ..., perclos: _Optional[float] = ..., free: _Optional[bool] = ..., signals: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class StreamLoadRequest(_message.Message):
     __slots__ = ()

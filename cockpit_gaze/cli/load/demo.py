@@ -42,18 +42,18 @@ def _show(out: Path) -> Path:
     typer.echo("These drives are SIMULATED. They show how the commands work, and nothing about real people.")
     with busy("Simulating"):
         *taught, unseen = (_simulate(number, out / f"driver-{number}") for number in range(1, DRIVERS + 1))
-    examples, tested = (examples_in(paths, 2, None)[0] for paths in (taught, [unseen]))
+    examples, tested = (examples_in(paths, 2)[0] for paths in (taught, [unseen]))
     with busy("Training"):
         model = fit(examples, Recipe(), simulated=True)
     model.save(out / "model.json")
     file = DriveFile.load(unseen)
     typer.echo(f"\nThe monitor on {unseen}, whom the model has not seen:")
     print_changes(assessor_for(file, model, Limits()).whole(file.read()))
-    page = report_on({unseen.name: file}, out / "model.json", Limits(), out / "report.html", out / "readings.csv")
+    page = report_on({unseen.name: file}, out / "model.json", Limits(), out / "readings.csv")
     page.section(
         "The model on this driver", "It was taught on three other simulated drivers, so the task is an easy one."
     )
-    scores = Scores.of(tested.cognition == 1, model.probability(tested.features) >= 0.5)
+    scores = Scores.of(tested.cognition == 1, model.decide(tested.features, tested.inputs).probability >= 0.5)
     page.table([name.capitalize() for name in HEADER], [scores.cells()])
     page.write(out / "report.html")
     return unseen

@@ -13,18 +13,14 @@ from cockpit_gaze.clients.driver_load.intervals import read_intervals
 from cockpit_gaze.clients.driver_load.measures import Measurer
 from cockpit_gaze.clients.driver_load.model import LoadModel
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import is_among
 
 
-def refuse_to_overwrite(inputs: Iterable[Path | None], *outputs: Path | None) -> None:
-    taken = [path / NAME if path.is_dir() else path for path in inputs if path]
-    for out in outputs:
-        if out and is_among(out, taken):
-            raise GazeError(f"{out}: is named twice, and would be lost; choose another file to write")
+def files_of(drives: Iterable[Path]) -> list[Path]:
+    """The drives' own files, and all that they name."""
+    return [each for path in drives for each in (path / NAME if path.is_dir() else path, *DriveFile.load(path).paths)]
 
 
-def read_drive(file: DriveFile, *outputs: Path | None) -> Drive:
-    refuse_to_overwrite(file.paths, *outputs)
+def read_drive(file: DriveFile) -> Drive:
     with busy("Reading the logs"):
         drive = file.read()
     warn(drive.notes)
@@ -50,11 +46,9 @@ def assessor_for(file: DriveFile, model: LoadModel | None, limits: Limits) -> As
 
 
 def examples_in(
-    paths: Sequence[Path], every_s: float, out: Path | None, labels: Sequence[str] = (), for_a_model: bool = True
+    paths: Sequence[Path], every_s: float, labels: Sequence[str] = (), for_a_model: bool = True
 ) -> tuple[Examples, bool]:
     """With whether any of the drives is simulated."""
-
-    refuse_to_overwrite(paths, out)
     files, parts = {str(path): DriveFile.load(path) for path in paths}, []
     if "cognition" in labels and not any(file.cognition for file in files.values()):
         raise GazeError("no drive names an interval file as `cognition`; add one, or pass --label entropy")
@@ -63,7 +57,7 @@ def examples_in(
             raise GazeError(f"{without[0]}: names no {key}, but other drives do; name one in all of them, or in none")
     baselines, names = {name: file.read_baseline() for name, file in files.items()}, dict[str, str]()
     for name in map(str, paths):
-        drive = read_drive(file := files[name], out)
+        drive = read_drive(file := files[name])
         if (digest := drive.digest) in names:
             raise GazeError(
                 f"{name}: has the same logs as {names[digest]}, and a drive given twice would be tested on itself"

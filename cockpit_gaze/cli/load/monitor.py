@@ -12,6 +12,7 @@ from cockpit_gaze.cli.load import options
 from cockpit_gaze.cli.options import HostOption, PortOption, ServerCredentialsOption, panel
 from cockpit_gaze.cli.terminal import warn
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import naming_write_errors
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -89,7 +90,10 @@ def monitor(
                 server.publish(readings[-1])
                 yield from readings
 
-        print_changes(published(), REPEAT_S, seconds)
+        with suppress(KeyboardInterrupt):
+            print_changes(published(), REPEAT_S, seconds)
+        if running.recording_fault:
+            raise GazeError(running.recording_fault)
 
 
 def print_changes(readings: "Iterable[Reading]", repeat_s: float = math.inf, seconds: float | None = None) -> None:
@@ -99,9 +103,11 @@ def print_changes(readings: "Iterable[Reading]", repeat_s: float = math.inf, sec
         if seconds is not None and each.time_s - start_s > seconds:
             return
         if (
-            state := (each.load, each.reason, each.attention, each.alerts)
+            state := (each.load, each.reason, each.signals, each.attention, each.alerts)
         ) != last or each.time_s - printed_s >= repeat_s:
-            typer.echo(f"{each.time_s - start_s:7.1f} s  {each}")
+            # The output may be a file on a full disk, which must not end the alerts.
+            with suppress(GazeError), naming_write_errors(Path("output")):
+                typer.echo(f"{each.time_s - start_s:7.1f} s  {each}")
             printed_s, last = each.time_s, state
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from cockpit_gaze.cli.load.drives import assessor_for, read_drive, refuse_to_overwrite
+from cockpit_gaze.cli.load.drives import assessor_for, read_drive
 from cockpit_gaze.cli.terminal import busy
 from cockpit_gaze.clients.driver_load.assessed import Assessed
 from cockpit_gaze.clients.driver_load.attention import Limits
@@ -15,11 +15,9 @@ from cockpit_gaze.clients.driver_load.writing import write_readings
 
 
 def report_on(
-    files: Mapping[str, DriveFile], model_path: Path | None, limits: Limits, out: Path, readings: Path | None
+    files: Mapping[str, DriveFile], model_path: Path | None, limits: Limits, readings: Path | None
 ) -> LoadReport:
     model = LoadModel.load(model_path) if model_path else None
-    for file in files.values():
-        refuse_to_overwrite(file.paths, out, readings)
     page = LoadReport(any(each.simulated for each in (model, *files.values()) if each))
     for name, file in files.items():
         assessor, drive = assessor_for(file, model, limits), read_drive(file)

@@ -10,8 +10,10 @@ from typing import Annotated
 import typer
 
 from cockpit_gaze.cli.load import options
+from cockpit_gaze.cli.options import OverwriteOption
 from cockpit_gaze.cli.terminal import busy, counted
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.outputs import Kind, reproducing
 
 
 class Label(StrEnum):
@@ -45,23 +47,27 @@ def train(
     label: Annotated[
         Label, typer.Option(help="The intervals of task cognition, or high steering entropy.")
     ] = Label.COGNITION,
-    learner: Annotated[Learner, typer.Option(help="blend is boosted trees and logistic regression.")] = Learner.BLEND,
+    learner: Annotated[
+        Learner, typer.Option(help="blend is a forest, boosted trees and a logistic regression.")
+    ] = Learner.BLEND,
     features: Features = FeatureSet.EXTENDED,
     steering: Annotated[bool, typer.Option(help="Whether features may use the wheel.")] = True,
     every: options.Every = 1.0,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Train a model of high load on drives."""
-    from cockpit_gaze.cli.load.drives import examples_in
+    from cockpit_gaze.cli.load.drives import examples_in, files_of
     from cockpit_gaze.clients.driver_load.learners import Recipe, fit
 
-    examples, simulated = examples_in(drives, every, out, [label])
-    with busy("Training"):
-        model = fit(examples, Recipe(label.value, learner.value, features.value, steering), simulated)
-    model.save(out)
-    typer.echo(
-        f"{out}: {learner} on {len(examples.labelled(label).time_s):,} rows of {len(model.scaling.names)} features;"
-        f" it needs {', '.join(model.inputs)}"
-    )
+    with reproducing(out, Kind.LOAD_MODEL, files_of(drives), overwrite) as scratch:
+        examples, simulated = examples_in(drives, every, [label])
+        with busy("Training"):
+            model = fit(examples, Recipe(label.value, learner.value, features.value, steering), simulated)
+        model.save(scratch)
+    typer.echo(f"{out}: {learner} on {len(examples.labelled(label).time_s):,} rows. It answers from the first of:")
+    for each in model.submodels:
+        held_out = f"{each.balanced_accuracy:.2f}" if each.balanced_accuracy else "not known"
+        typer.echo(f"  {', '.join(each.signals)} ({len(each.scaling.names)} features; balanced accuracy {held_out})")
 
 
 def validate(
@@ -72,14 +78,16 @@ def validate(
     learner: Annotated[list[Learner] | None, typer.Option(help="Default: all.")] = None,
     features: Features = FeatureSet.EXTENDED,
     every: options.Every = 1.0,
-    each: Annotated[bool, typer.Option("--each", help="A line for each interval or driver too.")] = False,
+    each: Annotated[
+        bool, typer.Option("--each", help="A line for each interval or driver, and for each set of signals, too.")
+    ] = False,
 ) -> None:
     """Score models on intervals or drivers that they were not trained on."""
     from cockpit_gaze.cli.load.drives import examples_in
     from cockpit_gaze.clients.driver_load import validation
     from cockpit_gaze.clients.driver_load.learners import Recipe
 
-    examples, simulated = examples_in(drives, every, None, label or ())
+    examples, simulated = examples_in(drives, every, label or ())
     if not (labels := label or [name for name in Label if len(examples.labelled(name).time_s)]):
         raise GazeError("the drives have no label: name an interval file as `cognition`, or log the wheel at over 5 Hz")
     leave = leave or (Leave.DRIVER if len(set(examples.driver)) > 1 else Leave.INTERVAL)
@@ -91,9 +99,10 @@ def validate(
             recipe = Recipe(target.value, kind.value, features.value, steering)
             result = validation.validate(examples, recipe, leave.value, folds, partial(counted, text=name))
             groups = {f"  {group}": result.groups == group for group in dict.fromkeys(result.groups) if each}
-            for title, rows in ({name: result.groups != ""} | groups).items():
-                _line(title, [*result.scores(rows & result.answered).cells(), str((rows & ~result.answered).sum())])
+            used = {f"  from {names}": result.signals == names for names in sorted({*result.signals} - {""}) if each}
+            for title, rows in ({name: result.groups != ""} | groups | used).items():
+                _line(title, [*result.scores(rows).cells(), str((rows & ~result.answered).sum())])
 
 
 def _line(title: str, cells: Sequence[str]) -> None:
-    typer.echo(f"{title:29}" + "".join(f"{cell:>10}" for cell in cells))
+    typer.echo((f"{title:29}" if len(title) <= 29 else f"{title}\n{'':29}") + "".join(f"{cell:>10}" for cell in cells))

@@ -14,7 +14,7 @@ from cockpit_gaze.clients.driver_load.reading import Attention, Load, Reading
 from cockpit_gaze.clients.driver_load.windows import TICK_HZ, Grid, blocks
 from cockpit_gaze.errors import GazeError
 
-Verdict = tuple[Load, str, float | None]
+Verdict = tuple[Load, str, float | None, tuple[str, ...]]
 
 
 class Assessor:
@@ -25,7 +25,7 @@ class Assessor:
         road: Sequence[str] = (),
         limits: Limits | None = None,
     ) -> None:
-        if model and not baseline and any(name.endswith(RELATIVE) for name in model.scaling.names):
+        if model and not baseline and any(name.endswith(RELATIVE) for name in model.submodels[0].scaling.names):
             raise GazeError("the model was taught with baselines; give this driver's, from `load baseline`")
         self.model, self.baseline, self.limits = model, baseline, limits or Limits()
         self.measurer = Measurer(baseline, road)
@@ -46,29 +46,41 @@ class Assessor:
         raised = {alert: flags.tolist() for alert, flags in seen.alerts.items()}
         readings = []
         for row, (tick, known, count) in enumerate(zip(ticks.tolist(), seen.known, counts.tolist(), strict=True)):
-            load, reason, probability = verdicts[seconds[row]]
+            load, reason, probability, signals = verdicts[seconds[row]]
             alerts = tuple(alert for alert, flags in raised.items() if flags[row])
             attention = Attention.INATTENTIVE if alerts else Attention.ATTENTIVE if known else Attention.UNKNOWN
             found = {name: values[row] for name, values in measures.items() if not math.isnan(values[row])}
             readings.append(
-                Reading(tick / TICK_HZ, load, reason, attention, alerts, probability, **found, entropy_samples=count)
+                Reading(
+                    tick / TICK_HZ,
+                    load,
+                    reason,
+                    attention,
+                    alerts,
+                    probability,
+                    **found,
+                    entropy_samples=count,
+                    signals=signals,
+                )
             )
         return readings
 
     def _judge(self, drive: Drive, ticks: Indices) -> list[Verdict]:
         if not self.model:
-            return [(Load.UNKNOWN, "no model", None)] * len(ticks)
+            return [(Load.UNKNOWN, "no model", None, ())] * len(ticks)
         features = self.measurer.features(drive, ticks)
-        probability = self.model.probability(features.values).round(9).tolist()  # beyond that, BLAS is not repeatable
+        decisions = self.model.decide(features.values, features.inputs)
+        probability = decisions.probability.round(9).tolist()  # beyond that, BLAS is not repeatable
         verdicts: list[Verdict] = []
-        for row, lacking in enumerate(self.model.lacking(features.values, features.inputs)):
+        for row, lacking in enumerate(decisions.lacking):
             if features.stopped[row]:
-                verdicts.append((Load.UNKNOWN, "stopped", None))
+                verdicts.append((Load.UNKNOWN, "stopped", None, ()))
             elif not features.settled[row] and lacking not in features.inputs:
-                verdicts.append((Load.UNKNOWN, "warming up", None))
+                verdicts.append((Load.UNKNOWN, "warming up", None, ()))
             elif lacking:
                 reason = f"no {lacking}" if lacking in features.inputs else f"too little data for {lacking}"
-                verdicts.append((Load.UNKNOWN, reason, None))
+                verdicts.append((Load.UNKNOWN, reason, None, ()))
             else:
-                verdicts.append((Load.HIGH if probability[row] >= 0.5 else Load.LOW, "", probability[row]))
+                load = Load.HIGH if probability[row] >= 0.5 else Load.LOW
+                verdicts.append((load, "", probability[row], decisions.signals[row]))
         return verdicts

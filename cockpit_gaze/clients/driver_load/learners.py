@@ -6,16 +6,18 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+from scipy.optimize import nnls
+from scipy.special import expit
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
+from sklearn.metrics import balanced_accuracy_score, log_loss
 from sklearn.model_selection import GroupKFold
 from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
 
 from cockpit_gaze.clients.driver_load.drive import Flags
 from cockpit_gaze.clients.driver_load.examples import Examples
-from cockpit_gaze.clients.driver_load.model import LoadModel, Member, Scaling, table_of
+from cockpit_gaze.clients.driver_load.model import SIGNALS, LoadModel, Member, Scaling, Submodel, signals_of, table_of
 from cockpit_gaze.clients.driver_load.scorers import MAX_DEPTH, Kernel, Linear, Trees
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
@@ -25,7 +27,11 @@ MIN_ROWS = 10  # of each class
 MAX_ROWS = 20_000
 MAX_SVM_ROWS = 3000  # its time grows with their square
 MAX_TREE_ROWS = 2000  # drawn anew for each tree
-USABLE_SHARE, NEEDED_SHARE = 0.25, 0.5  # of rows that have a feature
+FOREST_TREES, BLEND_TREES, BOOSTED_TREES = 500, 200, 150
+USABLE_SHARE, NEEDED_SHARE = 0.25, 0.95  # of rows that have a feature
+# What each submodel after the first does without. A tracker loses the pupil first, and a car may send its speed alone.
+LOSSES = ({"pupil"}, {"steering", "pedals", "gear", "lane"}, {"gaze", "pupil"})
+MIN_BALANCED_ACCURACY = 0.6  # on held-out rows, for such a submodel to be kept
 
 Fit = Callable[[Array, Flags], Linear | Kernel | Trees]
 
@@ -38,9 +44,17 @@ class Recipe:
     steering: bool = True
 
     def names(self, examples: Examples) -> list[str]:
-        banned = ["steering_entropy"] * (self.label == "entropy") + ["steer", "yaw_rate"] * (not self.steering)
+        banned = ("steering_entropy",) * (self.label == "entropy") + SIGNALS["steering"] * (not self.steering)
         offered = examples.features if self.features == "extended" else sorted(examples.paper_names)
-        return [name for name in offered if not name.startswith(tuple(banned))]
+        return [name for name in offered if not name.startswith(banned)]
+
+    def candidates(self) -> list[list[Fit]]:
+        """For each member, the settings to choose from."""
+        if self.learner == "svm":
+            return [[partial(_svm, cost) for cost in (1, 10, 100)]]
+        if self.learner == "forest":
+            return [[partial(_forest, FOREST_TREES)]]
+        return [[partial(_logistic, cost) for cost in (0.001, 0.01, 0.1)], [_boosting], [partial(_forest, BLEND_TREES)]]
 
 
 def fit(examples: Examples, recipe: Recipe, simulated: bool = False) -> LoadModel:
@@ -59,29 +73,52 @@ def fit(examples: Examples, recipe: Recipe, simulated: bool = False) -> LoadMode
     ]
     if not names:
         raise GazeError("no feature varies in these drives, so there is nothing to learn from")
-    table = table_of(examples.features, names)
+    folds = _inner_folds(examples, positive)
+    submodels, tried = [_submodel(examples, positive, names, recipe, folds)], [names]
+    for lost in LOSSES:
+        if (rest := [name for name in names if lost.isdisjoint(signals_of([name]))]) and rest not in tried:
+            tried.append(rest)
+            reduced = _submodel(examples, positive, rest, recipe, folds)
+            submodels += [reduced] * ((reduced.balanced_accuracy or 0) >= MIN_BALANCED_ACCURACY)
+    return LoadModel(label=recipe.label, learner=recipe.learner, simulated=simulated, submodels=submodels)
+
+
+def _submodel(examples: Examples, positive: Flags, names: list[str], recipe: Recipe, folds: list[Any]) -> Submodel:
+    """It learns from every row. It is calibrated and scored on those that have its signals, as it will be used."""
+    table, signals = table_of(examples.features, names), signals_of(names)
+    inputs = [
+        name for name, flags in examples.inputs.items() if name in ("speed", *signals) and flags.mean() >= USABLE_SHARE
+    ]
+    measured = [~np.isnan(table[:, [name.startswith(SIGNALS[each]) for name in names]]).all(axis=1) for each in signals]
+    own = np.all([*measured, *(examples.inputs[name] for name in inputs)], axis=0)
+    if not (enough := min(positive[own].sum(), (~positive[own]).sum()) >= MIN_ROWS):
+        own[:] = True
     scaling = Scaling(names=names, centres=np.nanmedian(table, 0).tolist(), spreads=np.nanstd(table, 0).tolist())
-    rows, folds = scaling.rows(table), _inner_folds(examples, positive)
-    if recipe.learner == "forest":
-        members = [Member(scorer=_forest(rows, positive))]
-    else:
-        choices: dict[str, list[list[Fit]]] = {
-            "svm": [[partial(_svm, cost) for cost in (1, 10, 100)]],
-            "blend": [[partial(_logistic, cost) for cost in (0.001, 0.01, 0.1)], [_boosting]],
-        }
-        members = [_best(candidates, rows, positive, folds) for candidates in choices[recipe.learner]]
-    inputs = [name for name, flags in examples.inputs.items() if flags.mean() >= USABLE_SHARE]
-    return LoadModel.model_validate(
+    rows = scaling.rows(table)
+    members, held_out = zip(*(_best(each, rows, positive, own, folds) for each in recipe.candidates()), strict=True)
+    weights = _stacking_weights(np.column_stack(held_out), positive[own])
+    accuracy = balanced_accuracy_score(positive[own], weights @ np.array(held_out) >= 0.5)
+    shares = np.mean(~np.isnan(table[own]), axis=0)
+    return Submodel.model_validate(
         {
-            "label": recipe.label,
-            "learner": recipe.learner,
-            "simulated": simulated,
-            "inputs": [name for name in inputs if recipe.steering or name != "steering"],
-            "needs": [name for name in names if present[name] >= NEEDED_SHARE],
+            "inputs": inputs,
+            "needs": [name for name, share in zip(names, shares, strict=True) if share >= NEEDED_SHARE],
             "scaling": scaling,
-            "members": members,
+            "members": [
+                member.model_copy(update={"weight": weight})
+                for member, weight in zip(members, weights.tolist(), strict=True)
+                if weight > 0
+            ],
+            "balanced_accuracy": accuracy if enough and folds else None,
         }
     )
+
+
+def _stacking_weights(probabilities: Array, positive: Flags) -> Array:
+    """For (rows, members) of held-out probabilities, by non-negative least squares (Breiman 1996). They add up to 1."""
+    roots = np.sqrt(compute_sample_weight("balanced", positive))
+    weights: Array = nnls(probabilities * roots[:, None], positive * roots)[0]
+    return weights / float(weights.sum())
 
 
 def _thinned(count: int, most: int) -> Any:
@@ -98,19 +135,26 @@ def _inner_folds(examples: Examples, positive: Flags) -> list[Any]:
     return []
 
 
-def _best(candidates: Sequence[Fit], rows: Array, positive: Flags, folds: list[Any]) -> Member:
-    """The candidate with the least loss on held-out rows, whose scores there also give its sigmoid (Platt 1999)."""
-    weights, trials = compute_sample_weight("balanced", positive), []
+def _best(
+    candidates: Sequence[Fit], rows: Array, positive: Flags, own: Flags, folds: list[Any]
+) -> tuple[Member, Array]:
+    """The candidate with the least loss on the `own` rows while they are held out, and its probabilities there.
+
+    Those scores also give its sigmoid (Platt 1999).
+    """
+    truth, trials = positive[own], []
+    weights = compute_sample_weight("balanced", truth)
     for candidate in candidates if folds else candidates[:1]:
         scores = np.empty((len(rows), 1))
         for taught, held in folds or [(slice(None), slice(None))]:
             scores[held, 0] = candidate(rows[taught], positive[taught]).score(rows[held])
-        link = LogisticRegression().fit(scores, positive, weights)
-        trials.append((log_loss(positive, link.predict_proba(scores), sample_weight=weights), candidate, link))
-    _, candidate, link = min(trials, key=lambda trial: trial[0])
-    slope, intercept = float(link.coef_[0, 0]), float(link.intercept_[0])
-    # Scores that told nothing of held-out rows give probabilities near a half.
-    return Member(scorer=candidate(rows, positive), sigmoid=(slope, intercept) if slope > 0 else (0.01, 0))
+        link = LogisticRegression().fit(scores[own], truth, weights)
+        # Scores that told nothing of held-out rows give probabilities near a half.
+        sigmoid = (float(link.coef_[0, 0]), float(link.intercept_[0])) if link.coef_[0, 0] > 0 else (0.01, 0.0)
+        probability = expit(sigmoid[0] * scores[own, 0] + sigmoid[1])
+        trials.append((log_loss(truth, probability, sample_weight=weights), candidate, sigmoid, probability))
+    _, candidate, sigmoid, probability = min(trials, key=lambda trial: trial[0])
+    return Member(scorer=candidate(rows, positive), sigmoid=sigmoid), probability
 
 
 def _logistic(cost: float, rows: Array, positive: Flags) -> Linear:
@@ -128,9 +172,9 @@ def _svm(cost: float, rows: Array, positive: Flags) -> Kernel:
     return Kernel(gamma=gamma, vectors=vectors, weights=weights, intercept=fitted.intercept_[0])
 
 
-def _forest(rows: Array, positive: Flags) -> Trees:
+def _forest(trees: int, rows: Array, positive: Flags) -> Trees:
     forest = RandomForestClassifier(
-        500,
+        trees,
         max_depth=MAX_DEPTH,
         min_samples_leaf=5,
         max_samples=min(len(rows), MAX_TREE_ROWS),
@@ -142,8 +186,8 @@ def _forest(rows: Array, positive: Flags) -> Trees:
 
 def _boosting(rows: Array, positive: Flags) -> Trees:
     boosted = GradientBoostingClassifier(
-        n_estimators=300,
-        learning_rate=0.03,
+        n_estimators=BOOSTED_TREES,
+        learning_rate=9 / BOOSTED_TREES,
         max_depth=4,
         min_samples_leaf=20,
         max_features="sqrt",

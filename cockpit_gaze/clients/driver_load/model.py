@@ -1,8 +1,10 @@
 """A trained model as plain numbers. Reading one runs no code, and every index in it is checked."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, ValidationError, model_validator
@@ -19,12 +21,23 @@ from cockpit_gaze.rig import Array
 MAX_BYTES = 200_000_000
 MAX_FEATURES = 5000
 CLIP = 4.0  # standard deviations, so that one wild value does not decide
+# How the names of each signal's features begin.
+SIGNALS = {
+    "speed": ("speed", "acceleration"),
+    "steering": ("steer", "yaw_rate"),
+    "pedals": ("accelerator", "brak", "coast"),
+    "gear": ("gear",),
+    "lane": ("lane",),
+    "gaze": ("gaze", "road_centre", "off_road", "target", "blinks", "eyes_shut"),
+    "pupil": ("pupil",),
+}
 
 
 class Member(Document):
     scorer: Linear | Kernel | Trees = Field(discriminator="kind")
     sigmoid: tuple[Number, Number] | None = None
     """The slope and the intercept from score to probability. None if the score is one already."""
+    weight: Number = Field(default=1, gt=0)
 
     def probability(self, rows: Array) -> Array:
         score = self.scorer.score(rows)
@@ -43,17 +56,16 @@ class Scaling(Document):
         return rows
 
 
-class LoadModel(Document):
-    version: Literal[1] = 1
-    label: Literal["cognition", "entropy"]
-    learner: str = Field(pattern=r"^[a-z]{1,20}$")
-    simulated: bool
-    """Whether any simulated drive taught it."""
+class Submodel(Document):
+    """Judges from one set of signals."""
+
     inputs: list[Literal["speed", "steering", "gaze"]] = Field(min_length=1, max_length=3)
     needs: list[str] = Field(max_length=MAX_FEATURES)
-    """Features that most training rows had. Without one of them, or of `inputs`, there is no answer."""
+    """Features that training seldom did without. Without one of them, or of `inputs`, it gives no answer."""
     scaling: Scaling
     members: list[Member] = Field(min_length=1, max_length=8)
+    balanced_accuracy: float | None = Field(default=None, ge=0, le=1)
+    """On rows that were held out in training. Its settings were chosen on the same rows, so it is a little high."""
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -66,6 +78,55 @@ class LoadModel(Document):
         ):
             raise ValueError("its parts do not fit together")
         return self
+
+    @cached_property
+    def signals(self) -> tuple[str, ...]:
+        return signals_of(self.scaling.names)
+
+    def gaps(self, features: Mapping[str, Array], inputs: Mapping[str, Flags]) -> dict[str, Flags]:
+        """By the name of each thing that it needs: the rows that lack it."""
+        needs = self.needs or self.scaling.names
+        lacking = dict(zip(needs, np.isnan(table_of(features, needs)).T, strict=True))
+        return {name: ~inputs[name] for name in self.inputs} | lacking
+
+    def probability(self, table: Array) -> Array:
+        """For (rows, features), in the order of `scaling.names`."""
+        parts = np.array_split(self.scaling.rows(table), len(table) // 200 + 1)
+        weights = [member.weight for member in self.members]
+        return np.concatenate(
+            [np.average([member.probability(part) for member in self.members], 0, weights) for part in parts]
+        )
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """One for each row."""
+
+    probability: Array
+    """Of high load, were high and low equally common. NaN where there is no answer."""
+    signals: list[tuple[str, ...]]
+    """Those that gave the answer."""
+    lacking: list[str]
+    """Where there is none: an input or a feature that would give one."""
+
+
+class LoadModel(Document):
+    version: Literal[2] = 2
+    label: Literal["cognition", "entropy"]
+    learner: str = Field(pattern=r"^[a-z]{1,20}$")
+    simulated: bool
+    """Whether any simulated drive taught it."""
+    submodels: list[Submodel] = Field(min_length=1, max_length=8)
+    """The first that has its signals answers."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_version_1(cls, fields: Any) -> Any:
+        """That had the fields of its one submodel at the top."""
+        if not (isinstance(fields, dict) and fields.get("version", 1) == 1 and "submodels" not in fields):
+            return fields
+        own = {key: value for key, value in fields.items() if key not in Submodel.model_fields}
+        return own | {"version": 2, "submodels": [{key: fields[key] for key in fields.keys() - own.keys()}]}
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -82,17 +143,26 @@ class LoadModel(Document):
         with replacing(path, private=True) as scratch:
             scratch.write_text(self.model_dump_json(), encoding="utf-8")
 
-    def lacking(self, features: Mapping[str, Array], inputs: Mapping[str, Flags]) -> list[str]:
-        """For each row, the name of something that it needs and does not have, or nothing."""
-        needs = self.needs or self.scaling.names
-        gaps = np.column_stack([~inputs[name] for name in self.inputs] + [*np.isnan(table_of(features, needs)).T])
-        return [[*self.inputs, *needs][row.argmax()] if row.any() else "" for row in gaps]
+    def decide(self, features: Mapping[str, Array], inputs: Mapping[str, Flags]) -> Decisions:
+        count = len(inputs["speed"])
+        probability, signals, lacking = np.full(count, np.nan), [tuple[str, ...]()] * count, [""] * count
+        for submodel in self.submodels:
+            if not (unanswered := np.isnan(probability)).any():
+                break
+            gaps = submodel.gaps(features, inputs)
+            names, table = list(gaps), np.column_stack(list(gaps.values()))
+            if (own := unanswered & ~table.any(axis=1)).any():
+                probability[own] = submodel.probability(table_of(features, submodel.scaling.names)[own])
+            for row in np.flatnonzero(unanswered).tolist():
+                if own[row]:
+                    signals[row], lacking[row] = submodel.signals, ""
+                else:
+                    lacking[row] = lacking[row] or names[table[row].argmax()]
+        return Decisions(probability, signals, lacking)
 
-    def probability(self, features: Mapping[str, Array]) -> Array:
-        """Of high load, were high and low equally common."""
-        rows = self.scaling.rows(table_of(features, self.scaling.names))
-        parts = np.array_split(rows, len(rows) // 200 + 1)
-        return np.concatenate([np.mean([each.probability(part) for each in self.members], axis=0) for part in parts])
+
+def signals_of(features: Sequence[str]) -> tuple[str, ...]:
+    return tuple(signal for signal, starts in SIGNALS.items() if any(name.startswith(starts) for name in features))
 
 
 def table_of(features: Mapping[str, Array], names: Sequence[str]) -> Array:

@@ -1,5 +1,6 @@
 """The live loop: takes what the feeds have, and gives a reading at each tick."""
 
+import logging
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,10 +13,13 @@ from cockpit_gaze.clients.driver_load.drive import Drive, Series
 from cockpit_gaze.clients.driver_load.feeds import Feed, clock_s
 from cockpit_gaze.clients.driver_load.reading import Reading
 from cockpit_gaze.clients.driver_load.windows import HISTORY_S, TICK_HZ
+from cockpit_gaze.errors import GazeError
 
 DELAY_S = 0.2  # for the samples of a moment to arrive
 KEPT_S = HISTORY_S + 10
 MAX_CATCH_UP_S = 60
+
+log = logging.getLogger(__name__)
 
 
 class Monitor:
@@ -26,6 +30,8 @@ class Monitor:
         self._signals: dict[str, Series] = {}
         self._tick: int | None = None
         self._late = self._impossible = 0
+        self.recording_fault: str | None = None
+        """Why the recording ended early. The driver still needs the alerts, so the monitor goes on."""
 
     def run(self, feeds: Sequence[Feed]) -> Iterator[list[Reading]]:
         """One reading at a time, or several after the machine was held up."""
@@ -48,8 +54,12 @@ class Monitor:
             self._signals[name] = (
                 Series.joined([self._signals[name], new[name]]) if name in self._signals else new[name]
             )
-        if self._record:
-            self._record(Drive(new, targets))
+        if self._record and not self.recording_fault:
+            try:
+                self._record(Drive(new, targets))
+            except (GazeError, OSError) as error:
+                self.recording_fault = f"{error}; the recording ends there"
+                log.warning("%s, and the monitor goes on", self.recording_fault)
         tick = math.floor((now_s - self._delay_s) * TICK_HZ)
         first = tick if self._tick is None else max(self._tick + 1, tick - MAX_CATCH_UP_S * TICK_HZ)
         if first > tick:

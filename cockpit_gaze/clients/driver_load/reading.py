@@ -43,6 +43,7 @@ class Reading:
     closure_s: float | None = None
     perclos: float | None = None
     entropy_samples: int = 0
+    signals: tuple[str, ...] = ()
 
     @property
     def free(self) -> bool:
@@ -52,7 +53,8 @@ class Reading:
     def __str__(self) -> str:
         load = f"{self.load} ({self.reason if self.probability is None else f'p {self.probability:.2f}'})"
         entropy = "-" if self.steering_entropy is None else f"{self.steering_entropy:.2f}"
-        return f"load {load:26} entropy {entropy:5} attention {', '.join(self.alerts) or self.attention}"
+        line = f"load {load:26} entropy {entropy:5} attention {', '.join(self.alerts) or self.attention}"
+        return f"{line:70} load from {', '.join(self.signals)}" if self.signals else line
 
     def message(self) -> pb.Reading:
         return pb.Reading(
@@ -63,6 +65,7 @@ class Reading:
             alerts=[f"ALERT_{alert.name}" for alert in self.alerts],
             entropy_samples=self.entropy_samples,
             free=self.free,
+            signals=self.signals,
             **{name: getattr(self, name) for name in MEASURES},
         )
 
@@ -75,5 +78,6 @@ class Reading:
             Attention[pb.Attention.Name(message.attention).removeprefix("ATTENTION_")],
             tuple(Alert[pb.Alert.Name(alert).removeprefix("ALERT_")] for alert in message.alerts),
             entropy_samples=message.entropy_samples,
+            signals=tuple(message.signals),
             **{name: present(message, name) for name in MEASURES},
         )

@@ -15,7 +15,7 @@ from cockpit_gaze.clients.driver_load.drive import GAZE_RANGES, VEHICLE_RANGES, 
 from cockpit_gaze.clients.driver_load.drive_file import NAME
 from cockpit_gaze.clients.driver_load.writing import cells_of
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import create_private, make_private_folder, replacing
+from cockpit_gaze.files import GrowingFile, make_private_folder, replacing
 from cockpit_gaze.rig import Array
 from cockpit_gaze.tables import as_text
 
@@ -23,7 +23,7 @@ STATUSES = {Eyes.of(status).value: status for status in Status} | {Eyes.LOST.val
 
 
 class DriveRecorder(AbstractContextManager["DriveRecorder"]):
-    """Writes samples as they come, with every digit. The folder is a whole drive after each call."""
+    """Writes samples as they come, with every digit. The folder is a whole drive after each call, even a failed one."""
 
     def __init__(self, folder: Path, **settings: object) -> None:
         try:
@@ -32,7 +32,7 @@ class DriveRecorder(AbstractContextManager["DriveRecorder"]):
                 raise GazeError(f"{folder}: is not empty; record each drive into a new folder")
         except OSError as error:
             raise GazeError(f"{folder}: cannot be written: {error.strerror}") from error
-        self._folder, self._files = folder, dict[str, Any]()
+        self._folder, self._files = folder, dict[str, GrowingFile]()
         self._settings: dict[str, object] = {"version": 1} | {key: value for key, value in settings.items() if value}
 
     def __exit__(self, *_: object) -> None:
@@ -55,17 +55,19 @@ class DriveRecorder(AbstractContextManager["DriveRecorder"]):
             self._append("gaze", "gaze.csv", time_s, columns)
 
     def _append(self, key: str, name: str, time_s: Array, columns: dict[str, list[Any]]) -> None:
-        if key not in self._files:
-            self._files[key] = io.TextIOWrapper(
-                io.BufferedWriter(create_private(self._folder / name)), "utf-8", newline=""
-            )
-            csv.writer(self._files[key]).writerow(["time_s", *columns, "format_version"])
+        text, new = io.StringIO(), key not in self._files
+        rows = zip(time_s.tolist(), *columns.values(), [FORMAT_VERSION] * len(time_s), strict=True)
+        csv.writer(text).writerows([["time_s", *columns, "format_version"]] * new + list(rows))
+        try:
+            if new:
+                self._files[key] = GrowingFile(self._folder / name)
+            self._files[key].append(text.getvalue().encode())
+        except OSError as error:
+            raise GazeError(f"{self._folder / name}: cannot be written: {error.strerror}") from error
+        if new:
             self._settings[key] = name
             with replacing(self._folder / NAME) as scratch:
                 scratch.write_text(tomlkit.dumps(self._settings | {"sync": "0=0"}), encoding="utf-8")
-        rows = zip(time_s.tolist(), *columns.values(), [FORMAT_VERSION] * len(time_s), strict=True)
-        csv.writer(self._files[key]).writerows(rows)
-        self._files[key].flush()
 
 
 def _on(time_s: Array, part: Drive, name: str) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from cockpit_gaze.clients.driver_load.drive import Flags
 from cockpit_gaze.clients.driver_load.examples import Examples
 from cockpit_gaze.clients.driver_load.learners import Recipe, fit
+from cockpit_gaze.clients.driver_load.model import LoadModel
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
 
@@ -47,11 +48,21 @@ class Validation:
     groups: Any
     truth: Flags
     probability: Array
-    answered: Flags
-    """Where the monitor would not have said unknown for want of an input."""
+    """NaN where the monitor would have said unknown, for want of a signal."""
+    signals: Any
+    """Those that gave each answer, joined by commas."""
+    models: dict[str, LoadModel]
+    """By the group that it was not taught on."""
+
+    @property
+    def answered(self) -> Flags:
+        return ~np.isnan(self.probability)
 
     def scores(self, kept: Any = slice(None)) -> Scores:
-        return Scores.of(self.truth[kept], self.probability[kept] >= 0.5)
+        """Of the rows among those that were answered."""
+        truth, probability = self.truth[kept], self.probability[kept]
+        answered = self.answered[kept]
+        return Scores.of(truth[answered], probability[answered] >= 0.5)
 
 
 def validate(
@@ -71,7 +82,8 @@ def validate(
             " An interval is a stretch between stops, and a drive's file names its driver"
         )
     count = min(folds or len(names), len(names))
-    truth, answered, probability = np.zeros(len(groups), bool), np.zeros(len(groups), bool), np.zeros(len(groups))
+    truth, probability = np.zeros(len(groups), bool), np.zeros(len(groups))
+    signals, models = np.full(len(groups), "", object), dict[str, LoadModel]()
     for left_out in progress([names[first::count] for first in range(count)]):
         held = np.isin(groups, left_out)
         taught, tested = examples.where(examples.apart_from(held)), examples.where(held)
@@ -80,9 +92,10 @@ def validate(
         except GazeError as error:
             raise GazeError(f"without {', '.join(left_out)}: {error}") from error
         truth[held] = tested.source(recipe.label) > taught.threshold(recipe.label)
-        probability[held] = model.probability(tested.features)
-        answered[held] = [not name for name in model.lacking(tested.features, tested.inputs)]
-    return Validation(examples, groups, truth, probability, answered)
+        decisions = model.decide(tested.features, tested.inputs)
+        probability[held], signals[held] = decisions.probability, [", ".join(each) for each in decisions.signals]
+        models |= dict.fromkeys(left_out.tolist(), model)
+    return Validation(examples, groups, truth, probability, signals, models)
 
 
 def _share(flags: Flags) -> float | None:

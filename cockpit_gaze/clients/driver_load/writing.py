@@ -41,9 +41,19 @@ def write_signals(drive: Drive, path: Path, rate_hz: float) -> int:
 
 
 def write_readings(readings: Iterable[Reading], path: Path) -> None:
-    header = "time_s", "load", "reason", "attention", "alerts", *MEASURES, "entropy_samples", "format_version"
+    header = (
+        "time_s",
+        "load",
+        "reason",
+        "attention",
+        "alerts",
+        *MEASURES,
+        "entropy_samples",
+        "signals",
+        "format_version",
+    )
     with table_writer(path, header) as writer:
         for each in readings:
             words = each.load, each.reason, each.attention, "|".join(each.alerts)
             numbers = (cell(getattr(each, name)) for name in (*MEASURES, "entropy_samples"))
-            writer.writerow([each.time_s, *words, *numbers, FORMAT_VERSION])
+            writer.writerow([each.time_s, *words, *numbers, "|".join(each.signals), FORMAT_VERSION])

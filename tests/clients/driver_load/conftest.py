@@ -1,10 +1,19 @@
 import pytest
 
+from cockpit_gaze.clients.driver_load import learners
 from cockpit_gaze.clients.driver_load.examples import Examples
 from cockpit_gaze.clients.driver_load.learners import Recipe, fit
 from cockpit_gaze.clients.driver_load.measures import Measurer, baseline_of
 from cockpit_gaze.clients.driver_load.simulated import COGNITION, SimulatedDriver
 from tests.clients.driver_load.drives import DBC
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _few_trees():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("FOREST_TREES", "BLEND_TREES", "BOOSTED_TREES"):
+            patch.setattr(learners, name, 30)
+        yield
 
 
 @pytest.fixture

@@ -58,7 +58,8 @@ def test_from_drives_to_a_model_in_the_monitor(demo, tmp_path):
     assert "rows of" in load("features", drives[0], "--out", tmp_path / "f.csv")
     table = load("validate", *drives, "--learner", "svm", "--every", 4, "--each").splitlines()
     assert "unseen drivers, of SIMULATED" in table[0]
-    assert [line[:29].strip() for line in table[2::3]] == [
+    assert "  from speed, steering, pedals, gear, gaze, pupil" in table
+    assert [line[:29].strip() for line in table[2:] if line[0] != " "] == [
         "cognition, svm",
         "entropy, svm",
         "entropy, svm, no steering",
@@ -72,7 +73,7 @@ def test_a_copy_of_a_drive_or_the_drive_of_a_baseline_is_not_scored(demo, tmp_pa
     copy = shutil.copytree(demo / "driver-1", tmp_path / "copy")
     with pytest.raises(GazeError, match="has the same logs as"):
         load("validate", demo / "driver-1", copy)
-    load("baseline", copy, "--out", copy / "baseline.json")
+    load("baseline", copy, "--out", copy / "baseline.json", "--overwrite")
     with pytest.raises(GazeError, match="copy: gave a baseline"):
         load("validate", copy, demo / "driver-2")
 
@@ -82,8 +83,11 @@ def test_mistakes_name_the_cause(demo, tmp_path):
     for arguments, cause in (
         (("train", drive, drive / "drive.toml", *out), "given twice"),
         (("report", *out), "a drive needs a log"),
-        (("report", drive, "--out", drive / "gaze.csv"), "would be lost"),
-        (("train", drive, "--out", drive / "drive.toml"), "would be lost"),
+        (("report", drive, "--out", drive / "gaze.csv"), "is one of the inputs"),
+        (("train", drive, "--out", drive / "drive.toml"), "is one of the inputs"),
+        (("features", drive, "--out", demo / "driver-2/gaze.csv", "--overwrite"), "is a drive's recorded gaze"),
+        (("baseline", drive, "--out", demo / "driver-2/baseline.json"), "pass --overwrite"),
+        (("train", drive, "--learner", "svm", "--every", 8, "--out", demo / "model.json"), "pass --overwrite"),
         (("report", drive, "--limit", "perclos=15", *out), r"perclos \(up to 1\)"),
         (("signals", "--csv", drive / "vehicle.csv", "--vehicle", "honda", *out), r"built-in map \(toyota\)"),
         (("demo", "--out", demo), "not an empty folder"),

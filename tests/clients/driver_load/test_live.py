@@ -39,7 +39,18 @@ from tests.recordings import EXAMPLES
 from tests.service import blank, retimed, running, until
 
 SIMULATOR = SignalMap.load(EXAMPLES / "load/simulator.toml")
-BUSY = Reading(5.0, Load.HIGH, "", Attention.INATTENTIVE, (Alert.PERCLOS,), 0.9, 0.0, perclos=0.2, entropy_samples=66)
+BUSY = Reading(
+    5.0,
+    Load.HIGH,
+    "",
+    Attention.INATTENTIVE,
+    (Alert.PERCLOS,),
+    0.9,
+    0.0,
+    perclos=0.2,
+    entropy_samples=66,
+    signals=("speed", "gaze"),
+)
 
 
 @pytest.fixture
@@ -231,6 +242,22 @@ def test_the_monitor_command_serves_and_records(tmp_path, rig, flight):
     assert (process.returncode, file.driver) == (0, "a")
     assert file.csv.read_text().splitlines()[1].split(",")[2] == "20.0"
     assert ",ok," in file.gaze.read_text()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="limits the size of files")
+def test_a_full_disk_ends_the_recording_and_not_the_alerts(tmp_path):
+    with DriveRecorder(tmp_path / "drive") as recorder:
+        recorder.write(sampled(100, gaze_yaw_deg=[0] * 150 + [40] * 150, gaze_pitch_deg=[0] * 300))
+    limited = (
+        "import resource, cockpit_gaze.cli as cli; resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000)); cli.main()"
+    )
+    options = "--replay", tmp_path / "drive", "--record", tmp_path / "copy", "--port", "0", "--limit", "glance_s=0.5"
+    ran = subprocess.run(
+        [sys.executable, "-B", "-c", limited, "load", "monitor", *options], capture_output=True, text=True
+    )
+    assert "long_glance" in ran.stdout
+    assert (ran.returncode, "gaze.csv: cannot be written" in ran.stderr) == (1, True)
+    assert not DriveFile.load(tmp_path / "copy").read().notes
 
 
 def test_the_generated_code_is_that_of_the_proto(tmp_path):

@@ -187,7 +187,7 @@ def test_the_signals_command(tmp_path, dbc, command):
     first, *rest = csv.DictReader((tmp_path / "s.csv").read_text().splitlines())
     assert {name: float(cell) for name, cell in first.items()} == EXPECTED | {"time_s": 100, "format_version": 1}
     assert values(read_vehicle_csv(tmp_path / "s.csv"))["speed_m_s"] == [20] * (len(rest) + 1)
-    assert "would be lost" in command(*line, log).stderr
+    assert "is one of the inputs" in command(*line, log).stderr
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import json
 import pickle
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,13 +10,18 @@ from sklearn.svm import SVC
 
 from cockpit_gaze.clients.driver_load import Load, learners
 from cockpit_gaze.clients.driver_load.assessor import Assessor
+from cockpit_gaze.clients.driver_load.baseline import Baseline
 from cockpit_gaze.clients.driver_load.drive import Drive, Series
 from cockpit_gaze.clients.driver_load.learners import Recipe, fit
-from cockpit_gaze.clients.driver_load.model import LoadModel
+from cockpit_gaze.clients.driver_load.model import LoadModel, signals_of
 from cockpit_gaze.clients.driver_load.scorers import Trees
+from cockpit_gaze.clients.driver_load.simulated import SimulatedDriver
 from cockpit_gaze.clients.driver_load.validation import Scores, validate
 from cockpit_gaze.errors import GazeError
 from tests.clients.driver_load.drives import between
+
+RELEASED = Path(__file__).parents[2] / "released/load"
+VEHICLE, EYES = ("speed", "steering", "pedals", "gear"), ("gaze", "pupil")
 
 
 def test_stored_models_compute_what_scikit_learn_does():
@@ -45,7 +51,9 @@ def test_the_simulated_load_is_found_on_unseen_rows(examples, recipe, leave, lea
 def test_a_driver_who_is_left_out_teaches_nothing(examples):
     flipped = replace(examples, cognition=np.where(examples.driver == "0", 1 - examples.cognition, examples.cognition))
     first, second = (validate(each, Recipe(learner="svm"), "driver").probability for each in (examples, flipped))
-    assert ((first == second) == (examples.driver == "0")).all()
+    answered = ~np.isnan(first + second)
+    assert ((first == second) == (examples.driver == "0"))[answered].all()
+    assert answered[examples.driver == "0"].mean() > 0.9
 
 
 def test_the_entropy_label_is_the_top_third_and_no_feature(examples):
@@ -65,7 +73,16 @@ def test_too_little_to_learn_from_is_refused(examples):
 def test_a_saved_model_gives_the_same_numbers(tmp_path, load_model, examples):
     load_model.save(tmp_path / "m.json")
     again = LoadModel.load(tmp_path / "m.json")
-    assert (again.probability(examples.features) == load_model.probability(examples.features)).all()
+    first, second = (each.decide(examples.features, examples.inputs).probability for each in (load_model, again))
+    np.testing.assert_array_equal(first, second)
+
+
+def test_a_model_and_a_baseline_of_the_first_release_give_the_numbers_that_they_gave():
+    assessor = Assessor(LoadModel.load(RELEASED / "model.json"), Baseline.load(RELEASED / "baseline.json"))
+    readings = list(assessor.whole(SimulatedDriver(4).drive(130)))
+    found = [readings[tick].probability for tick in (700, 900, 1250)]
+    assert found == pytest.approx([0.347385407, 0.666894766, 0.751112851], abs=1e-6)
+    assert readings[700].signals == VEHICLE + EYES
 
 
 @pytest.mark.parametrize(
@@ -79,9 +96,9 @@ def test_a_saved_model_gives_the_same_numbers(tmp_path, load_model, examples):
         (0, "weights", 1e300, "less than"),
     ],
 )
-def test_a_damaged_model_is_refused(tmp_path, load_model, member, key, value, cause):
-    fields = load_model.model_dump()
-    fields["members"][member]["scorer"][key][0] = value
+def test_a_damaged_model_is_refused(tmp_path, member, key, value, cause):
+    fields = LoadModel.load(RELEASED / "model.json").model_dump()
+    fields["submodels"][0]["members"][member]["scorer"][key][0] = value
     (tmp_path / "m.json").write_text(json.dumps(fields))
     with pytest.raises(GazeError, match=f"is not a model from `load train`: .*{cause}"):
         LoadModel.load(tmp_path / "m.json")
@@ -89,7 +106,7 @@ def test_a_damaged_model_is_refused(tmp_path, load_model, member, key, value, ca
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(pickle.dumps([1]), "not UTF-8"), (b"[" * 9999, "is not a model"), (b'{"version": 2}', "upgrade")],
+    [(pickle.dumps([1]), "not UTF-8"), (b"[" * 9999, "is not a model"), (b'{"version": 3}', "upgrade")],
     ids=range(3),
 )
 def test_another_file_is_no_model(tmp_path, content, cause):
@@ -98,12 +115,16 @@ def test_another_file_is_no_model(tmp_path, content, cause):
         LoadModel.load(tmp_path / "m")
 
 
-def test_a_model_of_features_that_we_lack_gives_no_answer(load_model, examples):
-    fields = load_model.model_dump()
-    fields["scaling"]["names"] = [f"other_{name}" for name in load_model.scaling.names]
+def test_a_model_of_features_that_we_lack_gives_no_answer(examples):
+    fields = json.loads((RELEASED / "model.json").read_text())
+    fields["scaling"]["names"] = [f"other_{name}" for name in fields["scaling"]["names"]]
     with pytest.raises(ValueError, match="do not fit together"):
         LoadModel.model_validate(fields)
-    assert all(LoadModel.model_validate(fields | {"needs": []}).lacking(examples.features, examples.inputs))
+    assert all(LoadModel.model_validate(fields | {"needs": []}).decide(examples.features, examples.inputs).lacking)
+
+
+def test_every_feature_comes_from_one_signal(examples):
+    assert {len(signals_of([name])) for name in examples.features} == {1}
 
 
 def test_a_tree_with_a_loop_ends():
@@ -112,32 +133,46 @@ def test_a_tree_with_a_loop_ends():
 
 
 @pytest.mark.parametrize(
-    ("lost", "reason"),
-    [("steering", "no steering"), ("speed", "no speed"), (("gaze", "target"), "no gaze"), ("pupil", "pupil")],
+    ("lost", "signals", "reason"),
+    [
+        ("pupil", (*VEHICLE, "gaze"), ""),
+        ("steering", ("speed", *EYES), ""),
+        (("gaze", "target"), VEHICLE, ""),
+        (("gaze", "target", "steering"), (), "no steering"),
+        ("speed", (), "no speed"),
+    ],
 )
-def test_a_missing_input_is_unknown_and_never_low(drivers, load_model, lost, reason):
+def test_the_load_is_judged_from_the_signals_that_remain(drivers, load_model, lost, signals, reason):
     drive, baseline = drivers[0]
-    signals = {name: s.where(s.time_s < (70 if name.startswith(lost) else 90)) for name, s in drive.signals.items()}
-    readings = list(Assessor(load_model, baseline).whole(Drive(signals, drive.targets)))
-    assert (readings[300].reason, readings[690].load) == ("warming up", Load.LOW)
-    assert all(
-        each.load is Load.UNKNOWN and reason in each.reason for each in readings[770 if lost == "pupil" else 730 :]
-    )
+    kept = {name: s.where(s.time_s < (70 if name.startswith(lost) else 135)) for name, s in drive.signals.items()}
+    readings = list(Assessor(load_model, baseline).whole(Drive(kept, drive.targets)))
+    assert (readings[300].reason, readings[690].signals) == ("warming up", VEHICLE + EYES)
+    assert {(each.signals, each.reason) for each in readings[770:]} == {(signals, reason)}
+    assert {each.load is Load.UNKNOWN for each in readings[770:]} == {not signals}
 
 
-@pytest.mark.parametrize(("frozen", "reason"), [("steering_deg", "no steering"), ("gaze_yaw_deg", "no gaze")])
-def test_a_frozen_input_is_a_missing_one(drivers, load_model, frozen, reason):
+@pytest.mark.parametrize(("frozen", "signals"), [("steering_deg", ("speed", *EYES)), ("gaze_yaw_deg", VEHICLE)])
+def test_a_frozen_input_is_a_missing_one(drivers, load_model, frozen, signals):
     drive, baseline = drivers[0]
-    signals = between(drive, -1, 70)
-    signals[frozen] = Series(signals[frozen].time_s, np.zeros(len(signals[frozen].time_s)))
-    assert list(Assessor(load_model, baseline).whole(Drive(signals, drive.targets)))[-1].reason == reason
+    kept = between(drive, -1, 70)
+    kept[frozen] = Series(kept[frozen].time_s, np.zeros(len(kept[frozen].time_s)))
+    assert list(Assessor(load_model, baseline).whole(Drive(kept, drive.targets)))[-1].signals == signals
+
+
+def test_signals_that_tell_nothing_give_no_answer_on_their_own(examples):
+    random = np.random.default_rng(0)
+    features = {n: v if signals_of([n])[0] in EYES else random.permutation(v) for n, v in examples.features.items()}
+    model = fit(replace(examples, features=features), Recipe(learner="svm"))
+    blind = examples.inputs | {"gaze": np.zeros(len(examples.time_s), bool)}
+    assert set(model.decide(features, blind).lacking) == {"gaze"}
 
 
 def test_a_signal_that_training_sometimes_lacked_is_not_made_up(examples):
     lacking = examples.driver == "0"
     features = {n: np.where(lacking & n.startswith("pupil"), np.nan, v) for n, v in examples.features.items()}
-    found = fit(replace(examples, features=features), Recipe(learner="svm")).lacking(features, examples.inputs)
-    assert all(np.array(found)[lacking])
+    found = fit(replace(examples, features=features), Recipe(learner="svm")).decide(features, examples.inputs)
+    with_pupil = np.array(["pupil" in each for each in found.signals])
+    assert (with_pupil[lacking].any(), with_pupil[~lacking].mean() > 0.95) == (False, True)
 
 
 def test_an_interval_shares_no_context_with_the_training_rows(examples):
