@@ -56,7 +56,7 @@ def test_the_console_shows_the_gaze_and_drops_it_when_samples_cease(rig, profile
         expect(page.locator("#screens .chosen")).to_have_count(0)
         expect(page.locator("#advice")).to_have_text("No head is seen.")
         expect(page.locator("#calibrate")).to_be_disabled()
-        expect(page.locator("#unavailable")).to_contain_text("keeps no profiles")
+        expect(page.locator("#unavailable")).to_contain_text("A clip is playing")
 
 
 def test_pictures_go_only_to_a_page_with_the_token_of_this_run(rig, flight, browser):

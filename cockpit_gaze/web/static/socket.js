@@ -14,7 +14,7 @@ export function cover(text) {
 
 /** Keeps the token for this tab, and loads the page again with it. */
 export function tokenForm() {
-  const field = html("input", { type: "password", "aria-label": "Token", placeholder: "Token", required: "" });
+  const field = html("input", { type: "password", "aria-label": "Token", placeholder: "Token", autocomplete: "off", required: "" });
   const form = html("form", { class: "token" }, field, html("button", {}, "Connect"));
   form.onsubmit = (event) => {
     event.preventDefault();

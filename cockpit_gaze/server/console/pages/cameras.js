@@ -10,7 +10,7 @@ export function cameraPanel(rig, _, { has_token }) {
   });
   byId("cameras").replaceChildren(...parts.map(({ figure }) => figure));
   byId("locked").hidden = has_token;
-  if (!byId("locked").querySelector("form")) byId("locked").append(tokenForm());
+  if (!has_token && !byId("locked").querySelector("form")) byId("locked").append(tokenForm());
 
   return ({ views, sample, status }) => Promise.all(parts.map(async ({ name, canvas, state, figure }) => {
     const view = views[name], health = status.cameras.find((each) => each.name === name), chosen = sample?.camera === name;

@@ -21,7 +21,7 @@ const send = connect("console", async (update) => {
     history = [];
   } else {
     latest = update;
-    history = [...history, ...update.samples].filter(({ time_ns }) => update.now_ns - time_ns < SPAN_NS);
+    history = [...history, ...update.samples].filter(({ published_ns }) => update.now_ns - published_ns < SPAN_NS);
     await Promise.all([health, warnings, ...panels].map((panel) => panel(update, history)));
   }
   requestAnimationFrame(ask);

@@ -14,7 +14,7 @@ export const plotPanel = () => ({ now_ns }, history) => {
     const middle = TOP + half + number * (2 * half + GAP);
     const line = ([field, kind]) => {
       let d = "", last_ns = -Infinity;
-      for (const { time_ns, [field]: angles } of history) {
+      for (const { published_ns: time_ns, [field]: angles } of history) { // a playback that is behind has older exposures
         if (angles) {
           const x = LEFT + width * (1 - (now_ns - time_ns) / SPAN_NS), share = Math.max(-1, Math.min(angles[`${angle}_deg`] / limit, 1));
           d += `${time_ns - last_ns > MAX_GAP_NS ? "M" : "L"}${x.toFixed(1)} ${(middle - half * share).toFixed(1)}`;
