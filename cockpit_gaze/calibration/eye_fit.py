@@ -4,7 +4,7 @@ A spherical cornea is fitted first. An aspheric one, and then spectacles, are ke
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -32,27 +32,32 @@ LENSES = {
     "imbalance_d": 0.3,
     "cylinders_d": 0.2,
     "base_curve_d": 1.5,
-    "distance_mm": 2.0,
+    "distance_mm": 2.5,
     "centre_mm": 3.0,
     "tilt_deg": 4.0,
     "wrap_deg": 3.0,
+    "half_size_mm": 2.5,
 }
 MAX_PRIORS = 6.0  # no eye is further out, and the model is not valid there
 CAMERA_PRIOR_DEG = 0.2
 GLINT_SHARE = 0.3  # the glints of one close-up share much of their error
 LEAST_NOISE = 0.3  # of the spreads that the iris network gives, since a flexible fit leaves residuals too small
 MIN_LOG_EVIDENCE = 3.0  # for a larger model, which takes longer to solve: twenty to one
+TRIED_POWERS_D = -8.0, -5.0, -2.5, 1.5, 4.0
+HOPELESS_COST = 1.3  # of the best tried power, to the cost without lenses
+STEP_SHARES = 1.0, 0.5, 0.2
 ITERATIONS, REWEIGHTINGS, NUDGE = 3, 5, 1e-3
 
 
 @dataclass(frozen=True, eq=False)
 class _Fit:
-    """A model, linearised near its optimum. The unknowns are in units of their priors, and the cameras' come first."""
+    """A model, with a linearisation near it. The unknowns are in units of their priors, and the cameras' come first."""
 
     priors: Mapping[str, float]
     unknowns: Array
+    residuals: Array  # (rows, 3), in units of their spreads
+    certainties: Array  # by row, from 0 to 1: less where the model cannot tell if a ray meets a lens
     jacobian: Array  # (rows, 3, unknowns)
-    targets: Array  # (rows, 3): what the Jacobian times the unknowns should give
 
 
 class EyeFit:
@@ -73,16 +78,17 @@ class EyeFit:
         by_camera = np.equal.outer(names, self._cameras) * ~self._of_glints[:, None] * self._firmness
         self._by_camera = np.kron(by_camera[:, None], CAMERA_PRIOR_DEG * np.eye(3))
 
-        self._fit = self._fitted(SPHERE, np.zeros(self._by_camera.shape[-1]))
-        for more in ASPHERE, LENSES:
-            larger = self._fitted({**self._fit.priors, **more}, self._fit.unknowns, iterations=1)
-            if self._evidence_for(larger) > 0:
-                larger = self._fitted(larger.priors, larger.unknowns, ITERATIONS - 1)
-                self._fit = larger if self._evidence_for(larger) > MIN_LOG_EVIDENCE else self._fit
+        self._fit = self._descended(self._at(SPHERE, np.zeros(self._by_camera.shape[-1])), ITERATIONS)
+        aspheric = self._descended(self._at(SPHERE | ASPHERE, self._fit.unknowns), ITERATIONS - 1)
+        spectacled = self._with_spectacles(aspheric)
+        for larger in filter(None, (aspheric, spectacled)):
+            self._fit = larger if self._evidence(larger, self._fit) > MIN_LOG_EVIDENCE else self._fit
 
     def profile(self, chosen_looks: Array) -> GlintProfile:
         """From the last linearisation, which holds for any large part of the looks."""
-        unknowns = self._solved(self._fit, chosen_looks[self._looks])
+        every = self._solved(self._fit, np.ones(len(self._looks), bool))
+        change = self._solved(self._fit, chosen_looks[self._looks]) - every
+        unknowns = (self._fit.unknowns + change).clip(-MAX_PRIORS, MAX_PRIORS)
         shifts_deg = (CAMERA_PRIOR_DEG * unknowns[: self._by_camera.shape[-1]]).reshape(-1, 3).tolist()
         return GlintProfile(
             eyes=self._model(self._fit.priors, unknowns),
@@ -90,26 +96,56 @@ class EyeFit:
             camera_shifts_deg=dict(zip(self._cameras, shifts_deg, strict=True)),
         )
 
-    def _fitted(self, priors: Mapping[str, float], start: Array, iterations: int = ITERATIONS) -> _Fit:
+    def _with_spectacles(self, bare: _Fit) -> _Fit | None:
+        """Most of a lens's effect passes for smaller or larger eyes, so a descent from no power would not find it.
+
+        Each of several powers is tried with the eyes that would look the same through it. None if all are far worse.
+        """
+        priors, noise, trials = {**bare.priors, **LENSES}, self._noise(bare.residuals), []
+        count = len(bare.unknowns)
+        for power_d in TRIED_POWERS_D:
+            trial = self._at(priors, np.r_[bare.unknowns, power_d / LENSES["power_d"]], bare.jacobian)
+            for _ in range(2):
+                unknowns = self._solved(replace(trial, unknowns=trial.unknowns[:count]), np.ones(len(noise), bool))
+                trial = self._at(priors, np.r_[unknowns, trial.unknowns[count:]], bare.jacobian)
+            trials.append(trial)
+        best = min(trials, key=lambda each: self._cost(each, noise))
+        if self._cost(best, noise) > HOPELESS_COST * self._cost(bare, noise):
+            return None
+        return self._descended(best, ITERATIONS)
+
+    def _at(self, priors: Mapping[str, float], unknowns: Array, jacobian: Array | None = None) -> _Fit:
+        """Unknowns that are left out at the end are zero."""
         cameras = self._by_camera.shape[-1]
-        count = cameras + sum(np.size(_USUAL[name]) for name in priors)
-        unknowns = np.pad(start, (0, count - len(start)))
+        unknowns = np.pad(unknowns, (0, cameras + sum(_USUAL[name].size for name in priors) - len(unknowns)))
+        axes, (of_axes, of_glints) = self._model(priors, unknowns).solve(self._rays, self._lamps_mm), self._seen
+        errors_deg = np.degrees(axes.visual - unit(self._targets_mm[:, None, None, None] - axes.starts_mm))
+        residuals = np.r_[errors_deg[of_axes], axes.glint_residuals_mm[of_glints]] * self._firmness
+        certainties = np.r_[axes.weights[of_axes], axes.glint_weights[of_glints]] / self._firmness[:, 0] ** 2
+        residuals += self._by_camera @ unknowns[:cameras]
+        return _Fit(
+            priors, unknowns, residuals, np.minimum(certainties, 1), self._by_camera if jacobian is None else jacobian
+        )
+
+    def _descended(self, fit: _Fit, iterations: int) -> _Fit:
+        """A step that would raise the cost is shortened."""
         for _ in range(iterations):
-            residuals = self._residuals(priors, unknowns)
-            nudged = [self._residuals(priors, unknowns + NUDGE * step) for step in np.eye(count)[cameras:]]
-            own = (np.stack(nudged, axis=-1) - residuals[..., None]) / NUDGE
-            jacobian, targets = np.dstack([self._by_camera, own]), own @ unknowns[cameras:] - residuals
-            unknowns = self._solved(_Fit(priors, unknowns, jacobian, targets), np.ones(len(targets), bool))
-        return _Fit(priors, unknowns, jacobian, targets)
+            nudges = NUDGE * np.eye(len(fit.unknowns))[self._by_camera.shape[-1] :]
+            slopes = [(self._at(fit.priors, fit.unknowns + each).residuals - fit.residuals) / NUDGE for each in nudges]
+            fit = replace(fit, jacobian=np.dstack([self._by_camera, *slopes]))
+            step, noise = self._solved(fit, np.ones(len(self._looks), bool)) - fit.unknowns, self._noise(fit.residuals)
+            trials = (self._at(fit.priors, fit.unknowns + share * step, fit.jacobian) for share in STEP_SHARES)
+            fit = next((each for each in trials if self._cost(each, noise) < self._cost(fit, noise)), fit)
+        return fit
 
     def _solved(self, fit: _Fit, chosen_rows: Array) -> Array:
         """Rows are reweighted in turn, so that one in which the person looked elsewhere counts for little."""
-        unknowns = fit.unknowns
+        residuals, targets = fit.residuals, fit.jacobian @ fit.unknowns - fit.residuals
         for _ in range(REWEIGHTINGS):
-            residuals = fit.targets - fit.jacobian @ unknowns
-            trust = chosen_rows * self._trust(residuals, self._noise(residuals))
-            pull = np.tensordot(trust[:, None] * fit.targets, fit.jacobian, 2)
-            unknowns = np.linalg.solve(_information(fit.jacobian, trust), pull).clip(-MAX_PRIORS, MAX_PRIORS)
+            trust = chosen_rows * fit.certainties * self._trust(residuals, self._noise(residuals))
+            pull = np.tensordot(trust[:, None] * targets, fit.jacobian, 2)
+            unknowns: Array = np.linalg.solve(_information(fit.jacobian, trust), pull).clip(-MAX_PRIORS, MAX_PRIORS)
+            residuals = fit.jacobian @ unknowns - targets
         return unknowns
 
     def _noise(self, residuals: Array) -> Array:
@@ -124,25 +160,18 @@ class EyeFit:
         )
         return trust
 
-    def _evidence_for(self, larger: _Fit) -> float:
-        """The logarithm of its Bayes factor against the fit so far."""
-        noise = self._noise(larger.targets - larger.jacobian @ larger.unknowns)
-        return self._log_evidence(larger, noise) - self._log_evidence(self._fit, noise)
+    def _cost(self, fit: _Fit, noise: Array) -> float:
+        """The negative logarithm of the posterior, with the loss that `_trust` minimises."""
+        losses = OUTLIER_SPREADS**2 * np.arctan((np.linalg.norm(fit.residuals, axis=1) / noise / OUTLIER_SPREADS) ** 2)
+        return float(self._shares @ losses + fit.unknowns @ fit.unknowns) / 2
 
-    def _log_evidence(self, fit: _Fit, noise: Array) -> float:
-        """Laplace's approximation, with the loss that `_trust` minimises."""
-        cameras = self._by_camera.shape[-1]
-        residuals = self._residuals(fit.priors, fit.unknowns) + self._by_camera @ fit.unknowns[:cameras]
-        losses = OUTLIER_SPREADS**2 * np.arctan((np.linalg.norm(residuals, axis=1) / noise / OUTLIER_SPREADS) ** 2)
-        volume = np.linalg.slogdet(_information(fit.jacobian, self._trust(residuals, noise)))[1]
-        return -float(self._shares @ losses + fit.unknowns @ fit.unknowns + volume) / 2
-
-    def _residuals(self, priors: Mapping[str, float], unknowns: Array) -> Array:
-        """(rows, 3), in units of their spreads, and without the cameras' shifts."""
-        axes = self._model(priors, unknowns).solve(self._rays, self._lamps_mm)
-        errors_deg = np.degrees(axes.visual - unit(self._targets_mm[:, None, None, None] - axes.starts_mm))
-        residuals: Array = np.r_[errors_deg[self._seen[0]], axes.glint_residuals_mm[self._seen[1]]] * self._firmness
-        return residuals
+    def _evidence(self, larger: _Fit, smaller: _Fit) -> float:
+        """The logarithm of the Bayes factor for the larger model, in Laplace's approximation."""
+        noise, costs = self._noise(larger.residuals), []
+        for fit in smaller, larger:
+            information = _information(fit.jacobian, fit.certainties * self._trust(fit.residuals, noise))
+            costs.append(self._cost(fit, noise) + float(np.linalg.slogdet(information)[1]) / 2)
+        return costs[0] - costs[1]
 
     def _model(self, priors: Mapping[str, float], unknowns: Array) -> EyeModel:
         values: dict[str, Any] = {}

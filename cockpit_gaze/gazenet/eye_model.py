@@ -8,7 +8,7 @@ from pydantic import Field
 
 from cockpit_gaze.documents import Document
 from cockpit_gaze.gazenet.glints import EyeGuess, EyeRays
-from cockpit_gaze.gazenet.spectacles import Lenses, Spectacles
+from cockpit_gaze.gazenet.spectacles import Spectacles
 from cockpit_gaze.rig.geometry import Array, dot, unit
 
 INDICES = np.array([1.336, 1.0])  # the pupil is seen through the cornea, and the limbus is not
@@ -31,6 +31,7 @@ class Axes:
     starts_mm: Array
     visual: Array
     weights: Array  # 1/deg²
+    glint_weights: Array  # 1/mm², less than the rays' own near the rim of a lens
     glint_residuals_mm: Array  # (..., views, eyes, lamps, 3): from each cornea's centre to where a glint puts it
 
 
@@ -64,42 +65,42 @@ class EyeModel(Document):
         """
         corneas_mm, axes = rays.corneas_mm[..., None, :, None, :], rays.optical_axes[..., None, :, None, :]
         starts_mm, directions = rays.cameras_mm[..., None, None, :], np.concatenate([rays.circles, rays.glints], -2)
-        outside, lenses = (starts_mm, directions), None
+        outside, lenses, glint_weights, rim_deg2 = (starts_mm, directions), None, rays.glint_weights, np.zeros(1)
+        starts_mm, radius_mm = np.broadcast_to(starts_mm, directions.shape), self.cornea_radius_mm
         for together in True, False:
             if self.spectacles:
                 lenses = self.spectacles.worn((corneas_mm - PIVOT_MM * axes)[..., 0, :, 0, :], rays.rig_from_head)
-                starts_mm, directions = lenses.inwards(*outside)
-            shape = None if self._spherical else _Shape(self, axes, rays.rig_from_head)
-            starts_mm = np.broadcast_to(starts_mm, directions.shape)
+                starts_mm, directions, rim_rad2 = lenses.inwards(*outside)
+                rim_deg2 = rim_rad2[..., :2] * np.degrees(1) ** 2
             glints = directions[..., 2:, :]
-            mirrors_mm = self._mirrors_mm(corneas_mm, glints, lamps_mm, lenses, shape)
+            near_mm = corneas_mm + radius_mm * unit(unit(lamps_mm - corneas_mm) - glints)
+            to_lamps, rim_rad2 = lenses.aimed(near_mm, lamps_mm) if lenses else (unit(lamps_mm - near_mm), 0)
+            if lenses:  # a mirror's normal turns half as far as a ray does
+                glint_weights = rays.glint_weights / (1 + rays.glint_weights * rim_rad2 * (radius_mm / 2) ** 2)
+            normals, shape = (
+                unit(to_lamps - glints),
+                None if self._spherical else _Shape(self, axes, rays.rig_from_head),
+            )
+            mirrors_mm = radius_mm * normals + shape.departures_mm(normals) if shape else radius_mm * normals
             to_lines_mm = starts_mm[..., 2:, :] - mirrors_mm - corneas_mm
-            steps_mm = _step_mm(to_lines_mm, glints, rays.glint_weights, together)
+            steps_mm = _step_mm(to_lines_mm, glints, glint_weights, together)
             corneas_mm = corneas_mm + steps_mm
             if together and not (lenses or shape):
                 continue
             optical, facing = self._optical_axes(starts_mm[..., :2, :] - corneas_mm, directions[..., :2, :], shape)
             if together:
                 axes = unit((optical * rays.circle_weights[..., None]).sum(axis=(-4, -2), keepdims=True) + axes)
-        cornea_mm2 = 1 / (rays.glint_weights.sum(axis=-1, keepdims=True) + 1e-9)
+        cornea_mm2 = 1 / (glint_weights.sum(axis=-1, keepdims=True) + 1e-9)
         # Pupil and limbus share the cornea's error, so each counts it twice.
         variances_mm2 = 1 / (rays.circle_weights + 1e-9) + 2 * cornea_mm2
         variances_deg2 = variances_mm2 * np.degrees(1 / np.array(self.depths_mm)) ** 2 * (1 + facing**-2) / 2
         visual, residuals_mm = self._visual_axes(rays, optical), to_lines_mm - steps_mm
         return Axes(
             *(lenses.outwards(corneas_mm, visual) if lenses else (corneas_mm, visual)),
-            (rays.circle_weights > 0) / (variances_deg2 + FLOORS_DEG**2),
+            (rays.circle_weights > 0) / (variances_deg2 + FLOORS_DEG**2 + rim_deg2),
+            glint_weights,
             residuals_mm - glints * dot(glints, residuals_mm)[..., None],
         )
-
-    def _mirrors_mm(
-        self, corneas_mm: Array, glints: Array, lamps_mm: Array, lenses: Lenses | None, shape: "_Shape | None"
-    ) -> Array:
-        """From the cornea's centre to where it mirrors each lamp back along that lamp's ray."""
-        near_mm = corneas_mm + self.cornea_radius_mm * unit(unit(lamps_mm - corneas_mm) - glints)
-        normals = unit((lenses.aimed(near_mm, lamps_mm) if lenses else unit(lamps_mm - near_mm)) - glints)
-        on_sphere_mm = self.cornea_radius_mm * normals
-        return on_sphere_mm + shape.departures_mm(normals) if shape else on_sphere_mm
 
     def _optical_axes(self, starts_mm: Array, circles: Array, shape: "_Shape | None") -> tuple[Array, Array]:
         """Follows each ray into the eye. Also gives the cosine at which it meets its circle's sphere of motion."""

@@ -10,7 +10,7 @@ from cockpit_gaze.rig.geometry import Array, dot, unit
 
 GUESS_MM, WIDE_GUESS_MM = 0.4, 1.2  # standard deviations of the guessed cornea, if the hybrid is right and if it is not
 CANDIDATES, WIDE_CANDIDATES = 6, 16
-MAGNIFICATIONS, MAGNIFICATION_SD = np.linspace(0.85, 1.15, 7), 0.07  # of corneas' sizes, and lenses of -10 to +8 D
+MAGNIFICATIONS, MAGNIFICATION_SD = np.linspace(0.8, 1.15, 8), 0.07  # of corneas' sizes, and lenses of -10 to +8 D
 WIDE_COST = 2.0  # the log odds against a guess that is far out
 EXPLAINED_SHARE = 0.85  # of the glints; a match that explains these is not searched further
 AGREEMENT_MM, MAX_MISS_MM = 0.12, 0.25

@@ -12,11 +12,13 @@ from cockpit_gaze.rig.geometry import Array, dot, unit
 
 INDEX, THICKNESS_MM = 1.55, 2.0  # of common plastic lenses; other values look like another power and distance
 GLINTS_MM = 9.0  # from the eyeball's centre forward to the glints' and the pupil's images
-AIMING_STEPS = 2  # each leaves about a tenth of the error
+RIM_BLUR = 0.1  # how well the rim's place is known, as a share of its size
+AIMING_STEPS = 3  # each leaves up to a third of the error
 MIRRORED = np.outer([-1, 1, 1], [-1, 1, 1])
 
 Dioptres = Annotated[float, Field(ge=-30, le=30)]
 Millimetres = Annotated[float, Field(ge=-40, le=40)]
+Reach = Annotated[float, Field(ge=1, le=60)]
 Tilt = Annotated[float, Field(ge=-60, le=60)]
 
 
@@ -27,10 +29,11 @@ class Spectacles(Document):
     imbalance_d: Dioptres = 0.0  # the right lens has this much more, and the left this much less
     cylinders_d: tuple[tuple[Dioptres, Dioptres], tuple[Dioptres, Dioptres]] = ((0, 0),) * 2  # J0 and J45 (Thibos 1997)
     base_curve_d: Dioptres = 6.0  # the front surface's power is this plus half the lens's (Vogel's rule)
-    distance_mm: float = Field(default=27.0, ge=12, le=50)  # from the eyeball's centre to the back surface
+    distance_mm: float = Field(default=28.0, ge=12, le=50)  # from the eyeball's centre to the back surface
     centre_mm: tuple[Millimetres, Millimetres] = (0.0, 0.0)  # of the optical centre: towards the temple, and up
     tilt_deg: Tilt = 5.0  # pantoscopic: the lower edge is nearer to the face
     wrap_deg: Tilt = 3.0  # the outer edge is further back
+    half_size_mm: tuple[Reach, Reach] = (25.0, 20.0)  # across and up, of the rim, which is a rounded rectangle
 
     @property
     def magnification(self) -> float:
@@ -47,6 +50,7 @@ class Spectacles(Document):
         return Lenses(
             vertices_mm=(eyeballs_mm + offsets_mm @ rig_from_head.swapaxes(-1, -2))[..., None, :, None, :],
             rig_from_lens=rig_from_head[..., None, None, :, :] @ np.array([right, right * MIRRORED]),
+            half_size_mm=np.array(self.half_size_mm),
             front=_Surface(-THICKNESS_MM, per_dioptre * fronts_d[:, None], np.zeros((3, 3))),
             back=_Surface(0.0, per_dioptre * (fronts_d - powers_d)[:, None], per_dioptre * np.array(cylinders)),
         )
@@ -82,28 +86,37 @@ class Lenses:
 
     vertices_mm: Array
     rig_from_lens: Array
+    half_size_mm: Array
     front: _Surface
     back: _Surface
 
-    def inwards(self, starts_mm: Array, directions: Array) -> tuple[Array, Array]:
-        """Where rays from outside leave the back surface, and their directions there."""
-        return self._traced(starts_mm, directions, self.front, self.back, 1)
+    def inwards(self, starts_mm: Array, directions: Array) -> tuple[Array, Array, Array]:
+        """Where rays from outside leave the back surface, and their directions there.
+
+        Also gives the variance of those directions in rad², for not knowing if a ray near the rim meets the lens.
+        """
+        exits_mm, bent = self._traced(starts_mm, directions, self.front, self.back, 1)
+        beside_mm = starts_mm + directions * dot(self.vertices_mm - starts_mm, directions)[..., None]
+        chances = self._chances(exits_mm)
+        return beside_mm + chances * (exits_mm - beside_mm), *_mixed(directions, bent, chances)
 
     def outwards(self, starts_mm: Array, directions: Array) -> tuple[Array, Array]:
+        """For lines of sight, which the wearer keeps within the rim."""
         return self._traced(starts_mm, directions, self.back, self.front, -1)
 
-    def aimed(self, starts_mm: Array, ends_mm: Array) -> Array:
-        """The directions in which rays must leave points behind the lenses to reach points before them."""
-        directions = unit(ends_mm - starts_mm)
+    def aimed(self, starts_mm: Array, ends_mm: Array) -> tuple[Array, Array]:
+        """The directions in which rays leave points behind the lenses for points before them, and their variance."""
+        straight = directions = unit(ends_mm - starts_mm)
         for _ in range(AIMING_STEPS):
             exits_mm, bent = self.outwards(starts_mm, directions)
             directions = unit(directions + unit(ends_mm - exits_mm) - bent)
-        return directions
+        return _mixed(straight, directions, self._chances(exits_mm))
 
-    def off_centre_mm(self, points_mm: Array) -> Array:
-        """How far points on the lenses are from their optical axes."""
-        distances_mm: Array = np.linalg.norm(((points_mm - self.vertices_mm) @ self.rig_from_lens)[..., :2], axis=-1)
-        return distances_mm
+    def _chances(self, crossings_mm: Array) -> Array:
+        """(..., 1): that points of the lenses' surfaces are within the rim."""
+        shares = np.abs((crossings_mm - self.vertices_mm) @ self.rig_from_lens[..., :2]) / self.half_size_mm
+        chances: Array = (1 + np.tanh((1 - np.cbrt(dot(shares, shares**2))) / (2 * RIM_BLUR)))[..., None] / 2
+        return chances
 
     def _traced(
         self, starts_mm: Array, directions: Array, first: _Surface, second: _Surface, side: int
@@ -112,3 +125,9 @@ class Lenses:
         exits_mm, bent = second.refracted(*first.refracted(*own, 1 / INDEX, side), INDEX, side)
         lens_from_rig = self.rig_from_lens.swapaxes(-1, -2)
         return exits_mm @ lens_from_rig + self.vertices_mm, unit(bent @ lens_from_rig)
+
+
+def _mixed(straight: Array, bent: Array, chances: Array) -> tuple[Array, Array]:
+    """The mean and the variance of a direction that is bent with these chances, and else straight."""
+    turns = bent - straight
+    return unit(straight + chances * turns), (chances * (1 - chances))[..., 0] * dot(turns, turns)
