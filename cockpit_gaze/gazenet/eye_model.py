@@ -1,5 +1,6 @@
 """Visual axes from pupils, limbi and glints, after Guestrin and Eizenman (2006). It solves many frames at once."""
 
+import math
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -8,7 +9,7 @@ from pydantic import Field
 
 from cockpit_gaze.documents import Document
 from cockpit_gaze.gazenet.glints import EyeGuess, EyeRays
-from cockpit_gaze.gazenet.spectacles import Spectacles
+from cockpit_gaze.gazenet.spectacles import Aim, Lenses, Spectacles
 from cockpit_gaze.rig.geometry import Array, dot, unit
 
 INDICES = np.array([1.336, 1.0])  # the pupil is seen through the cornea, and the limbus is not
@@ -17,7 +18,7 @@ FLOORS_DEG = np.array([0.15, 1.2])  # what a sphere and a circle cannot say of a
 USUAL_PUPIL_MM = 2.0
 PIVOT_MM = 5.5  # from the cornea's centre back to the eyeball's
 PUPIL_IMAGE_MM = 0.1  # the cornea makes the pupil seem this much further forward, for a guess
-FORWARD = np.array([0.0, 0.0, -1.0])
+FORWARD, IDENTITY = np.array([0.0, 0.0, -1.0]), np.eye(3)
 
 Toricity = tuple[Annotated[float, Field(ge=-1, le=1)], Annotated[float, Field(ge=-1, le=1)]]
 Depth = Annotated[float, Field(ge=1, le=9)]
@@ -49,7 +50,7 @@ class EyeModel(Document):
     spectacles: Spectacles | None = None
 
     @property
-    def _spherical(self) -> bool:
+    def spherical(self) -> bool:
         return self.asphericity == 0 and self.toricities_mm == ((0, 0),) * 2
 
     def guess(self, gaze: Array, rig_from_head: Array) -> EyeGuess:
@@ -64,47 +65,32 @@ class EyeModel(Document):
         and the cornea's shape depend on the result, so the second step takes them from the first.
         """
         corneas_mm, axes = rays.corneas_mm[..., None, :, None, :], rays.optical_axes[..., None, :, None, :]
-        starts_mm, directions = rays.cameras_mm[..., None, None, :], np.concatenate([rays.circles, rays.glints], -2)
-        outside, lenses, glint_weights, rim_deg2 = (starts_mm, directions), None, rays.glint_weights, np.zeros(1)
-        starts_mm, radius_mm = np.broadcast_to(starts_mm, directions.shape), self.cornea_radius_mm
-        for together in True, False:
-            if self.spectacles:
-                lenses = self.spectacles.worn((corneas_mm - PIVOT_MM * axes)[..., 0, :, 0, :], rays.rig_from_head)
-                starts_mm, directions, rim_rad2 = lenses.inwards(*outside)
-                rim_deg2 = rim_rad2[..., :2] * np.degrees(1) ** 2
-            glints = directions[..., 2:, :]
-            near_mm = corneas_mm + radius_mm * unit(unit(lamps_mm - corneas_mm) - glints)
-            to_lamps, rim_rad2 = lenses.aimed(near_mm, lamps_mm) if lenses else (unit(lamps_mm - near_mm), 0)
-            if lenses:  # a mirror's normal turns half as far as a ray does
-                glint_weights = rays.glint_weights / (1 + rays.glint_weights * rim_rad2 * (radius_mm / 2) ** 2)
-            normals, shape = (
-                unit(to_lamps - glints),
-                None if self._spherical else _Shape(self, axes, rays.rig_from_head),
-            )
-            mirrors_mm = radius_mm * normals + shape.departures_mm(normals) if shape else radius_mm * normals
-            to_lines_mm = starts_mm[..., 2:, :] - mirrors_mm - corneas_mm
-            steps_mm = _step_mm(to_lines_mm, glints, glint_weights, together)
-            corneas_mm = corneas_mm + steps_mm
-            if together and not (lenses or shape):
-                continue
-            optical, facing = self._optical_axes(starts_mm[..., :2, :] - corneas_mm, directions[..., :2, :], shape)
-            if together:
-                axes = unit((optical * rays.circle_weights[..., None]).sum(axis=(-4, -2), keepdims=True) + axes)
-        cornea_mm2 = 1 / (glint_weights.sum(axis=-1, keepdims=True) + 1e-9)
+        optics = _Optics(self, rays, lamps_mm, corneas_mm, axes)
+        corneas_mm = corneas_mm + optics.step_mm(together=True)
+        if optics.lenses or optics.shape:
+            optical, _ = self._optical_axes(optics, corneas_mm)
+            axes = unit((optical * rays.circle_weights[..., None]).sum(axis=(-4, -2), keepdims=True) + axes)
+        optics = _Optics(self, rays, lamps_mm, corneas_mm, axes, optics.aim)
+        step_mm = optics.step_mm(together=False)
+        corneas_mm = corneas_mm + step_mm
+        optical, facing = self._optical_axes(optics, corneas_mm)
+
+        cornea_mm2 = 1 / (optics.glint_weights.sum(axis=-1, keepdims=True) + 1e-9)
         # Pupil and limbus share the cornea's error, so each counts it twice.
         variances_mm2 = 1 / (rays.circle_weights + 1e-9) + 2 * cornea_mm2
         variances_deg2 = variances_mm2 * np.degrees(1 / np.array(self.depths_mm)) ** 2 * (1 + facing**-2) / 2
-        visual, residuals_mm = self._visual_axes(rays, optical), to_lines_mm - steps_mm
+        visual, residuals_mm = self._visual_axes(rays, optical), optics.to_lines_mm - step_mm
         return Axes(
-            *(lenses.outwards(corneas_mm, visual) if lenses else (corneas_mm, visual)),
-            (rays.circle_weights > 0) / (variances_deg2 + FLOORS_DEG**2 + rim_deg2),
-            glint_weights,
-            residuals_mm - glints * dot(glints, residuals_mm)[..., None],
+            *(optics.lenses.outwards(corneas_mm, visual) if optics.lenses else (corneas_mm, visual)),
+            (rays.circle_weights > 0) / (variances_deg2 + FLOORS_DEG**2 + optics.rim_deg2),
+            optics.glint_weights,
+            residuals_mm - optics.glints * dot(optics.glints, residuals_mm)[..., None],
         )
 
-    def _optical_axes(self, starts_mm: Array, circles: Array, shape: "_Shape | None") -> tuple[Array, Array]:
+    def _optical_axes(self, optics: "_Optics", corneas_mm: Array) -> tuple[Array, Array]:
         """Follows each ray into the eye. Also gives the cosine at which it meets its circle's sphere of motion."""
         radius_mm, depths_mm = self.cornea_radius_mm, np.array(self.depths_mm)[:, None]
+        starts_mm, circles, shape = optics.circle_starts_mm - corneas_mm, optics.circles, optics.shape
         normals, outside = _entry(starts_mm / radius_mm, circles)
         entries_mm = radius_mm * normals
         if shape:  # near the entry, the cornea is the same sphere in another place
@@ -150,16 +136,44 @@ class _Shape:
         return departures_mm
 
 
-def _step_mm(to_lines_mm: Array, directions: Array, weights: Array, together: bool) -> Array:
-    """(..., views or 1, eyes, 1, 3): the least-squares step from each cornea's place towards its glints' lines."""
-    weighted = directions * weights[..., None]
-    matrix = weights.sum(axis=-1)[..., None, None] * np.eye(3) - weighted.swapaxes(-1, -2) @ directions
-    pull = (weights[..., None] * to_lines_mm - weighted * dot(directions, to_lines_mm)[..., None]).sum(axis=-2)[
-        ..., None
-    ]
-    if together:
-        matrix, pull = matrix.sum(axis=-4, keepdims=True), pull.sum(axis=-4, keepdims=True)
-    return np.linalg.solve(matrix + np.eye(3) / (HEAD_MM if together else VIEWS_MM) ** 2, pull).swapaxes(-1, -2)
+class _Optics:
+    """The rays as they reach the corneas, for a guess at the eyes. Arrays are (..., views, eyes, rays, 3)."""
+
+    def __init__(
+        self, eyes: EyeModel, rays: EyeRays, lamps_mm: Array, corneas_mm: Array, axes: Array, aim: Aim | None = None
+    ) -> None:
+        self.shape = None if eyes.spherical else _Shape(eyes, axes, rays.rig_from_head)
+        self.lenses: Lenses | None = None
+        self.circles, self.glints, self.glint_weights, self.aim = rays.circles, rays.glints, rays.glint_weights, aim
+        self.circle_starts_mm = glint_starts_mm = rays.cameras_mm[..., None, None, :]
+        self.rim_deg2: Array | float = 0.0
+        if eyes.spectacles:
+            self.lenses = eyes.spectacles.worn((corneas_mm - PIVOT_MM * axes)[..., 0, :, 0, :], rays.rig_from_head)
+            starts_mm, bent, rim_rad2 = self.lenses.inwards(
+                glint_starts_mm, np.concatenate([rays.circles, rays.glints], -2)
+            )
+            self.circle_starts_mm, glint_starts_mm = starts_mm[..., :2, :], starts_mm[..., 2:, :]
+            self.circles, self.glints = bent[..., :2, :], bent[..., 2:, :]
+            self.rim_deg2 = rim_rad2[..., :2] * math.degrees(1) ** 2
+        radius_mm = eyes.cornea_radius_mm
+        near_mm = corneas_mm + radius_mm * unit(unit(lamps_mm - corneas_mm) - self.glints)
+        if self.lenses:
+            self.aim = self.lenses.aimed(near_mm, lamps_mm, aim)
+            rim_mm2 = self.aim.variances_rad2 * (radius_mm / 2) ** 2  # a mirror's normal turns half as far as a ray
+            self.glint_weights = rays.glint_weights / (1 + rays.glint_weights * rim_mm2)
+        normals = unit((self.aim.directions if self.aim else unit(lamps_mm - near_mm)) - self.glints)
+        mirrors_mm = radius_mm * normals + self.shape.departures_mm(normals) if self.shape else radius_mm * normals
+        self.to_lines_mm = glint_starts_mm - mirrors_mm - corneas_mm  # to a point of the line that each glint gives
+
+    def step_mm(self, together: bool) -> Array:
+        """(..., views or 1, eyes, 1, 3): the least-squares step from each cornea's guess towards its glints' lines."""
+        weights, glints, to_lines_mm = self.glint_weights[..., None], self.glints, self.to_lines_mm
+        weighted = weights * glints
+        matrix = weights.sum(axis=-2, keepdims=True) * IDENTITY - weighted.swapaxes(-1, -2) @ glints
+        pull = (weights * to_lines_mm - weighted * dot(glints, to_lines_mm)[..., None]).sum(axis=-2)[..., None]
+        if together:
+            matrix, pull = matrix.sum(axis=-4, keepdims=True), pull.sum(axis=-4, keepdims=True)
+        return np.linalg.solve(matrix + IDENTITY / (HEAD_MM if together else VIEWS_MM) ** 2, pull).swapaxes(-1, -2)
 
 
 def _entry(starts: Array, directions: Array) -> tuple[Array, Array]:

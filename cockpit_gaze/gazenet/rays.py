@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from cockpit_gaze.gazenet.eye_model import EyeModel
+from cockpit_gaze.gazenet.eye_model import Axes, EyeModel
 from cockpit_gaze.gazenet.glints import EyeRays, matched
 from cockpit_gaze.gazenet.iris import CloseUps, IrisReader
 from cockpit_gaze.gazenet.reader import Reading
@@ -24,17 +26,29 @@ class Guess(NamedTuple):
     gaze: Array
 
 
+@dataclass(frozen=True, eq=False)
+class SolvedRays(EyeRays):
+    """Rays that keep one eye model's solution, so that it too can be found beside the hybrid."""
+
+    eyes: EyeModel
+    lamps_mm: Array
+
+    @cached_property
+    def axes(self) -> Axes:
+        return self.eyes.solve(self, self.lamps_mm)
+
+
 class RayFinder:
     """Follows one head."""
 
     def __init__(self, lamps_mm: Array, eyes: EyeModel) -> None:
         self._lamps_mm, self._eyes, self._irises = lamps_mm, eyes, IrisReader()
         self._last: Guess | None = None
-        self._early: tuple[Head, Guess, Future[tuple[CloseUps, EyeRays | None]]] | None = None
+        self._early: tuple[Head, Guess, Future[tuple[CloseUps, SolvedRays | None]]] | None = None
 
     def anticipate(self, images: Mapping[str, Array], head: Head) -> None:
         if self._last:
-            self._early = head, self._last, second_core.submit(self._found, images, head, self._last)
+            self._early = head, self._last, second_core.submit(self._solved, images, head, self._last)
 
     def find(self, images: Mapping[str, Array], head: Head, reading: Reading, gaze: Array) -> EyeRays | None:
         """`reading` and `gaze` say where to look. What was anticipated is used as far as it proves right."""
@@ -50,12 +64,18 @@ class RayFinder:
                 )
         return self._found(images, head, guess)[1]
 
-    def _found(self, images: Mapping[str, Array], head: Head, guess: Guess) -> tuple[CloseUps, EyeRays | None]:
+    def _solved(self, images: Mapping[str, Array], head: Head, guess: Guess) -> tuple[CloseUps, SolvedRays | None]:
+        close_ups, rays = self._found(images, head, guess)
+        _ = rays and rays.axes
+        return close_ups, rays
+
+    def _found(self, images: Mapping[str, Array], head: Head, guess: Guess) -> tuple[CloseUps, SolvedRays | None]:
         close_ups = self._irises.read(images, head, guess.offsets_mm)
         return close_ups, self._matched(close_ups, head, guess.gaze)
 
-    def _matched(self, close_ups: CloseUps, head: Head, gaze: Array) -> EyeRays | None:
-        return matched(close_ups, self._lamps_mm, self._eyes.guess(gaze, head.rig_from_head), head.rig_from_head)
+    def _matched(self, close_ups: CloseUps, head: Head, gaze: Array) -> SolvedRays | None:
+        rays = matched(close_ups, self._lamps_mm, self._eyes.guess(gaze, head.rig_from_head), head.rig_from_head)
+        return rays and SolvedRays(**vars(rays), eyes=self._eyes, lamps_mm=self._lamps_mm)
 
 
 def _offsets_mm(head: Head, reading: Reading, gaze: Array) -> Array:

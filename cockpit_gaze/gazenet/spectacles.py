@@ -1,7 +1,7 @@
 """A pair of meniscus spectacle lenses, and rays traced through them by Snell's law."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -13,7 +13,7 @@ from cockpit_gaze.rig.geometry import Array, dot, unit
 INDEX, THICKNESS_MM = 1.55, 2.0  # of common plastic lenses; other values look like another power and distance
 GLINTS_MM = 9.0  # from the eyeball's centre forward to the glints' and the pupil's images
 RIM_BLUR = 0.1  # how well the rim's place is known, as a share of its size
-AIMING_STEPS = 3  # each leaves up to a third of the error
+AIMING_STEPS = 2  # each leaves up to a third of the error
 MIRRORED = np.outer([-1, 1, 1], [-1, 1, 1])
 
 Dioptres = Annotated[float, Field(ge=-30, le=30)]
@@ -80,6 +80,12 @@ class _Surface:
         return on_plane_mm + directions * steps_mm[..., None], bent
 
 
+class Aim(NamedTuple):
+    through: Array  # the directions through the lens, as if it had no rim
+    directions: Array  # the mean of those and the straight ones, by their chances
+    variances_rad2: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Lenses:
     """Spectacles in the rig. Points and directions are (..., views, eyes, rays, 3)."""
@@ -104,13 +110,14 @@ class Lenses:
         """For lines of sight, which the wearer keeps within the rim."""
         return self._traced(starts_mm, directions, self.back, self.front, -1)
 
-    def aimed(self, starts_mm: Array, ends_mm: Array) -> tuple[Array, Array]:
-        """The directions in which rays leave points behind the lenses for points before them, and their variance."""
-        straight = directions = unit(ends_mm - starts_mm)
-        for _ in range(AIMING_STEPS):
-            exits_mm, bent = self.outwards(starts_mm, directions)
-            directions = unit(directions + unit(ends_mm - exits_mm) - bent)
-        return _mixed(straight, directions, self._chances(exits_mm))
+    def aimed(self, starts_mm: Array, ends_mm: Array, earlier: Aim | None = None) -> Aim:
+        """How rays must leave points behind the lenses to reach points before them. `earlier` is for points nearby."""
+        straight = unit(ends_mm - starts_mm)
+        through = earlier.through if earlier else straight
+        for _ in range(1 if earlier else AIMING_STEPS):
+            exits_mm, bent = self.outwards(starts_mm, through)
+            through = unit(through + unit(ends_mm - exits_mm) - bent)
+        return Aim(through, *_mixed(straight, through, self._chances(exits_mm)))
 
     def _chances(self, crossings_mm: Array) -> Array:
         """(..., 1): that points of the lenses' surfaces are within the rim."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from cockpit_gaze.api import Method
 from cockpit_gaze.gazenet import EyeModel, EyeRays, Reading
+from cockpit_gaze.gazenet.rays import SolvedRays
 from cockpit_gaze.landmarks import Head
 from cockpit_gaze.rig import Angles, Rig
 from cockpit_gaze.rig.geometry import Array, angle_between_deg, dot, unit
@@ -82,7 +83,8 @@ def from_glints(rays: EyeRays, head: Head, rig: Rig, guess: Array, profile: Glin
 def from_eye_model(rays: EyeRays, head: Head, rig: Rig, guess: Array, profile: GlintProfile | None) -> Estimate:
     """As `from_glints`, but before the profile's correction, and with the model's own spread as the uncertainty."""
     origin_mm, cameras = head.eye_position_mm, [sighting.camera.name for sighting in head.sightings]
-    axes = (profile.eyes if profile else AVERAGE_EYES).solve(rays, rig.lamps)
+    eyes = profile.eyes if profile else AVERAGE_EYES
+    axes = rays.axes if isinstance(rays, SolvedRays) and rays.eyes is eyes else eyes.solve(rays, rig.lamps)
     visual, seen = axes.visual, axes.weights > 0
     if profile:
         visual = (

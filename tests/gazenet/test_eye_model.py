@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 pytest.importorskip("scipy", reason="needs the train extra")
 
 from cockpit_gaze.gazenet import EyeModel, EyeRays
+from cockpit_gaze.gazenet.spectacles import Spectacles
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.rig.geometry import angle_between_deg, unit
 from cockpit_gaze.simulator.eye import Eye, Eyeball
@@ -21,14 +22,11 @@ NO_KAPPA = EyeModel(
 
 
 def exact_rays(rig, eyes, rig_from_head):
-    """As the simulator traces them, by Fermat's principle, for two cameras; with a guess that is 4 mm off."""
+    """As the simulator traces them, for two cameras; with a guess that is 4 mm off."""
     cameras_mm = np.array([camera.position_mm for camera in rig.cameras[1:]])
-    circles = [[[eye.pupil_seen_mm(at) - at, eye.pupil_mm - at] for eye in eyes] for at in cameras_mm]
-    mirrors = [[[eye.glint_mm(at, lamp) for lamp in rig.lamps] for eye in eyes] for at in cameras_mm]
-    seen = np.array([[[point is not None for point in own] for own in view] for view in mirrors])
-    points = np.array(
-        [[[np.zeros(3) if point is None else point for point in own] for own in view] for view in mirrors]
-    )
+    circles = [[[eye.pupil_seen_mm(at) - at, eye.limbus_mm - at] for eye in eyes] for at in cameras_mm]
+    points = np.array([[eye.glints_mm(at, rig.lamps) for eye in eyes] for at in cameras_mm])
+    seen, points = np.isfinite(points[..., 0]), np.nan_to_num(points)
     return EyeRays(
         cameras_mm=cameras_mm,
         corneas_mm=np.array([eye.cornea_mm for eye in eyes]) + np.array([1.0, -1.0, 4.0]),
@@ -55,6 +53,24 @@ def test_exact_features_give_the_optical_axis_wherever_the_head_is(rig, yaw_deg,
     assert axes.starts_mm[0, :, 0] == pytest.approx(np.array([eye.cornea_mm for eye in eyes]), abs=0.05)
 
 
+@given(st.floats(0, 40), st.floats(-25, 10), st.floats(-0.4, 0), st.floats(-0.1, 0.3))
+def test_an_aspheric_toric_cornea_is_solved_nearly_as_well(rig, yaw_deg, pitch_deg, asphericity, toricity_mm):
+    angles, ball = Angles(yaw_deg, pitch_deg), replace(BALL, asphericity=asphericity, toricity_mm=toricity_mm)
+    eyes = [replace(eye, ball=ball) for eye in eyes_turned(angles, np.zeros(3))]
+    model = NO_KAPPA.model_copy(update={"asphericity": asphericity, "toricities_mm": ((toricity_mm / 2, 0),) * 2})
+    axes = model.solve(exact_rays(rig, eyes, angles.rotation()), rig.lamps)
+    assert angle_between_deg(axes.visual[:, :, 0].mean(axis=(0, 1)), angles.direction()) < 0.15
+
+
+@pytest.mark.parametrize("power_d", [-5, 3])
+def test_a_lens_bends_a_ray_by_prentices_rule_and_misses_one_beside_its_rim(power_d):
+    lenses = Spectacles(power_d=power_d, tilt_deg=0, wrap_deg=0).worn(np.zeros((2, 3)), np.eye(3))
+    starts_mm = np.broadcast_to([[0, 4, -500.0], [0, 40, -500.0]], (1, 2, 2, 3))
+    through, beside = lenses.inwards(starts_mm, np.broadcast_to([0, 0, 1.0], starts_mm.shape))[1][0, 0]
+    assert through[1] == pytest.approx(-0.004 * power_d, rel=0.05)
+    assert beside == pytest.approx([0, 0, 1], abs=1e-3)
+
+
 def test_a_camera_that_is_2_mm_from_where_the_rig_says_costs_little(rig):
     angles = Angles(20, -10)
     rays = exact_rays(rig, eyes_turned(angles, np.zeros(3)), np.eye(3))
@@ -67,6 +83,7 @@ def test_kappa_follows_the_eyes_torsion_under_a_rolled_head(rig, heads):
     from cockpit_gaze.simulator.posing import Pose, posed
 
     pilot = replace(Pilot.random(heads, np.random.default_rng(0), True), eyeball=BALL, kappa=Angles(-5, 1.5))
+    pilot = replace(pilot, pupil_offsets_mm=np.zeros((2, 2)))
     pose = Pose(np.zeros(3), Angles(0, 10, 25), rig.screen(3).point_mm(300, 900))
     eyes = posed(heads, pilot, pose).eyes
     rays, model = (
