@@ -5,12 +5,14 @@ import io
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import matplotlib
+from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from cockpit_gaze.files import replacing
@@ -28,6 +30,17 @@ STYLE: Any = {
 }
 
 
+@dataclass(frozen=True)
+class Link:
+    """To a folded part of the same page. It may stand in a table's cell or in a paragraph."""
+
+    text: str
+    anchor: str
+
+    def __html__(self) -> str:
+        return Markup('<a href="#{}">{}</a>').format(self.anchor, self.text)
+
+
 class Report:
     def __init__(self, title: str, subtitle: str = "") -> None:
         self._title, self._subtitle = title, subtitle
@@ -42,8 +55,16 @@ class Report:
         if text:
             self.paragraph(text)
 
-    def paragraph(self, text: str) -> None:
-        self._blocks.append(("paragraph", text))
+    def paragraph(self, *parts: str | Link) -> None:
+        self._blocks.append(("paragraph", Markup().join(parts)))  # type: ignore[arg-type]
+
+    def include(self, part: "Report") -> None:
+        """All of its blocks, without its title."""
+        self._blocks += part._blocks
+
+    def fold(self, part: "Report", anchor: str) -> None:
+        """Only its title shows until the reader opens it or follows a `Link` to it. It is printed only while open."""
+        self._blocks += [("fold", (part._title, anchor)), *part._blocks, ("end of fold", None)]
 
     def tiles(self, headlines: Mapping[str, str]) -> None:
         self._blocks.append(("tiles", headlines))
