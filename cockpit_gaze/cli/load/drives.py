@@ -6,7 +6,7 @@ from pathlib import Path
 from cockpit_gaze.cli.terminal import busy, warn
 from cockpit_gaze.clients.driver_load.assessor import Assessor
 from cockpit_gaze.clients.driver_load.attention import MOST, Limits
-from cockpit_gaze.clients.driver_load.drive import Drive
+from cockpit_gaze.clients.driver_load.drive import Drive, driver_key
 from cockpit_gaze.clients.driver_load.drive_file import NAME, DriveFile
 from cockpit_gaze.clients.driver_load.examples import Examples
 from cockpit_gaze.clients.driver_load.intervals import read_intervals
@@ -72,5 +72,5 @@ def examples_in(
         cognition = read_intervals(file.cognition, drive.span_s) if file.cognition else None
         with busy(f"Measuring {name}"):
             features = Measurer(baselines[name], file.road).whole(drive, every_s)
-        parts.append(Examples.of(features, cognition, (file.driver or "driver").strip().casefold(), name))
+        parts.append(Examples.of(features, cognition, driver_key(file.driver or "driver"), name))
     return Examples.joined(parts), any(file.simulated for file in files.values())

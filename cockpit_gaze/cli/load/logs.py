@@ -92,7 +92,7 @@ def report(
     limit: options.Limit = None,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Write one HTML page: the time line, glances by area, and the NHTSA criteria. Options override a drive's file."""
+    """Write one HTML page: the NHTSA verdicts, the time line and glances by area. Options override a drive's file."""
     from cockpit_gaze.cli.load.drives import files_of, limits_of
     from cockpit_gaze.cli.load.reporting import report_on
     from cockpit_gaze.clients.driver_load.drive_file import DriveFile

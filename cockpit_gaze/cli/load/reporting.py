@@ -12,11 +12,10 @@ from cockpit_gaze.clients.driver_load.intervals import read_intervals
 from cockpit_gaze.clients.driver_load.model import LoadModel
 from cockpit_gaze.clients.driver_load.report import LoadReport
 from cockpit_gaze.clients.driver_load.writing import write_readings
+from cockpit_gaze.reports import Report
 
 
-def report_on(
-    files: Mapping[str, DriveFile], model_path: Path | None, limits: Limits, readings: Path | None
-) -> LoadReport:
+def report_on(files: Mapping[str, DriveFile], model_path: Path | None, limits: Limits, readings: Path | None) -> Report:
     model = LoadModel.load(model_path) if model_path else None
     page = LoadReport(any(each.simulated for each in (model, *files.values()) if each))
     for name, file in files.items():
@@ -24,8 +23,7 @@ def report_on(
         tasks, cognition = (read_intervals(path, drive.span_s) if path else [] for path in (file.tasks, file.cognition))
         with busy(f"Assessing {name}"):
             assessed = Assessed.of(drive, assessor)
-            page.add(name, file.driver or name, assessed, tasks, cognition)
+            page.add(name, file, assessed, tasks, cognition)
             if readings:
                 write_readings(assessed.readings, readings)
-    page.add_group()
-    return page
+    return page.whole()

@@ -1,6 +1,8 @@
 """A drive: named signals on one clock, each at its own rate."""
 
 import hashlib
+import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
@@ -130,4 +132,10 @@ class Drive:
 
 
 def target_name(text: str) -> str:
-    return " ".join(text.casefold().replace("_", " ").split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("_", " ").split())
+
+
+def driver_key(name: str) -> str:
+    """The same for one person's name as it is typed on different days: P01, p01, P1 and "P-01"."""
+    words = re.findall(r"\d+|[^\d\s.,-]+", target_name(name))
+    return " ".join(word.lstrip("0") or "0" for word in words) or name

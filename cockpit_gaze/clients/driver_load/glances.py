@@ -66,6 +66,7 @@ class Glances:
             off_road = flagged(outside, yaw_deg + pitch_deg)
         turned = (self.eyes == Eyes.TURNED_AWAY) | (np.abs(grid["head_yaw_deg"] - road.yaw_deg) > TURNED_HEAD_DEG)
         off_road = np.where(np.isnan(off_road) & turned, 1, off_road)
+        self.measured_off_road = off_road
         self.measured: Flags = ~np.isnan(off_road)
         self.off_road = self._bridged(off_road)
         self.target = self._bridged(target)

@@ -1,20 +1,25 @@
-"""Glance measures, and the three criteria of NHTSA's 2013 guidelines for visual-manual tasks."""
+"""Glance measures, and the three criteria of NHTSA's guidelines for visual-manual tasks (78 FR 24818, VI.E.14)."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
-from cockpit_gaze.clients.driver_load.drive import Flags
+from cockpit_gaze.clients.driver_load.drive import Flags, Indices, driver_key
 from cockpit_gaze.clients.driver_load.glances import RATE_HZ
+from cockpit_gaze.clients.driver_load.intervals import Interval
+from cockpit_gaze.clients.driver_load.looks import MIN_GLANCE_S, Looks
 from cockpit_gaze.clients.driver_load.windows import runs
-from cockpit_gaze.rig import Array
 
-MIN_GLANCE_S = 0.1  # anything shorter is the gaze passing over
-LONG_S, MAX_LONG_SHARE, MAX_MEAN_S, MAX_TOTAL_S = 2.0, 0.15, 2.0, 12.0
+CRITERIA = "long glances", "mean", "total"
+LONG_S, MAX_LONG_PERCENT, MAX_MEAN_S, MAX_TOTAL_S = 2.0, 15, 2.0, 12.0
 PEOPLE, PASSING_PEOPLE = 24, 21
 MIN_SEEN = 0.9
+
+Verdict = bool | None
+"""None is not judged."""
 
 
 @dataclass(frozen=True)
@@ -23,55 +28,134 @@ class GlanceMeasures:
     total_s: float
     mean_s: float | None
     longest_s: float | None
-    long_share: float | None
+    long_count: int
 
     @classmethod
-    def of(cls, looking: Flags) -> Self:
+    def of(cls, steps: Indices) -> Self:
+        """From the glances' lengths, in steps of `RATE_HZ`."""
+        if not len(steps := steps[steps >= MIN_GLANCE_S * RATE_HZ]):
+            return cls(0, 0.0, None, None, 0)
+        long_count = int(np.count_nonzero(steps > LONG_S * RATE_HZ))
+        return cls(len(steps), steps.sum() / RATE_HZ, steps.mean() / RATE_HZ, steps.max() / RATE_HZ, long_count)
+
+    @classmethod
+    def where(cls, looking: Flags) -> Self:
         starts, ends = runs(looking)
-        steps = (ends - starts)[ends - starts >= MIN_GLANCE_S * RATE_HZ]
-        if not len(steps):
-            return cls(0, 0.0, None, None, None)
-        long_share = float(np.mean(steps > LONG_S * RATE_HZ))
-        return cls(len(steps), steps.sum() / RATE_HZ, steps.mean() / RATE_HZ, steps.max() / RATE_HZ, long_share)
+        return cls.of(ends - starts)
+
+    @property
+    def long_allowed(self) -> int:
+        """The guidelines round the share up to a whole glance."""
+        return math.ceil(self.count * MAX_LONG_PERCENT / 100)
 
     @property
     def within_limits(self) -> tuple[bool, ...]:
-        found = self.long_share or 0, self.mean_s or 0, self.total_s
-        return tuple(np.less_equal(found, (MAX_LONG_SHARE, MAX_MEAN_S, MAX_TOTAL_S)).tolist())
+        found = self.long_count, self.mean_s or 0, self.total_s
+        return tuple(np.less_equal(found, (self.long_allowed, MAX_MEAN_S, MAX_TOTAL_S)).tolist())
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One person doing one task."""
+    """One person doing one task, once."""
 
+    task: Interval
     glances: GlanceMeasures
-    at_worst: GlanceMeasures
-    """Had the eyes been off the road whenever they were not seen."""
+    """Off the road, as seen."""
     seen: float
+    passes: tuple[Verdict, ...]
+    """Each of `CRITERIA`."""
 
-    @classmethod
-    def of(cls, off_road: Array, duration_s: float) -> Self:
-        seen_s = np.count_nonzero(~np.isnan(off_road)) / RATE_HZ
-        beyond_log = np.ones(
-            max(round(duration_s * RATE_HZ) - len(off_road), 0) if seen_s >= MIN_SEEN * duration_s else 0, bool
-        )
-        at_worst = GlanceMeasures.of(np.concatenate([off_road != 0, beyond_log]))
-        return cls(GlanceMeasures.of(off_road == 1), at_worst, min(seen_s / duration_s, 1))
+
+def trials_of(looks: Looks, tasks: Iterable[Interval]) -> list[Trial]:
+    """A glance that crosses a task's edge counts whole. A criterion that the unseen time could decide is not judged."""
+    # A task may reach beyond the log. Past this margin, that is too long for the total in any case.
+    margin = round(MAX_TOTAL_S * RATE_HZ) + 1
+    off_road = np.pad(looks.off_road, margin, constant_values=np.nan)
+    glances, off_or_unseen = runs(off_road == 1), runs(off_road != 0)
+    off_before = np.cumsum(np.append(0, off_road == 1))
+    trials = []
+    for task in tasks:
+        first, end = (math.ceil((at_s - looks.time_s[0]) * RATE_HZ - 1e-3) for at_s in (task.start_s, task.end_s))
+        seen = np.count_nonzero(looks.seen[max(first, 0) : max(end, 0)]) / max(end - first, 1)
+        first, end = max(first + margin, 0), min(end + margin, len(off_road))
+        starts, ends = _touching(glances, first, end)
+        as_seen = GlanceMeasures.of(ends - starts)
+        if seen < MIN_SEEN:
+            trials.append(Trial(task, as_seen, seen, (None, None, False if as_seen.total_s > MAX_TOTAL_S else None)))
+            continue
+        # What if the eyes were off the road while unseen? Short extra glances would lower the mean, and raise the
+        # number of long ones that is allowed, so it is tried without those too.
+        log_or_task = min(first, margin), max(end, len(off_road) - margin)
+        starts, ends = np.clip(_touching(off_or_unseen, first, end), *log_or_task)
+        harmful = (off_before[ends] > off_before[starts]) | (ends - starts > LONG_S * RATE_HZ)
+        cases = as_seen, GlanceMeasures.of(ends - starts), GlanceMeasures.of((ends - starts)[harmful])
+        agreed = (set(each) for each in zip(*(case.within_limits for case in cases), strict=True))
+        trials.append(Trial(task, as_seen, seen, tuple(each.pop() if len(each) == 1 else None for each in agreed)))
+    return trials
+
+
+def _touching(spans: tuple[Indices, Indices], first: int, end: int) -> tuple[Indices, Indices]:
+    starts, ends = spans
+    own = slice(np.searchsorted(ends, first, "right"), np.searchsorted(starts, end))
+    return starts[own], ends[own]
+
+
+def all_of(verdicts: Iterable[Verdict]) -> Verdict:
+    found = set(verdicts)
+    return False if False in found else None if None in found else True
+
+
+def group_passes(people: Sequence[Verdict]) -> Verdict:
+    """Of one criterion. Those who were not judged, or are missing, matter only while they could decide it."""
+    group = max(PEOPLE, len(people) - people.count(None))
+    if people.count(False) * PEOPLE > (PEOPLE - PASSING_PEOPLE) * group:
+        return False
+    return True if len(people) >= PEOPLE and people.count(True) * PEOPLE >= PASSING_PEOPLE * group else None
+
+
+@dataclass
+class Person:
+    name: str
+    trials: list[tuple[str, Trial]] = field(default_factory=list)
+    """Each with its drive's name."""
 
     @property
-    def passes(self) -> tuple[bool | None, ...]:
-        """Long glances, mean and total. None where what was not seen could decide; but a total that is over is over."""
-        if self.seen < MIN_SEEN:
-            return None, None, False if self.glances.total_s > MAX_TOTAL_S else None
-        pairs = zip(self.glances.within_limits, self.at_worst.within_limits, strict=True)
-        return tuple(as_seen and (at_worst or None) for as_seen, at_worst in pairs)
+    def passes(self) -> tuple[Verdict, ...]:
+        """Whoever did a task more than once must meet a criterion each time."""
+        return tuple(map(all_of, zip(*(trial.passes for _, trial in self.trials), strict=True)))
 
 
-def all_of(verdicts: Sequence[bool | None]) -> bool | None:
-    return False if False in verdicts else None if None in verdicts else True
+class Group:
+    """The people who did one task, each of them once."""
 
+    def __init__(self, task: str) -> None:
+        self.task = task
+        self.unnamed: list[str] = []
+        """Drives that name no driver. They could be anyone's, so with one of them there is no verdict."""
+        self.copies: dict[str, str] = {}
+        """Drives that repeat another person's gaze, each with the drive that it repeats."""
+        self._people: dict[str, Person] = {}
+        self._counted: dict[str, list[tuple[str, str, float, float]]] = {}
 
-def group_passes(people: Sequence[bool | None]) -> bool | None:
-    """Of one criterion. None until enough people have been judged."""
-    judged = [each for each in people if each is not None]
-    return sum(judged) * PEOPLE >= PASSING_PEOPLE * len(judged) if len(judged) >= PEOPLE else None
+    @property
+    def people(self) -> list[Person]:
+        return list(self._people.values())
+
+    def add(self, drive: str, driver: str | None, looks: Looks, trial: Trial) -> None:
+        if not driver:
+            self.unnamed += [drive] * (drive not in self.unnamed)
+            return
+        key, same_gaze = driver_key(driver), self._counted.setdefault(looks.digest, [])
+        for other_key, other, start_s, end_s in same_gaze:
+            if other_key != key and trial.task.start_s < end_s and start_s < trial.task.end_s:
+                self.copies[drive] = other
+                return
+        same_gaze.append((key, drive, trial.task.start_s, trial.task.end_s))
+        self._people.setdefault(key, Person(driver)).trials.append((drive, trial))
+
+    def by_criterion(self) -> list[list[Verdict]]:
+        return [[person.passes[n] for person in self.people] for n in range(len(CRITERIA))]
+
+    @property
+    def verdict(self) -> Verdict:
+        return None if self.unnamed else all_of(map(group_passes, self.by_criterion()))

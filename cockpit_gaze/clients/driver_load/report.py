@@ -1,145 +1,143 @@
-"""The page of `load report`."""
+"""The page of `load report`: the verdicts first, then the people, then each drive."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-import numpy as np
-
-from cockpit_gaze.clients.driver_load import nhtsa
 from cockpit_gaze.clients.driver_load.assessed import Assessed
-from cockpit_gaze.clients.driver_load.drive import Flags
+from cockpit_gaze.clients.driver_load.drive import target_name
+from cockpit_gaze.clients.driver_load.drive_file import DriveFile
+from cockpit_gaze.clients.driver_load.drive_report import VERDICTS, DriveReport, task_name
 from cockpit_gaze.clients.driver_load.intervals import Interval
-from cockpit_gaze.clients.driver_load.nhtsa import GlanceMeasures, Trial
-from cockpit_gaze.clients.driver_load.reading import Load
-from cockpit_gaze.clients.driver_load.timeline import draw_timeline
-from cockpit_gaze.reports import ABSENT, Report
+from cockpit_gaze.clients.driver_load.nhtsa import (
+    CRITERIA,
+    MIN_SEEN,
+    PASSING_PEOPLE,
+    PEOPLE,
+    Group,
+    Person,
+    Verdict,
+    all_of,
+    trials_of,
+)
+from cockpit_gaze.reports import Link, Report
 
-MAX_ALERT_ROWS = 100
-VERDICTS = {True: "pass", False: "FAIL", None: "not judged"}
-GLANCE_HEADER = ["Glances", "Total, s", "Mean, s", "Longest, s", "Over 2 s"]
+MAX_TILES = 6
+TASK_TERMS = {
+    "NHTSA criteria": "In a task, at most 15% of the glances off the road, rounded up to a whole glance, may be over"
+    " 2 s (long glances). Their mean may be 2 s (mean) and their sum 12 s (total). A glance that crosses the task's"
+    " start or end counts whole.",
+    "Not judged": f"The gaze was seen for under {MIN_SEEN:.0%} of the task, or the time in which it was not seen could"
+    " change the result.",
+}
+TERMS = {
+    "Glance": "An unbroken look of 0.1 s or more. A loss of gaze of up to 0.5 s within it, such as a blink, is"
+    " part of it.",
+    "Seen": "The share of the time in which the gaze was measured. Blinks are not.",
+    "Load": "A model's judgement of whether the driver's mind is busy. It is high from a probability of 0.5.",
+    "Steering entropy": "How unpredictable the wheel was in the last 10 s, from 0 to 1. Calm driving gives about 0.5.",
+    "PERCLOS": "The share of the last 60 s in which the eyes were closed.",
+}
 
 
-class LoadReport(Report):
+class LoadReport:
+    """Keeps only each drive's part of the page, so that a study's logs need not fit in memory together."""
+
     def __init__(self, simulated: bool) -> None:
-        super().__init__("Driver load" + " (simulated)" * simulated, "Cognitive load, steering and attention")
-        self._trials: dict[str, dict[str, list[Trial]]] = defaultdict(lambda: defaultdict(list))
-        if simulated:
-            self.banner(
-                "Simulated data: a formula made this drive or taught the model. It says nothing of real people."
-            )
+        self._simulated = simulated
+        self._drives: dict[str, tuple[str | None, DriveReport]] = {}
+        self._anchors: dict[str, str] = {}
+        self._groups: dict[str, Group] = {}
 
     def add(
-        self, name: str, driver: str, assessed: Assessed, tasks: Sequence[Interval], cognition: Sequence[Interval]
+        self, name: str, file: DriveFile, assessed: Assessed, tasks: Sequence[Interval], cognition: Sequence[Interval]
     ) -> None:
-        self.section(name)
-        alerts, start_s = assessed.alerts(), assessed.readings[0].time_s
-        self._summary(assessed, len(alerts))
-        caption = f"From {start_s:.1f} s on the drive's clock. A gap is time that was not measured. Dots mark limits."
-        with self.figure(caption, 7.2) as figure:
-            draw_timeline(figure, assessed.drive, assessed.readings, assessed.assessor.limits, alerts, tasks, cognition)
-        for note in assessed.drive.notes:
-            self.paragraph(f"Note: {note}.")
-        if alerts:
-            self.section("Alerts", f"The first {MAX_ALERT_ROWS} of {len(alerts)}." * (len(alerts) > MAX_ALERT_ROWS))
-            rows = ((kind.replace("_", " "), f"{at_s - start_s:.1f}", f"{for_s:.1f}") for at_s, for_s, kind in alerts)
-            self.table(["Alert", "From the start, s", "Lasted, s"], list(rows)[:MAX_ALERT_ROWS])
-        self._areas(assessed)
-        self._tasks(driver, assessed, tasks)
+        driver, trials = (file.driver or "").strip() or None, trials_of(assessed.looks, tasks)
+        part = DriveReport(f"{driver}: {name}" if driver else name, file, assessed, trials, cognition)
+        self._drives[name], self._anchors[name] = (driver, part), f"drive-{len(self._drives) + 1}"
+        for trial in trials:
+            task = task_name(trial.task)
+            self._groups.setdefault(target_name(task), Group(task)).add(name, driver, assessed.looks, trial)
 
-    def add_group(self) -> None:
-        """Where several people did tasks."""
-        if len({driver for people in self._trials.values() for driver in people}) < 2:
-            return
-        self.section(
-            "NHTSA criteria over all people",
-            f"Each criterion must be met by {nhtsa.PASSING_PEOPLE} of {nhtsa.PEOPLE} people; fewer people give no"
-            " verdict. Whoever did a task more than once must meet it each time.",
+    def whole(self) -> Report:
+        (name, (driver, first)), *others = self._drives.items()
+        subject = f"{len(self._drives)} drives" if others else name + f", driver {driver}" * bool(driver)
+        page = Report(
+            "Driver load" + " (simulated)" * self._simulated, f"Cognitive load, steering and attention: {subject}"
         )
-        rows = []
-        for task, people in self._trials.items():
-            criteria = [[nhtsa.all_of([t.passes[n] for t in trials]) for trials in people.values()] for n in range(3)]
-            counts = (f"{each.count(True)} of {len(each) - each.count(None)}" for each in criteria)
-            rows.append([task, *counts, VERDICTS[nhtsa.all_of(list(map(nhtsa.group_passes, criteria)))]])
-        self.table(["Task", "Long glances", "Mean", "Total", "Verdict"], rows)
-
-    def _summary(self, assessed: Assessed, alerts: int) -> None:
-        readings, assessor = assessed.readings, assessed.assessor
-        high = [each.load is Load.HIGH for each in readings if each.load is not Load.UNKNOWN]
-        entropy = [each.steering_entropy for each in readings if each.steering_entropy is not None]
-        off_road = assessed.looks["off_road"][assessed.looks["stopped"] == 0]
-        seen = off_road[~np.isnan(off_road)]
-        self.tiles(
-            {
-                "Load known": f"{len(high) / len(readings):.0%}",
-                "High load, when known": f"{np.mean(high):.0%}" if high else ABSENT,
-                "Median entropy": f"{np.median(entropy):.2f}" if entropy else ABSENT,
-                "Eyes off the road": f"{seen.mean():.0%}" if len(seen) else ABSENT,
-                "Alerts": str(alerts) if len(seen) or alerts else ABSENT,
-            }
-        )
-        model, alpha_deg = assessor.model, assessor.measurer.alpha_deg
-        origin = (
-            "the driver's baseline"
-            if assessor.baseline and assessor.baseline.alpha_deg
-            else "the first 30 s of driving"
-        )
-        self.paragraph(
-            (
-                f"Load is by a {model.learner} model, trained on the {model.label} label."
-                if model
-                else "With no model, load is unknown."
+        if self._simulated:
+            page.banner(
+                "Simulated data: a formula made a drive here or taught the model. It says nothing of real people."
             )
-            + (f" Entropy uses \N{GREEK SMALL LETTER ALPHA} = {alpha_deg:.2f}°, from {origin}." if alpha_deg else "")
-            + f" The road is {assessor.measurer.road(assessed.drive)}." * bool(len(seen))
-            + " No area is known to be the road, so attention is unknown; name one with --road."
-            * (not len(seen) and len(assessed.drive.targets) > 1 and "gaze_yaw_deg" not in assessed.drive.signals)
+        if others:
+            self._verdicts(page)
+            self._overview(page)
+        else:
+            page.include(first)
+        page.section(
+            "Terms",
+            "No drive has tasks, so the NHTSA criteria judge nothing; give them with --tasks." * (not self._groups),
         )
-        if model and (reasons := Counter(each.reason for each in readings if each.reason)):
-            shares = (f"{reason} ({count / len(readings):.1%})" for reason, count in reasons.most_common(3))
-            self.paragraph(f"The commonest reasons for an unknown load: {', '.join(shares)}.")
+        for term, meaning in ((TASK_TERMS if self._groups else {}) | TERMS).items():
+            page.paragraph(f"{term}: {meaning}")
+        if others:
+            for name, (_, part) in self._drives.items():
+                page.fold(part, self._anchors[name])
+        return page
 
-    def _areas(self, assessed: Assessed) -> None:
-        looks, targets = assessed.looks, assessed.drive.targets
-        moving = looks["stopped"] == 0
-        seen: Flags = moving & ~(np.isnan(looks["off_road"]) & np.isnan(looks["target"]))
-        if not seen.any():
-            self.section("Glances", "No gaze was measured while the car moved.")
+    def _verdicts(self, page: Report) -> None:
+        if not (groups := list(self._groups.values())):
             return
-        self.section(
-            "Glances",
-            f"While the car was not stopped. The gaze was seen for {seen.sum() / moving.sum():.0%} of that time.",
-        )
-        areas = {"On the road, in all": looks["off_road"] == 0, "Off the road, in all": looks["off_road"] == 1}
-        areas = areas if any(map(np.any, areas.values())) else {}
-        for name in sorted({name for target in targets for name in target.split("|")} if len(targets) > 1 else ()):
-            codes = [code for code, target in enumerate(targets) if name in target.split("|")]
-            if (looking := np.isin(looks["target"], codes)).any():
-                areas[name or "no named area"] = looking
-        rows = (
-            [name, f"{(looking & moving).sum() / seen.sum():.1%}", *_cells(GlanceMeasures.of(looking & moving))]
-            for name, looking in areas.items()
-        )
-        self.table(["Area", "Share of time", *GLANCE_HEADER], rows)
-
-    def _tasks(self, driver: str, assessed: Assessed, tasks: Sequence[Interval]) -> None:
-        self.section(
-            "NHTSA criteria",
-            "In a task, at most 15% of glances off the road may be over 2 s, their mean at most 2 s, and their total at"
-            f" most 12 s. A task is judged if the gaze was seen for {nhtsa.MIN_SEEN:.0%} of it, and passes only"
-            " if the rest could not have failed it."
-            + " This drive has no tasks; give them with --tasks."
-            * (not tasks),
-        )
+        page.section("NHTSA verdict")
+        if len(groups) <= MAX_TILES:
+            page.tiles({group.task: VERDICTS[group.verdict] for group in groups})
         rows = []
-        for task in tasks:
-            trial, name = assessed.trial(task), task.name or "task"
-            self._trials[name.casefold()][driver].append(trial)
-            start = f"{task.start_s - assessed.readings[0].time_s:.1f}"
-            rows.append([name, start, f"{trial.seen:.0%}", *_cells(trial.glances), *map(VERDICTS.get, trial.passes)])
-        if rows:
-            self.table(["Task", "From the start, s", "Seen", *GLANCE_HEADER, "Long glances", "Mean", "Total"], rows)
+        for group in groups:
+            columns = *group.by_criterion(), [all_of(person.passes) for person in group.people]
+            rows.append([group.task, len(group.people), *map(_passing, columns), VERDICTS[group.verdict]])
+        page.table(["Task", "People", *map(str.capitalize, CRITERIA), "All three", "Verdict"], rows)
+        page.paragraph(
+            f"The counts are those who pass, of those who could be judged. A task passes if {PASSING_PEOPLE} of"
+            f" {PEOPLE} people meet each criterion, and fails once that is out of reach. Whoever did it more than once"
+            " must meet the criterion each time."
+        )
+        for group in groups:
+            self._people(page, group)
+
+    def _people(self, page: Report, group: Group) -> None:
+        page.section(f"{group.task}: {VERDICTS[group.verdict]}")
+        if group.unnamed:
+            page.banner("There is no verdict, since people cannot be counted: give each drive's file a `driver`.")
+        elif group.verdict is None:
+            few = f"A pass needs {PEOPLE} people, and this task has {len(group.people)}."
+            page.paragraph(few if len(group.people) < PEOPLE else "Those who were not judged could decide it.")
+        for title, verdict in (("Failed", False), ("Not judged", None), ("Passed all three", True)):
+            _list(page, title, [self._person(each, verdict) for each in group.people if all_of(each.passes) is verdict])
+        _list(page, "Not counted, as they name no driver", [(self._link(drive),) for drive in group.unnamed])
+        copies = [(self._link(drive), " (as ", self._link(other), ")") for drive, other in group.copies.items()]
+        _list(page, "Not counted, as their gaze is that of another person's drive", copies)
+
+    def _person(self, person: Person, verdict: Verdict) -> tuple[str | Link, ...]:
+        """With a link to the drive that gave the verdict, and the criteria that did."""
+        drive = next(drive for drive, trial in person.trials if all_of(trial.passes) is verdict)
+        causes = [name for name, each in zip(CRITERIA, person.passes, strict=True) if each is verdict and not verdict]
+        return Link(person.name, self._anchors[drive]), f" ({', '.join(causes)})" * bool(causes)
+
+    def _overview(self, page: Report) -> None:
+        page.section(
+            "Drives", "Each drive is folded away at the end of the page. Follow its link to see it or print it."
+        )
+        header = list(next(iter(self._drives.values()))[1].headlines)
+        rows = ([self._link(name), driver, *part.headlines.values()] for name, (driver, part) in self._drives.items())
+        page.table(["Drive", "Driver", *header], rows)
+
+    def _link(self, drive: str) -> Link:
+        return Link(drive, self._anchors[drive])
 
 
-def _cells(glances: GlanceMeasures) -> list[object]:
-    lengths = (None if each is None else f"{each:.2f}" for each in (glances.total_s, glances.mean_s, glances.longest_s))
-    return [glances.count, *lengths, None if glances.long_share is None else f"{glances.long_share:.0%}"]
+def _passing(people: Sequence[Verdict]) -> str:
+    return f"{people.count(True)} of {len(people) - people.count(None)}"
+
+
+def _list(page: Report, title: str, entries: Sequence[Iterable[str | Link]]) -> None:
+    if entries:
+        parts = [part for entry in entries for part in (", ", *entry)]
+        page.paragraph(f"{title} ({len(entries)}): ", *parts[1:], ".")

@@ -28,14 +28,14 @@ def draw_timeline(
     for title, field, mark in (
         ("Steering\nentropy", "steering_entropy", None),
         ("Probability of\nhigh load", "probability", 0.5),
-        ("Seconds off the\nroad, of the last 30", "off_road_s", limits.off_road_s),
+        ("Off the road in\nthe last 30 s, s", "off_road_s", limits.off_road_s),
         ("PERCLOS", "perclos", limits.perclos),
     ):
         marks[title] = mark
         lines[title] = np.array([getattr(each, field) for each in readings], float)
     *panels, bars = figure.subplots(len(lines) + 1, sharex=True, height_ratios=[1] * len(lines) + [1.5])
     for axes, (title, values) in zip(panels, lines.items(), strict=True):
-        axes.plot((time_s - time_s[0]) / 60, values, color=LINE, linewidth=0.9, rasterized=True)
+        axes.plot(time_s - time_s[0], values, color=LINE, linewidth=0.9, rasterized=True)
         axes.set_ylabel(title, rotation=0, ha="right", va="center")
         if np.isnan(values).all():
             axes.set_yticks([])
@@ -50,7 +50,7 @@ def draw_timeline(
     ]
     rows += [(kind.replace("_", " "), ALARM, [each[:2] for each in alerts if each[2] is kind]) for kind in Alert]
     for place, (_, colour, spans) in enumerate(rows):
-        minutes = [((start_s - time_s[0]) / 60, length_s / 60) for start_s, length_s in spans]
-        bars.broken_barh(minutes, (place - 0.35, 0.7), color=colour, linewidth=0.8)
+        spans_s = [(start_s - time_s[0], length_s) for start_s, length_s in spans]
+        bars.broken_barh(spans_s, (place - 0.35, 0.7), color=colour, linewidth=0.8)
     bars.set_yticks(range(len(rows)), [row[0] for row in rows])
-    bars.set(ylim=(len(rows) - 0.5, -0.5), xlim=(0, max(time_s[-1] - time_s[0], 1) / 60), xlabel="Minutes")
+    bars.set(ylim=(len(rows) - 0.5, -0.5), xlim=(0, max(time_s[-1] - time_s[0], 1)), xlabel="From the start, s")

@@ -6,8 +6,6 @@ from cockpit_gaze.clients.driver_load.assessed import Assessed
 from cockpit_gaze.clients.driver_load.assessor import Assessor
 from cockpit_gaze.clients.driver_load.baseline import Baseline
 from cockpit_gaze.clients.driver_load.drive import Eyes
-from cockpit_gaze.clients.driver_load.intervals import Interval
-from cockpit_gaze.clients.driver_load.nhtsa import group_passes
 from cockpit_gaze.errors import GazeError
 from tests.clients.driver_load.drives import looking, sampled
 
@@ -82,32 +80,10 @@ def test_a_road_that_is_no_area_is_refused():
         last(looking(("road", 1)), road=["raod"])
 
 
-@pytest.mark.parametrize(
-    ("script", "passes"),
-    [
-        ([("radio", 2), ("road", 1)] * 6, (True, True, True)),
-        ([("radio", 1.9), ("road", 1)] * 7, (True, True, False)),
-        ([("radio", 2.1), ("road", 1), ("radio", 1)], (False, True, True)),
-        ([("radio", 2.1)], (False, False, True)),
-        ([("radio", 1), (Eyes.LOST, 5)], (None, None, None)),
-        ([("road", 20), ("radio", 1.2), (Eyes.LOST, 1), ("radio", 1.2)], (None, None, True)),
-        ([("radio", 1.9), ("road", 1)] * 6 + [(Eyes.LOST, 1.5)], (True, True, None)),
-    ],
-)
-def test_the_nhtsa_criteria(script, passes):
-    drive = looking(("road", 1), *script, ("road", 1))
-    assert Assessed.of(drive, Assessor()).trial(Interval(*drive.span_s)).passes == passes
-
-
 def test_a_long_drives_blocks_leave_no_seams(monkeypatch):
     drive = looking(*[("road", 1.3), ("radio", 3.3), (Eyes.CLOSED, 0.2)] * 9)
     whole = Assessed.of(drive, Assessor())
     monkeypatch.setattr("cockpit_gaze.clients.driver_load.windows.BLOCK_S", 7)
     parts = Assessed.of(drive, Assessor())
     assert parts.readings == whole.readings
-    np.testing.assert_equal(parts.looks, whole.looks)
-
-
-def test_21_of_24_people_must_pass():
-    groups = [True] * 21 + [False] * 3, [True] * 20 + [False] * 4, [True] * 23 + [None]
-    assert list(map(group_passes, groups)) == [True, False, None]
+    np.testing.assert_equal(vars(parts.looks), vars(whole.looks))

@@ -5,7 +5,9 @@ import pytest
 from typer.testing import CliRunner
 
 from cockpit_gaze.cli import app
+from cockpit_gaze.clients.driver_load.recording import DriveRecorder
 from cockpit_gaze.errors import GazeError
+from tests.clients.driver_load.drives import sampled
 
 
 def load(*arguments):
@@ -26,14 +28,15 @@ def test_the_demos_page(demo, browser):
     page = browser.new_page()
     page.goto((demo / "report.html").as_uri())
     assert "Simulated data" in page.inner_text(".banner")
-    assert "warming up (14.8%)" in page.inner_text("p:has-text('unknown load')")
+    assert "warming up (59 s)" in page.inner_text("p:has-text('unknown load')")
     assert page.inner_text("tr:has-text('change the radio')").split()[-3:] == ["pass"] * 3
     assert page.inner_text("tr:has-text('enter an address')").split()[-3:] == ["FAIL"] * 3
+    assert page.inner_text("h2") == "NHTSA criteria"
     assert page.inner_text("tr:has-text('car navigation')").split()[3] == "10"
     assert page.eval_on_selector("img", "image => image.naturalWidth") > 0
 
 
-def test_a_report_from_options_with_no_model_and_one_of_several_people(demo, tmp_path):
+def test_a_report_from_options_with_no_model(demo, tmp_path):
     (tmp_path / "tasks.csv").write_text("Start s;End s;Name\n165;180;<b>radio")
     logs = (
         "--gaze",
@@ -48,8 +51,25 @@ def test_a_report_from_options_with_no_model_and_one_of_several_people(demo, tmp
     row = list(csv.DictReader((tmp_path / "r.csv").read_text().splitlines()))[1670]
     assert (row["time_s"], row["load"], row["alerts"]) == ("167.0", "unknown", "long_glance")
     assert 0 < float(row["steering_entropy"]) < 1
-    load("report", demo / "driver-1", demo / "driver-2", "--out", tmp_path / "r.html")
-    assert "<td>0 of 2</td><td>not judged</td>" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_a_studys_page_starts_with_the_verdict_and_links_to_the_people(tmp_path, browser):
+    (tmp_path / "tasks.csv").write_text("start_s,end_s,name\n1,9,Radio\n")
+    drives = {"P1": 2.5, "P2": 2.6, "P3": 2.7, "<i>P4": 2.8, "P5": 1, "p05": 1.2, "P6": 1.4, "P7": 1.4}
+    for number, (driver, glance_s) in enumerate(drives.items()):
+        with DriveRecorder(tmp_path / str(number), driver=driver, tasks="../tasks.csv") as recorder:
+            yaw_deg = [0] * 150 + [40] * round(glance_s * 50) + [0] * 300
+            recorder.write(sampled(50, gaze_yaw_deg=yaw_deg, gaze_pitch_deg=[0] * len(yaw_deg)))
+    load("report", *(tmp_path / str(number) for number in range(len(drives))), "--out", tmp_path / "r.html")
+    page = browser.new_page(viewport={"width": 1366, "height": 650})
+    page.goto((tmp_path / "r.html").as_uri())
+    assert page.locator("td").all_inner_texts()[:7] == ["Radio", "6", "6 of 6", "2 of 6", "6 of 6", "2 of 6", "FAIL"]
+    assert page.inner_text("p:has-text('Failed')") == "Failed (4): P1 (mean), P2 (mean), P3 (mean), <i>P4 (mean)."
+    assert page.locator("p:has-text('Failed')").bounding_box()["y"] < 600
+    assert str(tmp_path / "7") in page.inner_text("p:has-text('Not counted')")
+    assert page.evaluate("document.body.scrollHeight") < 2000
+    page.get_by_role("link", name="P2", exact=True).click()
+    assert "2.60" in page.inner_text("details[open] table")
 
 
 def test_from_drives_to_a_model_in_the_monitor(demo, tmp_path):
@@ -83,6 +103,7 @@ def test_mistakes_name_the_cause(demo, tmp_path):
     for arguments, cause in (
         (("train", drive, drive / "drive.toml", *out), "given twice"),
         (("report", *out), "a drive needs a log"),
+        (("report", "--gaze", drive / "gaze.csv", "--gaze=b.csv", *out), "--gaze is given more than once"),
         (("report", drive, "--out", drive / "gaze.csv"), "is one of the inputs"),
         (("train", drive, "--out", drive / "drive.toml"), "is one of the inputs"),
         (("features", drive, "--out", demo / "driver-2/gaze.csv", "--overwrite"), "is a drive's recorded gaze"),
