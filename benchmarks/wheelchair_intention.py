@@ -61,9 +61,10 @@ def drive(name: str, model: IntentionModel | None, seeds: range) -> tuple[float,
     goals, collisions = (
         sum(each.outcome is outcome for each in trials) for outcome in (Outcome.GOAL, Outcome.COLLISION)
     )
+    stops = sum((each.stops for each in trials), Counter())
+    causes = "".join(f"; {stop} {count}" for stop, count in stops.items())
     print(
-        f"{name}: {goals} goals, {collisions} collisions, {sum(each.safety_stops for each in trials)} safety stops\n"
-        f"  {', '.join(f'{count} {stop}' for stop, count in sum((each.stops for each in trials), Counter()).items())}\n"
+        f"{name}: {goals} goals, {collisions} collisions, {stops.total()} safety stops{causes}\n"
         f"  delay before {len(delays_s)} turns: mean {np.mean(delays_s):.2f} s, median {np.median(delays_s):.2f} s\n"
         f"  turned to {steered} of {len(turns_deg)} posters by over {POSTER_DEG:g}°:"
         f" mean {np.mean(turns_deg):.1f}°, at most {max(turns_deg):.1f}°"

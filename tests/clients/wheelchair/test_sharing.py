@@ -13,7 +13,7 @@ from cockpit_gaze.clients.wheelchair.chair import Chair
 from cockpit_gaze.clients.wheelchair.intention.steering import GazeSteering, JoystickSteering
 from cockpit_gaze.clients.wheelchair.maps import Map
 from cockpit_gaze.clients.wheelchair.motion import RELEASED, STILL, Pose, Stick, Velocity, arcs
-from cockpit_gaze.clients.wheelchair.safety.surroundings import surveyed
+from cockpit_gaze.clients.wheelchair.safety.surroundings import Surroundings, surveyed
 from cockpit_gaze.clients.wheelchair.senses import Look
 from cockpit_gaze.clients.wheelchair.sharing.coach import Coach, new_policy
 from cockpit_gaze.clients.wheelchair.sharing.localiser import Localiser
@@ -159,6 +159,11 @@ def test_the_laser_corrects_a_wrong_start_and_odometry_and_tells_when_it_is_lost
     assert abs(pose.position_m - world.pose.position_m) < 0.02
     assert abs(pose.heading_rad - world.pose.heading_rad) < 0.01
     assert lost.locate(odometry, around, 0) is None
+
+
+def test_where_no_wall_is_in_range_the_odometry_carries_the_pose():
+    localiser, empty = Localiser(FLOOR, Pose(1)), Surroundings(0, NOTHING, NOTHING, frozenset())
+    assert [localiser.locate(Pose(rolled_m), empty, 0) for rolled_m in (0, 0.5)] == [Pose(1), Pose(1.5)]
 
 
 def test_plain_sarsa_is_equation_6_and_the_choice_equation_7():

@@ -100,11 +100,11 @@ def test_by_dwell_alone_a_rider_who_turned_to_a_poster_has_room_to_turn_back():
 
 
 def test_a_chair_that_is_held_from_the_start_says_why(tmp_path):
-    Image.new("L", (160, 140), 254).save(tmp_path / "hall.pgm")
+    Image.new("L", (90, 70), 254).save(tmp_path / "hall.pgm")
     (tmp_path / "hall.yaml").write_text(
         "{image: hall.pgm, resolution: 0.1, origin: [0, 0, 0], negate: 0, occupied_thresh: 0.65, free_thresh: 0.2}"
     )
-    arguments = "simulate", "--map", tmp_path / "hall.yaml", "--start", "2,7,0", "--goal", "6,7"
+    arguments = "simulate", "--map", tmp_path / "hall.yaml", "--start", "1,3.5,0", "--goal", "3,3.5"
     trial, _ = wheelchair(*arguments).splitlines()
     assert re.search(r"1 safety stop .*held by: no echo ahead; .* no_echo_is_clear", trial)
 

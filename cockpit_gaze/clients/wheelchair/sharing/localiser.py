@@ -12,6 +12,7 @@ from cockpit_gaze.rig import Array
 EVERY_NTH, ROUNDS, FIRST_ROUNDS = 6, 1, 30
 ON_WALL_M = 0.1
 MIN_ON_WALL = 0.5
+MIN_POINTS = 5  # with fewer, as in the middle of a hall, the odometry carries the pose alone
 TRUST = np.diag([2.0, 2.0, 2.0])  # in the odometry, in points' worth; it decides along a bare corridor
 
 
@@ -28,6 +29,9 @@ class Localiser:
     def locate(self, odometry: Pose, surroundings: Surroundings, now_s: float) -> Pose | None:
         pose = self._pose.moved_as(self._odometry, odometry) if self._odometry else self._pose
         local_m, on_wall = odometry.local(surroundings.seen_m[::EVERY_NTH]), 0.0
+        if len(local_m) < MIN_POINTS:
+            self._pose, self._odometry = pose, odometry
+            return pose
         matched = pose
         for _ in range(ROUNDS if self._odometry else FIRST_ROUNDS):
             matched, on_wall = self._improved(matched, local_m)

@@ -34,10 +34,14 @@ def write_report(session: Session, path: Path) -> None:
             "Trials": f"{len(session.trials)}, {'converged' if session.policy.converged else 'not converged'}",
             "Collisions": str(session.summary()["collisions"]),
             "Last trial": last.outcome.title(),
-            "Rider's authority": f"{last.authority:.0%}",
+            "Rider's authority": f"{last.authority:.0%}" if last.set_off else "None",
         }
     )
-    report.section("Paths", "The last two columns are the rider's mean weights in the blend.")
+    report.section(
+        "Paths",
+        "The last two columns are the rider's mean weights in the blend with the planner, and authority is their mean."
+        " A safety stop is any stop that the rider did not ask for.",
+    )
     report.table(("Control", *HEADER), [(name, *_row(trial)) for name, trial in compared.items()])
     _paths(report, scenario.course, compared)
     report.section("Weights in the last trial")
@@ -57,7 +61,7 @@ def write_report(session: Session, path: Path) -> None:
 
 
 def _row(trial: Trial) -> list[object]:
-    time_s, weights = trial.moments[-1].time_s, (f"{weight:.0%}" for weight in trial.weights)
+    time_s, weights = trial.moments[-1].time_s, (f"{weight:.0%}" if trial.set_off else None for weight in trial.weights)
     outcome = f"held: {trial.held_by}" if trial.held_by else trial.outcome
     return [outcome, f"{time_s:.1f}", trial.safety_stops, f"{max(trial.least_clearance_m, 0):.2f}", *weights]
 
@@ -101,7 +105,7 @@ def _learning(report: Report, trials: list[Trial]) -> None:
         ("Mean reward of a step", [fmean(each.blend.reward for each in trial.moments) for trial in trials], None),
         ("Rider's authority", [trial.authority for trial in trials], None),
         ("Share of steps in new states", [each.new_share if each else np.nan for each in lessons], MAX_NEW_SHARE),
-        ("Change of the best weights", [each.weight_change if each else np.nan for each in lessons], MAX_WEIGHT_CHANGE),
+        ("Change of best weights", [each.weight_change if each else np.nan for each in lessons], MAX_WEIGHT_CHANGE),
     )
     with report.figure(
         "Learning ends after three clean trials in a row that stay under both dashed lines.", 2.4

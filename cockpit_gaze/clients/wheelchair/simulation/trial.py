@@ -61,6 +61,10 @@ class Trial:
         return causes.most_common(1)[0][0] if self.outcome is Outcome.UNFINISHED else None
 
     @property
+    def set_off(self) -> bool:
+        return any(each.sent != STILL for each in self.moments)
+
+    @property
     def description(self) -> str:
         causes = f" ({', '.join(self.stops)})" if self.stops else ""
         stops = f"{self.safety_stops} safety stop{'s' * (self.safety_stops != 1)}{causes}"
@@ -111,7 +115,7 @@ def run_training(scenario: Scenario, planner: Planner, policy: Policy) -> Iterat
     """Trials until the stopping rule ends them; one, if it already has, or if the chair never sets off."""
     for number in range(policy.trials, MAX_TRIALS + 1):
         yield (trial := run_trial(scenario, number, (planner, policy)))
-        if not (policy.learning and trial.lesson):
+        if not (policy.learning and trial.set_off):
             return
 
 
