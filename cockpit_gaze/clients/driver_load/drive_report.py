@@ -31,7 +31,7 @@ class DriveReport(Report):
         self.headlines = _headlines(assessed, len(alerts))
         self.tiles(self.headlines)
         self._sources(file, assessed)
-        caption = f"From {start_s:.1f} s on the drive's clock. A gap is time that was not measured. Dots mark limits."
+        caption = f"Times count from {start_s:.1f} s on the drive's clock. A gap was not measured. Dots mark limits."
         with self.figure(caption, 7.2) as figure:
             tasks, limits = [trial.task for trial in trials], assessed.assessor.limits
             draw_timeline(figure, assessed.drive, assessed.readings, limits, alerts, tasks, cognition)
@@ -40,7 +40,7 @@ class DriveReport(Report):
         if alerts:
             self.section("Alerts", f"The first {MAX_ALERT_ROWS} of {len(alerts)}." * (len(alerts) > MAX_ALERT_ROWS))
             rows = ((kind.replace("_", " "), f"{at_s - start_s:.1f}", f"{for_s:.1f}") for at_s, for_s, kind in alerts)
-            self.table(["Alert", "From the start, s", "Lasted, s"], list(rows)[:MAX_ALERT_ROWS])
+            self.table(["Alert", "Start, s", "Lasted, s"], list(rows)[:MAX_ALERT_ROWS])
         self._areas(assessed)
 
     def _trials(self, trials: Sequence[Trial], start_s: float) -> None:
@@ -54,14 +54,12 @@ class DriveReport(Report):
                 f"{trial.task.end_s - trial.task.start_s:.1f}",
                 f"{min(trial.seen, MIN_SEEN - 0.01) if trial.seen < MIN_SEEN else trial.seen:.0%}",  # 89.6 is not 90
                 *_cells(trial.glances)[:-1],
-                f"{trial.glances.long_count} ({trial.glances.long_allowed} allowed)",
+                f"{trial.glances.long_count} (max {trial.glances.long_allowed})".replace(" ", "\N{NO-BREAK SPACE}"),
                 *map(VERDICTS.get, trial.passes),
             ]
             for trial in trials
         )
-        self.table(
-            ["Task", "From the start, s", "Lasted, s", "Seen", *GLANCE_HEADER, *map(str.capitalize, CRITERIA)], rows
-        )
+        self.table(["Task", "Start, s", "Lasted, s", "Seen", *GLANCE_HEADER, *map(str.capitalize, CRITERIA)], rows)
 
     def _sources(self, file: DriveFile, assessed: Assessed) -> None:
         readings, assessor, drive = assessed.readings, assessed.assessor, assessed.drive
@@ -97,8 +95,8 @@ class DriveReport(Report):
         seen = _share(np.count_nonzero(looks.seen & moving) / RATE_HZ, np.count_nonzero(moving) / RATE_HZ)
         self.section(
             "Glances",
-            f"While the car was not stopped. The gaze was seen for {seen} of that time."
-            f" Shares are of {known / RATE_HZ:.0f} s, which includes blinks within a glance.",
+            f"While the car was not stopped. Shares are of {known / RATE_HZ:.0f} s, which includes blinks in a glance."
+            + f" The gaze was seen for {seen} of the time." * bool(looks.seen.any()),
         )
         areas = {"On the road, in all": looks.off_road == 0, "Off the road, in all": looks.off_road == 1}
         areas = areas if any(map(np.any, areas.values())) else {}

@@ -78,9 +78,6 @@ class LoadReport:
         )
         for term, meaning in ((TASK_TERMS if self._groups else {}) | TERMS).items():
             page.paragraph(f"{term}: {meaning}")
-        if others:
-            for name, (_, part) in self._drives.items():
-                page.fold(part, self._anchors[name])
         return page
 
     def _verdicts(self, page: Report) -> None:
@@ -122,12 +119,12 @@ class LoadReport:
         return Link(person.name, self._anchors[drive]), f" ({', '.join(causes)})" * bool(causes)
 
     def _overview(self, page: Report) -> None:
-        page.section(
-            "Drives", "Each drive is folded away at the end of the page. Follow its link to see it or print it."
-        )
+        page.section("Drives", "Each drive is folded away below this table. Follow its link to see it or print it.")
         header = list(next(iter(self._drives.values()))[1].headlines)
         rows = ([self._link(name), driver, *part.headlines.values()] for name, (driver, part) in self._drives.items())
         page.table(["Drive", "Driver", *header], rows)
+        for name, (_, part) in self._drives.items():
+            page.fold(part, self._anchors[name])
 
     def _link(self, drive: str) -> Link:
         return Link(drive, self._anchors[drive])
