@@ -1,12 +1,15 @@
-"""Refuses targets that cannot be the ones that were shown. A fit would bend to them, and report a small error."""
+"""Refuses faulty cameras, and targets that were not shown. A fit would bend to them, and report a small error."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from cockpit_gaze.api import Cause
+from cockpit_gaze.calibration.bumps import MIRRORED, is_reversed, lasting_warnings
 from cockpit_gaze.calibration.looks import Look
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig.geometry import angle_between_deg, unit
+from cockpit_gaze.tracking import Sample
 
 MAX_ERROR_DEG = 15.0
 MAX_ERROR_SHARE = 0.85  # of the error made by guessing the targets' middle
@@ -22,6 +25,19 @@ class TargetError(GazeError):
     def __init__(self, cause: str, lead: str = "") -> None:
         super().__init__(f"{cause}; {lead}check the frame numbers and pixels in targets.csv, and the rig")
         self.cause = cause
+
+
+def check_cameras(samples: Sequence[Sample], looks: Sequence[Look]) -> None:
+    for warning in lasting_warnings(samples):
+        if warning.cause != Cause.OUTSIDE_SEAT or not looks:
+            raise GazeError(warning.text)
+
+
+def check_sides(looks: Sequence[Look]) -> None:
+    if is_reversed(looks, axis=0):
+        raise GazeError(f"{MIRRORED}. If it is not mirrored, the screens or their pixels are in the wrong order")
+    if is_reversed(looks, axis=1):
+        raise TargetError("the gaze goes down for targets that are higher", "pixels count from the top; ")
 
 
 def check_order(looks: Mapping[int, Look]) -> None:

@@ -122,12 +122,12 @@ def validation(rig: Rig, gazings: Sequence[Gazing], profile: Profile | None) -> 
         targets.append({"target": vars(target), "gaze": _mean_gaze(rig, looks), "quality": vars(qualities[-1])})
     dead = [camera.name for camera in rig.cameras if any(camera.name not in each.filming for each in gazings)]
     covered = {name: cause for each in gazings for name, cause in each.obstructions.items() if name not in dead}
-    working = rig.model_copy(update={"cameras": [each for each in rig.cameras if each.name not in {*dead, *covered}]})
     warnings = [f'Camera "{name}" gave no pictures at some or all of the targets.' for name in dead]
     warnings += [f'Camera "{name}" was {cause} at some or all of the targets.' for name, cause in covered.items()]
-    warnings += bump_warnings(working, [look for each in gazings for look in each.looks if look], profile)
+    samples = [sample for each in gazings for sample in each.samples if sample]
+    warnings += bump_warnings(samples, [look for each in gazings for look in each.looks if look], profile)
     if unseen := sum(quality.accuracy_deg is None for quality in qualities):
-        statuses = [sample.status for each in gazings for sample in each.samples if sample and not sample.gaze]
+        statuses = [sample.status for sample in samples if not sample.gaze]
         warnings.append(f"{unseen} of {len(targets)} targets had no gaze ({max(statuses, key=statuses.count)}).")
     quality, (grade, shortfall) = Quality.mean(qualities), graded(qualities)
     return pb.Validation(quality=vars(quality), targets=targets, warnings=warnings, grade=grade, shortfall=shortfall)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cockpit_gaze.api.scene import describe_point
-from cockpit_gaze.calibration.checks import check_fit, check_order, check_rejections
+from cockpit_gaze.calibration.checks import check_cameras, check_fit, check_order, check_rejections, check_sides
 from cockpit_gaze.calibration.correction_fit import GLINTS, HYBRID, fitted, glint_row, hybrid_rows
 from cockpit_gaze.calibration.eye_fit import EyeFit
 from cockpit_gaze.calibration.looks import Look, most_varied
@@ -18,6 +18,7 @@ from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.rig import Angles, Array, Rig, ScreenPoint
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.tracking import Profile, Sample, Tracker
+from cockpit_gaze.tracking.baseline import Baseline
 from cockpit_gaze.tracking.fusion import Estimate, from_eye_model, from_readings
 from cockpit_gaze.tracking.profile import SCALES, GlintProfile, HybridProfile, fingerprints
 from cockpit_gaze.tracking.snapshot import MAX_SNAPSHOT_BYTES, MAX_SNAPSHOTS, Snapshot
@@ -80,7 +81,7 @@ def observed(
     for frames in frame_sets:
         samples.append(sample := tracker.track(frames))
         if sample.head and sample.gaze and len(samples) % stride == 0:
-            snapshots[sample.frame] = Snapshot.of(frames.images, sample.head, targets[sample.frame])
+            snapshots[sample.frame] = Snapshot.of(frames.images, sample.head, targets[sample.frame], sample.survey)
     return samples, snapshots
 
 
@@ -95,15 +96,17 @@ def calibrate_person(
 
     `targets` and `snapshots` are by frame. Later networks can refit a profile only if it has snapshots.
     """
-    by_frame, lost = {}, Counter[str]()
+    samples, by_frame, lost = list(samples), {}, Counter[str]()
     for sample in samples:
         if look := Look.of(rig, sample, targets[sample.frame]):
             by_frame[sample.frame] = look
         else:
             lost[sample.status] += 1
     kept = looks = list(by_frame.values())
+    check_cameras(samples, looks)
     trial = _fitted(rig, looks, lost)
     check_order(by_frame)
+    check_sides(looks)
     check_fit(looks, float(np.median(trial.best(trial.errors_deg))))
     if (astray := _astray(trial)).any():
         kept = [look for look, out in zip(looks, astray, strict=True) if not out]
@@ -116,11 +119,13 @@ def calibrate_person(
     if glints:
         glints = glints.model_copy(update={"uncertainty_scale": _towards_the_usual(trial.scale(1), 1, len(used))})
     taken = {by_frame[frame]: each for frame, each in (snapshots or {}).items() if frame in by_frame}
+    head_size = float(np.median([look.head.size for look in kept]))
     profile = Profile(
         **fingerprints(rig, network),
         cameras={camera.name: camera.fingerprint for camera in rig.cameras},
         screens={each.number: each.fingerprint for each in rig.screens if each.number in screens},
-        head_size=float(np.median([look.head.size for look in kept])),
+        head_size=head_size,
+        baseline=Baseline.of([sample.survey for sample in samples if sample.survey and sample.gaze], head_size),
         level_pitch_deg=_level_pitch_deg(kept),
         hybrid=trial.hybrid.model_copy(update={"uncertainty_scale": _towards_the_usual(trial.scale(0), 0, len(used))}),
         glints=glints,

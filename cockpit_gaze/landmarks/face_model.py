@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cockpit_gaze.rig.geometry import Array, angle_between_deg, nearest_rotation
+from cockpit_gaze.rig.geometry import Array, angle_between_deg, cross, nearest_rotation, unit
 from cockpit_gaze.rig.view import View
 
 # Medians over the simulator's heads: x, y, z in the head's frame, and the point's weight in a rigid fit.
@@ -84,6 +84,20 @@ class Face:
     @property
     def turn_deg(self) -> float:
         return turn_deg(self.rig_from_head, self.eye_position_mm, self.camera_mm)
+
+    @property
+    def shape_mm(self) -> Array:
+        """Its landmarks as seen from the front, at the average size."""
+        points: Array = (self.landmarks_mm - self.eye_position_mm) @ self.rig_from_head[:, :2]
+        return points
+
+    def mirrored(self, camera: View) -> "Face":
+        """As it would be if the camera's picture were flipped from left to right."""
+        middle = camera.rays(np.array([(camera.size_px[0] - 1) / 2, camera.centre_px[1]]))
+        normal = unit(cross(camera.view_from_rig[1], middle))
+        mirror = np.eye(3) - 2 * np.outer(normal, normal)
+        landmarks_mm = self.camera_mm + (self.landmarks_mm[MIRRORED] - self.camera_mm) @ mirror
+        return Face(self.camera_mm, landmarks_mm, mirror @ self.rig_from_head * [-1, 1, 1])
 
 
 def turn_deg(rig_from_head: Array, eye_position_mm: Array, camera_mm: Array) -> float:

@@ -23,33 +23,48 @@ class FinderSettings:
     stride_px: int = 8
 
 
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    centre_mm: Array  # in the rig, as if the face were of average size
+    up: Array
+    logit: float
+
+
 class Finder:
     def __init__(self) -> None:
         self._network = Network(shipped("finder"))
         self._settings = FinderSettings(**self._network.settings)
 
-    def find(self, image: Array, camera: View) -> list[Array]:
-        """Each face's centre in the rig, placed as if the face were of average size."""
-        view, stride = self._overview(camera), self._settings.stride_px
+    def find(self, image: Array, camera: View, quarter_turns: int = 0) -> list[Candidate]:
+        """The faces that are upright in the rig, or would be after so many quarter turns of the picture."""
+        view, stride = self._overview(camera, quarter_turns), self._settings.stride_px
         logits, *boxes = self._network(images=crop(image, camera, view)[None])[0][0]
         rows, columns = np.nonzero((logits > MIN_LOGIT) & (logits == cv2.dilate(logits, np.ones((3, 3)))))
-        centres_mm = []
+        candidates, up = [], -view.view_from_rig[1] if quarter_turns else UP
         for row, column in sorted(zip(rows, columns, strict=True), key=lambda cell: -logits[cell])[:MAX_FACES]:
             *offset, log_width = (plane[row, column] for plane in boxes)
             width_px = self._settings.face_px * np.exp(log_width)
             centre_px = (np.array([column, row]) + 0.5) * stride - 0.5 + np.array(offset) * width_px
-            centres_mm.append(view.position_mm + view.rays(centre_px) * view.focal_px[0] * FACE_WIDTH_MM / width_px)
-        return centres_mm
+            centre_mm = view.position_mm + view.rays(centre_px) * view.focal_px[0] * FACE_WIDTH_MM / width_px
+            candidates.append(Candidate(centre_mm, up, float(logits[row, column])))
+        return candidates
 
-    def _overview(self, camera: View) -> View:
+    def _overview(self, camera: View, quarter_turns: int) -> View:
         """The whole frame, upright however the camera is mounted, at the scale that the network knows best."""
         view = replace(camera, distortion=())
         while -view.view_from_rig[1] @ UP < abs(view.view_from_rig[0] @ UP):
-            (width, height), (x, y) = view.size_px, view.centre_px
-            turned = _QUARTER_TURN @ view.view_from_rig
-            view = View((height, width), view.focal_px[::-1], np.array([y, width - 1 - x]), view.position_mm, turned)
+            view = _quarter_turned(view)
+        for _ in range(quarter_turns):
+            view = _quarter_turned(view)
         seated_px = FACE_WIDTH_MM * view.focal_px[0] / np.linalg.norm(view.position_mm)
         longer_px = max(view.size_px)
         zoom = float(np.clip(longer_px * self._settings.face_px / seated_px, *SIDE_PX)) / longer_px
         width, height = (32 * int(np.ceil(side * zoom / 32)) for side in view.size_px)
         return view.window((np.array(view.size_px) - 1) / 2, (width, height), zoom)
+
+
+def _quarter_turned(view: View) -> View:
+    """Its picture is turned anticlockwise."""
+    (width, height), (x, y) = view.size_px, view.centre_px
+    turned = _QUARTER_TURN @ view.view_from_rig
+    return View((height, width), view.focal_px[::-1], np.array([y, width - 1 - x]), view.position_mm, turned)

@@ -8,6 +8,7 @@ import numpy as np
 
 from cockpit_gaze.landmarks.face_model import FACE_CENTRE_MM, Face
 from cockpit_gaze.landmarks.flow import Anchor
+from cockpit_gaze.landmarks.seat import off_seat_mm
 from cockpit_gaze.rig.camera import Camera
 from cockpit_gaze.rig.geometry import Array, angle_between_deg, nearest_point, nearest_rotation, unit
 
@@ -22,6 +23,12 @@ class Sighting:
     camera: Camera
     face: Face
     anchor: Anchor | None = None  # what the network last saw
+    logit: float = 0.0  # the landmark network's confidence,
+    finder_logit: float = 0.0  # and the finder's, if it took part
+
+    @property
+    def off_seat_mm(self) -> float:
+        return off_seat_mm(self.face.eye_position_mm, self.face.camera_mm)
 
     def agrees_with(self, other: Self) -> bool:
         """Views that disagree on where the head points show a wrong rig, such as one with two cameras swapped."""

@@ -1,69 +1,130 @@
 """Follows the operator's head through frame sets, and chooses the cameras to look through."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from cockpit_gaze.capture import FrameSet
-from cockpit_gaze.capture.crop import crop
-from cockpit_gaze.landmarks.face_model import FACE_CENTRE_MM, FACE_WIDTH_MM, fit_face, turn_deg
-from cockpit_gaze.landmarks.fan import Fan
-from cockpit_gaze.landmarks.finder import Finder
-from cockpit_gaze.landmarks.flow import Anchor
+from cockpit_gaze.landmarks.face_model import turn_deg
 from cockpit_gaze.landmarks.head import Head, Sighting
-from cockpit_gaze.landmarks.hourglass import Hourglass, Landmarker
-from cockpit_gaze.landmarks.seat import CORE_RADIUS_MM, Seat, off_seat_mm
+from cockpit_gaze.landmarks.search import FaceSearch, TurnCheck
+from cockpit_gaze.landmarks.seat import CORE_RADIUS_MM, Presence, Seat
 from cockpit_gaze.networks.overlap import overlapped
-from cockpit_gaze.rig import Array, Camera, Rig, View
-from cockpit_gaze.rig.geometry import UP, angle_between_deg
+from cockpit_gaze.rig import Camera, Rig
+from cockpit_gaze.rig.geometry import angle_between_deg
 
 HYSTERESIS_DEG = 4.0
 MAX_SECOND_TURN_DEG = 70.0
-SETTLED_MM = 12.0  # a crop that missed the face by more is taken again
-MAX_PASSES = 4
+MAX_SURVEY_TURN_DEG = 90.0
+FACING_DEG = 55.0  # a camera should see a head that is turned no further
 JUMP_MM, JUMP_DEG = 70.0, 15.0
 MAX_GAP_NS = 500_000_000
 CARRY_NS = 120_000_000  # the longest that optical flow stands in for the network
 SEARCH_PERIOD_NS = 1_000_000_000
 SIZE_GAIN = 0.1
 OTHER_SIZES = 0.83, 1.2
+CENTRAL_MM = 50.0  # a face that is this near to the design eye point leaves no room for a nearer one
+AGREEING_MM = 25.0  # between two cameras' places for a face, of which neither then needs a check of its turn
 
 
 class HeadTracker:
     def __init__(self, rig: Rig, head_size: float = 1.0) -> None:
-        self._cameras, self._finder = rig.cameras, Finder()
-        self._landmarker: Landmarker = Fan() if rig.landmarks == "fan" else Hourglass()
-        self._seat = Seat(rig.seat_radius_mm)
+        self._cameras, self._faces = rig.cameras, FaceSearch(rig)
+        self.seat, self.turns = Seat(rig.seat_radius_mm), TurnCheck(self._faces, rig)
+        self.measured = False  # whether the last head came from the network, and not from optical flow
         self._size = self._usual_size = head_size
         self._last: Head | None = None
-        self._measured_ns = self._searched_ns = self._ranged_ns = 0
+        self._seen_ns = self._measured_ns = self._searched_ns = self._ranged_ns = 0
+
+    @property
+    def outsider(self) -> Presence | None:
+        """A face outside the seat. A turned camera's false faces are no such thing."""
+        return None if self.turns.turned else self.seat.outsider
+
+    def restart(self, head_size: float) -> None:
+        """Forgets the head, whose size may have been measured through a faulty camera."""
+        self._last, self._size, self._usual_size = None, head_size, head_size
 
     def follow(self, frames: FrameSet) -> Head | None:
         if not frames.images:
             return None
         time_ns = frames.time_ns or 0
-        if frames.still or time_ns < self._seat.seen_ns:
-            self._seat, self._last, self._size = Seat(self._seat.radius_mm), None, self._usual_size
-        head = self._carried(frames, self._last) if self._last and time_ns - self._measured_ns < CARRY_NS else None
+        if frames.still or time_ns < self._seen_ns:
+            self.seat, self._last, self._size = Seat(self.seat.radius_mm), None, self._usual_size
+        while (head := self._found(self._upright(frames))) and self.measured and len(head.sightings) == 1:
+            if not self.turns.check(frames, head.sightings[0].camera, head.sightings[0]):
+                break
+            self._last = None
         if head is None:
-            self._measured_ns = time_ns
-            if self._last and time_ns - self._seat.seen_ns < MAX_GAP_NS:
-                head = self._measure(frames, self._last, self._last.sightings[0].camera)
+            for camera in self._present(frames):
+                self.turns.check(frames, camera, None)
+        elif self.measured and not self.seat.keeps(head.sightings[0].face, time_ns):
+            head = None
+        else:
+            self._seen_ns = time_ns
+            self._size += SIZE_GAIN * (head.size - self._size)
+        self._last = head
+        return head
+
+    def survey(self, frames: FrameSet, head: Head) -> list[Sighting]:
+        """The head as each camera sees it, whether or not they agree. Its own sightings come first."""
+        sightings, centre_mm = list(head.sightings), head.centre_mm
+        for camera in self._present(frames):
+            turn = turn_deg(head.rig_from_head, head.eye_position_mm, camera.view.position_mm)
+            if any(each.camera is camera for each in sightings) or camera.name in self.turns.turned:
+                continue
+            if (turn > MAX_SURVEY_TURN_DEG and len(head.sightings) > 1) or not camera.view.sees(centre_mm):
+                continue
+            sighting = self._faces.sight(frames, camera, centre_mm, head.rig_from_head[:, 1], head.size)
+            if sighting is None and (turn < FACING_DEG or len(head.sightings) == 1):
+                sighting = next(self._faces.faces(frames, [camera]), None)
+                sighting = sighting if sighting and sighting.off_seat_mm < self.seat.radius_mm else None
+            if (
+                turn < FACING_DEG
+                and not (sighting and _agree(head, sighting))
+                and self.turns.check(frames, camera, sighting)
+            ):
+                continue
+            sightings += filter(None, [sighting])
+        return sightings
+
+    def _present(self, frames: FrameSet) -> list[Camera]:
+        return [camera for camera in self._cameras if camera.name in frames.images]
+
+    def _upright(self, frames: FrameSet) -> FrameSet:
+        """Without the cameras that are still turned."""
+        if not (turned := self.turns.turned):
+            return frames
+        return frames.without(
+            {
+                each.name
+                for each in self._present(frames)
+                if each.name in turned and self.turns.check(frames, each, None)
+            }
+        )
+
+    def _found(self, frames: FrameSet) -> Head | None:
+        time_ns = frames.time_ns or 0
+        head = self._carried(frames, self._last) if self._last and time_ns - self._measured_ns < CARRY_NS else None
+        self.measured = head is None
+        if head:
+            return head
+        self._measured_ns = time_ns
+        if self._last and time_ns - self._seen_ns < MAX_GAP_NS:
+            head = self._measure(frames, self._last, self._last.sightings[0].camera)
         if head is None:
             head = self._search(frames)
-        elif _off_seat_mm(head) > CORE_RADIUS_MM and time_ns - self._searched_ns > SEARCH_PERIOD_NS:
-            rival = self._search(frames)  # we may be following a bystander while the operator sits down
-            head = rival if rival and _off_seat_mm(rival) < CORE_RADIUS_MM else head
+        elif self._may_be_a_bystander(head, time_ns) and (rival := self._search(frames)):
+            head = rival if _off_seat_mm(rival) < min(CORE_RADIUS_MM, _off_seat_mm(head) - CENTRAL_MM) else head
         due = self._last is None or time_ns - self._ranged_ns > SEARCH_PERIOD_NS
         if head and len(head.sightings) == 1 and due:
             self._ranged_ns, head = time_ns, self._ranged(frames, head)
-        self._last = head
-        if head:
-            self._seat = replace(self._seat, operator_mm=head.eye_position_mm, seen_ns=time_ns)
-            self._size += SIZE_GAIN * (head.size - self._size)
         return head
+
+    def _may_be_a_bystander(self, head: Head, time_ns: int) -> bool:
+        """Whether to search for an operator who has sat down meanwhile: at once, if this may even be a portrait."""
+        moved = self.seat.operator is not None and self.seat.operator.moved
+        doubts = (not moved and _off_seat_mm(head) > CENTRAL_MM) + (_off_seat_mm(head) > CORE_RADIUS_MM)
+        return doubts > 1 or (doubts > 0 and time_ns - self._searched_ns > SEARCH_PERIOD_NS)
 
     def _carried(self, frames: FrameSet, last: Head) -> Head | None:
         sightings = []
@@ -86,28 +147,14 @@ class HeadTracker:
         return head
 
     def _search(self, frames: FrameSet) -> Head | None:
-        self._searched_ns = frames.time_ns or 0
-        for camera, centre_mm in self._candidates(frames):
-            if sighting := self._sight(frames, camera, centre_mm, UP, 1.0, passes_at_least=2):
-                head = self._measure(frames, Head.from_one(sighting, self._size), None)
-                if head:
-                    return head
+        self._searched_ns, outsider = frames.time_ns or 0, None
+        for sighting in self._faces.faces(frames, self._cameras):
+            if head := self._measure(frames, Head.from_one(sighting, self._size), None):
+                return head
+            if outsider is None and not self.seat.admits(sighting.face, self._searched_ns):
+                outsider = sighting.face
+        self.seat.turn_away(outsider, self._searched_ns)
         return None
-
-    def _candidates(self, frames: FrameSet) -> Iterator[tuple[Camera, Array]]:
-        """Faces, those nearest to the seat first. Further cameras are searched only if they are needed."""
-        doubtful = []
-        for camera in sorted(self._cameras, key=lambda camera: abs(camera.position_mm[0])):
-            if camera.name in frames.images:
-                found = self._finder.find(frames.images[camera.name], camera.view)
-                distances_mm = [off_seat_mm(centre - FACE_CENTRE_MM, camera.view.position_mm) for centre in found]
-                for number in np.argsort(distances_mm):
-                    if distances_mm[number] < CORE_RADIUS_MM:
-                        yield camera, found[number]
-                    else:
-                        doubtful.append((distances_mm[number], camera, found[number]))
-        for _, camera, centre_mm in sorted(doubtful, key=lambda candidate: candidate[0]):
-            yield camera, centre_mm
 
     def _measure(self, frames: FrameSet, guess: Head, frontal: Camera | None) -> Head | None:
         """The head near the guess. One that has jumped may face other cameras, so it is measured again."""
@@ -129,7 +176,7 @@ class HeadTracker:
         ]
         turns.sort(key=lambda pair: pair[0] - HYSTERESIS_DEG * (pair[1] is frontal))
         two = sum(turn <= MAX_SECOND_TURN_DEG for turn, _ in turns) > 1
-        sightings = overlapped(lambda pair: self._sight(frames, pair[1], centre_mm, up, guess.size), turns, two)
+        sightings = overlapped(lambda pair: self._faces.sight(frames, pair[1], centre_mm, up, guess.size), turns, two)
         head = None
         for turn, camera in turns:
             if head and turn > MAX_SECOND_TURN_DEG:
@@ -137,34 +184,19 @@ class HeadTracker:
             if (sighting := next(sightings)) is None:
                 continue
             if head is None:
-                alone = Head.from_one(sighting, self._size)
-                if self._seat.admits(alone.eye_position_mm, camera.view.position_mm, frames.time_ns or 0):
-                    head = alone
+                if self.seat.admits(sighting.face, frames.time_ns or 0):
+                    head = Head.from_one(sighting, self._size)
             elif not head.sightings[0].agrees_with(sighting):
                 head = replace(head, disputed_by=camera)
             elif both := Head.from_two(head.sightings[0], sighting, self._size):
                 return both
         return head
 
-    def _sight(
-        self, frames: FrameSet, camera: Camera, centre_mm: Array, up: Array, size: float, passes_at_least: int = 1
-    ) -> Sighting | None:
-        """Crops where the face should be, and again until the crop is centred on it."""
-        origin_mm, side_px = camera.view.position_mm, self._landmarker.crop_px
-        centre_mm = origin_mm + (centre_mm - origin_mm) / size
-        for passes in range(1, MAX_PASSES + 1):
-            view = View.aimed(origin_mm, centre_mm, (side_px, side_px), FACE_WIDTH_MM, up=up)
-            picture = crop(frames.images[camera.name], camera.view, view)
-            if (landmarks_px := self._landmarker.locate(picture)) is None:
-                return None
-            face = fit_face(view, landmarks_px)
-            offset_mm = view.to_view_mm(face.centre_mm) - view.to_view_mm(centre_mm)
-            offset_mm[2] *= FACE_WIDTH_MM / 2 / math.dist(centre_mm, origin_mm)  # as a shift of the crop's edge
-            if passes >= passes_at_least and math.hypot(*offset_mm) < SETTLED_MM:
-                return Sighting(camera, face, Anchor(face, view, picture))
-            centre_mm, up = face.centre_mm, face.rig_from_head[:, 1]
-        return None
-
 
 def _off_seat_mm(head: Head) -> float:
-    return off_seat_mm(head.eye_position_mm, head.sightings[0].face.camera_mm)
+    return head.sightings[0].off_seat_mm
+
+
+def _agree(head: Head, sighting: Sighting) -> bool:
+    place_mm = head.placed(sighting.face, sighting.face.eye_position_mm)
+    return head.sightings[0].agrees_with(sighting) and math.dist(place_mm, head.eye_position_mm) < AGREEING_MM

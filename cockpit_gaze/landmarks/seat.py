@@ -1,14 +1,24 @@
-"""The lock on the seated operator: which of several faces to follow."""
+"""The lock on the seated operator: which of several faces to follow, and which is only a portrait."""
 
 import math
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, replace
+from typing import Self
 
+import numpy as np
+
+from cockpit_gaze.landmarks.face_model import Face
 from cockpit_gaze.rig.geometry import Array, unit
 
 CORE_RADIUS_MM = 150.0  # only the operator's eyes come this near to the design eye point
 NEAR_MM = 120.0
 MEMORY_NS = 5_000_000_000
 DEPTH_WEIGHT = 0.35
+LIKELY_SIZES = 0.85, 1.2  # of heads, relative to the average
+MOVED_MM = 3.0  # of any landmark. A blink moves the lids by twice as much, and noise moves nothing by half
+PORTRAIT_NS = 2_000_000_000
+MAX_PORTRAITS = 8
+INNER_POINTS = 22  # the cheeks' outline, which comes last, is too uncertain
 
 
 def apart_mm(point_mm: Array, other_mm: Array, camera_mm: Array) -> float:
@@ -18,20 +28,67 @@ def apart_mm(point_mm: Array, other_mm: Array, camera_mm: Array) -> float:
 
 
 def off_seat_mm(point_mm: Array, camera_mm: Array) -> float:
-    return apart_mm(point_mm, 0 * point_mm, camera_mm)
+    """How near to the design eye point a face can be that one camera puts at this point, whatever its likely size."""
+    sight_mm = point_mm - camera_mm
+    size = min(max(-(camera_mm @ sight_mm) / (sight_mm @ sight_mm), LIKELY_SIZES[0]), LIKELY_SIZES[1])
+    return math.hypot(*(camera_mm + size * sight_mm))
+
+
+def _differ(face: Face, other: Face) -> bool:
+    """Of two faces in one camera."""
+    rays = unit(np.array([face.landmarks_mm, other.landmarks_mm])[:, :INNER_POINTS] - face.camera_mm)
+    moved = np.linalg.norm(rays[0] - rays[1], axis=1).max()
+    return bool(moved * math.dist(face.eye_position_mm, face.camera_mm) > MOVED_MM)
 
 
 @dataclass(frozen=True, eq=False)
-class Seat:
-    radius_mm: float
-    operator_mm: Array | None = None  # where the operator was last seen,
-    seen_ns: int = 0  # and when
+class Presence:
+    """A face over time. A person soon sways or blinks, and a portrait never does."""
 
-    def admits(self, eye_position_mm: Array, camera_mm: Array, time_ns: int) -> bool:
+    first: Face
+    since_ns: int
+    eye_position_mm: Array
+    seen_ns: int
+    moved: bool = False
+
+    @classmethod
+    def after(cls, old: Self | None, face: Face, time_ns: int) -> Self:
+        place_mm = face.eye_position_mm
+        if old is None or apart_mm(place_mm, old.eye_position_mm, face.camera_mm) > NEAR_MM:
+            return cls(face, time_ns, place_mm, time_ns)
+        first = old.first if old.moved or old.first.camera_mm is face.camera_mm else face
+        moved = old.moved or _differ(face, first)
+        return replace(old, first=first, eye_position_mm=place_mm, seen_ns=time_ns, moved=moved)
+
+
+class Seat:
+    def __init__(self, radius_mm: float) -> None:
+        self.radius_mm = radius_mm
+        self.operator: Presence | None = None  # the face that was last followed
+        self.outsider: Presence | None = None  # the nearest one that was not admitted, while there is no operator
+        self._portraits: deque[Face] = deque(maxlen=MAX_PORTRAITS)
+
+    def admits(self, face: Face, time_ns: int) -> bool:
         """While the operator is hidden for a moment, someone who leans in from the side is not taken for them."""
-        distance_mm = off_seat_mm(eye_position_mm, camera_mm)
+        distance_mm = off_seat_mm(face.eye_position_mm, face.camera_mm)
         if distance_mm > self.radius_mm:
             return False
-        if distance_mm < CORE_RADIUS_MM or self.operator_mm is None or time_ns - self.seen_ns > MEMORY_NS:
+        if distance_mm < CORE_RADIUS_MM:
             return True
-        return apart_mm(eye_position_mm, self.operator_mm, camera_mm) < NEAR_MM
+        if any(not _differ(face, each) for each in self._portraits if each.camera_mm is face.camera_mm):
+            return False
+        if self.operator is None or time_ns - self.operator.seen_ns > MEMORY_NS:
+            return True
+        return apart_mm(face.eye_position_mm, self.operator.eye_position_mm, face.camera_mm) < NEAR_MM
+
+    def keeps(self, face: Face, time_ns: int) -> bool:
+        """Takes the face for the operator's, unless it is outside the core and has shown itself to be a portrait."""
+        self.operator, self.outsider = Presence.after(self.operator, face, time_ns), None
+        rigid = not self.operator.moved and time_ns - self.operator.since_ns > PORTRAIT_NS
+        if rigid and off_seat_mm(face.eye_position_mm, face.camera_mm) > CORE_RADIUS_MM:
+            self._portraits.append(face)
+            self.operator, self.outsider = None, self.operator
+        return self.operator is not None
+
+    def turn_away(self, face: Face | None, time_ns: int) -> None:
+        self.outsider = face and Presence.after(self.outsider, face, time_ns)

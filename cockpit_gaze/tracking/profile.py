@@ -21,6 +21,7 @@ from cockpit_gaze.landmarks.head import SIZES, Head
 from cockpit_gaze.networks import Network, shipped
 from cockpit_gaze.rig import Angles, Array, Rig
 from cockpit_gaze.rig.screen import Vector
+from cockpit_gaze.tracking.baseline import Baseline
 from cockpit_gaze.tracking.correction import Correction
 from cockpit_gaze.tracking.snapshot import MAX_SNAPSHOTS, Degrees, Snapshot
 
@@ -97,6 +98,7 @@ class Profile(Document):
     level_pitch_deg: float = Field(ge=-90, le=90)  # the pitch that the face's shape suggests when the head is level
     hybrid: HybridProfile
     glints: GlintProfile | None = None
+    baseline: Baseline | None = None  # against which a moved camera or another person shows
     snapshots: list[Snapshot] = Field(default=[], max_length=MAX_SNAPSHOTS, repr=False)
 
     @model_validator(mode="before")

@@ -7,6 +7,7 @@ from cockpit_gaze.events import Event
 from cockpit_gaze.gazenet import EyeRays, Reading
 from cockpit_gaze.landmarks import Head
 from cockpit_gaze.rig import Angles, Array, ScreenPoint
+from cockpit_gaze.tracking.baseline import Survey
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,7 @@ class Sample:
     filtered: Ray | None = None
     events: tuple[Event, ...] = ()  # those that this sample made final
     warnings: tuple[TrackerWarning, ...] = ()
+    survey: Survey | None = None  # taken now and then
 
     @property
     def areas(self) -> tuple[str, ...]:

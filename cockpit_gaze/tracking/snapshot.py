@@ -15,9 +15,11 @@ from cockpit_gaze.documents import Document
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.landmarks import Head, Sighting
 from cockpit_gaze.rig import Angles, Array, Rig, ScreenPoint, View
+from cockpit_gaze.tracking.baseline import Survey
 
 HEAD_MM, HEAD_PX_PER_MM, HEAD_QUALITY = 240.0, 1.4, 85  # the resolution at which the hybrid reads a face
 EYE_MM, EYE_PX_PER_MM, EYE_QUALITY = 44.0, 4.0, 95  # a glint's place must survive to a small part of a pixel
+FURTHER_PX_PER_MM = 0.7  # enough for the landmarks
 MAX_SIDE_PX = 1024
 MAX_SNAPSHOTS, MAX_SNAPSHOT_BYTES = 64, 3_000_000  # in one profile
 
@@ -67,8 +69,13 @@ class Snapshot(Document):
     patches: dict[str, Annotated[list[Patch], Field(max_length=3)]]  # by camera; each is painted over the last
 
     @classmethod
-    def of(cls, images: Mapping[str, Array], head: Head, target: ScreenPoint) -> Self:
+    def of(cls, images: Mapping[str, Array], head: Head, target: ScreenPoint, survey: Survey | None = None) -> Self:
         patches = {each.camera.name: _patches(images[each.camera.name], head, each) for each in head.sightings}
+        for camera in (each.camera for each in survey.sightings[len(head.sightings) :]) if survey else ():
+            side_mm, image = HEAD_MM * head.size, images[camera.name]  # a further view serves only the baseline
+            patches[camera.name] = [
+                Patch.cut(image, camera.view, head.centre_mm, side_mm, FURTHER_PX_PER_MM, HEAD_QUALITY)
+            ]
         angles = Angles.of_rotation(head.rig_from_head)
         return cls(target=target, head_deg=(round(angles.yaw_deg, 1), round(angles.pitch_deg, 1)), patches=patches)
 

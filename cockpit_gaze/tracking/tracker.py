@@ -1,6 +1,6 @@
 """The pipeline of the paper's figure 1."""
 
-import logging
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -15,14 +15,16 @@ from cockpit_gaze.landmarks import Head, HeadTracker
 from cockpit_gaze.landmarks.head import Sighting
 from cockpit_gaze.networks.overlap import overlapped
 from cockpit_gaze.rig import Rig, Surfaces
+from cockpit_gaze.tracking import warnings
+from cockpit_gaze.tracking.baseline import Corneas, Survey
 from cockpit_gaze.tracking.bridge import Bridge
+from cockpit_gaze.tracking.cross_check import CrossCheck
+from cockpit_gaze.tracking.frozen import FreezeCheck
 from cockpit_gaze.tracking.fusion import AVERAGE_EYES, Estimate, from_glints, from_readings, fused
 from cockpit_gaze.tracking.profile import Profile
 from cockpit_gaze.tracking.sample import Gaze, Ray, Sample
 
 MAX_TURN_DEG = 60.0  # the hybrid has seen no head that is turned further
-
-log = logging.getLogger(__name__)
 
 
 class Tracker:
@@ -31,7 +33,7 @@ class Tracker:
     def __init__(
         self, rig: Rig, profile: Profile | None = None, gazenet: Gazenet | None = None, *, every_view: bool = False
     ) -> None:
-        """With `every_view` the second view is read even where glints make that needless, as calibration wants."""
+        """With `every_view` every head is surveyed, and the second view is always read, as calibration wants."""
         self.rig, self.profile, self._every_view = rig, profile, every_view
         self._heads = HeadTracker(rig, profile.head_size if profile else 1.0)
         self.gazenet = gazenet or Gazenet()
@@ -43,11 +45,12 @@ class Tracker:
         self._bridge: Bridge | None = None
         self._wanted_two = False  # views, in the last frame set
         self._filter, self._events = GazeFilter(), EventDetector()
-        self._disputes: set[frozenset[str]] = set()
+        self._freezes, self._cross_check, self._log = FreezeCheck(rig), CrossCheck(rig, profile), warnings.WarningLog()
+        self._last_head: Head | None = None
         self.lap: Callable[[str], object] = lambda stage: None  # told as each stage ends, for whoever times them
 
     def track(self, frames: FrameSet) -> Sample:
-        sample = self._with_areas(self._measure(frames))
+        sample = self._with_areas(self._checked(frames))
         if frames.still or frames.time_ns is None:
             return sample
         head, gaze = sample.head, sample.gaze
@@ -60,15 +63,48 @@ class Tracker:
         hit = self._surfaces.hit(head.eye_position_mm, steady, gaze.uncertainty_deg)
         return replace(sample, filtered=Ray(steady, *hit))
 
-    def _measure(self, frames: FrameSet) -> Sample:
-        head = self._heads.follow(frames)
+    @property
+    def _trusted(self) -> Profile | None:
+        return None if self._cross_check.stranger else self.profile
+
+    def _checked(self, given: FrameSet) -> Sample:
+        """Measures without the cameras that are known to be faulty, and looks for new faults."""
+        frozen, check = self._freezes.frozen(given, self._last_head), self._cross_check
+        frames = given.without(frozen)
+        head, sample = self._followed(frames)
+        due = head and check.is_due(head, None if frames.still else frames.time_ns, self._heads.measured)
+        if head and (due or self._every_view):
+            survey = Survey(
+                tuple(self._heads.survey(frames, head)), Corneas.of(sample.gaze and sample.gaze.rays, self.rig)
+            )
+            changed = check.weigh(survey)
+            self.lap("head")
+            if changed:
+                self._heads.restart(self._trusted.head_size if self._trusted else 1.0)
+                self._bridge = None
+                head, sample = self._followed(frames)
+            sample = replace(sample, survey=survey)
+        if head and check.doubt_deg == math.inf:
+            sample = Sample(frames.number, frames.time_ns, Status.CAMERAS_DISAGREE)
+        elif sample.gaze and check.doubt_deg:
+            uncertainty_deg = math.hypot(sample.gaze.uncertainty_deg, check.doubt_deg)
+            sample = replace(sample, gaze=replace(sample.gaze, uncertainty_deg=uncertainty_deg))
+        found = warnings.of_checks(frozen, self._heads, head, check)
+        self._log.note(found)
+        return replace(sample, warnings=found) if found else sample
+
+    def _followed(self, frames: FrameSet) -> tuple[Head | None, Sample]:
+        head = self._heads.follow(frames.without(self._cross_check.unused))
         self.lap("head")
+        self._last_head = head or self._last_head
+        return head, self._measure(frames, head)
+
+    def _measure(self, frames: FrameSet, head: Head | None) -> Sample:
         if head is None:
-            return Sample(frames.number, frames.time_ns, Status.NO_FACE if frames.images else Status.NO_FRAMES)
+            return Sample(frames.number, frames.time_ns, self._why_headless(frames))
         if head.disputed_by:
-            self._report_dispute(head.sightings[0].camera.name, head.disputed_by.name)
             return Sample(frames.number, frames.time_ns, Status.CAMERAS_DISAGREE)
-        head = self.profile.levelled(head) if self.profile else head
+        head = self._trusted.levelled(head) if self._trusted else head
         sightings = [sighting for sighting in head.sightings if sighting.face.turn_deg < MAX_TURN_DEG]
         readings = overlapped(partial(self._read, frames, head), sightings, expect_two=self._wanted_two)
         # The first view that has anything to say of the eyes decides whether they are open.
@@ -83,6 +119,13 @@ class Tracker:
         pupil_mm = gaze.rays.pupil_diameter_mm if gaze.rays else None
         return Sample(frames.number, frames.time_ns, Status.OK, head, gaze, opening_mm, pupil_mm)
 
+    def _why_headless(self, frames: FrameSet) -> Status:
+        """In a video, a face outside the seat counts once it has moved, since it may be a portrait."""
+        if not frames.images:
+            return Status.NO_FRAMES
+        outsider = self._heads.outsider
+        return Status.OUTSIDE_SEAT if outsider and (outsider.moved or frames.still) else Status.NO_FACE
+
     def _read(self, frames: FrameSet, head: Head, sighting: Sighting) -> Reading:
         rays = self._rays if sighting is head.sightings[0] and not (frames.still or self._wanted_two) else None
         meanwhile = partial(rays.anticipate, frames.images, head) if rays else None
@@ -90,7 +133,7 @@ class Tracker:
 
     def _gaze(self, frames: FrameSet, head: Head, first: Reading, further: Iterator[Reading]) -> Gaze:
         """`further` views are read only if they are needed."""
-        clear, correction = [first], self.profile.hybrid if self.profile else None
+        clear, correction = [first], self._trusted.hybrid if self._trusted else None
         rough = from_readings(clear, correction)
         rays, best = self._refined(frames, head, first, rough)
         self.lap("glints")
@@ -114,7 +157,7 @@ class Tracker:
         """`rough` itself, unless the lamps' glints are seen and agree with it."""
         if self._rays is None:
             return None, rough
-        profile = self.profile.glints if self.profile else None
+        profile = self._trusted.glints if self._trusted else None
         rays = self._rays.find(frames.images, head, reading, rough.direction)
         fine = from_glints(rays, head, self.rig, rough.direction, profile) if rays else None
         best = fused(rough, fine)
@@ -125,8 +168,3 @@ class Tracker:
             return sample
         _, head_areas = self._surfaces.hit(sample.head.eye_position_mm, -sample.head.rig_from_head[:, 2], 0)
         return replace(sample, head_areas=head_areas)
-
-    def _report_dispute(self, *cameras: str) -> None:
-        if frozenset(cameras) not in self._disputes:
-            self._disputes.add(frozenset(cameras))
-            log.warning('cameras "%s" and "%s" disagree on where the head points; is one swapped or moved?', *cameras)

@@ -32,7 +32,7 @@ def test_the_rig_selects_it_and_a_failed_download_is_explained(rig, monkeypatch)
 def test_the_library_takes_our_crop_and_its_score_decides(untrained, monkeypatch):
     crop = np.random.default_rng(0).integers(0, 255, (256, 256), np.uint8)
     monkeypatch.setattr(fan, "MIN_SCORE", -np.inf)
-    assert untrained.locate(crop).shape == AVERAGE_FACE_MM.shape
+    assert untrained.locate(crop).points_px.shape == AVERAGE_FACE_MM.shape
     monkeypatch.setattr(fan, "MIN_SCORE", np.inf)
     assert untrained.locate(crop) is None
 
@@ -46,4 +46,4 @@ def test_points_in_its_convention_give_a_face_that_looks_at_the_camera(untrained
     assert points[:, 2].argmax() == 30
     monkeypatch.setattr(api.FaceAlignment, "get_landmarks_from_image", lambda *_, **__: ([points], [np.ones(68)], None))
     view = View.aimed(np.array([0, 0, -700.0]), np.zeros(3), (256, 256), 256)
-    assert fit_face(view, untrained.locate(np.zeros((256, 256), np.uint8))).turn_deg < 3
+    assert fit_face(view, untrained.locate(np.zeros((256, 256), np.uint8)).points_px).turn_deg < 3

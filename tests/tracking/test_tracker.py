@@ -74,7 +74,7 @@ def test_swapped_cameras_give_no_gaze_and_are_named(rig, stills, caplog):
         swapped = {**frames.images, "left": frames.images["right"], "right": frames.images["left"]}
         statuses.add(tracker.track(replace(frames, images=swapped)).status)
     assert statuses - {Status.HEAD_TURNED} == {Status.CAMERAS_DISAGREE}
-    assert "is one swapped or moved?" in caplog.text
+    assert "cameras are swapped" in caplog.text
 
 
 def test_a_still_does_not_depend_on_the_one_before(rig, stills):

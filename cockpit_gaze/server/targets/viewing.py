@@ -129,5 +129,7 @@ def _setting(showing: Showing) -> tuple[int, bool, bool]:
 
 def _snapshots(steps: Sequence[Step], target: ScreenPoint) -> dict[Sample, Snapshot]:
     return {
-        each.sample: Snapshot.of(each.frames.images, each.sample.head, target) for each in steps if each.sample.head
+        each.sample: Snapshot.of(each.frames.images, each.sample.head, target, each.sample.survey)
+        for each in steps
+        if each.sample.head
     }

@@ -1,0 +1,138 @@
+"""Finds faces in one camera's picture, and notices a camera that is not the way up that its rig says."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cockpit_gaze.capture import FrameSet
+from cockpit_gaze.capture.crop import crop
+from cockpit_gaze.landmarks.face_model import FACE_CENTRE_MM, FACE_WIDTH_MM, fit_face
+from cockpit_gaze.landmarks.fan import Fan
+from cockpit_gaze.landmarks.finder import Candidate, Finder
+from cockpit_gaze.landmarks.flow import Anchor
+from cockpit_gaze.landmarks.head import Sighting
+from cockpit_gaze.landmarks.hourglass import Hourglass, Landmarker
+from cockpit_gaze.landmarks.seat import CORE_RADIUS_MM, off_seat_mm
+from cockpit_gaze.rig import Array, Camera, Rig, View
+from cockpit_gaze.rig.geometry import UP
+
+SETTLED_MM = 12.0  # a crop that missed the face by more is taken again
+MAX_PASSES = 4
+MAX_ROLL_DEG = 60.0  # no neck bends further
+
+FINDER_WEIGHT = 2.0  # of the finder's logit, whose range is narrower, against the landmark network's
+TURNED_MARGIN = 1.0  # by which a turned face must be the more convincing one
+CONFIDENCE_DROP, CONFIDENCE_GAIN = 1.0, 0.02
+CHECK_PERIOD_NS = 1_000_000_000
+
+
+class FaceSearch:
+    def __init__(self, rig: Rig) -> None:
+        self._finder = Finder()
+        self._landmarker: Landmarker = Fan() if rig.landmarks == "fan" else Hourglass()
+
+    def faces(self, frames: FrameSet, cameras: Sequence[Camera], quarter_turns: int = 0) -> Iterator[Sighting]:
+        """Those nearest to the seat first. Further cameras are searched only if they are needed."""
+        for camera, candidate in self._candidates(frames, cameras, quarter_turns):
+            if sighting := self.sight(frames, camera, candidate.centre_mm, candidate.up, 1.0, candidate):
+                yield sighting
+
+    def sight(
+        self, frames: FrameSet, camera: Camera, centre_mm: Array, up: Array, size: float, found: Candidate | None = None
+    ) -> Sighting | None:
+        """Crops where the face should be, and again until the crop is centred on it."""
+        origin_mm, side_px = camera.view.position_mm, self._landmarker.crop_px
+        centre_mm = origin_mm + (centre_mm - origin_mm) / size
+        upright = found.up if found else UP
+        for passes in range(1, MAX_PASSES + 1):
+            view = View.aimed(origin_mm, centre_mm, (side_px, side_px), FACE_WIDTH_MM, up=up)
+            picture = crop(frames.images[camera.name], camera.view, view)
+            if (landmarks := self._landmarker.locate(picture)) is None:
+                return None
+            face = fit_face(view, landmarks.points_px)
+            offset_mm = view.to_view_mm(face.centre_mm) - view.to_view_mm(centre_mm)
+            offset_mm[2] *= FACE_WIDTH_MM / 2 / math.dist(centre_mm, origin_mm)  # as a shift of the crop's edge
+            if (passes > 1 or not found) and math.hypot(*offset_mm) < SETTLED_MM:
+                right, top = upright @ face.rig_from_head[:, :2]
+                if math.degrees(math.atan2(abs(right), top)) > MAX_ROLL_DEG:
+                    return None
+                return Sighting(camera, face, Anchor(face, view, picture), landmarks.logit, found.logit if found else 0)
+            centre_mm, up = face.centre_mm, face.rig_from_head[:, 1]
+        return None
+
+    def _candidates(
+        self, frames: FrameSet, cameras: Sequence[Camera], quarter_turns: int
+    ) -> Iterator[tuple[Camera, Candidate]]:
+        doubtful = []
+        for camera in sorted(cameras, key=lambda camera: abs(camera.position_mm[0])):
+            if camera.name in frames.images:
+                found = self._finder.find(frames.images[camera.name], camera.view, quarter_turns)
+                distances_mm = [off_seat_mm(each.centre_mm - FACE_CENTRE_MM, camera.view.position_mm) for each in found]
+                for number in np.argsort(distances_mm):
+                    if distances_mm[number] < CORE_RADIUS_MM:
+                        yield camera, found[number]
+                    else:
+                        doubtful.append((distances_mm[number], camera, found[number]))
+        for _, camera, candidate in sorted(doubtful, key=lambda each: each[0]):
+            yield camera, candidate
+
+
+@dataclass
+class _Mounting:
+    quarter_turns: int = 0
+    findings: tuple[int, ...] = ()  # of the last two searches, in quarter turns
+    usual_logit: float | None = None  # of the faces that it sees, once two searches have found it upright
+    searched: FrameSet | None = None
+
+
+class TurnCheck:
+    """The networks take many a sideways or upside-down face for an upright one, though with less confidence.
+
+    So the picture is searched all four ways up: at first, when there is no face, and when their confidence drops.
+    """
+
+    def __init__(self, search: FaceSearch, rig: Rig) -> None:
+        self._search, self._radius_mm = search, rig.seat_radius_mm
+        self._mountings = {camera.name: _Mounting() for camera in rig.cameras}
+
+    @property
+    def turned(self) -> dict[str, int]:
+        """By camera, the quarter turns anticlockwise that set its picture upright."""
+        return {name: each.quarter_turns for name, each in self._mountings.items() if each.quarter_turns}
+
+    def check(self, frames: FrameSet, camera: Camera, sighting: Sighting | None) -> bool:
+        """Whether the camera is turned. `sighting` is what it seemed to see, upright."""
+        mounting = self._mountings[camera.name]
+        if sighting and mounting.usual_logit is not None and sighting.logit > mounting.usual_logit - CONFIDENCE_DROP:
+            mounting.usual_logit += CONFIDENCE_GAIN * (sighting.logit - mounting.usual_logit)
+        elif self._is_due(mounting, frames, sighting):
+            found = self._quarter_turns(frames, camera)
+            mounting.findings, mounting.searched = (*mounting.findings[-1:], found), frames
+            confirmed = mounting.findings == (found, found)
+            if confirmed or not mounting.quarter_turns:  # one search is enough to stop using it
+                mounting.quarter_turns = found
+            mounting.usual_logit = sighting.logit if sighting and confirmed and not found else None
+        return mounting.quarter_turns > 0
+
+    @staticmethod
+    def _is_due(mounting: _Mounting, frames: FrameSet, sighting: Sighting | None) -> bool:
+        if mounting.searched is None or frames.still:
+            return mounting.searched is not frames
+        settled = mounting.findings == (mounting.quarter_turns,) * 2 and not (sighting and mounting.usual_logit is None)
+        return not 0 <= (frames.time_ns or 0) - (mounting.searched.time_ns or 0) < (CHECK_PERIOD_NS if settled else 1)
+
+    def _quarter_turns(self, frames: FrameSet, camera: Camera) -> int:
+        """Zero, too, if there is no face."""
+        scores = [self._score(frames, camera, turns) - TURNED_MARGIN * (turns > 0) for turns in range(4)]
+        return int(np.argmax(scores))
+
+    def _score(self, frames: FrameSet, camera: Camera, quarter_turns: int) -> float:
+        """A turned face counts only if it is plain and in the seat."""
+        sighting = next(self._search.faces(frames, [camera], quarter_turns), None)
+        if sighting is None or (
+            quarter_turns and (sighting.off_seat_mm > self._radius_mm or sighting.finder_logit < 0)
+        ):
+            return -math.inf
+        return sighting.logit + FINDER_WEIGHT * sighting.finder_logit

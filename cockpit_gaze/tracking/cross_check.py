@@ -1,0 +1,147 @@
+"""Watches whether the cameras still agree with each other and with the profile, and decides what to go on without."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from cockpit_gaze.landmarks import Face, Head
+from cockpit_gaze.rig import Array, Rig
+from cockpit_gaze.rig.geometry import cross, unit
+from cockpit_gaze.tracking.baseline import Survey
+from cockpit_gaze.tracking.hypotheses import NO_FAULT, Hypotheses, RigFault, Trouble
+from cockpit_gaze.tracking.profile import Profile
+
+SURVEY_PERIOD, HURRIED_PERIOD = 30, 3  # in frame sets; the second until a newcomer's corneas have been seen
+SUSPECT_MISFIT = 9.0
+# Costs, in -2 log likelihood.
+CHANGE_COST = 4.0  # in each survey, since one pose repeats its errors
+JOLT_COST = 8.0
+FIRST_LEAD, DECISIVE, SETTLED_LEAD, MAX_LEAD, MAX_STEP = 8.0, 12.0, 24.0, 30.0, 20.0
+MIN_DOUBT_DEG, DOUBT_PER_DISCORD = 4.0, 1.3  # another person's profile errs by about the first
+JOLT_MM, CALM_MM, JOLT_NS = 10.0, 3.0, 100_000_000  # of the face in the picture, from one frame set to the next
+SHAPES, MAX_SHAPE_MM = 7, 2.4  # simulated people differ from themselves by up to 2.1 mm, and from others by 3.3
+AWAY_NS = 1_000_000_000  # someone else may have sat down
+
+
+class CrossCheck:
+    """A cumulative sum test (Page 1954) among the hypotheses. Until one leads clearly, the uncertainty is widened."""
+
+    def __init__(self, rig: Rig, profile: Profile | None) -> None:
+        self.fault, self.stranger = NO_FAULT, False  # what has been decided
+        self.rivals: list[tuple[RigFault, bool]] = []  # the same, if that is wrong but nothing else leads clearly
+        self.odd_shape = False  # too weak a sign of a stranger to give up the profile for
+        self.doubt_deg = 0.0  # what the gaze may be off by, for what is not decided
+        self._hypotheses, self._profile = Hypotheses(rig, profile), profile
+        self._knows_corneas = bool(profile and profile.baseline and profile.baseline.corneas_mm)
+        # By fault, and then for the profile's owner and for a stranger.
+        faulty = [float(each != NO_FAULT) for each in self._hypotheses.faults]
+        self._totals: Array = FIRST_LEAD * np.add.outer(faulty, [0, 1] if profile else [0])
+        self._shapes: deque[Array] = deque(maxlen=SHAPES)
+        self._last: tuple[int, Head] | None = None
+        self._jolted: str | None = None
+        self._wait, self._unsettled, self._corneas_seen = 0, True, False
+
+    @property
+    def unused(self) -> tuple[str, ...]:
+        """The camera to go on without. It is still surveyed, and so returns when it is put right."""
+        return (self.fault.camera,) if self.fault.camera else ()
+
+    def is_due(self, head: Head, time_ns: int | None, measured: bool) -> bool:
+        """Whether to survey this head. Give it every one; `time_ns` is None for a still."""
+        last, self._last, self._wait = self._last, (time_ns or 0, head), self._wait - 1
+        if last and time_ns is not None:
+            self._jolted = _jolted(last[1], head) if 0 < time_ns - last[0] < JOLT_NS else None
+            if time_ns - last[0] > AWAY_NS:
+                self._shapes.clear()
+                self._corneas_seen = False
+                return True
+        if self._jolted or not measured:
+            return self._jolted is not None
+        if self._unsettled or self._wait <= 0 or last is None:
+            return True
+        if len(head.sightings) == 1:
+            return len(last[1].sightings) > 1
+        return self._hypotheses.misfit(head.sightings, self.stranger) > SUSPECT_MISFIT
+
+    def weigh(self, survey: Survey) -> bool:
+        """Says whether it has decided anything anew."""
+        decided = self.fault, self.stranger
+        self._corneas_seen |= survey.corneas is not None
+        hurry = self._knows_corneas and not self._corneas_seen
+        self._wait, self._unsettled, self.doubt_deg = HURRIED_PERIOD if hurry else SURVEY_PERIOD, False, 0.0
+        self._weigh_shape(survey)
+        if len(survey.sightings) > 1:
+            self._weigh_views(survey)
+        if self.odd_shape:
+            self.doubt_deg = max(self.doubt_deg, MIN_DOUBT_DEG)
+        return (self.fault, self.stranger) != decided
+
+    def _weigh_views(self, survey: Survey) -> None:
+        faults = self._hypotheses.faults
+        steps = self._steps(survey)
+        self._totals += np.minimum(steps - steps.min(), MAX_STEP)
+        self._totals = np.minimum(self._totals - self._totals.min(), MAX_LEAD)
+
+        likely = [(faults[row], bool(column)) for row, column in np.argwhere(self._totals < DECISIVE).tolist()]
+        likely_faults, likely_persons = map(set, zip(*likely, strict=True))
+        self.fault = likely[0][0] if len(likely_faults) == 1 else self.fault
+        self.stranger = likely[0][1] if len(likely_persons) == 1 else self.stranger
+        self.rivals = [] if (self.fault, self.stranger) in likely else likely
+
+        held = faults.index(self.fault), int(self.stranger)
+        behind, lag = self._totals[held] > 0, steps[held] - steps.min()
+        self._unsettled |= bool(behind or lag > 0 or np.count_nonzero(self._totals[:, held[1]] < SETTLED_LEAD) > 1)
+        best = faults[steps.min(axis=1).argmin()]
+        if best.trouble is Trouble.MIRRORED and best.camera not in self.unused:
+            self.doubt_deg = math.inf
+        elif behind or lag > CHANGE_COST or (self.fault != NO_FAULT and not self.unused):
+            self.doubt_deg = max(MIN_DOUBT_DEG, DOUBT_PER_DISCORD * self._hypotheses.discord_deg(survey))
+        if self.fault == RigFault(Trouble.MIRRORED):
+            self.doubt_deg = math.inf
+
+    def _steps(self, survey: Survey) -> Array:
+        """What a survey adds to each hypothesis's total. A change of mind costs extra."""
+        faults = self._hypotheses.faults
+        steps = self._hypotheses.costs(survey)[:, : self._totals.shape[1]]
+        steps += CHANGE_COST * np.array([[each != self.fault] for each in faults])
+        if self._knows_corneas and not survey.corneas:  # a head of the right size is no sign of the right person
+            for_owner = steps[:, 1] - steps[:, 0]
+            steps[:, 1] -= np.clip(for_owner, -CHANGE_COST, 2 * CHANGE_COST)
+        elif not self.stranger:
+            steps[:, 1:] += CHANGE_COST
+        if self._jolted:  # it says which fault this is, but a head that moves quickly can look the same
+            others = np.array([each != RigFault(Trouble.MOVED, self._jolted) for each in faults])
+            steps[others] = np.maximum(steps[others], steps[faults.index(self.fault), int(self.stranger)]) + JOLT_COST
+        return steps
+
+    def _weigh_shape(self, survey: Survey) -> None:
+        """Only where there are no corneas to go by, since a mask or a smile changes the shape too."""
+        profile = self._profile
+        if profile and (baseline := profile.baseline) and not (self._knows_corneas or profile.carried_over):
+            self._shapes.append(survey.sightings[0].face.shape_mm - baseline.shape_mm)
+            gap_mm = math.sqrt(2 * np.mean(np.median(self._shapes, axis=0) ** 2))
+            self.odd_shape = (
+                not self.stranger and gap_mm > MAX_SHAPE_MM * (1 + 1 / len(self._shapes) - 1 / SHAPES) ** 0.5
+            )
+            self._unsettled = len(self._shapes) < SHAPES
+
+
+def _jolted(before: Head, after: Head) -> str | None:
+    """The camera in whose picture the face has jumped, while it stayed put in another's."""
+    olds = {each.camera.name: each.face.eye_position_mm for each in before.sightings}
+    moves_mm = [
+        math.dist(olds[each.camera.name], each.face.eye_position_mm)
+        for each in after.sightings
+        if each.camera.name in olds
+    ]
+    if len(moves_mm) < 2 or max(moves_mm) < JOLT_MM:
+        return None
+    (calm_mm, _), (jolt_mm, camera) = sorted(
+        (_across_mm(olds[each.camera.name], each.face), each.camera.name) for each in after.sightings
+    )
+    return camera if calm_mm < CALM_MM and jolt_mm > JOLT_MM else None
+
+
+def _across_mm(old_mm: Array, face: Face) -> float:
+    return math.hypot(*cross(face.eye_position_mm - old_mm, unit(old_mm - face.camera_mm)))

@@ -1,0 +1,105 @@
+"""Notices a camera that repeats its picture, even through a lossy codec, and tells it from a person who sits still."""
+
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from cockpit_gaze.capture import FrameSet
+from cockpit_gaze.landmarks import Head
+from cockpit_gaze.landmarks.face_model import turn_deg
+from cockpit_gaze.rig import Array, Camera, Rig
+
+THUMBNAIL_PX = 160
+BUFFERS = 4  # a driver that has stalled may go round this many old pictures
+NOISE_LEVELS, NOISY_RUN = 0.25, 6  # a sensor changes a picture by more on average, and a codec not for long
+CODEC_LEVELS, MOTION_LEVELS, MIN_PIXELS = 20, 45, 3  # a codec changes next to no pixel by the first
+EYES_MM = np.array([55.0, 20.0])  # half the width and height of what holds both
+EYES_SHARE = 0.7  # of what has changed, if only the eyes have moved
+MAX_TURN_DEG = 60.0
+HOLD_NS, HOLD_FRAMES = 300_000_000, 3  # longer than a change of frame rate or a codec repeats a picture
+
+
+@dataclass
+class _History:
+    rest: Mapping[str, Array]  # all cameras' thumbnails, when this one last changed
+    recent: deque[Array] = field(default_factory=lambda: deque(maxlen=BUFFERS))
+    differed_ns: int = 0  # from the picture before
+    same_run: int = 0
+    noisy_run: int = 0
+    frozen: bool = False
+
+
+class FreezeCheck:
+    """A camera is frozen if it stands still while another sees the eyes move, or repeats itself exactly for long."""
+
+    def __init__(self, rig: Rig) -> None:
+        self._cameras = {camera.name: camera for camera in rig.cameras}
+        self._histories: dict[str, _History] = {}
+
+    def frozen(self, frames: FrameSet, head: Head | None) -> set[str]:
+        """`head` is the last that was seen."""
+        thumbnails = {name: _thumbnail(image) for name, image in frames.images.items()}
+        repeats = {name for name, each in thumbnails.items() if self._repeats(name, each)}
+        live = {name: each for name, each in thumbnails.items() if name not in repeats}
+        time_ns = frames.time_ns or 0
+        for name, thumbnail in thumbnails.items():
+            history = self._histories.setdefault(name, _History(thumbnails, differed_ns=time_ns))
+            change = cv2.norm(thumbnail, history.recent[-1], cv2.NORM_L1) if history.recent else np.inf
+            history.recent.append(thumbnail)
+            history.same_run = 0 if change or time_ns < history.differed_ns else history.same_run + 1
+            history.differed_ns = history.differed_ns if history.same_run else time_ns
+            noisy = change > NOISE_LEVELS * thumbnail.size and name in live
+            history.noisy_run = history.noisy_run + 1 if noisy else 0
+            if frames.still:
+                history.frozen = name in repeats and len(repeats) <= len(live)
+            elif name in live and (history.noisy_run > NOISY_RUN or _differ(thumbnail, history.rest[name])):
+                history.rest, history.frozen = thumbnails, False
+            elif not (noisy or history.frozen):
+                held = history.same_run >= HOLD_FRAMES and time_ns - history.differed_ns > HOLD_NS
+                history.frozen = held or self._missed_motion(name, live, head)
+        return {name for name in thumbnails if self._histories[name].frozen}
+
+    def _repeats(self, name: str, thumbnail: Array) -> bool:
+        history, pixels = self._histories.get(name), thumbnail.tobytes()
+        return history is not None and any(pixels == each.tobytes() for each in history.recent)
+
+    def _missed_motion(self, name: str, live: Mapping[str, Array], head: Head | None) -> bool:
+        """One other camera proves a blink or a saccade. More takes two, since one may itself have been bumped."""
+        view, rest = self._cameras[name].view, self._histories[name].rest
+        if head is None or turn_deg(head.rig_from_head, head.eye_position_mm, view.position_mm) > MAX_TURN_DEG:
+            return False
+        votes = 0
+        for other in live.keys() & rest.keys() - {name}:
+            if cv2.norm(live[other], rest[other], cv2.NORM_INF) > MOTION_LEVELS:
+                moved = cv2.absdiff(live[other], rest[other]) > MOTION_LEVELS
+                if (in_eyes := moved[_eyes(self._cameras[other], head)].sum()) >= MIN_PIXELS:
+                    votes += 2 if in_eyes > EYES_SHARE * moved.sum() else 1
+        return votes > 1 and view.sees(head.eye_position_mm)
+
+
+def _stride(size_px: tuple[int, ...]) -> int:
+    return max(round(max(size_px) / THUMBNAIL_PX), 1)
+
+
+def _thumbnail(image: Array) -> Array:
+    """Of single pixels, which keep their noise. It is a copy, since a caller may fill the same array again."""
+    stride = _stride(image.shape)
+    return image[::stride, ::stride].copy()
+
+
+def _differ(picture: Array, other: Array) -> bool:
+    return np.count_nonzero(cv2.absdiff(picture, other) > CODEC_LEVELS) >= MIN_PIXELS
+
+
+def _eyes(camera: Camera, head: Head) -> tuple[slice, slice]:
+    """In its thumbnail."""
+    view = camera.view
+    place_mm = view.to_view_mm(head.eye_position_mm)
+    centre_px, half_px = (view.raw_matrix @ place_mm)[:2] / place_mm[2], EYES_MM * view.focal_px / place_mm[2]
+    if abs(view.view_from_rig[0, 1]) > abs(view.view_from_rig[1, 1]):  # it is on its side
+        half_px = half_px[::-1]
+    (left, top), (right, bottom) = np.maximum([centre_px - half_px, centre_px + half_px], 0) // _stride(camera.size_px)
+    return slice(int(top), int(bottom)), slice(int(left), int(right))

@@ -1,0 +1,113 @@
+"""What the tracker says of the faults that it finds."""
+
+import logging
+from collections.abc import Collection, Iterator, Sequence
+from itertools import starmap
+
+from cockpit_gaze.api import Cause, TrackerWarning
+from cockpit_gaze.landmarks import Head, HeadTracker
+from cockpit_gaze.landmarks.seat import Presence, off_seat_mm
+from cockpit_gaze.tracking.cross_check import CrossCheck
+from cockpit_gaze.tracking.hypotheses import RigFault, Trouble
+
+RECALIBRATE = "run `calibrate cameras` and `calibrate screens`, then calibrate the person again"
+UNMIRROR = "turn mirroring off in the camera, or change `mirrored` in the rig file"
+SWAPPED = ", unless the left and right cameras are swapped"  # in a symmetrical rig, the two look the same
+TURNS = {1: "on its side", 2: "upside down", 3: "on its side"}
+QUIET_FRAME_SETS = 300  # a warning that comes back sooner is not logged again
+
+log = logging.getLogger(__name__)
+
+
+def of_checks(
+    frozen: Collection[str], heads: HeadTracker, head: Head | None, check: CrossCheck
+) -> tuple[TrackerWarning, ...]:
+    found = [*map(_frozen, sorted(frozen)), *starmap(_turned, heads.turns.turned.items()), *_of_cross_check(check)]
+    if head and head.disputed_by and not (check.rivals or check.fault.trouble is not Trouble.NONE):
+        found.append(_disputed(head.sightings[0].camera.name, head.disputed_by.name))
+    if head is None and heads.outsider:
+        found.append(_outside(heads.outsider, heads.seat.radius_mm))
+    return tuple(found)
+
+
+def _frozen(camera: str) -> TrackerWarning:
+    text = f'camera "{camera}" is frozen: it repeats its picture, and is not used'
+    return TrackerWarning(
+        Cause.CAMERA_FROZEN, f"{text}; if that is black or white, check the light and the lens cap", camera
+    )
+
+
+def _turned(camera: str, quarter_turns: int) -> TrackerWarning:
+    text = f'camera "{camera}" sees a face that is {TURNS[quarter_turns]}, and is not used'
+    return TrackerWarning(Cause.CAMERA_TURNED, f"{text}; turn it back, or correct its rotation in the rig file", camera)
+
+
+def _disputed(camera: str, other: str) -> TrackerWarning:
+    first, second = sorted((camera, other))
+    text = f'cameras "{first}" and "{second}" disagree on where the head points; is one swapped, mirrored or moved?'
+    return TrackerWarning(Cause.CAMERAS_DISAGREE, text)
+
+
+def _outside(outsider: Presence, radius_mm: float) -> TrackerWarning:
+    if off_seat_mm(outsider.eye_position_mm, outsider.first.camera_mm) > radius_mm:
+        text = f"further from the design eye point than seat_radius_mm ({radius_mm:g}); sit in the seat, or raise that"
+    else:
+        text = "beside or behind the operator's place; sit in the middle of the seat"
+    what = "a face" if outsider.moved else "a face, or a portrait,"
+    return TrackerWarning(Cause.OUTSIDE_SEAT, f"{what} is seen {text}")
+
+
+def _of_cross_check(check: CrossCheck) -> Iterator[TrackerWarning]:
+    if check.rivals:
+        suspects = dict.fromkeys(
+            _described(fault)
+            if fault != check.fault
+            else f"the profile is {'another' if stranger else 'this'} person's"
+            for fault, stranger in check.rivals
+        )
+        text = f"the cameras disagree, so the gaze is less certain: {', or '.join(suspects)}"
+        yield TrackerWarning(Cause.CAMERAS_DISAGREE, f"{text}. If a camera has moved, {RECALIBRATE}")
+    fault, used = check.fault, ", and is not used" if check.fault.camera else ""
+    if fault.trouble is Trouble.MOVED:
+        text = f"{_described(fault)}{used}; put it back, or {RECALIBRATE}"
+        yield TrackerWarning(Cause.CAMERA_MOVED, text, fault.camera)
+    elif fault.trouble is Trouble.MIRRORED:
+        yield TrackerWarning(Cause.CAMERA_MIRRORED, f"{_described(fault)}{used}; {UNMIRROR}", fault.camera)
+    elif fault.trouble is Trouble.UNEXPLAINED and not check.rivals:
+        yield TrackerWarning(Cause.CAMERAS_DISAGREE, f"the cameras disagree: {_described(fault)}; {RECALIBRATE}")
+    remedy = "choose this person's profile, or calibrate"
+    if check.stranger:
+        text = "the head or the eyes are not the size of the profile's, so the profile is not used"
+        yield TrackerWarning(
+            Cause.WRONG_PROFILE, f"{text}; {remedy}. If it is theirs, their spectacles or a camera has changed"
+        )
+    elif check.odd_shape:
+        text = "the face is not the shape of the profile's, so the gaze is less certain"
+        yield TrackerWarning(Cause.WRONG_PROFILE, f"{text}; {remedy}")
+
+
+def _described(fault: RigFault) -> str:
+    camera = f'camera "{fault.camera}"' if fault.camera else "every camera"
+    return {
+        Trouble.NONE: "every camera is in its place again",
+        Trouble.MOVED: f"{camera} has moved",
+        Trouble.MIRRORED: f"{camera} gives a mirrored picture" + ("" if fault.camera else SWAPPED),
+        Trouble.UNEXPLAINED: "several have moved or are swapped",
+    }[fault.trouble]
+
+
+class WarningLog:
+    """Logs a warning as it begins."""
+
+    def __init__(self) -> None:
+        self._frame_sets, self._seen = 0, dict[tuple[str, str | None], int]()
+
+    def note(self, warnings: Sequence[TrackerWarning]) -> None:
+        self._frame_sets += 1
+        for each in warnings:
+            if (
+                self._frame_sets - self._seen.get(key := (each.cause, each.camera), -QUIET_FRAME_SETS)
+                > QUIET_FRAME_SETS
+            ):
+                log.warning("%s", each.text, extra={"event": each.cause})
+            self._seen[key] = self._frame_sets
