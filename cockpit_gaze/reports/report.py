@@ -56,7 +56,7 @@ class Report:
             self.paragraph(text)
 
     def paragraph(self, *parts: str | Link) -> None:
-        self._blocks.append(("paragraph", Markup().join(parts)))  # type: ignore[arg-type]
+        self._blocks.append(("paragraph", Markup().join(parts)))
 
     def include(self, part: "Report") -> None:
         """All of its blocks, without its title."""
