@@ -152,7 +152,8 @@ class EyeFit:
         """By row, from the median among its kind, as for a Rayleigh distribution."""
         lengths = np.linalg.norm(residuals, axis=1)
         axes, glints = (np.median(lengths[kind]) / 1.18 for kind in (~self._of_glints, self._of_glints))
-        return np.maximum(np.where(self._of_glints, glints, axes), LEAST_NOISE)
+        noise: Array = np.maximum(np.where(self._of_glints, glints, axes), LEAST_NOISE)
+        return noise
 
     def _trust(self, residuals: Array, noise: Array) -> Array:
         trust: Array = (

@@ -75,7 +75,7 @@ class RayFinder:
 
     def _matched(self, close_ups: CloseUps, head: Head, gaze: Array) -> SolvedRays | None:
         rays = matched(close_ups, self._lamps_mm, self._eyes.guess(gaze, head.rig_from_head), head.rig_from_head)
-        return rays and SolvedRays(**vars(rays), eyes=self._eyes, lamps_mm=self._lamps_mm)
+        return SolvedRays(**vars(rays), eyes=self._eyes, lamps_mm=self._lamps_mm) if rays else None
 
 
 def _offsets_mm(head: Head, reading: Reading, gaze: Array) -> Array:

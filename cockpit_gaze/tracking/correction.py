@@ -7,6 +7,7 @@ the postures that calibration saw, the rest fades, and the predictive variance g
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Annotated, Self
 
 import numpy as np
@@ -111,9 +112,8 @@ class Correction(Document):
 
     def of_rows(self, chosen: Array) -> Self:
         """From the chosen rows alone, with the same priors."""
-        numbers, priors = np.flatnonzero(chosen), {name: getattr(self, name) for name in type(self).model_fields}
-        parts = {name: [priors[name][number] for number in numbers] for name in ("rows", "outliers_deg")}
-        return self.model_construct(**priors | parts)
+        parts = {name: list(compress(getattr(self, name), chosen)) for name in ("rows", "outliers_deg")}
+        return self.model_validate({name: getattr(self, name) for name in type(self).model_fields} | parts)
 
 
 def _squared_exponential(points: Array) -> Array:

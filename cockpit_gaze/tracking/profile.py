@@ -160,7 +160,7 @@ class Profile(Document):
         return replace(head, rig_from_head=head.rig_from_head @ Angles(0, -self.level_pitch_deg).rotation())
 
 
-def fingerprints(rig: Rig, network: str) -> dict[str, str]:
+def fingerprints(rig: Rig, network: str) -> dict[str, Any]:
     """Of the networks that track in this rig, by the names of a profile's fields."""
     landmarks = "fan" if rig.landmarks == "fan" else _shipped_fingerprint("landmarks")
     return {"network": network, "landmarks_network": landmarks, "iris_network": _shipped_fingerprint("iris")}
