@@ -15,7 +15,7 @@ WIDE_COST = 2.0  # the log odds against a guess that is far out
 EXPLAINED_SHARE = 0.85  # of the glints; a match that explains these is not searched further
 AGREEMENT_MM, MAX_MISS_MM = 0.12, 0.25
 GLINT_EVIDENCE = 2.5  # the log odds that one more agreeing glint gives
-MIN_ON_CORNEA = 0.55  # the cosine from the optical axis at which the cornea has surely ended
+MIN_ON_CORNEA, WELL_ON_CORNEA = 0.55, 0.8  # cosines from the optical axis: the cornea has surely ended, or surely not
 FLATTENING_MM = 0.03  # a real cornea flattens outwards, which moves a glint at its edge by about this much
 MAX_CIRCLE_SPREAD_MM = 0.15
 FEWEST_IN_A_CLOSE_UP, FEWEST_IN_THE_BEST = 2, 3
@@ -113,7 +113,7 @@ def matched(close_ups: CloseUps, lamps_mm: Array, guess: EyeGuess, rig_from_head
     clear = circle_spreads_mm < MAX_CIRCLE_SPREAD_MM
     seen_mm = close_ups.glints_mm + np.where(clear.any(axis=-1, keepdims=True)[..., None], 0, [0, 0, np.inf])
     present, fewest = np.isfinite(seen_mm[..., 2]).sum(axis=-1), min(FEWEST_IN_THE_BEST, len(lamps_mm))
-    if present.max() < fewest:
+    if present.max() < min(FEWEST_IN_A_CLOSE_UP, fewest):
         return None
     match = _Match.of(_Pattern.of(close_ups, circles_mm[:, :, 0], lamps_mm, guess), seen_mm)
     explained = (match.misses_mm < AGREEMENT_MM).sum()
@@ -125,9 +125,11 @@ def matched(close_ups: CloseUps, lamps_mm: Array, guess: EyeGuess, rig_from_head
     pattern, nearest, misses_mm, _ = match
     glints_mm, found = np.take_along_axis(close_ups.glints_mm, nearest[..., None], axis=2), misses_mm < MAX_MISS_MM
     counts = found.sum(axis=-1)
-    if (counts - STRAY_COST * np.maximum(present - counts, 0)).max() < fewest - 0.5:
+    usable = (counts >= min(FEWEST_IN_A_CLOSE_UP, fewest))[..., None]
+    # An eye that looks far up or aside mirrors only a few lamps. Those will do, if two close-ups show them all.
+    complete = usable[..., 0] & (counts >= (pattern.on_cornea > WELL_ON_CORNEA).sum(axis=-1))
+    if (counts - STRAY_COST * np.maximum(present - counts, 0)).max() < fewest - 0.5 and complete.sum() < 2:
         return None
-    usable = (counts >= min(FEWEST_IN_A_CLOSE_UP, len(lamps_mm)))[..., None]
     variances = glints_mm[..., 2] ** 2 + (FLATTENING_MM * 2 * (1 - pattern.on_cornea**2)) ** 2
     variances *= 1 + (np.minimum(misses_mm, MAX_MISS_MM) / AGREEMENT_MM) ** 4
     return EyeRays(

@@ -14,9 +14,9 @@ def guessed(axis):
     return EyeGuess(np.array([axis, axis]), RADIUS_MM, PUPIL_LEAD_MM)
 
 
-def scene(rig, rng, lit, false_glints, size=1.0):
+def scene(rig, rng, lit, false_glints, size=1.0, axis=AXIS):
     """The centre camera's close-ups, with the glints in a random order, and the true ray of each lamp's glint."""
-    camera_mm, pupils_mm = np.array([rig.cameras[1].position_mm]), CORNEAS_MM + PUPIL_LEAD_MM * AXIS
+    camera_mm, pupils_mm = np.array([rig.cameras[1].position_mm]), CORNEAS_MM + PUPIL_LEAD_MM * axis
     axes = np.array([[View.aimed(camera_mm[0], each, (40, 40), 14).view_from_rig[:2] for each in pupils_mm]])
     mirrors_mm = CORNEAS_MM[:, None] + size * RADIUS_MM * mirror_normals(
         CORNEAS_MM[None], camera_mm, rig.lamps, RADIUS_MM
@@ -57,6 +57,13 @@ def test_glints_find_their_lamps_despite_dead_or_false_ones_a_lens_or_a_bad_gues
             (rays.glint_weights[:, :, lit] > 0).all() and np.average(misses_mm, weights=rays.glint_weights) < 0.07
         )
     assert np.mean(right) >= 0.96
+
+
+def test_two_glints_will_do_where_an_eye_that_looks_far_up_can_mirror_no_more(rig):
+    rng, up = np.random.default_rng(0), Angles(0, 30).direction()
+    rays = matched(scene(rig, rng, [6, 7], 1, axis=up)[0], rig.lamps, guessed(up), np.eye(3))
+    assert (rays.glint_weights[..., 6:] > 0).all()
+    assert matched(scene(rig, rng, [6, 7], 1)[0], rig.lamps, guessed(AXIS), np.eye(3)) is None
 
 
 def test_reflections_that_are_not_the_lamps_are_seldom_matched(rig):
