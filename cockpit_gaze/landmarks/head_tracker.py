@@ -44,14 +44,16 @@ class HeadTracker:
         """Forgets the head, whose size may have been measured through a faulty camera."""
         self._last, self._size, self._usual_size = None, head_size, head_size
 
-    def follow(self, frames: FrameSet) -> Head | None:
+    def follow(self, frames: FrameSet, in_doubt: bool = False) -> Head | None:
+        """Two views that agree show that their cameras are upright, unless the caller is `in_doubt` of them."""
         if not frames.images:
             return None
         time_ns = frames.time_ns or 0
         if frames.still or time_ns < self._seen_ns:
             self.seat, self._last, self._size = Seat(self.seat.radius_mm), None, self._usual_size
-        while (head := self._found(self._upright(frames))) and self.measured and len(head.sightings) == 1:
-            if not self.turns.check(frames, head.sightings[0].camera, head.sightings[0]):
+        while (head := self._found(self._upright(frames))) and self.measured:
+            unproven = head.sightings if in_doubt or len(head.sightings) == 1 else ()
+            if not any(self.turns.check(frames, each.camera, each) for each in unproven):
                 break
             self._last = None
         if head is None:

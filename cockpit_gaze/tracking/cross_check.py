@@ -12,14 +12,15 @@ from cockpit_gaze.tracking.baseline import Survey
 from cockpit_gaze.tracking.hypotheses import NO_FAULT, Hypotheses, RigFault, Trouble
 from cockpit_gaze.tracking.profile import Profile
 
-SURVEY_PERIOD, HURRIED_PERIOD = 30, 3  # in frame sets; the second until a newcomer's corneas have been seen
+# In frame sets: as a rule, while a fault holds, and until a newcomer's corneas have been seen.
+SURVEY_PERIOD, FAULTY_PERIOD, HURRIED_PERIOD = 30, 10, 3
 SUSPECT_MISFIT = 9.0
 # Costs, in -2 log likelihood.
 CHANGE_COST = 4.0  # in each survey, since one pose repeats its errors
-JOLT_COST = 8.0
+JOLT_COST, FORGETTING = 8.0, 2.0
 FIRST_LEAD, DECISIVE, SETTLED_LEAD, MAX_LEAD, MAX_STEP = 8.0, 12.0, 24.0, 30.0, 20.0
 MIN_DOUBT_DEG, DOUBT_PER_DISCORD = 4.0, 1.3  # another person's profile errs by about the first
-JOLT_MM, CALM_MM, JOLT_NS = 10.0, 3.0, 100_000_000  # of the face in the picture, from one frame set to the next
+JOLT_MM, JOLT_RATIO, JOLT_NS = 10.0, 4.0, 100_000_000  # of the face in the picture, from one frame set to the next
 SHAPES, MAX_SHAPE_MM = 7, 2.4  # simulated people differ from themselves by up to 2.1 mm, and from others by 3.3
 AWAY_NS = 1_000_000_000  # someone else may have sat down
 
@@ -68,13 +69,15 @@ class CrossCheck:
         """Says whether it has decided anything anew."""
         decided = self.fault, self.stranger
         self._corneas_seen |= survey.corneas is not None
-        hurry = self._knows_corneas and not self._corneas_seen
-        self._wait, self._unsettled, self.doubt_deg = HURRIED_PERIOD if hurry else SURVEY_PERIOD, False, 0.0
+        self._unsettled, self.doubt_deg = False, 0.0
         self._weigh_shape(survey)
         if len(survey.sightings) > 1:
             self._weigh_views(survey)
         if self.odd_shape:
             self.doubt_deg = max(self.doubt_deg, MIN_DOUBT_DEG)
+        self._wait = FAULTY_PERIOD if self.stranger or self.fault != NO_FAULT else SURVEY_PERIOD
+        if self._knows_corneas and not self._corneas_seen:
+            self._wait = HURRIED_PERIOD
         return (self.fault, self.stranger) != decided
 
     def _weigh_views(self, survey: Survey) -> None:
@@ -96,7 +99,7 @@ class CrossCheck:
         if best.trouble is Trouble.MIRRORED and best.camera not in self.unused:
             self.doubt_deg = math.inf
         elif behind or lag > CHANGE_COST or (self.fault != NO_FAULT and not self.unused):
-            self.doubt_deg = max(MIN_DOUBT_DEG, DOUBT_PER_DISCORD * self._hypotheses.discord_deg(survey))
+            self.doubt_deg = max(MIN_DOUBT_DEG, DOUBT_PER_DISCORD * self._hypotheses.discord_deg(survey, self.unused))
         if self.fault == RigFault(Trouble.MIRRORED):
             self.doubt_deg = math.inf
 
@@ -107,12 +110,14 @@ class CrossCheck:
         steps += CHANGE_COST * np.array([[each != self.fault] for each in faults])
         if self._knows_corneas and not survey.corneas:  # a head of the right size is no sign of the right person
             for_owner = steps[:, 1] - steps[:, 0]
-            steps[:, 1] -= np.clip(for_owner, -CHANGE_COST, 2 * CHANGE_COST)
+            steps[:, 1] -= np.clip(for_owner, -CHANGE_COST, 2 * CHANGE_COST) - FORGETTING * (not self.stranger)
         elif not self.stranger:
             steps[:, 1:] += CHANGE_COST
         if self._jolted:  # it says which fault this is, but a head that moves quickly can look the same
-            others = np.array([each != RigFault(Trouble.MOVED, self._jolted) for each in faults])
-            steps[others] = np.maximum(steps[others], steps[faults.index(self.fault), int(self.stranger)]) + JOLT_COST
+            row, column = faults.index(RigFault(Trouble.MOVED, self._jolted)), int(self.stranger)
+            own = steps[row, column]
+            steps = np.maximum(steps, steps[faults.index(self.fault), column]) + JOLT_COST
+            steps[row, column] = own
         return steps
 
     def _weigh_shape(self, survey: Survey) -> None:
@@ -128,7 +133,7 @@ class CrossCheck:
 
 
 def _jolted(before: Head, after: Head) -> str | None:
-    """The camera in whose picture the face has jumped, while it stayed put in another's."""
+    """The camera in whose picture the face has jumped, while it hardly moved in another's."""
     olds = {each.camera.name: each.face.eye_position_mm for each in before.sightings}
     moves_mm = [
         math.dist(olds[each.camera.name], each.face.eye_position_mm)
@@ -140,7 +145,7 @@ def _jolted(before: Head, after: Head) -> str | None:
     (calm_mm, _), (jolt_mm, camera) = sorted(
         (_across_mm(olds[each.camera.name], each.face), each.camera.name) for each in after.sightings
     )
-    return camera if calm_mm < CALM_MM and jolt_mm > JOLT_MM else None
+    return camera if jolt_mm > max(JOLT_MM, JOLT_RATIO * calm_mm) else None
 
 
 def _across_mm(old_mm: Array, face: Face) -> float:

@@ -41,7 +41,7 @@ class FreezeCheck:
 
     def frozen(self, frames: FrameSet, head: Head | None) -> set[str]:
         """`head` is the last that was seen."""
-        thumbnails = {name: _thumbnail(image) for name, image in frames.images.items()}
+        thumbnails = {name: _thumbnail(image) for name, image in frames.images.items() if name in self._cameras}
         repeats = {name for name, each in thumbnails.items() if self._repeats(name, each)}
         live = {name: each for name, each in thumbnails.items() if name not in repeats}
         time_ns = frames.time_ns or 0

@@ -5,7 +5,7 @@ priors. The cost of a hypothesis is -2 log of its marginal likelihood, so a faul
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
@@ -81,9 +81,9 @@ class Hypotheses:
         covariance = first.covariance_mm2 + second.covariance_mm2 + np.outer(by_size, by_size)
         return float(gap_mm @ np.linalg.solve(covariance, gap_mm))
 
-    def discord_deg(self, survey: Survey) -> float:
+    def discord_deg(self, survey: Survey, unused: Collection[str]) -> float:
         """The widest gap between two views' places, as seen from a camera."""
-        placements = [self._placement(each, each.face) for each in survey.sightings]
+        placements = [self._placement(each, each.face) for each in survey.sightings if each.camera.name not in unused]
         gap_mm = max(math.dist(one.position_mm, other.position_mm) for one in placements for other in placements)
         return math.degrees(gap_mm / math.hypot(*placements[0].sight_mm))
 

@@ -94,7 +94,7 @@ class Tracker:
         return replace(sample, warnings=found) if found else sample
 
     def _followed(self, frames: FrameSet) -> tuple[Head | None, Sample]:
-        head = self._heads.follow(frames.without(self._cross_check.unused))
+        head = self._heads.follow(frames.without(self._cross_check.unused), in_doubt=self._cross_check.doubt_deg > 0)
         self.lap("head")
         self._last_head = head or self._last_head
         return head, self._measure(frames, head)
