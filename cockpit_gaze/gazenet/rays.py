@@ -37,6 +37,11 @@ class SolvedRays(EyeRays):
     def axes(self) -> Axes:
         return self.eyes.solve(self, self.lamps_mm)
 
+    @property
+    def pupil_diameter_mm(self) -> float | None:
+        seen_mm = super().pupil_diameter_mm
+        return seen_mm / self.eyes.spectacles.magnification if seen_mm and self.eyes.spectacles else seen_mm
+
 
 class RayFinder:
     """Follows one head."""

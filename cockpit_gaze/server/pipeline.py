@@ -10,6 +10,7 @@ from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.calibration.looks import Look
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.capture.feed import now_ns
+from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.recorder.recent import SPAN_NS
 from cockpit_gaze.rig import ScreenPoint
@@ -85,6 +86,8 @@ class Pipeline:
         """Refines the profile in use by a look at `target` that ended at `time_ns`. Returns the error that it had."""
         tracker = self.profiles.in_use[0]
         samples = [each for at_ns, by, each in self._recent.copy() if by is tracker and 0 <= time_ns - at_ns <= LOOK_NS]
+        if warning := next((warning for sample in samples for warning in sample.warnings), None):
+            raise GazeError(f"a profile learns nothing while the tracker warns: {warning.text}")
         looks = [look for sample in samples if (look := Look.of(self.rig, sample, target))]
         # The middle ones by their error are neither of a saccade nor picked for agreeing with the profile.
         looks = sorted(looks, key=lambda look: look.error_deg)[max(len(looks) - LOOK_SAMPLES, 0) // 2 :][:LOOK_SAMPLES]
