@@ -73,12 +73,14 @@ def test_no_earlier_result_returns_after_a_cancelled_run_and_a_bad_one_is_called
 
 
 def test_a_covered_camera_is_told_from_a_spare_one_and_the_labels_can_be_read(rig, stills, browser):
+    def captions_with(caption, covers):
+        feed(replace(still, images=still.images | covers, time_ns=now_ns()))
+        return captions if caption in (captions := page.inner_text("#cameras")) else None
+
     still = stills[13]
     cloth = np.random.default_rng(0).integers(40, 160, (8, 10), np.uint8).repeat(128, 0).repeat(128, 1)
     with running(Tracker(rig)) as (server, feed), browser.new_page(viewport={"width": 1366, "height": 650}) as page:
         page.goto(server.open_console(0))
         for covers, caption in (({}, "spare"), ({"left": 0 * cloth}, "or dark"), ({"centre": cloth}, "or aimed away")):
-            while caption not in (captions := page.inner_text("#cameras")):
-                feed(replace(still, images=still.images | covers, time_ns=now_ns()))
-            assert captions.count("covered") == len(covers)
+            assert until(partial(captions_with, caption, covers)).count("covered") == len(covers)
         assert page.evaluate(SMALLEST_LABEL_PX) >= 12

@@ -5,6 +5,7 @@ import threading
 import urllib.error
 import urllib.request
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
@@ -12,12 +13,13 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from cockpit_gaze.clients import now_ns
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.server import server as server_module
 from cockpit_gaze.server.profiles import Profiles
 from cockpit_gaze.server.targets import Procedures
 from cockpit_gaze.tracking import Tracker
-from tests.service import retimed, running
+from tests.service import running, until
 
 expect.set_options(timeout=60_000)
 TRIES = """async (url) => ({
@@ -31,6 +33,11 @@ TRIES = """async (url) => ({
 
 
 KIOSK = {"viewport": {"width": 640, "height": 360}, "screen": {"width": 640, "height": 360}}
+
+
+def as_still(frames):
+    """Which may be fed again and again, where a video's frame would count as a frozen camera."""
+    return replace(frames, still=True, time_ns=now_ns())
 
 
 def plain(url):
@@ -51,8 +58,8 @@ def test_the_console_shows_the_gaze_and_drops_it_when_samples_cease(rig, profile
     with running(Tracker(rig, profile)) as (server, feed), closing(browser.new_page()) as page:
         page.goto(server.open_console(0))
         expect(page.locator("#cameras figure")).to_have_count(3)
-        while not page.evaluate("document.querySelector('#screens .chosen')?.innerText.startsWith('1 left')"):
-            feed(*retimed(flight[:1]))
+        chosen = "document.querySelector('#screens .chosen')?.innerText.startsWith('1 left')"
+        until(lambda: feed(as_still(flight[0])) or page.evaluate(chosen))
         expect(page.locator("#screens .chosen")).to_have_count(0)
         expect(page.locator("#advice")).to_have_text("No head is seen.")
         expect(page.locator("#calibrate")).to_be_disabled()
@@ -62,8 +69,8 @@ def test_the_console_shows_the_gaze_and_drops_it_when_samples_cease(rig, profile
 def test_pictures_go_only_to_a_page_with_the_token_of_this_run(rig, flight, browser):
     def pictures_come():
         received.clear()
-        while "chosen view" not in page.inner_text("#cameras") or not any('"used"' in each for each in received):
-            feed(*retimed(flight[:1]))
+        until(lambda: feed(as_still(flight[0])) or "chosen view" in page.inner_text("#cameras"))
+        assert any('"used"' in each for each in received)
         return any("jpeg" in each or "landmarks" in each for each in received if '"views"' in each)
 
     received = []
