@@ -124,15 +124,14 @@ class TurnCheck:
         return not 0 <= (frames.time_ns or 0) - (mounting.searched.time_ns or 0) < (CHECK_PERIOD_NS if settled else 1)
 
     def _quarter_turns(self, frames: FrameSet, camera: Camera) -> int:
-        """Zero, too, if there is no face."""
-        scores = [self._score(frames, camera, turns) - TURNED_MARGIN * (turns > 0) for turns in range(4)]
-        return int(np.argmax(scores))
+        """Zero, too, if there is no face. Where none seems upright, a turned one must be plain, or clutter would pass."""
+        upright, *turned = (next(self._search.faces(frames, [camera], turns), None) for turns in range(4))
+        scores = {0: _score(upright) + TURNED_MARGIN if upright else -math.inf}
+        for turns, each in enumerate(turned, 1):
+            if each and each.off_seat_mm < self._radius_mm and (upright or each.finder_logit > 0):
+                scores[turns] = _score(each)
+        return max(scores, key=scores.__getitem__)
 
-    def _score(self, frames: FrameSet, camera: Camera, quarter_turns: int) -> float:
-        """A turned face counts only if it is plain and in the seat."""
-        sighting = next(self._search.faces(frames, [camera], quarter_turns), None)
-        if sighting is None or (
-            quarter_turns and (sighting.off_seat_mm > self._radius_mm or sighting.finder_logit < 0)
-        ):
-            return -math.inf
-        return sighting.logit + FINDER_WEIGHT * sighting.finder_logit
+
+def _score(sighting: Sighting) -> float:
+    return sighting.logit + FINDER_WEIGHT * sighting.finder_logit

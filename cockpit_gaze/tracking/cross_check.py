@@ -2,10 +2,11 @@
 
 import math
 from collections import deque
+from collections.abc import Mapping
 
 import numpy as np
 
-from cockpit_gaze.landmarks import Face, Head
+from cockpit_gaze.landmarks import Head
 from cockpit_gaze.rig import Array, Rig
 from cockpit_gaze.rig.geometry import cross, unit
 from cockpit_gaze.tracking.baseline import Survey
@@ -13,7 +14,7 @@ from cockpit_gaze.tracking.hypotheses import NO_FAULT, Hypotheses, RigFault, Tro
 from cockpit_gaze.tracking.profile import Profile
 
 # In frame sets: as a rule, while a fault holds, and until a newcomer's corneas have been seen.
-SURVEY_PERIOD, FAULTY_PERIOD, HURRIED_PERIOD = 30, 10, 3
+SURVEY_PERIOD, FAULTY_PERIOD, HURRIED_PERIOD = 60, 10, 3
 SUSPECT_MISFIT = 9.0
 # Costs, in -2 log likelihood.
 CHANGE_COST = 4.0  # in each survey, since one pose repeats its errors
@@ -51,19 +52,19 @@ class CrossCheck:
     def is_due(self, head: Head, time_ns: int | None, measured: bool) -> bool:
         """Whether to survey this head. Give it every one; `time_ns` is None for a still."""
         last, self._last, self._wait = self._last, (time_ns or 0, head), self._wait - 1
-        if last and time_ns is not None:
-            self._jolted = _jolted(last[1], head) if 0 < time_ns - last[0] < JOLT_NS else None
-            if time_ns - last[0] > AWAY_NS:
-                self._shapes.clear()
-                self._corneas_seen = False
-                return True
-        if self._jolted or not measured:
-            return self._jolted is not None
-        if self._unsettled or self._wait <= 0 or last is None:
+        if last is None or (time_ns is not None and time_ns - last[0] > AWAY_NS):
+            self._shapes.clear()
+            self._corneas_seen, self._jolted = False, None
+            return True
+        followed = time_ns is not None and 0 < time_ns - last[0] < JOLT_NS
+        moves_mm = _moves_mm(last[1], head) if followed else {}
+        steady = len(moves_mm) == 2 and max(math.hypot(*each) for each in moves_mm.values()) < JOLT_MM
+        self._jolted = None if steady else _jolted(moves_mm, head)
+        if self._jolted or (measured and (self._unsettled or self._wait <= 0)):
             return True
         if len(head.sightings) == 1:
             return len(last[1].sightings) > 1
-        return self._hypotheses.misfit(head.sightings, self.stranger) > SUSPECT_MISFIT
+        return not steady and self._hypotheses.misfit(head.sightings, self.stranger) > SUSPECT_MISFIT
 
     def weigh(self, survey: Survey) -> bool:
         """Says whether it has decided anything anew."""
@@ -132,21 +133,20 @@ class CrossCheck:
             self._unsettled = len(self._shapes) < SHAPES
 
 
-def _jolted(before: Head, after: Head) -> str | None:
-    """The camera in whose picture the face has jumped, while it hardly moved in another's."""
+def _moves_mm(before: Head, after: Head) -> dict[str, Array]:
+    """Of the eyes, as each camera that saw both heads places them."""
     olds = {each.camera.name: each.face.eye_position_mm for each in before.sightings}
-    moves_mm = [
-        math.dist(olds[each.camera.name], each.face.eye_position_mm)
-        for each in after.sightings
-        if each.camera.name in olds
-    ]
-    if len(moves_mm) < 2 or max(moves_mm) < JOLT_MM:
+    return {
+        name: each.face.eye_position_mm - olds[name] for each in after.sightings if (name := each.camera.name) in olds
+    }
+
+
+def _jolted(moves_mm: Mapping[str, Array], head: Head) -> str | None:
+    """The camera in whose picture the face has jumped, while it hardly moved in the other's."""
+    if len(moves_mm) < 2:
         return None
+    sights = {each.camera.name: unit(each.face.eye_position_mm - each.face.camera_mm) for each in head.sightings}
     (calm_mm, _), (jolt_mm, camera) = sorted(
-        (_across_mm(olds[each.camera.name], each.face), each.camera.name) for each in after.sightings
+        (math.hypot(*cross(moves_mm[name], sights[name])), name) for name in sights
     )
     return camera if jolt_mm > max(JOLT_MM, JOLT_RATIO * calm_mm) else None
-
-
-def _across_mm(old_mm: Array, face: Face) -> float:
-    return math.hypot(*cross(face.eye_position_mm - old_mm, unit(old_mm - face.camera_mm)))

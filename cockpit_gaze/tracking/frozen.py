@@ -12,10 +12,10 @@ from cockpit_gaze.landmarks import Head
 from cockpit_gaze.landmarks.face_model import turn_deg
 from cockpit_gaze.rig import Array, Camera, Rig
 
-THUMBNAIL_PX = 160
+THUMBNAIL_PX = 128
 BUFFERS = 4  # a driver that has stalled may go round this many old pictures
 NOISE_LEVELS, NOISY_RUN = 0.25, 6  # a sensor changes a picture by more on average, and a codec not for long
-CODEC_LEVELS, MOTION_LEVELS, MIN_PIXELS = 20, 45, 3  # a codec changes next to no pixel by the first
+CODEC_LEVELS, MOTION_LEVELS, MIN_PIXELS = 24, 45, 3  # a codec changes no pixel by more than the first
 EYES_MM = np.array([55.0, 20.0])  # half the width and height of what holds both
 EYES_SHARE = 0.7  # of what has changed, if only the eyes have moved
 MAX_TURN_DEG = 60.0
@@ -25,7 +25,8 @@ HOLD_NS, HOLD_FRAMES = 300_000_000, 3  # longer than a change of frame rate or a
 @dataclass
 class _History:
     rest: Mapping[str, Array]  # all cameras' thumbnails, when this one last changed
-    recent: deque[Array] = field(default_factory=lambda: deque(maxlen=BUFFERS))
+    last: Array
+    recent: deque[bytes] = field(default_factory=lambda: deque(maxlen=BUFFERS))
     differed_ns: int = 0  # from the picture before
     same_run: int = 0
     noisy_run: int = 0
@@ -42,13 +43,16 @@ class FreezeCheck:
     def frozen(self, frames: FrameSet, head: Head | None) -> set[str]:
         """`head` is the last that was seen."""
         thumbnails = {name: _thumbnail(image) for name, image in frames.images.items() if name in self._cameras}
-        repeats = {name for name, each in thumbnails.items() if self._repeats(name, each)}
+        pixels = {name: each.tobytes() for name, each in thumbnails.items()}
+        repeats = {name for name, each in self._histories.items() if pixels.get(name) in each.recent}
         live = {name: each for name, each in thumbnails.items() if name not in repeats}
         time_ns = frames.time_ns or 0
         for name, thumbnail in thumbnails.items():
-            history = self._histories.setdefault(name, _History(thumbnails, differed_ns=time_ns))
-            change = cv2.norm(thumbnail, history.recent[-1], cv2.NORM_L1) if history.recent else np.inf
-            history.recent.append(thumbnail)
+            if (history := self._histories.get(name)) is None:
+                history = self._histories[name] = _History(thumbnails, thumbnail)
+            change = cv2.norm(thumbnail, history.last, cv2.NORM_L1) if history.recent else np.inf
+            history.last = thumbnail
+            history.recent.append(pixels[name])
             history.same_run = 0 if change or time_ns < history.differed_ns else history.same_run + 1
             history.differed_ns = history.differed_ns if history.same_run else time_ns
             noisy = change > NOISE_LEVELS * thumbnail.size and name in live
@@ -62,22 +66,20 @@ class FreezeCheck:
                 history.frozen = held or self._missed_motion(name, live, head)
         return {name for name in thumbnails if self._histories[name].frozen}
 
-    def _repeats(self, name: str, thumbnail: Array) -> bool:
-        history, pixels = self._histories.get(name), thumbnail.tobytes()
-        return history is not None and any(pixels == each.tobytes() for each in history.recent)
-
     def _missed_motion(self, name: str, live: Mapping[str, Array], head: Head | None) -> bool:
         """One other camera proves a blink or a saccade. More takes two, since one may itself have been bumped."""
-        view, rest = self._cameras[name].view, self._histories[name].rest
-        if head is None or turn_deg(head.rig_from_head, head.eye_position_mm, view.position_mm) > MAX_TURN_DEG:
+        if head is None:
             return False
+        view, rest = self._cameras[name].view, self._histories[name].rest
         votes = 0
         for other in live.keys() & rest.keys() - {name}:
             if cv2.norm(live[other], rest[other], cv2.NORM_INF) > MOTION_LEVELS:
                 moved = cv2.absdiff(live[other], rest[other]) > MOTION_LEVELS
                 if (in_eyes := moved[_eyes(self._cameras[other], head)].sum()) >= MIN_PIXELS:
                     votes += 2 if in_eyes > EYES_SHARE * moved.sum() else 1
-        return votes > 1 and view.sees(head.eye_position_mm)
+        if votes < 2 or not view.sees(head.eye_position_mm):
+            return False
+        return turn_deg(head.rig_from_head, head.eye_position_mm, view.position_mm) < MAX_TURN_DEG
 
 
 def _stride(size_px: tuple[int, ...]) -> int:
@@ -91,7 +93,7 @@ def _thumbnail(image: Array) -> Array:
 
 
 def _differ(picture: Array, other: Array) -> bool:
-    return np.count_nonzero(cv2.absdiff(picture, other) > CODEC_LEVELS) >= MIN_PIXELS
+    return cv2.norm(picture, other, cv2.NORM_INF) > CODEC_LEVELS
 
 
 def _eyes(camera: Camera, head: Head) -> tuple[slice, slice]:
