@@ -124,7 +124,7 @@ class TurnCheck:
         return not 0 <= (frames.time_ns or 0) - (mounting.searched.time_ns or 0) < (CHECK_PERIOD_NS if settled else 1)
 
     def _quarter_turns(self, frames: FrameSet, camera: Camera) -> int:
-        """Zero, too, if there is no face. Where none seems upright, a turned one must be plain, or clutter would pass."""
+        """Zero, too, without a face. Where none seems upright, a turned one must be plain, or clutter would pass."""
         upright, *turned = (next(self._search.faces(frames, [camera], turns), None) for turns in range(4))
         scores = {0: _score(upright) + TURNED_MARGIN if upright else -math.inf}
         for turns, each in enumerate(turned, 1):

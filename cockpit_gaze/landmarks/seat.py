@@ -91,4 +91,4 @@ class Seat:
         return self.operator is not None
 
     def turn_away(self, face: Face | None, time_ns: int) -> None:
-        self.outsider = face and Presence.after(self.outsider, face, time_ns)
+        self.outsider = Presence.after(self.outsider, face, time_ns) if face else None

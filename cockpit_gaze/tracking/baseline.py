@@ -38,7 +38,7 @@ class Corneas:
 
     @classmethod
     def of(cls, rays: EyeRays | None, rig: Rig) -> Self | None:
-        if rays is None or not ((seen := rays.glint_weights.any(axis=-1))[0].all() and seen[1:].any(axis=0).all()):
+        if rays is None or not ((seen := rays.glint_weights.sum(axis=-1) > 0)[0].all() and seen[1:].any(axis=0).all()):
             return None
         eyes = EyeModel()
         axes, weights = eyes.solve(rays, rig.lamps), rays.glint_weights[..., None]

@@ -15,6 +15,7 @@ from cockpit_gaze.tracking.profile import Profile
 
 # In frame sets: as a rule, while a fault holds, and until a newcomer's corneas have been seen.
 SURVEY_PERIOD, FAULTY_PERIOD, HURRIED_PERIOD = 60, 10, 3
+HURRIED_SURVEYS = 12
 SUSPECT_MISFIT = 9.0
 # Costs, in -2 log likelihood.
 CHANGE_COST = 4.0  # in each survey, since one pose repeats its errors
@@ -35,26 +36,33 @@ class CrossCheck:
         self.odd_shape = False  # too weak a sign of a stranger to give up the profile for
         self.doubt_deg = 0.0  # what the gaze may be off by, for what is not decided
         self._hypotheses, self._profile = Hypotheses(rig, profile), profile
-        self._knows_corneas = bool(profile and profile.baseline and profile.baseline.corneas_mm)
+        self._knows_corneas = bool(
+            rig.lamps_mm and len(rig.cameras) > 1 and profile and profile.baseline and profile.baseline.corneas_mm
+        )
         # By fault, and then for the profile's owner and for a stranger.
         faulty = [float(each != NO_FAULT) for each in self._hypotheses.faults]
         self._totals: Array = FIRST_LEAD * np.add.outer(faulty, [0, 1] if profile else [0])
         self._shapes: deque[Array] = deque(maxlen=SHAPES)
         self._last: tuple[int, Head] | None = None
         self._jolted: str | None = None
-        self._wait, self._unsettled, self._corneas_seen = 0, True, False
+        self._wait, self._unsettled, self._hurried = 0, True, 0
 
     @property
     def unused(self) -> tuple[str, ...]:
         """The camera to go on without. It is still surveyed, and so returns when it is put right."""
         return (self.fault.camera,) if self.fault.camera else ()
 
+    @property
+    def _is_unresolved(self) -> bool:
+        """Something is wrong that leaving a camera or the profile out has not put right."""
+        return bool(self.rivals) or (self.fault != NO_FAULT and not self.unused)
+
     def is_due(self, head: Head, time_ns: int | None, measured: bool) -> bool:
         """Whether to survey this head. Give it every one; `time_ns` is None for a still."""
         last, self._last, self._wait = self._last, (time_ns or 0, head), self._wait - 1
         if last is None or (time_ns is not None and time_ns - last[0] > AWAY_NS):
             self._shapes.clear()
-            self._corneas_seen, self._jolted = False, None
+            self._hurried, self._jolted = HURRIED_SURVEYS * self._knows_corneas, None
             return True
         followed = time_ns is not None and 0 < time_ns - last[0] < JOLT_NS
         moves_mm = _moves_mm(last[1], head) if followed else {}
@@ -69,15 +77,16 @@ class CrossCheck:
     def weigh(self, survey: Survey) -> bool:
         """Says whether it has decided anything anew."""
         decided = self.fault, self.stranger
-        self._corneas_seen |= survey.corneas is not None
-        self._unsettled, self.doubt_deg = False, 0.0
+        self._hurried, self._unsettled = 0 if survey.corneas else max(self._hurried - 1, 0), False
+        if len(survey.sightings) > 1 or not self._is_unresolved:  # one view cannot clear the others
+            self.doubt_deg = 0.0
         self._weigh_shape(survey)
         if len(survey.sightings) > 1:
             self._weigh_views(survey)
         if self.odd_shape:
             self.doubt_deg = max(self.doubt_deg, MIN_DOUBT_DEG)
         self._wait = FAULTY_PERIOD if self.stranger or self.fault != NO_FAULT else SURVEY_PERIOD
-        if self._knows_corneas and not self._corneas_seen:
+        if self._hurried:
             self._wait = HURRIED_PERIOD
         return (self.fault, self.stranger) != decided
 
@@ -99,7 +108,7 @@ class CrossCheck:
         best = faults[steps.min(axis=1).argmin()]
         if best.trouble is Trouble.MIRRORED and best.camera not in self.unused:
             self.doubt_deg = math.inf
-        elif behind or lag > CHANGE_COST or (self.fault != NO_FAULT and not self.unused):
+        elif behind or lag > CHANGE_COST or self._is_unresolved:
             self.doubt_deg = max(MIN_DOUBT_DEG, DOUBT_PER_DISCORD * self._hypotheses.discord_deg(survey, self.unused))
         if self.fault == RigFault(Trouble.MIRRORED):
             self.doubt_deg = math.inf

@@ -71,7 +71,7 @@ class Snapshot(Document):
     @classmethod
     def of(cls, images: Mapping[str, Array], head: Head, target: ScreenPoint, survey: Survey | None = None) -> Self:
         patches = {each.camera.name: _patches(images[each.camera.name], head, each) for each in head.sightings}
-        for camera in (each.camera for each in survey.sightings[len(head.sightings) :]) if survey else ():
+        for camera in [each.camera for each in survey.sightings if each.camera.name not in patches] if survey else ():
             side_mm, image = HEAD_MM * head.size, images[camera.name]  # a further view serves only the baseline
             patches[camera.name] = [
                 Patch.cut(image, camera.view, head.centre_mm, side_mm, FURTHER_PX_PER_MM, HEAD_QUALITY)

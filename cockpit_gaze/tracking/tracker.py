@@ -75,7 +75,7 @@ class Tracker:
         due = head and check.is_due(head, None if frames.still else frames.time_ns, self._heads.measured)
         if head and (due or self._every_view):
             survey = Survey(
-                tuple(self._heads.survey(frames, head)), Corneas.of(sample.gaze and sample.gaze.rays, self.rig)
+                tuple(self._heads.survey(frames, head)), Corneas.of(sample.gaze.rays if sample.gaze else None, self.rig)
             )
             changed = check.weigh(survey)
             self.lap("head")
