@@ -45,6 +45,7 @@ LEAST_NOISE = 0.3  # of the spreads that the iris network gives, since a flexibl
 MIN_LOG_EVIDENCE = 3.0  # for a larger model, which takes longer to solve: twenty to one
 TRIED_POWERS_D = -8.0, -5.0, -2.5, 1.5, 4.0
 HOPELESS_COST = 1.3  # of the best tried power, to the cost without lenses
+MAX_LENS_VARIANCE = 3.0  # in priors; lenses that nobody wears are imitating errors in the rig file
 STEP_SHARES = 1.0, 0.5, 0.2
 ITERATIONS, REWEIGHTINGS, NUDGE = 3, 5, 1e-3
 
@@ -99,7 +100,7 @@ class EyeFit:
     def _with_spectacles(self, bare: _Fit) -> _Fit | None:
         """Most of a lens's effect passes for smaller or larger eyes, so a descent from no power would not find it.
 
-        Each of several powers is tried with the eyes that would look the same through it. None if all are far worse.
+        Each of several powers is tried with the eyes that would look the same through it. None if no likely lens fits.
         """
         priors, noise, trials = {**bare.priors, **LENSES}, self._noise(bare.residuals), []
         count = len(bare.unknowns)
@@ -112,7 +113,8 @@ class EyeFit:
         best = min(trials, key=lambda each: self._cost(each, noise))
         if self._cost(best, noise) > HOPELESS_COST * self._cost(bare, noise):
             return None
-        return self._descended(best, ITERATIONS)
+        best = self._descended(best, ITERATIONS)
+        return best if np.mean(best.unknowns[count:] ** 2) < MAX_LENS_VARIANCE else None
 
     def _at(self, priors: Mapping[str, float], unknowns: Array, jacobian: Array | None = None) -> _Fit:
         """Unknowns that are left out at the end are zero."""
