@@ -41,7 +41,7 @@ class FreezeCheck:
         self._histories: dict[str, _History] = {}
 
     def frozen(self, frames: FrameSet, head: Head | None) -> set[str]:
-        """`head` is the last that was seen."""
+        """`head` is the last that was seen. A blank picture may repeat: its camera is covered, and misleads nobody."""
         thumbnails = {name: _thumbnail(image) for name, image in frames.images.items() if name in self._cameras}
         pixels = {name: each.tobytes() for name, each in thumbnails.items()}
         repeats = {name for name, each in self._histories.items() if pixels.get(name) in each.recent}
@@ -64,7 +64,9 @@ class FreezeCheck:
             elif not (noisy or history.frozen):
                 held = history.same_run >= HOLD_FRAMES and time_ns - history.differed_ns > HOLD_NS
                 history.frozen = held or self._missed_motion(name, live, head)
-        return {name for name in thumbnails if self._histories[name].frozen}
+        return {
+            name for name, each in thumbnails.items() if self._histories[name].frozen and np.ptp(each) > CODEC_LEVELS
+        }
 
     def _missed_motion(self, name: str, live: Mapping[str, Array], head: Head | None) -> bool:
         """One other camera proves a blink or a saccade. More takes two, since one may itself have been bumped."""

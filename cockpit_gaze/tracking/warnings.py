@@ -32,9 +32,7 @@ def of_checks(
 
 def _frozen(camera: str) -> TrackerWarning:
     text = f'camera "{camera}" is frozen: it repeats its picture, and is not used'
-    return TrackerWarning(
-        Cause.CAMERA_FROZEN, f"{text}; if that is black or white, check the light and the lens cap", camera
-    )
+    return TrackerWarning(Cause.CAMERA_FROZEN, f"{text}; if it is live, unplug it and plug it in again", camera)
 
 
 def _turned(camera: str, quarter_turns: int) -> TrackerWarning:
