@@ -26,8 +26,16 @@ def pictures(tmp_path, rig):
     return read
 
 
-def ordered(stems):
-    return [path.stem for path in in_order([Path(f"{stem}.jpg") for stem in reversed(stems)])]
+@pytest.fixture(scope="module")
+def ordered(tmp_path_factory):
+    def order(stems, copies=(), timed=False):
+        """Each picture is different, but for the copies, which are pairs of a name and the original's."""
+        folder = tmp_path_factory.mktemp("names")
+        for stem, content in [*zip(stems, stems, strict=True), *copies]:
+            (folder / f"{stem}.jpg").write_text(content)
+        return [path.stem for path in in_order(sorted(folder.iterdir(), reverse=True), timed)]
+
+    return order
 
 
 @pytest.mark.parametrize(
@@ -42,16 +50,22 @@ def ordered(stems):
         ["calib_1", "calib_2", "calib_3", "test_1", "test_2", "test_3", "test_4"],
         ["anna", "IMG_0412", "IMG_0533", "IMG_0780"],
         ["photo (1)", "photo (7)", "photo"],
+        ["0,125", "0,25", "0,5", "1"],
+        ["0.125", "0.25", "0.5", "Screenshot 2027-01-02 at 10.20.31"],
+        ["1", "2", "3", "4", "test_1", "test_2", "test_3"],
+        ["p1", "p1_glasses"],
+        ["p1", "p1_glasses", "p2", "p2_glasses", "p3", "p3_glasses"],
+        ["anna", "bob", "carl", "IMG_1", "IMG_2", "IMG_3", "IMG_4"],
     ],
     ids=" ".join,
 )
-def test_every_frame_is_kept_in_its_order(stems, caplog):
+def test_every_frame_is_kept_in_its_order(stems, ordered, caplog):
     assert ordered(stems) == stems
     assert not caplog.records
 
 
 @given(st.sets(st.integers(0, 10**5), max_size=20), st.sampled_from(["{}", "{:.3f}", "left_{:g}", "cam2 {}"]))
-def test_pictures_named_by_their_times_are_in_the_order_of_time(times_ms, spelling):
+def test_pictures_named_by_their_times_are_in_the_order_of_time(ordered, times_ms, spelling):
     stems = [spelling.format(time_ms / 1000) for time_ms in sorted(times_ms)]
     assert ordered(stems) == stems
 
@@ -71,15 +85,22 @@ def test_pictures_named_by_their_times_are_in_the_order_of_time(times_ms, spelli
     ],
 )
 @pytest.mark.parametrize("spelling", ["{:05}", "frame{}", "cam1_{:03}"])
-def test_a_stray_picture_is_left_out_and_named(stray, spelling, caplog):
+def test_a_stray_picture_is_left_out_and_named(stray, spelling, ordered, caplog):
     stems = [spelling.format(number) for number in range(4)]
     assert ordered([*stems, stray.format(stems[2])]) == stems
     assert f"{stray.format(stems[2])}.jpg: is not named as the frames" in caplog.text
 
 
-def test_copies_of_every_picture_are_left_out():
-    stems = ["0.25", "0.5", "0.75"]
-    assert ordered([*stems, *(f"{stem} - Copy" for stem in stems)]) == stems
+@pytest.mark.parametrize("copy", ["{} - Copy", "Kopie von {}", "{} (1)"])
+def test_copies_of_every_picture_are_left_out(ordered, copy, caplog):
+    stems = [str(number / 8) for number in range(1, 8)]
+    assert ordered(stems, [(copy.format(stem), stem) for stem in stems]) == stems
+    assert "7 pictures are left out in all" in caplog.text
+
+
+def test_no_number_of_edited_pictures_shifts_a_timed_frame(ordered):
+    stems = [f"{number:05}" for number in range(6)]
+    assert ordered([*stems, *(f"{stem}_edited" for stem in stems[:3]), "a", "b", "c"], timed=True) == stems
 
 
 def test_two_pictures_for_one_frame_are_refused():
