@@ -139,7 +139,7 @@ class EyeEvent(_message.Message):
     def __init__(self, movement: _Optional[_Union[Movement, str]] = ..., start_ns: _Optional[int] = ..., end_ns: _Optional[int] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., amplitude_deg: _Optional[float] = ..., peak_speed_deg_s: _Optional[float] = ...) -> None: ...
 
 class Sample(_message.Message):
-    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "areas", "head_areas", "point", "filtered_point", "eye_position", "head", "eye_in_head", "eye_opening_mm", "pupil_diameter_mm", "skew_ns", "profile", "warnings")
+    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "areas", "head_areas", "late_ns", "point", "filtered_point", "eye_position", "head", "eye_in_head", "eye_opening_mm", "pupil_diameter_mm", "skew_ns", "profile", "warnings")
     FRAME_FIELD_NUMBER: _ClassVar[int]
     TIME_NS_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
@@ -154,6 +154,7 @@ class Sample(_message.Message):
     DROPPED_FRAME_SETS_FIELD_NUMBER: _ClassVar[int]
     AREAS_FIELD_NUMBER: _ClassVar[int]
     HEAD_AREAS_FIELD_NUMBER: _ClassVar[int]
+    LATE_NS_FIELD_NUMBER: _ClassVar[int]
     POINT_FIELD_NUMBER: _ClassVar[int]
     FILTERED_POINT_FIELD_NUMBER: _ClassVar[int]
     EYE_POSITION_FIELD_NUMBER: _ClassVar[int]
@@ -178,6 +179,7 @@ class Sample(_message.Message):
     dropped_frame_sets: int
     areas: _containers.RepeatedScalarFieldContainer[str]
     head_areas: _containers.RepeatedScalarFieldContainer[str]
+    late_ns: int
     point: ScreenPoint
     filtered_point: ScreenPoint
     eye_position: Position
@@ -188,7 +190,7 @@ class Sample(_message.Message):
     skew_ns: int
     profile: str
     warnings: _containers.RepeatedCompositeFieldContainer[TrackerWarning]
-    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., filtered_point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., eye_position: _Optional[_Union[Position, _Mapping]] = ..., head: _Optional[_Union[Orientation, _Mapping]] = ..., eye_in_head: _Optional[_Union[Direction, _Mapping]] = ..., eye_opening_mm: _Optional[float] = ..., pupil_diameter_mm: _Optional[float] = ..., skew_ns: _Optional[int] = ..., profile: _Optional[str] = ..., warnings: _Optional[_Iterable[_Union[TrackerWarning, _Mapping]]] = ...) -> None: ...
+    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., late_ns: _Optional[int] = ..., point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., filtered_point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., eye_position: _Optional[_Union[Position, _Mapping]] = ..., head: _Optional[_Union[Orientation, _Mapping]] = ..., eye_in_head: _Optional[_Union[Direction, _Mapping]] = ..., eye_opening_mm: _Optional[float] = ..., pupil_diameter_mm: _Optional[float] = ..., skew_ns: _Optional[int] = ..., profile: _Optional[str] = ..., warnings: _Optional[_Iterable[_Union[TrackerWarning, _Mapping]]] = ...) -> None: ...
 
 class StreamGazeRequest(_message.Message):
     __slots__ = ("max_rate_hz",)
@@ -197,7 +199,7 @@ class StreamGazeRequest(_message.Message):
     def __init__(self, max_rate_hz: _Optional[float] = ...) -> None: ...
 
 class StreamGazeResponse(_message.Message):
-    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "dropped_samples", "areas", "head_areas", "point", "filtered_point", "eye_position")
+    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "dropped_samples", "areas", "head_areas", "late_ns", "point", "filtered_point", "eye_position")
     FRAME_FIELD_NUMBER: _ClassVar[int]
     TIME_NS_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
@@ -213,6 +215,7 @@ class StreamGazeResponse(_message.Message):
     DROPPED_SAMPLES_FIELD_NUMBER: _ClassVar[int]
     AREAS_FIELD_NUMBER: _ClassVar[int]
     HEAD_AREAS_FIELD_NUMBER: _ClassVar[int]
+    LATE_NS_FIELD_NUMBER: _ClassVar[int]
     POINT_FIELD_NUMBER: _ClassVar[int]
     FILTERED_POINT_FIELD_NUMBER: _ClassVar[int]
     EYE_POSITION_FIELD_NUMBER: _ClassVar[int]
@@ -231,10 +234,11 @@ class StreamGazeResponse(_message.Message):
     dropped_samples: int
     areas: _containers.RepeatedScalarFieldContainer[str]
     head_areas: _containers.RepeatedScalarFieldContainer[str]
+    late_ns: int
     point: ScreenPoint
     filtered_point: ScreenPoint
     eye_position: Position
-    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., dropped_samples: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., filtered_point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., eye_position: _Optional[_Union[Position, _Mapping]] = ...) -> None: ...
+    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., dropped_samples: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., late_ns: _Optional[int] = ..., point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., filtered_point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., eye_position: _Optional[_Union[Position, _Mapping]] = ...) -> None: ...
 
 class StreamAnglesRequest(_message.Message):
     __slots__ = ("max_rate_hz",)
@@ -243,7 +247,7 @@ class StreamAnglesRequest(_message.Message):
     def __init__(self, max_rate_hz: _Optional[float] = ...) -> None: ...
 
 class StreamAnglesResponse(_message.Message):
-    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "dropped_samples", "areas", "head_areas", "head", "eye_in_head", "eye_opening_mm", "pupil_diameter_mm")
+    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "dropped_samples", "areas", "head_areas", "late_ns", "head", "eye_in_head", "eye_opening_mm", "pupil_diameter_mm")
     FRAME_FIELD_NUMBER: _ClassVar[int]
     TIME_NS_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
@@ -259,6 +263,7 @@ class StreamAnglesResponse(_message.Message):
     DROPPED_SAMPLES_FIELD_NUMBER: _ClassVar[int]
     AREAS_FIELD_NUMBER: _ClassVar[int]
     HEAD_AREAS_FIELD_NUMBER: _ClassVar[int]
+    LATE_NS_FIELD_NUMBER: _ClassVar[int]
     HEAD_FIELD_NUMBER: _ClassVar[int]
     EYE_IN_HEAD_FIELD_NUMBER: _ClassVar[int]
     EYE_OPENING_MM_FIELD_NUMBER: _ClassVar[int]
@@ -278,11 +283,12 @@ class StreamAnglesResponse(_message.Message):
     dropped_samples: int
     areas: _containers.RepeatedScalarFieldContainer[str]
     head_areas: _containers.RepeatedScalarFieldContainer[str]
+    late_ns: int
     head: Orientation
     eye_in_head: Direction
     eye_opening_mm: float
     pupil_diameter_mm: float
-    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., dropped_samples: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., head: _Optional[_Union[Orientation, _Mapping]] = ..., eye_in_head: _Optional[_Union[Direction, _Mapping]] = ..., eye_opening_mm: _Optional[float] = ..., pupil_diameter_mm: _Optional[float] = ...) -> None: ...
+    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., dropped_samples: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., late_ns: _Optional[int] = ..., head: _Optional[_Union[Orientation, _Mapping]] = ..., eye_in_head: _Optional[_Union[Direction, _Mapping]] = ..., eye_opening_mm: _Optional[float] = ..., pupil_diameter_mm: _Optional[float] = ...) -> None: ...
 
 class GetStatusRequest(_message.Message):
     __slots__ = ()

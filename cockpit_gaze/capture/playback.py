@@ -19,7 +19,8 @@ log = logging.getLogger(__name__)
 def played(recording: Recording, loop: bool) -> Generator[FrameSet]:
     """Frame sets at the recording's pace. Each pass starts at the host's time, and keeps the recorded intervals.
 
-    A slow reader gets them late, but none is skipped and their times stay true, as eye events need.
+    A slow reader gets them late, but none is skipped and their times stay true, as eye events need. `late_ns` then
+    ties them to the host's clock, on which clients judge a sample's age and name a moment.
     """
     due_ns, warned = now_ns(), False
     while True:
@@ -31,14 +32,14 @@ def played(recording: Recording, loop: bool) -> Generator[FrameSet]:
                     due_ns += (frames.time_ns or 0) - (before_ns or 0)
                 else:
                     due_ns = max(due_ns + STILL_PERIOD_NS, now_ns())
-                before_ns, lag_ns = frames.time_ns, now_ns() - due_ns
-                if lag_ns > NOTABLE_LAG_NS and not warned:
+                before_ns, ahead_ns = frames.time_ns, due_ns - now_ns()
+                if (late_ns := max(-ahead_ns, 0)) > NOTABLE_LAG_NS and not warned:
                     log.info("the recording plays slower than it was recorded, so samples come after their times")
                     warned = True
-                time.sleep(max(-lag_ns, 0) / 1e9)
+                time.sleep(max(ahead_ns, 0) / 1e9)
                 shift_ns = due_ns - (frames.time_ns or 0)
                 times_ns = {name: time_ns + shift_ns for name, time_ns in frames.times_ns.items()}
                 last = not loop and frames.number == recording.frames[-1]
-                yield replace(frames, time_ns=due_ns, still=not timed, last=last, times_ns=times_ns)
+                yield replace(frames, time_ns=due_ns, still=not timed, last=last, times_ns=times_ns, late_ns=late_ns)
         if not loop:
             return

@@ -40,7 +40,7 @@ class Following(Generic[Kind]):
         self._count_losses(message, clock.run_id)
         self._last, self._run_id, self._down_since_ns = message, clock.run_id, None
         self._events.extend(map(event_of, message.events))
-        local_time_ns = message.time_ns - clock.offset_ns
+        local_time_ns = message.time_ns + message.late_ns - clock.offset_ns
         age_s = (now_ns - local_time_ns) / 1e9
         stale = age_s > self._max_age_s
         if stale and self._fresh_only:

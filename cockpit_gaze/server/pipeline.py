@@ -61,9 +61,11 @@ class Pipeline:
         tracked = tracker.track(frames)
         finished_ns, sample = now_ns(), message_of(tracked)
         exposed_ns = arrived_ns if frames.time_ns is None else frames.time_ns
-        self.statistics.count(frames, exposed_ns, finished_ns, tracked.warnings)
+        seen_ns = exposed_ns + frames.late_ns
+        self.statistics.count(frames, seen_ns, finished_ns, tracked.warnings)
         stamps = pb.Sample(
             time_ns=exposed_ns,
+            late_ns=frames.late_ns,
             published_ns=finished_ns,
             sequence=self.statistics.samples,
             dropped_frame_sets=self.statistics.dropped_frame_sets,
@@ -73,8 +75,8 @@ class Pipeline:
         sample.MergeFrom(stamps)
         if self.recorder:  # first, so that a sample which a client has seen is in the recording that it then stops
             self.recorder.add_sample(sample, frames, tracker.profile)
-        self._recent.append((exposed_ns, tracker, tracked))
-        while abs(exposed_ns - self._recent[0][0]) > SPAN_NS + LOOK_NS:
+        self._recent.append((seen_ns, tracker, tracked))
+        while abs(seen_ns - self._recent[0][0]) > SPAN_NS + LOOK_NS:
             self._recent.popleft()
         publish(sample)
         for watcher in self._watchers:

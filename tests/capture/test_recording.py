@@ -144,7 +144,9 @@ def test_a_slow_reader_gets_the_recorded_intervals_and_each_pass_starts_at_the_p
     (folder / "frames.csv").write_text("frame,camera,time_ns,index\n0,left,0,0\n1,left,1000000,1\n2,left,4000000,2\n")
     source, times_ns = played(Recording(folder), loop=True), []
     for _ in range(3):
-        times_ns.append(next(source).time_ns)
+        asked_ns, frames = now_ns(), next(source)
+        assert asked_ns <= frames.time_ns + frames.late_ns <= now_ns()
+        times_ns.append(frames.time_ns)
         time.sleep(0.03)
     assert np.diff(times_ns).tolist() == [1_000_000, 3_000_000]
     assert now_ns() <= next(source).time_ns

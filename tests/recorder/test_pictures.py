@@ -1,6 +1,7 @@
 """Stored frame sets and targets, read back by the commands that they are for."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
@@ -18,7 +19,7 @@ from cockpit_gaze.recorder.footage import Footage
 from cockpit_gaze.tracking import Tracker
 from cockpit_gaze.tracking.table import write_csv, write_samples
 from tests.recordings import rows
-from tests.service import PERIOD_NS, blank, retimed, running, sample
+from tests.service import PERIOD_NS, blank, retimed, running, sample, until
 
 TARGET = ScreenPoint(1, 10, 20)
 
@@ -48,6 +49,21 @@ def test_track_replays_recorded_frames_as_export_gives_them(service, flight, tmp
     for tracked, live in zip(rows(tmp_path / "tracked.csv"), rows(tmp_path / "live.csv"), strict=True):
         assert [tracked[key] == live[key] for key in ("frame", "time_s", "status")] == [True] * 3
         assert float(tracked["gaze_yaw_deg"]) == pytest.approx(float(live["gaze_yaw_deg"]), abs=1)
+
+
+def test_a_recording_that_plays_late_gives_fresh_samples_and_targets_by_either_time(service, stills):
+    client, feed = service
+    client.start_recording()
+    samples = client.gaze(max_age_s=30)
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(next, samples)
+        until(lambda: feed(blank()) or first.done())
+    frame_sets = [replace(each, time_ns=each.time_ns - 60 * 10**9, late_ns=60 * 10**9) for each in retimed(stills[:2])]
+    feed(*frame_sets)
+    late = next(each for each in samples if each.time_ns == frame_sets[1].time_ns)
+    assert not late.stale
+    asked_ns = late.local_time_ns - PERIOD_NS, late.local_time_ns - 60 * 10**9
+    assert [client.store_target(TARGET, each).time_ns for each in asked_ns] == [each.time_ns for each in frame_sets]
 
 
 def test_stored_targets_make_a_recording_to_calibrate_and_train_on(service, stills, still_targets, tmp_path):
