@@ -3,7 +3,9 @@
 from collections.abc import Generator
 from contextlib import suppress
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
+from statistics import median_low
 
 import av
 import cv2
@@ -74,8 +76,9 @@ class Video:
                     reached_s = max(reached_s, float((stamp + (packet.duration or 0)) * (packet.time_base or 0)))
             rate_hz, stated_s = float(stream.average_rate or stream.guessed_rate or 0), (container.duration or 0) / 1e6
             if is_avi and len(stamps) > 1:  # a picture is shown this many packets after its own
+                usual_step = median_low(after - before for before, after in pairwise(stamps[-6:]))
                 for _ in range(stream.codec_context.reorder_depth):
-                    stamps = [*stamps[1:], 2 * stamps[-1] - stamps[-2]]
+                    stamps = [*stamps[1:], stamps[-1] + usual_step]
             if is_avi and rate_hz:
                 stated_s = stream.frames / rate_hz  # FFmpeg shortens an AVI's duration to suit the file
             times_ns = _times_ns(sorted(stamps), stream.time_base or Fraction(0), rate_hz)

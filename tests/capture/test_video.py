@@ -80,7 +80,7 @@ def without(dropped):
     return [tick for tick in range(61) if tick != dropped]
 
 
-@pytest.mark.parametrize("ticks", [SLOWING, without(20)], ids=["slowing", "dropped"])
+@pytest.mark.parametrize("ticks", [SLOWING, without(20), without(57)], ids=["slowing", "dropped", "dropped late"])
 @pytest.mark.parametrize(
     ("name", "codec"), [("a.avi", "mpeg4"), ("a.avi", "h264"), ("a.mkv", "h264"), ("a.mp4", "h264"), ("a.webm", "vp8")]
 )
