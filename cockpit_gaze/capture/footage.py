@@ -1,12 +1,13 @@
 """One camera's stored pictures: a folder of images, or a video."""
 
 import math
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from cockpit_gaze.capture import sequence
 from cockpit_gaze.capture.feed import check_size
@@ -16,8 +17,7 @@ from cockpit_gaze.files import listed
 from cockpit_gaze.rig import Array, Camera
 from cockpit_gaze.tables.recordings import FRAMES
 
-TIFF_SUFFIXES = {".tif", ".tiff"}
-IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".webp", *TIFF_SUFFIXES}
+IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"}
 SURVEYED_PICTURES = 32  # evenly spread, to find a folder's bit depth
 FLOAT_OVERSHOOT = 1.5  # a filter can leave floating-point values above white
@@ -65,11 +65,11 @@ class ImageFolder:
     def _levels(self, file: Path) -> Array:
         """In grey, at the file's own depth."""
         try:
-            levels = _tiff(file) if file.suffix.lower() in TIFF_SUFFIXES else _photo(file, self._camera)
+            levels = _grey(file, self._camera)
         except (OSError, SyntaxError, ValueError, Image.DecompressionBombError, cv2.error) as error:
             raise GazeError(f"{file}: is not a readable image; it may be damaged or cut short") from error
         check_size((levels.shape[1], levels.shape[0]), self._camera, file)
-        return levels
+        return np.nan_to_num(levels, posinf=0, neginf=0) if levels.dtype.kind == "f" else levels
 
 
 def open_footage(folder: Path, camera: Camera) -> ImageFolder | Video:
@@ -85,21 +85,24 @@ def open_footage(folder: Path, camera: Camera) -> ImageFolder | Video:
     return ImageFolder(found[0], camera) if found[0].is_dir() else Video(found[0], camera)
 
 
-def _photo(file: Path, camera: Camera) -> Array:
-    """Upright, as a viewer shows it, unless only the stored size is the camera's: that rig describes the sensor."""
-    with Image.open(file) as image:
-        image.draft("L", None)
-        grey = image if image.mode == "L" or image.mode.startswith("I") else image.convert("L")
-        turn = UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-        upright = grey if turn is None else grey.transpose(turn)
-        return np.asarray(grey if grey.size == camera.size_px != upright.size else upright)
-
-
-def _tiff(file: Path) -> Array:
-    """OpenCV reads these, since Pillow has neither 64-bit nor coloured floating-point pictures."""
+def _grey(file: Path, camera: Camera) -> Array:
+    """Pillow reads most. OpenCV takes those that it lacks or would cut to 8 bits: 64-bit grey, and deep colour."""
+    # Given a name, Pillow maps a plain TIFF into memory, and then misreads one that is on its side.
+    with suppress(UnidentifiedImageError), file.open("rb") as stream, Image.open(stream) as image:
+        if len(image.getbands()) == 1 or ";16" not in str(image.tile):
+            return _upright(image, camera)
     levels = cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
     if levels is None:
         raise ValueError("OpenCV cannot decode it")
-    if levels.dtype.kind == "f":
-        levels = np.nan_to_num(levels.astype(np.float32), posinf=0, neginf=0)
+    levels = levels.astype(np.float32) if levels.dtype.kind == "f" else levels
     return levels if levels.ndim == 2 else cv2.cvtColor(levels, cv2.COLOR_BGR2GRAY)
+
+
+def _upright(image: Image.Image, camera: Camera) -> Array:
+    """As a viewer shows it, unless only the stored size is the camera's: that rig describes the sensor."""
+    image.draft("L", None)
+    image.load()  # which turns a TIFF, and drops its tag
+    grey = image if image.mode in ("L", "F") or image.mode.startswith("I") else image.convert("L")
+    turn = UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    upright = grey if turn is None else grey.transpose(turn)
+    return np.asarray(grey if grey.size == camera.size_px != upright.size else upright)

@@ -110,10 +110,11 @@ def test_two_pictures_for_one_frame_are_refused():
 
 @pytest.mark.parametrize("suffix", [".png", ".tif"])
 @pytest.mark.parametrize("bits", [10, 12, 16])
-def test_a_folder_has_one_bit_depth_so_a_dark_picture_stays_dark(tmp_path, pictures, suffix, bits):
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_folder_has_one_bit_depth_so_a_dark_picture_stays_dark(tmp_path, pictures, suffix, bits, channels):
     originals = [RAMP // 8, RAMP // 2, RAMP, RAMP * 0]
     for number, original in enumerate(originals):
-        write_image(tmp_path / f"{number}{suffix}", original.astype(np.uint16) << bits - 8)
+        write_image(tmp_path / f"{number}{suffix}", np.dstack([original] * channels).astype(np.uint16) << bits - 8)
     assert np.array_equal(pictures(), originals)
 
 
@@ -127,10 +128,11 @@ def test_floating_point_tiffs_are_scaled_to_their_range(tmp_path, pictures, whit
 
 
 @pytest.mark.parametrize("mode", ["L", "LA", "P", "RGB", "RGBA", "CMYK", "I", "I;16B"])
-@pytest.mark.parametrize("compression", ["raw", "tiff_lzw"])
-def test_tiffs_of_other_modes_are_read(tmp_path, pictures, mode, compression):
-    Image.fromarray(RAMP).convert(mode).save(tmp_path / "0.tif", compression=compression)
+@pytest.mark.parametrize("compression", ["raw", "tiff_lzw", "lzma"])
+def test_tiffs_of_other_modes_are_read_without_a_word_on_private_tags(tmp_path, pictures, mode, compression, capfd):
+    Image.fromarray(RAMP).convert(mode).save(tmp_path / "0.tif", compression=compression, tiffinfo={65001: "camera"})
     assert np.abs(pictures()[0] - RAMP).max() <= 1
+    assert not capfd.readouterr().err
 
 
 @pytest.mark.parametrize("kept", [0, 0.5])
