@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Protocol, Self
 
+from cockpit_gaze.api import Cause
 from cockpit_gaze.clients import AngleSample, GazeClient, ServiceStatus
 from cockpit_gaze.clients.wheelchair.motion import Velocity
 from cockpit_gaze.clients.wheelchair.safety.stops import Stop
@@ -40,11 +41,15 @@ class Listener(Protocol):
 
 
 def checked_status(client: GazeClient, live_only: bool) -> ServiceStatus:
+    """`live_only` is for a real rider, whose own gaze it must be."""
     if (status := client.status()).playback and live_only:
         raise GazeError(
             f"{client.address}: plays a recording, a video file or an emulated camera, which is not the rider's gaze;"
             " serve the chair's own camera"
         )
+    # The tracker then goes on without the profile, so the rider's stop look would no longer read as they showed it.
+    if live_only and (warning := next((each for each in status.warnings if each.cause == Cause.WRONG_PROFILE), None)):
+        raise GazeError(f"{client.address}: {warning.text}")
     return status
 
 

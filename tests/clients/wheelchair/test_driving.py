@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.capture.live import is_live, live_frame_sets
 from cockpit_gaze.clients import now_ns
 from cockpit_gaze.clients.wheelchair.chain import Chain
@@ -85,11 +86,18 @@ def test_a_chair_whose_wheels_count_the_other_way_is_disarmed(monkeypatch):
         assert not bench.chain.armed
 
 
-def test_another_profile_ends_the_drive(monkeypatch):
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"profile": "ann"}, "has changed its profile"),
+        ({"warnings": [{"cause": "wrong_profile", "text": "it is another head"}]}, "it is another head"),
+    ],
+)
+def test_a_profile_that_is_changed_or_set_aside_ends_the_drive(monkeypatch, change, cause):
     monkeypatch.setattr("cockpit_gaze.clients.wheelchair.feeds.STATUS_EVERY_S", 0.05)
     with moving() as bench:
-        bench.gaze.service_status.profile = "ann"
-        with pytest.raises(GazeError, match="has changed its profile"):
+        bench.gaze.service_status = pb.GetStatusResponse(**change)
+        with pytest.raises(GazeError, match=cause):
             bench.driving.result(PATIENCE_S)
 
 

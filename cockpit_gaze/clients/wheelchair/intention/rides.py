@@ -15,7 +15,7 @@ from cockpit_gaze.clients.wheelchair.intention.labels import label_of
 from cockpit_gaze.clients.wheelchair.intention.model import windows_of
 from cockpit_gaze.clients.wheelchair.motion import Stick
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import GrowingFile
+from cockpit_gaze.files import GrowingFile, listed
 from cockpit_gaze.rig import Array
 from cockpit_gaze.tables import Row, as_text, cell, read_table, table_writer
 
@@ -110,10 +110,10 @@ def _step(row: Row) -> Step:
 
 
 def read_rides(places: Iterable[Path]) -> list[Ride]:
-    """Files, and the CSV files in folders but for hidden ones, such as the `._` files that macOS adds."""
+    """Files, and the CSV files in folders."""
     rides, steps = [], 0
     for place in places:
-        paths = sorted(place.glob("[!.]*.[cC][sS][vV]")) if place.is_dir() else [place]
+        paths = listed(place, {".csv"}) if place.is_dir() else [place]
         if not paths:
             raise GazeError(f"{place}: holds no CSV files; record rides with `cockpit-gaze wheelchair collect`")
         for path in paths:
