@@ -23,7 +23,7 @@ MAX_PASSES = 4
 MAX_ROLL_DEG = 60.0  # no neck bends further
 
 FINDER_WEIGHT = 2.0  # of the finder's logit, whose range is narrower, against the landmark network's
-TURNED_MARGIN = 1.0  # by which a turned face must be the more convincing one
+TURNED_MARGIN = 1.0  # by which a turned face must be the more convincing one, for a camera that has been upright
 CONFIDENCE_DROP, CONFIDENCE_GAIN = 1.0, 0.02
 CHECK_PERIOD_NS = 1_000_000_000
 
@@ -108,7 +108,7 @@ class TurnCheck:
         if sighting and mounting.usual_logit is not None and sighting.logit > mounting.usual_logit - CONFIDENCE_DROP:
             mounting.usual_logit += CONFIDENCE_GAIN * (sighting.logit - mounting.usual_logit)
         elif self._is_due(mounting, frames, sighting):
-            found = self._quarter_turns(frames, camera)
+            found = self._quarter_turns(frames, camera, 0 if mounting.quarter_turns else TURNED_MARGIN)
             mounting.findings, mounting.searched = (*mounting.findings[-1:], found), frames
             confirmed = mounting.findings == (found, found)
             if confirmed or not mounting.quarter_turns:  # one search is enough to stop using it
@@ -123,10 +123,10 @@ class TurnCheck:
         settled = mounting.findings == (mounting.quarter_turns,) * 2 and not (sighting and mounting.usual_logit is None)
         return not 0 <= (frames.time_ns or 0) - (mounting.searched.time_ns or 0) < (CHECK_PERIOD_NS if settled else 1)
 
-    def _quarter_turns(self, frames: FrameSet, camera: Camera) -> int:
+    def _quarter_turns(self, frames: FrameSet, camera: Camera, margin: float) -> int:
         """Zero, too, without a face. Where none seems upright, a turned one must be plain, or clutter would pass."""
         upright, *turned = (next(self._search.faces(frames, [camera], turns), None) for turns in range(4))
-        scores = {0: _score(upright) + TURNED_MARGIN if upright else -math.inf}
+        scores = {0: _score(upright) + margin if upright else -math.inf}
         for turns, each in enumerate(turned, 1):
             if each and each.off_seat_mm < self._radius_mm and (upright or each.finder_logit > 0):
                 scores[turns] = _score(each)
