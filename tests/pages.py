@@ -12,7 +12,8 @@ from tests.service import PATIENCE_S, until
 
 class Pages:
     def __init__(self, loop):
-        self._loop, self._sockets, self._drawn, self.scene = loop, {}, 0, None
+        self._loop, self._sockets, self.serial, self.scene = loop, {}, 0, None
+        self.hanging = False  # they then draw nothing, and say nothing
 
     @property
     def target(self):
@@ -23,7 +24,7 @@ class Pages:
         self._send(2, {"key": key})
 
     def resize(self, screen, width=1920, height=1080, full=True, **more):
-        self._send(screen, {"drawn": self._drawn, "width": width, "height": height, "fills_display": full, **more})
+        self._send(screen, {"drawn": self.serial, "width": width, "height": height, "fills_display": full, **more})
 
     def _send(self, screen, message):
         asyncio.run_coroutine_threadsafe(self._sockets[screen].send_json(message), self._loop).result(PATIENCE_S)
@@ -35,9 +36,9 @@ class Pages:
             drawn = None
             async for message in socket:
                 scene, serial = (message.json()[key] for key in ("scene", "serial"))
-                if serial >= self._drawn:  # one page may be behind another
-                    self.scene, self._drawn = scene, serial
-                if drawn != (drawn := serial if scene is not None else 0):
+                if serial >= self.serial:  # one page may be behind another
+                    self.scene, self.serial = scene, serial
+                if not self.hanging and drawn != (drawn := serial if scene is not None else 0):
                     await socket.send_json({"drawn": drawn, "width": 1920, "height": 1080, "fills_display": True})
                 self._sockets[screen] = socket
 

@@ -63,6 +63,7 @@ def test_with_lamps_the_default_is_short_with_a_head_movement_and_a_bright_backg
     targets = [each for each in scenes if each.get("circles")]
     assert [each["circles"][0]["centre"]["screen"] for each in targets] == [2] * 8 + [1, 2, 3]
     assert [number for number, each in enumerate(targets) if "Turn your head" in str(each)] == [5]
+    assert [each["text"] for each in targets[5]["captions"]] == ["Turn your head"]  # no more than a glance can read
     assert [number for number, each in enumerate(targets) if each.get("background")] == [6, 7]
     assert (result.targets, result.validation.warnings) == (7, ())
     assert result.validation.quality.accuracy_deg < 0.8
@@ -187,6 +188,7 @@ def test_a_procedure_waits_for_pages_and_the_key_has_the_screens_alone_and_ends_
         until(lambda: "paused" in client.status().activity and pages.scene is None)
         pages.press()
         until(lambda: client.status().activity == "waiting for the space key")
+        assert ("keep your eyes on the dot" in str(until(lambda: pages.scene))) == (method == "Calibrate")
         pages.press()
         until(lambda: pages.target)
         with pytest.raises(ServiceError, match="a calibration or validation is running"):

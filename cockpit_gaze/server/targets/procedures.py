@@ -35,7 +35,7 @@ from cockpit_gaze.server.pipeline import Pipeline
 from cockpit_gaze.server.profiles import check_name
 from cockpit_gaze.server.targets.displays import Displays
 from cockpit_gaze.server.targets.outcome import Outcome, Result
-from cockpit_gaze.server.targets.viewing import Viewing
+from cockpit_gaze.server.targets.viewing import TURN_EXPLAINED, Viewing
 from cockpit_gaze.tracking import Profile, Tracker
 
 SHORT_GRID = 5
@@ -68,7 +68,8 @@ class Procedures:
         profiles.check_room()
         if request.person:
             check_name(request.person)
-        async with self._viewing("Calibration", request.person or None, screens, request.at_once) as viewing:
+        person = request.person or None
+        async with self._viewing("Calibration", person, screens, request.at_once, *TURN_EXPLAINED) as viewing:
             gazenet = profiles.in_use[0].gazenet
             profiles.try_out(await asyncio.to_thread(Tracker, self._rig, None, gazenet, every_view=True))
             gazings = dict[Showing, Gazing]()
@@ -92,7 +93,7 @@ class Procedures:
         result = pb.CalibrateResponse(
             calibration_id=secrets.token_hex(8), targets=fit.targets, repeats=repeats, validation=measured
         )
-        self._conclude("Calibration", request.person or None, result, fit.profile)
+        self._conclude("Calibration", person, result, fit.profile)
         return result
 
     async def accept(self, request: pb.AcceptCalibrationRequest) -> None:
@@ -131,13 +132,13 @@ class Procedures:
 
     @asynccontextmanager
     async def _viewing(
-        self, procedure: str, person: str | None, screens: Sequence[Screen], at_once: bool
+        self, procedure: str, person: str | None, screens: Sequence[Screen], at_once: bool, *orders: str
     ) -> AsyncIterator[Viewing]:
         """The last outcome ends here, however this procedure does, since someone else may be in the seat by now."""
         with self._displays.reserved("starting") as events:
             self._latest, viewing = None, Viewing(self._pipeline, self._displays, events, screens)
             try:
-                await viewing.begin(at_once)
+                await viewing.begin(at_once, *orders)
                 with self._pipeline.profiles.held():
                     yield viewing
             except BaseException as error:

@@ -19,7 +19,10 @@ SETTLE_NS, SETTLE_ON_NEW_SCREEN_NS = 800_000_000, 1_500_000_000  # for the eyes,
 GATHER_NS, MIN_SAMPLES = 700_000_000, 4
 TURNING_GATHERS = 5  # so much longer a target is sampled while the head turns
 SNAPSHOT_PERIOD_NS = 300_000_000
-BRIGHT_BACKGROUND, TURN = "#c8c8c8", "Keep looking at the dot. Turn your head left, right, up and down."
+BRIGHT_BACKGROUND = "#c8c8c8"
+# Whoever reads does not look at the target. So this is explained beforehand, and takes only a glance when it comes.
+TURN = "Turn your head"
+TURN_EXPLAINED = f"At “{TURN}”, keep your eyes on the dot,", "and turn left, right, up and down."
 MAX_SHOWINGS = 3
 PATIENCE_S = 15.0
 RADIUS_SHARE = 1 / 70  # of a screen's shorter side
@@ -37,8 +40,8 @@ class Viewing:
         self._last: Showing | None = None
         self.repeats = 0
 
-    async def begin(self, at_once: bool) -> None:
-        lines = "Look at the middle of each red dot until it moves.", "Turn your head as you normally would."
+    async def begin(self, at_once: bool, *more: str) -> None:
+        lines = "Look at the middle of each red dot until it moves.", "Move your head as you normally would.", *more
         number = self._displays.show(scene.message(self.screens, *lines, "" if at_once else "Press space to begin."))
         await self._event(number, lambda event: event.shown)
         if not at_once:
