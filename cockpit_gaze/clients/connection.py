@@ -92,7 +92,9 @@ class Connection:
 
     def _error(self, error: Any) -> ServiceError:
         cause = error.details() or error.code().name
-        if "failed to connect" in cause:
+        if "ping timeout" in cause:
+            cause = "the service has stopped answering; it hangs, or the network is down"
+        elif "failed to connect" in cause:
             if "handshake" in cause.lower():
                 cause = "TLS failed; the server must be started with the --credentials that this client's came from"
             elif self._secure or "refused" in cause.lower():

@@ -44,6 +44,8 @@ class Sample:
     stale: bool
     """Whether that age is over the stream's `max_age_s`."""
     gap: Gap | None
+    late_ns: int
+    """How long after `time_ns` a recording that has fallen behind played it. Zero for live cameras."""
 
     @classmethod
     def of(cls, message: Any, **delivery: Any) -> Self:
@@ -52,6 +54,7 @@ class Sample:
             sequence=message.sequence,
             time_ns=message.time_ns,
             published_ns=message.published_ns,
+            late_ns=message.late_ns,
             status=status_of(message.status),
             camera=present(message, "camera"),
             gaze=direction_in(message, "gaze"),

@@ -80,7 +80,7 @@ def of_experiment(
     if uncalibrated:
         caveats.append(UNCALIBRATED if uncalibrated == len(trials) else f"{uncalibrated} trials had no profile.")
     if missing := heading.protocol.trials - len(trials):
-        caveats.append(f"{missing} of the protocol's {heading.protocol.trials} trials were not run.")
+        caveats.append(f"Not run: {missing} of the protocol's {heading.protocol.trials} trials.")
     return Dataset(heading.participant, trials, origin, caveats, excluded)
 
 

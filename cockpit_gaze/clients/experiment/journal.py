@@ -74,8 +74,8 @@ class Journal:
     """It writes nothing until `begin`. A folder belongs to a participant only once it holds a trial."""
 
     def __init__(self, folder: Path, heading: Heading, rig: Rig) -> None:
-        self.folder, self.cameras = folder, [camera.name for camera in rig.cameras]
-        self._heading, self._rig = heading, rig
+        self.folder, self._cameras = folder, [camera.name for camera in rig.cameras]
+        self._heading, self.rig = heading, rig
         self.done, self._pictures = 0, Counter[str]()
         self.last: Trial | None = None
         if folder.is_file():
@@ -93,8 +93,8 @@ class Journal:
         if not self.done:
             _write(self.folder / HEADING, self._heading.model_dump_json(indent=1).encode())
         if not (self.done and (self.folder / "rig.toml").exists()):
-            _write(self.folder / "rig.toml", rig_toml(self._rig).encode())
-        for name in ("trials", *self.cameras):
+            _write(self.folder / "rig.toml", rig_toml(self.rig).encode())
+        for name in ("trials", *self._cameras):
             make_private_folder(self.folder / name, exist_ok=True)
         for name, header in HEADERS.items():
             self._complete(self.folder / name, header + "".join(each[name] for each in self._rows))
@@ -115,7 +115,7 @@ class Journal:
         rows, frame = dict.fromkeys(HEADERS, ""), self.done
         self.done, self.last = self.done + 1, trial
         if trial.moment:
-            for camera in self.cameras:
+            for camera in self._cameras:
                 index = self._pictures[camera] if camera in trial.pictures_ns else None
                 rows[FRAMES] += frame_line(frame, camera, trial.pictures_ns.get(camera, trial.moment.time_ns), index)
             rows[TARGETS] = "" if trial.fault else target_line(frame, **vars(trial.target))

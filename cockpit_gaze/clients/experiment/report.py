@@ -63,7 +63,7 @@ def write_report(out: Path, rig: Rig, data: Dataset) -> str:
     rows = (_row(rig, data, number) for number in data.trials)
     _write_csv(trials_file, data.name, TRIAL_COLUMNS, ([row.get(column) for column in TRIAL_COLUMNS] for row in rows))
     figures_told = ", ".join(f"{label[0].lower()}{label[1:]} {value}" for label, value in page.headlines.items())
-    return "; ".join(filter(None, (f"{len(data.scored)} {data.unit}s", figures_told)))
+    return "; ".join(filter(None, (f"{len(data.scored)} {data.unit}{'s' * (len(data.scored) != 1)}", figures_told)))
 
 
 class _Page:
@@ -82,6 +82,8 @@ class _Page:
             self.report.banner(caveat)
         for cause, count in Counter(cause for trial in self._trials for cause in trial.warnings).items():
             self.report.banner(f'In {count} of the {data.unit}s the tracker warned of "{cause.replace("_", " ")}".')
+        for name, count in Counter(name for trial in self._trials for name in trial.dead_cameras(rig)).items():
+            self.report.banner(f'In {count} of the trials camera "{name}" gave no picture.')
         if not any(trial.moment for trial in self._trials):
             self.report.banner("Every scored trial timed out." if self._trials else "No trial is left to score.")
         self.report.tiles({f"{data.unit.capitalize()}s scored": str(len(self._trials)), **self.headlines})
@@ -181,7 +183,7 @@ class _Page:
         }
         self.report.section("Error", _applying(terms))
         self._table("", [each for each in LABELS if each.endswith("_deg")], counted="With a gaze")
-        with self.report.figure("The errors. The last bar holds all larger ones.", 2.2) as canvas:
+        with self.report.figure("The errors. Any that are beyond the axis are in a bar at its end.", 2.2) as canvas:
             charts.error_histogram(canvas, errors_deg, self._unit)
         caption = "Each target by its error, with a line to the gaze."
         if charts.is_crowded(trials):
@@ -214,7 +216,7 @@ def _row(rig: Rig, data: Dataset, number: int) -> dict[str, object]:
     trial = data.trials[number]
     row: dict[str, object] = {"trial": number, **vars(trial.target), "repeats": sum(trial.repeats.values())}
     row |= trial.model_dump(include={"block", "task", "utc", "profile", "radius_px"})
-    row["warnings"] = " ".join(trial.warnings)
+    row["warnings"] = " ".join([*trial.warnings, *(f"no_picture:{name}" for name in trial.dead_cameras(rig))])
     row["confirm"] = trial.confirm if data.unit == "trial" else None
     if number in data.excluded:
         return row | {"status": "excluded", "exclusion_reason": data.excluded[number]}

@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from cockpit_gaze.api import Status, scene
@@ -54,13 +55,15 @@ class Runner:
 
     async def _follow_gaze(self) -> None:
         async for sample in self._client.gaze():
-            self._inbox.put_nowait(sample)
+            self._inbox.put_nowait(replace(sample, time_ns=sample.time_ns + sample.late_ns))
         raise GazeError("the service's samples have ended")
 
     async def _follow_pages(self) -> None:
         while True:
             self._inbox.put_nowait(event := await self._pages.event())
             self._key_came |= event.key == "space"
+            if event.hindered:
+                self._say(f"waiting: {event.hindered}")
 
     async def _conduct(self) -> None:
         while self._number < len(self._trials):
@@ -132,7 +135,7 @@ class Runner:
             return f"; it is not scored, since {trial.fault.words}"
         if trial.moment is None:
             return "; it timed out"
-        if dead := [name for name in self._journal.cameras if name not in trial.pictures_ns]:
+        if dead := trial.dead_cameras(self._journal.rig):
             return f"; no picture from camera {', '.join(dead)}"
         return "" if trial.moment.gaze_deg else f"; no gaze ({trial.moment.status})"
 
@@ -164,7 +167,9 @@ class Runner:
         while True:
             shown = await self._event(lambda event: event.shown)
             attempt, shown_s = Attempt(planned, shown.time_ns), asyncio.get_running_loop().time()
-            if await self._watched(attempt, planned.block.time_limit_s + GRACE_S):
+            if await self._watched(attempt, planned.block.time_limit_s + GRACE_S) and (
+                attempt.confirmed_ns or attempt.fault(finished=True) or await self._is_still_shown(planned)
+            ):
                 return attempt, shown_s
             self._repeats[self._number][Fault.INTERRUPTED] += 1
 
@@ -176,11 +181,15 @@ class Runner:
                     if isinstance(item := await self._inbox.get(), GazeSample):
                         attempt.see(item)
                     elif item.hindered:
-                        self._say(f"waiting: {item.hindered}")
                         return False
                     else:
                         attempt.press(item.key, item.time_ns)
         return True
+
+    async def _is_still_shown(self, planned: Planned) -> bool:
+        """A page that hangs, or whose cable is pulled, cannot say so. A time-out counts only once it has answered."""
+        await self._show(planned.scene(lit=True))
+        return (await self._event(lambda event: event.shown or bool(event.hindered))).shown
 
     async def _capture(self, attempt: Attempt) -> pb.Capture:
         if not attempt.confirmed_ns:
@@ -198,8 +207,7 @@ class Runner:
 
     async def _event(self, wanted: Callable[[pb.PresentResponse], bool]) -> pb.PresentResponse:
         while isinstance(item := await self._inbox.get(), GazeSample) or not wanted(item):
-            if isinstance(item, pb.PresentResponse) and item.hindered:
-                self._say(f"waiting: {item.hindered}")
+            pass
         return item
 
     def _trial(
@@ -209,6 +217,7 @@ class Runner:
             last = self._journal.last
             self._offset_ns = ((last and last.ended_ns) or 0) + RESUME_GAP_NS - attempt.shown_ns
         offset_ns, sample = self._offset_ns, capture.sample
+        played_offset_ns = offset_ns + sample.late_ns
         return Trial(
             block=planned.block_number,
             task=planned.block.task,
@@ -219,9 +228,9 @@ class Runner:
             utc=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
             shown_ns=attempt.shown_ns + offset_ns,
             ended_ns=attempt.ended_ns + offset_ns,
-            moment=Glance.of_message(sample, sample.time_ns + offset_ns) if capture.pictures else None,
+            moment=Glance.of_message(sample, sample.time_ns + played_offset_ns) if capture.pictures else None,
             head=head_in(sample),
-            pictures_ns={each.camera: each.time_ns + offset_ns for each in capture.pictures},
+            pictures_ns={each.camera: each.time_ns + played_offset_ns for each in capture.pictures},
             samples=[_glance(each, offset_ns) for each in attempt.samples if each.time_ns <= attempt.ended_ns],
             repeats=self._repeats[self._number],
             fault=fault,

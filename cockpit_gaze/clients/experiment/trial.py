@@ -11,7 +11,7 @@ from cockpit_gaze.api.quality import LOST, miss_deg
 from cockpit_gaze.api.wire import direction_in, eye_position_in, point_in, status_of
 from cockpit_gaze.clients.experiment.protocol import Confirm, Task
 from cockpit_gaze.documents import Document
-from cockpit_gaze.rig import Angles, Array, ScreenPoint
+from cockpit_gaze.rig import Angles, Array, Rig, ScreenPoint
 
 
 class Fault(StrEnum):
@@ -103,6 +103,10 @@ class Trial(Document):
     @property
     def duration_s(self) -> float | None:
         return None if self.shown_ns is None or self.ended_ns is None else (self.ended_ns - self.shown_ns) / 1e9
+
+    def dead_cameras(self, rig: Rig) -> list[str]:
+        """Those that gave no picture at the confirmation, while others did."""
+        return [each.name for each in rig.cameras if self.pictures_ns and each.name not in self.pictures_ns]
 
     def captured(self, radius_px: float) -> bool | None:
         """A button whose time ran out is a miss. A lone target has no gaze to be scored by then, which is None."""

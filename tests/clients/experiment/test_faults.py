@@ -47,9 +47,9 @@ def lab(rig, stills, tmp_path, monkeypatch):
         until(lambda: not server.status().activity)
         return pool.submit(asyncio.run, run(list(blocks), participant, profile))
 
-    def film(done, frames=seated):
+    def film(done, frames=seated, late_ns=0):
         while not done():
-            feed(replace(frames, time_ns=now_ns())) if frames else None
+            feed(replace(frames, time_ns=now_ns() - late_ns, late_ns=late_ns)) if frames else None
             time.sleep(0.01)
 
     with ThreadPoolExecutor(1) as pool, running(shelf.load(None), shelf=shelf) as (server, feed):
@@ -101,6 +101,35 @@ def test_a_dwell_block_pauses_for_an_empty_seat_an_outage_and_a_stall(lab, tmp_p
         assert "The experiment is over" in str(pages.scene)
     first, _ = trials_in(tmp_path / "out")
     assert first.repeats.keys() == {Fault.EMPTY_SEAT, Fault.NO_PICTURES, Fault.STALLED}
+
+
+def test_a_target_that_timed_out_on_a_page_that_was_cut_off_comes_again(lab, tmp_path):
+    with target_pages(lab.url) as pages:
+        run = lab.start(Block(trials=1, time_limit_s=1, **DWELL))
+        lab.film(answering(pages, lambda: pages.target, prompts_only=True))
+        drawn, pages.hanging = pages.serial, True
+        lab.film(lambda: pages.serial > drawn)
+        pages.resize(2, cut_off=True)
+        lab.film(lambda: run.done() or any("lost touch" in line for line in lab.said))
+        assert not list(trials_in(tmp_path / "out"))
+        pages.hanging = False
+        pages.resize(2)
+        lab.film(answering(pages, run.done, prompts_only=True))
+        run.result()
+    assert next(trials_in(tmp_path / "out")).repeats
+
+
+def test_a_recording_that_plays_late_still_serves_for_a_rehearsal(lab, tmp_path):
+    with target_pages(lab.url) as pages:
+        run = lab.start(Block(trials=1, time_limit_s=2))
+        lab.film(answering(pages, lambda: pages.target, prompts_only=True), late_ns=5000 * MS)
+        start_s = time.monotonic()
+        lab.film(lambda: time.monotonic() > start_s + 0.5, late_ns=5000 * MS)
+        lab.film(answering(pages, run.done), late_ns=5000 * MS)
+        run.result()
+    (trial,) = trials_in(tmp_path / "out")
+    assert trial.samples
+    assert abs(trial.moment.time_ns - trial.ended_ns) <= 100 * MS
 
 
 def test_targets_that_passed_without_any_key_come_again(lab, tmp_path):

@@ -79,6 +79,13 @@ def test_what_was_not_measured_is_empty(rig, tmp_path):
     assert rows(tmp_path / "r_trials.csv")[0]["status"] == "timed_out"
 
 
+def test_the_report_tells_of_a_camera_that_was_dead(rig, tmp_path):
+    trial = button(1, glance(1, None, None)).model_copy(update={"pictures_ns": {"left": S, "centre": S}})
+    write_report(tmp_path / "r.html", rig, Dataset("P01", {0: trial, 1: button(10, None)}))
+    assert re.search("In 1 of the trials camera .*right.* gave no picture", (tmp_path / "r.html").read_text("utf-8"))
+    assert [row["warnings"] for row in rows(tmp_path / "r_trials.csv")] == ["no_picture:right", ""]
+
+
 def test_an_experiment_in_which_every_trial_timed_out_has_a_report(rig, experiment, tmp_path):
     (journal := Journal(tmp_path / "P01", Heading(participant="P01", protocol=Protocol()), rig)).begin()
     journal.add(button(10, None), {})

@@ -156,4 +156,4 @@ def test_a_folder_of_the_first_release_resumes_and_keeps_out_the_row_that_was_ta
 def test_the_report_says_how_much_of_the_protocol_it_lacks(rig, experiment, tmp_path):
     add(begun(tmp_path / "P01", rig))
     experiment("report", tmp_path / "P01", "--out", tmp_path / "r.html")
-    assert "1799 of the protocol&#39;s 1800 trials were not run" in (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "Not run: 1799 of the protocol&#39;s 1800 trials" in (tmp_path / "r.html").read_text(encoding="utf-8")
