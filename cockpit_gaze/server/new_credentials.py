@@ -1,6 +1,5 @@
 """Makes a key, a self-signed certificate and a token."""
 
-import secrets
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from cockpit_gaze.api.credentials import CERTIFICATE, KEY, SERVER_NAME, TOKEN
+from cockpit_gaze.api.owner_token import new_token
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import filling, make_private_folder, write_private
 
@@ -24,7 +24,7 @@ def make_credentials(folder: Path) -> None:
             f"{folder}: exists already, and new credentials would lock its clients out; choose another --out"
         )
     key = ec.generate_private_key(ec.SECP256R1())
-    shared = {CERTIFICATE: _certificate(key).public_bytes(Encoding.PEM), TOKEN: secrets.token_urlsafe(32).encode()}
+    shared = {CERTIFICATE: _certificate(key).public_bytes(Encoding.PEM), TOKEN: new_token().encode()}
     with filling(folder):  # half a set would be of no use, and would block the next try
         for place in (folder, folder / "client"):
             make_private_folder(place, exist_ok=True)

@@ -1,5 +1,6 @@
 """The console's access rules, as a browser meets them."""
 
+import re
 import socket
 import threading
 import urllib.error
@@ -10,12 +11,17 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
+import grpc
 import pytest
 from playwright.sync_api import expect
 
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api import scene
+from cockpit_gaze.api.gaze_pb2_grpc import GazeServiceStub
 from cockpit_gaze.clients import now_ns
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.server import server as server_module
+from cockpit_gaze.server.new_credentials import make_credentials
 from cockpit_gaze.server.profiles import Profiles
 from cockpit_gaze.server.targets import Procedures
 from cockpit_gaze.tracking import Tracker
@@ -81,6 +87,7 @@ def test_pictures_go_only_to_a_page_with_the_token_of_this_run(rig, flight, brow
             page.goto(address)
             assert not pictures_come()
             expect(page.locator("#locked")).to_be_visible()
+            assert ("token is wrong" in page.inner_text("#locked")) == ("wrong" in address)
         page.goto(url)
         assert pictures_come()
         assert page.url == plain(url)
@@ -122,6 +129,18 @@ def test_a_target_page_notices_a_hung_server_and_recovers(rig, browser, monkeypa
         expect(page.locator("#state")).to_contain_text("stalled")
 
 
+@pytest.mark.parametrize(("background", "dark_text"), [("", False), ("#c8c8c8", True)])
+def test_a_caption_stands_out_from_its_background(rig, browser, background, dark_text):
+    shown = scene.message(rig.screens, "<b>hello</b>")
+    shown.background, shown.stays = background, True
+    with running(Tracker(rig)) as (server, _), closing(browser.new_page(**KIOSK)) as page:
+        page.goto(f"{plain(server.open_console(0))}screen?number=2")
+        with grpc.insecure_channel(server.address) as channel:
+            list(GazeServiceStub(channel).Present(iter([pb.PresentRequest(scene=shown)])))
+        fill = page.get_by_text("<b>hello</b>").evaluate("(text) => getComputedStyle(text).fill")
+    assert (int(re.search(r"\d+", fill)[0]) < 128) == dark_text
+
+
 def test_a_target_page_keeps_its_display_awake_while_it_fills_it(rig, browser):
     sizes = {"viewport": {"width": 640, "height": 360}, "screen": {"width": 2000, "height": 2000}}
     with running(Tracker(rig)) as (server, _), closing(browser.new_page(**sizes)) as page:
@@ -157,9 +176,8 @@ def test_a_name_that_was_pointed_at_this_machine_is_refused(rig):
         refusal.value.close()
 
 
-def test_with_credentials_it_needs_tls_and_the_token(rig, browser, command, tmp_path):
-    folder = tmp_path / "keys"
-    assert command("credentials", "--out", folder).returncode == 0
+def test_with_credentials_it_needs_tls_and_the_token(rig, browser, tmp_path):
+    make_credentials(folder := tmp_path / "keys")
     with (
         running(Tracker(rig), credentials=folder) as (server, _),
         closing(browser.new_page(ignore_https_errors=True)) as page,

@@ -12,6 +12,9 @@ export function cover(text) {
   return curtain;
 }
 
+/** For a page that the server has found to be without the token. */
+export const tokenComplaint = () => (sessionStorage.getItem("token") ? "That token is wrong, or out of date. " : "");
+
 /** Keeps the token for this tab, and loads the page again with it. */
 export function tokenForm() {
   const field = html("input", { type: "password", "aria-label": "Token", placeholder: "Token", autocomplete: "off", required: "" });
@@ -25,8 +28,8 @@ export function tokenForm() {
 }
 
 function askForToken() {
-  const wrong = sessionStorage.getItem("token") ? "That token is wrong. " : "", form = tokenForm();
-  cover(`${wrong}Paste the token from the server's credentials folder.`).append(form);
+  const form = tokenForm();
+  cover(`${tokenComplaint()}Paste the token from the server's credentials folder.`).append(form);
   form.firstChild.focus();
 }
 

@@ -43,12 +43,12 @@ export function calibrationPanel(rig, send, { keeps_profiles }) {
       state.className = update.pages[number] ? "quiet" : "good";
     }
     const demo = status.playback && !keeps_profiles;
-    byId("unavailable").textContent = demo ? "A clip is playing, so nobody can look at targets. To calibrate yourself, run serve with --rig."
+    byId("unavailable").textContent = status.playback ? "A clip is playing, so nobody can look at targets. To calibrate yourself, run serve with --rig."
       : keeps_profiles ? "" : "This server keeps no profiles, so it cannot calibrate.";
     byId("start").hidden = demo;
     for (const id of ["validate", "check_drift"]) byId(id).disabled = demo || busy || !chosen().length;
     for (const id of ["calibrate", "person", "long", "redo"]) byId(id).disabled = !keeps_profiles || busy || !chosen().length;
-    byId("calibrate").classList.toggle("primary", keeps_profiles && !outcome?.pending);
+    byId("calibrate").classList.toggle("primary", keeps_profiles && !status.playback && !outcome?.pending);
     byId("profile").disabled = !keeps_profiles || busy;
     byId("running").hidden = !ours;
     byId("begin").hidden = !status.activity?.includes("space key");

@@ -1,7 +1,7 @@
 // Each camera's picture, with the landmarks, whether it is the chosen view, and its health.
 
 import { byId, html } from "./draw.js";
-import { tokenForm } from "./socket.js";
+import { tokenComplaint, tokenForm } from "./socket.js";
 
 export function cameraPanel(rig, _, { has_token }) {
   const parts = rig.cameras.map(({ name, size_px: [width, height] }) => {
@@ -10,7 +10,7 @@ export function cameraPanel(rig, _, { has_token }) {
   });
   byId("cameras").replaceChildren(...parts.map(({ figure }) => figure));
   byId("locked").hidden = has_token;
-  if (!has_token && !byId("locked").querySelector("form")) byId("locked").append(tokenForm());
+  if (!has_token) byId("locked").replaceChildren(`${tokenComplaint()}For the pictures, open the address that serve printed, or paste its token.`, tokenForm());
 
   return ({ views, sample, status }) => Promise.all(parts.map(async ({ name, canvas, state, figure }) => {
     const view = views[name], health = status.cameras.find((each) => each.name === name), chosen = sample?.camera === name;

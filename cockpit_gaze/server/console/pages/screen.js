@@ -19,6 +19,7 @@ const send = connect("screen", (message) => {
   idle.hidden = showing;
   document.body.classList.toggle("showing", showing);
   document.body.style.background = wanted?.background ?? "";
+  scene.style.color = isLight(wanted?.background) ? "#101418" : "#e4e8ec";
   scene.setAttribute("viewBox", `0 0 ${width} ${height}`);
   const own = (parts) => (showing && parts ? parts.filter((part) => part.centre.screen === screen.number) : []);
   scene.replaceChildren(...own(wanted?.circles).flatMap(circle), ...own(wanted?.captions).map(caption));
@@ -48,6 +49,11 @@ function stayAwake(wanted) {
   if (wanted) return void (wakeLock ??= navigator.wakeLock?.request("screen").catch(() => null));
   wakeLock?.then((lock) => lock?.release());
   wakeLock = null;
+}
+
+function isLight(colour = "#000000") {
+  const [red, green, blue] = colour.match(/\w\w/g).map((part) => parseInt(part, 16));
+  return 0.299 * red + 0.587 * green + 0.114 * blue > 128;
 }
 
 function circle({ centre: { x_px: cx = 0, y_px: cy = 0 }, radius_px: r, colour: fill, target }) {
