@@ -48,7 +48,7 @@ class Run:
         folder = root / f"sub-{subject}" / "beh"
         name = f"sub-{subject}_task-{self.task}" + (f"_run-{self.number}" if self.number else "")
         earlier = {path.name: read_document(path, Origin, json.loads) for path in folder.glob(f"sub-*_{SIDECAR}")}
-        free = next(label for number in count(1) if not (root / f"sub-{(label := f'{number:02}')}").exists())
+        free = next(label for number in count(1) if not _is_taken(root / f"sub-{(label := f'{number:02}')}"))
         for each in earlier.values():
             if each.participant and origin.participant and each.participant.casefold() != origin.participant.casefold():
                 raise GazeError(
@@ -61,7 +61,7 @@ class Run:
         is_known = (
             self.subject or origin.participant or origin.recording_id in {e.recording_id for e in earlier.values()}
         )
-        if folder.parent.exists() and not is_known:
+        if _is_taken(folder.parent) and not is_known:
             raise GazeError(
                 f"{folder.parent}: holds another recording, and this one names no participant; pass --subject {free}"
                 f" for a new person, or --subject {subject} for the same one"
@@ -72,6 +72,11 @@ class Run:
                 " --task or --run for the same one"
             )
         return folder / name
+
+
+def _is_taken(subject: Path) -> bool:
+    """An export that failed or was killed leaves its folders, which must not block the next try."""
+    return any(path.is_file() for path in subject.rglob("sub-*"))
 
 
 def _label(participant: str) -> str:
