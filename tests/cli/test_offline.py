@@ -23,11 +23,12 @@ def test_calibrate_then_track_puts_the_gaze_on_the_targets(command, tmp_path):
     assert np.mean([[abs(float(a[axis]) - float(b[axis])) for axis in ("x_px", "y_px")] for a, b in pairs]) < 60
 
 
-def test_calibration_reads_no_truth_column(command, tmp_path, profile):
+def test_calibration_reads_no_truth_column_and_the_same_result_needs_no_overwrite(command, tmp_path, profile):
     folder = shutil.copytree(DEMO / "calibration", tmp_path / "r")
     lines = (folder / "targets.csv").read_text().splitlines()
     (folder / "targets.csv").write_text("\n".join(",".join(line.split(",")[:4]) for line in lines))
-    command("calibrate", "person", "--recording", folder, "--out", tmp_path / "p.json")
+    profile.save(tmp_path / "p.json")
+    assert "27 targets" in command("calibrate", "person", "--recording", folder, "--out", tmp_path / "p.json").stdout
     assert type(profile).model_validate_json((tmp_path / "p.json").read_text()) == profile
 
 

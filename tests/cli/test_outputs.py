@@ -6,6 +6,7 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 from typing import get_type_hints
+from unittest.mock import Mock
 
 import pytest
 from typer.testing import CliRunner
@@ -15,7 +16,6 @@ from cockpit_gaze.clients.driver_load.recording import DriveRecorder
 from cockpit_gaze.clients.driver_load.simulated import SimulatedDriver
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.tracking import Tracker
-from tests.recordings import DEMO
 from tests.service import running
 
 RELEASED = Path(__file__).parents[1] / "released/session"
@@ -84,11 +84,11 @@ def contents():
 
 
 @pytest.fixture(scope="module")
-def lab_files(tmp_path_factory, profile):
+def lab_files(tmp_path_factory):
     folder = shutil.copytree(RELEASED, tmp_path_factory.mktemp("lab") / "files")
     with DriveRecorder(folder / "drive", driver="ann", simulated=True) as recorder:
         recorder.write(SimulatedDriver(1).drive(70, eventful=False))
-    profile.save(folder / "ann.json")
+    shutil.copy(RELEASED.with_name("profile.json"), folder / "ann.json")
     return folder
 
 
@@ -140,24 +140,25 @@ SLOW_OR_KEPT = (
     "wheelchair train",
     "wheelchair collect",
 )
+# A rerun has passed the rule before it comes to these.
+SLOW_WORK = {
+    "experiment report": "cockpit_gaze.clients.experiment.report.write_report",
+    "wheelchair rides": "cockpit_gaze.clients.wheelchair.simulation.stage.simulated_ride",
+}
 
 
 @pytest.mark.parametrize(
     "output", [each for each in FILES if each[0] not in SLOW_OR_KEPT and each != ("load report", "out")], ids=" ".join
 )
-def test_overwrite_replaces_a_users_file_and_a_rerun_needs_none(output):
+def test_overwrite_replaces_a_users_file_and_a_rerun_needs_none(output, monkeypatch):
     arguments, name = FILES[output]
     Path(name).parent.mkdir(exist_ok=True)
     Path(name).write_text(PRECIOUS)
     run(output[0], arguments, "--overwrite")
     assert Path(name).read_bytes() != PRECIOUS.encode()
+    if output[0] in SLOW_WORK:
+        monkeypatch.setattr(SLOW_WORK[output[0]], Mock())
     run(output[0], arguments)
-
-
-def test_calibrating_again_from_the_same_recording_needs_no_overwrite():
-    before = contents()
-    run("calibrate person --out ann.json --recording", shlex.quote(str(DEMO / "calibration")))
-    assert contents() == before
 
 
 def test_another_fitted_result_needs_overwrite():
@@ -223,7 +224,7 @@ def test_rig_init_keeps_an_earlier_rig_and_spares_other_kinds():
         (f"{RIG_INIT} rig.toml", "rig.toml"),
     ],
 )
-def test_a_full_disk_names_the_file_and_changes_none(line, name):
+def test_a_full_disk_names_the_file_changes_none_and_blocks_no_retry(line, name):
     import resource
 
     before, limits = contents(), resource.getrlimit(resource.RLIMIT_FSIZE)
@@ -234,3 +235,5 @@ def test_a_full_disk_names_the_file_and_changes_none(line, name):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert contents() == before
+    if line.startswith(("credentials", "export recording --format bids")):  # these make folders
+        run(line)

@@ -58,7 +58,7 @@ def test_track_uses_each_frames_own_profile_unless_told_not_to(recording, tmp_pa
 def test_serve_plays_a_recording_with_its_profiles(recording, tmp_path):
     options = "--recording", recording, "--no-console", "--record", tmp_path, "--participant", "P08"
     with serving(*options) as (process, address), GazeClient(address) as client:
-        assert client.status().profile == "anna"
+        assert (client.status().profile, client.status().playback) == ("anna", True)
         assert (len(list(client.gaze())), process.wait(30)) == (len(NAMES), 0)
     played = RecordedLog(tmp_path)
     assert [sample.profile or None for sample in played.samples()] == NAMES

@@ -33,7 +33,7 @@ from tests.clients.wheelchair import emulators
 from tests.clients.wheelchair.bench import FAULTS, Bench, driven, moving, room_mm
 from tests.clients.wheelchair.scripted import Gaze
 from tests.recordings import DEMO, EXAMPLES
-from tests.service import PATIENCE_S, running, serving, until
+from tests.service import PATIENCE_S, running, until
 
 LASTING = {
     "lost server": (GazeError, "127.0.0.1"),
@@ -188,17 +188,10 @@ def commanded(name, *arguments, through=()):
 
 
 def test_a_recording_does_not_steer_a_real_chair(command, tmp_path):
-    with serving("--recording", DEMO / "flight") as (_, address):
-        line = (
-            "wheelchair",
-            "drive",
-            "--address",
-            address,
-            "--chair-port",
-            tmp_path / "a",
-            "--laser-port",
-            tmp_path / "b",
-        )
+    with Gaze() as gaze:
+        gaze.service_status.playback = True
+        ports = "--chair-port", tmp_path / "a", "--laser-port", tmp_path / "b"
+        line = "wheelchair", "drive", "--address", gaze.address, *ports
         assert "plays a recording" in command(*line).stderr
         assert str(tmp_path / "b") in command(*line, "--bench-test").stderr
 
