@@ -13,7 +13,7 @@ from cockpit_gaze.landmarks import Head
 from cockpit_gaze.rig import Angles, Rig
 from cockpit_gaze.rig.geometry import Array, angle_between_deg, dot, unit
 from cockpit_gaze.tracking.correction import RADIUS_SDS
-from cockpit_gaze.tracking.profile import GlintProfile, HybridProfile, glint_inputs, hybrid_inputs
+from cockpit_gaze.tracking.profile import GlintProfile, HybridProfile, glint_inputs, hybrid_inputs, with_landmarks
 
 AVERAGE_EYES = EyeModel()
 # Without a profile: for kappa and the shape of a person's eyes, which no picture shows.
@@ -57,8 +57,9 @@ def _corrected(reading: Reading, profile: HybridProfile | None) -> Estimate:
     if reading.method is Method.HYBRID:  # a lab's model has measured its own error
         uncertainty_deg = math.hypot(uncertainty_deg, HYBRID_STRANGER_DEG)
     if profile and (correction := profile.correction):
-        shift_deg, variance = correction.predict(*hybrid_inputs(reading))
-        gaze = _shifted(gaze, shift_deg)
+        terms, posture = hybrid_inputs(reading)
+        shift_deg, variance = correction.predict(terms, posture)
+        gaze = _shifted(with_landmarks(gaze, terms), shift_deg)
         own_deg = RADIUS_SDS * math.sqrt(variance + (correction.noise_scale * reading.spread_deg) ** 2)
         # However far the correction has faded, it leaves no more than the error of the uncalibrated estimate.
         faded_deg = math.hypot(reading.spread_deg, correction.uncorrected_deg)

@@ -28,6 +28,7 @@ from cockpit_gaze.tracking.snapshot import MAX_SNAPSHOTS, Degrees, Snapshot
 MAX_BYTES = 8_000_000
 TERM_DEG, TERM_MM = 20.0, 100.0
 HYBRID_TERMS, GLINT_TERMS = 12 + FEATURES, 4
+LANDMARKS_SHARE = 0.15
 SCALES = 0.01, 1000.0
 Scale = Annotated[float, Field(ge=SCALES[0], le=SCALES[1])]  # of the error after correction, to a method's own spread
 CARRIED_SCALE = 1.5  # of the glint method's error, with an eye model that was fitted through another iris network
@@ -51,6 +52,12 @@ def hybrid_inputs(reading: Reading, later: bool = True) -> tuple[Array, Array]:
     contradiction_deg = np.degrees(turn - gaze.direction()[:2])
     parts = angles, place_mm / TERM_MM, frontal_from_rig[2, :2], contradiction_deg, reading.features
     return np.concatenate(parts), posture
+
+
+def with_landmarks(gaze: Angles, terms: Array) -> Angles:
+    """The landmarks' own opinion is worth a little, once calibration takes away its offset."""
+    yaw_deg, pitch_deg = (LANDMARKS_SHARE * terms[-FEATURES - 2 : -FEATURES]).tolist()
+    return Angles(gaze.yaw_deg + yaw_deg, gaze.pitch_deg + pitch_deg)
 
 
 def glint_inputs(gaze: Angles, head: Head, later: bool = True) -> tuple[Array, Array]:
