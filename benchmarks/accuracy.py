@@ -19,7 +19,6 @@ def main(score: Path, *people: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         profile, out = Path(scratch) / "profile.json", Path(scratch) / "gaze.csv"
         for person in people:
-            profile.unlink(missing_ok=True)
             run("-m", "cockpit_gaze", "calibrate", "person", "--recording", person / "calibration", "--out", profile)
             for recording in sorted(
                 rig.parent for rig in person.glob("*/rig.toml") if rig.parent.name != "calibration"
