@@ -5,9 +5,11 @@ import sys
 
 import pytest
 from hypothesis import settings
+from typer.testing import CliRunner
 
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.targets import read_targets
+from cockpit_gaze.cli import app
 from cockpit_gaze.cli.offline import calibrated
 from tests.recordings import DEMO
 
@@ -79,6 +81,18 @@ def browser():
     quiet = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=quiet) as chromium:
         yield chromium
+
+
+@pytest.fixture
+def in_process():
+    """Runs a command in this process, which is quicker. It must succeed, and gives what it printed."""
+
+    def run(*arguments):
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == 0
+        return result.stdout
+
+    return run
 
 
 @pytest.fixture

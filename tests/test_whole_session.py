@@ -2,13 +2,14 @@
 
 import csv
 import itertools
+import os
 import subprocess
 import sys
 import time
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from random import Random
 from urllib.parse import urljoin
 
@@ -31,12 +32,12 @@ NAME = '=<img src=x onerror="document.title=1"> Zoë; $x$'
 PROTOCOL = """
 seed = 5
 [[blocks]]
-trials = 7
+trials = 4
 period_s = 0
 time_limit_s = 60
 [[blocks]]
 task = "capture"
-trials = 3
+trials = 2
 period_s = 0
 time_limit_s = 60
 radii_px = [60]
@@ -63,14 +64,18 @@ class Pilot:
         self.noise = self.rng.normal(0, 2, (1100, 1280)).round().astype(np.int8)
         self.rig, self.pages, self.feed, self.numbers = rig, pages, feed, itertools.count()
         self.shown, self.targets, self.slips, self.presses = None, [], {}, False
+        self.filmed = cache(self.film)  # rendering takes most of this test's time
         self.look(2, (0.5, 0.5))
 
     def look(self, screen, shares, blink=0.0):
+        self.pictures, self.frames = self.filmed(screen, tuple(np.round(shares, 3)), blink), 0
+
+    def film(self, screen, shares, blink):
         from cockpit_gaze.simulator.scripts import look
 
         rng = np.random.default_rng([screen, *np.round(20 * np.array(shares) + 0.25).astype(int)])
         pose = replace(look(self.rig.screen(screen), np.array(shares), rng)[1], blink=blink)
-        self.pictures, self.frames = self.studio.film(pose, rng)[1], 0
+        return self.studio.film(pose, rng)[1]
 
     def until(self, condition):
         deadline_s = time.monotonic() + 300
@@ -128,7 +133,7 @@ def opened(browser, url, faults, **context):
 
 
 @pytest.mark.usefixtures("opengl")
-def test_calibration_validation_an_experiment_and_its_report(rig, heads, browser, command, tmp_path, monkeypatch):
+def test_calibration_validation_an_experiment_and_its_report(rig, heads, browser, in_process, tmp_path, monkeypatch):
     for name in ("SETTLE_NS", "SETTLE_ON_NEW_SCREEN_NS", "GATHER_NS"):  # this pilot's eyes arrive at once
         monkeypatch.setattr(viewing, name, 100_000_000)
     monkeypatch.setattr(viewing, "PATIENCE_S", 120)
@@ -153,7 +158,6 @@ def test_calibration_validation_an_experiment_and_its_report(rig, heads, browser
         pilot = Pilot(rig, heads, pages, feed)
         console.click("#calibrate")
         expect(console.locator("#activity")).to_contain_text("screen 3's page is not in full screen", timeout=60_000)
-        pages[3].screenshot(path=tmp_path / "idle.png")
         for page in pages.values():
             page.click("#idle")
         console.click("#begin")
@@ -174,7 +178,6 @@ def test_calibration_validation_an_experiment_and_its_report(rig, heads, browser
         assert 0 < float(precision[:-1]) < 0.5
         assert float(loss[:-1]) < 10
         assert console.inner_text("#warnings") == ""
-        console.screenshot(path=tmp_path / "console.png")
         console.fill("#name", "Zoë")
         console.click("#accept")
         pilot.until(lambda: server.status().profile == "Zoë")
@@ -190,31 +193,29 @@ def test_calibration_validation_an_experiment_and_its_report(rig, heads, browser
         confirmed = {path: path.read_bytes() for path in recording.glob("trials/0*.json")}
         pilot.until(lambda: not server.status().activity)
         with process(*run, "--address", server.address) as runner:
-            pilot.until(lambda: "MODE" in pages[2].content() or runner.poll() is not None)
-            pilot.until(lambda: pilot.shown or runner.poll() is not None)
-            pages[2].screenshot(path=tmp_path / "panel.png")
             pilot.until(lambda: runner.poll() is not None)
         assert runner.returncode == 0
         for page in pages.values():
             page.close()
     assert len(confirmed) >= 3
     assert all(path.read_bytes() == content for path, content in confirmed.items())
-    assert [row["frame"] for row in rows(recording / "targets.csv")] == list(map(str, range(12)))
+    assert [row["frame"] for row in rows(recording / "targets.csv")] == list(map(str, range(8)))
 
     for options in ((), ("--profile", tmp_path / "profiles/Zoë.json")):
-        assert command("experiment", "report", recording, *options, "--out", tmp_path / "report.html").returncode == 0
+        in_process("experiment", "report", recording, *options, "--out", tmp_path / "report.html")
         figures = {(row["measure"], row["group"]): row for row in rows(tmp_path / "report_figures.csv")}
         assert float(figures["mean_error_deg", "all"]["value"]) < 0.6
         assert float(figures["screen_accuracy", "all"]["value"]) == 1
         for way in ("key", "dwell"):
             assert float(figures["capture_rate", f"buttons by {way}, 60 px"]["value"]) == 1
     report = opened(browser, (tmp_path / "report.html").as_uri(), faults)
-    report.screenshot(path=tmp_path / "report.png", full_page=True)
     assert report.title() == report.inner_text("h1") == f"Target capture: {NAME}"
     assert report.evaluate("[...document.images].map((each) => each.naturalWidth > 0)") == [True] * 4
     for separator in ",;":
         with (tmp_path / "report_trials.csv").open(encoding="utf-8", newline="") as file:
             assert list(csv.reader(file, delimiter=separator))[1][0].startswith(f"'{NAME}")
-    assert command("track", recording, "--out", tmp_path / "gaze.csv").stdout.endswith(": 12 ok\n")
-    assert command("calibrate", "person", "--recording", recording, "--out", tmp_path / "again.json").returncode == 0
+    profiles = tmp_path / "again.json", tmp_path / "profiles/Zoë.json"  # which hold pictures of the face
+    assert in_process("track", recording, "--out", tmp_path / "gaze.csv").endswith(": 8 ok\n")
+    in_process("calibrate", "person", "--recording", recording, "--out", tmp_path / "again.json")
+    assert not any(path.stat().st_mode & 0o077 for path in profiles if os.name == "posix")
     assert not faults

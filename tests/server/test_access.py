@@ -56,8 +56,8 @@ def test_other_addresses_pass_once_protected_or_allowed():
     assert checked_destination("192.0.2.1:4242", allow_unencrypted=True) == ("192.0.2.1", 4242)
 
 
-def test_one_command_makes_what_serve_and_watch_need(command, tmp_path):
-    assert command("credentials", "--out", tmp_path / "k").returncode == 0
+def test_one_command_makes_what_serve_and_watch_need(command, in_process, tmp_path):
+    in_process("credentials", "--out", tmp_path / "k")
     with serving("--recording", copy_stills(tmp_path / "r"), "--credentials", tmp_path / "k") as (_, address):
         watched = command("watch", "--address", address, "--credentials", tmp_path / "k/client")
     assert watched.stdout.count(" ok ") == 3

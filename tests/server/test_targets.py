@@ -16,20 +16,21 @@ from cockpit_gaze.api.gaze_pb2_grpc import GazeServiceStub
 from cockpit_gaze.api.quality import Quality
 from cockpit_gaze.calibration.gazing import graded
 from cockpit_gaze.clients import AsyncGazeClient, ScreenPoint, ServiceError, now_ns
+from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import rays
 from cockpit_gaze.tracking import Profile, Tracker
 from tests.recordings import EXAMPLES
 from tests.service import running, until
 
 
-def test_a_calibration_changes_nothing_until_it_is_accepted_and_replaces_no_profile_unasked(lab, command, tmp_path):
+def test_a_calibration_changes_nothing_until_it_is_accepted_and_replaces_no_profile_unasked(lab, in_process, tmp_path):
     client, sit, _, _ = lab
     result = sit(partial(client.calibrate, [2], 9, at_once=True))
     assert (result.targets, result.repeats, len(result.validation.targets)) == (9, 0, 3)
     assert result.validation.quality.accuracy_deg < 0.5
     assert not client.status().calibrated
-    refused = command("experiment", "run", "--participant", "A", "--out", tmp_path / "A", "--address", client.address)
-    assert "calibration is not accepted yet" in refused.stderr
+    with pytest.raises(GazeError, match="calibration is not accepted yet"):
+        in_process("experiment", "run", "--participant", "A", "--out", tmp_path / "A", "--address", client.address)
 
     for name in ("../up", "", "a/b", "NUL", ".hidden", "x" * 65, "end."):
         with pytest.raises(ServiceError, match="cannot name a profile"):

@@ -1,6 +1,5 @@
 """The console's access rules, as a browser meets them."""
 
-import re
 import socket
 import threading
 import urllib.error
@@ -129,16 +128,15 @@ def test_a_target_page_notices_a_hung_server_and_recovers(rig, browser, monkeypa
         expect(page.locator("#state")).to_contain_text("stalled")
 
 
-@pytest.mark.parametrize(("background", "dark_text"), [("", False), ("#c8c8c8", True)])
-def test_a_caption_stands_out_from_its_background(rig, browser, background, dark_text):
-    shown = scene.message(rig.screens, "<b>hello</b>")
-    shown.background, shown.stays = background, True
+def test_a_caption_stays_text_and_stands_out_from_its_background(rig, browser):
     with running(Tracker(rig)) as (server, _), closing(browser.new_page(**KIOSK)) as page:
         page.goto(f"{plain(server.open_console(0))}screen?number=2")
-        with grpc.insecure_channel(server.address) as channel:
-            list(GazeServiceStub(channel).Present(iter([pb.PresentRequest(scene=shown)])))
-        fill = page.get_by_text("<b>hello</b>").evaluate("(text) => getComputedStyle(text).fill")
-    assert (int(re.search(r"\d+", fill)[0]) < 128) == dark_text
+        for background, ink in (("", "rgb(228, 232, 236)"), ("#c8c8c8", "rgb(16, 20, 24)")):
+            shown = scene.message(rig.screens, "<b>hello</b>")
+            shown.background, shown.stays = background, True
+            with grpc.insecure_channel(server.address) as channel:
+                list(GazeServiceStub(channel).Present(iter([pb.PresentRequest(scene=shown)])))
+            expect(page.get_by_text("<b>hello</b>")).to_have_css("fill", ink)
 
 
 def test_a_target_page_keeps_its_display_awake_while_it_fills_it(rig, browser):
