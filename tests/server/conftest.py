@@ -28,12 +28,12 @@ def lab(rig, stills, still_targets, tmp_path, monkeypatch):
 
     with running(shelf.load(None), shelf=shelf) as (server, feed), ThreadPoolExecutor(1) as pool:
 
-        def sit(call, eyes=looking_at.get):
+        def sit(call, eyes=looking_at.get, late_ns=0):
             """Feeds the still that `eyes` gives for the target on show, until the call returns."""
             result = pool.submit(call)
             while not result.done():
                 exposed_ns, target = now_ns(), pages.target
-                feed(replace((target and eyes(target)) or blank(), time_ns=exposed_ns))
+                feed(replace((target and eyes(target)) or blank(), time_ns=exposed_ns - late_ns, late_ns=late_ns))
                 time.sleep(0.002)
             return result.result()
 

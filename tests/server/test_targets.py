@@ -116,6 +116,13 @@ def test_a_drift_check_fails_on_a_gaze_elsewhere_and_on_none(lab):
     assert unseen.validation.warnings[-1] == "1 of 1 targets had no gaze (no_frames)."
 
 
+def test_a_recording_that_plays_late_holds_up_no_target(lab):
+    client, sit, _, _ = lab
+    start_ns, late_ns = now_ns(), 100 * 10**9
+    assert sit(partial(client.check_drift, at_once=True), late_ns=late_ns).passed
+    assert now_ns() - start_ns < late_ns
+
+
 def test_a_dead_camera_is_not_called_moved_and_a_target_that_was_never_seen_is_told_of(lab):
     client, sit, _, looking_at = lab
 

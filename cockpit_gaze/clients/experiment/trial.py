@@ -32,7 +32,7 @@ class Fault(StrEnum):
             Fault.EMPTY_SEAT: "nobody was seen in the seat",
             Fault.CAMERAS_DISAGREE: "the cameras contradicted each other",
             Fault.NO_KEY: "no key came for several targets",
-            Fault.INTERRUPTED: "a page was paused, hidden or without the keyboard",
+            Fault.INTERRUPTED: "a page was paused, hidden, cut off or without the keyboard",
         }[self]
 
 

@@ -90,13 +90,13 @@ class Viewing:
                         step = await steps.get()
                 except TimeoutError:
                     raise GazeError(f"no frames have come for {PATIENCE_S:g} s; check the cameras") from None
-                if step.message.time_ns >= start_ns:
+                if (seen_ns := step.message.time_ns + step.message.late_ns) >= start_ns:
                     samples += [None] * (step.frames.dropped_before if samples else 0) + [step.sample]
                     filming.update(step.frames.images)
-                if step.message.time_ns >= due_ns and step.sample.gaze:
+                if seen_ns >= due_ns and step.sample.gaze:
                     pictured.append(step)
-                    due_ns = step.message.time_ns + SNAPSHOT_PERIOD_NS
-                if step.message.time_ns >= end_ns and sum(map(bool, samples)) >= MIN_SAMPLES:
+                    due_ns = seen_ns + SNAPSHOT_PERIOD_NS
+                if seen_ns >= end_ns and sum(map(bool, samples)) >= MIN_SAMPLES:
                     break
         covered = await asyncio.to_thread(obstructions, self._pipeline.rig, step.frames.images, step.sample.head)
         snapshots = await asyncio.to_thread(_snapshots, pictured, showing.target)
