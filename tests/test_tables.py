@@ -154,14 +154,31 @@ def test_importing_the_package_loads_neither_numpy_nor_polars():
         '1,2,"radio\n3,4,"map"\n',
         '1,2,"radio\n3,4,12"\n5,6,map\n',
         '1,2,"\n\n3,4\n5,6,"\n',
+        '1,"2,"radio"\n3,4,map\n',
         '1,2,"radio\n' + "3,4,map\n" * 20_000,
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_an_unclosed_quote_is_refused_with_its_line(tmp_path, rows):
     for reader in (read, columns):
         with pytest.raises(GazeError, match="line 3: a quote is not closed"):
             reader(tmp_path, "frame,x_px,name\n0,1,phone\n" + rows)
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        ('"Big" screen', "Big screen"),
+        ('"Big, old" screen', "Big, old screen"),
+        ('"Big" or "small"', 'Big or "small"'),
+        ('"map"\t', "map"),
+        ('"say ""a"" , then b"', 'say "a" , then b'),
+    ],
+)
+def test_quotes_that_close_within_their_line_lose_nothing(tmp_path, typed, name):
+    (tmp_path / "t.csv").write_text(f'name,frame\n{typed},0\n"a\nb",1\nradio,2\n')
+    rows = [(row.line, *row.cells.values()) for row in read_table(tmp_path / "t.csv", ("name", "frame"))]
+    assert rows == [(2, name, "0"), (3, "a\nb", "1"), (5, "radio", "2")]
 
 
 def test_a_quoted_log_that_is_cut_off_loses_only_its_last_row(tmp_path):

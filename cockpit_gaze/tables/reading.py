@@ -98,7 +98,7 @@ class Table:
         one, which people type, and names no line in an error.
         """
         separator, rows = self._separator, list[str]()
-        lines = io.StringIO(re.sub(f'" +(?=[{separator}\n]|$)', '"', text)).readlines()
+        lines = io.StringIO(re.sub(f'(?<!")" +(?=[{separator}\n]|$)', '"', text)).readlines()
         more = iter(lambda: self._read(file), "")  # for a cell that goes on beyond the piece
         reader = csv.reader(chain(lines, more), delimiter=separator, skipinitialspace=True, strict=True)
         unclosed = 'a quote is not closed at the end of its cell; close it, or write "" for a quote within quotes'
@@ -106,15 +106,20 @@ class Table:
             try:
                 cells = next(reader)
             except csv.Error as error:
-                if len(rows) < len(lines) - 1 or text.endswith("\n"):
+                line = lines[len(rows)]
+                cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
+                if reader.line_num > len(rows) + 1 or self._hides_cells(line, cells):
                     raise self._error(self._next_line + len(rows), unclosed) from error
-                # The file ends in the middle of its last line, so no row is lost.
-                cells = next(csv.reader([lines[-1][: csv.field_size_limit()]], delimiter=separator))
             breaks = reader.line_num - len(rows) - 1
             if breaks and any(map(self._holds_rows, cells)):
                 raise self._error(self._next_line + len(rows), unclosed)
             rows += [_UNIT_SEPARATOR.join(cells).replace("\n", "\r"), *[""] * breaks]
         return "\n".join(rows) + "\n" * text.endswith("\n")
+
+    def _hides_cells(self, line: str, cells: Sequence[str]) -> bool:
+        """For a line that was read leniently. "Big" screen hides nothing, nor does a last line that is cut off."""
+        lacks_cells = len(cells) < len(self._header) and any(self._separator in cell for cell in cells)
+        return len(line) > csv.field_size_limit() or (line.endswith("\n") and ("\n" in cells[-1] or lacks_cells))
 
     def _holds_rows(self, cell: str) -> bool:
         """Two stray quotes in one column, such as ditto marks, make a valid cell of all the rows between them."""
