@@ -28,6 +28,7 @@ MAX_ROWS = 20_000
 MAX_SVM_ROWS = 3000  # its time grows with their square
 MAX_TREE_ROWS = 2000  # drawn anew for each tree
 FOREST_TREES, BLEND_TREES, BOOSTED_TREES = 500, 200, 150
+MIN_TREES, ROWS_PER_TREE = 50, 10  # in a blend. With few rows, chance in them outweighs chance in the trees
 USABLE_SHARE, NEEDED_SHARE = 0.25, 0.95  # of rows that have a feature
 # What each submodel after the first does without. A tracker loses the pupil first, and a car may send its speed alone.
 LOSSES = ({"pupil"}, {"steering", "pedals", "gear", "lane"}, {"gaze", "pupil"})
@@ -48,13 +49,18 @@ class Recipe:
         offered = examples.features if self.features == "extended" else sorted(examples.paper_names)
         return [name for name in offered if not name.startswith(banned)]
 
-    def candidates(self) -> list[list[Fit]]:
+    def candidates(self, rows: int) -> list[list[Fit]]:
         """For each member, the settings to choose from."""
         if self.learner == "svm":
             return [[partial(_svm, cost) for cost in (1, 10, 100)]]
         if self.learner == "forest":
             return [[partial(_forest, FOREST_TREES)]]
-        return [[partial(_logistic, cost) for cost in (0.001, 0.01, 0.1)], [_boosting], [partial(_forest, BLEND_TREES)]]
+        trees = max(rows // ROWS_PER_TREE, MIN_TREES)
+        return [
+            [partial(_logistic, cost) for cost in (0.001, 0.01, 0.1)],
+            [partial(_boosting, min(trees, BOOSTED_TREES))],
+            [partial(_forest, min(trees, BLEND_TREES))],
+        ]
 
 
 def fit(examples: Examples, recipe: Recipe, simulated: bool = False) -> LoadModel:
@@ -95,7 +101,8 @@ def _submodel(examples: Examples, positive: Flags, names: list[str], recipe: Rec
         own[:] = True
     scaling = Scaling(names=names, centres=np.nanmedian(table, 0).tolist(), spreads=np.nanstd(table, 0).tolist())
     rows = scaling.rows(table)
-    members, held_out = zip(*(_best(each, rows, positive, own, folds) for each in recipe.candidates()), strict=True)
+    bests = (_best(each, rows, positive, own, folds) for each in recipe.candidates(len(rows)))
+    fits, sigmoids, held_out = zip(*bests, strict=True)
     weights = _stacking_weights(np.column_stack(held_out), positive[own])
     accuracy = balanced_accuracy_score(positive[own], weights @ np.array(held_out) >= 0.5)
     shares = np.mean(~np.isnan(table[own]), axis=0)
@@ -105,8 +112,8 @@ def _submodel(examples: Examples, positive: Flags, names: list[str], recipe: Rec
             "needs": [name for name, share in zip(names, shares, strict=True) if share >= NEEDED_SHARE],
             "scaling": scaling,
             "members": [
-                member.model_copy(update={"weight": weight})
-                for member, weight in zip(members, weights.tolist(), strict=True)
+                Member(scorer=best(rows, positive), sigmoid=sigmoid, weight=weight)
+                for best, sigmoid, weight in zip(fits, sigmoids, weights.tolist(), strict=True)
                 if weight > 0
             ],
             "balanced_accuracy": accuracy if enough and folds else None,
@@ -137,10 +144,10 @@ def _inner_folds(examples: Examples, positive: Flags) -> list[Any]:
 
 def _best(
     candidates: Sequence[Fit], rows: Array, positive: Flags, own: Flags, folds: list[Any]
-) -> tuple[Member, Array]:
-    """The candidate with the least loss on the `own` rows while they are held out, and its probabilities there.
+) -> tuple[Fit, tuple[float, float], Array]:
+    """The candidate with the least loss on the `own` rows while they are held out.
 
-    Those scores also give its sigmoid (Platt 1999).
+    With it come the sigmoid that its scores there give (Platt 1999), and its probabilities there.
     """
     truth, trials = positive[own], []
     weights = compute_sample_weight("balanced", truth)
@@ -153,8 +160,7 @@ def _best(
         sigmoid = (float(link.coef_[0, 0]), float(link.intercept_[0])) if link.coef_[0, 0] > 0 else (0.01, 0.0)
         probability = expit(sigmoid[0] * scores[own, 0] + sigmoid[1])
         trials.append((log_loss(truth, probability, sample_weight=weights), candidate, sigmoid, probability))
-    _, candidate, sigmoid, probability = min(trials, key=lambda trial: trial[0])
-    return Member(scorer=candidate(rows, positive), sigmoid=sigmoid), probability
+    return min(trials, key=lambda trial: trial[0])[1:]
 
 
 def _logistic(cost: float, rows: Array, positive: Flags) -> Linear:
@@ -184,10 +190,10 @@ def _forest(trees: int, rows: Array, positive: Flags) -> Trees:
     return _trees([each.tree_ for each in forest.estimators_], 1, 1 / len(forest.estimators_))
 
 
-def _boosting(rows: Array, positive: Flags) -> Trees:
+def _boosting(trees: int, rows: Array, positive: Flags) -> Trees:
     boosted = GradientBoostingClassifier(
-        n_estimators=BOOSTED_TREES,
-        learning_rate=9 / BOOSTED_TREES,
+        n_estimators=trees,
+        learning_rate=9 / trees,
         max_depth=4,
         min_samples_leaf=20,
         max_features="sqrt",

@@ -185,3 +185,12 @@ def test_an_interval_shares_no_context_with_the_training_rows(examples):
 def test_a_model_with_baselines_asks_for_one(load_model):
     with pytest.raises(GazeError, match="give this driver's, from `load baseline`"):
         Assessor(load_model)
+
+
+@pytest.mark.parametrize(("rows", "trees"), [(100, [50, 50]), (800, [80, 80]), (20_000, [150, 200])])
+def test_a_blend_has_as_many_trees_as_its_rows_warrant(monkeypatch, rows, trees):
+    monkeypatch.setattr(learners, "BOOSTED_TREES", 150)
+    monkeypatch.setattr(learners, "BLEND_TREES", 200)
+    table = np.random.default_rng(0).normal(size=(40, 2))
+    _, *ensembles = Recipe().candidates(rows)
+    assert [len(grow(table, table[:, 0] > 0).roots) for (grow,) in ensembles] == trees
