@@ -147,7 +147,7 @@ class Group:
             return
         key, same_gaze = driver_key(driver), self._counted.setdefault(looks.digest, [])
         for other_key, other, start_s, end_s in same_gaze:
-            if other_key != key and trial.task.start_s < end_s and start_s < trial.task.end_s:
+            if trial.seen and other_key != key and trial.task.start_s < end_s and start_s < trial.task.end_s:
                 self.copies[drive] = other
                 return
         same_gaze.append((key, drive, trial.task.start_s, trial.task.end_s))

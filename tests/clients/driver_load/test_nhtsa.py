@@ -122,3 +122,10 @@ def test_each_person_counts_once(driver, gaze, people, verdict):
         looks = Looks.of(looking(("road", 1 + gaze(n) / 10), ("radio", 1), ("road", 4)), ROAD)
         group.add(f"drive {n}", driver(n), looks, *trials_of(looks, [Interval(0, 5)]))
     assert (len(group.people), group.verdict) == (people, verdict)
+
+
+def test_people_whose_gaze_was_never_seen_are_not_copies_of_each_other():
+    group, looks = Group("radio"), Looks.of(looking((Eyes.LOST, 6)), ROAD)
+    for name in "P1", "P2":
+        group.add(f"drive of {name}", name, looks, *trials_of(looks, [Interval(0, 5)]))
+    assert ([person.passes for person in group.people], group.copies) == ([UNJUDGED] * 2, {})
