@@ -65,7 +65,10 @@ class FreezeCheck:
                 held = history.same_run >= HOLD_FRAMES and time_ns - history.differed_ns > HOLD_NS
                 history.frozen = held or self._missed_motion(name, live, head)
         return {
-            name for name, each in thumbnails.items() if self._histories[name].frozen and np.ptp(each) > CODEC_LEVELS
+            name
+            for name, history in self._histories.items()
+            if (history.frozen if name in thumbnails else _is_withheld(frames, name, history))
+            and np.ptp(history.last) > CODEC_LEVELS
         }
 
     def _missed_motion(self, name: str, live: Mapping[str, Array], head: Head | None) -> bool:
@@ -82,6 +85,11 @@ class FreezeCheck:
         if votes < 2 or not view.sees(head.eye_position_mm):
             return False
         return turn_deg(head.rig_from_head, head.eye_position_mm, view.position_mm) < MAX_TURN_DEG
+
+
+def _is_withheld(frames: FrameSet, name: str, history: _History) -> bool:
+    """Live capture drops exact repeats itself. A webcam may give a few, so they must last as long as in a recording."""
+    return frames.faults.get(name, "").startswith("frozen:") and (frames.time_ns or 0) - history.differed_ns > HOLD_NS
 
 
 def _stride(size_px: tuple[int, ...]) -> int:

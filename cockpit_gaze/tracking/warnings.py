@@ -31,7 +31,7 @@ def of_checks(
 
 
 def _frozen(camera: str) -> TrackerWarning:
-    text = f'camera "{camera}" is frozen: it repeats its picture, and is not used'
+    text = f'camera "{camera}" is frozen: it gives no new picture, and is not used'
     return TrackerWarning(Cause.CAMERA_FROZEN, f"{text}; if it is live, unplug it and plug it in again", camera)
 
 

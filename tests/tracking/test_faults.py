@@ -10,6 +10,7 @@ import pytest
 
 from cockpit_gaze.api import Cause, Status
 from cockpit_gaze.capture import FrameSet
+from cockpit_gaze.capture.watchdog import REPEATED
 from cockpit_gaze.clients import GazeClient
 from cockpit_gaze.rig import Camera
 from cockpit_gaze.rig.geometry import angle_between_deg
@@ -82,6 +83,17 @@ class TestFrozen:
         samples = list(map(Tracker(only(rig, "left")).track, video([flight[0].images["left"]] * 14, camera="left")))
         assert [sample.status for sample in samples[10:]] == [Status.NO_FRAMES] * 4
         assert row_of(message_of(samples[-1]))["warnings"] == "camera_frozen:left"
+
+    @pytest.mark.parametrize(
+        ("brightness", "fault", "expected"),
+        [(1, REPEATED, [(Cause.CAMERA_FROZEN, "left")]), (0, REPEATED, []), (1, "unplugged: it is gone", [])],
+        ids=["frozen", "covered", "unplugged"],
+    )
+    def test_a_live_camera_whose_repeats_capture_drops(self, rig, flight, brightness, fault, expected):
+        first, back = (FrameSet(n, n * PERIOD_NS, {"left": brightness * flight[n].images["left"]}) for n in (0, 13))
+        dropped = [FrameSet(n, n * PERIOD_NS, {}, faults={"left": fault}) for n in range(1, 13)]
+        found = [causes(each) for each in map(Tracker(only(rig, "left")).track, [first, *dropped, back])]
+        assert (found[:9], found[10:13], found[13]) == ([[]] * 9, [expected] * 3, [])
 
     def test_among_stills(self, rig, stills):
         check = FreezeCheck(rig)
