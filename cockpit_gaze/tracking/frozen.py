@@ -13,6 +13,7 @@ from cockpit_gaze.landmarks.face_model import turn_deg
 from cockpit_gaze.rig import Array, Camera, Rig
 
 THUMBNAIL_PX = 128
+MARGIN_SHARE = 0.1  # of the height, at the top and the bottom, where a recorder's clock may run on a frozen picture
 BUFFERS = 4  # a driver that has stalled may go round this many old pictures
 NOISE_LEVELS, NOISY_RUN = 0.25, 6  # a sensor changes a picture by more on average, and a codec not for long
 CODEC_LEVELS, MOTION_LEVELS, MIN_PIXELS = 24, 45, 3  # a codec changes no pixel by more than the first
@@ -84,6 +85,9 @@ class FreezeCheck:
                     votes += 2 if in_eyes > EYES_SHARE * moved.sum() else 1
         if votes < 2 or not view.sees(head.eye_position_mm):
             return False
+        rows = _eyes(self._cameras[name], head)[0]
+        if rows.start == 0 or rows.stop > len(rest[name]):  # they may have moved in its margin
+            return False
         return turn_deg(head.rig_from_head, head.eye_position_mm, view.position_mm) < MAX_TURN_DEG
 
 
@@ -96,10 +100,14 @@ def _stride(size_px: tuple[int, ...]) -> int:
     return max(round(max(size_px) / THUMBNAIL_PX), 1)
 
 
+def _margin_px(height_px: int) -> int:
+    return round(MARGIN_SHARE * height_px)
+
+
 def _thumbnail(image: Array) -> Array:
     """Of single pixels, which keep their noise. It is a copy, since a caller may fill the same array again."""
-    stride = _stride(image.shape)
-    return image[::stride, ::stride].copy()
+    stride, margin = _stride(image.shape), _margin_px(len(image))
+    return image[margin : len(image) - margin : stride, ::stride].copy()
 
 
 def _differ(picture: Array, other: Array) -> bool:
@@ -113,5 +121,6 @@ def _eyes(camera: Camera, head: Head) -> tuple[slice, slice]:
     centre_px, half_px = (view.raw_matrix @ place_mm)[:2] / place_mm[2], EYES_MM * view.focal_px / place_mm[2]
     if abs(view.view_from_rig[0, 1]) > abs(view.view_from_rig[1, 1]):  # it is on its side
         half_px = half_px[::-1]
+    centre_px[1] -= _margin_px(camera.size_px[1])
     (left, top), (right, bottom) = np.maximum([centre_px - half_px, centre_px + half_px], 0) // _stride(camera.size_px)
     return slice(int(top), int(bottom)), slice(int(left), int(right))

@@ -67,10 +67,14 @@ def test_a_healthy_flight_has_no_warning_and_few_surveys(rig, flight, profile):
 
 
 class TestFrozen:
-    @pytest.mark.parametrize("kind", ["exact", "compressed", "circling"])
+    @pytest.mark.parametrize("kind", ["exact", "compressed", "circling", "with a clock"])
     def test_the_others_take_over_until_it_moves_again(self, rig, flight, profile, kind):
         pictures = [flight[17 + (number % 3 if kind == "circling" else 0)].images["left"] for number in range(26)]
         pictures = compressed(pictures) if kind == "compressed" else pictures
+        if kind == "with a clock":
+            pictures = [
+                cv2.putText(each.copy(), f"12:00:{n}", (20, 60), 0, 1.5, 255, 4) for n, each in enumerate(pictures)
+            ]
         frozen = [
             replace(each, images=each.images | {"left": own}) for each, own in zip(flight[17:], pictures, strict=False)
         ]
@@ -94,6 +98,14 @@ class TestFrozen:
         dropped = [FrameSet(n, n * PERIOD_NS, {}, faults={"left": fault}) for n in range(1, 13)]
         found = [causes(each) for each in map(Tracker(only(rig, "left")).track, [first, *dropped, back])]
         assert (found[:9], found[10:13], found[13]) == ([[]] * 9, [expected] * 3, [])
+
+    def test_eyes_that_move_in_the_margin_where_a_clock_would_be_are_not(self, rig, flight):
+        head, left = Tracker(rig).track(flight[17]).head, rig.cameras[0]
+        shifted = Camera(**left.model_dump() | {"centre_px": (640, 100)})
+        for camera, expected in (left, {"left"}), (shifted, set()):
+            check = FreezeCheck(rig.model_copy(update={"cameras": [camera, *rig.cameras[1:]]}))
+            frame_sets = changed(flight[17:26], lambda _: flight[17].images["left"], "left")
+            assert [check.frozen(each, head) for each in frame_sets][-1] == expected
 
     def test_among_stills(self, rig, stills):
         check = FreezeCheck(rig)
