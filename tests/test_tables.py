@@ -181,6 +181,10 @@ def test_quotes_that_close_within_their_line_lose_nothing(tmp_path, typed, name)
     assert rows == [(2, name, "0"), (3, "a\nb", "1"), (5, "radio", "2")]
 
 
+def test_a_note_of_two_lines_with_commas_and_a_number_is_no_swallowed_row(tmp_path):
+    assert read(tmp_path, 'frame,x_px,note\n0,1,"left, 2, slowly\nthen right"\n1,2,map\n') == [(0, 1), (1, 2)]
+
+
 def test_a_quoted_log_that_is_cut_off_loses_only_its_last_row(tmp_path):
     table = columns(tmp_path, '"frame","x_px"\n"0","25"\n"1')
     assert (table.numbers["x_px"].tolist(), table.cut_off) == ([25], True)

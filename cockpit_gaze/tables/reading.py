@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -111,7 +111,7 @@ class Table:
                 if reader.line_num > len(rows) + 1 or self._hides_cells(line, cells):
                     raise self._error(self._next_line + len(rows), unclosed) from error
             breaks = reader.line_num - len(rows) - 1
-            if breaks and any(map(self._holds_rows, cells)):
+            if breaks and any(starmap(self._holds_rows, enumerate(cells))):
                 raise self._error(self._next_line + len(rows), unclosed)
             rows += [_UNIT_SEPARATOR.join(cells).replace("\n", "\r"), *[""] * breaks]
         return "\n".join(rows) + "\n" * text.endswith("\n")
@@ -121,11 +121,12 @@ class Table:
         lacks_cells = len(cells) < len(self._header) and any(self._separator in cell for cell in cells)
         return len(line) > csv.field_size_limit() or (line.endswith("\n") and ("\n" in cells[-1] or lacks_cells))
 
-    def _holds_rows(self, cell: str) -> bool:
+    def _holds_rows(self, place: int, cell: str) -> bool:
         """Two stray quotes in one column, such as ditto marks, make a valid cell of all the rows between them."""
         cells = re.split(f"[{self._separator}\n]", cell)
         has_number = any(re.fullmatch(r"[-+]?\d[\d.,:]*", each.strip()) for each in cells[1:-1] or cells)
-        return "\n" in cell and cell.count(self._separator) >= len(self._header) - 1 and has_number
+        reaches_its_column = "\n" in cell and cell.partition("\n")[2].count(self._separator) >= place
+        return reaches_its_column and cell.count(self._separator) >= len(self._header) - 1 and has_number
 
     def _piece(self, text: str, separator: str) -> "pl.DataFrame":
         import polars as pl
