@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cockpit_gaze.clients.driver_load.drive import Flags
-from cockpit_gaze.clients.driver_load.spellings import clock_seconds, on_the_day_of
+from cockpit_gaze.clients.driver_load.spellings import clock_seconds, on_the_day_of, seconds_on_the_day_of
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
 from cockpit_gaze.tables import Row, read_table
@@ -41,7 +41,7 @@ def read_intervals(path: Path, span_s: tuple[float, float]) -> list[Interval]:
 
 def _time_s(row: Row, column: str, span_s: tuple[float, float]) -> float:
     if ":" not in row.cells[column]:
-        return row.number(column)
+        return seconds_on_the_day_of(row.number(column), span_s)
     try:
         return on_the_day_of(clock_seconds(row.cells[column]), span_s)
     except ValueError as error:

@@ -38,6 +38,13 @@ def on_the_day_of(time_of_day_s: float, span_s: tuple[float, float]) -> float:
     return min(days, key=lambda time_s: max(span_s[0] - time_s, time_s - span_s[1], 0))
 
 
+def seconds_on_the_day_of(time_s: float, span_s: tuple[float, float]) -> float:
+    """A plain number is a time of day only if the span crosses midnight, and it then falls in or near the span."""
+    (from_s, to_s), moved_s = span_s, on_the_day_of(time_s, span_s)
+    crosses = from_s < 0 < to_s or from_s < DAY_S < to_s
+    return moved_s if crosses and from_s - MAX_MIDNIGHT_GAP_S < moved_s < to_s + MAX_MIDNIGHT_GAP_S else time_s
+
+
 def truth(text: str) -> float:
     if (word := text.casefold()) in ("true", "false"):
         return float(word == "true")

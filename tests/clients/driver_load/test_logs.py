@@ -262,9 +262,12 @@ def test_times_of_day_and_dates(tmp_path, minute, zone, start_s):
 def test_times_of_day_go_on_across_midnight(tmp_path, times):
     vehicle = read_vehicle_csv(saved(tmp_path / "a.csv", "time_s,brake\n" + ",0\n".join([*times.split(), ""])))
     assert vehicle.signals["brake"].time_s == pytest.approx([86399, 86399.9, 86400.1, 86401])
-    tasks = saved(tmp_path / "b.csv", "start_s,end_s\n23:59:59.5,00:00:00.5\n00:00:00.5,00:00:01")
-    spans_s = [(each.start_s, each.end_s) for each in read_intervals(tasks, vehicle.span_s)]
-    assert spans_s == [(86399.5, 86400.5), (86400.5, 86401)]
+    for rows in "23:59:59.5,00:00:00.5\n00:00:00.5,00:00:01", "86399.5,0.5\n0.5,1":
+        tasks = saved(tmp_path / "b.csv", "start_s,end_s\n" + rows)
+        spans_s = [(each.start_s, each.end_s) for each in read_intervals(tasks, vehicle.span_s)]
+        assert spans_s == [(86399.5, 86400.5), (86400.5, 86401)]
+    with pytest.raises(GazeError, match="line 2"):
+        read_intervals(saved(tmp_path / "c.csv", "start_s,end_s\n5,9"), (86_000, 86_390))
     late = sampled(2, gaze_yaw_deg=[0, 0])
     assert aligned(late, vehicle, []).signals["gaze_yaw_deg"].time_s.tolist() == [86400, 86400.5]
     assert aligned(vehicle, late, []).span_s == (-1, 1)
