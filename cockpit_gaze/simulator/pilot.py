@@ -128,8 +128,8 @@ class Pilot:
             pupil_offsets_mm=rng.normal((-0.05, 0.0), 0.08) * np.array([[1, 1], [-1, 1]]) + rng.normal(0, 0.04, (2, 2)),
             pupil_drifts=rng.normal(0, 0.05, (2, 2)) + np.array([[0.04, 0], [-0.04, 0]]),
             lids=Lids(
-                upper_mm=rng.uniform(1.9, 5.8),
-                lower_mm=rng.uniform(-6.6, -3.8),
+                upper_mm=rng.triangular(1.2, 3.2, 6.0),
+                lower_mm=rng.uniform(-6.5, -3.6),
                 upper_mm_per_deg=rng.triangular(0.08, 0.17, 0.21),
                 lower_mm_per_deg=rng.triangular(0.01, 0.06, 0.11),
                 corners_mm_per_deg=rng.uniform(0, 0.035),
@@ -143,7 +143,7 @@ class Pilot:
             photo=photo,
             shading=Shading(
                 per_hollow_mm=rng.uniform(0.02, 0.5) * (0.5 if photo else 1),
-                lash_line=rng.uniform(-0.1, 0.8) if infrared else rng.uniform(0.45, 0.95),
+                lash_line=rng.uniform(-0.1, 0.9) if infrared else rng.uniform(0.55, 0.97),
                 lash_line_mm=rng.uniform(0.8, 3.0),
                 lower_lash_line=rng.uniform(-0.3, 0.7) * (0.4 if photo else 1),
             ),
@@ -166,7 +166,7 @@ def _eyewear(
 def _eye_colours(rng: np.random.Generator, skin_tone: float, infrared: bool) -> EyeColours:
     bright_pupil = infrared and rng.random() < 0.07  # lamps beside the lens light the retina
     return EyeColours(
-        sclera=skin_tone * rng.uniform(0.6, 1.5) if infrared else rng.uniform(0.15, 0.5) + 0.55 * skin_tone,
+        sclera=skin_tone * rng.uniform(0.6, 1.5) if infrared else rng.uniform(0.06, 0.42) + 0.6 * skin_tone,
         iris=skin_tone * rng.uniform(0.1, 0.7) if infrared else float(np.exp(rng.uniform(-4.8, -1.6))),
         pupil=rng.uniform(0.4, 1.0) if bright_pupil else rng.uniform(0.002, 0.02 if infrared else 0.008),
         limbus_ring=rng.uniform(0, 0.7),

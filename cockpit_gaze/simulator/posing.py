@@ -73,6 +73,7 @@ def posed(heads: Heads, pilot: Pilot, pose: Pose) -> Figure:
         above, from_margin_mm = heads.on_upper_lid[near], cdist(vertices[near], margin).min(axis=1)
         lash_line = shade.lash_line * np.where(above, 1, shade.lower_lash_line)
         shading[near] *= 1 - lash_line * np.exp(-((from_margin_mm / shade.lash_line_mm) ** 2))
+        shading[heads.walls[side][UPPER_LID]] *= 1 - 0.8 * shade.lash_line
         unfolded[near] += (
             above * min(1.3 * droop, 0.9) * np.interp(heads.from_lids_mm[near], [0, 1.5, 7, 12], [0, 1, 1, 0])
         )

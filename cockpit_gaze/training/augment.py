@@ -11,7 +11,8 @@ from cockpit_gaze.simulator.skin import clouds
 from cockpit_gaze.training.examples import Example
 from cockpit_gaze.training.shards import decoded, random_patch
 
-BACK_LIGHT_SHARE = 0.12
+BACK_LIGHT_SHARE = 0.13
+LEAST_CONTRAST = 6.0  # grey levels; a faint picture is not made fainter
 _LEVELS = np.arange(256) / 255
 _MASK_MM = np.array(
     [[3, -13, -32], [2, -40, -50], [2, -85, -42], [10, -124, -8], [60, -24, 8], [62, -70, 25], [42, -110, 15]]
@@ -29,7 +30,8 @@ def degraded(image: Array, rng: np.random.Generator, resolution: float) -> Array
         image = cv2.GaussianBlur(image, (0, 0), blur_px, sigmaY=blur_px * rng.uniform(0.7, 1.4))
     if rng.random() < 0.08:
         image = smeared(image, rng.uniform(1.5, 5), rng)
-    contrast = rng.uniform(0.45, 1.25) if rng.random() < 0.85 else rng.uniform(0.17, 0.45)
+    contrast = rng.uniform(0.5, 1.25) if rng.random() < 0.87 else rng.uniform(0.2, 0.5)
+    contrast = max(contrast, min(LEAST_CONTRAST / (_middle(image).std() + 1e-3), 1.3))
     curve = _LEVELS ** np.exp(rng.normal(0, 0.3))
     curve = 255 * (curve * contrast + max(1 - contrast, 0.25) * 0.7 * rng.random() ** 2)
     grey: Array = cv2.LUT(image, curve.astype(np.float32))
@@ -43,6 +45,11 @@ def degraded(image: Array, rng: np.random.Generator, resolution: float) -> Array
     if rng.random() < 0.4:
         image = compressed(image, int(rng.integers(50, 96)))
     return cv2.resize(image, size_px)
+
+
+def _middle(image: Array) -> Array:
+    height, width = image.shape
+    return image[height // 4 : -height // 4 : 2, width // 3 : -width // 3 : 2]
 
 
 def smeared(image: Array, length_px: float, rng: np.random.Generator) -> Array:
@@ -127,8 +134,8 @@ def pasted(example: Example, view: View, behind: Array, rng: np.random.Generator
     """
     height, width = example.head_image.shape
     image, softness = example.head_image, rng.uniform(2, 8)
-    if rng.random() < BACK_LIGHT_SHARE:
-        image = cv2.convertScaleAbs(image, alpha=rng.uniform(0.1, 0.45), beta=20 * rng.random() ** 2)
+    if rng.random() < BACK_LIGHT_SHARE and _middle(image).mean() > 75:
+        image = cv2.convertScaleAbs(image, alpha=rng.uniform(0.14, 0.5), beta=20 * rng.random() ** 2)
         behind, softness = (
             cv2.convertScaleAbs(behind, alpha=rng.uniform(0, 0.6), beta=rng.uniform(180, 280)),
             4 * softness,

@@ -23,7 +23,7 @@ class FinderTask(FaceTask):
     inputs, outputs = {"images": (SCENE_PX, SCENE_PX)}, ("maps",)
     free_axes = (0, 1, 2)
     settings = FinderSettings()
-    steps, rendered_share = 2000, 0.45
+    steps, rendered_share = 5000, 0.45
 
     def __init__(self, pretrained: bool = True) -> None:
         super().__init__()

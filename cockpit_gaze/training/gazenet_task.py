@@ -36,7 +36,7 @@ LOSS_FACTORS = {
 class GazenetTask(FaceTask):
     settings, inputs = CROPS, INPUTS
     outputs = ("gaze_deg", "spread_deg", "openings_mm", "visible_logits", "head_deg", "points_px", "features")
-    steps, rendered_share = 18000, 0.625
+    steps, rendered_share = 10_000, 0.625
     run_length = 4
     mixed_precision = True
 

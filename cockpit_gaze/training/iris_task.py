@@ -31,7 +31,7 @@ _RING_PX = 4.5 * np.column_stack([np.cos(np.arange(7) * 0.9), np.sin(np.arange(7
 class IrisTask(ShippedTask):
     settings = IrisSettings()
     inputs, outputs = {"irises": (settings.side_px,) * 2}, ("circles", "glints")
-    steps = 18000
+    steps = 30_000
     exact_first_layer = True  # the glints would take up the range
     mixed_precision = True
 

@@ -23,7 +23,7 @@ FACELESS_SHARE = 0.1
 class LandmarksTask(FaceTask):
     settings = HourglassSettings()
     inputs, outputs = {"crops": (settings.crop_px,) * 2}, ("landmarks_px", "face_logit")
-    steps, rendered_share = 6000, 0.5
+    steps, rendered_share = 10_000, 0.5
 
     def __init__(self, pretrained: bool = True) -> None:
         super().__init__()
@@ -48,13 +48,17 @@ class LandmarksTask(FaceTask):
         width_mm = FACE_WIDTH_MM * np.exp(rng.normal(0, 0.13 * slack))
         view = View.aimed(face.camera_mm, face.centre_mm + rng.normal(0, 14 * slack, 3), size_px, width_mm, up=up)
         behind = random_cover(examples.backgrounds, size_px, rng)
-        if faceless:
+        blank = faceless and rng.random() < 0.25  # the shape of a head alone is no face
+        if faceless and not blank:
             bearing = rng.uniform(0, 2 * np.pi)
             away_px = np.array([np.cos(bearing), np.sin(bearing)]) * side_px * rng.uniform(0.55, 1.6)
             view = view.window(view.centre_px + away_px, size_px, rng.uniform(1, 1.5))
         plain = rng.random() < (0.6 if rendered else 0.1)
         image = crop(example.head_image, example.head_view, view) if plain else pasted(example, view, behind, rng)
-        if rng.random() < 0.3:
+        if blank:
+            cover = random_cover(examples.backgrounds, size_px, rng)
+            image = covered(image, cover, view.project(face.centre_mm), rng.uniform(38, 48, 2), rng)
+        elif rng.random() < 0.3:
             cover = random_cover(examples.backgrounds, size_px, rng)
             image = covered(image, cover, rng.uniform(0, side_px, 2), rng.uniform(3, 22, 2), rng)
         points = landmarks_in(view, face.landmarks_mm)

@@ -146,4 +146,10 @@ def _save(checkpoint: Path, task: Task, optimiser: torch.optim.Optimizer, step: 
     for number, state in optimiser.state_dict()["state"].items():
         tensors |= {f"optimiser/{number}/{name}": value for name, value in state.items()}
     with replacing(checkpoint) as scratch:
-        save_file({name: torch.as_tensor(value).contiguous() for name, value in tensors.items()}, scratch)
+        save_file(
+            {
+                name: torch.as_tensor(value).clone(memory_format=torch.contiguous_format)
+                for name, value in tensors.items()
+            },
+            scratch,
+        )

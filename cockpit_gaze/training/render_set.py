@@ -118,8 +118,8 @@ def _render(
     lighting = Lighting.random(rng, unit(camera_mm), pilot.infrared)
     sensor = Sensor(gain=rng.uniform(0.3, 0.75) / pilot.skin.tone ** (1 if pilot.infrared else 0.7))
     dimming = np.exp(rng.uniform(-4.5, -1) if pilot.infrared else rng.uniform(-1.5, 0.3)) / sensor.gain
-    if rng.random() < 0.1:  # against a window, for which the camera exposes
-        sensor, dimming = Sensor(gain=sensor.gain * np.exp(rng.uniform(-3.5, -1))), dimming * np.exp(rng.uniform(3, 6))
+    if rng.random() < 0.07:  # against a window, for which the camera exposes
+        sensor, dimming = Sensor(gain=sensor.gain * np.exp(rng.uniform(-3, -1))), dimming * np.exp(rng.uniform(3, 6))
     row = {}
     for name, view in zip(("head", "eyes"), rendered_views(camera_mm, rig_from_head), strict=True):
         behind = cv2.pow(random_patch(scenery, view.size_px, rng) / np.float32(255), 2.2) * np.float32(dimming)
