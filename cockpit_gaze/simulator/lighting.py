@@ -58,7 +58,7 @@ class Lighting:
             socket_light=rng.uniform(0.8, 1.05) if infrared else rng.uniform(0.45, 1),
             shadow_softness_mm=rng.uniform(0.3, 1.5) if infrared else np.exp(rng.uniform(-0.5, 2)),
             screens_mm=np.reshape(screens, (-1, 3, 3)),
-            screen_reflection=np.exp(rng.uniform(-7, -3.5) if infrared else rng.uniform(-4.5, -0.8)),
+            screen_reflection=np.exp(rng.uniform(-7, -3.5) if infrared else rng.uniform(-5, -1.2)),
         )
 
 

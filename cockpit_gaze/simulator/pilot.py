@@ -40,6 +40,7 @@ class Lids:
     widening: float
     skew: float  # moves the highest point of the upper lid towards the nose
     slant_mm: float  # raises the outer corner
+    hood_mm: float  # how far the fold above the upper lid hangs forwards and down
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class Pilot:
         """The same `rng` gives the same person, whatever they wear. Spectacles have a random power by default."""
         vertices, wardrobe = heads.identity(rng), rng.spawn(1)[0]
         ball = Eyeball(
-            *rng.uniform((11.5, 7.4, 5.4), (12.6, 8.2, 6.4)),
+            *rng.uniform((11.5, 7.4, 5.5), (12.6, 8.2, 6.5)),
             asphericity=rng.uniform(-0.45, 0),
             toricity_mm=rng.normal(0.12, 0.1),
             iris_recess_mm=rng.uniform(0, 0.8),
@@ -94,7 +95,7 @@ class Pilot:
         margins = vertices[heads.margins]
         centres = np.c_[
             margins[:, [INNER, OUTER], 0].mean(axis=1) + np.array([1, -1]) * rng.normal(0.3, 0.7),
-            margins[:, [INNER, OUTER], 1].mean(axis=1) + rng.normal(1.3, 0.6),
+            margins[:, [INNER, OUTER], 1].mean(axis=1) + rng.normal(2.8, 0.7),
             margins[:, [TOP, BOTTOM], 2].mean(axis=1) + ball.radius_mm + rng.normal(0.5, 0.9),
         ]
         origin = centres.mean(axis=0)
@@ -117,7 +118,7 @@ class Pilot:
             worn.append(strands.headset(rng, temple_x_mm))
         if rng.random() < 0.35:
             worn.append(strands.loose_hair(rng, temple_x_mm, painted.hair_tone))
-        lash_tone = min(painted.hair_tone, rng.uniform(0.01, 0.3 if infrared else 0.1))
+        lash_tone = min(painted.hair_tone, rng.uniform(0.01, 0.3 if infrared else 0.06))
         return cls(
             infrared=infrared,
             vertices_mm=vertices,
@@ -128,15 +129,16 @@ class Pilot:
             pupil_offsets_mm=rng.normal((-0.05, 0.0), 0.08) * np.array([[1, 1], [-1, 1]]) + rng.normal(0, 0.04, (2, 2)),
             pupil_drifts=rng.normal(0, 0.05, (2, 2)) + np.array([[0.04, 0], [-0.04, 0]]),
             lids=Lids(
-                upper_mm=rng.triangular(1.2, 3.2, 6.0),
-                lower_mm=rng.uniform(-6.5, -3.6),
-                upper_mm_per_deg=rng.triangular(0.08, 0.17, 0.21),
-                lower_mm_per_deg=rng.triangular(0.01, 0.06, 0.11),
-                corners_mm_per_deg=rng.uniform(0, 0.035),
+                upper_mm=rng.triangular(0.9, 2.8, 5.2),
+                lower_mm=rng.triangular(-6.6, -4.8, -3.1),
+                upper_mm_per_deg=rng.triangular(0.11, 0.18, 0.215),
+                lower_mm_per_deg=rng.triangular(0.02, 0.075, 0.125),
+                corners_mm_per_deg=rng.uniform(0.01, 0.06),
                 thickness_mm=rng.uniform(0.9, 2.1),
                 widening=rng.uniform(0.93, 1.17),
                 skew=rng.normal(0.1, 0.17),
-                slant_mm=rng.normal(0.2, 0.7),
+                slant_mm=rng.normal(0.1, 0.8),
+                hood_mm=max(rng.normal(0.7, 1.1), 0),
             ),
             lashes=(strands.Lashes.random(rng, True, lash_tone), strands.Lashes.random(rng, False, lash_tone)),
             skin=painted,
@@ -144,8 +146,8 @@ class Pilot:
             shading=Shading(
                 per_hollow_mm=rng.uniform(0.02, 0.5) * (0.5 if photo else 1),
                 lash_line=rng.uniform(-0.1, 0.9) if infrared else rng.uniform(0.55, 0.97),
-                lash_line_mm=rng.uniform(0.8, 3.0),
-                lower_lash_line=rng.uniform(-0.3, 0.7) * (0.4 if photo else 1),
+                lash_line_mm=rng.uniform(1.0, 3.2),
+                lower_lash_line=rng.uniform(-0.3, 0.7) * (0.3 if photo else 1),
             ),
             clothes=clothes,
             worn=np.concatenate(worn),

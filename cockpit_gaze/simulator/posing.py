@@ -13,7 +13,7 @@ from cockpit_gaze.simulator.pilot import Pilot
 
 NECK_MM = np.array([0.0, -90.0, 90.0])
 COUNTER_ROLL = 0.1
-CLEARANCE_MM = 1.3  # the least between a lid and the centre of a pupil that sees
+CLEARANCE_MM = 0.9  # the least between a lid and the centre of a pupil that sees
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,6 +156,8 @@ def _fit_lids(
     edge[:, 2] += (on_ball - edge[:, 2]) * np.interp(along, [0, 0.25], [0.4, 1])  # the inner corner stands clear
     near, weights = heads.lid_skin[side]
     skin = vertices[near] - centre + weights @ (edge + centre - vertices[margin])
+    fold = heads.on_upper_lid[near] * np.interp(heads.from_lids_mm[near], [1.5, 5, 8, 15], [0, 1, 1, 0])
+    skin -= np.outer(fold * lids.hood_mm, (0, 0.7, 1))
     skin *= np.maximum((pilot.eyeball.radius_mm + 1.9) / np.linalg.norm(skin, axis=1, keepdims=True), 1)
     vertices[near] = skin + centre
     vertices[margin] = edge + centre

@@ -20,7 +20,6 @@ from cockpit_gaze.simulator.optics import LENS_INDEX, Lens
 from cockpit_gaze.simulator.posing import Figure
 
 MAX_LAMPS = 32
-SUPERSAMPLING = 2
 SHADOW_PX, SHADOW_MM = 512, 240.0
 SOCKET_MM = 24.0
 GLARE = 8.0  # a lens mirrors a lamp as a larger, brighter spot than the cornea does
@@ -62,9 +61,10 @@ class Renderer:
     def render(self, figure: Figure, lighting: Lighting, view: View, background: Array | float = 0.0) -> Array:
         """Linear radiance in the view's undistorted picture."""
         self._stage(figure, lighting)
-        fine = view.zoomed(SUPERSAMPLING)
+        fine = view.zoomed(2)  # the first mipmap averages it down again
         if fine.size_px not in self._targets:
-            colour = self._gl.renderbuffer(fine.size_px, 2, dtype="f4")
+            colour = self._gl.texture(fine.size_px, 2, dtype="f4")
+            colour.build_mipmaps(max_level=1)  # a driver may move the texture when it first does so
             self._targets[fine.size_px] = self._gl.framebuffer(colour, self._gl.depth_renderbuffer(fine.size_px))
         for unit, texture in enumerate((self._depths, *self._textures)):
             texture.use(unit)
@@ -81,9 +81,10 @@ class Renderer:
                 coating = lens.transmission, eyewear.reflectance, *glare
                 self._draw_square(_program("lens", *features), scene | {"side": side, "coating": coating})
             self._gl.disable(moderngl.BLEND)
-        pixels = self._targets[fine.size_px].read(components=2, dtype="f4")
-        drawn = np.nan_to_num(np.frombuffer(pixels, np.float32).reshape(*fine.size_px[::-1], 2))
-        radiance, coverage = cv2.split(cv2.resize(drawn, view.size_px, interpolation=cv2.INTER_AREA))
+        drawn: Any = self._targets[fine.size_px].color_attachments[0]
+        drawn.build_mipmaps(max_level=1)
+        pixels = np.frombuffer(drawn.read(level=1), np.float32).reshape(*view.size_px[::-1], 2)
+        radiance, coverage = map(cv2.patchNaNs, cv2.split(pixels))  # of rays that graze a surface
         picture: Array = radiance + (1 - coverage) * background
         return picture
 
@@ -152,13 +153,22 @@ def _program(name: str, lens_count: int, shadows: bool) -> moderngl.Program:
     return _context().program(**stages)
 
 
-def _set(program: Any, uniforms: Uniforms) -> None:
+def _set(program: moderngl.Program, uniforms: Uniforms) -> None:
     """Matrices are given as numpy holds them. The compiler drops the uniforms that a program does not use."""
-    for name, value in uniforms.items():
-        if uniform := program.get(name, None):
+    for name, uniform, length in _slots(program):
+        if (value := uniforms.get(name)) is not None:
             values = np.asarray(value, np.int32 if isinstance(value, int) else np.float32)
-            data = (values.mT if values.shape[-2:] == (3, 3) else values).tobytes()
-            uniform.write(data.ljust(uniform.array_length * uniform.element_size, b"\0"))
+            uniform.write((values.mT if values.shape[-2:] == (3, 3) else values).tobytes().ljust(length, b"\0"))
+
+
+@cache
+def _slots(program: Any) -> list[tuple[str, moderngl.Uniform, int]]:
+    members = [(name, program[name]) for name in program]
+    return [
+        (name, each, each.array_length * each.element_size)
+        for name, each in members
+        if isinstance(each, moderngl.Uniform)
+    ]
 
 
 def _lamp_view(figure: Figure, lighting: Lighting) -> View:

@@ -35,8 +35,10 @@ class Lashes:
         places = rng.uniform(0.08, 1.0, count)
         lengths = rng.uniform(3, 9) * rng.uniform(0.5, 1.1, count) * (0.5 + np.sqrt(places) / 2)
         leans = rng.normal(0, rng.uniform(0.03, 0.22), (count, 3))
-        curl = rng.uniform(-0.3, 1.3) if upper else rng.uniform(-1.3, -0.2)
-        return cls(places, lengths * (1 if upper else 0.65), leans, curl, rng.uniform(0.08, 0.35), tone)
+        curl = rng.uniform(-0.5, 1.1) if upper else rng.uniform(-1.3, -0.2)
+        return cls(
+            places, lengths * (1 if upper else 0.55), leans, curl, rng.uniform(0.08, 0.35) * (1 if upper else 0.6), tone
+        )
 
     def on(self, lid_mm: Array, eye_mm: Array, droop: float) -> Array:
         """`droop` is 0 for an open lid and about 1 for a shut one, whose lashes point down and curl forwards."""

@@ -24,7 +24,8 @@ INPUTS = {"faces": (CROPS.face_px, CROPS.face_px), "eyes": (2, CROPS.eye_height_
 LOWER_LIDS = np.array([[0, 5, 4, 3], [6, 11, 10, 9]])
 MAX_TURN_DEG = 62.0
 PHOTO_WEIGHT = 0.8
-UNREADABLE_DEG, UNREADABLE_WEIGHT = 18.0, 0.4  # the spread to give where no pupil shows
+BLANK_FACE_SHARE = 0.015  # so that the eyes can be read whatever hides the rest
+UNREADABLE_DEG = 18.0  # the spread to give where no pupil shows
 SPREAD_QUANTILE = 0.68
 EASY_SPREAD_DEG = 3.5
 LOSS_FACTORS = {
@@ -38,6 +39,7 @@ class GazenetTask(FaceTask):
     outputs = ("gaze_deg", "spread_deg", "openings_mm", "visible_logits", "head_deg", "points_px", "features")
     steps, rendered_share = 10_000, 0.625
     run_length = 4
+    unreadable_weight = 0.3
     mixed_precision = True
 
     def __init__(self, pretrained: bool = True) -> None:
@@ -63,6 +65,9 @@ class GazenetTask(FaceTask):
         else:
             behind = random_cover(examples.backgrounds, small.size_px, rng)
             face = pasted(self.dressed(example, examples, rng), small, behind, rng)
+
+        if rng.random() < BLANK_FACE_SHARE:
+            face = random_cover(examples.backgrounds, small.size_px, rng)
 
         resolution = rng.uniform(0.28, 0.8) if rng.random() < (0.6 if rendered else 0.4) else 1.0
         eyes = _with_fringes(views.eye_crops(example.eyes_image, example.eyes_view), example, labels, views, rng)
@@ -100,7 +105,7 @@ class GazenetTask(FaceTask):
             "calibrated": self._calibrated_loss(
                 (gaze_deg - batch["gaze"]) * batch["mirror"], clear * batch["rendered"]
             ),
-            "spread": weighted_mean(pinball, weights.clamp(min=UNREADABLE_WEIGHT)),
+            "spread": weighted_mean(pinball, weights.clamp(min=self.unreadable_weight)),
             "head_deg": minkowski(head_deg, batch["head"]).mean(),
             "points_px": weighted_mean(minkowski(points_px, batch["points"], 2), batch["point_weights"]),
             "opening_mm": weighted_mean((openings_mm - batch["openings"]).abs(), batch["visible"]),
@@ -135,9 +140,9 @@ def _drawn(examples: Examples, rendered: bool, rng: np.random.Generator) -> tupl
             chance = np.interp(angle_between_deg(labels.gaze, row["camera_mm"]), [50, 70], [1, 0.25])
         elif labels.readable.any():
             right, down = np.degrees(labels.gaze[:2])
-            chance = 0.08 + np.hypot(right / 60, down / (22 if down > 0 else 40)) ** 1.5
+            chance = 0.12 + np.hypot(right / 60, down / (22 if down > 0 else 40)) ** 1.5
         else:
-            chance = 0.25 if labels.visible.sum() == 0 else float(labels.openings_mm.max() < SHUT_MM)
+            chance = 0.45 if not labels.visible.any() else float(labels.openings_mm.max() < SHUT_MM)
         if rng.random() < chance:
             example = Example.of(row)
             if example.face.turn_deg < MAX_TURN_DEG or rng.random() < 0.02:  # a pilot may have no other pose

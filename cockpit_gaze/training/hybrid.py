@@ -98,6 +98,9 @@ class Hybrid(nn.Module):
         )
         self.gaze, self.head = nn.Linear(FUSED_FEATURES, 2), nn.Linear(FACE_FEATURES, 2)
         self.lids = nn.Linear(EYE_FEATURES, 2)
+        self.uncovered = nn.Linear(
+            FACE_FEATURES, 1
+        )  # an eye's crop has lost its brightness, so the face shows sunglasses better
         self.spread = nn.Sequential(nn.Linear(FUSED_FEATURES + 2 * EYE_FEATURES, 32), nn.SiLU(), nn.Linear(32, 1))
 
     def forward(self, faces: Tensor, eyes: Tensor) -> tuple[Tensor, ...]:
@@ -114,4 +117,5 @@ class Hybrid(nn.Module):
             spread_deg = 2 * self.spread(torch.cat([fused, eye.flatten(1)], dim=1).detach())[:, 0].exp()
             opening, visible_logit = self.lids(eye).unbind(dim=-1)
             gaze_deg, head_deg = DEGREES * self.gaze(fused), DEGREES * self.head(face)
-        return gaze_deg, spread_deg, 7 + 4 * opening, 3 * visible_logit, head_deg, points_px, fused
+            visible_logit = 3 * visible_logit + self.uncovered(face)
+        return gaze_deg, spread_deg, 7 + 4 * opening, visible_logit, head_deg, points_px, fused

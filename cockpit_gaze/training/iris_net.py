@@ -28,6 +28,7 @@ class IrisNet(nn.Module):
         self.to_middle, self.middle_up = nn.Conv2d(COARSE + 16, MIDDLE, 1), _conv(MIDDLE, MIDDLE)
         self.to_fine, self.fine_up = nn.Conv2d(MIDDLE, FINE, 1), _conv(FINE, FINE)
         self.votes, self.glints = nn.Conv2d(FINE, 8, 1), nn.Conv2d(2 * FINE, 16, 1)
+        self.usual_radii_px = nn.Buffer(torch.tensor(USUAL_RADII_PX)[:, None], persistent=False)
         self.doubts = nn.Sequential(nn.Linear(128 + FINE, 32), nn.ReLU(), nn.Linear(32, 2))
 
     def forward(self, irises: Tensor) -> tuple[Tensor, Tensor]:
@@ -44,6 +45,6 @@ class IrisNet(nn.Module):
             votes = self.votes(merged.float()).flatten(2).unflatten(1, (2, 4))
             weights = votes[:, :, :1].softmax(dim=-1)
             centres = (weights * (cell_centres(merged, stride=2).T + VOTE_PX * votes[:, :, 1:3])).sum(dim=-1)
-            radii = (weights * votes[:, :, 3:]).sum(dim=-1) * VOTE_PX + votes.new_tensor(USUAL_RADII_PX)[:, None]
+            radii = (weights * votes[:, :, 3:]).sum(dim=-1) * VOTE_PX + self.usual_radii_px
             spreads = self.doubts(torch.cat([whole.float(), merged.float().mean(dim=(2, 3))], dim=1)).exp()
         return torch.cat([centres, radii, 0.02 + 0.3 * spreads[..., None]], dim=-1), glints

@@ -18,7 +18,7 @@ from cockpit_gaze.training.render_set import random_pilot, random_pose
 from cockpit_gaze.training.shards import IRIS_MM, IRIS_PX, write_shard
 
 MAX_GLINTS = 10
-PILOTS_PER_SHARD, POSES_PER_PILOT, CAMERAS_PER_POSE = 12, 8, 2
+PILOTS_PER_SHARD, POSES_PER_PILOT, CAMERAS_PER_POSE = 16, 4, 3
 SURROUNDINGS_MM = 55.0  # of the point between the eyes; the rest of the head never shows
 IRIS_STREAM = 2
 SPECTACLES_SHARE = 0.4

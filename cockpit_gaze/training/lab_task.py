@@ -32,7 +32,7 @@ class LabTask(Task):
         sizes = LARGE if recipe.preset is Preset.PAPER else SHIPPED
         vit, fpn = recipe.variant is not Variant.FPN, recipe.variant is not Variant.VIT
         self.hybrid = Hybrid(CropSettings(), not tuned, sizes, vit, fpn)
-        for unused in (self.hybrid.head, self.hybrid.lids, self.hybrid.spread):
+        for unused in (self.hybrid.head, self.hybrid.lids, self.hybrid.uncovered, self.hybrid.spread):
             unused.requires_grad_(False)
         if tuned:
             load_exported(self, shipped("gazenet", exact=True))

@@ -16,6 +16,7 @@ from timm.optim.muon import Muon
 from cockpit_gaze.files import replacing
 from cockpit_gaze.rig import Array
 from cockpit_gaze.training.replay import ReplayBuffer, stacked
+from cockpit_gaze.training.stepping import GraphStepper, Stepper
 from cockpit_gaze.training.task import Batch, Source, Task
 
 WARM_UP_SHARE, DECAY_SHARE = 0.02, 0.7
@@ -77,21 +78,20 @@ def train(
     network = accelerator.prepare_model(task)
     share = max(schedule.batch // accelerator.num_processes, 2)
     replay = ReplayBuffer(task, source, schedule.workers, schedule.seed + first_step) if schedule.workers else None
+    stepper: Stepper | GraphStepper = Stepper(task, network, optimiser)
+    if replay and accelerator.device.type == "cuda" and accelerator.num_processes == 1:
+        torch.backends.cudnn.benchmark = True
+        stepper = GraphStepper(Stepper(task, network, optimiser), task, schedule.peak_rate, replay.lock)
     interval, timely_s = REPLAY_CHECKPOINT_STEPS if replay else CHECKPOINT_STEPS, time.monotonic()
     for step in range(first_step, steps):
         if step == first_step + 1:  # the first step loads the kernels, which must not use up the warm-up
             timely_s = time.monotonic()
         late = (time.monotonic() - timely_s) / max(60 * schedule.minutes - (timely_s - started_s), 1e-3)
         progress = min(max((step + 1) / steps, late), 1)
-        for group in optimiser.param_groups:
-            group["lr"] = group["share"] * schedule.rate(progress)
         rng = np.random.default_rng([step, accelerator.process_index, schedule.seed])
-        batch = replay.batch(share) if replay else collated(task, source(share, rng))
-        loss = task.losses(network(*(batch[name] for name in task.inputs)), batch)["loss"]
-        optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
-        torch.nn.utils.clip_grad_norm_(task.parameters(), 5.0)
-        optimiser.step()
+        loss = stepper.step(
+            replay.batch(share) if replay else collated(task, source(share, rng)), schedule.rate(progress)
+        )
         if accelerator.is_main_process and ((step + 1) % interval == 0 or progress == 1):
             _save(checkpoint, task, optimiser, steps if progress == 1 else step + 1)
             rate = (step + 1 - first_step) * schedule.batch / (time.monotonic() - started_s)

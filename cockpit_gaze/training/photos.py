@@ -44,6 +44,7 @@ def pack_photos(meshes: Path, out: Path) -> int:
     """Writes the sharper photos that `label_photos.py` listed as grey shards, in a random order. Returns how many."""
     with np.load(meshes) as stored:
         rows = [_packed(Path(path), mesh) for path, mesh in zip(stored["path"], stored["mesh"], strict=True)]
+        rows = [row | {"intel_gaze": gaze.astype(np.float16)} for row, gaze in zip(rows, stored["gaze"], strict=True)]
     least = np.quantile([row["sharpness"] for row in rows], BLURRIEST_SHARE)
     kept = [rows[n] for n in np.random.default_rng(0).permutation(len(rows)) if rows[n]["sharpness"] >= least]
     for number, first in enumerate(range(0, len(kept), PER_SHARD)):

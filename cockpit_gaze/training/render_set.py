@@ -24,9 +24,9 @@ from cockpit_gaze.training.photos import random_portrait
 from cockpit_gaze.training.shards import POSES_PER_PILOT, backgrounds_in, random_patch, rendered_views, write_shard
 
 PILOTS_PER_SHARD = 25
-INFRARED_SHARE, HEAVY_LASHES_SHARE, TINTED_SHARE = 0.4, 0.25, 0.08
-WEAR_SHARES = {Wear.SPECTACLES: 0.36, Wear.SUNGLASSES: 0.04, Wear.VISOR: 0.03, Wear.MASK: 0.07, Wear.OXYGEN_MASK: 0.05}
-COVERED_MM = -1.0  # a lid that is this far below the pupil's centre hides it
+INFRARED_SHARE, HEAVY_LASHES_SHARE, TINTED_SHARE = 0.35, 0.25, 0.08
+WEAR_SHARES = {Wear.SPECTACLES: 0.36, Wear.SUNGLASSES: 0.05, Wear.VISOR: 0.03, Wear.MASK: 0.07, Wear.OXYGEN_MASK: 0.05}
+COVERED_MM = -1.3  # a lid that is this far below the pupil's centre hides it
 EYE_LIMITS_DEG = (-44, -44), (44, 30)
 
 
@@ -35,7 +35,13 @@ def render_shards(
 ) -> Iterator[Path]:
     """Renders the shards that `out` still lacks, until the time is up. A shard's number is its seed."""
     missing = [path for number in numbers if not (path := out / f"{number:04}.npz").exists()]
-    os.environ.update(LP_NUM_THREADS="0", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
+    os.environ.update(
+        LP_NUM_THREADS="0",
+        __GL_YIELD="USLEEP",
+        OMP_NUM_THREADS="1",
+        OPENBLAS_NUM_THREADS="1",
+        OPENCV_FOR_THREADS_NUM="1",
+    )
     end_s = time.monotonic() + 60 * minutes
     with multiprocessing.get_context("spawn").Pool(processes) as pool:
         for path in pool.imap_unordered(render, missing):
@@ -52,7 +58,7 @@ def render_shard(path: Path, data: Path, pilots: int = PILOTS_PER_SHARD) -> Path
         # Kappa does not show in a picture, so varying it would only blur the labels. Calibration finds it.
         pilot = replace(random_pilot(heads, data, rng, rng.random() < INFRARED_SHARE, wearing), kappa=AVERAGE_KAPPA)
         if pilot.eyewear and Wear.SUNGLASSES not in wearing and rng.random() < TINTED_SHARE:
-            pilot = replace(pilot, eyewear=tinted(pilot.eyewear, np.exp(rng.uniform(-2.8, -0.5))))
+            pilot = replace(pilot, eyewear=tinted(pilot.eyewear, np.exp(rng.uniform(-2.2, -0.5))))
         rows += [_render(heads, renderer, pilot, scenery, rng) for _ in range(POSES_PER_PILOT)]
     write_shard(path, rows)
     return path
@@ -101,9 +107,9 @@ def _bearings_deg(rng: np.random.Generator, infrared: bool) -> tuple[Array, Arra
     """Of the camera and of the gaze, from the head. A webcam is above what is looked at, a cockpit's camera below."""
     if rng.random() < 0.15:
         return rng.uniform((-88, -50), (88, 35)), rng.normal((0, -3), (18, 14))
-    if rng.random() < (0.15 if infrared else 0.55):
-        camera_deg = rng.normal((0, 5), (13, 13))
-        return camera_deg, camera_deg + np.array([rng.normal(0, 15), rng.uniform(-50, 10)])
+    if rng.random() < (0.15 if infrared else 0.6):
+        camera_deg = rng.normal((0, 4), (12, 12))
+        return camera_deg, camera_deg + np.array([rng.normal(0, 15), rng.triangular(-58, -12, 18)])
     return rng.normal((0, -10 if infrared else -3), (20, 16)), rng.normal((0, -2), (17, 13))
 
 

@@ -13,7 +13,8 @@ from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 from cockpit_gaze.rig import Array
 from cockpit_gaze.training.task import Batch, Source, Task
 
-CAPACITY, CHUNK, FEWEST = 327_680, 128, 4096  # examples
+CAPACITY, CHUNK, FEWEST = 524_288, 128, 2048  # examples
+MAX_USES = 12  # of an example, on average
 
 
 def stacked(task: Task, examples: list[dict[str, Array]]) -> dict[str, Array]:
@@ -40,7 +41,8 @@ class ReplayBuffer:
     def __init__(self, task: Task, source: Source, workers: int, seed: int) -> None:
         self._run_length, self._device = task.run_length, next(task.parameters()).device
         self._columns: dict[str, Tensor] = {}
-        self._lock, self._closed, self.made = threading.Lock(), False, 0
+        self.lock = threading.Condition()  # whoever holds it has the device to themselves
+        self._closed, self._drawn, self.made = False, 0, 0
         loader: Any = DataLoader(
             _Chunks(task, source, seed),
             None,
@@ -56,9 +58,11 @@ class ReplayBuffer:
         self._thread.start()
 
     def batch(self, size: int) -> Batch:
-        if not self._thread.is_alive():
-            raise RuntimeError("a worker that augments examples has failed")
-        with self._lock:
+        with self.lock:
+            self._drawn += size
+            while self._drawn > MAX_USES * self.made:
+                if not self.lock.wait(1) and not self._thread.is_alive():
+                    raise RuntimeError("a worker that augments examples has failed")
             runs = torch.randint(
                 min(self.made, CAPACITY) // self._run_length, (size // self._run_length, 1), device=self._device
             )
@@ -76,12 +80,12 @@ class ReplayBuffer:
 
     def _store(self) -> None:
         chunk = {name: torch.from_numpy(values) for name, values in next(self._chunks).items()}
-        if self._device.type == "cuda":
-            chunk = {name: values.pin_memory() for name, values in chunk.items()}
-        with self._lock:
+        with self.lock:
             first = self.made % CAPACITY
             for name, values in chunk.items():
                 if name not in self._columns:
                     self._columns[name] = values.new_empty((CAPACITY, *values.shape[1:]), device=self._device)
-                self._columns[name][first : first + CHUNK].copy_(values, non_blocking=True)
+                staged = values.pin_memory() if self._device.type == "cuda" else values
+                self._columns[name][first : first + CHUNK].copy_(staged, non_blocking=True)
             self.made += CHUNK
+            self.lock.notify()

@@ -46,7 +46,7 @@ def data(tmp_path_factory, opengl, rig, stills):
     for lid, corners in zip(np.reshape(photos.MESH_LIDS, (4, 9)), LIDS, strict=True):
         mesh[lid] = np.column_stack([np.interp(np.linspace(0, 3, 9), range(4), axis) for axis in points[corners].T])
     mesh[photos.MESH_LANDMARKS] = points
-    np.savez(folder / "meshes.npz", path=[str(folder / "photo.jpg")] * 2, mesh=[mesh] * 2)
+    np.savez(folder / "meshes.npz", path=[str(folder / "photo.jpg")] * 2, mesh=[mesh] * 2, gaze=[[gaze[:2]] * 2] * 2)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(photos, "PER_SHARD", 1)
         patch.setattr(photos, "PORTRAIT_TURN_DEG", 40)
