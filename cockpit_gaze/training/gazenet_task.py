@@ -143,7 +143,7 @@ def _drawn(examples: Examples, rendered: bool, rng: np.random.Generator) -> tupl
             chance = 0.12 + np.hypot(right / 60, down / (22 if down > 0 else 40)) ** 1.5
         else:
             chance = 0.45 if not labels.visible.any() else float(labels.openings_mm.max() < SHUT_MM)
-        if rng.random() < chance:
+        if rng.random() < chance + 1e-3:  # never none, or a set without a usable photo would hang
             example = Example.of(row)
             if example.face.turn_deg < MAX_TURN_DEG or rng.random() < 0.02:  # a pilot may have no other pose
                 return example, labels
