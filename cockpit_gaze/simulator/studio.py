@@ -40,7 +40,7 @@ class Studio:
         figure, pictures = posed(self._heads, self._pilot, pose), {}
         for camera, background in zip(self._cameras, self._behind, strict=True):
             radiance = _through_lens(self._renderer, figure, self.lighting, camera.view, background / self._sensor.gain)
-            pictures[camera.name] = self._sensor.expose(radiance, rng)
+            pictures[camera.name] = camera.view.unmirrored(self._sensor.expose(radiance, rng))
         return figure, pictures
 
 

@@ -11,7 +11,7 @@ from cockpit_gaze.simulator.skin import clouds
 from cockpit_gaze.training.examples import Example
 from cockpit_gaze.training.shards import decoded, random_patch
 
-BACK_LIGHT_SHARE = 0.13
+BACK_LIGHT_SHARE = 0.16
 LEAST_CONTRAST = 6.0  # grey levels; a faint picture is not made fainter
 _LEVELS = np.arange(256) / 255
 _MASK_MM = np.array(

@@ -32,7 +32,8 @@ class FinderTask(FaceTask):
 
     def forward(self, images: Tensor) -> tuple[Tensor]:
         """Per cell: a face's logit, its centre's offset in face widths, and the logarithm of its relative width."""
-        return (self.head(self.hourglass(images)[0]).float(),)
+        levels = 70 * (images.float() + 8).log()  # so that a dark face keeps its contrast beside a window
+        return (self.head(self.hourglass(levels)[0]).float(),)
 
     def sample(self, examples: Examples, rendered: bool, rng: np.random.Generator) -> dict[str, Array]:
         size_px, stride = (SCENE_PX, SCENE_PX), self.settings.stride_px

@@ -151,7 +151,8 @@ def _drawn(examples: Examples, rendered: bool, rng: np.random.Generator) -> tupl
 
 def _as_tracked(face: Face, rng: np.random.Generator) -> Face:
     """The face with the errors that the landmarks and an unknown head size bring."""
-    landmarks = face.landmarks_mm + rng.normal(0, 0.8, 3) + rng.normal(0, 1.0, face.landmarks_mm.shape)
+    shift_mm = rng.normal(0, 0.8 if rng.random() < 0.85 else 2.4, 3)
+    landmarks = face.landmarks_mm + shift_mm + rng.normal(0, 1.0, face.landmarks_mm.shape)
     landmarks = face.camera_mm + (landmarks - face.camera_mm) * np.exp(rng.normal(0, 0.05))
     return Face(face.camera_mm, landmarks, face.rig_from_head @ Angles(*rng.normal(0, 2, 3)).rotation())
 

@@ -70,8 +70,8 @@ class IrisTask(ShippedTask):
         camera_zoom = np.exp(np.clip(rng.normal(1.05, 0.2), 0.55, 1.6)) * IRIS_MM / IRIS_PX
         camera_px, side_px = int(1.2 * IRIS_PX * camera_zoom), self.settings.side_px
         camera_from_render = _similarity(rng.normal(0, 20), camera_zoom, camera_px, rng.uniform(-4, 4, 2))
-        zoom = side_px / self.settings.side_mm * IRIS_MM / IRIS_PX * np.exp(rng.normal(0, 0.04))
-        crop_from_render = _similarity(rng.normal(0, 5), zoom, side_px, rng.normal(0, rng.choice([0.7, 2.2]), 2))
+        zoom = side_px / self.settings.side_mm * IRIS_MM / IRIS_PX * np.exp(rng.normal(0, 0.05))
+        crop_from_render = _similarity(rng.normal(0, 5), zoom, side_px, rng.normal(0, rng.choice([0.8, 2.2, 3.6]), 2))
         if rng.random() < 0.5:
             crop_from_render[0] = (0, 0, side_px - 1) - crop_from_render[0]
         picture = _photographed(radiance, camera_from_render, camera_zoom, camera_px, rng)

@@ -17,7 +17,7 @@ from cockpit_gaze.training.task import Batch, FaceTask
 
 POINTS = len(MIRRORED)
 EMPHASIS = np.r_[np.full(12, 2.0), np.ones(9), 0.5, 0.3, 0.3]  # the eyes matter most; chin and cheeks are vague
-FACELESS_SHARE = 0.1
+FACELESS_SHARE = 0.13
 
 
 class LandmarksTask(FaceTask):
@@ -44,18 +44,20 @@ class LandmarksTask(FaceTask):
         size_px, example = (side_px, side_px), self.dressed(examples.draw(rng, rendered), examples, rng)
         face, faceless = example.face, rng.random() < FACELESS_SHARE
         slack = rng.choice([0.4, 1.0])  # a tracked crop is close; the finder's is rough
-        up = face.rig_from_head @ Angles(0, 0, rng.normal(0, 16 * slack)).rotation()[:, 1]
+        # A crop without a face misses it, shows the mere shape of a head, or is on its side or upside down.
+        fault = rng.choice(["missed", "blank", "turned"], p=[0.5, 0.2, 0.3]) if faceless else None
+        roll_deg = rng.uniform(75, 285) if fault == "turned" else rng.normal(0, 16 * slack)
+        up = face.rig_from_head @ Angles(0, 0, roll_deg).rotation()[:, 1]
         width_mm = FACE_WIDTH_MM * np.exp(rng.normal(0, 0.13 * slack))
         view = View.aimed(face.camera_mm, face.centre_mm + rng.normal(0, 14 * slack, 3), size_px, width_mm, up=up)
         behind = random_cover(examples.backgrounds, size_px, rng)
-        blank = faceless and rng.random() < 0.25  # the shape of a head alone is no face
-        if faceless and not blank:
+        if fault == "missed":
             bearing = rng.uniform(0, 2 * np.pi)
             away_px = np.array([np.cos(bearing), np.sin(bearing)]) * side_px * rng.uniform(0.55, 1.6)
             view = view.window(view.centre_px + away_px, size_px, rng.uniform(1, 1.5))
         plain = rng.random() < (0.6 if rendered else 0.1)
         image = crop(example.head_image, example.head_view, view) if plain else pasted(example, view, behind, rng)
-        if blank:
+        if fault == "blank":
             cover = random_cover(examples.backgrounds, size_px, rng)
             image = covered(image, cover, view.project(face.centre_mm), rng.uniform(38, 48, 2), rng)
         elif rng.random() < 0.3:
