@@ -87,7 +87,9 @@ class Pilot:
         """The same `rng` gives the same person, whatever they wear. Spectacles have a random power by default."""
         vertices, wardrobe = heads.identity(rng), rng.spawn(1)[0]
         ball = Eyeball(
-            *rng.uniform((11.5, 7.4, 5.5), (12.6, 8.2, 6.5)),
+            radius_mm=rng.uniform(11.5, 12.6),
+            cornea_radius_mm=rng.uniform(7.4, 8.2),
+            iris_radius_mm=rng.uniform(5.5, 6.5),
             asphericity=rng.uniform(-0.45, 0),
             toricity_mm=rng.normal(0.12, 0.1),
             iris_recess_mm=rng.uniform(0, 0.8),

@@ -163,12 +163,8 @@ def _set(program: moderngl.Program, uniforms: Uniforms) -> None:
 
 @cache
 def _slots(program: Any) -> list[tuple[str, moderngl.Uniform, int]]:
-    members = [(name, program[name]) for name in program]
-    return [
-        (name, each, each.array_length * each.element_size)
-        for name, each in members
-        if isinstance(each, moderngl.Uniform)
-    ]
+    members = [(name, program[name]) for name in program if isinstance(program[name], moderngl.Uniform)]
+    return [(name, each, each.array_length * each.element_size) for name, each in members]
 
 
 def _lamp_view(figure: Figure, lighting: Lighting) -> View:

@@ -97,6 +97,20 @@ def quantise(name: Name, data: Data, run: Run) -> None:
     quantise(task, task.sources(data)[0], run / f"{name}.onnx", run / f"{name}.int8.onnx")
 
 
+@app.command()
+def everything(
+    data: Data,
+    run: Run,
+    minutes: Annotated[float, typer.Option(min=0, help="For rendering and training together.")] = 30,
+    start: Annotated[Path | None, typer.Option(help="A folder of exported networks to start from.")] = None,
+    seed: Seed = 0,
+) -> None:
+    """Render, train and quantise all the networks. It needs a GPU and about 16 cores."""
+    from cockpit_gaze.training.workflow import make_networks
+
+    make_networks(data, run, minutes, seed, start)
+
+
 def _task(name: Name, pretrained: bool) -> "ShippedTask":
     from cockpit_gaze.training.finder_task import FinderTask
     from cockpit_gaze.training.gazenet_task import GazenetTask

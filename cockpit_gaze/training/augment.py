@@ -102,7 +102,8 @@ def random_cover(backgrounds: list[Array], size_px: tuple[int, int], rng: np.ran
 
 def mirroring(eye: Array, rng: np.random.Generator, strength: float) -> Array:
     """An eye behind a lens that mirrors a screen. `strength` is the screen's radiance, as a share of the skin's."""
-    size_px, screen = np.array(eye.shape[::-1]), np.zeros(eye.shape, np.float32)
+    size_px = np.array(eye.shape[::-1])
+    screen: Array = np.zeros(eye.shape, np.float32)
     box = (size_px * rng.uniform(0, 1, 2)).tolist(), (size_px * rng.uniform(0.15, 0.9, 2)).tolist(), rng.normal(0, 6)
     cv2.fillConvexPoly(screen, cv2.boxPoints(box).astype(np.int32), (strength * (eye.mean() / 255) ** 2,))
     screen = cv2.blur(screen, (int(rng.integers(2, 7)),) * 2) * np.exp(0.2 * clouds(rng, (5, 4), eye.shape[::-1]))

@@ -137,7 +137,7 @@ def _drawn(examples: Examples, rendered: bool, rng: np.random.Generator) -> tupl
             raise GazeError(f"the photos have no {PHOTO_LABELS}; train the teacher first, as in docs/training.md")
         labels = EyeLabels.of(row)
         if rendered:
-            chance = np.interp(angle_between_deg(labels.gaze, row["camera_mm"]), [50, 70], [1, 0.25])
+            chance = float(np.interp(angle_between_deg(labels.gaze, row["camera_mm"]), [50, 70], [1, 0.25]))
         elif labels.readable.any():
             right, down = np.degrees(labels.gaze[:2])
             chance = 0.12 + np.hypot(right / 60, down / (22 if down > 0 else 40)) ** 1.5

@@ -66,7 +66,7 @@ def random_portrait(folder: Path, rng: np.random.Generator) -> Portrait:
 
 def _packed(path: Path, mesh: Array) -> dict[str, Array]:
     image, lids_px = decoded(np.fromfile(path, np.uint8)), mesh[MESH_LIDS, :2]
-    row = {
+    row: dict[str, Array] = {
         "photo": cv2.imencode(".webp", image, [cv2.IMWRITE_WEBP_QUALITY, WEBP_QUALITY])[1],
         "landmarks_px": mesh[MESH_LANDMARKS].astype(np.float16),
         "lids_px": lids_px.astype(np.float16),
@@ -81,4 +81,4 @@ def _packed(path: Path, mesh: Array) -> dict[str, Array]:
     portrait = detail > PORTRAIT_DETAIL and eyes.mean() > 0.5 * nose.mean() and gaps.min() > PORTRAIT_LID_GAP
     portrait = portrait and Photo.of(row).face.turn_deg < PORTRAIT_TURN_DEG
     sharpness = np.abs(cv2.Laplacian(cv2.GaussianBlur(image, (0, 0), 0.7), cv2.CV_32F)).mean() / (image.std() + 5)
-    return row | {"sharpness": sharpness, "portrait": np.array(portrait)}
+    return row | {"sharpness": np.array(sharpness), "portrait": np.array(portrait)}
