@@ -73,18 +73,19 @@ def test_the_loss_is_minkowskis_with_p_4_and_has_a_gradient_at_zero():
     assert a.grad[1].tolist() == [0, 0]
 
 
-def test_the_teachers_labels_give_the_student_what_the_teacher_saw(data, tmp_path):
-    """In the crop's own frame, and also for a mirror image."""
+def test_a_photos_label_mixes_the_teachers_gaze_with_intels(data, tmp_path):
     shutil.copytree(data, tmp_path, dirs_exist_ok=True)
+    for shard in (tmp_path / "photos").iterdir():  # Intel's says 16° down
+        write_shard(shard, [row | {"intel_gaze": np.array([[0, 0.276]] * 2)} for row in read_shard(shard)])
     teacher = TeacherTask(pretrained=False)
     with torch.no_grad():
         teacher.hybrid.gaze.weight.zero_()
-        teacher.hybrid.gaze.bias.copy_(torch.tensor([0.5, -1.25]))  # 10° right and 25° down, whatever it sees
+        teacher.hybrid.gaze.bias.copy_(torch.tensor([0.5, -1.5]))  # 10° right and 30° down, also in a mirror
         teacher.hybrid.lids.weight.zero_()
-        teacher.hybrid.lids.bias.fill_(1)
+        teacher.hybrid.lids.bias.fill_(2)
     label_photos(teacher, tmp_path, workers=0)
     drawn = GazenetTask(pretrained=False).sources(tmp_path)[1]["photos"](20, np.random.default_rng(0))
-    assert np.mean([each["gaze"] for each in drawn], axis=0) == pytest.approx([0, -25], abs=0.7)
+    assert np.mean([each["gaze"] for each in drawn], axis=0) == pytest.approx([0, -(30 + 1.25 * 16) / 2], abs=1)
 
 
 def test_a_photo_lands_on_a_head_with_its_lids_on_the_heads_lids(data, heads):
