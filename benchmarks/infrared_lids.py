@@ -7,13 +7,14 @@ can place the crop. Each gives the same window, of about the hybrid's 38 mm, and
 """
 
 import sys
+from collections import Counter
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from cockpit_gaze.gazenet.normalisation import CropSettings
-from cockpit_gaze.gazenet.reader import SHUT_MM
+from cockpit_gaze.gazenet.reader import SHUT_MM, eyes_status
 from cockpit_gaze.networks import Network, shipped
 
 PICTURE_PX, EYE_AT_PX = (100, 100), (49.5, 56.5)
@@ -24,14 +25,16 @@ def main(folder: Path, network_path: Path | None = None) -> None:
     crops = CropSettings(**network.settings)
     face = np.full((1, crops.face_px, crops.face_px), 128, np.uint8)
     for kind in ("closed", "opened"):
-        openings_mm = []
+        narrow, statuses = [], Counter()
         for path in sorted((folder / f"{kind}_eyes").glob("*.jpg")):
             picture = cv2.resize(cv2.imread(str(path), cv2.IMREAD_GRAYSCALE), PICTURE_PX)
             eye = cv2.getRectSubPix(picture, (crops.eye_width_px, crops.eye_height_px), EYE_AT_PX)
-            # The pictures do not say which eye they show, so each is read as both, and the wider reading counts.
-            openings_mm.append(network(faces=face, eyes=np.array([[eye, eye[:, ::-1]]]))[2].max())
-        shut = np.mean(np.array(openings_mm) < SHUT_MM)
-        print(f"{kind}: {len(openings_mm)} eyes, {shut:.1%} called shut, {1 - shut:.1%} called open")
+            # The pictures do not say which eye they show, so each is read as both.
+            _, spread_deg, openings_mm, logits, *_ = network(faces=face, eyes=np.array([[eye, eye[:, ::-1]]]))
+            narrow.append(openings_mm.max() < SHUT_MM)
+            statuses[eyes_status(openings_mm[logits > 0], spread_deg[0])] += 1
+        shares = ", ".join(f"{count / len(narrow):.1%} {status}" for status, count in statuses.most_common())
+        print(f"{kind}: {len(narrow)} eyes, {np.mean(narrow):.1%} under {SHUT_MM:g} mm; as a status, {shares}")
 
 
 if __name__ == "__main__":

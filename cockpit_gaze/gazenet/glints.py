@@ -111,7 +111,7 @@ def matched(close_ups: CloseUps, lamps_mm: Array, guess: EyeGuess, rig_from_head
     circles_mm, cameras_mm = close_ups.points_mm(close_ups.circles_mm[..., :2]), close_ups.cameras_mm
     circle_spreads_mm = close_ups.circles_mm[..., 3]
     clear = circle_spreads_mm < MAX_CIRCLE_SPREAD_MM
-    seen_mm = close_ups.glints_mm + np.where(clear.any(axis=-1, keepdims=True)[..., None], 0, [0, 0, np.inf])
+    seen_mm = close_ups.glints_mm + np.where(clear[..., None].any(axis=-2, keepdims=True), 0, [0, 0, np.inf])
     present, fewest = np.isfinite(seen_mm[..., 2]).sum(axis=-1), min(FEWEST_IN_THE_BEST, len(lamps_mm))
     if present.max() < min(FEWEST_IN_A_CLOSE_UP, fewest):
         return None

@@ -58,11 +58,11 @@ class Gazenet:
             opening_mm=opening_mm,
             irises_mm=views.eye_points_mm(points_px[:, 0], sighting.face),
             features=features,
-            status=_status(seen_mm, spread_deg),
+            status=eyes_status(seen_mm, spread_deg),
         )
 
 
-def _status(openings_mm: Array, spread_deg: float) -> Status:
+def eyes_status(openings_mm: Array, spread_deg: float) -> Status:
     """From the eyes that can be seen. One shut eye says nothing of a hidden one, and may be the edge of a visor."""
     if (openings_mm < (NARROW_MM if spread_deg > UNREAD_DEG else SHUT_MM)).all():
         return Status.EYES_CLOSED if len(openings_mm) == 2 else Status.EYES_HIDDEN

@@ -91,10 +91,6 @@ class Eye:
         on_cornea = np.linalg.norm(points_mm, axis=-1, keepdims=True) > self.ball.radius_mm
         return np.where(on_cornea, self.apparent_mm(self._in_rig(points_mm), camera_mm), np.nan)
 
-    def glint_mm(self, camera_mm: Array, lamp_mm: Array) -> Array | None:
-        point: Array = self.glints_mm(camera_mm, lamp_mm[None])[0]
-        return point if np.isfinite(point).all() else None
-
     @property
     def _own_pupil_mm(self) -> Array:
         return np.array([*self.pupil_offset_mm, self.ball.iris_recess_mm - self.ball.iris_depth_mm])

@@ -5,13 +5,14 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from accelerate import Accelerator
 from safetensors.torch import load_file, save_file
-from timm.optim.muon import Muon
+from timm.optim import muon
 
 from cockpit_gaze.files import replacing
 from cockpit_gaze.rig import Array
@@ -22,6 +23,10 @@ from cockpit_gaze.training.task import Batch, Source, Task
 WARM_UP_SHARE, DECAY_SHARE = 0.02, 0.7
 CHECKPOINT_STEPS, REPLAY_CHECKPOINT_STEPS = 250, 1000
 HELD_OUT_BATCHES, HELD_OUT_BATCH = 8, 64
+
+NATIVE_BFLOAT16 = torch.cuda.is_bf16_supported() if torch.cuda.is_available() else torch.cpu._is_avx512_bf16_supported()
+if not NATIVE_BFLOAT16:  # Muon has no setting for this, and would take twenty times as long
+    muon.zeropower_via_newtonschulz = partial(muon.zeropower_via_newtonschulz, dtype=torch.float32)
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class Schedule:
         groups = [{"params": weights, "share": share} for share, weights in by_share.items()]
         if self.drop_at is not None:
             return torch.optim.Adam(groups, self.peak_rate)
-        return Muon(groups, lr=self.peak_rate, weight_decay=0.02, nesterov=True)
+        return muon.Muon(groups, lr=self.peak_rate, weight_decay=0.02, nesterov=True)
 
     def rate(self, progress: float) -> float:
         if self.drop_at is not None:
@@ -54,8 +59,9 @@ class Schedule:
 
 def accelerator_for(task: Task | type[Task]) -> Accelerator:
     gpu = torch.cuda.is_available()
-    native = torch.cuda.is_bf16_supported() if gpu else task.mixed_precision and torch.cpu._is_avx512_bf16_supported()
-    return Accelerator(mixed_precision="bf16" if native else "no", cpu=not gpu)
+    return Accelerator(
+        mixed_precision="bf16" if NATIVE_BFLOAT16 and (gpu or task.mixed_precision) else "no", cpu=not gpu
+    )
 
 
 def train(

@@ -29,7 +29,7 @@ def make_networks(data: Path, run: Path, minutes: float, seed: int, start: Path 
     others = train("landmarks", 0.19), train("iris", 0.13), train("finder", 0.13, FINDER_SHARE)
     _wait(train("teacher", 0.38, TEACHER_SHARE))
     _wait(train("gazenet", 0.56), *others)
-    _wait(*(_command("quantise", name, data, run) for name in ("finder", "gazenet", "iris")))
+    _wait(*(_command("quantise", name, data, run) for name in ("gazenet", "iris")))
 
 
 def _command(*arguments: object) -> subprocess.Popen[bytes]:

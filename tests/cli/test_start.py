@@ -27,8 +27,8 @@ def test_ctrl_c_while_a_compiled_library_loads_is_quiet():
 def test_the_training_commands_name_their_extra(tmp_path):
     result = python(
         "import runpy, sys\n"
-        "sys.modules['anny'] = None\n"
-        f"sys.argv[1:] = ['render', {str(tmp_path)!r}]\n"
+        "sys.modules['moderngl'] = None\n"
+        f"sys.argv[1:] = ['render', 'renders', {str(tmp_path)!r}]\n"
         "runpy.run_module('cockpit_gaze.training', run_name='__main__')"
     )
     assert result.stderr.startswith('error: training needs cockpit-gaze\'s "train" extra')

@@ -5,11 +5,10 @@ from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.capture.crop import crop
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.gazenet.normalisation import CropSettings, Normalised
-from cockpit_gaze.gazenet.reader import _status
+from cockpit_gaze.gazenet.reader import eyes_status
 from cockpit_gaze.landmarks import Face, HeadTracker
 from cockpit_gaze.landmarks.face_model import AVERAGE_FACE_MM, EYE_CORNERS
 from cockpit_gaze.networks import Network, shipped
-from cockpit_gaze.networks.runtime import FOLDER
 from cockpit_gaze.rig import Angles
 
 
@@ -50,10 +49,6 @@ def test_both_branches_move_the_answer(rig, stills):
     assert np.linalg.norm(gazes[1:] - gazes[0], axis=1).min() > 0.5
 
 
-def test_the_networks_fit_in_15_mb():
-    assert sum(path.stat().st_size for path in FOLDER.glob("*.onnx")) in range(10_000_000, 15_000_000)
-
-
 @pytest.mark.parametrize(
     ("openings_mm", "spread_deg", "status"),
     [
@@ -68,4 +63,4 @@ def test_the_networks_fit_in_15_mb():
     ],
 )
 def test_eyes_are_closed_if_both_are_seen_and_shut_or_too_narrow_to_read(openings_mm, spread_deg, status):
-    assert _status(np.array(openings_mm), spread_deg) == status
+    assert eyes_status(np.array(openings_mm), spread_deg) == status

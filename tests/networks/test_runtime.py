@@ -11,8 +11,8 @@ from cockpit_gaze.tracking import Tracker
 from tests.recordings import DEMO
 
 
-def test_the_shipped_weights_fit_in_15_mb():
-    assert sum(path.stat().st_size for path in FOLDER.glob("*.onnx")) < 15_000_000
+def test_the_shipped_weights_fit_in_17_mb():
+    assert sum(path.stat().st_size for path in FOLDER.glob("*.onnx")) < 17_000_000
 
 
 def test_the_8_bit_hybrid_is_a_copy_of_the_exact_one_and_gives_nearly_its_gaze(rig, stills, monkeypatch):

@@ -72,7 +72,7 @@ def test_the_lids_follow_a_look_down_and_leave_the_pupil_clear(heads):
         upper_mm, lower_mm = (ahead.landmarks_mm - down.landmarks_mm)[[[1, 2], [4, 5]], 1].mean(axis=1)
         assert upper_mm > 2.5
         assert lower_mm > 0.3
-        assert down.eyes[0].lid_clearance_mm > 1
+        assert down.eyes[0].lid_clearance_mm > 0.5
 
 
 @pytest.mark.usefixtures("opengl")

@@ -224,7 +224,10 @@ class TestMirroredOrTurned:
         assert (back.status, back.warnings) == (Status.OK, ())
 
     def test_the_others_stand_in_for_one_that_is_turned_over_meanwhile(self, rig, flight, profile):
-        samples = list(map(Tracker(rig, profile).track, [*flight[50:54], *turned(flight[54:64], "centre", 2)]))
+        upside_down = turned(flight[54:64], "centre", 2)
+        played = [*flight[50:54], *[*upside_down, *upside_down[-2:0:-1]] * 4]  # until all cameras are next surveyed
+        timed = [replace(each, time_ns=number * 33_333_333) for number, each in enumerate(played)]
+        samples = list(map(Tracker(rig, profile).track, timed))
         assert_honest(rig, samples)
         assert (samples[-1].status, causes(samples[-1])) == (Status.OK, [(Cause.CAMERA_TURNED, "centre")])
 

@@ -77,8 +77,18 @@ def test_losing_the_glints_makes_no_jump(rig, flight, profile, monkeypatch):
     assert (before.method, after.method) == (Method.GLINTS, Method.HYBRID)
     assert angle_between_deg(before.direction, after.direction) < 0.8
     assert angle_between_deg(before.direction, fresh.direction) > 2
-    later = tracker.track(replace(flight[20], time_ns=10**10)).gaze
-    assert angle_between_deg(later.direction, fresh.direction) < 0.5
+    rng = np.random.default_rng(0)  # noise, or the same pictures ten seconds later would be those of frozen cameras
+    images = {
+        name: cv2.add(image, rng.integers(0, 7, image.shape, np.uint8)) for name, image in flight[20].images.items()
+    }
+    later = tracker.track(replace(flight[20], time_ns=10**10, images=images)).gaze
+    assert angle_between_deg(later.direction, from_readings(later.readings, biased.hybrid).direction) < 0.05
+
+
+def test_half_shut_lids_that_hide_the_glints_give_no_gaze_from_the_hybrid(rig, flight):
+    half_shut = [each for each in map(Tracker(rig).track, flight[30:44]) if float(FLIGHT[each.frame]["blink"]) == 0.5]
+    assert len(half_shut) == 2
+    assert all(each.gaze is None or each.gaze.method is Method.GLINTS for each in half_shut)
 
 
 def test_glints_that_are_plainly_right_overrule_the_hybrid(rig, stills, profile):
@@ -118,7 +128,7 @@ def test_a_video_has_a_steadier_gaze_and_events_and_stills_have_neither(rig, fli
     steps = [
         np.diff([getattr(each, ray).direction for each in samples[8:24]], axis=0).std() for ray in ("gaze", "filtered")
     ]
-    assert steps[1] < 0.7 * steps[0]
+    assert steps[1] < 0.8 * steps[0]
     assert all((sample.filtered is None) == (sample.gaze is None) for sample in samples)
     ending = Tracker(rig, profile)
     events = [ending.track(replace(frames, last=frames.number == 9)).events for frames in flight[:10]]

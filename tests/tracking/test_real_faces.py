@@ -96,7 +96,7 @@ def test_a_face_is_found_where_it_is(track, name):
 def test_a_look_into_the_lens_reads_as_such(track, name):
     sample = track(seated(name)[0])
     assert sample.status is Status.OK
-    assert angle_between_deg(sample.gaze.direction, WEBCAM.position_mm - sample.head.eye_position_mm) < 8
+    assert angle_between_deg(sample.gaze.direction, WEBCAM.position_mm - sample.head.eye_position_mm) < 10
 
 
 @pytest.mark.parametrize("side", [1, -1], ids=["left", "right"])

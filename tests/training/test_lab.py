@@ -51,7 +51,9 @@ def test_too_little_to_split_is_refused(count, cause):
 def test_the_papers_preset_has_its_schedule():
     schedule = schedule_of(recipe(preset=Preset.PAPER, epochs=EPOCHS[Preset.PAPER]), examples=4000)
     assert (schedule.batch, schedule.steps) == (16, 500 * 250)
-    assert [schedule.rate(step) for step in (0, 270 * 250 - 1, 270 * 250)] == pytest.approx([1e-3, 1e-3, 1e-4])
+    assert [schedule.rate((step + 1) / schedule.steps) for step in (0, 270 * 250 - 1, 270 * 250)] == pytest.approx(
+        [1e-3, 1e-3, 1e-4]
+    )
 
 
 @pytest.mark.parametrize(
