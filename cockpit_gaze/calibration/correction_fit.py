@@ -14,6 +14,7 @@ from cockpit_gaze.tracking.profile import glint_inputs, hybrid_inputs, with_land
 
 STEPS, ROBUST_FROM, MAX_STEP = 7, 2, 0.5
 NOISE_LOG_SD = 0.5  # people's noise differs from the usual by about this much, in the logarithm
+PRIOR_LOG_SD = 0.7  # and so do the sizes of their groups of terms
 DIGITS = 4
 
 
@@ -23,7 +24,6 @@ class Group(NamedTuple):
     terms: int
     usual_deg: float  # its standard deviation
     lasting: float  # the share of its variance that no change of posture takes away
-    log_sd: float = 0.3  # how far looks may move that size; one posture says little of what holds in others
 
 
 class Prior(NamedTuple):
@@ -34,16 +34,16 @@ class Prior(NamedTuple):
 # Kappa and a gain belong to the eyes. What the network makes of a face depends on how that face is held and lit.
 HYBRID = Prior(
     (
-        Group(1, 0.5, 1, log_sd=0.7),  # a drift since the calibration
-        Group(1, 4, 0.7),  # the offset
-        Group(2, 2, 0.7),  # the gaze
-        Group(6, 1.3, 0.5),  # the head and the camera
-        Group(2, 0.03, 0.5),  # the irises among the landmarks
-        Group(FEATURES, 1.5, 0.6),
+        Group(1, 0.5, 1),  # a drift since the calibration
+        Group(1, 3.5, 0.7),  # the offset
+        Group(2, 3, 0.7),  # the gaze
+        Group(6, 2, 0),  # the head and the camera
+        Group(2, 0.1, 0),  # the irises among the landmarks
+        Group(FEATURES, 1.5, 0),
     ),
     noise_scale=0.3,
 )
-GLINTS = Prior((Group(1, 0.05, 1, 0.7), Group(1, 0.08, 0, 0.7), Group(2, 0.04, 0.5, 0.7)), noise_scale=0.6)
+GLINTS = Prior((Group(1, 0.05, 1), Group(1, 0.08, 0), Group(2, 0.04, 0.5)), noise_scale=0.6)
 
 
 def hybrid_rows(look: Look, later: bool = False) -> list[Row]:
@@ -74,12 +74,12 @@ def fitted(rows: Sequence[Row], prior: Prior) -> Correction:
     A row that the others predict badly gets more noise, so that a look elsewhere counts for little.
     """
     rows = [rows[number] for number in most_varied(Rows.of(rows).places, MAX_ROWS)]
-    data, (counts, usual_deg, lasting, log_sds) = Rows.of(rows), np.transpose(prior.groups)
+    data, (counts, usual_deg, lasting) = Rows.of(rows), np.transpose(prior.groups)
     counts, nearness = counts.astype(int), data.nearness()
-    parts = zip(np.split(data.terms, np.cumsum(counts)[:-1], axis=1), lasting, strict=True)
+    parts = zip(np.split(data.centred, np.cumsum(counts)[:-1], axis=1), lasting, strict=True)
     kernels = np.array([*(terms @ terms.T * (share + (1 - share) * nearness) for terms, share in parts), data.noise()])
     logs = usual = np.log([*usual_deg, prior.noise_scale])
-    firmness, outliers = np.array([*log_sds, NOISE_LOG_SD]) ** -2, np.zeros(len(rows))
+    firmness, outliers = np.array([*[PRIOR_LOG_SD] * len(counts), NOISE_LOG_SD]) ** -2, np.zeros(len(rows))
     for step in range(STEPS):
         scaled = kernels * np.exp(2 * logs)[:, None, None]
         precision = np.linalg.inv(scaled.sum(axis=0) + np.diag(outliers))

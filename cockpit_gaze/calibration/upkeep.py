@@ -37,7 +37,11 @@ def adapted(profile: Profile, rig: Rig, gazenet: Gazenet, origin: object = "the 
         log.warning(
             "%s: was made with other networks or another --model, and cannot be refitted: %s. %s;"
             " calibrate again for the full accuracy",
-            *(origin, error, "Its eye model is kept" if profile.glints else "Only the head's measures are kept"),
+            *(
+                origin,
+                error,
+                "Its eye model is kept" if profile.glints else "It corrects the gaze only roughly, if at all",
+            ),
         )
         return profile.carried_to(rig, gazenet.fingerprint)
     log.warning("%s: was made with other networks or another --model, so it was refitted from its pictures", origin)

@@ -12,6 +12,7 @@ from cockpit_gaze.tracking.profile import HybridProfile
 
 FADE_NS, FADE_DEG = 1e9, 10.0
 SMOOTHING = 0.6  # the share of the old offset that stays, against the network's jitter
+BLINK_NS, BLINK_SHARE = 3e8, 0.7
 JITTER_SHARE = 0.4  # of the network's error, which no offset removes
 
 
@@ -23,13 +24,19 @@ class Bridge:
     camera: str
     direction: Array  # the network's
     offset: Array
+    opening_mm: float  # of the lids at that time
 
     @classmethod
-    def built(cls, old: Self | None, time_ns: int, camera: str, rough: Estimate, best: Estimate) -> Self:
+    def built(cls, old: Self | None, time_ns: int, reading: Reading, rough: Estimate, best: Estimate) -> Self:
+        camera = reading.sighting.camera.name
         offset = best.direction - rough.direction
         if old and old.camera == camera:
             offset += SMOOTHING * old._strength(time_ns, rough.direction) * (old.offset - offset)
-        return cls(time_ns, camera, rough.direction, offset)
+        return cls(time_ns, camera, rough.direction, offset, reading.opening_mm or 0.0)
+
+    def is_blink(self, time_ns: int, reading: Reading) -> bool:
+        """Whether falling lids took the glints away. The network would read half-shut lids as a look down."""
+        return 0 <= time_ns - self.time_ns < BLINK_NS and (reading.opening_mm or 0.0) < BLINK_SHARE * self.opening_mm
 
     def carried(
         self, time_ns: int, readings: Sequence[Reading], profile: HybridProfile | None, estimate: Estimate

@@ -17,7 +17,8 @@ from cockpit_gaze.documents import Document
 from cockpit_gaze.rig.geometry import Array, dot
 
 MAX_ROWS, MAX_TERMS = 256, 512
-POSTURE_SCALES = np.repeat([20.0, 150.0], 3)  # the length scales of the head's angles in degrees, and its place in mm
+OFFSETS = 2  # the first terms are constants; the others count from their mean over the rows
+POSTURE_SCALES = np.repeat([10.0, 75.0], 3)  # the length scales of the head's angles in degrees, and its place in mm
 TWIN_SCALES = np.repeat([5.0, 30.0, 3.0], 3)  # the same and the target's direction, within which frames repeat an error
 TWIN_SHARE = 0.5  # of the variance of their noise
 RADIUS_SDS = 1.51  # 68% of a round Gaussian lies within this many standard deviations
@@ -56,6 +57,17 @@ class Rows:
         places: Array = np.hstack([self.postures, np.degrees(self.targets)]) / TWIN_SCALES
         return places
 
+    @cached_property
+    def mean_terms(self) -> Array:
+        """Terms are taken from these, so that the offset is learnt as an offset, and not as a sum of features."""
+        means: Array = self.terms.mean(axis=0) * (np.arange(self.terms.shape[1]) >= OFFSETS)
+        return means
+
+    @cached_property
+    def centred(self) -> Array:
+        terms: Array = self.terms - self.mean_terms
+        return terms
+
     def nearness(self) -> Array:
         return _squared_exponential(self.postures / POSTURE_SCALES)
 
@@ -92,7 +104,7 @@ class Correction(Document):
     @cached_property
     def _precision(self) -> Array:
         rows = self._rows
-        lasting, local = (rows.terms * self._priors[:, None]) @ rows.terms.T
+        lasting, local = (rows.centred * self._priors[:, None]) @ rows.centred.T
         noise = self.noise_scale**2 * rows.noise() + np.diag(np.square(self.outliers_deg))
         return np.linalg.pinv(lasting + local * rows.nearness() + noise, hermitian=True)
 
@@ -103,9 +115,10 @@ class Correction(Document):
 
     def predict(self, terms: Array, posture: Array) -> tuple[Array, float]:
         """What to add to yaw and pitch, and the variance of each, without the noise (equations 2.25 and 2.26)."""
-        rows, weighted = self._rows, self._priors * terms
+        rows, terms = self._rows, terms - self._rows.mean_terms
+        weighted = self._priors * terms
         gaps = (rows.postures - posture) / POSTURE_SCALES
-        lasting, local = weighted @ rows.terms.T
+        lasting, local = weighted @ rows.centred.T
         covariances = lasting + local * np.exp(dot(gaps, gaps) / -2)
         weights = self._precision @ covariances
         return weights @ rows.residuals_deg, max(float((weighted @ terms).sum() - weights @ covariances), 0.0)

@@ -16,8 +16,9 @@ from cockpit_gaze.tracking.correction import RADIUS_SDS
 from cockpit_gaze.tracking.profile import GlintProfile, HybridProfile, glint_inputs, hybrid_inputs, with_landmarks
 
 AVERAGE_EYES = EyeModel()
-# Without a profile: for kappa and the shape of a person's eyes, which no picture shows.
-HYBRID_STRANGER_DEG, GLINT_STRANGER_DEG = 1.8, 1.5
+# Without a profile: for kappa and the shape of a person's eyes, which no picture shows. The hybrid's is mostly
+# how high the eyeballs sit between the lids.
+HYBRID_STRANGER_DEG, GLINT_STRANGER_DEG = 5.5, 1.5
 # The axes share those errors, so their mean is less sure than its spread says. Fitted on simulated people.
 GLINT_STRANGER_SCALE, GLINT_STRANGER_POWER = 3.7, 1.35
 AGREEMENT_SPREADS = 4.0
@@ -64,6 +65,8 @@ def _corrected(reading: Reading, profile: HybridProfile | None) -> Estimate:
         # However far the correction has faded, it leaves no more than the error of the uncalibrated estimate.
         faded_deg = math.hypot(reading.spread_deg, correction.uncorrected_deg)
         uncertainty_deg = min(profile.uncertainty_scale * own_deg, faded_deg)
+    elif profile and profile.released_shifts_deg:
+        gaze = _shifted(gaze, profile.released_shift_deg(reading))
     return Estimate(gaze.direction() @ reading.frontal_from_rig, uncertainty_deg, reading.method)
 
 

@@ -32,6 +32,9 @@ LANDMARKS_SHARE = 0.15
 SCALES = 0.01, 1000.0
 Scale = Annotated[float, Field(ge=SCALES[0], le=SCALES[1])]  # of the error after correction, to a method's own spread
 CARRIED_SCALE = 1.5  # of the glint method's error, with an eye model that was fitted through another iris network
+# Today's hybrid was trained on from that of version 1, so half of a correction to that one still holds.
+RELEASED_SHARE, NEWER_TERMS = 0.5, [0, 8, 9]
+RELEASED_TERMS, FINGERPRINT_LENGTH = HYBRID_TERMS - len(NEWER_TERMS), 16
 RELEASED_NETWORKS = {"landmarks_network": "1ebc473fac994b3c", "iris_network": "82ce1a8ef44e08be"}  # of version 1
 
 log = logging.getLogger(__name__)
@@ -83,6 +86,14 @@ def _with_terms(count: int) -> AfterValidator:
 class HybridProfile(Document):
     correction: Annotated[Correction | None, _with_terms(HYBRID_TERMS)] = None
     uncertainty_scale: Scale = 1.0
+    # In the place of a correction: version 1's, as a shift of yaw and pitch for each of its terms.
+    released_shifts_deg: list[tuple[Degrees, Degrees]] | None = Field(
+        default=None, min_length=RELEASED_TERMS, max_length=RELEASED_TERMS
+    )
+
+    def released_shift_deg(self, reading: Reading) -> Array:
+        shift_deg: Array = np.delete(hybrid_inputs(reading)[0], NEWER_TERMS) @ np.array(self.released_shifts_deg)
+        return RELEASED_SHARE * shift_deg
 
 
 class GlintProfile(Document):
@@ -111,9 +122,13 @@ class Profile(Document):
     @model_validator(mode="before")
     @classmethod
     def _from_version_1(cls, stored: Any) -> Any:
-        """Its correction to the hybrid is a sum over the features of one network, which means nothing to another."""
         if isinstance(stored, dict) and stored.get("version") == 1:
-            return stored | RELEASED_NETWORKS | {"version": 2, "carried_over": True, "hybrid": {}}
+            shifts_deg = hybrid.get("shifts_deg") if isinstance(hybrid := stored.get("hybrid"), dict) else None
+            return (
+                stored
+                | RELEASED_NETWORKS
+                | {"version": 2, "carried_over": True, "hybrid": {"released_shifts_deg": shifts_deg}}
+            )
         return stored
 
     @classmethod
@@ -156,7 +171,9 @@ class Profile(Document):
         """Without the corrections that were fitted to other networks. The eye model describes the person, and stays."""
         stale, hybrid, glints = self.stale_networks(rig, network), self.hybrid, self.glints
         if stale - {"iris_network"}:  # the landmarks place the hybrid's crops
-            hybrid = HybridProfile()
+            released = self.landmarks_network == RELEASED_NETWORKS["landmarks_network"]
+            same_model = self.network[FINGERPRINT_LENGTH:] == network[FINGERPRINT_LENGTH:]  # a lab's own, or none
+            hybrid = HybridProfile(released_shifts_deg=hybrid.released_shifts_deg if released and same_model else None)
         if glints and "iris_network" in stale:
             scale = min(CARRIED_SCALE * glints.uncertainty_scale, SCALES[1])
             glints = glints.model_copy(update={"correction": None, "uncertainty_scale": scale})

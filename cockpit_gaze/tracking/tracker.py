@@ -116,6 +116,9 @@ class Tracker:
         if first.status is Status.EYES_CLOSED:
             return Sample(frames.number, frames.time_ns, first.status, head, eye_opening_mm=opening_mm)
         gaze = self._gaze(frames, head, first, readings)
+        bridge = None if frames.still or gaze.method is Method.GLINTS else self._bridge
+        if bridge and bridge.is_blink(frames.time_ns or 0, first):
+            return Sample(frames.number, frames.time_ns, Status.EYES_CLOSED, head, eye_opening_mm=opening_mm)
         pupil_mm = gaze.rays.pupil_diameter_mm if gaze.rays else None
         return Sample(frames.number, frames.time_ns, Status.OK, head, gaze, opening_mm, pupil_mm)
 
@@ -145,7 +148,7 @@ class Tracker:
             best = from_readings(clear, correction)
         if frames.time_ns is not None and not frames.still:
             if best.method is Method.GLINTS:
-                self._bridge = Bridge.built(self._bridge, frames.time_ns, first.sighting.camera.name, rough, best)
+                self._bridge = Bridge.built(self._bridge, frames.time_ns, first, rough, best)
             elif self._bridge:
                 best = self._bridge.carried(frames.time_ns, clear, correction, best)
         point, areas = self._surfaces.hit(head.eye_position_mm, best.direction, best.uncertainty_deg)

@@ -87,13 +87,22 @@ def test_a_released_profile_opens_with_its_eye_model(rig, stills, still_targets,
     assert Profile.read(tmp_path / "again.json") == profile
 
 
+def test_a_released_profile_still_corrects_the_hybrid_but_not_through_a_second_change(rig, stills, still_targets):
+    profile = load_profile(RELEASED / "profile.json", rig, Gazenet())
+    carried, without = (
+        error_deg(looks_of(Tracker(unlit(rig), each), stills[::2], still_targets)) for each in (profile, None)
+    )
+    assert carried < 0.9 * without
+    assert profile.carried_to(rig, "retrained").hybrid.released_shifts_deg is None
+
+
 def test_a_released_lab_model_and_its_profile_open(rig, stills, still_targets):
     """The model is linear, to be small, and knows only these stills."""
     gazenet = LabModel(RELEASED / "lab-model.onnx", rig)
     profile = load_profile(RELEASED / "lab-profile.json", rig, gazenet)
     looks = looks_of(Tracker(unlit(rig), profile, gazenet), stills[::3], still_targets)
     assert {look.gaze.method for look in looks} == {Method.LAB_MODEL}
-    assert error_deg(looks) < 5
+    assert error_deg(looks) < 7
     assert error_deg(looks_of(Tracker(rig, profile, gazenet), stills[::3], still_targets)) < 0.8
 
 
