@@ -18,7 +18,7 @@ from cockpit_gaze.rig.geometry import Array, dot
 
 MAX_ROWS, MAX_TERMS = 256, 512
 OFFSETS = 2  # the first terms are constants; the others count from their mean over the rows
-POSTURE_SCALES = np.repeat([10.0, 75.0], 3)  # the length scales of the head's angles in degrees, and its place in mm
+POSTURE_SCALES = np.repeat([25.0, 190.0], 3)  # the length scales of the head's angles in degrees, and its place in mm
 TWIN_SCALES = np.repeat([5.0, 30.0, 3.0], 3)  # the same and the target's direction, within which frames repeat an error
 TWIN_SHARE = 0.5  # of the variance of their noise
 RADIUS_SDS = 1.51  # 68% of a round Gaussian lies within this many standard deviations
