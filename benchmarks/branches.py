@@ -18,7 +18,7 @@ COUNT = 1000
 def main(data: Path) -> None:
     network, task = Network(shipped("gazenet", exact=True)), GazenetTask(pretrained=False)
     for kind, source in task.sources(data)[1].items():
-        batch = collated(task, source(COUNT, np.random.default_rng(0)))
+        batch = collated(task, [each | task.served_inputs(each) for each in source(COUNT, np.random.default_rng(0))])
         batch = {name: values.numpy()[batch["gaze_weight"].numpy() > 0] for name, values in batch.items()}
         for label, wrong in (("both branches", None), ("wrong face", "faces"), ("wrong eyes", "eyes")):
             inputs = {name: np.roll(batch[name], int(name == wrong), axis=0) for name in task.inputs}
