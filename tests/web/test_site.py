@@ -135,7 +135,7 @@ def test_a_caption_stays_text_and_stands_out_from_its_background(rig, browser):
             shown = scene.message(rig.screens, "<b>hello</b>")
             shown.background, shown.stays = background, True
             with grpc.insecure_channel(server.address) as channel:
-                list(GazeServiceStub(channel).Present(iter([pb.PresentRequest(scene=shown)])))
+                list(GazeServiceStub(channel).Present(iter([pb.PresentRequest(scene=shown)]), timeout=30))
             expect(page.get_by_text("<b>hello</b>")).to_have_css("fill", ink)
 
 
