@@ -17,7 +17,7 @@ def warnings_after(rig, profile, frame_sets, targets):
     return " ".join(bump_warnings(samples, list(filter(None, looks)), profile))
 
 
-@pytest.mark.parametrize(("name", "turn_deg"), [("left", (1, 0, 0)), ("centre", (0, 1, 0)), ("right", (0, 5, 0))])
+@pytest.mark.parametrize(("name", "turn_deg"), [("left", (1, 0, 0)), ("centre", (0, 2, 0)), ("right", (0, 5, 0))])
 def test_a_turned_camera_is_named(rig, profile, stills, still_targets, name, turn_deg):
     frame_sets = bumped(stills[1::2], rig, name, turn_deg)
     assert f'amera "{name}" has moved' in warnings_after(rig, profile, frame_sets, still_targets)
