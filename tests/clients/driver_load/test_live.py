@@ -234,8 +234,9 @@ def test_the_monitor_command_serves_and_records(tmp_path, rig, flight):
                 send(udp, json.dumps({"speed_m_s": 20}).encode())
                 with LoadClient(address) as client:
                     until(lambda: feed(*retimed(flight[:2])) or client.now().off_road_s is not None)
+                assert "load unknown (no model)" in process.stdout.readline()
                 process.send_signal(signal.SIGINT)
-                assert "load unknown (no model)" in process.communicate(timeout=60)[0]
+                process.communicate(timeout=60)
             finally:
                 process.kill()
     file = DriveFile.load(tmp_path / "é 1")
