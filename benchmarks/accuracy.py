@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from cockpit_gaze.capture import Recording
-from cockpit_gaze.capture.targets import read_targets
+from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.rig.geometry import Angles, angle_between_deg
 
 

@@ -14,9 +14,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cockpit_gaze.calibration.looks import Look
+from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.capture import Recording
-from cockpit_gaze.capture.targets import read_targets
+from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.cli.offline import calibrated
 from cockpit_gaze.rig.geometry import rotation_of_vector
 from cockpit_gaze.tracking import Tracker
@@ -60,7 +60,7 @@ def main(*people):
             judged = samples[-1:] if cause else samples
             found = {(each.cause, each.camera) for sample in judged for each in sample.warnings}
             named[fault].append(found == set(filter(None, [cause])))
-            looks[fault] += filter(None, (Look.of(rig, each, targets[each.frame]) for each in samples))
+            looks[fault] += filter(None, (CalibrationSample.of(rig, each, targets[each.frame]) for each in samples))
             counts[fault] += len(samples)
     for fault, own in looks.items():
         wrong = sum(each.error_deg > max(WRONG_DEG, WRONG_UNCERTAINTIES * each.gaze.uncertainty_deg) for each in own)

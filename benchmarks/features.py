@@ -27,14 +27,14 @@ from benchmarks.speed import spread
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.gaze_pb2_grpc import GazeServiceStub
 from cockpit_gaze.capture import Recording
-from cockpit_gaze.capture.targets import read_targets
+from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.cli import timing
 from cockpit_gaze.clients import AsyncGazeClient, GazeClient, now_ns
 from cockpit_gaze.clients.experiment.journal import Heading, Journal
 from cockpit_gaze.clients.experiment.protocol import Protocol
 from cockpit_gaze.clients.experiment.trial import Glance, Trial
 from cockpit_gaze.recorder import Recorder
-from cockpit_gaze.recorder.log_writer import LogWriter
+from cockpit_gaze.recorder.log import LogWriter
 from cockpit_gaze.tracking import Tracker
 from cockpit_gaze.tracking.table import message_of
 from tests.service import serving

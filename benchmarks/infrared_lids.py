@@ -13,8 +13,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cockpit_gaze.gazenet.normalisation import CropSettings
-from cockpit_gaze.gazenet.reader import SHUT_MM, eyes_status
+from cockpit_gaze.gazenet.hybrid import SHUT_MM, CropSettings, eyes_status
 from cockpit_gaze.networks import Network, shipped
 
 PICTURE_PX, EYE_AT_PX = (100, 100), (49.5, 56.5)

@@ -11,7 +11,7 @@ import numpy as np
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.rig import Angles, Rig
 from cockpit_gaze.simulator.heads import Heads
-from cockpit_gaze.simulator.posing import Pose
+from cockpit_gaze.simulator.posing import PilotPose
 from cockpit_gaze.simulator.recorder import PEOPLE_STREAM
 from cockpit_gaze.simulator.sensor import Sensor
 from cockpit_gaze.simulator.studio import Studio
@@ -29,7 +29,7 @@ def main(people: int) -> None:
         rng = np.random.default_rng([person, PEOPLE_STREAM])
         studio = Studio(rig, heads, rng, False, Sensor(blur_px=0.6, noise=2))
         for below_deg in BELOW_DEG:  # the head stays level, so that only the eyes tell
-            pose = Pose(np.zeros(3), Angles(0, lens_deg), 600 * Angles(0, lens_deg - below_deg).direction())
+            pose = PilotPose(np.zeros(3), Angles(0, lens_deg), 600 * Angles(0, lens_deg - below_deg).direction())
             gaze = tracker.track(FrameSet(0, None, studio.film(pose, rng)[1], still=True)).gaze
             read_deg.append(lens_deg - Angles.of_direction(gaze.direction).pitch_deg if gaze else np.nan)
     for below_deg, each in zip(BELOW_DEG, np.reshape(read_deg, (people, -1)).T, strict=True):

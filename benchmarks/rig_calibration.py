@@ -27,8 +27,7 @@ from cockpit_gaze.calibration.cockpit.fitting import rms, turned
 from cockpit_gaze.calibration.cockpit.mirror import MirrorView, locate_board
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.rig import Angles, Rig, View
-from cockpit_gaze.rig.fields import camera_fields, pose_fields
-from cockpit_gaze.rig.writing import rig_toml
+from cockpit_gaze.rig.saving import camera_fields, pose_fields, rig_toml
 from cockpit_gaze.simulator.sensor import Sensor
 from tests.calibration.cockpit.scenes import Scene, errors, rough_rig, true_rig, write_footage
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from cockpit_gaze.calibration import calibrate_person
 from cockpit_gaze.capture import Recording
-from cockpit_gaze.capture.targets import read_targets
+from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.rig.geometry import angle_between_deg, unit
 from cockpit_gaze.tracking import Tracker

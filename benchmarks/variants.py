@@ -10,15 +10,15 @@ from pathlib import Path
 
 from cockpit_gaze.calibration.people import recordings_by_person
 from cockpit_gaze.training.lab import cross_validated
-from cockpit_gaze.training.lab_set import held_out_folds, read_shots
-from cockpit_gaze.training.recipe import Heads, Preset, Recipe, Split, Variant
+from cockpit_gaze.training.lab_task import held_out_folds, read_shots
+from cockpit_gaze.training.recipe import LabRecipe, OutputHeads, Preset, Split, Variant
 
 PERSON_FOLDS = 2  # of ten, which hold out four of twelve people
 
 
 def main(seed, people):
-    paper = Recipe(Heads.DIRECT, Variant.HYBRID, Preset.FRESH, Split.HOLD_OUT, p=4, epochs=6, seed=seed)
-    tuned = replace(paper, heads=Heads.DIRECTION, preset=Preset.TUNE, epochs=2)
+    paper = LabRecipe(OutputHeads.DIRECT, Variant.HYBRID, Preset.FRESH, Split.HOLD_OUT, p=4, epochs=6, seed=seed)
+    tuned = replace(paper, heads=OutputHeads.DIRECTION, preset=Preset.TUNE, epochs=2)
     recipes = [paper, replace(paper, variant=Variant.VIT), replace(paper, variant=Variant.FPN)]
     recipes += [replace(paper, p=1), replace(paper, p=2), tuned, replace(tuned, split=Split.PERSON)]
     shots = read_shots(recordings_by_person(people), lambda _: None)

@@ -22,7 +22,7 @@ from cockpit_gaze.calibration import gazing
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.cli.loading import tracker_for
 from cockpit_gaze.clients import now_ns
-from cockpit_gaze.server import Shelf
+from cockpit_gaze.server import ProfileStore
 from cockpit_gaze.server.targets import viewing
 from tests.recordings import rows
 from tests.service import running, until
@@ -138,7 +138,7 @@ def test_calibration_validation_an_experiment_and_its_report(rig, heads, browser
         monkeypatch.setattr(viewing, name, 100_000_000)
     monkeypatch.setattr(viewing, "PATIENCE_S", 120)
     monkeypatch.setattr(gazing, "Random", partial(Random, 1))
-    shelf, faults = Shelf(partial(tracker_for, rig, model=None), tmp_path / "profiles"), []
+    shelf, faults = ProfileStore(partial(tracker_for, rig, model=None), tmp_path / "profiles"), []
     recording, protocol = tmp_path / "Zoë 1", tmp_path / "protocol.toml"
     protocol.write_text(PROTOCOL)
     with running(shelf.load(None), shelf=shelf) as (server, feed):

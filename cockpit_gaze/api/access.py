@@ -1,12 +1,46 @@
 """Who can reach the service: this machine alone, or whoever has the token, over TLS."""
 
+import hmac
 import ipaddress
+import logging
 import os
+import platform
+import re
+import secrets
 import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from cockpit_gaze.api.credentials import CERTIFICATE, KEY, TOKEN, read_certificate
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import make_private_folder, read_text, write_private
+
+# MERGED The files of a credentials folder, which server and clients both read.
+
+KEY, CERTIFICATE, TOKEN = "key.pem", "certificate.pem", "token"
+# Clients trust this one certificate alone, so its name need not be the machine's, and any address works.
+SERVER_NAME = "cockpit-gaze"
+MAX_BYTES = 1_000_000
+
+
+def read_certificate(folder: Path) -> bytes:
+    text = read_text(folder / CERTIFICATE, MAX_BYTES)
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
+    except (ssl.SSLError, TypeError, ValueError) as error:
+        raise GazeError(f"{folder / CERTIFICATE}: is not a PEM certificate; copy it again") from error
+    return text.encode()
+
+
+def read_authorization(folder: Path) -> str:
+    """The value of the `authorization` header."""
+    token = read_text(folder / TOKEN, MAX_BYTES).strip()
+    if not re.fullmatch(r"[!-~]{32,512}", token):
+        raise GazeError(f"{folder / TOKEN}: must hold 32 to 512 ASCII characters; `cockpit-gaze credentials` makes one")
+    return f"Bearer {token}"
+
+
+# MERGED Who can reach the service: this machine alone, or whoever has the token, over TLS.
 
 LOOPBACK = "127.0.0.1"
 
@@ -38,3 +72,57 @@ def tls_context(folder: Path) -> ssl.SSLContext:
     except ssl.SSLError as error:
         raise GazeError(f"{folder / KEY}: is not the unencrypted key of {CERTIFICATE}") from error
     return context
+
+
+# MERGED The token that pictures of the face need where a service has no credentials.
+# MERGED Each run makes a new one. It keeps it in a file that only its owner can read,
+# MERGED where the owner's clients find it.
+
+VARIABLE = "COCKPIT_GAZE_TOKEN"
+OWNER_TOKEN_NEEDED = (
+    "the cameras' pictures need the owner's token; run this under the account that runs `serve`, or set"
+    f" {VARIABLE} to the token in the console's address"
+)
+
+log = logging.getLogger(__name__)
+
+
+def new_token() -> str:
+    return secrets.token_urlsafe(32)
+
+
+def authorizes(authorization: str, token: str) -> bool:
+    return hmac.compare_digest(authorization.encode(errors="replace"), f"Bearer {token}".encode())
+
+
+@contextmanager
+def shared_with_owner(token: str, address: str) -> Iterator[None]:
+    """A service account may have no home folder, and still serves."""
+    path = None
+    try:
+        make_private_folder((path := _token_file(address)).parent, exist_ok=True)
+        path.unlink(missing_ok=True)  # a killed server leaves its own behind
+        write_private(path, token.encode())
+    except (OSError, RuntimeError) as error:
+        log.info("clients that store pictures will need %s: %s", VARIABLE, error, extra={"event": "token_not_stored"})
+    try:
+        yield
+    finally:
+        if path:
+            with suppress(OSError):
+                path.unlink()
+
+
+def owner_token(address: str) -> str | None:
+    """Of the service at this loopback address, if this account runs it or was given its token."""
+    with suppress(GazeError, OSError, RuntimeError):
+        path = _token_file(address)
+        return os.environ.get(VARIABLE, "").strip() or path.read_text()
+    return None
+
+
+def _token_file(address: str) -> Path:
+    """Named for the machine too, since a lab's machines may share their home folders."""
+    host, _, port = address.rpartition(":")
+    name = f"{platform.node()} {checked_host(host, protected=False)} {port}".replace(":", "-")
+    return Path.home() / ".cache" / "cockpit-gaze" / "tokens" / name

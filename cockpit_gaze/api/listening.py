@@ -8,8 +8,7 @@ from typing import Any
 import grpc
 from grpc_reflection.v1alpha import reflection
 
-from cockpit_gaze.api.access import checked_host, tls_context
-from cockpit_gaze.api.credentials import KEY, read_authorization, read_certificate
+from cockpit_gaze.api.access import KEY, checked_host, read_authorization, read_certificate, tls_context
 from cockpit_gaze.errors import GazeError
 
 MAX_CALLS = MAX_CONNECTIONS = 512

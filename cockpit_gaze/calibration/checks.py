@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from cockpit_gaze.api import Cause
-from cockpit_gaze.calibration.bumps import MIRRORED, is_reversed, lasting_warnings
-from cockpit_gaze.calibration.looks import Look
+from cockpit_gaze.calibration.extrinsics_check import MIRRORED, is_reversed, lasting_warnings
+from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig.geometry import angle_between_deg, unit
 from cockpit_gaze.tracking import Sample
@@ -27,20 +27,20 @@ class TargetError(GazeError):
         self.cause = cause
 
 
-def check_cameras(samples: Sequence[Sample], looks: Sequence[Look]) -> None:
+def check_cameras(samples: Sequence[Sample], looks: Sequence[CalibrationSample]) -> None:
     for warning in lasting_warnings(samples):
         if warning.cause != Cause.OUTSIDE_SEAT or not looks:
             raise GazeError(warning.text)
 
 
-def check_sides(looks: Sequence[Look]) -> None:
+def check_sides(looks: Sequence[CalibrationSample]) -> None:
     if is_reversed(looks, axis=0):
         raise GazeError(f"{MIRRORED}. If it is not mirrored, the screens or their pixels are in the wrong order")
     if is_reversed(looks, axis=1):
         raise TargetError("the gaze goes down for targets that are higher", "pixels count from the top; ")
 
 
-def check_order(looks: Mapping[int, Look]) -> None:
+def check_order(looks: Mapping[int, CalibrationSample]) -> None:
     """`looks` are by frame. On a regular grid, targets that are one frame out look much like an offset."""
 
     def scatter_deg(slip: int) -> float:
@@ -62,7 +62,7 @@ def check_order(looks: Mapping[int, Look]) -> None:
             )
 
 
-def check_fit(looks: Sequence[Look], error_deg: float) -> None:
+def check_fit(looks: Sequence[CalibrationSample], error_deg: float) -> None:
     """`error_deg` is the median on targets that were left out of the fit."""
     middle = np.mean([look.direction for look in looks], axis=0)
     scatter_deg = np.median([angle_between_deg(look.direction, middle) for look in looks])

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cockpit_gaze.calibration.looks import OUTLIER_SPREADS, Look, most_varied
-from cockpit_gaze.gazenet.reader import FEATURES
+from cockpit_gaze.calibration.samples import OUTLIER_SPREADS, CalibrationSample, most_varied
+from cockpit_gaze.gazenet.hybrid import FEATURES
 from cockpit_gaze.rig import Angles, Array
-from cockpit_gaze.tracking.correction import MAX_ROWS, Correction, Row, Rows
+from cockpit_gaze.tracking.correction import MAX_ROWS, Correction, CorrectionRow, CorrectionRows
 from cockpit_gaze.tracking.fusion import Estimate
 from cockpit_gaze.tracking.profile import glint_inputs, hybrid_inputs, with_landmarks
 
@@ -18,7 +18,7 @@ PRIOR_LOG_SD = 0.7  # and so do the sizes of their groups of terms
 DIGITS = 4
 
 
-class Group(NamedTuple):
+class PriorGroup(NamedTuple):
     """Terms whose coefficients have one prior. Each person's looks set its size."""
 
     terms: int
@@ -27,26 +27,26 @@ class Group(NamedTuple):
 
 
 class Prior(NamedTuple):
-    groups: tuple[Group, ...]  # in the order of the terms
+    groups: tuple[PriorGroup, ...]  # in the order of the terms
     noise_scale: float
 
 
 # Kappa and a gain belong to the eyes. What the network makes of a face depends on how that face is held and lit.
 HYBRID = Prior(
     (
-        Group(1, 0.5, 1),  # a drift since the calibration
-        Group(1, 3.5, 0.7),  # the offset
-        Group(2, 3, 0.7),  # the gaze
-        Group(6, 2, 0),  # the head and the camera
-        Group(2, 0.1, 0),  # the irises among the landmarks
-        Group(FEATURES, 1.5, 0),
+        PriorGroup(1, 0.5, 1),  # a drift since the calibration
+        PriorGroup(1, 3.5, 0.7),  # the offset
+        PriorGroup(2, 3, 0.7),  # the gaze
+        PriorGroup(6, 2, 0),  # the head and the camera
+        PriorGroup(2, 0.1, 0),  # the irises among the landmarks
+        PriorGroup(FEATURES, 1.5, 0),
     ),
     noise_scale=0.3,
 )
-GLINTS = Prior((Group(1, 0.05, 1), Group(1, 0.08, 0), Group(2, 0.04, 0.5)), noise_scale=0.6)
+GLINTS = Prior((PriorGroup(1, 0.05, 1), PriorGroup(1, 0.08, 0), PriorGroup(2, 0.04, 0.5)), noise_scale=0.6)
 
 
-def hybrid_rows(look: Look, later: bool = False) -> list[Row]:
+def hybrid_rows(look: CalibrationSample, later: bool = False) -> list[CorrectionRow]:
     """One for each view."""
     rows = []
     for reading in look.gaze.readings:
@@ -56,25 +56,29 @@ def hybrid_rows(look: Look, later: bool = False) -> list[Row]:
     return rows
 
 
-def glint_row(look: Look, estimate: Estimate, later: bool = False) -> Row:
+def glint_row(look: CalibrationSample, estimate: Estimate, later: bool = False) -> CorrectionRow:
     """`estimate` is the eye model's own."""
     wanted, found = Angles.of_direction(look.direction), Angles.of_direction(estimate.direction)
     return _row(*glint_inputs(found, look.head, later), look, wanted, found, estimate.uncertainty_deg)
 
 
-def _row(terms: Array, posture: Array, look: Look, wanted: Angles, found: Angles, spread_deg: float) -> Row:
+def _row(
+    terms: Array, posture: Array, look: CalibrationSample, wanted: Angles, found: Angles, spread_deg: float
+) -> CorrectionRow:
     residual_deg = np.array([wanted.yaw_deg - found.yaw_deg, wanted.pitch_deg - found.pitch_deg])
     values = terms, posture, look.direction, residual_deg, np.array(spread_deg)
-    return Row(**{name: each.round(DIGITS).tolist() for name, each in zip(Row.model_fields, values, strict=True)})
+    return CorrectionRow(
+        **{name: each.round(DIGITS).tolist() for name, each in zip(CorrectionRow.model_fields, values, strict=True)}
+    )
 
 
-def fitted(rows: Sequence[Row], prior: Prior) -> Correction:
+def fitted(rows: Sequence[CorrectionRow], prior: Prior) -> Correction:
     """Sizes the priors and the noise by their marginal likelihood, with Fisher scoring in their logarithms.
 
     A row that the others predict badly gets more noise, so that a look elsewhere counts for little.
     """
-    rows = [rows[number] for number in most_varied(Rows.of(rows).places, MAX_ROWS)]
-    data, (counts, usual_deg, lasting) = Rows.of(rows), np.transpose(prior.groups)
+    rows = [rows[number] for number in most_varied(CorrectionRows.of(rows).places, MAX_ROWS)]
+    data, (counts, usual_deg, lasting) = CorrectionRows.of(rows), np.transpose(prior.groups)
     counts, nearness = counts.astype(int), data.nearness()
     parts = zip(np.split(data.centred, np.cumsum(counts)[:-1], axis=1), lasting, strict=True)
     kernels = np.array([*(terms @ terms.T * (share + (1 - share) * nearness) for terms, share in parts), data.noise()])

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from cockpit_gaze.calibration.looks import OUTLIER_SPREADS, Look, shares
+from cockpit_gaze.calibration.samples import OUTLIER_SPREADS, CalibrationSample, shares
 from cockpit_gaze.gazenet import EyeModel, EyeRays
 from cockpit_gaze.gazenet.spectacles import Spectacles
 from cockpit_gaze.rig import Array, Rig
@@ -64,7 +64,7 @@ class _Fit:
 class EyeFit:
     """A row for each pupil and limbus, which should point at the target, and for each glint, which should fit."""
 
-    def __init__(self, rig: Rig, looks: Sequence[Look]) -> None:
+    def __init__(self, rig: Rig, looks: Sequence[CalibrationSample]) -> None:
         self._lamps_mm, self._cameras = rig.lamps, [camera.name for camera in rig.cameras]
         numbers = np.array([number for number, look in enumerate(looks) if look.gaze.rays])
         self._rays = _stacked([look.gaze.rays for look in looks if look.gaze.rays])

@@ -10,8 +10,8 @@ import numpy as np
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.quality import LOST, Quality, miss_deg
-from cockpit_gaze.calibration.bumps import bump_warnings
-from cockpit_gaze.calibration.looks import Look
+from cockpit_gaze.calibration.extrinsics_check import bump_warnings
+from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.rig import Rig, Screen, ScreenPoint
 from cockpit_gaze.rig.screen import most_ahead
 from cockpit_gaze.tracking import Profile, Sample
@@ -76,8 +76,8 @@ class Gazing:
         return self.showing.target
 
     @property
-    def looks(self) -> list[Look | None]:
-        return [Look.of(self.rig, sample, self.target) if sample else None for sample in self.samples]
+    def looks(self) -> list[CalibrationSample | None]:
+        return [CalibrationSample.of(self.rig, sample, self.target) if sample else None for sample in self.samples]
 
     @property
     def misses_deg(self) -> list[tuple[float, float]]:
@@ -151,7 +151,7 @@ def graded(targets: Sequence[Quality]) -> tuple[pb.Grade, str]:
     return pb.GRADE_FAILED, shortfall
 
 
-def _mean_gaze(rig: Rig, looks: Sequence[Look]) -> dict[str, float] | None:
+def _mean_gaze(rig: Rig, looks: Sequence[CalibrationSample]) -> dict[str, float] | None:
     if not looks or not (screen := rig.screen(looks[0].target.screen)):
         return None
     eye_mm = np.mean([look.head.eye_position_mm for look in looks], axis=0)

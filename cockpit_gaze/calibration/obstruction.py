@@ -6,14 +6,14 @@ from functools import cache
 import numpy as np
 
 from cockpit_gaze.landmarks import Head
+from cockpit_gaze.landmarks.face_detector import FaceDetector
 from cockpit_gaze.landmarks.face_model import turn_deg
-from cockpit_gaze.landmarks.finder import Finder
 from cockpit_gaze.rig import Array, Camera, Rig
 
 FACING_DEG = 55.0  # the face finder may miss a head that is turned further
 BLOCK_PX, MIN_CONTRAST = 16, 12  # in grey levels, between the means of blocks, which leave out the noise
 
-_finder = cache(Finder)
+_finder = cache(FaceDetector)
 
 
 def obstructions(rig: Rig, images: Mapping[str, Array], head: Head | None) -> dict[str, str]:

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from cockpit_gaze.calibration.looks import Look
-from cockpit_gaze.capture import FrameSet, Handover, Recording
-from cockpit_gaze.capture.recording import recordings_inside
-from cockpit_gaze.capture.targets import read_targets
+from cockpit_gaze.calibration.samples import CalibrationSample
+from cockpit_gaze.capture import FramePrefetcher, FrameSet, Recording
+from cockpit_gaze.capture.recording import read_targets, recordings_inside
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.tracking import Tracker
@@ -28,13 +27,13 @@ def recordings_by_person(folders: Sequence[Path]) -> dict[Path, dict[str, Record
     return people
 
 
-def looks_in(recording: Recording, gazenet: Gazenet) -> Iterator[tuple[FrameSet, Look | None]]:
+def looks_in(recording: Recording, gazenet: Gazenet) -> Iterator[tuple[FrameSet, CalibrationSample | None]]:
     """Each frame set that has a target, with None where there is no gaze."""
     targets = read_targets(recording)
     tracker = Tracker(recording.rig.model_copy(update={"lamps_mm": []}), gazenet=gazenet)
-    with closing(Handover(recording.frame_sets(sorted(targets)))) as frame_sets:
+    with closing(FramePrefetcher(recording.frame_sets(sorted(targets)))) as frame_sets:
         for frames in frame_sets:
-            yield frames, Look.of(recording.rig, tracker.track(frames), targets[frames.number])
+            yield frames, CalibrationSample.of(recording.rig, tracker.track(frames), targets[frames.number])
 
 
 def _fingerprint(recording: Recording) -> str:

@@ -11,14 +11,14 @@ from cockpit_gaze.api.scene import describe_point
 from cockpit_gaze.calibration.checks import check_cameras, check_fit, check_order, check_rejections, check_sides
 from cockpit_gaze.calibration.correction_fit import GLINTS, HYBRID, fitted, glint_row, hybrid_rows
 from cockpit_gaze.calibration.eye_fit import EyeFit
-from cockpit_gaze.calibration.looks import Look, most_varied
+from cockpit_gaze.calibration.samples import CalibrationSample, most_varied
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.rig import Angles, Array, Rig, ScreenPoint
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.tracking import Profile, Sample, Tracker
-from cockpit_gaze.tracking.baseline import Baseline
+from cockpit_gaze.tracking.baseline import CalibrationBaseline
 from cockpit_gaze.tracking.fusion import Estimate, from_eye_model, from_readings
 from cockpit_gaze.tracking.profile import SCALES, GlintProfile, HybridProfile, fingerprints
 from cockpit_gaze.tracking.snapshot import MAX_SNAPSHOT_BYTES, MAX_SNAPSHOTS, Snapshot
@@ -34,7 +34,7 @@ USUAL_TARGETS, MAX_PULL = 16, 1.2  # what those count for; real people may diffe
 
 
 @dataclass(frozen=True)
-class Calibration:
+class PersonCalibration:
     profile: Profile
     frames: int
     targets: int
@@ -91,14 +91,14 @@ def calibrate_person(
     targets: Mapping[int, ScreenPoint],
     network: str,
     snapshots: Mapping[int, Snapshot] | None = None,
-) -> Calibration:
+) -> PersonCalibration:
     """`samples` come from a tracker without a profile, whose networks' fingerprint is `network`.
 
     `targets` and `snapshots` are by frame. Later networks can refit a profile only if it has snapshots.
     """
     samples, by_frame, lost = list(samples), {}, Counter[str]()
     for sample in samples:
-        if look := Look.of(rig, sample, targets[sample.frame]):
+        if look := CalibrationSample.of(rig, sample, targets[sample.frame]):
             by_frame[sample.frame] = look
         else:
             lost[sample.status] += 1
@@ -125,13 +125,15 @@ def calibrate_person(
         cameras={camera.name: camera.fingerprint for camera in rig.cameras},
         screens={each.number: each.fingerprint for each in rig.screens if each.number in screens},
         head_size=head_size,
-        baseline=Baseline.of([sample.survey for sample in samples if sample.survey and sample.gaze], head_size),
+        baseline=CalibrationBaseline.of(
+            [sample.survey for sample in samples if sample.survey and sample.gaze], head_size
+        ),
         level_pitch_deg=_level_pitch_deg(kept),
         hybrid=trial.hybrid.model_copy(update={"uncertainty_scale": _towards_the_usual(trial.scale(0), 0, len(used))}),
         glints=glints,
         snapshots=within_limits([taken[look] for look in kept if look in taken]),
     )
-    return Calibration(
+    return PersonCalibration(
         profile=profile,
         frames=len(kept),
         targets=len(used),
@@ -150,11 +152,11 @@ def within_limits(snapshots: Sequence[Snapshot]) -> list[Snapshot]:
     return [snapshots[number] for number in most_varied(np.array([each.place for each in snapshots]), count)]
 
 
-def _targets(looks: Iterable[Look]) -> dict[ScreenPoint, int]:
+def _targets(looks: Iterable[CalibrationSample]) -> dict[ScreenPoint, int]:
     return {target: number for number, target in enumerate(dict.fromkeys(look.target for look in looks))}
 
 
-def _fitted(rig: Rig, looks: Sequence[Look], lost: Counter[str]) -> _Trial:
+def _fitted(rig: Rig, looks: Sequence[CalibrationSample], lost: Counter[str]) -> _Trial:
     if (count := len(_targets(looks))) < MIN_TARGETS:
         reasons = "".join(f"; {frames} frames were {status}" for status, frames in lost.most_common())
         raise GazeError(f"calibration needs a gaze at {MIN_TARGETS} different targets, but has {count}{reasons}")
@@ -177,7 +179,7 @@ def _fitted(rig: Rig, looks: Sequence[Look], lost: Counter[str]) -> _Trial:
     return _Trial(HybridProfile(correction=correction), glints, errors_deg, spreads_deg)
 
 
-def _with_correction(rig: Rig, looks: Sequence[Look], glints: GlintProfile) -> GlintProfile:
+def _with_correction(rig: Rig, looks: Sequence[CalibrationSample], glints: GlintProfile) -> GlintProfile:
     rows = [
         glint_row(look, from_eye_model(look.gaze.rays, look.head, rig, look.direction, glints))
         for look in looks
@@ -186,7 +188,7 @@ def _with_correction(rig: Rig, looks: Sequence[Look], glints: GlintProfile) -> G
     return glints.model_copy(update={"correction": fitted(rows, GLINTS)})
 
 
-def _estimates(rig: Rig, look: Look, hybrid: HybridProfile, glints: GlintProfile | None) -> list[Estimate]:
+def _estimates(rig: Rig, look: CalibrationSample, hybrid: HybridProfile, glints: GlintProfile | None) -> list[Estimate]:
     rough = from_readings(look.gaze.readings, hybrid)
     if glints is None or look.gaze.rays is None:
         return [rough]
@@ -208,7 +210,7 @@ def _towards_the_usual(scale: float, method: int, targets: int) -> float:
     return scale * min(max(pull, 1 / MAX_PULL), MAX_PULL)
 
 
-def _level_pitch_deg(looks: Sequence[Look]) -> float:
+def _level_pitch_deg(looks: Sequence[CalibrationSample]) -> float:
     """The head's pitch when the person looks at the horizon, which is how anatomy defines a level head.
 
     A face's shape leaves its pitch open by a few degrees, so that is all that posture may move it.

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from cockpit_gaze.calibration.correction_fit import GLINTS, HYBRID, Prior, fitted, glint_row, hybrid_rows
-from cockpit_gaze.calibration.looks import Look
 from cockpit_gaze.calibration.person import ASTRAY_DEG, calibrate_person, observed
+from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.tracking import Profile
-from cockpit_gaze.tracking.correction import Correction, Row
+from cockpit_gaze.tracking.correction import Correction, CorrectionRow
 from cockpit_gaze.tracking.fusion import from_eye_model
 
 ASTRAY_UNCERTAINTIES = 3.0
@@ -58,7 +58,7 @@ def _refitted(profile: Profile, rig: Rig, gazenet: Gazenet) -> Profile:
     return refitted.model_copy(update={"snapshots": profile.snapshots})
 
 
-def refined(profile: Profile, rig: Rig, looks: Sequence[Look]) -> Profile:
+def refined(profile: Profile, rig: Rig, looks: Sequence[CalibrationSample]) -> Profile:
     """With what was seen while the person looked at a known point, as at the press of a button.
 
     The looks come from a tracker with this profile. They are refused if the gaze was plainly somewhere else.
@@ -86,5 +86,5 @@ def refined(profile: Profile, rig: Rig, looks: Sequence[Look]) -> Profile:
     return profile.model_copy(update={"hybrid": hybrid, "glints": glints, "screens": profile.screens | screens})
 
 
-def _extended(correction: Correction | None, rows: Sequence[Row], prior: Prior) -> Correction | None:
+def _extended(correction: Correction | None, rows: Sequence[CorrectionRow], prior: Prior) -> Correction | None:
     return fitted([*(correction.rows if correction else ()), *rows], prior) if rows else correction

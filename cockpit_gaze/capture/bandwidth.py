@@ -13,7 +13,7 @@ USBFS_MEMORY = Path("/sys/module/usbcore/parameters/usbfs_memory_mb")  # Linux's
 
 
 @dataclass(frozen=True)
-class Link:
+class CameraLink:
     needed_bytes_s: float
     capacity_bytes_s: float
     host_port: str | None = None  # a network adapter's address; cameras that have the same one share it
@@ -22,7 +22,7 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Load:
+class LinkLoad:
     subject: str
     needed: float
     capacity: float
@@ -42,12 +42,12 @@ def on_ethernet(bytes_s: float, packet_bytes: int) -> float:
     return bytes_s * (packet_bytes + ETHERNET_FRAMING_BYTES) / (packet_bytes - PACKET_HEADERS_BYTES)
 
 
-def loads(links: Mapping[str, Link]) -> list[Load]:
+def loads(links: Mapping[str, CameraLink]) -> list[LinkLoad]:
     """Of each camera's own link, of each port that several share, and of Linux's memory for USB."""
-    found, ports = [], defaultdict[str, dict[str, Link]](dict)
+    found, ports = [], defaultdict[str, dict[str, CameraLink]](dict)
     for name, link in links.items():
         remedy = f"{REMEDY}; check DeviceLinkThroughputLimit"
-        found.append(Load(f'camera "{name}"', link.needed_bytes_s, link.capacity_bytes_s, remedy))
+        found.append(LinkLoad(f'camera "{name}"', link.needed_bytes_s, link.capacity_bytes_s, remedy))
         if link.host_port:
             ports[link.host_port][name] = link
     for port, sharing in ports.items():
@@ -55,7 +55,9 @@ def loads(links: Mapping[str, Link]) -> list[Load]:
         capacity_bytes_s = max(link.host_port_bytes_s for link in sharing.values())
         if len(sharing) > 1 or needed_bytes_s > capacity_bytes_s:
             remedy = f"{REMEDY}; if this port is faster, say so in host_port_mbit_s"
-            found.append(Load(f"network port {port} ({', '.join(sharing)})", needed_bytes_s, capacity_bytes_s, remedy))
+            found.append(
+                LinkLoad(f"network port {port} ({', '.join(sharing)})", needed_bytes_s, capacity_bytes_s, remedy)
+            )
     buffer_bytes = sum(link.usb_buffer_bytes for link in links.values())
     if buffer_bytes and USBFS_MEMORY.exists() and (limit_bytes := int(USBFS_MEMORY.read_text("ascii")) * 2**20):
         remedy = (
@@ -63,5 +65,5 @@ def loads(links: Mapping[str, Link]) -> list[Load]:
             " kernel's command line"
         )
         wording = "their buffers need {:.1f} MB, and Linux allows {:.1f} MB"
-        found.append(Load("USB cameras", buffer_bytes, limit_bytes, remedy, wording, ample_share=1.0))
+        found.append(LinkLoad("USB cameras", buffer_bytes, limit_bytes, remedy, wording, ample_share=1.0))
     return found

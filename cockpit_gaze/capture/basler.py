@@ -2,13 +2,10 @@
 
 import numpy as np
 
-from cockpit_gaze.capture.basler_action import BaslerAction
-from cockpit_gaze.capture.basler_bus import explained, pylon
-from cockpit_gaze.capture.basler_clock import EARLY_NS, BaslerClock
-from cockpit_gaze.capture.basler_handle import BaslerHandle
-from cockpit_gaze.capture.basler_nodes import Nodes
+from cockpit_gaze.capture.basler_bus import BaslerHandle, Nodes, explained, pylon
+from cockpit_gaze.capture.basler_clock import EARLY_NS, BaslerAction, BaslerClock
 from cockpit_gaze.capture.basler_setup import check_rate, configure, link_of
-from cockpit_gaze.capture.device import CameraError, Facts, Shot
+from cockpit_gaze.capture.device import CameraError, CameraFrame, CameraInfo
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.capture.triggers import Triggers
 from cockpit_gaze.rig import Array, BaslerSource, Camera
@@ -40,7 +37,7 @@ class Basler:
         if self._action:
             self._triggers.join(self._action)
 
-    def read(self, timeout_s: float) -> Shot | None:
+    def read(self, timeout_s: float) -> CameraFrame | None:
         try:
             with explained(self._label):
                 return self._next_shot(timeout_s)
@@ -54,7 +51,7 @@ class Basler:
             self._triggers.leave(self._action)
         self._handle.close()
 
-    def _open(self) -> Facts:
+    def _open(self) -> CameraInfo:
         source, rate_hz = self._source, 1e9 / self._triggers.period_ns
         info = self._handle.open(self._label)
         nodes = Nodes(self._device, self._label)
@@ -66,9 +63,11 @@ class Basler:
         if source.trigger == "action":
             self._action = BaslerAction(self._handle.layer, info, source.action_key, clock, self._label)
         exposure_us = nodes.get("ExposureTime")
-        return Facts(info.GetModelName(), link, exposure_us, clock.map is not None, clock.ptp_state, clock.ptp_locked)
+        return CameraInfo(
+            info.GetModelName(), link, exposure_us, clock.map is not None, clock.ptp_state, clock.ptp_locked
+        )
 
-    def _next_shot(self, timeout_s: float) -> Shot | None:
+    def _next_shot(self, timeout_s: float) -> CameraFrame | None:
         if self._action and self._action.failure:
             raise self._action.failure
         self._clock.keep_up()
@@ -83,7 +82,7 @@ class Basler:
             raise CameraError(self._label, "incomplete", "a picture's time stamp cannot be right")
         time_ns = stamped_ns or triggered_ns or exposed_by_ns
         reach_ns = self._reach_ns(stamped_ns is not None)
-        return Shot(image, time_ns, reach_ns, self._trigger if by_software else None, skipped)
+        return CameraFrame(image, time_ns, reach_ns, self._trigger if by_software else None, skipped)
 
     def _give_trigger(self, timeout_ms: int) -> int | None:
         """One at a time, and a camera that does not answer is opened afresh: no picture can pass for a later one."""

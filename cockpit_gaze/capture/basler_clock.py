@@ -1,10 +1,16 @@
-"""Reads a Basler camera's clock and its PTP state, often enough to follow its drift."""
+"""The timing of a Basler camera: its clock, its PTP state, and GigE action commands."""
 
 import logging
+from ipaddress import IPv4Interface
+from typing import Any
 
-from cockpit_gaze.capture.basler_nodes import Nodes
-from cockpit_gaze.capture.clock import ClockMap, Reading
+from cockpit_gaze.capture.basler_bus import Nodes, explained
+from cockpit_gaze.capture.basler_setup import ACTION_GROUP_KEY, ACTION_GROUP_MASK
+from cockpit_gaze.capture.clock import ClockMap, ClockReading
+from cockpit_gaze.capture.device import CameraError
 from cockpit_gaze.capture.feed import now_ns
+
+# MERGED Reads a Basler camera's clock and its PTP state, often enough to follow its drift.
 
 READING_PERIOD_NS = 500_000_000
 TRIES = 3  # the latch's delay varies, and the quickest answer bounds it best
@@ -52,11 +58,11 @@ class BaslerClock:
                 self.map = self.map.updated(reading) if self.map else ClockMap.fitted(reading)
         self._read_ns = now_ns()
 
-    def _latched(self) -> Reading:
+    def _latched(self) -> ClockReading:
         asked_ns = now_ns()
         self._latch.Execute()
         answered_ns = now_ns()
-        return Reading(self._ns(self._value.Value), asked_ns, answered_ns)
+        return ClockReading(self._ns(self._value.Value), asked_ns, answered_ns)
 
     def _read_ptp(self) -> None:
         if (latch := self._nodes.find("PtpDataSetLatch")) is not None:
@@ -67,3 +73,31 @@ class BaslerClock:
             level, verb = (logging.INFO, "is") if locked else (logging.WARNING, "is not")
             log.log(level, "%s: PTP %s locked (%s)", self._nodes.label, verb, state)
         self.ptp_state, self.ptp_locked = str(state), locked
+
+
+# MERGED GigE action commands, broadcast only to the subnet that the camera is on.
+
+
+class BaslerAction:
+    """`failure` is for the camera's own thread to raise, since another one sends."""
+
+    def __init__(self, layer: Any, info: Any, key: int, clock: BaslerClock, label: str) -> None:
+        subnet = IPv4Interface(f"{info.GetIpAddress()}/{info.GetSubnetMask()}").network
+        self.audience = str(subnet.broadcast_address), key
+        self.failure: CameraError | None = None
+        self._layer, self._clock, self._label = layer, clock, label
+
+    def ptp_ns(self, host_ns: int) -> int | None:
+        return self._clock.map.camera_ns(host_ns) if self._clock.ptp_locked and self._clock.map else None
+
+    def send(self, ptp_ns: int | None) -> None:
+        address, key = self.audience
+        keys = key, ACTION_GROUP_KEY, ACTION_GROUP_MASK
+        try:
+            with explained(self._label, f"cannot send an action command to {address}"):
+                if ptp_ns is None:
+                    self._layer.IssueActionCommandNoWait(*keys, address)
+                else:
+                    self._layer.IssueScheduledActionCommandNoWait(*keys, ptp_ns, address)
+        except CameraError as error:
+            self.failure = error

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from cockpit_gaze.capture.bandwidth import Link, on_ethernet
-from cockpit_gaze.capture.basler_bus import explained, pylon
-from cockpit_gaze.capture.basler_nodes import Nodes
+from cockpit_gaze.capture.bandwidth import CameraLink, on_ethernet
+from cockpit_gaze.capture.basler_bus import Nodes, explained, pylon
 from cockpit_gaze.capture.device import CameraError
 from cockpit_gaze.capture.feed import check_size
 from cockpit_gaze.rig import BaslerSource, Camera
@@ -33,7 +32,7 @@ def configure(nodes: Nodes, camera: Camera, source: BaslerSource, frame_rate_hz:
         nodes.set("PtpEnable", True, "remove ptp")
 
 
-def link_of(nodes: Nodes, info: Any, source: BaslerSource, frame_rate_hz: float) -> Link | None:
+def link_of(nodes: Nodes, info: Any, source: BaslerSource, frame_rate_hz: float) -> CameraLink | None:
     mbit_s = nodes.get("GevLinkSpeed")
     speed_bytes_s = mbit_s * 1e6 / 8 if mbit_s else nodes.get("DeviceLinkSpeed")
     limited = nodes.get("DeviceLinkThroughputLimitMode") != "Off"
@@ -43,10 +42,10 @@ def link_of(nodes: Nodes, info: Any, source: BaslerSource, frame_rate_hz: float)
     needed_bytes_s = nodes.get("PayloadSize") * frame_rate_hz
     if source.transport != "gige":
         buffer_bytes = USB_BUFFERS * nodes.get("PayloadSize") if source.transport == "usb" else 0
-        return Link(needed_bytes_s, capacity_bytes_s, usb_buffer_bytes=buffer_bytes)
+        return CameraLink(needed_bytes_s, capacity_bytes_s, usb_buffer_bytes=buffer_bytes)
     port_bytes_s = source.host_port_mbit_s * 1e6 / 8 if source.host_port_mbit_s else speed_bytes_s or capacity_bytes_s
     needed_bytes_s = on_ethernet(needed_bytes_s, nodes.get("GevSCPSPacketSize"))
-    return Link(needed_bytes_s, capacity_bytes_s, info.GetInterface(), port_bytes_s)
+    return CameraLink(needed_bytes_s, capacity_bytes_s, info.GetInterface(), port_bytes_s)
 
 
 def check_rate(nodes: Nodes, frame_rate_hz: float) -> None:

@@ -13,7 +13,7 @@ JUMP_NS = 1_000_000
 
 
 @dataclass(frozen=True)
-class Reading:
+class ClockReading:
     """The camera's clock showed `camera_ns` at some moment between two times of the host's."""
 
     camera_ns: int
@@ -36,10 +36,10 @@ class ClockMap:
     camera_origin_ns: int
     host_origin_ns: int
     drift: float  # what the host's clock gains in each unit of the camera's time
-    readings: tuple[Reading, ...] = field(repr=False)
+    readings: tuple[ClockReading, ...] = field(repr=False)
 
     @classmethod
-    def fitted(cls, *readings: Reading) -> Self:
+    def fitted(cls, *readings: ClockReading) -> Self:
         """Least squares, in which slow readings count for little, and a short span claims little drift."""
         last = readings[-1]
         elapsed_ns = np.array([each.camera_ns - last.camera_ns for each in readings], float)
@@ -50,7 +50,7 @@ class ClockMap:
         drift = float(weights @ (lever_ns * gained_ns) / (weights @ lever_ns**2 + USUAL_DRIFT**-2))
         return cls(last.camera_ns, last.host_ns + round(mean_gain_ns - drift * middle_ns), drift, readings)
 
-    def updated(self, reading: Reading) -> Self:
+    def updated(self, reading: ClockReading) -> Self:
         """Starts afresh if the camera's clock has jumped, as it does when PTP finds a master."""
         witness = min(self.readings[-4:], key=lambda each: each.doubt_ns)
         elapsed_ns = reading.host_ns - witness.host_ns

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from cockpit_gaze.capture.bandwidth import Link
+from cockpit_gaze.capture.bandwidth import CameraLink
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
 
@@ -17,7 +17,7 @@ class CameraError(GazeError):
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class CameraFrame:
     image: Array
     time_ns: int  # when the exposure began, on the host's clock
     reach_ns: int  # pictures that are this far apart are of different moments
@@ -26,25 +26,25 @@ class Shot:
 
 
 @dataclass(frozen=True)
-class Facts:
+class CameraInfo:
     """What an open camera says of itself. What it does not say is None."""
 
     model: str
-    link: Link | None = None
+    link: CameraLink | None = None
     exposure_us: float | None = None
     has_clock: bool = False
     ptp_state: str | None = None
     ptp_locked: bool = False
 
 
-class Device(Protocol):
+class CameraDevice(Protocol):
     """Open from the moment that it is made. One thread makes it, uses it and closes it."""
 
-    facts: Facts
+    facts: CameraInfo
 
     def start(self) -> None: ...
 
-    def read(self, timeout_s: float) -> Shot | None:
+    def read(self, timeout_s: float) -> CameraFrame | None:
         """The next picture, or None if none was asked for in that time. A lost one is a `CameraError`."""
 
     def close(self) -> None: ...

@@ -1,5 +1,6 @@
 """Frame sets from the devices that a rig names."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Generator
 from contextlib import closing
@@ -7,16 +8,45 @@ from dataclasses import replace
 from functools import partial
 
 from cockpit_gaze.capture.bandwidth import loads
-from cockpit_gaze.capture.device import Device
-from cockpit_gaze.capture.fault_log import FaultLog
+from cockpit_gaze.capture.device import CameraDevice
 from cockpit_gaze.capture.feed import FrameSet, now_ns
-from cockpit_gaze.capture.handover import Handover
-from cockpit_gaze.capture.inbox import Inbox
+from cockpit_gaze.capture.prefetch import FramePrefetcher
+from cockpit_gaze.capture.synchronisation import FrameCollector
 from cockpit_gaze.capture.triggers import Triggers
 from cockpit_gaze.capture.watchdog import Watchdog
 from cockpit_gaze.capture.webcam import Webcam, ask_for_permission
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import BaslerSource, Camera, Rig, WebcamSource
+
+# MERGED Logs each change in a camera's state once.
+
+STEADY_NS = 1_000_000_000  # a camera that loses every other picture has one outage, not fifteen a second
+
+log = logging.getLogger(__name__)
+
+
+class FaultLog:
+    def __init__(self) -> None:
+        self._words: dict[str, set[str]] = {}
+        self._failed_ns: dict[str, int] = {}
+        self._missed: dict[str, int] = {}
+
+    def note(self, frames: FrameSet) -> None:
+        time_ns = frames.time_ns or 0
+        for name, reason in frames.faults.items():
+            self._failed_ns[name], self._missed[name] = time_ns, self._missed.get(name, 0) + 1
+            words, word = self._words.setdefault(name, set()), reason.partition(":")[0]
+            if word not in words:
+                words.add(word)
+                log.warning('camera "%s": %s', name, reason, extra={"event": "camera_fault"})
+        for name in frames.images:
+            if name in self._words and time_ns - self._failed_ns[name] >= STEADY_NS:
+                del self._words[name]
+                missed = self._missed.pop(name)
+                log.warning('camera "%s": is back; frame sets missed: %d', name, missed, extra={"event": "camera_back"})
+
+
+# MERGED Frame sets from the devices that a rig names.
 
 
 def live_frame_sets(rig: Rig) -> Generator[FrameSet]:
@@ -25,7 +55,7 @@ def live_frame_sets(rig: Rig) -> Generator[FrameSet]:
     Only the first step raises for a camera. Later, one that fails is named in `faults` until it has rejoined.
     """
     ask_for_permission(rig)
-    with closing(Handover(_captured(rig), newest_only=True)) as newest:
+    with closing(FramePrefetcher(_captured(rig), newest_only=True)) as newest:
         yield from newest
 
 
@@ -40,12 +70,12 @@ def triggers_for(rig: Rig) -> Triggers:
     return Triggers(round(1e9 / rig.frame_rate_hz))
 
 
-def opener(camera: Camera, triggers: Triggers) -> Callable[[], Device]:
+def opener(camera: Camera, triggers: Triggers) -> Callable[[], CameraDevice]:
     if isinstance(camera.source, WebcamSource):
         return partial(Webcam, camera, camera.source, triggers.period_ns)
     if isinstance(camera.source, BaslerSource):
         from cockpit_gaze.capture.basler import Basler
-        from cockpit_gaze.capture.basler_handle import BaslerHandle
+        from cockpit_gaze.capture.basler_bus import BaslerHandle
 
         return partial(Basler, camera, camera.source, triggers, BaslerHandle(camera.source))
     raise GazeError(
@@ -63,7 +93,7 @@ def _captured(rig: Rig) -> Generator[FrameSet]:
         for load in loads(links):
             if load.share > 1:
                 raise GazeError(f"{load}; {load.remedy}")
-        inbox = Inbox(watchdogs, triggers.period_ns)
+        inbox = FrameCollector(watchdogs, triggers.period_ns)
         for watchdog in watchdogs.values():
             watchdog.start(inbox)
         for watchdog in watchdogs.values():
@@ -77,7 +107,7 @@ def _captured(rig: Rig) -> Generator[FrameSet]:
             watchdog.join()
 
 
-def _paced(rig: Rig, inbox: Inbox, triggers: Triggers) -> Generator[FrameSet]:
+def _paced(rig: Rig, inbox: FrameCollector, triggers: Triggers) -> Generator[FrameSet]:
     # Cameras that were triggered again before all had answered could settle on alternate triggers.
     in_turn = any(isinstance(each.source, BaslerSource) and each.source.trigger == "software" for each in rig.cameras)
     fault_log, due_ns, held = FaultLog(), now_ns(), False

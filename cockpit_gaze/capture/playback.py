@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from cockpit_gaze.capture.feed import FrameSet, now_ns
-from cockpit_gaze.capture.handover import Handover
+from cockpit_gaze.capture.prefetch import FramePrefetcher
 from cockpit_gaze.capture.recording import Recording
 
 STILL_PERIOD_NS = 1_000_000_000 // 30
@@ -25,7 +25,7 @@ def played(recording: Recording, loop: bool) -> Generator[FrameSet]:
     due_ns, warned = now_ns(), False
     while True:
         before_ns = None
-        with closing(Handover(recording.frame_sets())) as decoded:
+        with closing(FramePrefetcher(recording.frame_sets())) as decoded:
             for frames in decoded:
                 timed = frames.time_ns is not None and before_ns is not None
                 if timed:

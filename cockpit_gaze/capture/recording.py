@@ -1,4 +1,4 @@
-"""A recording: a folder with a rig, each camera's footage and perhaps a table of times."""
+"""A recording: a folder with a rig, each camera's footage, and perhaps tables of times and targets."""
 
 from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -13,8 +13,11 @@ from cockpit_gaze.capture.feed import FrameSet, mean_ns
 from cockpit_gaze.capture.footage import ImageFolder, open_footage
 from cockpit_gaze.capture.video import Video
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.rig import Rig
+from cockpit_gaze.rig import Rig, ScreenPoint
 from cockpit_gaze.tables import read_table
+from cockpit_gaze.tables.recordings import read_exclusions
+
+# MERGED A recording: a folder with a rig, each camera's footage and perhaps a table of times.
 
 Schedule = dict[int, tuple[int | None, int | None]]  # by frame: the index in the footage, and the time
 MIN_PERIOD_NS, MAX_SKEW_NS = 200_000, 2_000_000_000
@@ -138,3 +141,27 @@ def _check_times(path: Path, schedules: Mapping[str, Schedule]) -> None:
                     f'{path}: in frame {frame}, camera "{name}" is {skew_ns / 1e9:.3g} s from another; give all'
                     " cameras' times on one clock"
                 )
+
+
+# MERGED What a person was asked to look at in each frame of a recording.
+
+
+def read_targets(recording: Recording) -> dict[int, ScreenPoint]:
+    """By frame, from `targets.csv` less `excluded.csv`. Further columns are truth for scoring, and are not read."""
+    frames, targets = set(recording.frames), dict[int, ScreenPoint]()
+    path = recording.folder / "targets.csv"
+    for row in read_table(path, ("frame", "screen", "x_px", "y_px")):
+        frame = row.count("frame")
+        if all(map(row.lacks, ("screen", "x_px", "y_px"))):
+            continue  # a frame without a target
+        target = ScreenPoint(row.count("screen"), row.number("x_px"), row.number("y_px"))
+        if frame not in frames:
+            raise row.error(f"the recording has no frame {frame}; its frames run from {min(frames)} to {max(frames)}")
+        if fault := recording.rig.fault_of(target):
+            raise row.error(fault)
+        if targets.setdefault(frame, target) != target:
+            raise row.error(f"frame {frame} already has another target")
+    if len(targets) > 1 and 0 < max(max(each.x_px, each.y_px) for each in targets.values()) <= 1:
+        raise GazeError(f"{path}: x_px and y_px are all between 0 and 1, but must be pixels")
+    excluded = read_exclusions(recording.folder)
+    return {frame: target for frame, target in targets.items() if frame not in excluded}

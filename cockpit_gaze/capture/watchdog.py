@@ -7,9 +7,9 @@ from contextlib import closing
 
 import numpy as np
 
-from cockpit_gaze.capture.device import CameraError, Device, Facts
+from cockpit_gaze.capture.device import CameraDevice, CameraError, CameraInfo
 from cockpit_gaze.capture.feed import now_ns
-from cockpit_gaze.capture.inbox import Inbox
+from cockpit_gaze.capture.synchronisation import FrameCollector
 from cockpit_gaze.rig import Array
 
 TIMEOUT_S = 1.0
@@ -21,19 +21,19 @@ REPEATED = "frozen: it sends the same picture again; if that is black or white, 
 class Watchdog:
     """`opened` and `started` tell how the first attempt went. After that no fault ends it."""
 
-    def __init__(self, name: str, open_device: Callable[[], Device], period_ns: int) -> None:
-        self.opened: Future[Facts] = Future()
+    def __init__(self, name: str, open_device: Callable[[], CameraDevice], period_ns: int) -> None:
+        self.opened: Future[CameraInfo] = Future()
         self.started: Future[None] = Future()
         self._name, self._open = name, open_device
         self._timeout_s = max(TIMEOUT_S, 3 * period_ns / 1e9)
-        self._inbox: Future[Inbox | None] = Future()
+        self._inbox: Future[FrameCollector | None] = Future()
         self._stopping = threading.Event()
         self._last_image: Array | None = None
         self._incomplete = 0
         self._thread = threading.Thread(target=self._run, name=f"camera {name}", daemon=True)
         self._thread.start()
 
-    def start(self, inbox: Inbox) -> None:
+    def start(self, inbox: FrameCollector) -> None:
         self._inbox.set_result(inbox)
 
     def stop(self) -> None:
@@ -67,7 +67,7 @@ class Watchdog:
             except Exception as error:
                 inbox.drop(self._name, _reason(error))
 
-    def _open_when_free(self) -> Device:
+    def _open_when_free(self) -> CameraDevice:
         until_ns = now_ns() + BUSY_S * 1e9
         while True:
             try:
@@ -76,7 +76,7 @@ class Watchdog:
                 if error.word != "busy" or now_ns() > until_ns or self._stopping.wait(RETRY_S):
                     raise
 
-    def _deliver(self, device: Device, inbox: Inbox) -> None:
+    def _deliver(self, device: CameraDevice, inbox: FrameCollector) -> None:
         """Reports why it ends at once, since closing a camera that is gone can take seconds."""
         good_ns = now_ns()
         try:
@@ -91,7 +91,7 @@ class Watchdog:
         except Exception as error:  # drivers raise what they like, and the other cameras must go on
             inbox.drop(self._name, _reason(error))
 
-    def _pass_on_one(self, device: Device, inbox: Inbox) -> str | None:
+    def _pass_on_one(self, device: CameraDevice, inbox: FrameCollector) -> str | None:
         """Returns why a picture was lost."""
         try:
             shot = device.read(self._timeout_s)

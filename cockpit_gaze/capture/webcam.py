@@ -8,7 +8,7 @@ from pathlib import Path
 
 import cv2
 
-from cockpit_gaze.capture.device import CameraError, Facts, Shot
+from cockpit_gaze.capture.device import CameraError, CameraFrame, CameraInfo
 from cockpit_gaze.capture.feed import checked, now_ns
 from cockpit_gaze.files import for_opencv
 from cockpit_gaze.rig import Camera, Rig, WebcamSource
@@ -25,7 +25,7 @@ class Webcam:
     """A webcam runs free, so a frame's time is when the driver handed it over."""
 
     def __init__(self, camera: Camera, source: WebcamSource, period_ns: int) -> None:
-        self.facts = Facts(f"webcam {source.device}")
+        self.facts = CameraInfo(f"webcam {source.device}")
         self._camera, self._label, self._period_ns = camera, self.facts.model, period_ns
         self._is_file = isinstance(source.device, Path) and source.device.is_file()
         self._read_ns = 0
@@ -51,7 +51,7 @@ class Webcam:
         for _ in range(0 if self._is_file else BUFFERS):  # their pictures have waited for the other cameras to open
             self._capture.grab()
 
-    def read(self, timeout_s: float) -> Shot:
+    def read(self, timeout_s: float) -> CameraFrame:
         """OpenCV keeps a time-out of its own."""
         if self._is_file:
             time.sleep(max(self._read_ns + self._period_ns - now_ns(), 0) / 1e9)
@@ -66,7 +66,7 @@ class Webcam:
         self._read_ns = grabbed_ns if waited_in_grab else retrieved_ns
         if not decoded:
             raise CameraError(self._label, "incomplete", "a picture could not be decoded")
-        return Shot(checked(image, self._camera, self._label), self._read_ns, self._period_ns)
+        return CameraFrame(checked(image, self._camera, self._label), self._read_ns, self._period_ns)
 
     def close(self) -> None:
         self._capture.release()

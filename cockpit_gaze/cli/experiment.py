@@ -82,7 +82,7 @@ def report(
 ) -> None:
     """Report accuracy, capture rates and maps. With --profile or --model, an experiment's frames are tracked again."""
     from cockpit_gaze.capture import Recording
-    from cockpit_gaze.capture.targets import read_targets
+    from cockpit_gaze.capture.recording import read_targets
     from cockpit_gaze.cli.loading import tracker_for
     from cockpit_gaze.cli.offline import tracked
     from cockpit_gaze.clients.experiment import gathering

@@ -26,10 +26,8 @@ def export(
     ] = None,
 ) -> None:
     """Write a recording's samples and markers as CSV, Parquet or BIDS."""
-    from cockpit_gaze.export.bids_run import Run
-    from cockpit_gaze.export.identity import Identity
-    from cockpit_gaze.export.to_bids import export_bids
-    from cockpit_gaze.export.to_csv import export_csv
+    from cockpit_gaze.export.bids import Run, export_bids
+    from cockpit_gaze.export.tabular import Identity, export_csv
     from cockpit_gaze.recorder import RecordedLog
 
     recorded = RecordedLog(folder)
@@ -42,7 +40,7 @@ def export(
         written = export_csv(recorded, identity, out, overwrite)
     else:
         try:
-            from cockpit_gaze.export.to_parquet import export_parquet
+            from cockpit_gaze.export.tabular import export_parquet
         except ImportError as error:
             raise GazeError(f'Parquet needs cockpit-gaze\'s "parquet" extra: {error}') from error
         written = export_parquet(recorded, identity, out, overwrite)

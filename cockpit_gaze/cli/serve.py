@@ -61,10 +61,9 @@ def serve(
     from cockpit_gaze.cli.loading import tracker_for
     from cockpit_gaze.recorder import Recorder, ReplayTracker
     from cockpit_gaze.rig import Rig
-    from cockpit_gaze.server import Server, Shelf
+    from cockpit_gaze.server import ProfileStore, Server
     from cockpit_gaze.server.limits import checked_text
-    from cockpit_gaze.server.lsl import LslOutput
-    from cockpit_gaze.server.opentrack import OpentrackOutput
+    from cockpit_gaze.server.outputs import LslOutput, OpentrackOutput
     from cockpit_gaze.server.pipeline import Output
 
     _set_up_logging(log_format)
@@ -84,7 +83,7 @@ def serve(
 
     if profiles and not profiles.is_dir():
         raise GazeError(f"{profiles}: is not a folder; --profiles takes a folder of .json profiles")
-    shelf = Shelf(partial(tracker_for, layout, model=model), profiles or Path("profiles"), profile)
+    shelf = ProfileStore(partial(tracker_for, layout, model=model), profiles or Path("profiles"), profile)
     replay = ReplayTracker(recording, shelf.load) if recording and not (profile or no_profile) else None
     tracker, recorder = replay.in_use(0)[0] if replay else shelf.load(profile), None
     with suppress(KeyboardInterrupt), ExitStack() as stack:
@@ -96,7 +95,7 @@ def serve(
         parts: dict[str, Any] = {"credentials": credentials, "shelf": shelf, "recorder": recorder, "outputs": outputs}
         server = stack.enter_context(Server(tracker, port, host=host, playback=not rig, replay=replay, **parts))
         if metrics_port is not None:
-            from cockpit_gaze.server.metrics import serving_metrics
+            from cockpit_gaze.server.monitoring import serving_metrics
 
             url = stack.enter_context(serving_metrics(server.status, metrics_port))
             log.info("metrics at %s", url, extra={"event": "metrics_started", "url": url})
@@ -115,7 +114,7 @@ def serve(
 
 
 def _set_up_logging(log_format: LogFormat) -> None:
-    from cockpit_gaze.server.json_logs import JsonFormatter
+    from cockpit_gaze.server.monitoring import JsonFormatter
 
     logging.getLogger("cockpit_gaze").setLevel(logging.INFO)
     if log_format is LogFormat.json:

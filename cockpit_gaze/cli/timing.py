@@ -11,7 +11,7 @@ from itertools import cycle
 
 import numpy as np
 
-from cockpit_gaze.capture import FrameSet, Handover, Recording
+from cockpit_gaze.capture import FramePrefetcher, FrameSet, Recording
 from cockpit_gaze.clients import GazeClient, now_ns
 from cockpit_gaze.server import Server
 from cockpit_gaze.tracking import Tracker
@@ -80,7 +80,7 @@ def served(
         while not (server.wait_for_client(0.1) or client.done()):
             pass
         count = WARM_UP + max(round(seconds * rate_hz), 2)
-        with closing(Handover(_arriving(frame_sets, count, rate_hz), newest_only=True)) as newest:
+        with closing(FramePrefetcher(_arriving(frame_sets, count, rate_hz), newest_only=True)) as newest:
             server.run(newest)
         received = client.result()
     timed = [each for each in received if each[0] >= WARM_UP]

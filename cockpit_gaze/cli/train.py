@@ -8,13 +8,15 @@ import typer
 from cockpit_gaze.cli.options import OverwriteOption, PeopleArgument
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.outputs import Kind, check_outputs
-from cockpit_gaze.training.recipe import EPOCHS, Heads, Preset, Recipe, Split, Variant
+from cockpit_gaze.training.recipe import EPOCHS, LabRecipe, OutputHeads, Preset, Split, Variant
 
 
 def train(
     people: PeopleArgument,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The ONNX model to write.")],
-    heads: Annotated[Heads, typer.Option(help="Give a direction, or directly a screen and a point.")] = Heads.DIRECTION,
+    heads: Annotated[
+        OutputHeads, typer.Option(help="Give a direction, or directly a screen and a point.")
+    ] = OutputHeads.DIRECTION,
     variant: Annotated[Variant, typer.Option(help="Both branches, or one.")] = Variant.HYBRID,
     preset: Annotated[
         Preset, typer.Option(help="Tune the shipped weights, start from ImageNet's, or follow the paper.")
@@ -32,4 +34,4 @@ def train(
     except ImportError as error:
         raise GazeError(f'train needs cockpit-gaze\'s "train" extra: {error}') from error
 
-    train_model(people, Recipe(heads, variant, preset, split, p, epochs or EPOCHS[preset], seed), out, typer.echo)
+    train_model(people, LabRecipe(heads, variant, preset, split, p, epochs or EPOCHS[preset], seed), out, typer.echo)

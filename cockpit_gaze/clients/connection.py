@@ -9,9 +9,8 @@ import grpc
 
 from cockpit_gaze.api import DEFAULT_ADDRESS
 from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.api.credentials import SERVER_NAME, read_authorization, read_certificate
+from cockpit_gaze.api.access import SERVER_NAME, owner_token, read_authorization, read_certificate
 from cockpit_gaze.api.gaze_pb2_grpc import GazeServiceStub
-from cockpit_gaze.api.owner_token import owner_token
 from cockpit_gaze.clients.clock import ClockOffset, now_ns
 from cockpit_gaze.clients.following import Following
 from cockpit_gaze.clients.samples import GazeSample

@@ -1,13 +1,101 @@
-"""Turns samples into events as they arrive."""
+"""Turns samples into fixations, saccades and blinks as they arrive."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
-from cockpit_gaze.api.event import Event
-from cockpit_gaze.events.blinks import MIN_CLOSED_NS, Outage
-from cockpit_gaze.events.noise import NoiseMeter
-from cockpit_gaze.events.point import MAX_GAP_NS, Point, point_of
-from cockpit_gaze.events.stretch import Stretch
+from cockpit_gaze.api.event import Event, Movement
+from cockpit_gaze.events.fixations import FixationFinder
+from cockpit_gaze.events.point import MAX_GAP_NS, MS, Point, point_of
+from cockpit_gaze.events.saccades import CALM_NS, BurstFinder, saccade_of
+from cockpit_gaze.events.velocity import NoiseMeter, VelocityEstimator, VelocitySample
 from cockpit_gaze.rig import Array
+
+# MERGED Judges whether a spell without gaze was a blink.
+
+MIN_CLOSED_NS = 30 * MS
+MAX_CLOSED_NS = 500 * MS
+# Lids open about half as fast as they close.
+MAX_CLOSING_NS = 100 * MS
+MAX_OPENING_NS = 200 * MS
+
+
+@dataclass
+class Outage:
+    """Glimpses of gaze that never settle do not end it."""
+
+    steady_until_ns: int
+    start_ns: int
+    end_ns: int
+    closed_ns: int = 0
+    lost_ns: int = 0
+
+    def blink(self, steady_from_ns: int) -> Event | None:
+        if self.closed_ns < max(MIN_CLOSED_NS, self.lost_ns) or self.end_ns - self.start_ns > MAX_CLOSED_NS:
+            return None
+        return Event(
+            Movement.BLINK,
+            max(self.steady_until_ns, self.start_ns - MAX_CLOSING_NS),
+            min(steady_from_ns, self.end_ns + MAX_OPENING_NS),
+        )
+
+
+# MERGED Finds the fixations and saccades in an unbroken stretch of gaze.
+
+
+class Stretch:
+    """Fast movement at either edge is no saccade: half of it is unseen, and beside a blink it is the eyelid's doing."""
+
+    def __init__(self, first: Point) -> None:
+        self.steady_from_ns = self.steady_until_ns = self.last_ns = first.time_ns
+        self.settled = False
+        """Whether `steady_from_ns` is final. `steady_until_ns` is, after `finish`."""
+        self._speedometer, self._bursts = VelocityEstimator(first), BurstFinder()
+        self._fixations = FixationFinder(first.time_ns)
+        self._free_from_ns = first.time_ns
+
+    def add(self, point: Point, noise_deg: float) -> Iterator[Event]:
+        self.last_ns = point.time_ns
+        return self._take(self._speedometer.add(point, noise_deg), noise_deg)
+
+    def finish(self, end_ns: int, noise_deg: float) -> Iterator[Event]:
+        yield from self._take(self._speedometer.finish(noise_deg), noise_deg)
+        held = self._bursts.held
+        self.steady_until_ns = max(self._free_from_ns, held[0].end.time_ns if held else end_ns)
+        if self.settled:
+            yield from self._fixations.finish(self.steady_until_ns, noise_deg)
+
+    def _take(self, strides: Iterable[VelocitySample], noise_deg: float) -> Iterator[Event]:
+        for stride in strides:
+            burst, slow = self._bursts.add(stride)
+            if burst and not self.settled:
+                self.settled, self.steady_from_ns = True, burst[-1].end.time_ns
+                self._resume(self.steady_from_ns)
+            elif burst and (saccade := saccade_of(burst, noise_deg)) and saccade.end_ns > self._free_from_ns:
+                saccade = replace(saccade, start_ns=max(saccade.start_ns, self._free_from_ns))
+                yield from self._dwell((part for part in burst if part.end.time_ns < saccade.start_ns), noise_deg)
+                yield from self._fixations.finish(saccade.start_ns, noise_deg)
+                yield saccade
+                self._resume(_at_rest_ns(saccade, burst[-1]))
+            elif slow and stride.end.time_ns - self.steady_from_ns >= CALM_NS:
+                self.settled = True
+            yield from self._dwell(burst + slow, noise_deg)
+
+    def _resume(self, time_ns: int) -> None:
+        self._fixations, self._free_from_ns = FixationFinder(time_ns), time_ns
+
+    def _dwell(self, strides: Iterable[VelocitySample], noise_deg: float) -> Iterator[Event]:
+        for stride in strides:
+            if stride.end.time_ns >= self._free_from_ns:
+                yield from self._fixations.add(stride.end, noise_deg)
+
+
+def _at_rest_ns(saccade: Event, last: VelocitySample) -> int:
+    """The wobble after a landing is no part of the fixation, and would pass for pursuit in a short one."""
+    wobbles = last.start.time_ns - last.smear_ns >= saccade.end_ns
+    return last.end.time_ns - last.smear_ns if wobbles else saccade.end_ns
+
+
+# MERGED Turns samples into events as they arrive.
 
 
 class EventDetector:

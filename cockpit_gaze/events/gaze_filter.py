@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from cockpit_gaze.events.noise import NoiseMeter
 from cockpit_gaze.events.point import MAX_GAP_NS, Point, length, point_of
+from cockpit_gaze.events.velocity import NoiseMeter
 from cockpit_gaze.rig import Array
 
 MEMORY_S = 0.25

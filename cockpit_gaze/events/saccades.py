@@ -1,4 +1,4 @@
-"""Judges whether a burst of fast strides is a saccade, and measures it."""
+"""Finds saccades among runs of high velocity, and measures them."""
 
 import math
 from collections.abc import Sequence
@@ -8,9 +8,53 @@ import numpy as np
 
 from cockpit_gaze.api.event import Event, Movement
 from cockpit_gaze.events.point import MS, length
-from cockpit_gaze.events.strides import Stride
+from cockpit_gaze.events.velocity import VelocitySample
 from cockpit_gaze.rig import Angles, Array
 from cockpit_gaze.rig.geometry import angle_between_deg
+
+# MERGED Groups fast strides that belong to one movement.
+
+CALM_NS = 40 * MS
+"""A shorter pause is the eye's wobble as it lands."""
+MAX_BURST_NS = 600 * MS
+
+
+class BurstFinder:
+    def __init__(self) -> None:
+        self.held: list[VelocitySample] = []
+        """The burst under way, and the slow strides since."""
+        self._fast = self._trough = 0
+        self._peak = 0.0
+
+    def add(self, stride: VelocitySample) -> tuple[list[VelocitySample], list[VelocitySample]]:
+        """A burst that has just ended, and the slow strides after it. Either may be empty."""
+        held = self.held
+        if not held and stride.haste <= 1:
+            return [], [stride]
+        held.append(stride)
+        if stride.haste > 1:
+            self._fast = len(held)
+        if self._is_second_movement(stride):
+            burst, self.held = held[: self._trough], held[self._trough :]
+            self._fast, self._trough, self._peak = len(self.held), len(self.held) - 1, stride.haste
+            return burst, []
+        if stride.haste > self._peak or stride.haste < held[self._trough].haste:
+            self._trough, self._peak = len(held) - 1, max(self._peak, stride.haste)
+        calm_ns = stride.end.time_ns - held[self._fast - 1].end.time_ns
+        if (calm_ns and calm_ns + stride.smear_ns >= CALM_NS) or (
+            stride.end.time_ns - held[0].start.time_ns > MAX_BURST_NS
+        ):
+            self.held, self._trough, self._peak = [], 0, 0.0
+            return held[: self._fast], held[self._fast :]
+        return [], []
+
+    def _is_second_movement(self, stride: VelocitySample) -> bool:
+        """Wide windows run two large saccades together, with only a dip in the speed between them."""
+        lowest = self.held[self._trough].haste
+        return stride.smear_ns >= CALM_NS and lowest < self._peak / 2 and stride.haste > lowest + 1
+
+
+# MERGED Judges whether a burst of fast strides is a saccade, and measures it.
 
 MIN_AMPLITUDE_DEG = 0.4
 AMPLITUDE_SIGMAS = 4.8
@@ -23,7 +67,7 @@ UNSEEN_NS = 4 * MS
 """How long the eye moves before it has covered that share."""
 
 
-def saccade_of(burst: Sequence[Stride], noise_deg: float) -> Event | None:
+def saccade_of(burst: Sequence[VelocitySample], noise_deg: float) -> Event | None:
     first, last = burst[0], burst[-1]
     shift_deg = last.after_deg - first.before_deg
     span_ns = last.end.time_ns - first.start.time_ns

@@ -2,6 +2,6 @@
 
 from cockpit_gaze.gazenet.eye_model import EyeModel
 from cockpit_gaze.gazenet.glints import EyeRays
-from cockpit_gaze.gazenet.reader import Gazenet, Reading
+from cockpit_gaze.gazenet.hybrid import Gazenet, GazePrediction
 
-__all__ = ["EyeModel", "EyeRays", "Gazenet", "Reading"]
+__all__ = ["EyeModel", "EyeRays", "GazePrediction", "Gazenet"]

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cockpit_gaze.gazenet.iris import CloseUps
+from cockpit_gaze.gazenet.iris import EyeFeatures
 from cockpit_gaze.rig.geometry import Array, dot, unit
 
 GUESS_MM, WIDE_GUESS_MM = 0.4, 1.2  # standard deviations of the guessed cornea, if the hybrid is right and if it is not
@@ -73,7 +73,7 @@ class _Pattern(NamedTuple):
     on_cornea: Array  # the cosine between the optical axis and the normal at the glint
 
     @classmethod
-    def of(cls, close_ups: CloseUps, pupils_mm: Array, lamps_mm: Array, guess: EyeGuess) -> Self:
+    def of(cls, close_ups: EyeFeatures, pupils_mm: Array, lamps_mm: Array, guess: EyeGuess) -> Self:
         corneas_mm, across = pupils_mm - guess.lead_mm * guess.axes, _across(close_ups)
         normals = mirror_normals(corneas_mm, close_ups.cameras_mm, lamps_mm, guess.radius_mm)
         centres_mm = (corneas_mm - close_ups.middles_mm)[:, :, None] @ across
@@ -103,7 +103,7 @@ class _Match(NamedTuple):
         return cls(pattern, distances_mm.argmin(axis=-1), distances_mm.min(axis=-1), float(log_odds.sum()))
 
 
-def matched(close_ups: CloseUps, lamps_mm: Array, guess: EyeGuess, rig_from_head: Array) -> EyeRays | None:
+def matched(close_ups: EyeFeatures, lamps_mm: Array, guess: EyeGuess, rig_from_head: Array) -> EyeRays | None:
     """None unless some cornea clearly shows the lamps' pattern.
 
     Where the guess leaves glints unexplained, they may overrule it, in the eyes' direction and in their size.
@@ -145,7 +145,7 @@ def matched(close_ups: CloseUps, lamps_mm: Array, guess: EyeGuess, rig_from_head
     )
 
 
-def _searched(pattern: _Pattern, close_ups: CloseUps, glints_mm: Array) -> tuple[EyeGuess, float]:
+def _searched(pattern: _Pattern, close_ups: EyeFeatures, glints_mm: Array) -> tuple[EyeGuess, float]:
     """The guess that the glints themselves suggest, and the log odds against so large a change."""
     shifts_mm = pattern.shifts_mm(glints_mm, MAGNIFICATIONS[:, None, None, None])
     winners_mm, log_odds = _vote(shifts_mm, WIDE_CANDIDATES, WIDE_GUESS_MM)
@@ -173,7 +173,7 @@ def _vote(shifts_mm: Array, candidates: int, guess_mm: float) -> tuple[Array, Ar
     return winners_mm, np.maximum(log_odds.max(axis=-1), 0)
 
 
-def _across(close_ups: CloseUps) -> Array:
+def _across(close_ups: EyeFeatures) -> Array:
     """(views, eyes, 3, 1): takes a step in the rig to one in the close-up, as a complex number."""
     across: Array = (AS_COMPLEX @ close_ups.axes)[..., None]
     return across

@@ -20,7 +20,7 @@ class IrisSettings:
 
 
 @dataclass(frozen=True, eq=False)
-class CloseUps:
+class EyeFeatures:
     """By view, then by eye (right, left). Places are right and down from a close-up's middle, in the iris's plane."""
 
     cameras_mm: Array
@@ -35,12 +35,12 @@ class CloseUps:
         return points
 
 
-class IrisReader:
+class EyeFeatureDetector:
     def __init__(self) -> None:
         self._network = Network(shipped("iris"))
         self._settings = IrisSettings(**self._network.settings)
 
-    def read(self, images: Mapping[str, Array], head: Head, offsets_mm: Array) -> CloseUps:
+    def read(self, images: Mapping[str, Array], head: Head, offsets_mm: Array) -> EyeFeatures:
         """In each of the head's views. `offsets_mm` run from the eyeballs to the irises."""
         side_px, side_mm = self._settings.side_px, self._settings.side_mm
         middles_mm = np.array([head.placed(each.face, each.face.eyeballs_mm) for each in head.sightings]) + offsets_mm
@@ -55,7 +55,7 @@ class IrisReader:
         origin_px = np.array([1, 1, 0, 0]) * (side_px - 1) / 2
         circles_mm, glints_mm = ((each - origin_px) * (side_mm / side_px) for each in (circles, glints))
         glints_mm[glints[..., 3] < MIN_GLINT_LOGIT, 2] = np.inf
-        return CloseUps(
+        return EyeFeatures(
             cameras_mm=np.array([camera.view.position_mm for camera in cameras]),
             middles_mm=middles_mm,
             axes=np.reshape(axes, (len(cameras), 2, 2, 3)),

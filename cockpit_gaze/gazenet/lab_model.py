@@ -8,9 +8,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from cockpit_gaze.api import Method
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.gazenet.normalisation import CropSettings, Normalised
-from cockpit_gaze.gazenet.reader import Gazenet, Meanwhile, Reading
-from cockpit_gaze.landmarks import Sighting
+from cockpit_gaze.gazenet.hybrid import CropSettings, Gazenet, GazePrediction, Meanwhile, Normalised
+from cockpit_gaze.landmarks import FaceObservation
 from cockpit_gaze.networks import Network
 from cockpit_gaze.rig import Angles, Array, Rig
 
@@ -25,13 +24,13 @@ class LabSettings:
     trained_on: tuple[str, ...]  # fingerprints of recordings
 
 
-def lab_inputs(image: Array, reading: Reading, eye_position_mm: Array, crops: CropSettings) -> dict[str, Array]:
+def lab_inputs(image: Array, reading: GazePrediction, eye_position_mm: Array, crops: CropSettings) -> dict[str, Array]:
     """Normalising takes the camera and the head's place out of the crops, so `poses` gives them back."""
     pictures = Normalised.of(reading.sighting.face, crops).crops(image, reading.sighting.camera.view)
     return pictures | {"poses": np.r_[reading.frontal_from_rig.ravel(), eye_position_mm / POSE_MM].astype(np.float32)}
 
 
-def lab_gaze(outputs: list[Array], reading: Reading, eye_position_mm: Array, rig: Rig) -> Angles:
+def lab_gaze(outputs: list[Array], reading: GazePrediction, eye_position_mm: Array, rig: Rig) -> Angles:
     """The outputs for one view, which are angles, or each screen's logit and pixel."""
     if len(outputs) == 1:
         return Angles(*outputs[0].tolist())
@@ -54,7 +53,9 @@ class LabModel(Gazenet):
         if self.settings.layout not in (None, rig.layout):
             raise GazeError(f"{path}: its direct heads know other screens or cameras than this rig's; train again")
 
-    def read(self, image: Array, sighting: Sighting, eye_position_mm: Array, meanwhile: Meanwhile = None) -> Reading:
+    def read(
+        self, image: Array, sighting: FaceObservation, eye_position_mm: Array, meanwhile: Meanwhile = None
+    ) -> GazePrediction:
         reading = super().read(image, sighting, eye_position_mm, meanwhile)
         inputs = lab_inputs(image, reading, eye_position_mm, self.settings.crops)
         outputs = [output[0] for output in self._own(**{name: each[None] for name, each in inputs.items()})]

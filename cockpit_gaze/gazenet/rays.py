@@ -10,8 +10,8 @@ import numpy as np
 
 from cockpit_gaze.gazenet.eye_model import Axes, EyeModel
 from cockpit_gaze.gazenet.glints import EyeRays, matched
-from cockpit_gaze.gazenet.iris import CloseUps, IrisReader
-from cockpit_gaze.gazenet.reader import Reading
+from cockpit_gaze.gazenet.hybrid import GazePrediction
+from cockpit_gaze.gazenet.iris import EyeFeatureDetector, EyeFeatures
 from cockpit_gaze.landmarks import Head
 from cockpit_gaze.landmarks.face_model import IRIS_DEPTH_MM
 from cockpit_gaze.networks.overlap import second_core
@@ -43,19 +43,19 @@ class SolvedRays(EyeRays):
         return seen_mm / self.eyes.spectacles.magnification if seen_mm and self.eyes.spectacles else seen_mm
 
 
-class RayFinder:
+class PupilGlintDetector:
     """Follows one head."""
 
     def __init__(self, lamps_mm: Array, eyes: EyeModel) -> None:
-        self._lamps_mm, self._eyes, self._irises = lamps_mm, eyes, IrisReader()
+        self._lamps_mm, self._eyes, self._irises = lamps_mm, eyes, EyeFeatureDetector()
         self._last: Guess | None = None
-        self._early: tuple[Head, Guess, Future[tuple[CloseUps, SolvedRays | None]]] | None = None
+        self._early: tuple[Head, Guess, Future[tuple[EyeFeatures, SolvedRays | None]]] | None = None
 
     def anticipate(self, images: Mapping[str, Array], head: Head) -> None:
         if self._last:
             self._early = head, self._last, second_core.submit(self._solved, images, head, self._last)
 
-    def find(self, images: Mapping[str, Array], head: Head, reading: Reading, gaze: Array) -> EyeRays | None:
+    def find(self, images: Mapping[str, Array], head: Head, reading: GazePrediction, gaze: Array) -> EyeRays | None:
         """`reading` and `gaze` say where to look. What was anticipated is used as far as it proves right."""
         self._last = guess = Guess(_offsets_mm(head, reading, gaze), gaze)
         if self._early and self._early[0] is head:
@@ -69,21 +69,21 @@ class RayFinder:
                 )
         return self._found(images, head, guess)[1]
 
-    def _solved(self, images: Mapping[str, Array], head: Head, guess: Guess) -> tuple[CloseUps, SolvedRays | None]:
+    def _solved(self, images: Mapping[str, Array], head: Head, guess: Guess) -> tuple[EyeFeatures, SolvedRays | None]:
         close_ups, rays = self._found(images, head, guess)
         _ = rays and rays.axes
         return close_ups, rays
 
-    def _found(self, images: Mapping[str, Array], head: Head, guess: Guess) -> tuple[CloseUps, SolvedRays | None]:
+    def _found(self, images: Mapping[str, Array], head: Head, guess: Guess) -> tuple[EyeFeatures, SolvedRays | None]:
         close_ups = self._irises.read(images, head, guess.offsets_mm)
         return close_ups, self._matched(close_ups, head, guess.gaze)
 
-    def _matched(self, close_ups: CloseUps, head: Head, gaze: Array) -> SolvedRays | None:
+    def _matched(self, close_ups: EyeFeatures, head: Head, gaze: Array) -> SolvedRays | None:
         rays = matched(close_ups, self._lamps_mm, self._eyes.guess(gaze, head.rig_from_head), head.rig_from_head)
         return SolvedRays(**vars(rays), eyes=self._eyes, lamps_mm=self._lamps_mm) if rays else None
 
 
-def _offsets_mm(head: Head, reading: Reading, gaze: Array) -> Array:
+def _offsets_mm(head: Head, reading: GazePrediction, gaze: Array) -> Array:
     """From each eyeball to its iris: along the gaze, less the miss that the hybrid sees in its own view."""
     face, across = reading.sighting.face, reading.frontal_from_rig[:2]
     misses_mm = head.placed(face, reading.irises_mm) - head.placed(face, face.eyeballs_mm) - IRIS_DEPTH_MM * gaze

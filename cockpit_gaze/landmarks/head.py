@@ -19,7 +19,7 @@ SIZES = (0.75, 1.3)  # of adults' heads, relative to the average
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
+class FaceObservation:
     camera: Camera
     face: Face
     anchor: Anchor | None = None  # what the network last saw
@@ -37,20 +37,20 @@ class Sighting:
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    sightings: tuple[Sighting, ...]  # the frontal view first
+    sightings: tuple[FaceObservation, ...]  # the frontal view first
     eye_position_mm: Array
     rig_from_head: Array
     size: float  # relative to the average head; two views measure it
     disputed_by: Camera | None = None  # one that contradicts the only sighting
 
     @classmethod
-    def from_one(cls, sighting: Sighting, size: float) -> Self:
+    def from_one(cls, sighting: FaceObservation, size: float) -> Self:
         face = sighting.face
         position_mm = face.camera_mm + size * (face.eye_position_mm - face.camera_mm)
         return cls((sighting,), position_mm, face.rig_from_head, size)
 
     @classmethod
-    def from_two(cls, first: Sighting, second: Sighting, size: float) -> Self | None:
+    def from_two(cls, first: FaceObservation, second: FaceObservation, size: float) -> Self | None:
         """None unless both cameras see the same head. `size` stands if they are too close together to measure it."""
         faces = first.face, second.face
         origins = np.array([face.camera_mm for face in faces])

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.landmarks.face_model import turn_deg
-from cockpit_gaze.landmarks.head import Head, Sighting
+from cockpit_gaze.landmarks.head import FaceObservation, Head
 from cockpit_gaze.landmarks.search import FaceSearch, TurnCheck
 from cockpit_gaze.landmarks.seat import CORE_RADIUS_MM, Presence, Seat
 from cockpit_gaze.networks.overlap import overlapped
@@ -67,7 +67,7 @@ class HeadTracker:
         self._last = head
         return head
 
-    def survey(self, frames: FrameSet, head: Head) -> list[Sighting]:
+    def survey(self, frames: FrameSet, head: Head) -> list[FaceObservation]:
         """The head as each camera sees it, whether or not they agree. Its own sightings come first."""
         sightings, centre_mm = list(head.sightings), head.centre_mm
         for camera in self._present(frames):
@@ -199,6 +199,6 @@ def _off_seat_mm(head: Head) -> float:
     return head.sightings[0].off_seat_mm
 
 
-def _agree(head: Head, sighting: Sighting) -> bool:
+def _agree(head: Head, sighting: FaceObservation) -> bool:
     place_mm = head.placed(sighting.face, sighting.face.eye_position_mm)
     return head.sightings[0].agrees_with(sighting) and math.dist(place_mm, head.eye_position_mm) < AGREEING_MM

@@ -8,12 +8,11 @@ import numpy as np
 
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.capture.crop import crop
+from cockpit_gaze.landmarks.face_detector import FaceDetection, FaceDetector
 from cockpit_gaze.landmarks.face_model import FACE_CENTRE_MM, FACE_WIDTH_MM, fit_face
-from cockpit_gaze.landmarks.fan import Fan
-from cockpit_gaze.landmarks.finder import Candidate, Finder
 from cockpit_gaze.landmarks.flow import Anchor
-from cockpit_gaze.landmarks.head import Sighting
-from cockpit_gaze.landmarks.hourglass import Hourglass, Landmarker
+from cockpit_gaze.landmarks.head import FaceObservation
+from cockpit_gaze.landmarks.hourglass import Fan, Hourglass, Landmarker
 from cockpit_gaze.landmarks.seat import CORE_RADIUS_MM, off_seat_mm
 from cockpit_gaze.rig import Array, Camera, Rig, View
 from cockpit_gaze.rig.geometry import UP
@@ -30,18 +29,24 @@ CHECK_PERIOD_NS = 1_000_000_000
 
 class FaceSearch:
     def __init__(self, rig: Rig) -> None:
-        self._finder = Finder()
+        self._finder = FaceDetector()
         self._landmarker: Landmarker = Fan() if rig.landmarks == "fan" else Hourglass()
 
-    def faces(self, frames: FrameSet, cameras: Sequence[Camera], quarter_turns: int = 0) -> Iterator[Sighting]:
+    def faces(self, frames: FrameSet, cameras: Sequence[Camera], quarter_turns: int = 0) -> Iterator[FaceObservation]:
         """Those nearest to the seat first. Further cameras are searched only if they are needed."""
         for camera, candidate in self._candidates(frames, cameras, quarter_turns):
             if sighting := self.sight(frames, camera, candidate.centre_mm, candidate.up, 1.0, candidate):
                 yield sighting
 
     def sight(
-        self, frames: FrameSet, camera: Camera, centre_mm: Array, up: Array, size: float, found: Candidate | None = None
-    ) -> Sighting | None:
+        self,
+        frames: FrameSet,
+        camera: Camera,
+        centre_mm: Array,
+        up: Array,
+        size: float,
+        found: FaceDetection | None = None,
+    ) -> FaceObservation | None:
         """Crops where the face should be, and again until the crop is centred on it."""
         origin_mm, side_px = camera.view.position_mm, self._landmarker.crop_px
         centre_mm = origin_mm + (centre_mm - origin_mm) / size
@@ -58,13 +63,15 @@ class FaceSearch:
                 right, top = upright @ face.rig_from_head[:, :2]
                 if math.degrees(math.atan2(abs(right), top)) > MAX_ROLL_DEG:
                     return None
-                return Sighting(camera, face, Anchor(face, view, picture), landmarks.logit, found.logit if found else 0)
+                return FaceObservation(
+                    camera, face, Anchor(face, view, picture), landmarks.logit, found.logit if found else 0
+                )
             centre_mm, up = face.centre_mm, face.rig_from_head[:, 1]
         return None
 
     def _candidates(
         self, frames: FrameSet, cameras: Sequence[Camera], quarter_turns: int
-    ) -> Iterator[tuple[Camera, Candidate]]:
+    ) -> Iterator[tuple[Camera, FaceDetection]]:
         doubtful = []
         for camera in sorted(cameras, key=lambda camera: abs(camera.position_mm[0])):
             if camera.name in frames.images:
@@ -102,7 +109,7 @@ class TurnCheck:
         """By camera, the quarter turns anticlockwise that set its picture upright."""
         return {name: each.quarter_turns for name, each in self._mountings.items() if each.quarter_turns}
 
-    def check(self, frames: FrameSet, camera: Camera, sighting: Sighting | None) -> bool:
+    def check(self, frames: FrameSet, camera: Camera, sighting: FaceObservation | None) -> bool:
         """Whether the camera is turned. `sighting` is what it seemed to see, upright."""
         mounting = self._mountings[camera.name]
         if sighting and mounting.usual_logit is not None and sighting.logit > mounting.usual_logit - CONFIDENCE_DROP:
@@ -117,7 +124,7 @@ class TurnCheck:
         return mounting.quarter_turns > 0
 
     @staticmethod
-    def _is_due(mounting: _Mounting, frames: FrameSet, sighting: Sighting | None) -> bool:
+    def _is_due(mounting: _Mounting, frames: FrameSet, sighting: FaceObservation | None) -> bool:
         if mounting.searched is None or frames.still:
             return mounting.searched is not frames
         settled = mounting.findings == (mounting.quarter_turns,) * 2 and not (sighting and mounting.usual_logit is None)
@@ -133,5 +140,5 @@ class TurnCheck:
         return max(scores, key=scores.__getitem__)
 
 
-def _score(sighting: Sighting) -> float:
+def _score(sighting: FaceObservation) -> float:
     return sighting.logit + FINDER_WEIGHT * sighting.finder_logit

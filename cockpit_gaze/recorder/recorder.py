@@ -11,8 +11,8 @@ from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import make_private_folder
-from cockpit_gaze.recorder.recent import Moment
-from cockpit_gaze.recorder.session import Session
+from cockpit_gaze.recorder.frames import BufferedFrames
+from cockpit_gaze.recorder.session import SessionWriter
 from cockpit_gaze.rig import Rig, ScreenPoint
 from cockpit_gaze.tracking import Profile
 
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 class Recorder:
     def __init__(self, folder: Path, rig: Rig) -> None:
         self._folder, self._rig = folder, rig
-        self._session: Session | None = None
+        self._session: SessionWriter | None = None
         self._switching = threading.Lock()
         if (folder / "rig.toml").exists() and any(folder.glob("*.mcap")):
             raise GazeError(f"{folder}: is itself a recording; give --record the folder that holds recordings")
@@ -71,19 +71,19 @@ class Recorder:
     def add_marker(self, marker: pb.Marker) -> bool:
         return self._session is not None and self._session.add(marker)
 
-    def store_target(self, time_ns: int, target: ScreenPoint) -> Moment:
+    def store_target(self, time_ns: int, target: ScreenPoint) -> BufferedFrames:
         session = self._session
         if session is None or not session.status().active:
             raise GazeError((session and session.status().error) or "no recording is running; start one first")
         return session.store_target(time_ns, target)
 
-    def _new_session(self, name: str, frames: bool, participant: str) -> Session:
+    def _new_session(self, name: str, frames: bool, participant: str) -> SessionWriter:
         numbers = (re.match(r"(\d+)_\d{4}-", path.name) for path in self._folder.iterdir())
         number = max((int(found[1]) for found in numbers if found), default=0) + 1
         folder = self._folder / f"{number:04}_{datetime.now(UTC):%Y-%m-%dT%H%M%SZ}"
         make_private_folder(folder)
         try:
-            return Session(folder, self._rig, name, frames, participant)
+            return SessionWriter(folder, self._rig, name, frames, participant)
         except OSError:
             shutil.rmtree(folder, ignore_errors=True)  # it holds no sample, and would pass for the latest recording
             raise

@@ -14,11 +14,10 @@ from cockpit_gaze.api.stored_profiles import store_profile
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import write_private
-from cockpit_gaze.recorder.footage import Footage
-from cockpit_gaze.recorder.log_writer import Entry, LogWriter
-from cockpit_gaze.recorder.recent import Moment, Recent
+from cockpit_gaze.recorder.frames import BufferedFrames, FrameRingBuffer, FrameWriter
+from cockpit_gaze.recorder.log import Entry, LogWriter
 from cockpit_gaze.rig import Rig, ScreenPoint
-from cockpit_gaze.rig.writing import rig_toml
+from cockpit_gaze.rig.saving import rig_toml
 from cockpit_gaze.tracking import Profile
 
 COMMIT_PERIOD_S = 0.4
@@ -28,14 +27,14 @@ MAX_PICTURE_LAG_NS = 500_000_000  # so that a kill loses under a second of pictu
 log = logging.getLogger(__name__)
 
 
-class Session:
+class SessionWriter:
     def __init__(self, folder: Path, rig: Rig, name: str, every_frame: bool, participant: str) -> None:
         self.folder, self._name, self._participant, self._every_frame = folder, name, participant, every_frame
         write_private(folder / "rig.toml", rig_toml(rig).encode())
         metadata = {"name": name, "participant": participant, "software_version": version("cockpit-gaze")}
         self._log = LogWriter(folder, metadata)
         self._profile: tuple[Profile | None, str] | None = None  # of the last sample, with its name
-        self._footage, self._recent = Footage(folder, [camera.name for camera in rig.cameras]), Recent()
+        self._footage, self._recent = FrameWriter(folder, [camera.name for camera in rig.cameras]), FrameRingBuffer()
         self._pictures = ThreadPoolExecutor(1, "pictures")
         self._queued: deque[tuple[int, Future[None]]] = deque()  # by the time of exposure
         self._unwritten: list[Entry] = []
@@ -75,7 +74,7 @@ class Session:
                 if self._profile is None or self._profile[0] is not profile or self._profile[1] != own.profile:
                     self._profile = profile, own.profile  # queued first, so that it is on the disk before its pictures
                     self._pictures.submit(self._write_profile, own.frame, *self._profile)
-                moment = Moment(own, replace(frames, number=own.frame, times_ns=self._times_ns), profile)
+                moment = BufferedFrames(own, replace(frames, number=own.frame, times_ns=self._times_ns), profile)
                 if self._every_frame:
                     self._queue(moment)
                 self._recent.add(moment)
@@ -90,7 +89,7 @@ class Session:
             self._unwritten.append(entry)
             return True
 
-    def store_target(self, time_ns: int, target: ScreenPoint) -> Moment:
+    def store_target(self, time_ns: int, target: ScreenPoint) -> BufferedFrames:
         """Returns once it is written."""
         moment = self._recent.nearest(time_ns)
         with self._lock:
@@ -107,7 +106,7 @@ class Session:
             self._ended.set()
         self._thread.join()
 
-    def _queue(self, moment: Moment) -> None:
+    def _queue(self, moment: BufferedFrames) -> None:
         while self._queued and self._queued[0][1].done():
             self._queued.popleft()
         if not self._queued or moment.time_ns - self._queued[0][0] < MAX_PICTURE_LAG_NS:
@@ -125,7 +124,7 @@ class Session:
         except Exception as error:
             self._fail(error.__cause__ or error)
 
-    def _write_pictures(self, moment: Moment, target: ScreenPoint | None = None) -> None:
+    def _write_pictures(self, moment: BufferedFrames, target: ScreenPoint | None = None) -> None:
         if self._error:
             return
         try:

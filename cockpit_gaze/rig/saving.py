@@ -1,18 +1,81 @@
 """Writes rig files. A change keeps the user's own text, and the file as it was is kept beside it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tomlkit
+from pydantic import ValidationError
+from scipy.spatial.transform import Rotation
 
 from cockpit_gaze.documents import MAX_BYTES, parsed_toml
+from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import read_text, replacing
-from cockpit_gaze.rig.fields import Fields, rig_of
 from cockpit_gaze.rig.file import Rig
-from cockpit_gaze.rig.writing import rig_toml
+from cockpit_gaze.rig.geometry import Array
+from cockpit_gaze.rig.screen import CORNERS
+from cockpit_gaze.rig.view import View
+
+# MERGED Computed geometry as the fields of a rig file, rounded to far less than can be measured.
+
+Fields = dict[str, Any]
+
+
+def rounded(values: Any, digits: int = 2) -> Any:
+    return (np.round(values, digits) + 0.0).tolist()
+
+
+def panel_fields(corners_mm: Array) -> Fields:
+    return dict(zip(CORNERS, rounded(corners_mm), strict=True))
+
+
+def pose_fields(view: View) -> Fields:
+    rotation = Rotation.from_matrix(view.view_from_rig).as_rotvec()
+    return {"position_mm": rounded(view.position_mm), "rotation": rounded(rotation, 6)}
+
+
+def camera_fields(view: View) -> Fields:
+    lens = {"size_px": list(view.size_px), "focal_px": rounded(view.focal_px), "centre_px": rounded(view.centre_px)}
+    return lens | ({"distortion": rounded(view.distortion, 6)} if view.distortion else {}) | pose_fields(view)
+
+
+def rig_of(fields: Mapping[str, Any]) -> Rig:
+    try:
+        return Rig.model_validate(fields)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = " ".join(f"#{part + 1}" if isinstance(part, int) else part for part in fault["loc"]) or "rig"
+        raise GazeError(f"this gives no possible rig: {place}: {fault['msg'].removeprefix('Value error, ')}") from error
+
+
+# MERGED A rig as the text of a rig file.
+
+FIRST_KEYS = "number", "name"
+
+
+def rig_toml(rig: Rig, *, sources: bool = False) -> str:
+    """By default without the cameras' devices, which mean nothing away from this machine."""
+    fields = _tidied(rig.model_dump(mode="json", exclude={"cameras": {"__all__": {"source"}}}, exclude_none=True))
+    for entry, camera in zip(fields["cameras"], rig.cameras, strict=True):
+        if sources and camera.source:
+            entry["source"] = tomlkit.inline_table()
+            entry["source"].update(camera.source.model_dump(mode="json", exclude_unset=True, exclude_none=True))
+    return re.sub(r"\n+\[\[", "\n\n[[", tomlkit.dumps(fields))
+
+
+def _tidied(value: Any) -> Any:
+    """Without empty lists, since `areas = []` would forbid adding `[[areas]]`."""
+    if isinstance(value, dict):
+        keys = sorted(value, key=lambda key: key not in FIRST_KEYS)
+        return {key: _tidied(value[key]) for key in keys if value[key] != []}
+    return [_tidied(each) for each in value] if isinstance(value, list) else value
+
+
+# MERGED Writes rig files. A change keeps the user's own text, and the file as it was is kept beside it.
 
 NEW = "# Made by `cockpit-gaze rig init` from tape measurements, which `cockpit-gaze calibrate` refines.\n"
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.rig.fields import Fields, camera_fields, panel_fields
 from cockpit_gaze.rig.geometry import Angles, Array
+from cockpit_gaze.rig.saving import Fields, camera_fields, panel_fields
 from cockpit_gaze.rig.view import View
 
 PLACES = "left", "centre", "right"

@@ -9,8 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from cockpit_gaze.api.credentials import CERTIFICATE, KEY, SERVER_NAME, TOKEN
-from cockpit_gaze.api.owner_token import new_token
+from cockpit_gaze.api.access import CERTIFICATE, KEY, SERVER_NAME, TOKEN, new_token
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import filling, make_private_folder, write_private
 

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.calibration.looks import Look
+from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder import Recorder
-from cockpit_gaze.recorder.recent import SPAN_NS
+from cockpit_gaze.recorder.frames import SPAN_NS
 from cockpit_gaze.rig import ScreenPoint
+from cockpit_gaze.server.monitoring import Statistics
 from cockpit_gaze.server.profiles import Profiles
-from cockpit_gaze.server.statistics import Statistics
 from cockpit_gaze.tracking import Profile, Sample, Tracker
 from cockpit_gaze.tracking.table import message_of
 
@@ -32,7 +32,7 @@ class Output(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class PipelineStep:
     frames: FrameSet
     sample: Sample
     message: pb.Sample
@@ -45,10 +45,10 @@ class Pipeline:
         self.rig = profiles.in_use[0].rig
         self.statistics = Statistics(self.rig)
         self._recent: deque[tuple[int, Tracker, Sample]] = deque()
-        self._watchers: tuple[Callable[[Step], object], ...] = ()
+        self._watchers: tuple[Callable[[PipelineStep], object], ...] = ()
 
     @contextmanager
-    def watched(self, watcher: Callable[[Step], object]) -> Iterator[None]:
+    def watched(self, watcher: Callable[[PipelineStep], object]) -> Iterator[None]:
         """It is called on the tracker's thread, and must neither block nor raise."""
         self._watchers += (watcher,)
         try:
@@ -80,7 +80,7 @@ class Pipeline:
             self._recent.popleft()
         publish(sample)
         for watcher in self._watchers:
-            watcher(Step(frames, tracked, sample, tracker.profile))
+            watcher(PipelineStep(frames, tracked, sample, tracker.profile))
         for output in self._outputs:
             output.send_sample(sample)
 
@@ -90,7 +90,7 @@ class Pipeline:
         samples = [each for at_ns, by, each in self._recent.copy() if by is tracker and 0 <= time_ns - at_ns <= LOOK_NS]
         if warning := next((warning for sample in samples for warning in sample.warnings), None):
             raise GazeError(f"a profile learns nothing while the tracker warns: {warning.text}")
-        looks = [look for sample in samples if (look := Look.of(self.rig, sample, target))]
+        looks = [look for sample in samples if (look := CalibrationSample.of(self.rig, sample, target))]
         # The middle ones by their error are neither of a saccade nor picked for agreeing with the profile.
         looks = sorted(looks, key=lambda look: look.error_deg)[max(len(looks) - LOOK_SAMPLES, 0) // 2 :][:LOOK_SAMPLES]
         self.profiles.refine(tracker, looks, save)

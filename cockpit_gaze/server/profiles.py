@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cockpit_gaze.calibration import refined
-from cockpit_gaze.calibration.looks import Look
+from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder import ReplayTracker
 from cockpit_gaze.server.limits import RequestError
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Shelf:
+class ProfileStore:
     """The profiles on offer: those in a folder, which need not exist yet, and the one the server started with."""
 
     load: Callable[[Path | None], Tracker]
@@ -40,7 +40,7 @@ def check_name(name: str) -> None:
 
 
 class Profiles:
-    def __init__(self, tracker: Tracker, shelf: Shelf | None, replay: ReplayTracker | None = None) -> None:
+    def __init__(self, tracker: Tracker, shelf: ProfileStore | None, replay: ReplayTracker | None = None) -> None:
         """With `replay` they follow the recording that is played, until a client chooses one."""
         # One value, so that another thread never sees a tracker under the wrong name.
         self.in_use = tracker, shelf.first.stem if shelf and shelf.first else None
@@ -94,7 +94,7 @@ class Profiles:
             profile.save(path := files.get(name) or twin or folder / f"{name}.json")
         self.switch(path.stem)
 
-    def refine(self, tracker: Tracker, looks: Sequence[Look], save: bool) -> None:
+    def refine(self, tracker: Tracker, looks: Sequence[CalibrationSample], save: bool) -> None:
         """`tracker` gave the looks. It keeps running, so the gaze and its events go on without a break."""
         with self._refining:
             self._check_free()

@@ -12,19 +12,18 @@ from grpc_health.v1 import health, health_pb2_grpc
 
 from cockpit_gaze.api import CONSOLE_PORT
 from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.api.access import LOOPBACK
+from cockpit_gaze.api.access import LOOPBACK, new_token, shared_with_owner
 from cockpit_gaze.api.listening import bound_server
-from cockpit_gaze.api.owner_token import new_token, shared_with_owner
 from cockpit_gaze.api.wire import SERVICE
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder import Recorder, ReplayTracker
-from cockpit_gaze.server import limits, watchdog
+from cockpit_gaze.server import limits, monitoring
 from cockpit_gaze.server.broadcast import Broadcast, Encoded
 from cockpit_gaze.server.console import Console
 from cockpit_gaze.server.pipeline import Output, Pipeline
-from cockpit_gaze.server.profiles import Profiles, Shelf
+from cockpit_gaze.server.profiles import Profiles, ProfileStore
 from cockpit_gaze.server.service import GazeService
 from cockpit_gaze.tracking import Tracker
 
@@ -46,7 +45,7 @@ class Server:
         *,
         host: str = LOOPBACK,
         credentials: Path | None = None,
-        shelf: Shelf | None = None,
+        shelf: ProfileStore | None = None,
         recorder: Recorder | None = None,
         outputs: Sequence[Output] = (),
         playback: bool = False,
@@ -122,9 +121,9 @@ class Server:
         self._grpc.add_generic_rpc_handlers([self._service.handler()])
         self._health = health.aio.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._grpc)
-        await watchdog.report_health(self._health, serving=True)
+        await monitoring.report_health(self._health, serving=True)
         await self._grpc.start()
-        self._watchdog = asyncio.create_task(watchdog.watch(self._pipeline.statistics, self._health))
+        self._watchdog = asyncio.create_task(monitoring.watch(self._pipeline.statistics, self._health))
         return address
 
     async def _end_samples(self, failure: str | None) -> None:

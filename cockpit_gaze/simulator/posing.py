@@ -17,7 +17,7 @@ CLEARANCE_MM = 0.9  # the least between a lid and the centre of a pupil that see
 
 
 @dataclass(frozen=True, eq=False)
-class Pose:
+class PilotPose:
     eye_position_mm: Array
     head: Angles
     target_mm: Array
@@ -28,11 +28,11 @@ class Pose:
 
 
 @dataclass(frozen=True, eq=False)
-class Figure:
+class PosedPilot:
     """A posed pilot, in the rig's frame. Pairs are (right, left)."""
 
     pilot: Pilot
-    pose: Pose
+    pose: PilotPose
     vertices_mm: Array
     normals: Array
     shading: Array  # per vertex: a factor on the skin's reflectance
@@ -52,7 +52,7 @@ class Figure:
         return np.concatenate([*seen_mm, self.landmarks_mm[12:]])
 
 
-def posed(heads: Heads, pilot: Pilot, pose: Pose) -> Figure:
+def posed(heads: Heads, pilot: Pilot, pose: PilotPose) -> PosedPilot:
     rig_from_head, shade = pose.head.rotation(), pilot.shading
     vertices = pilot.vertices_mm + sum(heads.actions_mm[name] * weight for name, weight in pose.expression.items())
     eyes, strands, contours = [], [pilot.worn], []
@@ -101,7 +101,7 @@ def posed(heads: Heads, pilot: Pilot, pose: Pose) -> Figure:
     normals = unit(follows * (normals @ rig_from_head.T) + (1 - follows) * (normals @ rig_from_body.T))
     segments = np.concatenate(strands)
     segments[..., :3] = segments[..., :3] @ rig_from_head.T + pose.eye_position_mm
-    return Figure(pilot, pose, vertices, normals, shading, unfolded, segments, tuple(eyes), landmarks)
+    return PosedPilot(pilot, pose, vertices, normals, shading, unfolded, segments, tuple(eyes), landmarks)
 
 
 def _eye_rotation(pilot: Pilot, target_mm: Array, side: int, head_roll_deg: float) -> Array:
@@ -122,7 +122,7 @@ def _eye_rotation(pilot: Pilot, target_mm: Array, side: int, head_roll_deg: floa
 
 
 def _fit_lids(
-    heads: Heads, pilot: Pilot, pose: Pose, vertices: Array, side: int, pitch_deg: float, pupil_y_mm: float
+    heads: Heads, pilot: Pilot, pose: PilotPose, vertices: Array, side: int, pitch_deg: float, pupil_y_mm: float
 ) -> float:
     """Opens one eye's lids in place and lays them on the eyeball. Returns the gap between them.
 

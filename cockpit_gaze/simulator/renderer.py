@@ -17,7 +17,7 @@ from cockpit_gaze.simulator.eye import CORNEA_INDEX, Eye
 from cockpit_gaze.simulator.heads import Heads
 from cockpit_gaze.simulator.lighting import Lighting
 from cockpit_gaze.simulator.optics import LENS_INDEX, Lens
-from cockpit_gaze.simulator.posing import Figure
+from cockpit_gaze.simulator.posing import PosedPilot
 
 MAX_LAMPS = 32
 SHADOW_PX, SHADOW_MM = 512, 240.0
@@ -53,12 +53,12 @@ class Renderer:
         self._depths.filter = moderngl.NEAREST, moderngl.NEAREST
         self._shadows = gl.framebuffer(depth_attachment=self._depths)
         self._targets: dict[tuple[int, int], moderngl.Framebuffer] = {}
-        self._staged: tuple[Figure, Lighting] | None = None
+        self._staged: tuple[PosedPilot, Lighting] | None = None
         self._textures: list[moderngl.Texture] = []
         self._skin: tuple[Any, ...] = ()
         self._strands: tuple[Any, ...] = ()
 
-    def render(self, figure: Figure, lighting: Lighting, view: View, background: Array | float = 0.0) -> Array:
+    def render(self, figure: PosedPilot, lighting: Lighting, view: View, background: Array | float = 0.0) -> Array:
         """Linear radiance in the view's undistorted picture."""
         self._stage(figure, lighting)
         fine = view.zoomed(2)  # the first mipmap averages it down again
@@ -88,7 +88,7 @@ class Renderer:
         picture: Array = radiance + (1 - coverage) * background
         return picture
 
-    def _stage(self, figure: Figure, lighting: Lighting) -> None:
+    def _stage(self, figure: PosedPilot, lighting: Lighting) -> None:
         """Uploads what has changed since the last picture, and casts the shadows."""
         before, pilot = self._staged, figure.pilot
         if before and before[0] is figure and before[1] is lighting:
@@ -167,7 +167,7 @@ def _slots(program: Any) -> list[tuple[str, moderngl.Uniform, int]]:
     return [(name, each, each.array_length * each.element_size) for name, each in members]
 
 
-def _lamp_view(figure: Figure, lighting: Lighting) -> View:
+def _lamp_view(figure: PosedPilot, lighting: Lighting) -> View:
     return View.aimed(lighting.lamps_mm[0], figure.pose.eye_position_mm, (SHADOW_PX, SHADOW_PX), SHADOW_MM)
 
 
@@ -177,7 +177,7 @@ def _view_uniforms(name: str, view: View) -> Uniforms:
     return {f"{name}.position": view.position_mm, f"{name}.from_rig": view.view_from_rig, f"{name}.optics": optics}
 
 
-def _light_uniforms(figure: Figure, lighting: Lighting) -> Uniforms:
+def _light_uniforms(figure: PosedPilot, lighting: Lighting) -> Uniforms:
     return _view_uniforms("first_lamp", _lamp_view(figure, lighting)) | {
         "depths_from_lamp": 0,
         "reflectance": 1,
@@ -208,7 +208,7 @@ def _lens_uniforms(lenses: list[Lens]) -> Uniforms:
     return uniforms
 
 
-def _eye_uniforms(figure: Figure, eye: Eye, contour_mm: Array, lighting: Lighting) -> Uniforms:
+def _eye_uniforms(figure: PosedPilot, eye: Eye, contour_mm: Array, lighting: Lighting) -> Uniforms:
     rig_from_head, colours, ball = figure.pose.head.rotation(), astuple(figure.pilot.eye_colours), eye.ball
     x, y, _ = ((contour_mm - eye.centre_mm) @ rig_from_head).T
     powers = np.vander(x, 3)

@@ -7,7 +7,7 @@ from itertools import count, cycle, product
 import numpy as np
 
 from cockpit_gaze.rig import Angles, Array, Rig, Screen, ScreenPoint
-from cockpit_gaze.simulator.posing import NECK_MM, Pose
+from cockpit_gaze.simulator.posing import NECK_MM, PilotPose
 
 FRAME_RATE_HZ = 30
 GRID = tuple(product((0.1, 0.5, 0.9), repeat=2))
@@ -16,7 +16,7 @@ FIXATION_FRAMES = 24
 HEAD_CATCH_UP = 0.16  # of the way that is left, in each frame
 BLINK = {12: 0.5, 13: 1.0, 14: 1.0, 15: 1.0, 16: 0.5}  # by frame of every third fixation
 
-Step = tuple[ScreenPoint, Pose]
+Step = tuple[ScreenPoint, PilotPose]
 
 
 def calibration(rig: Rig, rng: np.random.Generator) -> Iterator[Step]:
@@ -56,4 +56,4 @@ def look(screen: Screen, shares: Array, rng: np.random.Generator) -> Step:
     towards = Angles.of_direction(target_mm)
     head = Angles(*rng.normal((rng.uniform(0.6, 0.9) * towards.yaw_deg, 0.4 * towards.pitch_deg, 0), (4, 4, 3)))
     eye_position_mm = NECK_MM - head.rotation() @ NECK_MM + rng.normal(0, (15, 10, 18))
-    return target, Pose(eye_position_mm, head, target_mm, pupil_radius_mm=rng.uniform(1.7, 2.4))
+    return target, PilotPose(eye_position_mm, head, target_mm, pupil_radius_mm=rng.uniform(1.7, 2.4))

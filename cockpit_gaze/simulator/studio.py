@@ -10,7 +10,7 @@ from cockpit_gaze.rig import Array, Rig, View
 from cockpit_gaze.simulator.heads import Heads
 from cockpit_gaze.simulator.lighting import Lighting
 from cockpit_gaze.simulator.pilot import Pilot
-from cockpit_gaze.simulator.posing import Figure, Pose, posed
+from cockpit_gaze.simulator.posing import PilotPose, PosedPilot, posed
 from cockpit_gaze.simulator.renderer import Renderer
 from cockpit_gaze.simulator.sensor import Sensor
 from cockpit_gaze.simulator.skin import clouds
@@ -36,7 +36,7 @@ class Studio:
             np.exp(0.6 * clouds(rng, (7, 6), camera.size_px)) * (0.015 if infrared else 0.2) for camera in rig.cameras
         ]
 
-    def film(self, pose: Pose, rng: np.random.Generator) -> tuple[Figure, dict[str, Array]]:
+    def film(self, pose: PilotPose, rng: np.random.Generator) -> tuple[PosedPilot, dict[str, Array]]:
         figure, pictures = posed(self._heads, self._pilot, pose), {}
         for camera, background in zip(self._cameras, self._behind, strict=True):
             radiance = _through_lens(self._renderer, figure, self.lighting, camera.view, background / self._sensor.gain)
@@ -50,7 +50,7 @@ def _lighting(rig: Rig, rng: np.random.Generator, infrared: bool) -> Lighting:
     return Lighting.random(rng, np.array([0.0, 0.0, -1.0]), infrared)
 
 
-def _through_lens(renderer: Renderer, figure: Figure, lighting: Lighting, camera: View, background: Array) -> Array:
+def _through_lens(renderer: Renderer, figure: PosedPilot, lighting: Lighting, camera: View, background: Array) -> Array:
     ideal = renderer.render(figure, lighting, camera, background)
     if not camera.distortion:
         return ideal

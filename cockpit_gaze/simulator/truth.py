@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 
 from cockpit_gaze.rig import Array, Rig, ScreenPoint, View
-from cockpit_gaze.simulator.posing import Figure, Pose
+from cockpit_gaze.simulator.posing import PilotPose, PosedPilot
 
 
-def target_row(frame: int, target: ScreenPoint, pose: Pose) -> dict[str, float]:
+def target_row(frame: int, target: ScreenPoint, pose: PilotPose) -> dict[str, float]:
     """A row of `targets.csv`."""
     eye = {f"eye_{axis}_mm": value for axis, value in zip("xyz", pose.eye_position_mm.tolist(), strict=True)}
     head = {f"head_{name}": float(value) for name, value in vars(pose.head).items()}
@@ -19,7 +19,7 @@ def target_row(frame: int, target: ScreenPoint, pose: Pose) -> dict[str, float]:
     )
 
 
-def feature_truth(figure: Figure, rig: Rig, lamps_mm: Array) -> dict[str, Array]:
+def feature_truth(figure: PosedPilot, rig: Rig, lamps_mm: Array) -> dict[str, Array]:
     """Pixels by camera, then by eye (right, left), then by lamp. A glint that falls off the cornea is NaN."""
     landmarks, pupils, glints = [], [], []
     for camera in (camera.view for camera in rig.cameras):

@@ -1,4 +1,11 @@
-"""The two tables of a recording, which the recorder and the experiment both write a line at a time."""
+"""The tables of a recording: its frames, its targets, and the targets that are not to be used."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from cockpit_gaze.tables import as_text, read_table, table_writer
+
+# MERGED The two tables of a recording, which the recorder and the experiment both write a line at a time.
 
 FRAMES, TARGETS = "frames.csv", "targets.csv"
 FORMAT_VERSION = 1
@@ -12,3 +19,23 @@ def frame_line(frame: int, camera: str, time_ns: int | None, index: int | None) 
 
 def target_line(frame: int, screen: int, x_px: float, y_px: float) -> str:
     return f"{frame},{screen},{x_px:.2f},{y_px:.2f},{FORMAT_VERSION}\n"
+
+
+# MERGED The frames of a recording whose targets are not to be used, each with the reason.
+
+EXCLUDED = "excluded.csv"
+
+
+def read_exclusions(folder: Path) -> dict[int, str]:
+    if not (path := folder / EXCLUDED).exists():
+        return {}
+    rows = read_table(path, ("frame", "reason"))
+    return {row.count("frame"): row.cells["reason"].removeprefix("'") or "no reason given" for row in rows}
+
+
+def write_exclusions(folder: Path, reasons: Mapping[int, str]) -> None:
+    if not reasons:
+        (folder / EXCLUDED).unlink(missing_ok=True)
+        return
+    with table_writer(folder / EXCLUDED, ("reason", "frame", "format_version"), quoted=True) as writer:
+        writer.writerows((as_text(reason), frame, FORMAT_VERSION) for frame, reason in sorted(reasons.items()))

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from cockpit_gaze.documents import Document
 from cockpit_gaze.gazenet import EyeModel, EyeRays
-from cockpit_gaze.landmarks import Face, Sighting
+from cockpit_gaze.landmarks import Face, FaceObservation
 from cockpit_gaze.landmarks.face_model import AVERAGE_FACE_MM
 from cockpit_gaze.rig import Array, Rig
 from cockpit_gaze.rig.geometry import dot, unit
@@ -54,12 +54,12 @@ class Corneas:
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    sightings: tuple[Sighting, ...]  # the frontal view first
+    sightings: tuple[FaceObservation, ...]  # the frontal view first
     corneas: Corneas | None = None  # through the first two
 
 
 @dataclass(frozen=True, eq=False)
-class Placement:
+class HeadPlacement:
     """Where one view puts the eyes of a head of known size."""
 
     position_mm: Array
@@ -85,7 +85,7 @@ def joint_covariance(blocks: Sequence[Array]) -> Array:
     return covariance
 
 
-class Baseline(Document):
+class CalibrationBaseline(Document):
     offsets_mm: dict[str, Vector]  # by camera, of its placements; they hold the errors of the rig file
     noise_scale: float = Field(ge=1, le=MAX_NOISE_SCALE)  # how far they scatter, against the usual
     corneas_mm: dict[str, tuple[Size, Size]]  # by frontal camera: the distance between them, and their radius
@@ -117,8 +117,8 @@ class Baseline(Document):
             shape_mm=shape_mm.round(2).tolist(),
         )
 
-    def placement(self, camera: str, face: Face, head_size: float) -> Placement:
-        raw = Placement.of(face, head_size)
+    def placement(self, camera: str, face: Face, head_size: float) -> HeadPlacement:
+        raw = HeadPlacement.of(face, head_size)
         position_mm = raw.position_mm - self.offsets_mm.get(camera, (0, 0, 0))
         return replace(raw, position_mm=position_mm, covariance_mm2=self.noise_scale**2 * raw.covariance_mm2)
 
@@ -128,7 +128,7 @@ def _offsets_mm(surveys: Sequence[Survey], head_size: float) -> dict[str, Array]
     names = sorted({sighting.camera.name for survey in surveys for sighting in survey.sightings})
     normal, pull = np.eye(3 * len(names)) / OFFSET_MM**2, np.zeros(3 * len(names))
     for survey in surveys:
-        placements = [Placement.of(each.face, head_size) for each in survey.sightings]
+        placements = [HeadPlacement.of(each.face, head_size) for each in survey.sightings]
         weights = np.linalg.inv(joint_covariance([each.covariance_mm2 for each in placements]))
         weights *= min(INDEPENDENT_SURVEYS / len(surveys), 1)
         rows = np.add.outer([3 * names.index(each.camera.name) for each in survey.sightings], range(3)).ravel()
@@ -139,7 +139,7 @@ def _offsets_mm(surveys: Sequence[Survey], head_size: float) -> dict[str, Array]
 
 def _agreed(survey: Survey, head_size: float, offsets_mm: dict[str, Array]) -> tuple[Array, float]:
     """The place that the views agree on, and their scatter about it in standard deviations."""
-    placements = [Placement.of(each.face, head_size) for each in survey.sightings]
+    placements = [HeadPlacement.of(each.face, head_size) for each in survey.sightings]
     places_mm = np.array([each.position_mm for each in placements])
     places_mm -= [offsets_mm[each.camera.name] for each in survey.sightings]
     weights = np.linalg.inv([each.covariance_mm2 for each in placements])

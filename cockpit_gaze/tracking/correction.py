@@ -27,7 +27,7 @@ Number = Annotated[float, Field(ge=-1e7, le=1e7)]
 Deviation = Annotated[float, Field(ge=0, le=1e4)]
 
 
-class Row(Document):
+class CorrectionRow(Document):
     """What one look at a target showed of the error."""
 
     terms: list[Number] = Field(max_length=MAX_TERMS)
@@ -38,8 +38,8 @@ class Row(Document):
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
-    """The fields of `Row`, each with a first axis for the rows."""
+class CorrectionRows:
+    """The fields of `CorrectionRow`, each with a first axis for the rows."""
 
     terms: Array
     postures: Array
@@ -48,8 +48,8 @@ class Rows:
     spreads_deg: Array
 
     @classmethod
-    def of(cls, rows: Sequence[Row]) -> Self:
-        return cls(*(np.array([getattr(row, name) for row in rows]) for name in Row.model_fields))
+    def of(cls, rows: Sequence[CorrectionRow]) -> Self:
+        return cls(*(np.array([getattr(row, name) for row in rows]) for name in CorrectionRow.model_fields))
 
     @property
     def places(self) -> Array:
@@ -79,7 +79,7 @@ class Rows:
 
 
 class Correction(Document):
-    rows: list[Row] = Field(min_length=1, max_length=MAX_ROWS)
+    rows: list[CorrectionRow] = Field(min_length=1, max_length=MAX_ROWS)
     outliers_deg: list[Deviation]  # by row: further noise, for one that the others contradict
     lasting_deg: list[Deviation]  # by term: the standard deviation of the part of its coefficient that lasts
     local_deg: list[Deviation]  # and of the part that depends on the posture
@@ -93,8 +93,8 @@ class Correction(Document):
         return self
 
     @cached_property
-    def _rows(self) -> Rows:
-        return Rows.of(self.rows)
+    def _rows(self) -> CorrectionRows:
+        return CorrectionRows.of(self.rows)
 
     @cached_property
     def _priors(self) -> Array:

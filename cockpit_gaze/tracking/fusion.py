@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cockpit_gaze.api import Method
-from cockpit_gaze.gazenet import EyeModel, EyeRays, Reading
+from cockpit_gaze.gazenet import EyeModel, EyeRays, GazePrediction
 from cockpit_gaze.gazenet.rays import SolvedRays
 from cockpit_gaze.landmarks import Head
 from cockpit_gaze.rig import Angles, Rig
@@ -34,7 +34,7 @@ class Estimate:
     confirmed: bool = False  # two close-ups give it independently, so it needs no other method's agreement
 
 
-def from_readings(readings: Sequence[Reading], profile: HybridProfile | None) -> Estimate:
+def from_readings(readings: Sequence[GazePrediction], profile: HybridProfile | None) -> Estimate:
     """Views that scatter more than their uncertainties allow raise the result's, by Birge's ratio."""
     views = [_corrected(reading, profile) for reading in readings]
     if len(views) == 1:
@@ -53,7 +53,7 @@ def from_readings(readings: Sequence[Reading], profile: HybridProfile | None) ->
     return Estimate(direction, max(uncertainty_deg, math.sqrt(scatter / weights.sum())), views[0].method)
 
 
-def _corrected(reading: Reading, profile: HybridProfile | None) -> Estimate:
+def _corrected(reading: GazePrediction, profile: HybridProfile | None) -> Estimate:
     gaze, uncertainty_deg = reading.gaze, reading.spread_deg
     if reading.method is Method.HYBRID:  # a lab's model has measured its own error
         uncertainty_deg = math.hypot(uncertainty_deg, HYBRID_STRANGER_DEG)

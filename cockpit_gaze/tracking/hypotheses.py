@@ -12,9 +12,9 @@ from enum import Enum, auto
 import cv2
 import numpy as np
 
-from cockpit_gaze.landmarks import Face, Sighting
+from cockpit_gaze.landmarks import Face, FaceObservation
 from cockpit_gaze.rig import Array, Rig
-from cockpit_gaze.tracking.baseline import OBLIQUE_DEG, Placement, Survey, joint_covariance
+from cockpit_gaze.tracking.baseline import OBLIQUE_DEG, HeadPlacement, Survey, joint_covariance
 from cockpit_gaze.tracking.profile import Profile
 
 # Standard deviations. Shares are of the distance from a camera.
@@ -38,7 +38,7 @@ class RigFault:
     trouble: Trouble
     camera: str | None = None  # None is all of them
 
-    def concerns(self, trouble: Trouble, sighting: Sighting) -> bool:
+    def concerns(self, trouble: Trouble, sighting: FaceObservation) -> bool:
         return self.trouble is trouble and self.camera in (None, sighting.camera.name)
 
 
@@ -73,7 +73,7 @@ class Hypotheses:
         costs[1] = volumes[0] + rotation_volumes[0] + UNEXPLAINED_COST
         return costs
 
-    def misfit(self, pair: Sequence[Sighting], stranger: bool) -> float:
+    def misfit(self, pair: Sequence[FaceObservation], stranger: bool) -> float:
         """The χ² of two views' places, with three degrees of freedom. It is quick, and says when a survey is due."""
         first, second = (self._placement(each, each.face) for each in pair)
         gap_mm, by_size = first.position_mm - second.position_mm, first.sight_mm - second.sight_mm
@@ -87,13 +87,13 @@ class Hypotheses:
         gap_mm = max(math.dist(one.position_mm, other.position_mm) for one in placements for other in placements)
         return math.degrees(gap_mm / math.hypot(*placements[0].sight_mm))
 
-    def _placement(self, sighting: Sighting, face: Face) -> Placement:
+    def _placement(self, sighting: FaceObservation, face: Face) -> HeadPlacement:
         name, baseline = sighting.camera.name, self._baseline
         if baseline and name in baseline.offsets_mm:
             placement = baseline.placement(name, face, self._head_size)
             slack_mm, slack_share = (CARRIED_MM, CARRIED_SHARE / 2) if self._carried else (0, 0)
         else:
-            placement, slack_mm, slack_share = Placement.of(face, self._head_size), TAPE_MM, LENS_SHARE
+            placement, slack_mm, slack_share = HeadPlacement.of(face, self._head_size), TAPE_MM, LENS_SHARE
         if not slack_mm:
             return placement
         slack_mm2 = slack_mm**2 * np.eye(3) + slack_share**2 * np.outer(placement.sight_mm, placement.sight_mm)
@@ -143,11 +143,11 @@ class Hypotheses:
 
 @dataclass(frozen=True, eq=False)
 class _View:
-    placement: Placement
+    placement: HeadPlacement
     face: Face
 
 
-def _both_ways(sighting: Sighting) -> tuple[Face, Face]:
+def _both_ways(sighting: FaceObservation) -> tuple[Face, Face]:
     return sighting.face, sighting.face.mirrored(sighting.camera.view)
 
 

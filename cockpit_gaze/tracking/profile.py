@@ -14,14 +14,14 @@ from pydantic import AfterValidator, Field, model_validator
 from cockpit_gaze.documents import Document, parse_document
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import read_text, replacing
-from cockpit_gaze.gazenet import EyeModel, Reading
-from cockpit_gaze.gazenet.reader import FEATURES
+from cockpit_gaze.gazenet import EyeModel, GazePrediction
+from cockpit_gaze.gazenet.hybrid import FEATURES
 from cockpit_gaze.landmarks.face_model import IRIS_DEPTH_MM
 from cockpit_gaze.landmarks.head import SIZES, Head
 from cockpit_gaze.networks import Network, shipped
 from cockpit_gaze.rig import Angles, Array, Rig
 from cockpit_gaze.rig.screen import Vector
-from cockpit_gaze.tracking.baseline import Baseline
+from cockpit_gaze.tracking.baseline import CalibrationBaseline
 from cockpit_gaze.tracking.correction import Correction
 from cockpit_gaze.tracking.snapshot import MAX_SNAPSHOTS, Degrees, Snapshot
 
@@ -40,7 +40,7 @@ RELEASED_NETWORKS = {"landmarks_network": "1ebc473fac994b3c", "iris_network": "8
 log = logging.getLogger(__name__)
 
 
-def hybrid_inputs(reading: Reading, later: bool = True) -> tuple[Array, Array]:
+def hybrid_inputs(reading: GazePrediction, later: bool = True) -> tuple[Array, Array]:
     """The terms that the hybrid's error is linear in, and the posture.
 
     The terms are whether this is `later` than the calibration; 1; the gaze; the head's angles; the eyes' place across
@@ -91,7 +91,7 @@ class HybridProfile(Document):
         default=None, min_length=RELEASED_TERMS, max_length=RELEASED_TERMS
     )
 
-    def released_shift_deg(self, reading: Reading) -> Array:
+    def released_shift_deg(self, reading: GazePrediction) -> Array:
         shift_deg: Array = np.delete(hybrid_inputs(reading)[0], NEWER_TERMS) @ np.array(self.released_shifts_deg)
         return RELEASED_SHARE * shift_deg
 
@@ -116,7 +116,7 @@ class Profile(Document):
     level_pitch_deg: float = Field(ge=-90, le=90)  # the pitch that the face's shape suggests when the head is level
     hybrid: HybridProfile
     glints: GlintProfile | None = None
-    baseline: Baseline | None = None  # against which a moved camera or another person shows
+    baseline: CalibrationBaseline | None = None  # against which a moved camera or another person shows
     snapshots: list[Snapshot] = Field(default=[], max_length=MAX_SNAPSHOTS, repr=False)
 
     @model_validator(mode="before")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from cockpit_gaze.api import Method, Status, TrackerWarning
 from cockpit_gaze.events import Event
-from cockpit_gaze.gazenet import EyeRays, Reading
+from cockpit_gaze.gazenet import EyeRays, GazePrediction
 from cockpit_gaze.landmarks import Head
 from cockpit_gaze.rig import Angles, Array, ScreenPoint
 from cockpit_gaze.tracking.baseline import Survey
@@ -23,7 +23,7 @@ class Ray:
 class Gaze(Ray):
     uncertainty_deg: float
     method: Method
-    readings: tuple[Reading, ...]  # with `rays`, what it was fused from
+    readings: tuple[GazePrediction, ...]  # with `rays`, what it was fused from
     rays: EyeRays | None
 
 

@@ -13,7 +13,7 @@ from pydantic import Base64Bytes, Field
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.documents import Document
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.landmarks import Head, Sighting
+from cockpit_gaze.landmarks import FaceObservation, Head
 from cockpit_gaze.rig import Angles, Array, Rig, ScreenPoint, View
 from cockpit_gaze.tracking.baseline import Survey
 
@@ -99,7 +99,7 @@ class Snapshot(Document):
         return FrameSet(number, None, images, still=True)
 
 
-def _patches(image: Array, head: Head, sighting: Sighting) -> list[Patch]:
+def _patches(image: Array, head: Head, sighting: FaceObservation) -> list[Patch]:
     view, eyeballs_mm = sighting.camera.view, head.placed(sighting.face, sighting.face.eyeballs_mm)
     fronts_mm = eyeballs_mm - 8 * head.rig_from_head[:, 2]
     return [

@@ -9,10 +9,10 @@ from cockpit_gaze.api import Method, Status
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.events import EventDetector, GazeFilter
-from cockpit_gaze.gazenet import EyeRays, Gazenet, Reading
-from cockpit_gaze.gazenet.rays import RayFinder
+from cockpit_gaze.gazenet import EyeRays, Gazenet, GazePrediction
+from cockpit_gaze.gazenet.rays import PupilGlintDetector
 from cockpit_gaze.landmarks import Head, HeadTracker
-from cockpit_gaze.landmarks.head import Sighting
+from cockpit_gaze.landmarks.head import FaceObservation
 from cockpit_gaze.networks.overlap import overlapped
 from cockpit_gaze.rig import Rig, Surfaces
 from cockpit_gaze.tracking import warnings
@@ -40,7 +40,7 @@ class Tracker:
         if profile and profile.stale_networks(rig, self.gazenet.fingerprint):
             raise GazeError("the profile was made with other networks; open it with calibration.load_profile")
         eyes = profile.glints.eyes if profile and profile.glints else AVERAGE_EYES
-        self._rays = RayFinder(rig.lamps, eyes) if rig.lamps_mm else None
+        self._rays = PupilGlintDetector(rig.lamps, eyes) if rig.lamps_mm else None
         self._surfaces = Surfaces(rig.areas, rig.screens)
         self._bridge: Bridge | None = None
         self._wanted_two = False  # views, in the last frame set
@@ -129,12 +129,12 @@ class Tracker:
         outsider = self._heads.outsider
         return Status.OUTSIDE_SEAT if outsider and (outsider.moved or frames.still) else Status.NO_FACE
 
-    def _read(self, frames: FrameSet, head: Head, sighting: Sighting) -> Reading:
+    def _read(self, frames: FrameSet, head: Head, sighting: FaceObservation) -> GazePrediction:
         rays = self._rays if sighting is head.sightings[0] and not (frames.still or self._wanted_two) else None
         meanwhile = partial(rays.anticipate, frames.images, head) if rays else None
         return self.gazenet.read(frames.images[sighting.camera.name], sighting, head.eye_position_mm, meanwhile)
 
-    def _gaze(self, frames: FrameSet, head: Head, first: Reading, further: Iterator[Reading]) -> Gaze:
+    def _gaze(self, frames: FrameSet, head: Head, first: GazePrediction, further: Iterator[GazePrediction]) -> Gaze:
         """`further` views are read only if they are needed."""
         clear, correction = [first], self._trusted.hybrid if self._trusted else None
         rough = from_readings(clear, correction)
@@ -155,7 +155,7 @@ class Tracker:
         return Gaze(best.direction, point, areas, best.uncertainty_deg, best.method, tuple(clear), rays)
 
     def _refined(
-        self, frames: FrameSet, head: Head, reading: Reading, rough: Estimate
+        self, frames: FrameSet, head: Head, reading: GazePrediction, rough: Estimate
     ) -> tuple[EyeRays | None, Estimate]:
         """`rough` itself, unless the lamps' glints are seen and agree with it."""
         if self._rays is None:

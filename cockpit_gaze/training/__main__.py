@@ -112,7 +112,7 @@ def everything(
 
 
 def _task(name: Name, pretrained: bool) -> "ShippedTask":
-    from cockpit_gaze.training.finder_task import FinderTask
+    from cockpit_gaze.training.face_detector_task import FinderTask
     from cockpit_gaze.training.gazenet_task import GazenetTask
     from cockpit_gaze.training.iris_task import IrisTask
     from cockpit_gaze.training.landmarks_task import LandmarksTask

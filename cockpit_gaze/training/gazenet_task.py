@@ -9,8 +9,7 @@ from torch.nn import functional
 
 from cockpit_gaze.capture.crop import crop
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.gazenet.normalisation import CropSettings, Normalised
-from cockpit_gaze.gazenet.reader import SHUT_MM
+from cockpit_gaze.gazenet.hybrid import SHUT_MM, CropSettings, Normalised
 from cockpit_gaze.landmarks.face_model import Face
 from cockpit_gaze.rig.geometry import Angles, Array, angle_between_deg
 from cockpit_gaze.training.augment import covered, degraded, lashed, mirroring, pasted, random_cover

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torchvision.ops import FeaturePyramidNetwork
 
-from cockpit_gaze.gazenet.normalisation import CropSettings
+from cockpit_gaze.gazenet.hybrid import CropSettings
 from cockpit_gaze.training.layers import soft_argmax, standardised
 
 FACE_FEATURES, EYE_FEATURES, FUSED_FEATURES = 64, 128, 128

@@ -11,7 +11,7 @@ from cockpit_gaze.rig.view import View
 from cockpit_gaze.simulator.eye import Eye
 from cockpit_gaze.simulator.heads import Heads
 from cockpit_gaze.simulator.lighting import Lighting
-from cockpit_gaze.simulator.posing import Figure, posed
+from cockpit_gaze.simulator.posing import PosedPilot, posed
 from cockpit_gaze.simulator.renderer import Renderer
 from cockpit_gaze.simulator.wear import Wear
 from cockpit_gaze.training.render_set import random_pilot, random_pose
@@ -67,7 +67,9 @@ def _lighting(gaze: Array, camera_mm: Array, rng: np.random.Generator) -> Lighti
     return replace(lighting, glint_brightness=brightness, glint_radius_rad=radius_rad, shadow_softness_mm=None)
 
 
-def _close_up(renderer: Renderer, figure: Figure, eye: Eye, lighting: Lighting, camera_mm: Array) -> dict[str, Array]:
+def _close_up(
+    renderer: Renderer, figure: PosedPilot, eye: Eye, lighting: Lighting, camera_mm: Array
+) -> dict[str, Array]:
     right, up = figure.pose.head.rotation().T[:2]
     limbus_mm, *beside_mm = eye.apparent_mm(eye.limbus_mm + np.array([0 * up, right, up]), camera_mm)
     view = View.aimed(camera_mm, limbus_mm, (IRIS_PX, IRIS_PX), IRIS_MM, up=up)

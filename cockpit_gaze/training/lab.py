@@ -12,33 +12,31 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from cockpit_gaze.calibration.looks import Look
 from cockpit_gaze.calibration.people import recordings_by_person
 from cockpit_gaze.calibration.person import INSIDE_SHARE
-from cockpit_gaze.calibration.validation import Scores
+from cockpit_gaze.calibration.samples import CalibrationSample, ValidationScores
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.gazenet.hybrid import CropSettings
 from cockpit_gaze.gazenet.lab_model import LabSettings, lab_gaze
-from cockpit_gaze.gazenet.normalisation import CropSettings
 from cockpit_gaze.rig import Array, point_looked_at
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.training.export import export
-from cockpit_gaze.training.lab_set import Shot, held_out_folds, read_shots
-from cockpit_gaze.training.lab_task import LabTask, drawn
+from cockpit_gaze.training.lab_task import LabExample, LabTask, drawn, held_out_folds, read_shots
 from cockpit_gaze.training.loop import Schedule, accelerator_for, collated, train
-from cockpit_gaze.training.recipe import Heads, Preset, Recipe
+from cockpit_gaze.training.recipe import LabRecipe, OutputHeads, Preset
 
 BATCH, GENTLE_RATE, RATE = 32, 2e-4, 1.5e-3
 PAPER = Schedule(steps=0, batch=16, peak_rate=1e-3, drop_at=270 / 500)
 
 
-def train_model(folders: Sequence[Path], recipe: Recipe, out: Path, log: Callable[[str], None]) -> None:
+def train_model(folders: Sequence[Path], recipe: LabRecipe, out: Path, log: Callable[[str], None]) -> None:
     """Checkpoints wait beside `out`, so the same call resumes."""
     accelerator = accelerator_for(LabTask)
     log = log if accelerator.is_main_process else lambda _: None
     people = recordings_by_person(folders)
     marks = tuple(mark for own in people.values() for mark in own)
     layouts = {recording.rig.layout for own in people.values() for recording in own.values()}
-    if recipe.heads is Heads.DIRECT and len(layouts) > 1:
+    if recipe.heads is OutputHeads.DIRECT and len(layouts) > 1:
         raise GazeError("direct heads learn one rig, but the recordings' screens or cameras differ")
     shots = read_shots(people, log)
     folds = held_out_folds(shots, recipe.split, recipe.seed)
@@ -59,10 +57,10 @@ def train_model(folders: Sequence[Path], recipe: Recipe, out: Path, log: Callabl
 
 
 def cross_validated(
-    shots: Sequence[Shot], folds: Sequence[Array], recipe: Recipe, run: Path, log: Callable[[str], None]
-) -> tuple[LabTask, Scores, float]:
+    shots: Sequence[LabExample], folds: Sequence[Array], recipe: LabRecipe, run: Path, log: Callable[[str], None]
+) -> tuple[LabTask, ValidationScores, float]:
     """The last fold's network, the scores of all that was held out, and the scale of their errors to the spreads."""
-    tried: list[tuple[Shot, Array]] = []
+    tried: list[tuple[LabExample, Array]] = []
     for number, held in enumerate(folds, 1):
         log(f"fold {number} of {len(folds)}: {held.sum()} of {len(shots)} frames held out")
         task = _trained(list(compress(shots, ~held)), recipe, run / f"fold-{number}.safetensors", log)
@@ -71,23 +69,23 @@ def cross_validated(
     if not np.isfinite(errors_deg).all():
         raise GazeError(f"training diverged; delete {run}, and try another --seed or a smaller --p")
     scale = float(np.quantile(errors_deg / [shot.look.gaze.readings[0].spread_deg for shot, _ in tried], INSIDE_SHARE))
-    return task, Scores.of([_as_tracked(shot, direction, scale) for shot, direction in tried]), scale
+    return task, ValidationScores.of([_as_tracked(shot, direction, scale) for shot, direction in tried]), scale
 
 
-def schedule_of(recipe: Recipe, examples: int) -> Schedule:
-    gentle = recipe.preset is Preset.TUNE and recipe.heads is Heads.DIRECTION
+def schedule_of(recipe: LabRecipe, examples: int) -> Schedule:
+    gentle = recipe.preset is Preset.TUNE and recipe.heads is OutputHeads.DIRECTION
     schedule = PAPER if recipe.preset is Preset.PAPER else Schedule(0, BATCH, GENTLE_RATE if gentle else RATE)
     return replace(schedule, steps=math.ceil(recipe.epochs * examples / schedule.batch), seed=recipe.seed)
 
 
-def _trained(shots: Sequence[Shot], recipe: Recipe, checkpoint: Path, log: Callable[[str], None]) -> LabTask:
+def _trained(shots: Sequence[LabExample], recipe: LabRecipe, checkpoint: Path, log: Callable[[str], None]) -> LabTask:
     torch.manual_seed(recipe.seed)
     task, views = LabTask(recipe, shots[0].rig.screens), [view for shot in shots for view in shot.views]
     train(task, partial(drawn, views), schedule_of(recipe, len(views)), checkpoint, log)
     return task
 
 
-def _directions(task: LabTask, shots: Sequence[Shot]) -> Iterator[tuple[Shot, Array]]:
+def _directions(task: LabTask, shots: Sequence[LabExample]) -> Iterator[tuple[LabExample, Array]]:
     """In the rig, from each shot's frontal view."""
     task.eval()
     for shot in shots:
@@ -98,7 +96,7 @@ def _directions(task: LabTask, shots: Sequence[Shot]) -> Iterator[tuple[Shot, Ar
         yield shot, gaze.direction() @ reading.frontal_from_rig
 
 
-def _as_tracked(shot: Shot, direction: Array, uncertainty_scale: float) -> Look:
+def _as_tracked(shot: LabExample, direction: Array, uncertainty_scale: float) -> CalibrationSample:
     look = shot.look
     uncertainty_deg = uncertainty_scale * look.gaze.readings[0].spread_deg
     point = point_looked_at(shot.rig.screens, look.head.eye_position_mm, direction, uncertainty_deg)

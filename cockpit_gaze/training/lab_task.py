@@ -1,21 +1,91 @@
-"""The hybrid as a lab trains it: to give a direction, or directly a screen and a point on it, as in the paper."""
+"""The hybrid as a lab trains it on its own recordings: the examples, their splits and the losses."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cockpit_gaze.gazenet.normalisation import CropSettings
+from cockpit_gaze.calibration.people import looks_in
+from cockpit_gaze.calibration.samples import CalibrationSample
+from cockpit_gaze.capture import Recording
+from cockpit_gaze.capture.recording import read_targets
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.gazenet import Gazenet
+from cockpit_gaze.gazenet.hybrid import CropSettings
+from cockpit_gaze.gazenet.lab_model import lab_inputs
 from cockpit_gaze.networks import shipped
-from cockpit_gaze.rig import Array, Screen
+from cockpit_gaze.rig import Angles, Array, Rig, Screen
 from cockpit_gaze.training.augment import degraded
 from cockpit_gaze.training.export import load_exported
 from cockpit_gaze.training.gazenet_task import INPUTS
 from cockpit_gaze.training.hybrid import DEGREES, FUSED_FEATURES, LARGE, SHIPPED, Hybrid, minkowski
-from cockpit_gaze.training.recipe import Heads, Preset, Recipe, Variant
+from cockpit_gaze.training.recipe import LabRecipe, OutputHeads, Preset, Split, Variant
 from cockpit_gaze.training.task import Batch, Task
+
+# MERGED A lab's recordings as training examples, and the ways to split them.
+
+MAX_FRAMES = 50_000  # their crops take up to 6 GB
+MIN_TARGETS, FOLDS, HELD_OUT_SHARE = 10, 10, 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class LabExample:
+    person: Path
+    rig: Rig
+    look: CalibrationSample
+    views: list[dict[str, Array]]  # the inputs and labels of each clear view, the frontal one first
+
+
+def read_shots(people: Mapping[Path, Mapping[str, Recording]], log: Callable[[str], None]) -> list[LabExample]:
+    recordings = [(person, recording) for person, own in people.items() for recording in own.values()]
+    if (count := sum(len(read_targets(recording)) for _, recording in recordings)) > MAX_FRAMES:
+        raise GazeError(f"the recordings have {count} frames with targets, and the limit is {MAX_FRAMES}")
+    gazenet, shots = Gazenet(), list[LabExample]()
+    for person, recording in recordings:
+        found = [
+            _shot(person, recording.rig, look, frames.images) if look else None
+            for frames, look in looks_in(recording, gazenet)
+        ]
+        shots += filter(None, found)
+        log(f"{recording.folder}: {len(found) - found.count(None)} of {len(found)} frames with a target show the eyes")
+    return shots
+
+
+def held_out_folds(shots: Sequence[LabExample], split: Split, seed: int) -> list[Array]:
+    """For each fold, which shots it holds out. A person's frames of one target are near twins, and stay together."""
+    pairs = [(shot.person, shot.look.target) for shot in shots]
+    if len(set(pairs)) < MIN_TARGETS:
+        raise GazeError(f"training needs a gaze at {MIN_TARGETS} different targets, but has {len(set(pairs))}")
+    keys = [pair[:1] if split is Split.PERSON else pair for pair in pairs]
+    groups = dict.fromkeys(keys)
+    if len(groups) < 2:
+        raise GazeError("a split by person needs at least two people; give one folder for each")
+    order = dict(zip(groups, np.random.default_rng(seed).permutation(len(groups)), strict=True))
+    ranks = np.array([order[key] for key in keys])
+    if split is Split.HOLD_OUT:
+        return [ranks < round(HELD_OUT_SHARE * len(groups))]
+    return [ranks % FOLDS == fold for fold in range(min(FOLDS, len(groups)))]
+
+
+def _shot(person: Path, rig: Rig, look: CalibrationSample, images: Mapping[str, Array]) -> LabExample:
+    screen, views = [each.number for each in rig.screens].index(look.target.screen), []
+    for reading in look.gaze.readings:
+        inputs = lab_inputs(images[reading.sighting.camera.name], reading, look.head.eye_position_mm, CropSettings())
+        gaze = Angles.of_direction(reading.frontal_from_rig @ look.direction)
+        labels = {
+            "gaze": (gaze.yaw_deg, gaze.pitch_deg),
+            "screen": screen,
+            "point": (look.target.x_px, look.target.y_px),
+        }
+        views.append(inputs | {name: np.array(label) for name, label in labels.items()})
+    return LabExample(person, rig, look, views)
+
+
+# MERGED The hybrid as a lab trains it: to give a direction, or directly a screen and a point on it, as in the paper.
 
 POSES = 12
 DEGRADED_SHARE = 0.3
@@ -26,7 +96,7 @@ class LabTask(Task):
     inputs = INPUTS | {"poses": (POSES,)}
     mixed_precision = True
 
-    def __init__(self, recipe: Recipe, screens: Sequence[Screen]) -> None:
+    def __init__(self, recipe: LabRecipe, screens: Sequence[Screen]) -> None:
         super().__init__()
         self._p, tuned = recipe.p, recipe.preset is Preset.TUNE
         sizes = LARGE if recipe.preset is Preset.PAPER else SHIPPED
@@ -37,7 +107,7 @@ class LabTask(Task):
         if tuned:
             load_exported(self, shipped("gazenet", exact=True))
         self.outputs, self.direct = ("gaze_deg",), None
-        if recipe.heads is Heads.DIRECT:
+        if recipe.heads is OutputHeads.DIRECT:
             self.outputs = ("screen_logits", "points_px")
             self.direct = nn.Sequential(
                 nn.Linear(FUSED_FEATURES + 2 + POSES, 128), nn.SiLU(), nn.Linear(128, 3 * len(screens))

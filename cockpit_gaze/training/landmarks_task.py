@@ -11,8 +11,7 @@ from cockpit_gaze.landmarks.hourglass import HourglassSettings
 from cockpit_gaze.rig import Angles, Array, View
 from cockpit_gaze.training.augment import covered, degraded, pasted, random_cover
 from cockpit_gaze.training.examples import Examples
-from cockpit_gaze.training.hourglass import WIDTH, Hourglass
-from cockpit_gaze.training.layers import soft_argmax, weighted_mean
+from cockpit_gaze.training.layers import WIDTH, HourglassNet, soft_argmax, weighted_mean
 from cockpit_gaze.training.task import Batch, FaceTask
 
 POINTS = len(MIRRORED)
@@ -27,7 +26,7 @@ class LandmarksTask(FaceTask):
 
     def __init__(self, pretrained: bool = True) -> None:
         super().__init__()
-        self.hourglass = Hourglass(3, pretrained)
+        self.hourglass = HourglassNet(3, pretrained)
         self.maps = nn.Conv2d(WIDTH, POINTS, 1)
         cells = (self.settings.crop_px // 32) ** 2
         self.waist = nn.Sequential(nn.Conv2d(self.hourglass.waist_channels, 32, 1), nn.Flatten(), nn.ReLU())

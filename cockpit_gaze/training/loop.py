@@ -16,8 +16,7 @@ from timm.optim import muon
 
 from cockpit_gaze.files import replacing
 from cockpit_gaze.rig import Array
-from cockpit_gaze.training.replay import ReplayBuffer, stacked
-from cockpit_gaze.training.stepping import GraphStepper, Stepper
+from cockpit_gaze.training.gpu import GraphStepper, ReplayBuffer, Stepper, stacked
 from cockpit_gaze.training.task import Batch, Source, Task
 
 WARM_UP_SHARE, DECAY_SHARE = 0.02, 0.7

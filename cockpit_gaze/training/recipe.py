@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 
 
-class Heads(StrEnum):
+class OutputHeads(StrEnum):
     DIRECTION = auto()
     DIRECT = auto()
 
@@ -31,8 +31,8 @@ EPOCHS = {Preset.TUNE: 20, Preset.FRESH: 60, Preset.PAPER: 500}
 
 
 @dataclass(frozen=True)
-class Recipe:
-    heads: Heads
+class LabRecipe:
+    heads: OutputHeads
     variant: Variant
     preset: Preset
     split: Split

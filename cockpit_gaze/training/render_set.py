@@ -15,7 +15,7 @@ from cockpit_gaze.rig.geometry import Angles, Array, unit
 from cockpit_gaze.simulator.heads import Heads
 from cockpit_gaze.simulator.lighting import Lighting
 from cockpit_gaze.simulator.pilot import AVERAGE_KAPPA, Pilot
-from cockpit_gaze.simulator.posing import Pose, posed
+from cockpit_gaze.simulator.posing import PilotPose, posed
 from cockpit_gaze.simulator.renderer import Renderer
 from cockpit_gaze.simulator.sensor import Sensor
 from cockpit_gaze.simulator.strands import Lashes
@@ -73,13 +73,13 @@ def random_pilot(heads: Heads, data: Path, rng: np.random.Generator, infrared: b
     return pilot
 
 
-def random_pose(heads: Heads, rng: np.random.Generator, head: Angles, eyes_deg: Array) -> Pose:
+def random_pose(heads: Heads, rng: np.random.Generator, head: Angles, eyes_deg: Array) -> PilotPose:
     actions = [name for name in heads.actions_mm if name.startswith(("brow", "mouth", "jaw", "cheek", "nose"))]
     expression: dict[str, float] = {}
     for name in rng.choice(actions, rng.integers(0, 4)):
         weight = rng.uniform(0, 0.7)
         expression |= {str(name).replace(*swap): weight for swap in (("Left", "Right"), ("Right", "Left"))}
-    return Pose(
+    return PilotPose(
         eye_position_mm=np.zeros(3),
         head=head,
         target_mm=head.rotation() @ Angles(*np.clip(eyes_deg, *EYE_LIMITS_DEG)).direction() * rng.uniform(450, 1200),

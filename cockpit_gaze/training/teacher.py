@@ -15,7 +15,7 @@ from torch.nn import functional
 from torch.utils.data import DataLoader
 
 from cockpit_gaze.capture.crop import crop
-from cockpit_gaze.gazenet.normalisation import Normalised
+from cockpit_gaze.gazenet.hybrid import Normalised
 from cockpit_gaze.rig.geometry import Angles, Array, dot, unit
 from cockpit_gaze.training.examples import PHOTO_LABELS, Rows
 from cockpit_gaze.training.gazenet_task import CROPS, GazenetTask

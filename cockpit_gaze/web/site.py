@@ -15,9 +15,7 @@ from socket import SHUT_RDWR
 from aiohttp import WSCloseCode, WSMsgType, web
 from aiohttp.typedefs import Handler
 
-from cockpit_gaze.api.access import LOOPBACK, checked_host, tls_context
-from cockpit_gaze.api.credentials import read_authorization
-from cockpit_gaze.api.owner_token import authorizes
+from cockpit_gaze.api.access import LOOPBACK, authorizes, checked_host, read_authorization, tls_context
 from cockpit_gaze.errors import GazeError
 
 

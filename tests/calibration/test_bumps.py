@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from cockpit_gaze.calibration import calibrate_person
-from cockpit_gaze.calibration.bumps import bump_warnings
-from cockpit_gaze.calibration.looks import Look
+from cockpit_gaze.calibration.extrinsics_check import bump_warnings
+from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Camera
 from cockpit_gaze.tracking import Tracker
@@ -13,7 +13,7 @@ from tests.faults import bumped, mirrored, only
 
 def warnings_after(rig, profile, frame_sets, targets):
     samples = list(map(Tracker(rig, profile).track, frame_sets))
-    looks = [Look.of(rig, sample, targets[sample.frame]) for sample in samples]
+    looks = [CalibrationSample.of(rig, sample, targets[sample.frame]) for sample in samples]
     return " ".join(bump_warnings(samples, list(filter(None, looks)), profile))
 
 

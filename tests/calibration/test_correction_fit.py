@@ -3,17 +3,19 @@
 import numpy as np
 import pytest
 
-from cockpit_gaze.calibration.correction_fit import Group, Prior, fitted
+from cockpit_gaze.calibration.correction_fit import Prior, PriorGroup, fitted
 from cockpit_gaze.rig import Angles
-from cockpit_gaze.tracking.correction import MAX_ROWS, Row
+from cockpit_gaze.tracking.correction import MAX_ROWS, CorrectionRow
 
-PRIOR = Prior((Group(1, 3, 0.5), Group(2, 2, 0)), 0.3)
+PRIOR = Prior((PriorGroup(1, 3, 0.5), PriorGroup(2, 2, 0)), 0.3)
 GAZES = [(yaw, pitch) for yaw in (-1, 0, 1) for pitch in (-1, 0, 1)]
 
 
 def row(gaze, residual_deg, head_pitch_deg=0.0):
     target, posture = Angles(*np.multiply(gaze, 15)).direction(), (0, head_pitch_deg, 0, 0, 0, 0)
-    return Row(terms=[1, *gaze], posture=posture, target=target.tolist(), residual_deg=residual_deg, spread_deg=3)
+    return CorrectionRow(
+        terms=[1, *gaze], posture=posture, target=target.tolist(), residual_deg=residual_deg, spread_deg=3
+    )
 
 
 def rows(rng, head_pitch_deg=0.0, offset_deg=4.0):

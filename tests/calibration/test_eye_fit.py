@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from cockpit_gaze.calibration.eye_fit import EyeFit
-from cockpit_gaze.calibration.looks import Look
+from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.gazenet.glints import matched
-from cockpit_gaze.gazenet.iris import CloseUps
+from cockpit_gaze.gazenet.iris import EyeFeatures
 from cockpit_gaze.rig import View
 from cockpit_gaze.rig.geometry import angle_between_deg, unit
 from cockpit_gaze.tracking.fusion import AVERAGE_EYES, from_eye_model
@@ -42,10 +42,10 @@ def look_of(rig, eyes, target, pose, rng):
     )
     glints_mm = np.concatenate([places_mm, spreads_mm], axis=-1)[:, :, 2:]
     guess = AVERAGE_EYES.guess(unit(pose.target_mm - pose.eye_position_mm + rng.normal(0, 20, 3)), turn)
-    rays = matched(CloseUps(at_mm, middles_mm, frames[:, :, :2], circles_mm, glints_mm), rig.lamps, guess, turn)
+    rays = matched(EyeFeatures(at_mm, middles_mm, frames[:, :, :2], circles_mm, glints_mm), rig.lamps, guess, turn)
     sightings = [SimpleNamespace(camera=each) for each in cameras]
     head = SimpleNamespace(sightings=sightings, rig_from_head=turn, eye_position_mm=pose.eye_position_mm)
-    return Look(SimpleNamespace(rays=rays), head, target, pose.target_mm)
+    return CalibrationSample(SimpleNamespace(rays=rays), head, target, pose.target_mm)
 
 
 @pytest.mark.parametrize("power_d", [None, -5.0])

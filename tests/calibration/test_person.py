@@ -5,7 +5,7 @@ import pytest
 
 from cockpit_gaze.api import Status
 from cockpit_gaze.calibration import calibrate_person
-from cockpit_gaze.calibration.looks import Look
+from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.rig import Angles
@@ -55,7 +55,7 @@ def test_about_two_errors_in_three_are_inside_the_uncertainty(rig, stills, sampl
         for sample in map(
             Tracker(rig, calibrate_person(rig, seen, still_targets, NETWORK).profile).track, stills[fold::4]
         ):
-            wanted = Look.of(rig, sample, still_targets[sample.frame]).direction
+            wanted = CalibrationSample.of(rig, sample, still_targets[sample.frame]).direction
             inside.append(angle_between_deg(sample.gaze.direction, wanted) < sample.gaze.uncertainty_deg)
     assert 0.5 < np.mean(inside) < 0.9
 

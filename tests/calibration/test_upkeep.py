@@ -9,7 +9,7 @@ import pytest
 
 from cockpit_gaze.api import Method
 from cockpit_gaze.calibration import adapted, load_profile, refined
-from cockpit_gaze.calibration.looks import Look
+from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.gazenet.lab_model import LabModel
@@ -34,7 +34,7 @@ class Retrained(Gazenet):
 
 
 def looks_of(tracker, frame_sets, targets):
-    return [Look.of(tracker.rig, tracker.track(frames), targets[frames.number]) for frames in frame_sets]
+    return [CalibrationSample.of(tracker.rig, tracker.track(frames), targets[frames.number]) for frames in frame_sets]
 
 
 def error_deg(looks):

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cockpit_gaze.capture.clock import KEPT_READINGS, ClockMap, Reading
+from cockpit_gaze.capture.clock import KEPT_READINGS, ClockMap, ClockReading
 
 STEP_NS = 500_000_000
 origins_ns, drifts, seeds = st.integers(0, 2**62), st.floats(-150e-6, 150e-6), st.integers(0, 2**32)
@@ -11,7 +11,7 @@ origins_ns, drifts, seeds = st.integers(0, 2**62), st.floats(-150e-6, 150e-6), s
 def reading(host_ns, camera_ns, random):
     """Up to 0.3 ms each way, and one answer in five is held up by as much as 30 ms."""
     held_ns = random.integers(30_000_000) if random.random() < 0.2 else 0
-    return Reading(
+    return ClockReading(
         camera_ns, host_ns - int(random.integers(300_000)), host_ns + int(random.integers(300_000) + held_ns)
     )
 

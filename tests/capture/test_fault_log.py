@@ -1,5 +1,5 @@
 from cockpit_gaze.capture import FrameSet
-from cockpit_gaze.capture.fault_log import FaultLog
+from cockpit_gaze.capture.live import FaultLog
 
 
 def test_an_outage_is_logged_once_for_each_kind_of_fault_and_once_at_its_end(caplog):

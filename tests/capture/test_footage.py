@@ -9,8 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageOps
 
-from cockpit_gaze.capture.footage import ImageFolder
-from cockpit_gaze.capture.sequence import in_order
+from cockpit_gaze.capture.footage import ImageFolder, in_order
 from cockpit_gaze.errors import GazeError
 from tests.recordings import write_image
 

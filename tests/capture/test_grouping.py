@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cockpit_gaze.capture.device import Shot
-from cockpit_gaze.capture.grouping import GRACE_NS, SILENCE_NS, Grouper
+from cockpit_gaze.capture.device import CameraFrame
+from cockpit_gaze.capture.synchronisation import GRACE_NS, SILENCE_NS, FrameSynchroniser
 from tests.recordings import CAMERAS
 
 MS, PERIOD_NS, BEGIN_NS = 1_000_000, 40_000_000, 10**10
@@ -15,7 +15,7 @@ seeds = st.integers(0, 2**32)
 
 def grouped(arrivals, end_ns=0):
     """Each frame set with the time at which it closed. An arrival is a time, a camera, and a shot or a loss."""
-    grouper, closed, now_ns = Grouper(CAMERAS, PERIOD_NS, BEGIN_NS), [], BEGIN_NS
+    grouper, closed, now_ns = FrameSynchroniser(CAMERAS, PERIOD_NS, BEGIN_NS), [], BEGIN_NS
     arrivals = sorted(arrivals, key=lambda arrival: arrival[0])
     for arrival_ns, name, what in [*arrivals, (end_ns or arrivals[-1][0] + 1, None, None)]:
         while now_ns < arrival_ns:
@@ -23,13 +23,13 @@ def grouped(arrivals, end_ns=0):
                 closed.append((frames, now_ns))
             now_ns = min(grouper.due_ns(), arrival_ns)
         if name:
-            (grouper.add if isinstance(what, Shot) else grouper.skip)(name, what, now_ns)
+            (grouper.add if isinstance(what, CameraFrame) else grouper.skip)(name, what, now_ns)
     return closed
 
 
 def pulse(number, name, latency_ns=10 * MS, offset_ns=0, reach_ns=5 * MS, trigger=None, skipped=0):
     time_ns = BEGIN_NS + number * PERIOD_NS + int(offset_ns)
-    return time_ns + int(latency_ns), name, Shot(np.array([number]), time_ns, reach_ns, trigger, skipped)
+    return time_ns + int(latency_ns), name, CameraFrame(np.array([number]), time_ns, reach_ns, trigger, skipped)
 
 
 @given(seeds, st.floats(0, 0.6), st.integers(2, 900), st.booleans())

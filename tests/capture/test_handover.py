@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from cockpit_gaze.capture import FrameSet, Handover
+from cockpit_gaze.capture import FramePrefetcher, FrameSet
 from cockpit_gaze.errors import GazeError
 
 
@@ -15,13 +15,13 @@ def counting(count, ended=None, step=1):
 
 
 def test_a_file_is_never_skipped():
-    assert [frames.number for frames in Handover(counting(500))] == list(range(500))
+    assert [frames.number for frames in FramePrefetcher(counting(500))] == list(range(500))
 
 
 @pytest.mark.parametrize("step", [1, 5])
 def test_a_late_reader_of_live_frames_gets_the_newest_and_a_count(step):
     ended = threading.Event()
-    handover = Handover(counting(50, ended, step), newest_only=True)
+    handover = FramePrefetcher(counting(50, ended, step), newest_only=True)
     ended.wait()
     assert [(frames.number, frames.dropped_before) for frames in handover] == [(49, 49)]
 
@@ -31,7 +31,7 @@ def test_an_error_comes_after_the_frames_before_it():
         yield from counting(2)
         raise GazeError("broken")
 
-    frame_sets = iter(Handover(failing()))
+    frame_sets = iter(FramePrefetcher(failing()))
     assert [next(frame_sets).number for _ in range(2)] == [0, 1]
     with pytest.raises(GazeError, match="broken"):
         next(frame_sets)
@@ -39,5 +39,5 @@ def test_an_error_comes_after_the_frames_before_it():
 
 def test_closing_releases_the_source():
     ended = threading.Event()
-    Handover(counting(10**9, ended)).close()
+    FramePrefetcher(counting(10**9, ended)).close()
     assert ended.is_set()

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 import pytest
 
-from cockpit_gaze.capture import inbox, live_frame_sets, webcam
+from cockpit_gaze.capture import live_frame_sets, synchronisation, webcam
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig
 from tests.recordings import EXAMPLES
@@ -108,11 +108,11 @@ def test_a_trigger_is_on_time_although_windows_rounds_waits_up(monkeypatch):
             clock.ns += math.ceil(seconds * 1e9 / TICK_NS) * TICK_NS
 
     clock = Clock()
-    monkeypatch.setattr(inbox, "now_ns", clock)
-    monkeypatch.setattr(inbox, "time", clock)
-    monkeypatch.setattr(inbox, "threading", SimpleNamespace(Condition=Coarse))
-    monkeypatch.setattr(inbox, "WAIT_TICK_NS", inbox.WINDOWS_TICK_NS)
+    monkeypatch.setattr(synchronisation, "now_ns", clock)
+    monkeypatch.setattr(synchronisation, "time", clock)
+    monkeypatch.setattr(synchronisation, "threading", SimpleNamespace(Condition=Coarse))
+    monkeypatch.setattr(synchronisation, "WAIT_TICK_NS", synchronisation.WINDOWS_TICK_NS)
     for due_ns in (5_000_000, PERIOD_NS, 2 * PERIOD_NS):
         clock.ns = 0
-        assert inbox.Inbox(["left"], 10**9).take(due_ns) is None
+        assert synchronisation.FrameCollector(["left"], 10**9).take(due_ns) is None
         assert clock.ns == due_ns

@@ -7,7 +7,7 @@ import pytest
 
 from cockpit_gaze.capture import Recording, played
 from cockpit_gaze.capture.feed import now_ns
-from cockpit_gaze.capture.targets import read_targets
+from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.errors import GazeError
 from tests.recordings import CAMERAS, DEMO, copy_stills, write_image
 

@@ -7,7 +7,7 @@ import pytest
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.video import Video
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.rig.writing import rig_toml
+from cockpit_gaze.rig.saving import rig_toml
 
 NOISE = np.random.default_rng(0).integers(0, 40, (48, 64), np.uint8)
 

@@ -5,11 +5,10 @@ import pytest
 from typer.testing import CliRunner
 
 from cockpit_gaze.capture import FrameSet
-from cockpit_gaze.capture.device import Facts
+from cockpit_gaze.capture.device import CameraInfo
 from cockpit_gaze.cli import app
 from cockpit_gaze.doctor import camera_findings, cameras, listed_cameras, tracker_findings
-from cockpit_gaze.doctor.delivery import delivery_findings, sync_findings
-from cockpit_gaze.doctor.exposure import exposure_findings
+from cockpit_gaze.doctor.cameras import delivery_findings, exposure_findings, sync_findings
 from cockpit_gaze.doctor.tracker import speed_finding
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.networks import runtime
@@ -94,7 +93,7 @@ def test_a_crowded_port_and_an_unlocked_clock_are_found(faked, payload_bytes, le
 
 
 def test_skew_losses_and_a_wrong_rate_are_found():
-    rig, facts = Rig.load(EXAMPLES / "cockpit.toml"), dict.fromkeys(CAMERAS, Facts("any"))
+    rig, facts = Rig.load(EXAMPLES / "cockpit.toml"), dict.fromkeys(CAMERAS, CameraInfo("any"))
     frame_sets = [
         FrameSet(n, n * 10**8, {}, times_ns={"left": 0, "right": 9_000_000}, faults={"centre": "incomplete: torn"})
         for n in range(4)

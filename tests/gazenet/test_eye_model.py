@@ -80,11 +80,11 @@ def test_a_camera_that_is_2_mm_from_where_the_rig_says_costs_little(rig):
 
 def test_kappa_follows_the_eyes_torsion_under_a_rolled_head(rig, heads):
     from cockpit_gaze.simulator.pilot import Pilot
-    from cockpit_gaze.simulator.posing import Pose, posed
+    from cockpit_gaze.simulator.posing import PilotPose, posed
 
     pilot = replace(Pilot.random(heads, np.random.default_rng(0), True), eyeball=BALL, kappa=Angles(-5, 1.5))
     pilot = replace(pilot, pupil_offsets_mm=np.zeros((2, 2)))
-    pose = Pose(np.zeros(3), Angles(0, 10, 25), rig.screen(3).point_mm(300, 900))
+    pose = PilotPose(np.zeros(3), Angles(0, 10, 25), rig.screen(3).point_mm(300, 900))
     eyes = posed(heads, pilot, pose).eyes
     rays, model = (
         exact_rays(rig, eyes, pose.head.rotation()),

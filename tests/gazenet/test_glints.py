@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cockpit_gaze.gazenet.glints import EyeGuess, matched, mirror_normals
-from cockpit_gaze.gazenet.iris import CloseUps
+from cockpit_gaze.gazenet.iris import EyeFeatures
 from cockpit_gaze.rig import Angles, View
 from cockpit_gaze.rig.geometry import unit
 
@@ -27,7 +27,7 @@ def scene(rig, rng, lit, false_glints, size=1.0, axis=AXIS):
         [places_mm + rng.normal(0, 0.02, places_mm.shape), 0.03 + 0 * places_mm[..., :1]], axis=-1
     )
     circles_mm = np.broadcast_to([[0, 0, 2, 0.02], [0, 0, 6, 0.04]], (1, 2, 2, 4))
-    close_ups = CloseUps(camera_mm, pupils_mm[None], axes, circles_mm, rng.permutation(glints_mm, axis=2))
+    close_ups = EyeFeatures(camera_mm, pupils_mm[None], axes, circles_mm, rng.permutation(glints_mm, axis=2))
     return close_ups, unit(mirrors_mm - camera_mm)
 
 

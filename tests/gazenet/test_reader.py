@@ -4,8 +4,7 @@ import pytest
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.capture.crop import crop
 from cockpit_gaze.gazenet import Gazenet
-from cockpit_gaze.gazenet.normalisation import CropSettings, Normalised
-from cockpit_gaze.gazenet.reader import eyes_status
+from cockpit_gaze.gazenet.hybrid import CropSettings, Normalised, eyes_status
 from cockpit_gaze.landmarks import Face, HeadTracker
 from cockpit_gaze.landmarks.face_model import AVERAGE_FACE_MM, EYE_CORNERS
 from cockpit_gaze.networks import Network, shipped

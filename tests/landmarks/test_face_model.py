@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cockpit_gaze.landmarks import Face, Head, Sighting
+from cockpit_gaze.landmarks import Face, FaceObservation, Head
 from cockpit_gaze.landmarks.face_model import AVERAGE_FACE_MM, MIRRORED, fit_face, landmarks_in
 from cockpit_gaze.rig import Angles, View
 
@@ -13,7 +13,9 @@ places = st.tuples(*[st.floats(-100, 100)] * 3).map(np.array)
 
 def seen(camera, pose, place_mm, size=1.0):
     view = View.aimed(camera.view.position_mm, place_mm + 10, (96, 96), 200)
-    return Sighting(camera, fit_face(view, landmarks_in(view, size * AVERAGE_FACE_MM @ pose.rotation().T + place_mm)))
+    return FaceObservation(
+        camera, fit_face(view, landmarks_in(view, size * AVERAGE_FACE_MM @ pose.rotation().T + place_mm))
+    )
 
 
 def test_the_average_face_is_its_own_mirror_image():

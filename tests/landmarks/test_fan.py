@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.landmarks import HeadTracker, fan
+from cockpit_gaze.landmarks import HeadTracker, hourglass
 from cockpit_gaze.landmarks.face_model import AVERAGE_FACE_MM, fit_face
 from cockpit_gaze.rig import View
 
@@ -17,7 +17,7 @@ api = pytest.importorskip("face_alignment.api", reason="needs the train extra")
 def untrained(monkeypatch):
     monkeypatch.setattr(api.FaceAlignment, "_load_native", lambda *_: api.FAN(1).eval())
     monkeypatch.setattr(api.FaceAlignment, "_load_native_depth", lambda *_: api.ResNetDepth().eval())
-    return fan.Fan()
+    return hourglass.Fan()
 
 
 def test_the_rig_selects_it_and_a_failed_download_is_explained(rig, monkeypatch):
@@ -31,15 +31,15 @@ def test_the_rig_selects_it_and_a_failed_download_is_explained(rig, monkeypatch)
 
 def test_the_library_takes_our_crop_and_its_score_decides(untrained, monkeypatch):
     crop = np.random.default_rng(0).integers(0, 255, (256, 256), np.uint8)
-    monkeypatch.setattr(fan, "MIN_SCORE", -np.inf)
+    monkeypatch.setattr(hourglass, "MIN_SCORE", -np.inf)
     assert untrained.locate(crop).points_px.shape == AVERAGE_FACE_MM.shape
-    monkeypatch.setattr(fan, "MIN_SCORE", np.inf)
+    monkeypatch.setattr(hourglass, "MIN_SCORE", np.inf)
     assert untrained.locate(crop) is None
 
 
 def test_points_in_its_convention_give_a_face_that_looks_at_the_camera(untrained, monkeypatch):
     points = np.zeros((68, 3))
-    points[fan.IBUG_POINTS] = -AVERAGE_FACE_MM + (128, 128, 0)  # the nose has the greatest depth value
+    points[hourglass.IBUG_POINTS] = -AVERAGE_FACE_MM + (128, 128, 0)  # the nose has the greatest depth value
     right_eye, left_eye, nose_tip, right_of_mouth, chin = points[[36, 45, 30, 48, 8]]  # iBUG's numbers
     assert right_eye[0] < right_of_mouth[0] < nose_tip[0] == chin[0] < left_eye[0]
     assert right_eye[1] == left_eye[1] < nose_tip[1] < right_of_mouth[1] < chin[1]

@@ -7,7 +7,7 @@ import pytest
 
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.landmarks import HeadTracker
-from cockpit_gaze.landmarks.finder import Finder
+from cockpit_gaze.landmarks.face_detector import FaceDetector
 from cockpit_gaze.rig import Angles, Camera
 from tests.recordings import DEMO, rows, true_eye_mm, true_head
 
@@ -25,8 +25,8 @@ def test_unrelated_stills_give_the_pose_and_the_frontal_camera(rig, stills):
 
 
 def test_a_moving_head_is_searched_for_once_and_the_view_does_not_flicker(rig, flight, monkeypatch):
-    searches, find = [], Finder.find
-    monkeypatch.setattr(Finder, "find", lambda *arguments: searches.append(1) or find(*arguments))
+    searches, find = [], FaceDetector.find
+    monkeypatch.setattr(FaceDetector, "find", lambda *arguments: searches.append(1) or find(*arguments))
     tracker = HeadTracker(rig)
     cameras = [tracker.follow(frames).sightings[0].camera.name for frames in flight]
     assert len(searches) == 1

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from mcap.reader import make_reader
 
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.recorder import RecordedLog, Recorder, log_writer
-from cockpit_gaze.recorder.log_writer import FILE_NAME, LogWriter
+from cockpit_gaze.recorder import RecordedLog, Recorder, log
+from cockpit_gaze.recorder.log import FILE_NAME, LogWriter
 from tests.service import blank, sample
 
 SAMPLES = [sample(number) for number in range(30)]
@@ -72,7 +72,7 @@ def test_what_precedes_damage_is_read_with_one_warning(commits, tmp_path, caplog
 
 
 def test_a_later_format_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(log_writer, "FORMAT_VERSION", "2")
+    monkeypatch.setattr(log, "FORMAT_VERSION", "2")
     LogWriter(tmp_path, {}).close()
     with pytest.raises(GazeError, match="format version 2"):
         RecordedLog(tmp_path)

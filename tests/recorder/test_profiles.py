@@ -12,7 +12,7 @@ from cockpit_gaze.cli.track import track
 from cockpit_gaze.clients import GazeClient
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder import RecordedLog, Recorder
-from cockpit_gaze.server import Shelf
+from cockpit_gaze.server import ProfileStore
 from cockpit_gaze.tracking import Profile
 from tests.recordings import rows
 from tests.service import blank, retimed, running, sample, serving
@@ -24,7 +24,7 @@ NAMES = ["anna", "anna", None, None, "anna", "anna"]  # of the profile in each f
 def recording(rig, flight, profile, tmp_path_factory):
     folder = tmp_path_factory.mktemp("lab")
     profile.save(folder / "people/anna.json")
-    shelf, frame_sets = Shelf(partial(tracker_for, rig, model=None), folder / "people"), retimed(flight[:6])
+    shelf, frame_sets = ProfileStore(partial(tracker_for, rig, model=None), folder / "people"), retimed(flight[:6])
     with (
         closing(Recorder(folder, rig)) as recorder,
         running(shelf.load(None), shelf=shelf, recorder=recorder) as (server, feed),

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from cockpit_gaze.api import Status
 from cockpit_gaze.capture import live_frame_sets
 from cockpit_gaze.rig import Rig, tape
-from cockpit_gaze.rig.fields import rig_of
+from cockpit_gaze.rig.saving import rig_of
 from cockpit_gaze.tracking import Tracker
 from tests.recordings import DEMO, EXAMPLES
 

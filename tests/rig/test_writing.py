@@ -4,7 +4,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from cockpit_gaze.rig import Rig
-from cockpit_gaze.rig.writing import rig_toml
+from cockpit_gaze.rig.saving import rig_toml
 from tests.recordings import EXAMPLES
 
 RIG = Rig.load(EXAMPLES / "cockpit.toml")

@@ -10,7 +10,7 @@ import sys
 
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.clients import GazeClient, now_ns
-from cockpit_gaze.server.lsl import LslOutput
+from cockpit_gaze.server.outputs import LslOutput
 from cockpit_gaze.tracking import Tracker
 from tests.recordings import DEMO
 from tests.service import PATIENCE_S, blank, retimed, running

@@ -19,7 +19,7 @@ from cockpit_gaze.clients import AsyncGazeClient, GazeClient, ServiceError, now_
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.server import Server, new_credentials
 from cockpit_gaze.server.new_credentials import make_credentials
-from cockpit_gaze.server.opentrack import checked_destination
+from cockpit_gaze.server.outputs import checked_destination
 from cockpit_gaze.tracking import Tracker
 from tests.recordings import copy_stills
 from tests.service import running, serving, until

@@ -14,9 +14,9 @@ from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.gaze_pb2_grpc import GazeServiceStub
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.clients import GazeClient, now_ns
-from cockpit_gaze.server import statistics
+from cockpit_gaze.server import monitoring
 from cockpit_gaze.server.broadcast import Subscription
-from cockpit_gaze.server.metrics import serving_metrics
+from cockpit_gaze.server.monitoring import serving_metrics
 from cockpit_gaze.tracking import Tracker
 from tests.service import PATIENCE_S, SMALL_WINDOW, blank, running, until
 
@@ -24,7 +24,7 @@ Health = health_pb2.HealthCheckResponse
 
 
 def test_faults_skew_and_drops_show_in_the_status_and_the_metrics(rig, flight, monkeypatch):
-    monkeypatch.setattr(statistics, "STALL_S", PATIENCE_S)
+    monkeypatch.setattr(monitoring, "STALL_S", PATIENCE_S)
     images = {name: flight[0].images[name] for name in ("left", "centre")}
     more = {"times_ns": {"left": 0, "centre": 2_000_000}, "faults": {"right": "unplugged: check its cable"}}
     with running(Tracker(rig)) as (server, feed), GazeClient(server.address) as client:
@@ -45,7 +45,7 @@ def test_faults_skew_and_drops_show_in_the_status_and_the_metrics(rig, flight, m
 
 @pytest.mark.parametrize("service", ["", "cockpit_gaze.v1.GazeService"])
 def test_a_hung_pipeline_is_not_serving_until_samples_come_again(rig, service, monkeypatch):
-    monkeypatch.setattr(statistics, "STALL_S", 0.5)
+    monkeypatch.setattr(monitoring, "STALL_S", 0.5)
     with running(Tracker(rig)) as (server, feed), grpc.insecure_channel(server.address) as channel:
 
         def health():

@@ -14,8 +14,7 @@ import pytest
 
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles
-from cockpit_gaze.server.lsl import LslOutput
-from cockpit_gaze.server.opentrack import OpentrackOutput, checked_destination
+from cockpit_gaze.server.outputs import LslOutput, OpentrackOutput, checked_destination
 from cockpit_gaze.tracking import Tracker
 from tests.recordings import EXAMPLES
 from tests.service import PATIENCE_S, blank, running

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from cockpit_gaze.cli.loading import tracker_for
 from cockpit_gaze.clients import GazeClient, ScreenPoint, ServiceError, now_ns
 from cockpit_gaze.recorder import RecordedLog, Recorder
-from cockpit_gaze.server import Server, Shelf, limits
+from cockpit_gaze.server import ProfileStore, Server, limits
 from cockpit_gaze.tracking import Tracker
 from tests.service import running, until
 
@@ -78,7 +78,7 @@ def test_a_client_changes_the_profile_by_name_and_never_by_path(rig, profile, fl
     profile.save(tmp_path / "people/ada.json")
     profile.save(tmp_path / "outside.json")
     (tmp_path / "people/broken.json").write_text("{")
-    shelf = Shelf(partial(tracker_for, rig, model=None), tmp_path / "people")
+    shelf = ProfileStore(partial(tracker_for, rig, model=None), tmp_path / "people")
     with (
         running(shelf.load(None), shelf=shelf) as (server, feed),
         ThreadPoolExecutor(1) as pool,

@@ -11,14 +11,16 @@ from cockpit_gaze.rig import Angles, View
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.simulator.lighting import Lighting
 from cockpit_gaze.simulator.pilot import EyeColours, Pilot
-from cockpit_gaze.simulator.posing import Pose, posed
+from cockpit_gaze.simulator.posing import PilotPose, posed
 from cockpit_gaze.simulator.renderer import Renderer
 from cockpit_gaze.simulator.wear import Wear
 from cockpit_gaze.tracking import Tracker
 from tests.recordings import EXAMPLES, rows, true_gaze
 
 CAMERA_MM, LAMP_MM = np.array([150.0, -100, -650]), np.array([[-80.0, -60, -650]])
-POSE = Pose(np.array([10.0, 5, -20]), Angles(8, -4, 3), np.array([-60.0, 0, -700]), squint_mm=-3, pupil_radius_mm=0.8)
+POSE = PilotPose(
+    np.array([10.0, 5, -20]), Angles(8, -4, 3), np.array([-60.0, 0, -700]), squint_mm=-3, pupil_radius_mm=0.8
+)
 
 
 @pytest.fixture(scope="module", params=[None, -6.0, 3.0], ids=["bare", "short-sighted", "long-sighted"])
@@ -41,7 +43,7 @@ def centroid(mask):
 
 
 def test_the_face_model_is_the_simulators_average(heads):
-    rng, ahead = np.random.default_rng(0), Pose(np.zeros(3), Angles(0, 0), np.array([0, 0, -700.0]))
+    rng, ahead = np.random.default_rng(0), PilotPose(np.zeros(3), Angles(0, 0), np.array([0, 0, -700.0]))
     faces = [posed(heads, Pilot.random(heads, rng, True), ahead).landmarks_mm for _ in range(30)]
     assert np.mean(faces, axis=0) == pytest.approx(AVERAGE_FACE_MM, abs=5)
 
@@ -66,7 +68,7 @@ def test_the_lids_follow_a_look_down_and_leave_the_pupil_clear(heads):
     for _ in range(8):
         pilot = Pilot.random(heads, rng, True)
         ahead, down = (
-            posed(heads, pilot, Pose(np.zeros(3), Angles(0, 0), 600 * Angles(0, pitch).direction()))
+            posed(heads, pilot, PilotPose(np.zeros(3), Angles(0, 0), 600 * Angles(0, pitch).direction()))
             for pitch in (0, -40)
         )
         upper_mm, lower_mm = (ahead.landmarks_mm - down.landmarks_mm)[[[1, 2], [4, 5]], 1].mean(axis=1)

@@ -15,7 +15,7 @@ from cockpit_gaze.clients import GazeClient
 from cockpit_gaze.rig import Camera
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.tracking import Tracker
-from cockpit_gaze.tracking.baseline import Baseline
+from cockpit_gaze.tracking.baseline import CalibrationBaseline
 from cockpit_gaze.tracking.frozen import FreezeCheck
 from cockpit_gaze.tracking.table import message_of, row_of
 from tests.faults import bumped, changed, mirrored, only, turned
@@ -146,7 +146,7 @@ class TestMoved:
         frame_sets = bumped(bumped(stills[::3], rig, "left", (1, 0.5, 0)), rig, "centre", (0, -0.7, 0))
         samples = list(map(Tracker(rig, every_view=True).track, frame_sets))
         assert not any(sample.warnings for sample in samples)
-        offsets_mm = Baseline.of([sample.survey for sample in samples], 1.07).offsets_mm
+        offsets_mm = CalibrationBaseline.of([sample.survey for sample in samples], 1.07).offsets_mm
         assert abs(offsets_mm["left"][1] - offsets_mm["centre"][1]) == pytest.approx(12, abs=3)
 
     def test_a_covered_camera_has_not_moved(self, rig, flight, profile):

@@ -14,17 +14,16 @@ import torch
 from cockpit_gaze.clients import GazeClient
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.training.lab import schedule_of
-from cockpit_gaze.training.lab_set import held_out_folds
-from cockpit_gaze.training.lab_task import LabTask
-from cockpit_gaze.training.recipe import EPOCHS, Heads, Preset, Recipe, Split, Variant
+from cockpit_gaze.training.lab_task import LabTask, held_out_folds
+from cockpit_gaze.training.recipe import EPOCHS, LabRecipe, OutputHeads, Preset, Split, Variant
 from tests.recordings import DEMO, copy_stills, rows
 
 SHOTS = [SimpleNamespace(person=who, look=SimpleNamespace(target=n // 3)) for who in "abcd" for n in range(30)]
 
 
 def recipe(**changes):
-    usual = {"heads": Heads.DIRECTION, "variant": Variant.HYBRID, "preset": Preset.TUNE, "split": Split.HOLD_OUT}
-    return Recipe(**usual | {"p": 4.0, "epochs": 1, "seed": 0} | changes)
+    usual = {"heads": OutputHeads.DIRECTION, "variant": Variant.HYBRID, "preset": Preset.TUNE, "split": Split.HOLD_OUT}
+    return LabRecipe(**usual | {"p": 4.0, "epochs": 1, "seed": 0} | changes)
 
 
 def mean_deg(printed):

@@ -14,9 +14,9 @@ from cockpit_gaze.networks import Network
 from cockpit_gaze.rig import View
 from cockpit_gaze.simulator.heads import INNER, OUTER
 from cockpit_gaze.simulator.pilot import Pilot
-from cockpit_gaze.training import examples, loop, photos, replay
+from cockpit_gaze.training import examples, gpu, loop, photos
 from cockpit_gaze.training.export import export
-from cockpit_gaze.training.finder_task import FinderTask
+from cockpit_gaze.training.face_detector_task import FinderTask
 from cockpit_gaze.training.gazenet_task import GazenetTask
 from cockpit_gaze.training.hybrid import minkowski
 from cockpit_gaze.training.iris_set import render_iris_shard
@@ -99,9 +99,9 @@ def test_a_photo_lands_on_a_head_with_its_lids_on_the_heads_lids(data, heads):
 
 def test_the_replay_buffer_keeps_runs_together_and_a_hurried_schedule_ends(data, tmp_path, monkeypatch):
     for name, value in {"CAPACITY": 16, "CHUNK": 8, "FEWEST": 16}.items():
-        monkeypatch.setattr(replay, name, value)
+        monkeypatch.setattr(gpu, name, value)
     task = GazenetTask(pretrained=False)
-    buffer = replay.ReplayBuffer(task, lambda count, _: [{"number": np.array(n)} for n in range(count)], 1, seed=0)
+    buffer = gpu.ReplayBuffer(task, lambda count, _: [{"number": np.array(n)} for n in range(count)], 1, seed=0)
     runs = buffer.batch(40)["number"].reshape(-1, task.run_length).tolist()
     buffer.close()
     assert {tuple(run) for run in runs} <= {(0, 1, 2, 3), (4, 5, 6, 7)}
@@ -119,7 +119,7 @@ def test_training_reaches_every_weight_and_the_export_agrees(data, tmp_path, kin
 
     export(task, tmp_path / "net.onnx")
     drawn = held_out["renders"](3, np.random.default_rng(0))
-    batch, fed = loop.collated(task, drawn), replay.stacked(task, [task.served_inputs(each) for each in drawn])
+    batch, fed = loop.collated(task, drawn), gpu.stacked(task, [task.served_inputs(each) for each in drawn])
     served = Network(tmp_path / "net.onnx")(**fed)
     compared = 1 if kind is IrisTask else None  # an untrained network's peaks come in any order
     for ours, theirs in zip(served[:compared], task.eval()(*(batch[name] for name in task.inputs)), strict=False):

@@ -12,9 +12,8 @@ from cockpit_gaze.calibration.cockpit.coverage import BoardViews, Coverage
 from cockpit_gaze.calibration.cockpit.fitting import rms
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Rig, View
-from cockpit_gaze.rig.fields import camera_fields
 from cockpit_gaze.rig.geometry import nearest_rotation
-from cockpit_gaze.rig.saving import Changes
+from cockpit_gaze.rig.saving import Changes, camera_fields
 
 MAX_RMS_SHARE = 0.002  # of the picture's diagonal: about 3 px
 MIN_KEPT_SHARE = 0.7

@@ -13,9 +13,8 @@ from cockpit_gaze.calibration.cockpit.lamps import Lamp, bright_spots, locate_la
 from cockpit_gaze.calibration.cockpit.mirror import MirrorFit, MirrorView, locate_board
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Camera, Rig, Screen
-from cockpit_gaze.rig.fields import panel_fields, rounded
 from cockpit_gaze.rig.geometry import angle_between_deg
-from cockpit_gaze.rig.saving import Changes
+from cockpit_gaze.rig.saving import Changes, panel_fields, rounded
 
 MAX_SPREAD_MM, GOOD_SPREAD_MM = 5.0, 1.0
 MAX_TURN_DEG, MAX_MOVE_SHARE = 60.0, 0.5  # from where the rig has a screen; a share of its distance from the seat

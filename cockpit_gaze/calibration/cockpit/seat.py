@@ -10,9 +10,8 @@ from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.landmarks import HeadTracker
 from cockpit_gaze.rig import Angles, Array, CockpitArea, Rig, Screen
-from cockpit_gaze.rig.fields import panel_fields, pose_fields, rounded
 from cockpit_gaze.rig.geometry import cross, nearest_rotation, unit
-from cockpit_gaze.rig.saving import Changes
+from cockpit_gaze.rig.saving import Changes, panel_fields, pose_fields, rounded
 
 MIN_HEADS = 5
 MAX_SWAY_MM = 50.0

@@ -20,7 +20,7 @@ def board(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Write the board that the next steps use, to be printed at actual size."""
-    from cockpit_gaze.calibration.cockpit.printing import write_sheet
+    from cockpit_gaze.calibration.cockpit.board import write_sheet
 
     if out.suffix.lower() != ".pdf":
         raise GazeError(f"{out}: the board is a PDF; give a name that ends in .pdf")
@@ -35,7 +35,7 @@ def patterns(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Write a board for each screen to show, for cameras that see visible light."""
-    from cockpit_gaze.calibration.cockpit.printing import write_pattern
+    from cockpit_gaze.calibration.cockpit.board import write_pattern
     from cockpit_gaze.rig import Rig
 
     layout = Rig.load(rig)

@@ -15,7 +15,7 @@ from rich.text import Text
 
 from cockpit_gaze.api.scene import describe_point
 from cockpit_gaze.capture import Recording, played
-from cockpit_gaze.capture.targets import read_targets
+from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.cli.demo import DEMO
 from cockpit_gaze.cli.demo.screens import screens_panel
 from cockpit_gaze.cli.offline import calibrated

@@ -11,8 +11,7 @@ from cockpit_gaze.clients.experiment.trial import Glance, Trial
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import ScreenPoint
 from cockpit_gaze.tables import read_table
-from cockpit_gaze.tables.exclusions import read_exclusions
-from cockpit_gaze.tables.recordings import TARGETS
+from cockpit_gaze.tables.recordings import TARGETS, read_exclusions
 
 MAX_STEP_NS = 200_000_000  # frames that are further apart are not one look
 SIMULATORS_TRUTH = "eye_x_mm", "head_yaw_deg", "blink", "pupil_diameter_mm"  # columns of a rendered recording's targets

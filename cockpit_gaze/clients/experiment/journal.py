@@ -18,10 +18,17 @@ from cockpit_gaze.documents import Document, read_document
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import make_private_folder, naming_write_errors, replacing
 from cockpit_gaze.rig import Rig
-from cockpit_gaze.rig.writing import rig_toml
+from cockpit_gaze.rig.saving import rig_toml
 from cockpit_gaze.tables import read_table
-from cockpit_gaze.tables.exclusions import read_exclusions, write_exclusions
-from cockpit_gaze.tables.recordings import FRAMES, HEADERS, TARGETS, frame_line, target_line
+from cockpit_gaze.tables.recordings import (
+    FRAMES,
+    HEADERS,
+    TARGETS,
+    frame_line,
+    read_exclusions,
+    target_line,
+    write_exclusions,
+)
 
 HEADING = "experiment.json"
 TAKEN_OUT = f"taken out of {TARGETS}"

@@ -7,10 +7,10 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 import cv2
 
 from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.api import owner_token
+from cockpit_gaze.api.access import OWNER_TOKEN_NEEDED
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.recorder.recent import Moment, Recent
+from cockpit_gaze.recorder.frames import BufferedFrames, FrameRingBuffer
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.server import limits
 from cockpit_gaze.server.limits import OverloadError, RequestError, TokenError
@@ -30,7 +30,7 @@ async def present(
     write: Callable[[pb.PresentResponse], Awaitable[None]],
     has_token: bool,
 ) -> None:
-    recent, pace = Recent(), limits.Pace(MAX_REQUESTS_PER_S, lead=MAX_REQUESTS_PER_S)
+    recent, pace = FrameRingBuffer(), limits.Pace(MAX_REQUESTS_PER_S, lead=MAX_REQUESTS_PER_S)
     writing = asyncio.Lock()  # gRPC takes one message at a time
 
     async def obey() -> None:
@@ -39,7 +39,7 @@ async def present(
                 raise OverloadError(f"the limit is {MAX_REQUESTS_PER_S} scenes and captures a second")
             if request.HasField("capture_ns"):
                 if not has_token:
-                    raise TokenError(owner_token.NEEDED)
+                    raise TokenError(OWNER_TOKEN_NEEDED)
                 capture = await asyncio.to_thread(
                     _capture, recent, limits.checked_time_ns(request.capture_ns, now_ns())
                 )
@@ -56,7 +56,7 @@ async def present(
 
     with (
         displays.reserved("a client shows its scenes") as events,
-        pipeline.watched(lambda step: recent.add(Moment(step.message, step.frames, step.profile))),
+        pipeline.watched(lambda step: recent.add(BufferedFrames(step.message, step.frames, step.profile))),
     ):
         await first_of(obey(), report(events))
 
@@ -73,7 +73,7 @@ def _checked(rig: Rig, scene: pb.Scene) -> pb.Scene:
     return scene
 
 
-def _capture(recent: Recent, time_ns: int) -> pb.Capture:
+def _capture(recent: FrameRingBuffer, time_ns: int) -> pb.Capture:
     try:
         moment = recent.nearest(time_ns)
     except GazeError:

@@ -5,12 +5,15 @@ import math
 import secrets
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from statistics import median
+from typing import Any
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api import scene
-from cockpit_gaze.calibration import Calibration, calibrate_person
+from cockpit_gaze.api.quality import Quality
+from cockpit_gaze.calibration import PersonCalibration, calibrate_person
 from cockpit_gaze.calibration.checks import TargetError
 from cockpit_gaze.calibration.gazing import (
     FAIR_DEG,
@@ -34,9 +37,61 @@ from cockpit_gaze.server.limits import RequestError
 from cockpit_gaze.server.pipeline import Pipeline
 from cockpit_gaze.server.profiles import check_name
 from cockpit_gaze.server.targets.displays import Displays
-from cockpit_gaze.server.targets.outcome import Outcome, Result
 from cockpit_gaze.server.targets.viewing import TURN_EXPLAINED, Viewing
 from cockpit_gaze.tracking import Profile, Tracker
+
+# MERGED How the latest procedure ended, in the words that the console and the target pages share.
+
+Result = pb.CalibrateResponse | pb.ValidateResponse | pb.CheckDriftResponse
+GRADES = {pb.GRADE_GOOD: ("is good", "good"), pb.GRADE_FAIR: ("is fair", "warning"), pb.GRADE_FAILED: ("failed", "bad")}
+
+
+@dataclass(frozen=True)
+class ProcedureOutcome:
+    procedure: str
+    person: str | None
+    profile: Profile | None  # the one that was measured
+    result: Result | None = None  # None if it failed or was cancelled
+    failure: str | None = None
+    pending: bool = False  # a calibration that is not yet accepted
+    time: datetime = field(default_factory=datetime.now)
+
+    def summary(self) -> dict[str, Any]:
+        """`kind` is a class of the pages' theme."""
+        (verdict, kind), result = self._verdict(), self.result
+        nobody = (
+            "No name given" if self.procedure == "Calibration" else "Unsaved profile" if self.profile else "No profile"
+        )
+        calibrated = isinstance(result, pb.CalibrateResponse)
+        return {
+            "verdict": ("Not yet accepted. " if self.pending else "Accepted. ") * calibrated + verdict,
+            "kind": kind,
+            "person": self.person,
+            "byline": f"{self.person or nobody}, {self.time:%Y-%m-%d at %H:%M:%S}",
+            "detail": str(Quality.of_message(result.validation.quality)) if result else self.failure,
+            "pending": self.pending,
+        }
+
+    def marker(self) -> str:
+        """For the recording."""
+        verdict = ""
+        if isinstance(self.result, pb.CheckDriftResponse):
+            verdict = " passed" if self.result.passed else " failed"
+        return f"{self.procedure}{verdict}: {self.summary()['detail']}"
+
+    def _verdict(self) -> tuple[str, str]:
+        if self.result is None:
+            return (
+                (f"{self.procedure} failed", "bad") if self.failure else (f"{self.procedure} was cancelled", "warning")
+            )
+        if isinstance(self.result, pb.CheckDriftResponse):
+            word, kind = ("passed", "good") if self.result.passed else ("failed", "bad")
+            return f"{self.procedure} {word}, at a limit of {self.result.limit_deg:.1f}°", kind
+        (words, kind), shortfall = GRADES[self.result.validation.grade], self.result.validation.shortfall
+        return f"{self.procedure} {words}" + f": {shortfall}" * bool(shortfall), kind
+
+
+# MERGED Live calibration, validation and the drift check, for gRPC and the console alike.
 
 SHORT_GRID = 5
 MIN_DRIFT_LIMIT_DEG, DRIFT_UNCERTAINTIES = 1.0, 2.0
@@ -45,10 +100,10 @@ MIN_DRIFT_LIMIT_DEG, DRIFT_UNCERTAINTIES = 1.0, 2.0
 class Procedures:
     def __init__(self, pipeline: Pipeline, displays: Displays) -> None:
         self._pipeline, self._displays, self._rig = pipeline, displays, pipeline.rig
-        self._latest: Outcome | None = None
+        self._latest: ProcedureOutcome | None = None
 
     @property
-    def outcome(self) -> Outcome | None:
+    def outcome(self) -> ProcedureOutcome | None:
         """The latest, unless it would pass for that of another profile."""
         latest = self._latest
         return latest if latest and (latest.pending or latest.profile is self._profile) else None
@@ -69,7 +124,7 @@ class Procedures:
         if request.person:
             check_name(request.person)
         person = request.person or None
-        async with self._viewing("Calibration", person, screens, request.at_once, *TURN_EXPLAINED) as viewing:
+        async with self._viewing("PersonCalibration", person, screens, request.at_once, *TURN_EXPLAINED) as viewing:
             gazenet = profiles.in_use[0].gazenet
             profiles.try_out(await asyncio.to_thread(Tracker, self._rig, None, gazenet, every_view=True))
             gazings = dict[Showing, Gazing]()
@@ -93,7 +148,7 @@ class Procedures:
         result = pb.CalibrateResponse(
             calibration_id=secrets.token_hex(8), targets=fit.targets, repeats=repeats, validation=measured
         )
-        self._conclude("Calibration", person, result, fit.profile)
+        self._conclude("PersonCalibration", person, result, fit.profile)
         return result
 
     async def accept(self, request: pb.AcceptCalibrationRequest) -> None:
@@ -144,7 +199,7 @@ class Procedures:
             except BaseException as error:
                 cause = str(error) if isinstance(error, GazeError) else "the server's log has the cause"
                 failure = None if isinstance(error, asyncio.CancelledError) else cause
-                self._latest = Outcome(procedure, person, self._profile, failure=failure)
+                self._latest = ProcedureOutcome(procedure, person, self._profile, failure=failure)
                 raise
 
     async def _shown(self, viewing: Viewing, showings: Sequence[Showing], gazings: dict[Showing, Gazing]) -> None:
@@ -153,7 +208,7 @@ class Procedures:
             each.showing: each for each in await viewing.round("calibration", showings, lambda each: each.steady)
         }
 
-    async def _fitted(self, viewing: Viewing, gazings: dict[Showing, Gazing], network: str) -> Calibration:
+    async def _fitted(self, viewing: Viewing, gazings: dict[Showing, Gazing], network: str) -> PersonCalibration:
         """A gaze that is steady, but somewhere else, shows only in the fit. Such targets get another turn too."""
         viewing.pause("Fitting")
         fit = await asyncio.to_thread(self._fit, gazings.values(), network)
@@ -164,7 +219,7 @@ class Procedures:
             fit = await asyncio.to_thread(self._fit, gazings.values(), network)
         return fit
 
-    def _fit(self, gazings: Iterable[Gazing], network: str) -> Calibration:
+    def _fit(self, gazings: Iterable[Gazing], network: str) -> PersonCalibration:
         pairs = [(sample, gazing) for gazing in gazings for sample in gazing.fitted_samples]
         samples = [replace(sample, frame=number) for number, (sample, _) in enumerate(pairs)]
         targets = dict(enumerate(gazing.target for _, gazing in pairs))
@@ -180,7 +235,9 @@ class Procedures:
         return validation(self._rig, await viewing.round("validation", targets, lambda each: each.seen), self._profile)
 
     def _conclude(self, procedure: str, person: str | None, result: Result, candidate: Profile | None = None) -> None:
-        self._latest = Outcome(procedure, person, candidate or self._profile, result, pending=candidate is not None)
+        self._latest = ProcedureOutcome(
+            procedure, person, candidate or self._profile, result, pending=candidate is not None
+        )
         self._pipeline.mark(pb.Marker(text=self._latest.marker(), time_ns=(time_ns := now_ns()), received_ns=time_ns))
 
     def screens(self, numbers: Sequence[int]) -> list[Screen]:

@@ -6,13 +6,12 @@ from itertools import islice
 import cv2
 import numpy as np
 
+from cockpit_gaze.calibration.cockpit.board import CUT_MM, PX_PER_MM, pattern_picture, sheet_picture
 from cockpit_gaze.calibration.cockpit.cameras import rigid_move
 from cockpit_gaze.calibration.cockpit.corners import Corners
-from cockpit_gaze.calibration.cockpit.printing import CUT_MM, PX_PER_MM, pattern_picture, sheet_picture
 from cockpit_gaze.rig import Angles, Rig
-from cockpit_gaze.rig.fields import camera_fields, panel_fields, rounded
 from cockpit_gaze.rig.geometry import rotation_of_vector
-from cockpit_gaze.rig.saving import Changes
+from cockpit_gaze.rig.saving import Changes, camera_fields, panel_fields, rounded
 from cockpit_gaze.simulator.boards import BoardCamera, mirrors, on_screen, waved
 from cockpit_gaze.simulator.sensor import Sensor
 from tests.recordings import EXAMPLES, write_image

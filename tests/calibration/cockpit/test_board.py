@@ -3,9 +3,16 @@ import re
 import numpy as np
 import pytest
 
-from cockpit_gaze.calibration.cockpit.board import Board, Target
+from cockpit_gaze.calibration.cockpit.board import (
+    CUT_MM,
+    PAPERS_MM,
+    Board,
+    Target,
+    pattern_picture,
+    sheet_picture,
+    write_sheet,
+)
 from cockpit_gaze.calibration.cockpit.corners import CornerFinder
-from cockpit_gaze.calibration.cockpit.printing import CUT_MM, PAPERS_MM, pattern_picture, sheet_picture, write_sheet
 from cockpit_gaze.errors import GazeError
 from tests.calibration.cockpit.scenes import SHEET, rough_rig
 

@@ -10,9 +10,8 @@ from cockpit_gaze.calibration.cockpit.coverage import PLENTY, BoardViews
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles, Rig
-from cockpit_gaze.rig.fields import camera_fields
 from cockpit_gaze.rig.geometry import unit
-from cockpit_gaze.rig.saving import Changes
+from cockpit_gaze.rig.saving import Changes, camera_fields
 from cockpit_gaze.simulator.boards import Plane, waved
 from tests.calibration.cockpit.scenes import Scene, errors, rough_rig, seen, true_rig
 from tests.recordings import EXAMPLES

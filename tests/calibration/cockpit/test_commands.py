@@ -10,9 +10,7 @@ import pytest
 
 from cockpit_gaze.calibration.cockpit.seat import reframed
 from cockpit_gaze.rig import Angles, Rig
-from cockpit_gaze.rig.fields import camera_fields, panel_fields
-from cockpit_gaze.rig.saving import Changes
-from cockpit_gaze.rig.writing import rig_toml
+from cockpit_gaze.rig.saving import Changes, camera_fields, panel_fields, rig_toml
 from tests.calibration.cockpit.scenes import Scene, errors, rough_rig, true_rig, write_footage
 from tests.recordings import DEMO, EXAMPLES, copy_stills, rows, true_eye_mm
 

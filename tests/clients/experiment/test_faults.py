@@ -24,7 +24,7 @@ from cockpit_gaze.clients.experiment.session import run_experiment
 from cockpit_gaze.clients.experiment.trial import Fault
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder import ReplayTracker
-from cockpit_gaze.server import Shelf
+from cockpit_gaze.server import ProfileStore
 from tests.pages import target_pages
 from tests.service import blank, running, until
 
@@ -35,7 +35,7 @@ DWELL = {"task": "capture", "confirm": "dwell"}
 @pytest.fixture
 def lab(rig, stills, tmp_path, monkeypatch):
     monkeypatch.setattr(runner_module, "MIN_REST_S", 0.05)
-    shelf, said = Shelf(partial(tracker_for, rig, model=None), tmp_path / "people"), []
+    shelf, said = ProfileStore(partial(tracker_for, rig, model=None), tmp_path / "people"), []
     seated = replace(stills[13], images={name: stills[13].images[name] for name in ("left", "centre")})
     empty_seat = replace(seated, images={name: 0 * image for name, image in seated.images.items()})
 

@@ -10,7 +10,7 @@ import pytest
 from cockpit_gaze.api import Status
 from cockpit_gaze.calibration.people import recordings_by_person
 from cockpit_gaze.capture import Recording
-from cockpit_gaze.capture.targets import read_targets
+from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.clients import AsyncGazeClient, ScreenPoint, now_ns
 from cockpit_gaze.clients.experiment.gathering import of_experiment
 from cockpit_gaze.clients.experiment.journal import Heading, Journal, exclude, heading_in, trials_in

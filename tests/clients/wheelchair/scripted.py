@@ -13,7 +13,7 @@ from cockpit_gaze.clients.wheelchair.chair import Chair
 from cockpit_gaze.clients.wheelchair.safety.stop_line import StopLine
 from cockpit_gaze.clients.wheelchair.senses import Look
 from cockpit_gaze.rig import Angles
-from cockpit_gaze.server.rig_message import rig_message
+from cockpit_gaze.server.service import rig_message
 
 
 def shown_line():

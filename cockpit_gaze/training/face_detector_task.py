@@ -5,13 +5,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from cockpit_gaze.landmarks.face_detector import FaceDetectorSettings
 from cockpit_gaze.landmarks.face_model import FACE_WIDTH_MM
-from cockpit_gaze.landmarks.finder import FinderSettings
 from cockpit_gaze.rig import Angles, Array, View
 from cockpit_gaze.training.augment import covered, degraded, pasted, random_cover
 from cockpit_gaze.training.examples import Examples
-from cockpit_gaze.training.hourglass import WIDTH, Hourglass
-from cockpit_gaze.training.layers import weighted_mean
+from cockpit_gaze.training.layers import WIDTH, HourglassNet, weighted_mean
 from cockpit_gaze.training.shards import random_patch
 from cockpit_gaze.training.task import Batch, FaceTask
 
@@ -22,12 +21,12 @@ FACE_PX = (20, 140)
 class FinderTask(FaceTask):
     inputs, outputs = {"images": (SCENE_PX, SCENE_PX)}, ("maps",)
     free_axes = (0, 1, 2)
-    settings = FinderSettings()
+    settings = FaceDetectorSettings()
     steps, rendered_share = 5000, 0.45
 
     def __init__(self, pretrained: bool = True) -> None:
         super().__init__()
-        self.hourglass = Hourglass(2, pretrained)
+        self.hourglass = HourglassNet(2, pretrained)
         self.head = nn.Conv2d(WIDTH, 4, 1)
 
     def forward(self, images: Tensor) -> tuple[Tensor]:

@@ -11,7 +11,7 @@ from cockpit_gaze.capture.feed import FrameSet
 READ_AHEAD = 3
 
 
-class Handover:
+class FramePrefetcher:
     """Iterates over every frame set or, with `newest_only`, over the newest, counting those that it drops."""
 
     def __init__(self, source: Generator[FrameSet], newest_only: bool = False) -> None:

@@ -1,20 +1,98 @@
-"""Reads a recording's samples and markers, as far as the file is whole."""
+"""A recording's samples and markers, as an MCAP file that is complete after every commit."""
 
 import io
 import logging
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
+from mcap.data_stream import RecordBuilder
 from mcap.exceptions import EndOfFile
-from mcap.records import Channel, McapRecord, Message, Metadata
+from mcap.records import Channel, DataEnd, Footer, McapRecord, Message, Metadata
 from mcap.stream_reader import StreamReader
+from mcap.writer import MCAP0_MAGIC, Writer
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.stored_profiles import stored_profile_paths
+from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.recorder.log_writer import FILE_NAME, FORMAT_VERSION, METADATA, TOPICS
+from cockpit_gaze.files import GrowingFile
 from cockpit_gaze.rig import Rig
+
+# MERGED Writes samples and markers as an MCAP file that is complete after every commit.
+
+FILE_NAME, METADATA, FORMAT_VERSION = "samples.mcap", "cockpit_gaze", "1"
+
+Entry = pb.Sample | pb.Marker
+TOPICS: dict[type[Entry], str] = {pb.Sample: "/samples", pb.Marker: "/markers"}
+
+
+class _Staging(io.BytesIO):
+    """Holds what the MCAP library has written since the last commit, and tells it the place in the whole file."""
+
+    _taken = 0
+
+    def tell(self) -> int:
+        return self._taken + super().tell()
+
+    def take(self) -> bytes:
+        data = self.getvalue()
+        self._taken += len(data)
+        self.seek(0)
+        self.truncate()
+        return data
+
+
+class LogWriter:
+    def __init__(self, folder: Path, metadata: Mapping[str, str]) -> None:
+        self._unix_offset_ns = time.time_ns() - now_ns()
+        self._staging = _Staging()
+        self._writer = Writer(self._staging)
+        self._writer.start()
+        own = {"format_version": FORMAT_VERSION, "unix_offset_ns": str(self._unix_offset_ns)}
+        self._writer.add_metadata(METADATA, {**metadata, **own})
+        self._channels = {kind: self._channel(kind.DESCRIPTOR.full_name, topic) for kind, topic in TOPICS.items()}
+        self._file = GrowingFile(folder / FILE_NAME, _ending())
+        try:
+            self._file.append(self._staging.take())
+        except OSError:
+            self.close()
+            raise
+
+    def commit(self, entries: Sequence[Entry]) -> None:
+        for entry in entries:
+            unix_ns = entry.time_ns + self._unix_offset_ns
+            self._writer.add_message(self._channels[type(entry)], unix_ns, entry.SerializeToString(), unix_ns)
+        self._writer.flush()  # type: ignore[no-untyped-call]
+        self._file.append(self._staging.take())
+        self._file.sync()
+
+    def finish(self) -> None:
+        """Adds the index, which readers can do without."""
+        self._writer.finish()  # type: ignore[no-untyped-call]
+        self._file.append(self._staging.take(), last=True)
+        self._file.sync()
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _channel(self, message_name: str, topic: str) -> int:
+        described = FileDescriptorSet(file=[FileDescriptorProto.FromString(pb.DESCRIPTOR.serialized_pb)])
+        schema = self._writer.register_schema(message_name, "protobuf", described.SerializeToString())
+        return int(self._writer.register_channel(topic, "protobuf", schema))
+
+
+def _ending() -> bytes:
+    """That of a file without an index. Readers look for it first, and refuse a file that lacks it."""
+    records = RecordBuilder()
+    DataEnd(data_section_crc=0).write(records)
+    Footer(summary_start=0, summary_offset_start=0, summary_crc=0).write(records)
+    return bytes(records.end() + MCAP0_MAGIC)  # type: ignore[no-untyped-call]
+
+
+# MERGED Reads a recording's samples and markers, as far as the file is whole.
 
 MAX_RECORD_BYTES = 100_000_000
 Kind = TypeVar("Kind", pb.Sample, pb.Marker)

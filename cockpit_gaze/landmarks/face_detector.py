@@ -18,24 +18,24 @@ _QUARTER_TURN = np.array([[0.0, 1, 0], [-1, 0, 0], [0, 0, 1]])
 
 
 @dataclass(frozen=True)
-class FinderSettings:
+class FaceDetectorSettings:
     face_px: float = 48.0  # the width at which the finder sees a face that is in the seat
     stride_px: int = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class FaceDetection:
     centre_mm: Array  # in the rig, as if the face were of average size
     up: Array
     logit: float
 
 
-class Finder:
+class FaceDetector:
     def __init__(self) -> None:
         self._network = Network(shipped("finder"))
-        self._settings = FinderSettings(**self._network.settings)
+        self._settings = FaceDetectorSettings(**self._network.settings)
 
-    def find(self, image: Array, camera: View, quarter_turns: int = 0) -> list[Candidate]:
+    def find(self, image: Array, camera: View, quarter_turns: int = 0) -> list[FaceDetection]:
         """The faces that are upright in the rig, or would be after so many quarter turns of the picture."""
         view, stride = self._overview(camera, quarter_turns), self._settings.stride_px
         logits, *boxes = self._network(images=crop(image, camera, view)[None])[0][0]
@@ -46,7 +46,7 @@ class Finder:
             width_px = self._settings.face_px * np.exp(log_width)
             centre_px = (np.array([column, row]) + 0.5) * stride - 0.5 + np.array(offset) * width_px
             centre_mm = view.position_mm + view.rays(centre_px) * view.focal_px[0] * FACE_WIDTH_MM / width_px
-            candidates.append(Candidate(centre_mm, up, float(logits[row, column])))
+            candidates.append(FaceDetection(centre_mm, up, float(logits[row, column])))
         return candidates
 
     def _overview(self, camera: View, quarter_turns: int) -> View:

@@ -1,13 +1,18 @@
-"""Groups the pictures that cameras deliver, each in its own time, into frame sets. Time is an argument."""
+"""Groups the frames that cameras deliver, each on its own thread, into frame sets."""
 
+import sys
+import threading
+import time
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from cockpit_gaze.capture.device import Shot
-from cockpit_gaze.capture.feed import FrameSet, mean_ns
+from cockpit_gaze.capture.device import CameraFrame
+from cockpit_gaze.capture.feed import FrameSet, mean_ns, now_ns
+
+# MERGED Groups the pictures that cameras deliver, each in its own time, into frame sets. Time is an argument.
 
 GRACE_NS = 50_000_000  # on top of a frame period, for which a set waits for a working camera
 SILENCE_NS = 250_000_000  # likewise, before working cameras that all say nothing give an empty set
@@ -18,7 +23,7 @@ QUEUED_SHOTS = 4
 
 
 class _Queued(NamedTuple):
-    shot: Shot
+    shot: CameraFrame
     arrival_ns: int
     place: int  # among all the pictures that its camera took
 
@@ -34,7 +39,7 @@ class _Lane:
     excuse: str | None = None  # for the next set alone
 
 
-class Grouper:
+class FrameSynchroniser:
     """A camera that misses a set is not waited for again until it has shown that it keeps up."""
 
     def __init__(self, names: Iterable[str], period_ns: int, now_ns: int) -> None:
@@ -45,7 +50,7 @@ class Grouper:
         self._latest_ns = self._floor_ns = 0
         self._latency_ns = 0
 
-    def add(self, name: str, shot: Shot, now_ns: int) -> None:
+    def add(self, name: str, shot: CameraFrame, now_ns: int) -> None:
         lane = self._lanes[name]
         alone = not any(other.awaited for other in self._lanes.values() if other is not lane)
         lane.heard_ns, lane.fault, lane.count = now_ns, None, lane.count + 1 + shot.skipped
@@ -112,7 +117,7 @@ class Grouper:
             self._lanes[name].lead = each.place - self._number
         return dropped
 
-    def _move_past(self, shots: list[Shot], now_ns: int) -> None:
+    def _move_past(self, shots: list[CameraFrame], now_ns: int) -> None:
         self._number, self._closed_ns = self._number + 1, now_ns
         for lane in self._lanes.values():
             lane.excuse = None
@@ -129,12 +134,12 @@ class Grouper:
             if gap_ns > outer_gap_ns + self._period_ns // 5:
                 self._floor_ns = after_ns + self._period_ns - gap_ns // 2
 
-    def _is_passed(self, shot: Shot) -> bool:
+    def _is_passed(self, shot: CameraFrame) -> bool:
         if shot.time_ns <= self._latest_ns:
             return True
         return shot.time_ns < self._floor_ns if shot.trigger is None else shot.trigger <= self._trigger
 
-    def _is_stale(self, shot: Shot, now_ns: int) -> bool:
+    def _is_stale(self, shot: CameraFrame, now_ns: int) -> bool:
         return now_ns - shot.time_ns > STALE_NS + 2 * self._period_ns
 
     def _reason(self, lane: _Lane, now_ns: int) -> str:
@@ -145,6 +150,46 @@ class Grouper:
         return "late: it gave no picture of this moment in time"
 
 
-def _go_together(one: Shot, other: Shot) -> bool:
+def _go_together(one: CameraFrame, other: CameraFrame) -> bool:
     same_trigger = one.trigger is None or other.trigger is None or one.trigger == other.trigger
     return same_trigger and abs(one.time_ns - other.time_ns) < max(one.reach_ns, other.reach_ns)
+
+
+# MERGED Where the cameras' threads leave their pictures and faults, and frame sets are collected.
+
+# Windows rounds a wait on a lock up to 15.6 ms, which would turn 60 triggers a second into 51. Its sleep is finer.
+WINDOWS_TICK_NS, NAP_NS = 16_000_000, 1_000_000
+WAIT_TICK_NS = WINDOWS_TICK_NS if sys.platform == "win32" else 0
+
+
+class FrameCollector:
+    def __init__(self, names: Iterable[str], period_ns: int) -> None:
+        self._grouper, self._changed = FrameSynchroniser(names, period_ns, now_ns()), threading.Condition()
+
+    def add(self, name: str, shot: CameraFrame) -> None:
+        with self._changed:
+            self._grouper.add(name, shot, now_ns())
+            self._changed.notify()
+
+    def skip(self, name: str, reason: str) -> None:
+        with self._changed:
+            self._grouper.skip(name, reason, now_ns())
+            self._changed.notify()
+
+    def drop(self, name: str, reason: str) -> None:
+        with self._changed:
+            self._grouper.drop(name, reason)
+            self._changed.notify()
+
+    def take(self, until_ns: int | None) -> FrameSet | None:
+        """The next frame set, or None if `until_ns` comes first."""
+        while True:
+            with self._changed:
+                if (frames := self._grouper.take(now_ns())) or (until_ns is not None and now_ns() >= until_ns):
+                    return frames
+                due_ns = self._grouper.due_ns()
+                left_ns = min(due_ns, until_ns or due_ns) - now_ns()
+                if left_ns > WAIT_TICK_NS:
+                    self._changed.wait((left_ns - WAIT_TICK_NS) / 1e9)
+                    continue
+            time.sleep(max(min(left_ns, NAP_NS), 0) / 1e9)

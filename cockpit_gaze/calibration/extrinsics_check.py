@@ -7,7 +7,7 @@ import numpy as np
 
 from cockpit_gaze.api import TrackerWarning
 from cockpit_gaze.api.quality import miss_deg
-from cockpit_gaze.calibration.looks import Look
+from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.tracking import Profile, Sample
 from cockpit_gaze.tracking.warnings import UNMIRROR
 
@@ -18,7 +18,7 @@ REVERSED_CORRELATION, MIN_SPREAD_DEG = -0.7, 2.0
 MIRRORED = f"the picture seems mirrored, since the gaze goes left for targets on the right; {UNMIRROR}"
 
 
-def bump_warnings(samples: Sequence[Sample], looks: Sequence[Look], profile: Profile | None) -> list[str]:
+def bump_warnings(samples: Sequence[Sample], looks: Sequence[CalibrationSample], profile: Profile | None) -> list[str]:
     """The tracker's own warnings or, where it has none, what only the targets can show."""
     texts = [each.text for each in lasting_warnings(samples)]
     texts = texts or ([MIRRORED] if is_reversed(looks, axis=0) else list(_shifted(looks) if profile else ()))
@@ -31,7 +31,7 @@ def lasting_warnings(samples: Sequence[Sample]) -> list[TrackerWarning]:
     return [warning for warning, count in counts.most_common() if count > LASTING_SHARE * len(samples)]
 
 
-def is_reversed(looks: Sequence[Look], axis: int) -> bool:
+def is_reversed(looks: Sequence[CalibrationSample], axis: int) -> bool:
     """Whether the gaze moves against the targets along the rig's x (0) or y (1)."""
     if len({look.target for look in looks}) < MIN_TARGETS:
         return False
@@ -41,7 +41,7 @@ def is_reversed(looks: Sequence[Look], axis: int) -> bool:
     )
 
 
-def _shifted(looks: Sequence[Look]) -> Iterator[str]:
+def _shifted(looks: Sequence[CalibrationSample]) -> Iterator[str]:
     """All that shows of a moved screen, or of a lone camera that has slid: the same miss at every target."""
     if len({look.target for look in looks}) >= MIN_TARGETS:
         misses = np.array([miss_deg(look.gaze.direction, look.direction) for look in looks])
