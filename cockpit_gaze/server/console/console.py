@@ -26,14 +26,17 @@ from cockpit_gaze.server.pipeline import Pipeline, PipelineStep
 from cockpit_gaze.server.service import GazeService
 from cockpit_gaze.web import Site, Socket
 
-# MERGED What each camera sees, small enough to send many times a second.
-
-WIDTH_PX, JPEG_QUALITY = 480, 75
+PERIOD_S = 1 / 12
+MAX_AGE_NS = 1_000_000_000  # anything older is not shown as if it were live
+MAX_UNSENT_SAMPLES = 60
+THUMBNAIL_WIDTH_PX, JPEG_QUALITY = 480, 75
 CHECK_PERIOD_NS = 1_000_000_000  # for covered cameras
+
+log = logging.getLogger(__name__)
 
 
 class CameraViews:
-    """For one page. Without pictures, it tells only how each camera is used."""
+    """What each camera sees, small enough to send many times a second. Without pictures, only how each is used."""
 
     def __init__(self, rig: Rig, with_pictures: bool) -> None:
         self._rig, self._with_pictures = rig, with_pictures
@@ -59,7 +62,7 @@ def _picture(camera: Camera, image: Array, landmarks_mm: Array | None) -> dict[s
 
 
 def _thumbnail(image: Array) -> str:
-    scale = 1 / max(image.shape[1] // WIDTH_PX, 1)  # a whole factor has a quick path
+    scale = 1 / max(image.shape[1] // THUMBNAIL_WIDTH_PX, 1)  # a whole factor has a quick path
     small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     return base64.b64encode(cv2.imencode(".jpg", small, (cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY))[1].data).decode()
 
@@ -68,15 +71,6 @@ def _in_picture(camera: Camera, points_mm: Array) -> Any:
     view, still = camera.view, np.zeros(3)
     pixels, _ = cv2.projectPoints(view.to_view_mm(points_mm), still, still, view.matrix, np.array(view.distortion))
     return ((pixels[:, 0] + 0.5) / camera.size_px).round(4).tolist()
-
-
-# MERGED The console's socket. A page asks for each update, so one that is hidden or slow costs nothing.
-
-PERIOD_S = 1 / 12
-MAX_AGE_NS = 1_000_000_000  # anything older is not shown as if it were live
-MAX_UNSENT_SAMPLES = 60
-
-log = logging.getLogger(__name__)
 
 
 class Command(Document):
