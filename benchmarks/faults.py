@@ -19,7 +19,7 @@ from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.cli.offline import calibrated
 from cockpit_gaze.rig.geometry import rotation_of_vector
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 
 WRONG_DEG, WRONG_UNCERTAINTIES = 1.5, 3
 
@@ -56,7 +56,7 @@ def main(*people):
         recording = Recording(person / "stills")
         rig, targets = recording.rig, read_targets(recording)
         for fault, frame_sets, profile, cause in trials(rig, list(recording.frame_sets()), profiles, number):
-            samples = list(map(Tracker(rig, profile).track, frame_sets))
+            samples = list(map(TrackingPipeline(rig, profile).track, frame_sets))
             judged = samples[-1:] if cause else samples
             found = {(each.cause, each.camera) for sample in judged for each in sample.warnings}
             named[fault].append(found == set(filter(None, [cause])))

@@ -35,7 +35,7 @@ from cockpit_gaze.clients.experiment.protocol import Protocol
 from cockpit_gaze.clients.experiment.trial import Glance, Trial
 from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.recorder.log import LogWriter
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from cockpit_gaze.tracking.table import message_of
 from tests.service import serving
 
@@ -83,7 +83,7 @@ def repeated(source, folder, times):
 
 def messages(given):
     recording = Recording(given.video)
-    return list(map(message_of, map(Tracker(recording.rig).track, recording.frame_sets())))
+    return list(map(message_of, map(TrackingPipeline(recording.rig).track, recording.frame_sets())))
 
 
 def starting(given, scratch):
@@ -128,7 +128,7 @@ def finding(given, _):
         for each in stills[:9]
     ]
     for name, frame_sets in (("finding a lost face, and its gaze", stills), ("searching an empty seat", empty)):
-        print(f"{name}: {spread(timing.stages(Tracker(recording.rig), frame_sets, 2)[0][timing.WHOLE])}")
+        print(f"{name}: {spread(timing.stages(TrackingPipeline(recording.rig), frame_sets, 2)[0][timing.WHOLE])}")
 
 
 def streaming(given, _):

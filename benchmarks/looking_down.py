@@ -15,7 +15,7 @@ from cockpit_gaze.simulator.posing import PilotPose
 from cockpit_gaze.simulator.recorder import PEOPLE_STREAM
 from cockpit_gaze.simulator.sensor import Sensor
 from cockpit_gaze.simulator.studio import Studio
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 
 FIRST_PILOT = 2000
 BELOW_DEG = (0, 10, 20, 30, 35, 40, 45)
@@ -24,7 +24,7 @@ BELOW_DEG = (0, 10, 20, 30, 35, 40, 45)
 def main(people: int) -> None:
     rig, heads = Rig.load(Path(__file__).parents[1] / "examples/laptop.toml"), Heads()
     lens_deg, read_deg = Angles.of_direction(rig.cameras[0].view.position_mm).pitch_deg, []
-    tracker = Tracker(rig)
+    tracker = TrackingPipeline(rig)
     for person in range(FIRST_PILOT, FIRST_PILOT + people):
         rng = np.random.default_rng([person, PEOPLE_STREAM])
         studio = Studio(rig, heads, rng, False, Sensor(blur_px=0.6, noise=2))

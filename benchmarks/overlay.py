@@ -13,12 +13,12 @@ import numpy as np
 from cockpit_gaze.capture import FrameSet, Recording
 from cockpit_gaze.capture.crop import crop
 from cockpit_gaze.rig import Array, Rig, View
-from cockpit_gaze.tracking import Sample, Tracker
+from cockpit_gaze.tracking import TrackingPipeline, TrackingResult
 
 COLUMNS, ROWS, TILE_PX = 6, 4, 280
 
 
-def tile(rig: Rig, frames: FrameSet, sample: Sample) -> Array:
+def tile(rig: Rig, frames: FrameSet, sample: TrackingResult) -> Array:
     camera, centre_mm = rig.cameras[0], np.zeros(3)
     if sample.head:
         camera, centre_mm = sample.head.sightings[0].camera, sample.head.centre_mm
@@ -39,7 +39,7 @@ def tile(rig: Rig, frames: FrameSet, sample: Sample) -> Array:
 def main(folder: Path, sheet: Path) -> None:
     recording, tiles, statuses = Recording(folder), {}, Counter()
     shown = [recording.frames[round(place)] for place in np.linspace(0, len(recording.frames) - 1, COLUMNS * ROWS)]
-    tracker = Tracker(recording.rig)
+    tracker = TrackingPipeline(recording.rig)
     for frames in recording.frame_sets():
         sample = tracker.track(frames)
         statuses[str(sample.status)] += 1

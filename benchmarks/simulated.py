@@ -18,7 +18,7 @@ from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.rig.geometry import angle_between_deg, unit
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from cockpit_gaze.tracking.fusion import from_glints
 
 NETWORK = Gazenet().fingerprint
@@ -60,7 +60,7 @@ class Filmed:
 def track_all(tests, state, profile, rows):
     for script, filmed in tests.items():
         for lamps, rig in (("lamps", filmed.rig), ("no lamps", filmed.rig.model_copy(update={"lamps_mm": []}))):
-            for sample in map(Tracker(rig, profile).track, filmed.frame_sets):
+            for sample in map(TrackingPipeline(rig, profile).track, filmed.frame_sets):
                 gaze = sample.gaze
                 row = gaze and (gaze.method, gaze.uncertainty_deg, filmed.error_deg(sample, gaze.direction))
                 rows[lamps, state, script].append(row)
@@ -73,12 +73,14 @@ def measure(person, rows, sources):
         return
     calibration, filmed = Filmed(person / "calibration"), tests["stills"]
     rig = calibration.rig
-    samples = list(map(Tracker(rig, every_view=True).track, calibration.frame_sets))
+    samples = list(map(TrackingPipeline(rig, every_view=True).track, calibration.frame_sets))
     profile = calibrate_person(rig, samples, calibration.targets, NETWORK).profile
     track_all(tests, "calibrated", profile, rows)
 
     seen = [
-        sample for sample in map(Tracker(rig, profile).track, filmed.frame_sets) if sample.gaze and sample.gaze.rays
+        sample
+        for sample in map(TrackingPipeline(rig, profile).track, filmed.frame_sets)
+        if sample.gaze and sample.gaze.rays
     ]
     for sample in seen:
         rays, focal_px = sample.gaze.rays, rig.cameras[0].focal_px[0]

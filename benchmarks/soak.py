@@ -31,7 +31,7 @@ from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.clients import GazeClient
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.server import Server
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from tests.capture.emulator import FAULTS, Mischief, emulated_rig
 from tests.recordings import CAMERAS, DEMO
 
@@ -107,7 +107,7 @@ def soak(rig, minutes, seed):
     with (
         Mischief() as mischief,
         closing(live_frame_sets(rig)) as frame_sets,
-        Server(Tracker(rig), port=0) as server,
+        Server(TrackingPipeline(rig), port=0) as server,
         ThreadPoolExecutor(2) as pool,
         GazeClient(server.address) as client,
     ):

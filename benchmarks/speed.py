@@ -14,7 +14,7 @@ import numpy as np
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.cli import timing
 from cockpit_gaze.cli.offline import calibrated
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 
 SECONDS, SERVED_SECONDS, RATE_HZ = 4, 20, 60
 
@@ -36,7 +36,7 @@ def main():
     for first in (True, False):  # before and after the peers, since a shared host's speed wanders
         for kind, frame_sets in (("video", moving), ("stills", stills)):
             for lamps, rig in rigs.items():
-                for stage, each in timing.stages(Tracker(rig, profile), frame_sets, SECONDS / 2)[0].items():
+                for stage, each in timing.stages(TrackingPipeline(rig, profile), frame_sets, SECONDS / 2)[0].items():
                     times_ms[f"{kind} {lamps}"][stage] += each
         if first and given.peers:
             printed = subprocess.check_output(
@@ -50,7 +50,7 @@ def main():
         print(f"{job}: {spread(whole_ms)}{ratio}")
         print("   " + ", ".join(f"{stage} {np.median(each):.2f}" for stage, each in stages.items()))
     for lamps, rig in rigs.items():
-        delays_ms, rate_hz, dropped = timing.served(Tracker(rig, profile), moving, SERVED_SECONDS, RATE_HZ)
+        delays_ms, rate_hz, dropped = timing.served(TrackingPipeline(rig, profile), moving, SERVED_SECONDS, RATE_HZ)
         print(f"arrival to a client, {lamps}: {spread(delays_ms)}; {rate_hz:.1f} of {RATE_HZ} Hz, {dropped} dropped")
 
 

@@ -9,7 +9,7 @@ from cockpit_gaze.calibration.extrinsics_check import MIRRORED, is_reversed, las
 from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig.geometry import angle_between_deg, unit
-from cockpit_gaze.tracking import Sample
+from cockpit_gaze.tracking import TrackingResult
 
 MAX_ERROR_DEG = 15.0
 MAX_ERROR_SHARE = 0.85  # of the error made by guessing the targets' middle
@@ -27,7 +27,7 @@ class TargetError(GazeError):
         self.cause = cause
 
 
-def check_cameras(samples: Sequence[Sample], looks: Sequence[CalibrationSample]) -> None:
+def check_cameras(samples: Sequence[TrackingResult], looks: Sequence[CalibrationSample]) -> None:
     for warning in lasting_warnings(samples):
         if warning.cause != Cause.OUTSIDE_SEAT or not looks:
             raise GazeError(warning.text)

@@ -8,7 +8,7 @@ import numpy as np
 from cockpit_gaze.api import TrackerWarning
 from cockpit_gaze.api.quality import miss_deg
 from cockpit_gaze.calibration.samples import CalibrationSample
-from cockpit_gaze.tracking import Profile, Sample
+from cockpit_gaze.tracking import Profile, TrackingResult
 from cockpit_gaze.tracking.warnings import UNMIRROR
 
 LASTING_SHARE = 0.25  # of the samples
@@ -18,14 +18,16 @@ REVERSED_CORRELATION, MIN_SPREAD_DEG = -0.7, 2.0
 MIRRORED = f"the picture seems mirrored, since the gaze goes left for targets on the right; {UNMIRROR}"
 
 
-def bump_warnings(samples: Sequence[Sample], looks: Sequence[CalibrationSample], profile: Profile | None) -> list[str]:
+def bump_warnings(
+    samples: Sequence[TrackingResult], looks: Sequence[CalibrationSample], profile: Profile | None
+) -> list[str]:
     """The tracker's own warnings or, where it has none, what only the targets can show."""
     texts = [each.text for each in lasting_warnings(samples)]
     texts = texts or ([MIRRORED] if is_reversed(looks, axis=0) else list(_shifted(looks) if profile else ()))
     return [f"{text[0].upper()}{text[1:]}{'' if text.endswith('?') else '.'}" for text in texts]
 
 
-def lasting_warnings(samples: Sequence[Sample]) -> list[TrackerWarning]:
+def lasting_warnings(samples: Sequence[TrackingResult]) -> list[TrackerWarning]:
     """The commonest first."""
     counts = Counter(warning for sample in samples for warning in sample.warnings)
     return [warning for warning, count in counts.most_common() if count > LASTING_SHARE * len(samples)]

@@ -14,7 +14,7 @@ from cockpit_gaze.calibration.extrinsics_check import bump_warnings
 from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.rig import Rig, Screen, ScreenPoint
 from cockpit_gaze.rig.screen import most_ahead
-from cockpit_gaze.tracking import Profile, Sample
+from cockpit_gaze.tracking import Profile, TrackingResult
 from cockpit_gaze.tracking.snapshot import Snapshot
 
 Shares = Sequence[tuple[float, ...]]
@@ -66,10 +66,10 @@ class Gazing:
 
     rig: Rig
     showing: Showing
-    samples: Sequence[Sample | None]  # None for a frame set that was dropped
+    samples: Sequence[TrackingResult | None]  # None for a frame set that was dropped
     filming: Collection[str]  # the cameras that gave a picture
     obstructions: Mapping[str, str] = field(default_factory=dict)  # by camera
-    snapshots: Mapping[Sample, Snapshot] = field(default_factory=dict)
+    snapshots: Mapping[TrackingResult, Snapshot] = field(default_factory=dict)
 
     @property
     def target(self) -> ScreenPoint:
@@ -95,7 +95,7 @@ class Gazing:
         return 2 * sum(bool(look and look.gaze.rays) for look in self.looks) > sum(map(bool, self.samples))
 
     @property
-    def fitted_samples(self) -> list[Sample]:
+    def fitted_samples(self) -> list[TrackingResult]:
         """Spread over the showing. If none has a gaze, they still tell why."""
         tracked = [sample for sample in self.samples if sample]
         useful = [sample for sample in tracked if sample.gaze] or tracked

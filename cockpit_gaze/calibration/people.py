@@ -10,7 +10,7 @@ from cockpit_gaze.capture import FramePrefetcher, FrameSet, Recording
 from cockpit_gaze.capture.recording import read_targets, recordings_inside
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import Gazenet
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 
 
 def recordings_by_person(folders: Sequence[Path]) -> dict[Path, dict[str, Recording]]:
@@ -30,7 +30,7 @@ def recordings_by_person(folders: Sequence[Path]) -> dict[Path, dict[str, Record
 def looks_in(recording: Recording, gazenet: Gazenet) -> Iterator[tuple[FrameSet, CalibrationSample | None]]:
     """Each frame set that has a target, with None where there is no gaze."""
     targets = read_targets(recording)
-    tracker = Tracker(recording.rig.model_copy(update={"lamps_mm": []}), gazenet=gazenet)
+    tracker = TrackingPipeline(recording.rig.model_copy(update={"lamps_mm": []}), gazenet=gazenet)
     with closing(FramePrefetcher(recording.frame_sets(sorted(targets)))) as frame_sets:
         for frames in frame_sets:
             yield frames, CalibrationSample.of(recording.rig, tracker.track(frames), targets[frames.number])

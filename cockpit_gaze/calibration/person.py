@@ -17,7 +17,7 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.rig import Angles, Array, Rig, ScreenPoint
 from cockpit_gaze.rig.geometry import angle_between_deg
-from cockpit_gaze.tracking import Profile, Sample, Tracker
+from cockpit_gaze.tracking import Profile, TrackingPipeline, TrackingResult
 from cockpit_gaze.tracking.baseline import CalibrationBaseline
 from cockpit_gaze.tracking.fusion import Estimate, from_eye_model, from_readings
 from cockpit_gaze.tracking.profile import SCALES, GlintProfile, HybridProfile, fingerprints
@@ -74,10 +74,10 @@ class _Trial:
 
 def observed(
     rig: Rig, frame_sets: Iterable[FrameSet], targets: Mapping[int, ScreenPoint], gazenet: Gazenet
-) -> tuple[list[Sample], dict[int, Snapshot]]:
+) -> tuple[list[TrackingResult], dict[int, Snapshot]]:
     """What `calibrate_person` needs, from frame sets that all have a target."""
-    tracker, stride = Tracker(rig, None, gazenet, every_view=True), math.ceil(len(targets) / MAX_TAKEN)
-    samples, snapshots = list[Sample](), {}
+    tracker, stride = TrackingPipeline(rig, None, gazenet, every_view=True), math.ceil(len(targets) / MAX_TAKEN)
+    samples, snapshots = list[TrackingResult](), {}
     for frames in frame_sets:
         samples.append(sample := tracker.track(frames))
         if sample.head and sample.gaze and len(samples) % stride == 0:
@@ -87,7 +87,7 @@ def observed(
 
 def calibrate_person(
     rig: Rig,
-    samples: Iterable[Sample],
+    samples: Iterable[TrackingResult],
     targets: Mapping[int, ScreenPoint],
     network: str,
     snapshots: Mapping[int, Snapshot] | None = None,

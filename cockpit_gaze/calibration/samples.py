@@ -10,7 +10,7 @@ import numpy as np
 from cockpit_gaze.landmarks import Head
 from cockpit_gaze.rig import Array, Rig, ScreenPoint
 from cockpit_gaze.rig.geometry import angle_between_deg, unit
-from cockpit_gaze.tracking import Gaze, Sample
+from cockpit_gaze.tracking import Gaze, TrackingResult
 
 # MERGED What calibration fits to, and how much each look counts among others like it.
 
@@ -29,7 +29,7 @@ class CalibrationSample:
     target_mm: Array
 
     @classmethod
-    def of(cls, rig: Rig, sample: Sample, target: ScreenPoint) -> Self | None:
+    def of(cls, rig: Rig, sample: TrackingResult, target: ScreenPoint) -> Self | None:
         if sample.gaze and sample.head and (screen := rig.screen(target.screen)):
             return cls(sample.gaze, sample.head, target, screen.point_mm(target.x_px, target.y_px))
         return None

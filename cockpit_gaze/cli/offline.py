@@ -11,10 +11,12 @@ from cockpit_gaze.cli.loading import gazenet_for
 from cockpit_gaze.cli.terminal import counted
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder import ReplayTracker
-from cockpit_gaze.tracking import Sample, Tracker
+from cockpit_gaze.tracking import TrackingPipeline, TrackingResult
 
 
-def tracked(recording: Recording, tracker: Tracker | ReplayTracker, frames: Sequence[int]) -> Generator[Sample]:
+def tracked(
+    recording: Recording, tracker: TrackingPipeline | ReplayTracker, frames: Sequence[int]
+) -> Generator[TrackingResult]:
     with closing(FramePrefetcher(recording.frame_sets(frames))) as frame_sets:
         yield from counted(map(tracker.track, frame_sets), "Tracking", len(frames))
 

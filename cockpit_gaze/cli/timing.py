@@ -14,7 +14,7 @@ import numpy as np
 from cockpit_gaze.capture import FramePrefetcher, FrameSet, Recording
 from cockpit_gaze.clients import GazeClient, now_ns
 from cockpit_gaze.server import Server
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 
 WHOLE = "whole"
 STAGES = {
@@ -47,7 +47,9 @@ def as_stills(frame_sets: Sequence[FrameSet]) -> list[FrameSet]:
     return [replace(frames, still=True) for frames in frame_sets]
 
 
-def stages(tracker: Tracker, frame_sets: Sequence[FrameSet], seconds: float) -> tuple[dict[str, list[float]], float]:
+def stages(
+    tracker: TrackingPipeline, frame_sets: Sequence[FrameSet], seconds: float
+) -> tuple[dict[str, list[float]], float]:
     """Each stage's times, and the share of samples with a gaze. Work on the second core counts only as a wait."""
     laps: list[tuple[str, int]] = []
     times_ms, gazes, end_s = defaultdict[str, list[float]](list), list[bool](), time.monotonic() + seconds
@@ -69,7 +71,7 @@ def stages(tracker: Tracker, frame_sets: Sequence[FrameSet], seconds: float) -> 
 
 
 def served(
-    tracker: Tracker, frame_sets: Sequence[FrameSet], seconds: float, rate_hz: float
+    tracker: TrackingPipeline, frame_sets: Sequence[FrameSet], seconds: float, rate_hz: float
 ) -> tuple[list[float], float, int]:
     """As from live cameras, to a client in another process: its delays, its rate, and the frame sets dropped."""
     with (

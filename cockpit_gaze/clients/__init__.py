@@ -1,15 +1,15 @@
 """The Python SDK. It reaches the tracker through gRPC alone, and loads neither OpenCV nor the networks."""
 
 from cockpit_gaze.api import Status, TrackerWarning
-from cockpit_gaze.clients.asynchronous import AsyncGazeClient
-from cockpit_gaze.clients.blocking import GazeClient
-from cockpit_gaze.clients.clock import ClockOffset, now_ns
-from cockpit_gaze.clients.connection import ServiceError
-from cockpit_gaze.clients.newest import Newest
-from cockpit_gaze.clients.presentation import Presentation
-from cockpit_gaze.clients.replies import RecordingStatus, ServiceStatus, StoredTarget
-from cockpit_gaze.clients.results import Calibration, DriftCheck, Validation
-from cockpit_gaze.clients.samples import AngleSample, Gap, GazeSample
+from cockpit_gaze.clients.sdk.asynchronous import AsyncGazeClient
+from cockpit_gaze.clients.sdk.blocking import GazeClient
+from cockpit_gaze.clients.sdk.clock import ClockOffset, now_ns
+from cockpit_gaze.clients.sdk.connection import ServiceError
+from cockpit_gaze.clients.sdk.newest import Newest
+from cockpit_gaze.clients.sdk.presentation import Presentation
+from cockpit_gaze.clients.sdk.replies import RecordingStatus, ServiceStatus, StoredTarget
+from cockpit_gaze.clients.sdk.results import Calibration, DriftCheck, Validation
+from cockpit_gaze.clients.sdk.samples import AngleSample, Gap, GazeSample
 from cockpit_gaze.rig import ScreenPoint
 
 __all__ = [

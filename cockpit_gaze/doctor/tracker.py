@@ -9,7 +9,7 @@ from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.doctor.finding import Finding
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 
 CLIP = Path(__file__).parents[1] / "demo" / "flight"
 FRAME_SETS = 12
@@ -22,7 +22,7 @@ def tracker_findings(frame_rate_hz: float) -> Iterator[Finding]:
     statuses, times_ms = [], []
     try:
         clip = Recording(CLIP)
-        tracker = Tracker(clip.rig)
+        tracker = TrackingPipeline(clip.rig)
         for frames in clip.frame_sets(range(FRAME_SETS)):
             started_ns = now_ns()
             statuses.append(tracker.track(frames).status)

@@ -11,7 +11,7 @@ from cockpit_gaze.api.stored_profiles import ProfileUse, StoredProfiles
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder.log import RecordedLog
-from cockpit_gaze.tracking import Sample, Tracker
+from cockpit_gaze.tracking import TrackingPipeline, TrackingResult
 
 KEPT_TRACKERS = 8  # a profile that was refined at every press of a button is stored hundreds of times
 
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 class ReplayTracker:
     """Changes its profile at the frames at which the service did. `load` makes a tracker from a profile's file."""
 
-    def __init__(self, recording: Path, load: Callable[[Path | None], Tracker]) -> None:
+    def __init__(self, recording: Path, load: Callable[[Path | None], TrackingPipeline]) -> None:
         self._uses = sorted(StoredProfiles.of(recording).uses, key=lambda use: use.frame)
         if not self._uses:
             _warn_of_missing_profile(recording)
@@ -36,12 +36,12 @@ class ReplayTracker:
                 raise
             raise GazeError(f"{error} (the recording's own profile; --profile or --no-profile replaces it)") from error
 
-    def in_use(self, frame: int) -> tuple[Tracker, str | None]:
+    def in_use(self, frame: int) -> tuple[TrackingPipeline, str | None]:
         """The tracker for that frame, and its profile's name."""
         use = self._uses[max(bisect_right(self._uses, frame, key=lambda use: use.frame) - 1, 0)]
         return self._tracker(use.file), use.name
 
-    def track(self, frames: FrameSet) -> Sample:
+    def track(self, frames: FrameSet) -> TrackingResult:
         return self.in_use(frames.number)[0].track(frames)
 
 

@@ -16,7 +16,7 @@ from cockpit_gaze.recorder.frames import SPAN_NS
 from cockpit_gaze.rig import ScreenPoint
 from cockpit_gaze.server.monitoring import Statistics
 from cockpit_gaze.server.profiles import Profiles
-from cockpit_gaze.tracking import Profile, Sample, Tracker
+from cockpit_gaze.tracking import Profile, TrackingPipeline, TrackingResult
 from cockpit_gaze.tracking.table import message_of
 
 LOOK_NS = 250_000_000  # the eyes rest on a button for this long before it is pressed
@@ -34,7 +34,7 @@ class Output(Protocol):
 @dataclass(frozen=True, eq=False)
 class PipelineStep:
     frames: FrameSet
-    sample: Sample
+    sample: TrackingResult
     message: pb.Sample
     profile: Profile | None
 
@@ -44,7 +44,7 @@ class Pipeline:
         self.profiles, self.recorder, self._outputs = profiles, recorder, outputs
         self.rig = profiles.in_use[0].rig
         self.statistics = Statistics(self.rig)
-        self._recent: deque[tuple[int, Tracker, Sample]] = deque()
+        self._recent: deque[tuple[int, TrackingPipeline, TrackingResult]] = deque()
         self._watchers: tuple[Callable[[PipelineStep], object], ...] = ()
 
     @contextmanager

@@ -13,7 +13,7 @@ from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder import ReplayTracker
 from cockpit_gaze.server.limits import RequestError
-from cockpit_gaze.tracking import Profile, Tracker
+from cockpit_gaze.tracking import Profile, TrackingPipeline
 
 NAME = re.compile(r"(?!(?i:con|prn|aux|nul|com\d|lpt\d)$)\w([\w -]{0,62}\w)?")  # a file's name on any system
 
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 class ProfileStore:
     """The profiles on offer: those in a folder, which need not exist yet, and the one the server started with."""
 
-    load: Callable[[Path | None], Tracker]
+    load: Callable[[Path | None], TrackingPipeline]
     folder: Path | None = None
     first: Path | None = None
 
@@ -40,7 +40,9 @@ def check_name(name: str) -> None:
 
 
 class Profiles:
-    def __init__(self, tracker: Tracker, shelf: ProfileStore | None, replay: ReplayTracker | None = None) -> None:
+    def __init__(
+        self, tracker: TrackingPipeline, shelf: ProfileStore | None, replay: ReplayTracker | None = None
+    ) -> None:
         """With `replay` they follow the recording that is played, until a client chooses one."""
         # One value, so that another thread never sees a tracker under the wrong name.
         self.in_use = tracker, shelf.first.stem if shelf and shelf.first else None
@@ -48,7 +50,7 @@ class Profiles:
         self._held, self._replay, self._refining = False, replay, threading.Lock()
         self.for_frame(0)
 
-    def for_frame(self, number: int) -> tuple[Tracker, str | None]:
+    def for_frame(self, number: int) -> tuple[TrackingPipeline, str | None]:
         if self._replay:
             with self._switching:
                 if self._replay and not self._held:
@@ -94,7 +96,7 @@ class Profiles:
             profile.save(path := files.get(name) or twin or folder / f"{name}.json")
         self.switch(path.stem)
 
-    def refine(self, tracker: Tracker, looks: Sequence[CalibrationSample], save: bool) -> None:
+    def refine(self, tracker: TrackingPipeline, looks: Sequence[CalibrationSample], save: bool) -> None:
         """`tracker` gave the looks. It keeps running, so the gaze and its events go on without a break."""
         with self._refining:
             self._check_free()
@@ -122,7 +124,7 @@ class Profiles:
         finally:
             self.in_use, self._held = before, False
 
-    def try_out(self, tracker: Tracker) -> None:
+    def try_out(self, tracker: TrackingPipeline) -> None:
         """While they are held."""
         self.in_use = tracker, None
 

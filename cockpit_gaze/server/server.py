@@ -25,7 +25,7 @@ from cockpit_gaze.server.console import Console
 from cockpit_gaze.server.pipeline import Output, Pipeline
 from cockpit_gaze.server.profiles import Profiles, ProfileStore
 from cockpit_gaze.server.service import GazeService
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 
 GRACE_S = 2.0
 STOPPING = "the server was stopped"
@@ -40,7 +40,7 @@ class Server:
 
     def __init__(
         self,
-        tracker: Tracker,
+        tracker: TrackingPipeline,
         port: int,
         *,
         host: str = LOOPBACK,

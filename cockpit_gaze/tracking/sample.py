@@ -28,7 +28,7 @@ class Gaze(Ray):
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class TrackingResult:
     frame: int
     time_ns: int | None
     status: Status

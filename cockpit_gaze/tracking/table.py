@@ -13,7 +13,7 @@ from cockpit_gaze.api.wire import method_of, present, status_of
 from cockpit_gaze.files import replacing
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.tables import cell, seconds
-from cockpit_gaze.tracking.sample import Sample
+from cockpit_gaze.tracking.sample import TrackingResult
 
 FORMAT_VERSION = 1
 # fmt: off
@@ -36,7 +36,7 @@ _PARTS = {
 }
 
 
-def message_of(sample: Sample) -> pb.Sample:
+def message_of(sample: TrackingResult) -> pb.Sample:
     fields: dict[str, Any] = {
         "frame": sample.frame,
         "time_ns": sample.time_ns,
@@ -95,7 +95,7 @@ def write_csv(messages: Iterable[pb.Sample], path: Path) -> Counter[Status]:
     return statuses
 
 
-def write_samples(samples: Iterable[Sample], path: Path) -> Counter[Status]:
+def write_samples(samples: Iterable[TrackingResult], path: Path) -> Counter[Status]:
     """If the samples end in an error, nothing is written."""
     with replacing(path, private=True) as scratch:
         return write_csv(map(message_of, samples), scratch)

@@ -22,12 +22,12 @@ from cockpit_gaze.tracking.cross_check import CrossCheck
 from cockpit_gaze.tracking.frozen import FreezeCheck
 from cockpit_gaze.tracking.fusion import AVERAGE_EYES, Estimate, from_glints, from_readings, fused
 from cockpit_gaze.tracking.profile import Profile
-from cockpit_gaze.tracking.sample import Gaze, Ray, Sample
+from cockpit_gaze.tracking.sample import Gaze, Ray, TrackingResult
 
 MAX_TURN_DEG = 60.0  # the hybrid has seen no head that is turned further
 
 
-class Tracker:
+class TrackingPipeline:
     """Follows one operator. Give it frame sets in order, from one thread."""
 
     def __init__(
@@ -49,7 +49,7 @@ class Tracker:
         self._last_head: Head | None = None
         self.lap: Callable[[str], object] = lambda stage: None  # told as each stage ends, for whoever times them
 
-    def track(self, frames: FrameSet) -> Sample:
+    def track(self, frames: FrameSet) -> TrackingResult:
         sample = self._with_areas(self._checked(frames))
         if frames.still or frames.time_ns is None:
             return sample
@@ -67,7 +67,7 @@ class Tracker:
     def _trusted(self) -> Profile | None:
         return None if self._cross_check.stranger else self.profile
 
-    def _checked(self, given: FrameSet) -> Sample:
+    def _checked(self, given: FrameSet) -> TrackingResult:
         """Measures without the cameras that are known to be faulty, and looks for new faults."""
         frozen, check = self._freezes.frozen(given, self._last_head), self._cross_check
         frames = given.without(frozen)
@@ -85,7 +85,7 @@ class Tracker:
                 head, sample = self._followed(frames)
             sample = replace(sample, survey=survey)
         if head and check.doubt_deg == math.inf:
-            sample = Sample(frames.number, frames.time_ns, Status.CAMERAS_DISAGREE)
+            sample = TrackingResult(frames.number, frames.time_ns, Status.CAMERAS_DISAGREE)
         elif sample.gaze and check.doubt_deg:
             uncertainty_deg = math.hypot(sample.gaze.uncertainty_deg, check.doubt_deg)
             sample = replace(sample, gaze=replace(sample.gaze, uncertainty_deg=uncertainty_deg))
@@ -93,17 +93,17 @@ class Tracker:
         self._log.note(found)
         return replace(sample, warnings=found) if found else sample
 
-    def _followed(self, frames: FrameSet) -> tuple[Head | None, Sample]:
+    def _followed(self, frames: FrameSet) -> tuple[Head | None, TrackingResult]:
         head = self._heads.follow(frames.without(self._cross_check.unused), in_doubt=self._cross_check.doubt_deg > 0)
         self.lap("head")
         self._last_head = head or self._last_head
         return head, self._measure(frames, head)
 
-    def _measure(self, frames: FrameSet, head: Head | None) -> Sample:
+    def _measure(self, frames: FrameSet, head: Head | None) -> TrackingResult:
         if head is None:
-            return Sample(frames.number, frames.time_ns, self._why_headless(frames))
+            return TrackingResult(frames.number, frames.time_ns, self._why_headless(frames))
         if head.disputed_by:
-            return Sample(frames.number, frames.time_ns, Status.CAMERAS_DISAGREE)
+            return TrackingResult(frames.number, frames.time_ns, Status.CAMERAS_DISAGREE)
         head = self._trusted.levelled(head) if self._trusted else head
         sightings = [sighting for sighting in head.sightings if sighting.face.turn_deg < MAX_TURN_DEG]
         readings = overlapped(partial(self._read, frames, head), sightings, expect_two=self._wanted_two)
@@ -111,16 +111,18 @@ class Tracker:
         first = next((reading for reading in readings if reading.status is not Status.EYES_HIDDEN), None)
         self.lap("hybrid")
         if first is None:
-            return Sample(frames.number, frames.time_ns, Status.EYES_HIDDEN if sightings else Status.HEAD_TURNED, head)
+            return TrackingResult(
+                frames.number, frames.time_ns, Status.EYES_HIDDEN if sightings else Status.HEAD_TURNED, head
+            )
         opening_mm = first.opening_mm and first.opening_mm * head.size
         if first.status is Status.EYES_CLOSED:
-            return Sample(frames.number, frames.time_ns, first.status, head, eye_opening_mm=opening_mm)
+            return TrackingResult(frames.number, frames.time_ns, first.status, head, eye_opening_mm=opening_mm)
         gaze = self._gaze(frames, head, first, readings)
         bridge = None if frames.still or gaze.method is Method.GLINTS else self._bridge
         if bridge and bridge.is_blink(frames.time_ns or 0, first):
-            return Sample(frames.number, frames.time_ns, Status.EYES_CLOSED, head, eye_opening_mm=opening_mm)
+            return TrackingResult(frames.number, frames.time_ns, Status.EYES_CLOSED, head, eye_opening_mm=opening_mm)
         pupil_mm = gaze.rays.pupil_diameter_mm if gaze.rays else None
-        return Sample(frames.number, frames.time_ns, Status.OK, head, gaze, opening_mm, pupil_mm)
+        return TrackingResult(frames.number, frames.time_ns, Status.OK, head, gaze, opening_mm, pupil_mm)
 
     def _why_headless(self, frames: FrameSet) -> Status:
         """In a video, a face outside the seat counts once it has moved, since it may be a portrait."""
@@ -166,7 +168,7 @@ class Tracker:
         best = fused(rough, fine)
         return (None if best is rough else rays), best
 
-    def _with_areas(self, sample: Sample) -> Sample:
+    def _with_areas(self, sample: TrackingResult) -> TrackingResult:
         if sample.head is None or not self.rig.areas:
             return sample
         _, head_areas = self._surfaces.hit(sample.head.eye_position_mm, -sample.head.rig_from_head[:, 2], 0)

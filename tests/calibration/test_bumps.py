@@ -7,12 +7,12 @@ from cockpit_gaze.calibration.extrinsics_check import bump_warnings
 from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Camera
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from tests.faults import bumped, mirrored, only
 
 
 def warnings_after(rig, profile, frame_sets, targets):
-    samples = list(map(Tracker(rig, profile).track, frame_sets))
+    samples = list(map(TrackingPipeline(rig, profile).track, frame_sets))
     looks = [CalibrationSample.of(rig, sample, targets[sample.frame]) for sample in samples]
     return " ".join(bump_warnings(samples, list(filter(None, looks)), profile))
 
@@ -40,7 +40,7 @@ def test_a_lone_camera_that_has_slid_or_mirrors_shows_at_the_targets(rig, profil
 
 
 def calibration(rig, frame_sets, targets):
-    tracker = Tracker(rig, every_view=True)
+    tracker = TrackingPipeline(rig, every_view=True)
     return calibrate_person(rig, map(tracker.track, frame_sets), targets, tracker.gazenet.fingerprint)
 
 

@@ -10,7 +10,7 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.rig.geometry import angle_between_deg
-from cockpit_gaze.tracking import Sample, Tracker
+from cockpit_gaze.tracking import TrackingPipeline, TrackingResult
 from cockpit_gaze.tracking.fusion import from_glints, from_readings
 
 NETWORK = Gazenet().fingerprint
@@ -18,7 +18,7 @@ NETWORK = Gazenet().fingerprint
 
 @pytest.fixture(scope="module")
 def samples(rig, stills):
-    return list(map(Tracker(rig, every_view=True).track, stills))
+    return list(map(TrackingPipeline(rig, every_view=True).track, stills))
 
 
 def without_glints(samples):
@@ -53,7 +53,7 @@ def test_about_two_errors_in_three_are_inside_the_uncertainty(rig, stills, sampl
     for fold in range(4):
         seen = [each for each in (samples if lamps else without_glints(samples)) if each.frame % 4 != fold]
         for sample in map(
-            Tracker(rig, calibrate_person(rig, seen, still_targets, NETWORK).profile).track, stills[fold::4]
+            TrackingPipeline(rig, calibrate_person(rig, seen, still_targets, NETWORK).profile).track, stills[fold::4]
         ):
             wanted = CalibrationSample.of(rig, sample, still_targets[sample.frame]).direction
             inside.append(angle_between_deg(sample.gaze.direction, wanted) < sample.gaze.uncertainty_deg)
@@ -122,11 +122,11 @@ def test_pixels_of_a_smaller_screen_are_refused(rig, samples, still_targets):
 def test_a_few_targets_in_one_corner_do_not_overrule_the_glints_elsewhere(rig, stills, samples, still_targets):
     result = calibrate_person(rig, samples[:5], still_targets, NETWORK)
     assert result.screens == {1}
-    for sample in map(Tracker(rig, result.profile).track, stills[18:]):
+    for sample in map(TrackingPipeline(rig, result.profile).track, stills[18:]):
         assert angle_between_deg(sample.gaze.direction, samples[sample.frame].gaze.direction) < 3
 
 
 def test_too_few_targets_are_refused_with_the_reason(rig, samples, still_targets):
-    lost = [Sample(frame, None, Status.NO_FACE) for frame in range(4, 27)]
+    lost = [TrackingResult(frame, None, Status.NO_FACE) for frame in range(4, 27)]
     with pytest.raises(GazeError, match="5 different targets, but has 4; 23 frames were no_face"):
         calibrate_person(rig, samples[:4] + lost, still_targets, NETWORK)

@@ -14,7 +14,7 @@ from cockpit_gaze.capture import live_frame_sets, watchdog
 from cockpit_gaze.capture.live import opener, triggers_for
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from tests.capture.fixtures import PLAYED
 from tests.capture.waiting import GIVE_UP_S, is_whole, says, until, whole_sets
 from tests.recordings import CAMERAS, DEMO, EXAMPLES
@@ -39,7 +39,7 @@ def changed(rig_file, old, new):
 @pytest.mark.parametrize("trigger", ["software", "free"])
 def test_three_basler_cameras_are_grouped_and_tracked(emulated, flight, trigger):
     rig = changed(emulated, '.pfs"', f'.pfs", trigger = "{trigger}", exposure_us = 2000, gain_db = 0')
-    tracker = Tracker(rig)
+    tracker = TrackingPipeline(rig)
     with closing(live_frame_sets(rig)) as source:
         frame_sets = whole_sets(source, 4)
     for frames in frame_sets:
@@ -91,7 +91,7 @@ def test_a_faulty_camera_is_reported_and_left_out_and_rejoins(emulated, mischief
         mischief.faults.clear()
         until(source, is_whole)
     assert f'camera "centre": {FAULTS[fault]}:' in caplog.text
-    assert Tracker(rig).track(meanwhile[-1]).status is Status.OK
+    assert TrackingPipeline(rig).track(meanwhile[-1]).status is Status.OK
 
 
 def test_with_every_camera_gone_empty_sets_keep_coming(emulated, mischief, caplog):
@@ -105,7 +105,7 @@ def test_with_every_camera_gone_empty_sets_keep_coming(emulated, mischief, caplo
         mischief.faults.clear()
         until(source, lambda _: caplog.text.count("is back") >= len(CAMERAS))
     assert (np.diff([frames.time_ns for frames in gone]) > 0).all()
-    assert Tracker(rig).track(gone[-1]).status is Status.NO_FRAMES
+    assert TrackingPipeline(rig).track(gone[-1]).status is Status.NO_FRAMES
 
 
 def test_incomplete_buffers_are_counted(emulated):

@@ -15,7 +15,7 @@ from cockpit_gaze.cli import app
 from cockpit_gaze.clients.driver_load.recording import DriveRecorder
 from cockpit_gaze.clients.driver_load.simulated import SimulatedDriver
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from tests.service import running
 
 RELEASED = Path(__file__).parents[1] / "released/session"
@@ -115,7 +115,7 @@ def test_a_file_of_the_users_own_is_not_replaced(output, rig):
     before, message = contents(), f"{Path(name).name}: exists already.*--overwrite" if output in FILES else "^new: "
     with ExitStack() as stack:
         if "{address}" in arguments:
-            arguments = arguments.format(address=stack.enter_context(running(Tracker(rig)))[0].address)
+            arguments = arguments.format(address=stack.enter_context(running(TrackingPipeline(rig)))[0].address)
         with pytest.raises(GazeError, match=message):
             run(output[0], arguments)
     assert contents() == before

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.clients import ClockOffset, Gap, GazeSample
-from cockpit_gaze.clients.clock import Probe
-from cockpit_gaze.clients.following import Following
+from cockpit_gaze.clients.sdk.clock import Probe
+from cockpit_gaze.clients.sdk.following import Following
 
 S = 10**9
 CLOCK = ClockOffset(offset_ns=500 * S, spread_ns=0, round_trip_ns=0, measured_ns=0, run_id="a")

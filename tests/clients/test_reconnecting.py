@@ -8,7 +8,7 @@ from contextlib import aclosing
 import pytest
 
 from cockpit_gaze.clients import AsyncGazeClient, GazeClient, Newest, ServiceError
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from tests.service import PATIENCE_S, blank, running, until
 
 
@@ -35,12 +35,12 @@ def asynchronous(address, received, reconnect_s):
 def test_a_stream_outlives_a_restart_and_reports_the_gap(rig, read):
     received = []
     with ThreadPoolExecutor(1) as pool:
-        with running(Tracker(rig)) as (server, feed):
+        with running(TrackingPipeline(rig)) as (server, feed):
             reading = pool.submit(read, server.address, received, PATIENCE_S)
             assert server.wait_for_client(PATIENCE_S)
             feed(blank())
             until(lambda: received)
-        with running(Tracker(rig), int(server.address.split(":")[1])) as (server, feed):
+        with running(TrackingPipeline(rig), int(server.address.split(":")[1])) as (server, feed):
             assert server.wait_for_client(PATIENCE_S)
             feed(blank(), blank())
             reading.result()
@@ -52,7 +52,7 @@ def test_a_stream_outlives_a_restart_and_reports_the_gap(rig, read):
 @pytest.mark.parametrize("read", [blocking, asynchronous])
 def test_a_stream_gives_up_with_the_first_cause(rig, read):
     with ThreadPoolExecutor(1) as pool:
-        with running(Tracker(rig)) as (server, _):
+        with running(TrackingPipeline(rig)) as (server, _):
             reading = pool.submit(read, server.address, [], 0.3)
             assert server.wait_for_client(PATIENCE_S)
         with pytest.raises(ServiceError, match=r"the server was stopped; it was not back within 0\.3 s"):
@@ -68,7 +68,7 @@ def test_closing_a_client_ends_its_streams(rig):
         await client.close()
         return await reading
 
-    with running(Tracker(rig)) as (server, _), ThreadPoolExecutor(1) as pool:
+    with running(TrackingPipeline(rig)) as (server, _), ThreadPoolExecutor(1) as pool:
         assert asyncio.run(read_and_close(server.address)) is None
         until(lambda: not server.status().clients)
         with GazeClient(server.address, reconnect_s=math.inf) as client:
@@ -78,7 +78,7 @@ def test_closing_a_client_ends_its_streams(rig):
 
 
 def test_the_newest_sample_expires_when_no_other_follows(rig):
-    with running(Tracker(rig)) as (server, feed), GazeClient(server.address) as client:
+    with running(TrackingPipeline(rig)) as (server, feed), GazeClient(server.address) as client:
         newest = Newest(client.gaze())
         assert server.wait_for_client(PATIENCE_S)
         assert newest.get(math.inf) is None

@@ -15,7 +15,7 @@ from cockpit_gaze.cli import app
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.tables import as_text
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from cockpit_gaze.tracking.table import message_of, write_samples
 from tests.recordings import rows
 from tests.service import blank
@@ -26,7 +26,7 @@ DROPPED = 10
 
 @pytest.fixture(scope="module")
 def samples(rig, flight):
-    tracker = Tracker(rig)
+    tracker = TrackingPipeline(rig)
     return [tracker.track(frames) for frames in flight if frames.number != DROPPED]
 
 

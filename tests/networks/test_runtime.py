@@ -7,7 +7,7 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.networks import Network, shipped
 from cockpit_gaze.networks.runtime import CUDA, FOLDER
 from cockpit_gaze.rig.geometry import angle_between_deg
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from tests.recordings import DEMO
 
 
@@ -17,7 +17,7 @@ def test_the_shipped_weights_fit_in_17_mb():
 
 def test_the_8_bit_hybrid_is_a_copy_of_the_exact_one_and_gives_nearly_its_gaze(rig, stills, monkeypatch):
     def gazes():
-        tracker = Tracker(rig.model_copy(update={"lamps_mm": []}))
+        tracker = TrackingPipeline(rig.model_copy(update={"lamps_mm": []}))
         return tracker.gazenet.fingerprint, [tracker.track(frames).gaze.direction for frames in stills[::3]]
 
     fingerprint, quick = gazes()

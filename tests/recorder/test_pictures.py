@@ -16,7 +16,7 @@ from cockpit_gaze.clients import GazeClient, ScreenPoint, ServiceError, Status
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.recorder import RecordedLog, Recorder, session
 from cockpit_gaze.recorder.frames import FrameWriter
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from cockpit_gaze.tracking.table import write_csv, write_samples
 from tests.recordings import rows
 from tests.service import PERIOD_NS, blank, retimed, running, sample, until
@@ -28,7 +28,7 @@ TARGET = ScreenPoint(1, 10, 20)
 def service(rig, tmp_path):
     with (
         closing(Recorder(tmp_path, rig)) as recorder,
-        running(Tracker(rig), recorder=recorder) as (server, feed),
+        running(TrackingPipeline(rig), recorder=recorder) as (server, feed),
         GazeClient(server.address) as client,
     ):
         yield client, feed
@@ -43,7 +43,7 @@ def test_track_replays_recorded_frames_as_export_gives_them(service, flight, tmp
     client.start_recording(frames=True)
     feed(*frame_sets)
     recording = Recording(tmp_path / client.stop_recording().folder)
-    write_samples(map(Tracker(recording.rig).track, recording.frame_sets()), tmp_path / "tracked.csv")
+    write_samples(map(TrackingPipeline(recording.rig).track, recording.frame_sets()), tmp_path / "tracked.csv")
     write_csv(RecordedLog(recording.folder).samples(), tmp_path / "live.csv")
     assert recording.frames == [0, 1, 2, 3, 5, 6, 7]
     for tracked, live in zip(rows(tmp_path / "tracked.csv"), rows(tmp_path / "live.csv"), strict=True):

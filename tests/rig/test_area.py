@@ -4,7 +4,7 @@ import pytest
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig, Surfaces
 from cockpit_gaze.rig.geometry import unit
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from tests.recordings import EXAMPLES
 
 MORE = """
@@ -50,7 +50,7 @@ def test_a_ray_hits_the_nearest_surfaces_areas_the_smallest_first(tmp_path, targ
 def test_a_kneeboard_hides_the_screen_behind_it_but_a_label_on_the_glass_does_not(tmp_path, flight, z_mm, hidden):
     corners = {"top_left_mm": [-270.0, 150.0], "top_right_mm": [270.0, 150.0], "bottom_left_mm": [-270.0, -250.0]}
     board = '[[areas]]\nname = "board"\n' + "".join(f"{key} = {[*each, z_mm]}\n" for key, each in corners.items())
-    *_, sample = map(Tracker(rig_with(tmp_path, board)).track, flight[-3:])
+    *_, sample = map(TrackingPipeline(rig_with(tmp_path, board)).track, flight[-3:])
     assert "board" in sample.areas
     screens = [ray.point and ray.point.screen for ray in (sample.gaze, sample.filtered)]
     assert screens == [None if hidden else 2] * 2
@@ -79,7 +79,7 @@ def test_a_name_is_the_same_however_its_accents_and_spaces_are_stored(tmp_path):
 
 
 def test_samples_name_the_areas_that_the_gaze_hits(tmp_path, stills, still_targets):
-    tracker = Tracker(rig_with(tmp_path, ""))
+    tracker = TrackingPipeline(rig_with(tmp_path, ""))
     for frames in stills[9:18]:
         if (x_px := still_targets[frames.number].x_px) != 960:
             assert tracker.track(frames).areas == (("primary flight display",) if x_px < 960 else ())

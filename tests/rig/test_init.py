@@ -12,7 +12,7 @@ from cockpit_gaze.api import Status
 from cockpit_gaze.capture import live_frame_sets
 from cockpit_gaze.rig import Rig, tape
 from cockpit_gaze.rig.saving import rig_of
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from tests.recordings import DEMO, EXAMPLES
 
 SOURCES = [{"kind": "basler", "transport": "emulator", "serial": serial} for serial in "abc"]
@@ -45,7 +45,7 @@ def test_answers_to_the_questions_give_a_rig_that_tracks_at_once(tmp_path):
     rig = Rig.load(tmp_path / "rig.toml")
     assert rig.cameras[0].focal_px == pytest.approx((2100, 2100), abs=5)
     with closing(live_frame_sets(rig)) as frame_sets:
-        assert Tracker(rig).track(next(frame_sets)).status is Status.OK
+        assert TrackingPipeline(rig).track(next(frame_sets)).status is Status.OK
 
 
 def test_a_laptops_webcam_is_above_its_screen_and_faces_the_eyes():

@@ -11,7 +11,7 @@ import sys
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.clients import GazeClient, now_ns
 from cockpit_gaze.server.outputs import LslOutput
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from tests.recordings import DEMO
 from tests.service import PATIENCE_S, blank, retimed, running
 
@@ -31,7 +31,10 @@ def main():
     inlets = [pylsl.StreamInlet(pylsl.resolve_byprop("type", kind, 1, PATIENCE_S)[0]) for kind in ("Gaze", "Markers")]
     for inlet in inlets:
         inlet.open_stream(PATIENCE_S)
-    with running(Tracker(recording.rig), outputs=[output]) as (server, feed), GazeClient(server.address) as client:
+    with (
+        running(TrackingPipeline(recording.rig), outputs=[output]) as (server, feed),
+        GazeClient(server.address) as client,
+    ):
         (frames,), before_s, read_ns, after_s = (
             retimed(list(recording.frame_sets([0]))),
             pylsl.local_clock(),

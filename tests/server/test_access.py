@@ -20,7 +20,7 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.server import Server, new_credentials
 from cockpit_gaze.server.new_credentials import make_credentials
 from cockpit_gaze.server.outputs import checked_destination
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from tests.recordings import copy_stills
 from tests.service import running, serving, until
 
@@ -35,7 +35,7 @@ def keys(tmp_path):
 
 @pytest.fixture
 def server(rig, keys):
-    with Server(Tracker(rig), port=0, credentials=keys) as server:
+    with Server(TrackingPipeline(rig), port=0, credentials=keys) as server:
         yield server
 
 
@@ -100,7 +100,7 @@ def test_a_capture_needs_the_token_that_only_the_owner_has(rig, stills, tmp_path
 
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path / "owner"))
-    with running(Tracker(rig)) as (server, feed):
+    with running(TrackingPipeline(rig)) as (server, feed):
         token = server.open_console(0).partition("?token=")[2]
         (stored,) = tmp_path.glob("owner/.cache/*/tokens/*")
         assert os.name != "posix" or not stored.stat().st_mode & 0o077
@@ -155,7 +155,7 @@ def test_a_client_without_tls_or_with_another_certificate_is_told_so(server, tmp
 def test_an_emptied_file_stops_the_server(rig, keys, name, cause):
     (keys / name).write_text("")
     with pytest.raises(GazeError, match=cause):
-        Server(Tracker(rig), port=0, credentials=keys)
+        Server(TrackingPipeline(rig), port=0, credentials=keys)
 
 
 @posix
@@ -164,4 +164,4 @@ def test_secrets_are_private_and_must_stay_so(rig, keys, tmp_path):
     copy = shutil.copytree(keys, tmp_path / "copy")
     (copy / "token").chmod(0o644)
     with pytest.raises(GazeError, match="open to other users"):
-        Server(Tracker(rig), port=0, credentials=copy)
+        Server(TrackingPipeline(rig), port=0, credentials=copy)

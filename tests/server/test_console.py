@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cockpit_gaze.clients import ScreenPoint, ServiceError, now_ns
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from tests.service import running, until
 
 expect.set_options(timeout=60_000)
@@ -80,7 +80,10 @@ def test_a_covered_camera_is_told_from_a_spare_one_and_the_labels_can_be_read(ri
 
     still = stills[13]
     cloth = np.random.default_rng(0).integers(40, 160, (8, 10), np.uint8).repeat(128, 0).repeat(128, 1)
-    with running(Tracker(rig)) as (server, feed), browser.new_page(viewport={"width": 1366, "height": 650}) as page:
+    with (
+        running(TrackingPipeline(rig)) as (server, feed),
+        browser.new_page(viewport={"width": 1366, "height": 650}) as page,
+    ):
         page.goto(server.open_console(0))
         for covers, caption in (({}, "spare"), ({"left": 0 * cloth}, "or dark"), ({"centre": cloth}, "or aimed away")):
             assert until(partial(captions_with, caption, covers)).count("covered") == len(covers)

@@ -17,7 +17,7 @@ from cockpit_gaze.clients import GazeClient, now_ns
 from cockpit_gaze.server import monitoring
 from cockpit_gaze.server.broadcast import Subscription
 from cockpit_gaze.server.monitoring import serving_metrics
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from tests.service import PATIENCE_S, SMALL_WINDOW, blank, running, until
 
 Health = health_pb2.HealthCheckResponse
@@ -27,7 +27,7 @@ def test_faults_skew_and_drops_show_in_the_status_and_the_metrics(rig, flight, m
     monkeypatch.setattr(monitoring, "STALL_S", PATIENCE_S)
     images = {name: flight[0].images[name] for name in ("left", "centre")}
     more = {"times_ns": {"left": 0, "centre": 2_000_000}, "faults": {"right": "unplugged: check its cable"}}
-    with running(Tracker(rig)) as (server, feed), GazeClient(server.address) as client:
+    with running(TrackingPipeline(rig)) as (server, feed), GazeClient(server.address) as client:
         assert (client.status().rate_hz, client.status().latency_ms, client.status().skew_ms) == (None,) * 3
         feed(blank(), FrameSet(4, now_ns(), images, dropped_before=3, **more))
         status = client.status()
@@ -46,7 +46,7 @@ def test_faults_skew_and_drops_show_in_the_status_and_the_metrics(rig, flight, m
 @pytest.mark.parametrize("service", ["", "cockpit_gaze.v1.GazeService"])
 def test_a_hung_pipeline_is_not_serving_until_samples_come_again(rig, service, monkeypatch):
     monkeypatch.setattr(monitoring, "STALL_S", 0.5)
-    with running(Tracker(rig)) as (server, feed), grpc.insecure_channel(server.address) as channel:
+    with running(TrackingPipeline(rig)) as (server, feed), grpc.insecure_channel(server.address) as channel:
 
         def health():
             return health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(service=service)).status
@@ -63,13 +63,13 @@ def test_systemd_hears_that_samples_come(rig, monkeypatch):
         listener.bind("")  # a free name in the abstract namespace
         listener.settimeout(PATIENCE_S)
         monkeypatch.setenv("NOTIFY_SOCKET", "@" + listener.getsockname()[1:].decode())
-        with running(Tracker(rig)):
+        with running(TrackingPipeline(rig)):
             assert listener.recv(100) == b"WATCHDOG=1"
 
 
 def test_a_client_that_stops_reading_holds_up_nobody_and_is_told_what_it_lost(rig):
     with (
-        running(Tracker(rig)) as (server, feed),
+        running(TrackingPipeline(rig)) as (server, feed),
         grpc.insecure_channel(server.address, SMALL_WINDOW) as stalling,
         grpc.insecure_channel(server.address) as reading,
     ):
@@ -93,7 +93,7 @@ def test_a_write_that_fails_because_the_client_has_gone_is_not_logged_as_a_fault
         raise cygrpc.ExecuteBatchError
 
     monkeypatch.setattr(Subscription, "take", lost_race)
-    with running(Tracker(rig)) as (server, _), grpc.insecure_channel(server.address) as channel:
+    with running(TrackingPipeline(rig)) as (server, _), grpc.insecure_channel(server.address) as channel:
         stream = GazeServiceStub(channel).StreamGaze(pb.StreamGazeRequest())
         stream.initial_metadata()
         until(lambda: not server.status().clients)

@@ -15,7 +15,7 @@ import pytest
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.server.outputs import LslOutput, OpentrackOutput, checked_destination
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from tests.recordings import EXAMPLES
 from tests.service import PATIENCE_S, blank, running
 
@@ -38,11 +38,11 @@ def test_opentrack_gets_the_head_in_its_own_units_and_nothing_without_one(rig, f
         receiver.settimeout(PATIENCE_S)
         with (
             closing(OpentrackOutput("{}:{}".format(*receiver.getsockname()))) as output,
-            running(Tracker(rig), outputs=[output]) as (_, feed),
+            running(TrackingPipeline(rig), outputs=[output]) as (_, feed),
         ):
             feed(blank(), flight[0])
         pose = struct.unpack("<6d", receiver.recv(100))
-    head = Tracker(rig).track(flight[0]).head
+    head = TrackingPipeline(rig).track(flight[0]).head
     (x_mm, y_mm, z_mm), angles = head.eye_position_mm, Angles.of_rotation(head.rig_from_head)
     assert pose == pytest.approx((-x_mm / 10, y_mm / 10, z_mm / 10, angles.yaw_deg, angles.pitch_deg, -angles.roll_deg))
 

@@ -13,7 +13,7 @@ from cockpit_gaze.cli.loading import tracker_for
 from cockpit_gaze.clients import GazeClient, ScreenPoint, ServiceError, now_ns
 from cockpit_gaze.recorder import RecordedLog, Recorder
 from cockpit_gaze.server import ProfileStore, Server, limits
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from tests.service import running, until
 
 Code = grpc.StatusCode
@@ -21,7 +21,7 @@ Code = grpc.StatusCode
 
 @pytest.fixture(scope="module")
 def client(rig):
-    with Server(Tracker(rig), port=0) as server, GazeClient(server.address) as client:
+    with Server(TrackingPipeline(rig), port=0) as server, GazeClient(server.address) as client:
         yield client
 
 
@@ -58,7 +58,7 @@ def test_a_marker_says_when_no_recording_took_it(client):
 
 def test_markers_past_the_limit_are_refused(rig, monkeypatch):
     monkeypatch.setattr(limits, "MAX_MARKERS_PER_S", 0.001)
-    with Server(Tracker(rig), port=0) as server, GazeClient(server.address) as client:
+    with Server(TrackingPipeline(rig), port=0) as server, GazeClient(server.address) as client:
         client.mark("first")
         with pytest.raises(ServiceError, match="markers a second") as caught:
             client.mark("second")
@@ -91,7 +91,7 @@ def test_a_client_changes_the_profile_by_name_and_never_by_path(rig, profile, fl
         assert client.profiles() == ["ada", "broken"]
         client.set_profile("ada")
         feed(flight[0])
-        assert first.result().point != next(samples).point == Tracker(rig, profile).track(flight[0]).gaze.point
+        assert first.result().point != next(samples).point == TrackingPipeline(rig, profile).track(flight[0]).gaze.point
         for name in ("../outside", str(tmp_path / "outside"), "ada.json", "broken"):
             with pytest.raises(ServiceError, match=r"no profile|cannot be parsed"):
                 client.set_profile(name)
@@ -102,7 +102,7 @@ def test_a_client_changes_the_profile_by_name_and_never_by_path(rig, profile, fl
 
 def test_a_recordings_name_and_markers_are_kept_but_never_name_a_file(rig, tmp_path):
     recorder = Recorder(tmp_path / "in/side", rig)
-    with Server(Tracker(rig), port=0, recorder=recorder) as server, GazeClient(server.address) as client:
+    with Server(TrackingPipeline(rig), port=0, recorder=recorder) as server, GazeClient(server.address) as client:
         started = client.start_recording("../../flight")
         with pytest.raises(ServiceError, match="is running; stop it first"):
             client.start_recording()

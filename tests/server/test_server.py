@@ -18,12 +18,12 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig, point_looked_at
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.server import Server
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 
 
 @pytest.fixture
 def server(rig, profile):
-    with Server(Tracker(rig, profile), port=0) as server:
+    with Server(TrackingPipeline(rig, profile), port=0) as server:
         yield server
 
 
@@ -85,7 +85,7 @@ def test_the_rig_and_its_areas_reach_the_client(rig, profile, flight):
         },
     ]
     rig = Rig.model_validate(rig.model_dump() | {"areas": areas})
-    with Server(Tracker(rig, profile), port=0) as server, GazeClient(server.address) as client:
+    with Server(TrackingPipeline(rig, profile), port=0) as server, GazeClient(server.address) as client:
         assert client.rig().model_dump() == rig.model_dump()
         with grpc.insecure_channel(server.address) as channel:
             plain = GazeServiceStub(channel).GetRig(pb.GetRigRequest())
@@ -152,11 +152,11 @@ def test_it_listens_on_loopback_and_will_not_share_its_port(server, rig):
     host, port = server.address.split(":")
     assert host == "127.0.0.1"
     with pytest.raises(GazeError, match=f"port {port} is in use"):
-        Server(Tracker(rig), int(port))
+        Server(TrackingPipeline(rig), int(port))
 
 
 def test_a_client_of_a_stopped_server_is_told_what_to_do(rig):
-    with Server(Tracker(rig), port=0) as server:
+    with Server(TrackingPipeline(rig), port=0) as server:
         pass
     with GazeClient(server.address) as client, pytest.raises(ServiceError, match="start one with `cockpit-gaze serve`"):
         next(client.gaze())

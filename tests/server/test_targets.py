@@ -18,7 +18,7 @@ from cockpit_gaze.calibration.gazing import graded
 from cockpit_gaze.clients import AsyncGazeClient, ScreenPoint, ServiceError, now_ns
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import rays
-from cockpit_gaze.tracking import Profile, Tracker
+from cockpit_gaze.tracking import Profile, TrackingPipeline
 from tests.recordings import EXAMPLES
 from tests.service import running, until
 
@@ -241,7 +241,7 @@ def test_the_example_times_a_key(lab):
 
 
 def test_without_the_console_no_picture_leaves_the_server(rig):
-    with running(Tracker(rig)) as (server, _), grpc.insecure_channel(server.address) as channel:
+    with running(TrackingPipeline(rig)) as (server, _), grpc.insecure_channel(server.address) as channel:
         call = GazeServiceStub(channel).Present(iter([pb.PresentRequest(capture_ns=now_ns())]))
         with pytest.raises(grpc.RpcError, match="has no target pages"):
             next(call)

@@ -14,7 +14,7 @@ from cockpit_gaze.simulator.pilot import EyeColours, Pilot
 from cockpit_gaze.simulator.posing import PilotPose, posed
 from cockpit_gaze.simulator.renderer import Renderer
 from cockpit_gaze.simulator.wear import Wear
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from tests.recordings import EXAMPLES, rows, true_gaze
 
 CAMERA_MM, LAMP_MM = np.array([150.0, -100, -650]), np.array([[-80.0, -60, -650]])
@@ -115,7 +115,7 @@ def test_a_pilot_in_another_rig_with_a_distorting_lens_is_tracked(command, tmp_p
     assert command(*arguments).returncode == 0
     assert "exists already" in command(*arguments).stderr
     recording = Recording(tmp_path / "r")
-    samples = map(Tracker(recording.rig).track, recording.frame_sets())
+    samples = map(TrackingPipeline(recording.rig).track, recording.frame_sets())
     pairs = zip(samples, rows(tmp_path / "r/targets.csv"), strict=True)
     assert np.mean([angle_between_deg(ours.gaze.direction, true_gaze(recording.rig, true)) for ours, true in pairs]) < 6
     with np.load(tmp_path / "r/truth.npz") as truth:

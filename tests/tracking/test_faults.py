@@ -14,7 +14,7 @@ from cockpit_gaze.capture.watchdog import REPEATED
 from cockpit_gaze.clients import GazeClient
 from cockpit_gaze.rig import Camera
 from cockpit_gaze.rig.geometry import angle_between_deg
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from cockpit_gaze.tracking.baseline import CalibrationBaseline
 from cockpit_gaze.tracking.frozen import FreezeCheck
 from cockpit_gaze.tracking.table import message_of, row_of
@@ -60,7 +60,7 @@ def compressed(pictures):
 
 
 def test_a_healthy_flight_has_no_warning_and_few_surveys(rig, flight, profile):
-    samples = list(map(Tracker(rig, profile).track, flight))
+    samples = list(map(TrackingPipeline(rig, profile).track, flight))
     assert not any(sample.warnings for sample in samples)
     assert max(sample.gaze.uncertainty_deg for sample in samples if sample.gaze) < 4
     assert 2 < sum(sample.survey is not None for sample in samples) < 12
@@ -78,13 +78,15 @@ class TestFrozen:
         frozen = [
             replace(each, images=each.images | {"left": own}) for each, own in zip(flight[17:], pictures, strict=False)
         ]
-        *samples, after = map(Tracker(rig, profile).track, [*frozen, flight[43]])
+        *samples, after = map(TrackingPipeline(rig, profile).track, [*frozen, flight[43]])
         assert_honest(rig, samples)
         assert all(causes(sample) == [(Cause.CAMERA_FROZEN, "left")] for sample in samples[12:])
         assert (samples[-1].status, after.warnings) == (Status.OK, ())
 
     def test_a_lone_camera_leaves_no_gaze(self, rig, flight):
-        samples = list(map(Tracker(only(rig, "left")).track, video([flight[0].images["left"]] * 14, camera="left")))
+        samples = list(
+            map(TrackingPipeline(only(rig, "left")).track, video([flight[0].images["left"]] * 14, camera="left"))
+        )
         assert [sample.status for sample in samples[10:]] == [Status.NO_FRAMES] * 4
         assert row_of(message_of(samples[-1]))["warnings"] == "camera_frozen:left"
 
@@ -96,11 +98,11 @@ class TestFrozen:
     def test_a_live_camera_whose_repeats_capture_drops(self, rig, flight, brightness, fault, expected):
         first, back = (FrameSet(n, n * PERIOD_NS, {"left": brightness * flight[n].images["left"]}) for n in (0, 13))
         dropped = [FrameSet(n, n * PERIOD_NS, {}, faults={"left": fault}) for n in range(1, 13)]
-        found = [causes(each) for each in map(Tracker(only(rig, "left")).track, [first, *dropped, back])]
+        found = [causes(each) for each in map(TrackingPipeline(only(rig, "left")).track, [first, *dropped, back])]
         assert (found[:9], found[10:13], found[13]) == ([[]] * 9, [expected] * 3, [])
 
     def test_eyes_that_move_in_the_margin_where_a_clock_would_be_are_not(self, rig, flight):
-        head, left = Tracker(rig).track(flight[17]).head, rig.cameras[0]
+        head, left = TrackingPipeline(rig).track(flight[17]).head, rig.cameras[0]
         shifted = Camera(**left.model_dump() | {"centre_px": (640, 100)})
         for camera, expected in (left, {"left"}), (shifted, set()):
             check = FreezeCheck(rig.model_copy(update={"cameras": [camera, *rig.cameras[1:]]}))
@@ -125,7 +127,7 @@ class TestFrozen:
 class TestMoved:
     @pytest.mark.parametrize(("name", "turn_deg"), [("centre", (2, 0, 0)), ("left", (0, 2, 0)), ("centre", (0, 8, 0))])
     def test_it_is_left_out_until_it_is_put_back(self, rig, flight, profile, name, turn_deg):
-        tracker = Tracker(rig, profile)
+        tracker = TrackingPipeline(rig, profile)
         samples = list(map(tracker.track, [*flight[42:48], *bumped(flight[48:62], rig, name, turn_deg)]))
         assert_honest(rig, samples)
         assert causes(samples[-1]) == [(Cause.CAMERA_MOVED, name)]
@@ -136,15 +138,15 @@ class TestMoved:
 
     def test_of_two_cameras_neither_is_blamed_unless_it_was_seen_to_jump(self, rig, flight, profile):
         pair, moved = only(rig, "left", "centre"), bumped(flight[:14], rig, "left", (2, 0, 0))
-        *_, blind = map(Tracker(pair, profile).track, moved)
+        *_, blind = map(TrackingPipeline(pair, profile).track, moved)
         assert causes(blind) == [(Cause.CAMERAS_DISAGREE, None)]
         assert blind.gaze.uncertainty_deg > 4
-        *_, witness = map(Tracker(pair, profile).track, [*flight[:3], *moved[3:]])
+        *_, witness = map(TrackingPipeline(pair, profile).track, [*flight[:3], *moved[3:]])
         assert causes(witness) == [(Cause.CAMERA_MOVED, "left")]
 
     def test_the_errors_of_a_taped_rig_are_no_fault(self, rig, stills):
         frame_sets = bumped(bumped(stills[::3], rig, "left", (1, 0.5, 0)), rig, "centre", (0, -0.7, 0))
-        samples = list(map(Tracker(rig, every_view=True).track, frame_sets))
+        samples = list(map(TrackingPipeline(rig, every_view=True).track, frame_sets))
         assert not any(sample.warnings for sample in samples)
         offsets_mm = CalibrationBaseline.of([sample.survey for sample in samples], 1.07).offsets_mm
         assert abs(offsets_mm["left"][1] - offsets_mm["centre"][1]) == pytest.approx(12, abs=3)
@@ -154,10 +156,10 @@ class TestMoved:
             replace(each, images=each.images | {"centre": own})
             for each, own in zip(flight[3:], noisy(0 * flight[0].images["centre"], 10), strict=False)
         ]
-        assert not any(sample.warnings for sample in map(Tracker(rig, profile).track, [*flight[:3], *covered]))
+        assert not any(sample.warnings for sample in map(TrackingPipeline(rig, profile).track, [*flight[:3], *covered]))
 
     def test_status_names_the_cause(self, rig, flight, profile):
-        with running(Tracker(rig, profile)) as (server, feed), GazeClient(server.address) as client:
+        with running(TrackingPipeline(rig, profile)) as (server, feed), GazeClient(server.address) as client:
             feed(*retimed(bumped(flight[:10], rig, "centre", (3, 0, 0))))
             warning = client.status().warnings[-1]
         assert (warning.cause, warning.camera) == ("camera_moved", "centre")
@@ -181,17 +183,17 @@ class TestStranger:
                 "baseline": profile.baseline.model_copy(update={"corneas_mm": corneas_mm}),
             }
         )
-        samples = list(map(Tracker(rig, other).track, flight[:14]))
+        samples = list(map(TrackingPipeline(rig, other).track, flight[:14]))
         assert_honest(rig, samples)
         assert causes(samples[-1]) == [(Cause.WRONG_PROFILE, None)]
-        *_, unaided = map(Tracker(rig).track, flight[9:14])
+        *_, unaided = map(TrackingPipeline(rig).track, flight[9:14])
         assert angle_between_deg(samples[-1].gaze.direction, unaided.gaze.direction) < 0.5
 
     def test_the_owner_gets_it_back(self, rig, stills, profile):
         def larger(image):
             return cv2.warpAffine(image, cv2.getRotationMatrix2D((640, 512), 0, 1.1), (1280, 1024))
 
-        tracker = Tracker(rig, profile)
+        tracker = TrackingPipeline(rig, profile)
         *_, stranger = map(tracker.track, changed(stills[12:15], larger, *stills[0].images))
         *_, owner = map(tracker.track, stills[:20])
         assert (causes(stranger), causes(owner)) == ([(Cause.WRONG_PROFILE, None)], [])
@@ -201,7 +203,8 @@ class TestStranger:
         shape_mm = np.multiply(profile.baseline.shape_mm, (1, stretch)).tolist()
         baseline = profile.baseline.model_copy(update={"corneas_mm": {}, "shape_mm": shape_mm})
         *_, sample = map(
-            Tracker(only(rig, "centre"), profile.model_copy(update={"baseline": baseline})).track, stills[11:15]
+            TrackingPipeline(only(rig, "centre"), profile.model_copy(update={"baseline": baseline})).track,
+            stills[11:15],
         )
         assert causes(sample) == expected
         assert (sample.gaze.uncertainty_deg > 4) == bool(expected)
@@ -209,13 +212,13 @@ class TestStranger:
 
 class TestMirroredOrTurned:
     def test_a_mirrored_camera_is_left_out(self, rig, flight, profile):
-        samples = list(map(Tracker(rig, profile).track, mirrored(flight[:10], "centre")))
+        samples = list(map(TrackingPipeline(rig, profile).track, mirrored(flight[:10], "centre")))
         assert_honest(rig, samples)
         assert (samples[-1].status, causes(samples[-1])) == (Status.OK, [(Cause.CAMERA_MIRRORED, "centre")])
 
     @pytest.mark.parametrize("quarter_turns", [1, 2, 3])
     def test_a_turned_camera_gives_no_gaze_until_it_is_turned_back(self, rig, stills, quarter_turns):
-        tracker = Tracker(only(rig, "centre"))
+        tracker = TrackingPipeline(only(rig, "centre"))
         samples = list(map(tracker.track, turned(stills[12:15], "centre", quarter_turns)))
         assert {(sample.status, *causes(sample)) for sample in samples} == {
             (Status.NO_FACE, (Cause.CAMERA_TURNED, "centre"))
@@ -227,7 +230,7 @@ class TestMirroredOrTurned:
         upside_down = turned(flight[54:64], "centre", 2)
         played = [*flight[50:54], *[*upside_down, *upside_down[-2:0:-1]] * 4]  # until all cameras are next surveyed
         timed = [replace(each, time_ns=number * 33_333_333) for number, each in enumerate(played)]
-        samples = list(map(Tracker(rig, profile).track, timed))
+        samples = list(map(TrackingPipeline(rig, profile).track, timed))
         assert_honest(rig, samples)
         assert (samples[-1].status, causes(samples[-1])) == (Status.OK, [(Cause.CAMERA_TURNED, "centre")])
 
@@ -238,7 +241,7 @@ class TestSeat:
     @pytest.fixture
     def tracker(self, rig):
         wide = Camera(**rig.cameras[1].model_dump() | {"focal_px": (1000, 1000)})
-        return Tracker(rig.model_copy(update={"cameras": [wide], "lamps_mm": []}))
+        return TrackingPipeline(rig.model_copy(update={"cameras": [wide], "lamps_mm": []}))
 
     @staticmethod
     def face(frames, distance_mm, aside_px):
@@ -275,7 +278,7 @@ class TestSeat:
 
 
 def test_the_console_shows_a_warning_while_it_holds(rig, flight, browser):
-    with running(Tracker(only(rig, "left"))) as (server, feed), browser.new_page() as page:
+    with running(TrackingPipeline(only(rig, "left"))) as (server, feed), browser.new_page() as page:
         page.goto(server.open_console(0))
         while "is frozen" not in page.inner_text("#tracker-warnings"):
             feed(*retimed(video([flight[0].images["left"]] * 3, camera="left")))

@@ -12,7 +12,7 @@ from cockpit_gaze.api.event import Movement
 from cockpit_gaze.gazenet import rays
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.rig.geometry import angle_between_deg, unit
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from cockpit_gaze.tracking.fusion import from_glints, from_readings
 from cockpit_gaze.tracking.profile import HybridProfile
 from tests.recordings import DEMO, rows, true_gaze
@@ -45,7 +45,9 @@ def with_a_biased_hybrid(profile, yaw_deg):
 
 
 def test_glints_give_the_gaze_and_the_pupil(rig, flight, profile):
-    samples = [each for each in map(Tracker(rig, profile).track, flight) if not float(FLIGHT[each.frame]["blink"])]
+    samples = [
+        each for each in map(TrackingPipeline(rig, profile).track, flight) if not float(FLIGHT[each.frame]["blink"])
+    ]
     assert {sample.gaze.method for sample in samples} == {Method.GLINTS}
     assert np.mean(errors_deg(rig, samples, FLIGHT)) < 0.7
     truths = [float(FLIGHT[sample.frame]["pupil_diameter_mm"]) for sample in samples]
@@ -54,7 +56,7 @@ def test_glints_give_the_gaze_and_the_pupil(rig, flight, profile):
 
 def test_a_dead_lamp_does_no_harm(rig, stills, profile):
     with_one_more = rig.model_copy(update={"lamps_mm": [*rig.lamps_mm, (0.0, 115.0, -700.0)]})
-    samples = list(map(Tracker(with_one_more, profile).track, stills[9:18]))
+    samples = list(map(TrackingPipeline(with_one_more, profile).track, stills[9:18]))
     assert {sample.gaze.method for sample in samples} == {Method.GLINTS}
     assert np.mean(errors_deg(rig, samples, STILLS)) < 0.5
 
@@ -62,7 +64,7 @@ def test_a_dead_lamp_does_no_harm(rig, stills, profile):
 @pytest.mark.parametrize("fault", ["no lamps listed", "lamps listed elsewhere", "no glints"])
 def test_without_the_lamps_glints_the_hybrid_answers_and_says_so(rig, stills, profile, fault):
     lamps = {"no lamps listed": [], "lamps listed elsewhere": ELSEWHERE}
-    tracker = Tracker(rig.model_copy(update={"lamps_mm": lamps.get(fault, rig.lamps_mm)}), profile)
+    tracker = TrackingPipeline(rig.model_copy(update={"lamps_mm": lamps.get(fault, rig.lamps_mm)}), profile)
     samples = [tracker.track(without_glints(frames) if fault == "no glints" else frames) for frames in stills[9:18]]
     assert {(sample.gaze.method, sample.pupil_diameter_mm) for sample in samples} == {(Method.HYBRID, None)}
     assert np.mean(errors_deg(rig, samples, STILLS)) < 3
@@ -70,10 +72,10 @@ def test_without_the_lamps_glints_the_hybrid_answers_and_says_so(rig, stills, pr
 
 def test_losing_the_glints_makes_no_jump(rig, flight, profile, monkeypatch):
     biased = with_a_biased_hybrid(profile, 6)
-    tracker = Tracker(rig, biased)
+    tracker = TrackingPipeline(rig, biased)
     before = [tracker.track(frames) for frames in flight[:20]][-1].gaze
     monkeypatch.setattr(rays, "matched", lambda *_: None)  # painting them out would change the hybrid's view too
-    after, fresh = tracker.track(flight[20]).gaze, Tracker(rig, biased).track(flight[20]).gaze
+    after, fresh = tracker.track(flight[20]).gaze, TrackingPipeline(rig, biased).track(flight[20]).gaze
     assert (before.method, after.method) == (Method.GLINTS, Method.HYBRID)
     assert angle_between_deg(before.direction, after.direction) < 0.8
     assert angle_between_deg(before.direction, fresh.direction) > 2
@@ -86,20 +88,22 @@ def test_losing_the_glints_makes_no_jump(rig, flight, profile, monkeypatch):
 
 
 def test_half_shut_lids_that_hide_the_glints_give_no_gaze_from_the_hybrid(rig, flight):
-    half_shut = [each for each in map(Tracker(rig).track, flight[30:44]) if float(FLIGHT[each.frame]["blink"]) == 0.5]
+    half_shut = [
+        each for each in map(TrackingPipeline(rig).track, flight[30:44]) if float(FLIGHT[each.frame]["blink"]) == 0.5
+    ]
     assert len(half_shut) == 2
     assert all(each.gaze is None or each.gaze.method is Method.GLINTS for each in half_shut)
 
 
 def test_glints_that_are_plainly_right_overrule_the_hybrid(rig, stills, profile):
-    samples = list(map(Tracker(rig, with_a_biased_hybrid(profile, 13)).track, stills[9:18]))
+    samples = list(map(TrackingPipeline(rig, with_a_biased_hybrid(profile, 13)).track, stills[9:18]))
     assert {sample.gaze.method for sample in samples} == {Method.GLINTS}
     assert np.mean(errors_deg(rig, samples, STILLS)) < 0.5
 
 
 @pytest.mark.parametrize("calibrated", [True, False])
 def test_views_that_contradict_each_other_never_lower_the_uncertainty(rig, stills, profile, calibrated):
-    first, second = Tracker(rig, every_view=True).track(stills[10]).gaze.readings
+    first, second = TrackingPipeline(rig, every_view=True).track(stills[10]).gaze.readings
     hybrid = profile.hybrid if calibrated else None
     alone = from_readings([first], hybrid)
     assert from_readings([first, first], hybrid).uncertainty_deg < alone.uncertainty_deg
@@ -113,7 +117,7 @@ def test_views_that_contradict_each_other_never_lower_the_uncertainty(rig, still
 
 
 def test_glints_of_a_view_from_another_moment_leave_the_gaze_uncertain(rig, stills, profile):
-    tracker = Tracker(rig, profile)
+    tracker = TrackingPipeline(rig, profile)
     sample = tracker.track(stills[10])
     own = sample.gaze.rays
     turned = own.circles + np.array([[0, 0, 0], [0, 0.002, 0]])[:, None, None]  # 1.4 mm at the eyes
@@ -122,7 +126,7 @@ def test_glints_of_a_view_from_another_moment_leave_the_gaze_uncertain(rig, stil
 
 
 def test_a_video_has_a_steadier_gaze_and_events_and_stills_have_neither(rig, flight, stills, profile):
-    samples = list(map(Tracker(rig, profile).track, flight))
+    samples = list(map(TrackingPipeline(rig, profile).track, flight))
     movements = [event.movement for sample in samples for event in sample.events]
     assert (movements.count(Movement.SACCADE), movements.count(Movement.BLINK)) == (2, 1)
     steps = [
@@ -130,8 +134,8 @@ def test_a_video_has_a_steadier_gaze_and_events_and_stills_have_neither(rig, fli
     ]
     assert steps[1] < 0.8 * steps[0]
     assert all((sample.filtered is None) == (sample.gaze is None) for sample in samples)
-    ending = Tracker(rig, profile)
+    ending = TrackingPipeline(rig, profile)
     events = [ending.track(replace(frames, last=frames.number == 9)).events for frames in flight[:10]]
     assert [event.movement for event in events[-1]] == [Movement.FIXATION]
-    still = Tracker(rig).track(stills[13])
+    still = TrackingPipeline(rig).track(stills[13])
     assert (still.filtered, still.events) == (None, ())

@@ -15,7 +15,7 @@ from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.rig.geometry import angle_between_deg
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from tests.recordings import EXAMPLES
 
 RIG = Rig.load(EXAMPLES / "laptop.toml")
@@ -81,7 +81,9 @@ def with_sunglasses(picture, eyes_px):
 @pytest.fixture(scope="module")
 def track():
     gazenet = Gazenet()
-    return lambda picture: Tracker(RIG, gazenet=gazenet).track(FrameSet(0, 0, {WEBCAM.name: picture}, still=True))
+    return lambda picture: TrackingPipeline(RIG, gazenet=gazenet).track(
+        FrameSet(0, 0, {WEBCAM.name: picture}, still=True)
+    )
 
 
 @pytest.mark.parametrize("name", PHOTOS)

@@ -7,7 +7,7 @@ import pytest
 from cockpit_gaze.api import Status
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.rig.geometry import angle_between_deg
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from tests.recordings import CAMERAS, DEMO, rows, true_eye_mm, true_gaze
 
 FLIGHT, STILLS = rows(DEMO / "flight/targets.csv"), rows(DEMO / "calibration/targets.csv")
@@ -21,7 +21,7 @@ BLANKS = {
 
 @pytest.mark.parametrize(("calibrated", "limit_deg"), [(True, 2.0), (False, 5.0)])
 def test_a_flight_is_tracked_and_a_blink_has_no_gaze(rig, flight, profile, calibrated, limit_deg):
-    tracker, errors_deg, shut = Tracker(rig, profile if calibrated else None), [], []
+    tracker, errors_deg, shut = TrackingPipeline(rig, profile if calibrated else None), [], []
     for sample, truth in zip(map(tracker.track, flight), FLIGHT, strict=False):
         if float(truth["blink"]) == 1:
             shut.append((sample.status, sample.gaze, sample.head is not None))
@@ -34,7 +34,7 @@ def test_a_flight_is_tracked_and_a_blink_has_no_gaze(rig, flight, profile, calib
 
 @pytest.mark.parametrize("blank", BLANKS)
 def test_without_a_face_there_is_a_reason_and_no_last_value(rig, flight, blank):
-    tracker = Tracker(rig)
+    tracker = TrackingPipeline(rig)
     assert tracker.track(flight[0]).status is Status.OK
     sample = tracker.track(replace(flight[1], images=dict.fromkeys(CAMERAS, BLANKS[blank])))
     assert (sample.status, sample.head, sample.gaze, sample.camera) == (Status.NO_FACE, None, None, None)
@@ -42,12 +42,12 @@ def test_without_a_face_there_is_a_reason_and_no_last_value(rig, flight, blank):
 
 
 def test_without_pictures_the_reason_says_so(rig):
-    assert Tracker(rig).track(FrameSet(0, 0, {})).status is Status.NO_FRAMES
+    assert TrackingPipeline(rig).track(FrameSet(0, 0, {})).status is Status.NO_FRAMES
 
 
 def test_the_other_cameras_stand_in_for_a_covered_one(rig, stills, profile):
     frames = replace(stills[13], images={**stills[13].images, "centre": BLANKS["lens cap"]})
-    sample = Tracker(rig, profile).track(frames)
+    sample = TrackingPipeline(rig, profile).track(frames)
     assert sample.camera != "centre"
     assert angle_between_deg(sample.gaze.direction, true_gaze(rig, STILLS[13])) < 5
 
@@ -59,17 +59,17 @@ def test_covered_eyes_give_no_gaze(rig, stills, grey):
         x, y = camera.view.project(true_eye_mm(STILLS[13])).astype(int)
         images[camera.name] = stills[13].images[camera.name].copy()
         images[camera.name][y - 45 : y + 45, x - 160 : x + 160] = grey
-    sample = Tracker(rig).track(replace(stills[13], images=images))
+    sample = TrackingPipeline(rig).track(replace(stills[13], images=images))
     assert (sample.status, sample.gaze) == (Status.EYES_HIDDEN, None)
 
 
 def test_a_profile_view_gives_no_gaze(rig, stills):
-    sample = Tracker(rig).track(replace(stills[1], images={"right": stills[1].images["right"]}))
+    sample = TrackingPipeline(rig).track(replace(stills[1], images={"right": stills[1].images["right"]}))
     assert (sample.status, sample.gaze) == (Status.HEAD_TURNED, None)
 
 
 def test_swapped_cameras_give_no_gaze_and_are_named(rig, stills, caplog):
-    tracker, statuses = Tracker(rig), set()
+    tracker, statuses = TrackingPipeline(rig), set()
     for frames in stills:
         swapped = {**frames.images, "left": frames.images["right"], "right": frames.images["left"]}
         statuses.add(tracker.track(replace(frames, images=swapped)).status)
@@ -78,6 +78,8 @@ def test_swapped_cameras_give_no_gaze_and_are_named(rig, stills, caplog):
 
 
 def test_a_still_does_not_depend_on_the_one_before(rig, stills):
-    tracker = Tracker(rig)
+    tracker = TrackingPipeline(rig)
     tracker.track(stills[0])
-    assert np.array_equal(tracker.track(stills[20]).gaze.direction, Tracker(rig).track(stills[20]).gaze.direction)
+    assert np.array_equal(
+        tracker.track(stills[20]).gaze.direction, TrackingPipeline(rig).track(stills[20]).gaze.direction
+    )

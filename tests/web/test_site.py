@@ -23,7 +23,7 @@ from cockpit_gaze.server import server as server_module
 from cockpit_gaze.server.new_credentials import make_credentials
 from cockpit_gaze.server.profiles import Profiles
 from cockpit_gaze.server.targets import Procedures
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from tests.service import running, until
 
 expect.set_options(timeout=60_000)
@@ -60,7 +60,7 @@ def another_site(folder):
 
 
 def test_the_console_shows_the_gaze_and_drops_it_when_samples_cease(rig, profile, flight, browser):
-    with running(Tracker(rig, profile)) as (server, feed), closing(browser.new_page()) as page:
+    with running(TrackingPipeline(rig, profile)) as (server, feed), closing(browser.new_page()) as page:
         page.goto(server.open_console(0))
         expect(page.locator("#cameras figure")).to_have_count(3)
         chosen = "document.querySelector('#screens .chosen')?.innerText.startsWith('1 left')"
@@ -79,7 +79,7 @@ def test_pictures_go_only_to_a_page_with_the_token_of_this_run(rig, flight, brow
         return any("jpeg" in each or "landmarks" in each for each in received if '"views"' in each)
 
     received = []
-    with running(Tracker(rig)) as (server, feed), closing(browser.new_page()) as page:
+    with running(TrackingPipeline(rig)) as (server, feed), closing(browser.new_page()) as page:
         page.on("websocket", lambda socket: socket.on("framereceived", lambda text: received.append(text)))
         url = server.open_console(0)
         for address in (plain(url), f"{plain(url)}?token=wrong"):
@@ -95,12 +95,12 @@ def test_pictures_go_only_to_a_page_with_the_token_of_this_run(rig, flight, brow
 def test_the_pages_tell_of_a_restart(rig, profile, browser):
     with browser.new_context() as context:
         console, target = context.new_page(), context.new_page()
-        with running(Tracker(rig, profile)) as (server, _):
+        with running(TrackingPipeline(rig, profile)) as (server, _):
             console.goto(url := server.open_console(0))
             target.goto(f"{plain(url)}screen?number=2")
             expect(console.locator("#health")).to_contain_text("not saved")
             expect(target.locator("#person")).to_have_text("Profile: not saved")
-        with running(Tracker(rig)) as (server, _):
+        with running(TrackingPipeline(rig)) as (server, _):
             server.open_console(urlsplit(url).port)
             for page in (console, target):
                 expect(page.locator("body")).to_contain_text("The server was restarted")
@@ -108,7 +108,7 @@ def test_the_pages_tell_of_a_restart(rig, profile, browser):
 
 
 def test_the_console_is_covered_while_the_server_does_not_answer(rig, browser, monkeypatch):
-    with running(Tracker(rig)) as (server, _), closing(browser.new_page()) as page:
+    with running(TrackingPipeline(rig)) as (server, _), closing(browser.new_page()) as page:
         page.goto(server.open_console(0))
         expect(page.locator("#advice")).to_have_text("No head is seen.")
         with (hang := threading.Lock()):
@@ -118,7 +118,7 @@ def test_the_console_is_covered_while_the_server_does_not_answer(rig, browser, m
 
 
 def test_a_target_page_notices_a_hung_server_and_recovers(rig, browser, monkeypatch):
-    with running(Tracker(rig)) as (server, _), closing(browser.new_page(**KIOSK)) as page:
+    with running(TrackingPipeline(rig)) as (server, _), closing(browser.new_page(**KIOSK)) as page:
         page.goto(f"{plain(server.open_console(0))}screen?number=2")
         expect(page.locator("#state")).to_contain_text("stalled")
         with (hang := threading.Lock()):
@@ -129,7 +129,7 @@ def test_a_target_page_notices_a_hung_server_and_recovers(rig, browser, monkeypa
 
 
 def test_a_caption_stays_text_and_stands_out_from_its_background(rig, browser):
-    with running(Tracker(rig)) as (server, _), closing(browser.new_page(**KIOSK)) as page:
+    with running(TrackingPipeline(rig)) as (server, _), closing(browser.new_page(**KIOSK)) as page:
         page.goto(f"{plain(server.open_console(0))}screen?number=2")
         for background, ink in (("", "rgb(228, 232, 236)"), ("#c8c8c8", "rgb(16, 20, 24)")):
             shown = scene.message(rig.screens, "<b>hello</b>")
@@ -141,7 +141,7 @@ def test_a_caption_stays_text_and_stands_out_from_its_background(rig, browser):
 
 def test_a_target_page_keeps_its_display_awake_while_it_fills_it(rig, browser):
     sizes = {"viewport": {"width": 640, "height": 360}, "screen": {"width": 2000, "height": 2000}}
-    with running(Tracker(rig)) as (server, _), closing(browser.new_page(**sizes)) as page:
+    with running(TrackingPipeline(rig)) as (server, _), closing(browser.new_page(**sizes)) as page:
         page.add_init_script("""navigator.wakeLock.request = async () => {
             document.body.dataset.awake = "yes";
             return { release: () => (document.body.dataset.awake = "no") };
@@ -154,7 +154,11 @@ def test_a_target_page_keeps_its_display_awake_while_it_fills_it(rig, browser):
 
 
 def test_another_page_can_neither_read_nor_frame_nor_open_it(rig, browser, tmp_path):
-    with running(Tracker(rig)) as (server, _), another_site(tmp_path) as other, browser.new_context() as context:
+    with (
+        running(TrackingPipeline(rig)) as (server, _),
+        another_site(tmp_path) as other,
+        browser.new_context() as context,
+    ):
         url, page = plain(server.open_console(0)), context.new_page()
         (tmp_path / "index.html").write_text(f'<iframe src="{url}"></iframe><a href="{url}screen?number=1">go</a>')
         page.goto(other)
@@ -167,7 +171,7 @@ def test_another_page_can_neither_read_nor_frame_nor_open_it(rig, browser, tmp_p
 
 
 def test_a_name_that_was_pointed_at_this_machine_is_refused(rig):
-    with running(Tracker(rig)) as (server, _):
+    with running(TrackingPipeline(rig)) as (server, _):
         request = urllib.request.Request(server.open_console(0), headers={"Host": "rebound.example"})
         with pytest.raises(urllib.error.HTTPError, match="403") as refusal:
             urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request)
@@ -177,7 +181,7 @@ def test_a_name_that_was_pointed_at_this_machine_is_refused(rig):
 def test_with_credentials_it_needs_tls_and_the_token(rig, browser, tmp_path):
     make_credentials(folder := tmp_path / "keys")
     with (
-        running(Tracker(rig), credentials=folder) as (server, _),
+        running(TrackingPipeline(rig), credentials=folder) as (server, _),
         closing(browser.new_page(ignore_https_errors=True)) as page,
     ):
         url = server.open_console(0)
@@ -194,7 +198,7 @@ def test_with_credentials_it_needs_tls_and_the_token(rig, browser, tmp_path):
 
 
 def test_a_second_page_leaves_a_working_one_its_screen_and_an_unknown_screen_is_named(rig, browser):
-    with running(Tracker(rig)) as (server, _), browser.new_context(**KIOSK) as context:
+    with running(TrackingPipeline(rig)) as (server, _), browser.new_context(**KIOSK) as context:
         url, older, newer = plain(server.open_console(0)), context.new_page(), context.new_page()
         older.goto(f"{url}screen?number=2")
         expect(older.locator("#state")).to_contain_text("stalled")
@@ -208,7 +212,7 @@ def test_a_second_page_leaves_a_working_one_its_screen_and_an_unknown_screen_is_
 
 
 def test_a_port_in_use_is_an_error_only_if_it_was_asked_for(rig, monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as taken, running(Tracker(rig)) as (server, _):
+    with socket.create_server(("127.0.0.1", 0)) as taken, running(TrackingPipeline(rig)) as (server, _):
         monkeypatch.setattr(server_module, "CONSOLE_PORT", port := taken.getsockname()[1])
         with pytest.raises(GazeError, match=f"port {port} is in use"):
             server.open_console(port)

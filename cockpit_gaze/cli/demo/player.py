@@ -25,7 +25,7 @@ from cockpit_gaze.clients import GazeClient, GazeSample
 from cockpit_gaze.rig import Rig, ScreenPoint
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.server import Server
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 
 PRINTED_EVERY = 15  # frames, where the output is not a terminal
 
@@ -37,7 +37,7 @@ def play(seconds: float | None, browser: bool) -> None:
     clip, stopping = Recording(DEMO / "flight"), threading.Event()
     with (
         closing(played(clip, loop=True)) as frame_sets,
-        Server(Tracker(clip.rig, profile), port=0, playback=True) as server,
+        Server(TrackingPipeline(clip.rig, profile), port=0, playback=True) as server,
         ThreadPoolExecutor(1) as pool,
         GazeClient(server.address, reconnect_s=0) as client,
     ):

@@ -10,8 +10,8 @@ import grpc
 from cockpit_gaze.api import LOAD_PORT
 from cockpit_gaze.api import load_pb2 as pb
 from cockpit_gaze.api.load_pb2_grpc import LoadServiceStub
-from cockpit_gaze.clients.connection import PASSING_CODES, Connection
 from cockpit_gaze.clients.driver_load.reading import Reading
+from cockpit_gaze.clients.sdk.connection import PASSING_CODES, Connection
 
 PATIENCE_S, RETRY_PAUSE_S = 2.0, 0.5
 

@@ -38,7 +38,7 @@ from cockpit_gaze.server.pipeline import Pipeline
 from cockpit_gaze.server.profiles import check_name
 from cockpit_gaze.server.targets.displays import Displays
 from cockpit_gaze.server.targets.viewing import TURN_EXPLAINED, Viewing
-from cockpit_gaze.tracking import Profile, Tracker
+from cockpit_gaze.tracking import Profile, TrackingPipeline
 
 # MERGED How the latest procedure ended, in the words that the console and the target pages share.
 
@@ -126,7 +126,7 @@ class Procedures:
         person = request.person or None
         async with self._viewing("PersonCalibration", person, screens, request.at_once, *TURN_EXPLAINED) as viewing:
             gazenet = profiles.in_use[0].gazenet
-            profiles.try_out(await asyncio.to_thread(Tracker, self._rig, None, gazenet, every_view=True))
+            profiles.try_out(await asyncio.to_thread(TrackingPipeline, self._rig, None, gazenet, every_view=True))
             gazings = dict[Showing, Gazing]()
             if short := bool(self._rig.lamps_mm) and not request.points_per_screen:
                 showings = calibration_tour([most_ahead(screens)], SHORT_GRID)
@@ -139,7 +139,7 @@ class Procedures:
                     viewing, [each for each in calibration_tour(screens, points) if each not in gazings], gazings
                 )
             fit = await self._fitted(viewing, gazings, gazenet.fingerprint)
-            profiles.try_out(await asyncio.to_thread(Tracker, self._rig, fit.profile, gazenet))
+            profiles.try_out(await asyncio.to_thread(TrackingPipeline, self._rig, fit.profile, gazenet))
             repeats, measured = viewing.repeats, await self._validated(viewing, short)
         targets = {each.target for each in gazings}
         if unseen := len(targets) - fit.targets - len(fit.rejected):

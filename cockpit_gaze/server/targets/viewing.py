@@ -12,7 +12,7 @@ from cockpit_gaze.rig import Screen, ScreenPoint
 from cockpit_gaze.server.pipeline import Pipeline, PipelineStep
 from cockpit_gaze.server.targets.displays import Displays
 from cockpit_gaze.tasks import first_of
-from cockpit_gaze.tracking import Sample
+from cockpit_gaze.tracking import TrackingResult
 from cockpit_gaze.tracking.snapshot import Snapshot
 
 SETTLE_NS, SETTLE_ON_NEW_SCREEN_NS = 800_000_000, 1_500_000_000  # for the eyes, and then the head, to come to rest
@@ -81,7 +81,7 @@ class Viewing:
 
     async def _gather(self, showing: Showing, start_ns: int) -> Gazing:
         loop, steps = asyncio.get_running_loop(), asyncio.Queue[PipelineStep]()
-        samples, filming, pictured = list[Sample | None](), set[str](), list[PipelineStep]()
+        samples, filming, pictured = list[TrackingResult | None](), set[str](), list[PipelineStep]()
         end_ns, due_ns = start_ns + GATHER_NS * (TURNING_GATHERS if showing.turning else 1), start_ns
         with self._pipeline.watched(lambda step: loop.call_soon_threadsafe(steps.put_nowait, step)):
             while True:
@@ -130,7 +130,7 @@ def _setting(showing: Showing) -> tuple[int, bool, bool]:
     return showing.target.screen, showing.turning, showing.bright
 
 
-def _snapshots(steps: Sequence[PipelineStep], target: ScreenPoint) -> dict[Sample, Snapshot]:
+def _snapshots(steps: Sequence[PipelineStep], target: ScreenPoint) -> dict[TrackingResult, Snapshot]:
     return {
         each.sample: Snapshot.of(each.frames.images, each.sample.head, target, each.sample.survey)
         for each in steps

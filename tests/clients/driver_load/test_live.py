@@ -33,7 +33,7 @@ from cockpit_gaze.clients.driver_load.service import LoadServer
 from cockpit_gaze.clients.driver_load.udp_feed import UdpFeed, values_in
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.server.new_credentials import make_credentials
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from tests.clients.driver_load.drives import between, frames, sampled
 from tests.recordings import EXAMPLES
 from tests.service import blank, retimed, running, until
@@ -152,7 +152,11 @@ def test_bad_datagrams_are_counted_and_the_rest_used():
 
 
 def test_gaze_from_the_service(rig, flight):
-    with running(Tracker(rig)) as (server, feed), GazeClient(server.address) as client, GazeFeed(client) as gaze:
+    with (
+        running(TrackingPipeline(rig)) as (server, feed),
+        GazeClient(server.address) as client,
+        GazeFeed(client) as gaze,
+    ):
         assert server.wait_for_client(60)
         feed(*retimed(flight[:3]), blank(3))
         found = gathered(gaze, "eyes", 4)
@@ -214,7 +218,7 @@ def test_the_example_waits_for_a_free_driver(patient):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_the_monitor_command_serves_and_records(tmp_path, rig, flight):
-    with running(Tracker(rig)) as (server, feed):
+    with running(TrackingPipeline(rig)) as (server, feed):
         options = (
             "--address",
             server.address,

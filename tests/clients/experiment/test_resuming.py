@@ -20,7 +20,7 @@ from cockpit_gaze.clients.experiment.session import run_experiment
 from cockpit_gaze.clients.experiment.trial import Glance, Trial
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from tests.pages import target_pages
 from tests.recordings import rows
 from tests.service import blank, running
@@ -104,7 +104,7 @@ def test_a_run_outlives_its_server_repeats_what_was_not_filmed_and_counts_a_time
             await run_experiment(client, Protocol(blocks=blocks), "P01", tmp_path, say=said.append)
 
     def sit(pool, enough):
-        with running(Tracker(rig)) as (server, feed), target_pages(server.open_console(0)) as pages:
+        with running(TrackingPipeline(rig)) as (server, feed), target_pages(server.open_console(0)) as pages:
             runner = pool.submit(asyncio.run, run(server.address))
             while not (runner.done() or enough()):
                 cameras_work = any("no picture" in line for line in said)

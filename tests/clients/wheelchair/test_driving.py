@@ -28,7 +28,7 @@ from cockpit_gaze.clients.wheelchair.senses import now_s
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.networks import Network, shipped
 from cockpit_gaze.rig import Camera, Rig, WebcamSource
-from cockpit_gaze.tracking import Tracker
+from cockpit_gaze.tracking import TrackingPipeline
 from tests.clients.wheelchair import emulators
 from tests.clients.wheelchair.bench import FAULTS, Bench, driven, moving, room_mm
 from tests.clients.wheelchair.scripted import Gaze
@@ -116,7 +116,7 @@ def test_a_blocked_line_ends_the_drive_and_no_old_command_follows():
 
 def test_camera_frames_steer_the_chair_and_losing_the_face_stops_it(rig, flight):
     """The rendered pilot looks about 35° to the left, before the one camera of a rig without screens."""
-    tracker = Tracker(Rig(cameras=[camera for camera in rig.cameras if camera.name == "left"]))
+    tracker = TrackingPipeline(Rig(cameras=[camera for camera in rig.cameras if camera.name == "left"]))
     pictures = [each.images["left"] for each in flight[:12]]
     with running(tracker) as (server, feed), emulators.Whill() as whill, emulators.Hokuyo() as hokuyo:  # noqa: SIM117
         with driven(Bench(None, whill, hokuyo), server.address) as bench:
@@ -140,7 +140,7 @@ def test_the_library_takes_no_gaze_from_a_video_that_poses_as_a_webcam(rig):
     video = next((DEMO / "flight").glob("left.*"))
     posing = Rig(cameras=[camera.model_copy(update={"source": WebcamSource(kind="webcam", device=video)})])
     with (
-        running(Tracker(posing)) as (server, feed),
+        running(TrackingPipeline(posing)) as (server, feed),
         closing(live_frame_sets(posing)) as frame_sets,
         emulators.Whill() as whill,
         emulators.Hokuyo() as hokuyo,

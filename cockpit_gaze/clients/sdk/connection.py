@@ -11,9 +11,9 @@ from cockpit_gaze.api import DEFAULT_ADDRESS
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.access import SERVER_NAME, owner_token, read_authorization, read_certificate
 from cockpit_gaze.api.gaze_pb2_grpc import GazeServiceStub
-from cockpit_gaze.clients.clock import ClockOffset, now_ns
-from cockpit_gaze.clients.following import Following
-from cockpit_gaze.clients.samples import GazeSample
+from cockpit_gaze.clients.sdk.clock import ClockOffset, now_ns
+from cockpit_gaze.clients.sdk.following import Following
+from cockpit_gaze.clients.sdk.samples import GazeSample
 from cockpit_gaze.errors import GazeError
 
 CALL_TIMEOUT_S, RECONNECT_S, RETRY_PAUSE_S = 20.0, 60.0, 0.1

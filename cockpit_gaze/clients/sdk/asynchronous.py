@@ -8,14 +8,14 @@ from typing import Any, Self
 import grpc
 
 from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.clients import connection
-from cockpit_gaze.clients.clock import ClockOffset, Probe, now_ns
-from cockpit_gaze.clients.connection import Connection, ServiceError
-from cockpit_gaze.clients.following import MAX_AGE_S, Following, Kind
-from cockpit_gaze.clients.presentation import Presentation
-from cockpit_gaze.clients.replies import RecordingStatus, ServiceStatus, StoredTarget, rig_of
-from cockpit_gaze.clients.results import Calibration, DriftCheck, Validation
-from cockpit_gaze.clients.samples import AngleSample, GazeSample
+from cockpit_gaze.clients.sdk import connection
+from cockpit_gaze.clients.sdk.clock import ClockOffset, Probe, now_ns
+from cockpit_gaze.clients.sdk.connection import Connection, ServiceError
+from cockpit_gaze.clients.sdk.following import MAX_AGE_S, Following, Kind
+from cockpit_gaze.clients.sdk.presentation import Presentation
+from cockpit_gaze.clients.sdk.replies import RecordingStatus, ServiceStatus, StoredTarget, rig_of
+from cockpit_gaze.clients.sdk.results import Calibration, DriftCheck, Validation
+from cockpit_gaze.clients.sdk.samples import AngleSample, GazeSample
 from cockpit_gaze.rig import Rig, ScreenPoint
 
 

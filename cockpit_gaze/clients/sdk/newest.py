@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Generic
 
-from cockpit_gaze.clients.clock import now_ns
-from cockpit_gaze.clients.following import MAX_AGE_S, Kind
+from cockpit_gaze.clients.sdk.clock import now_ns
+from cockpit_gaze.clients.sdk.following import MAX_AGE_S, Kind
 
 
 class Newest(Generic[Kind]):

@@ -4,8 +4,8 @@ from collections import deque
 from typing import Any, Generic, TypeVar
 
 from cockpit_gaze.api.event import Event
-from cockpit_gaze.clients.clock import ClockOffset
-from cockpit_gaze.clients.samples import Gap, Sample, event_of
+from cockpit_gaze.clients.sdk.clock import ClockOffset
+from cockpit_gaze.clients.sdk.samples import Gap, Sample, event_of
 
 MAX_AGE_S = 0.25
 MAX_CARRIED_EVENTS = 2000

@@ -1,0 +1,1 @@
+"""The Python SDK, whose public names `cockpit_gaze.clients` exports."""
