@@ -25,7 +25,7 @@ from cockpit_gaze.clients.driver_load.maps import SignalMap
 from cockpit_gaze.clients.driver_load.measures import Measurer, baseline_of
 from cockpit_gaze.clients.driver_load.monitor import MAX_CATCH_UP_S, Monitor
 from cockpit_gaze.clients.driver_load.validation import HEADER, validate
-from cockpit_gaze.clients.driver_load.windows import runs
+from cockpit_gaze.events.glances import runs
 from cockpit_gaze.tables import read_columns
 
 EVERY_S, FOLDS = 10, 5

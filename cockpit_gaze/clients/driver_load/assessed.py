@@ -9,8 +9,9 @@ from cockpit_gaze.clients.driver_load.assessor import Assessor
 from cockpit_gaze.clients.driver_load.drive import Drive
 from cockpit_gaze.clients.driver_load.looks import Looks
 from cockpit_gaze.clients.driver_load.reading import Alert, Reading
-from cockpit_gaze.clients.driver_load.windows import TICK_HZ, runs
+from cockpit_gaze.clients.driver_load.windows import TICK_HZ
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.events.glances import runs
 
 
 @dataclass(frozen=True)

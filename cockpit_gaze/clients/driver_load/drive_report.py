@@ -89,7 +89,7 @@ class DriveReport(Report):
     def _areas(self, assessed: Assessed) -> None:
         looks, targets = assessed.looks, assessed.drive.targets
         moving = ~looks.stopped
-        if not (known := np.count_nonzero(moving & ~(np.isnan(looks.off_road) & np.isnan(looks.target)))):
+        if not (known := np.count_nonzero(moving & ~(np.isnan(looks.off_road) & np.isnan(looks.at(()))))):
             self.section("Glances", "No gaze was measured while the car moved.")
             return
         seen = _share(np.count_nonzero(looks.seen & moving) / RATE_HZ, np.count_nonzero(moving) / RATE_HZ)
@@ -102,7 +102,7 @@ class DriveReport(Report):
         areas = areas if any(map(np.any, areas.values())) else {}
         for name in sorted({name for target in targets for name in target.split("|")} if len(targets) > 1 else ()):
             codes = [code for code, target in enumerate(targets) if name in target.split("|")]
-            if (looking := np.isin(looks.target, codes)).any():
+            if (looking := looks.at(codes) == 1).any():
                 areas[name or "no named area"] = looking
         rows = (
             [name, f"{(looking & moving).sum() / known:.1%}", *_cells(GlanceMeasures.where(looking & moving))]

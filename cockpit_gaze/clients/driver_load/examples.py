@@ -11,7 +11,8 @@ from cockpit_gaze.clients.driver_load.drive import Flags
 from cockpit_gaze.clients.driver_load.intervals import Interval, within
 from cockpit_gaze.clients.driver_load.measures import Features
 from cockpit_gaze.clients.driver_load.model import table_of
-from cockpit_gaze.clients.driver_load.windows import CONTEXT_S, TICK_HZ, runs
+from cockpit_gaze.clients.driver_load.windows import CONTEXT_S, TICK_HZ
+from cockpit_gaze.events.glances import runs
 from cockpit_gaze.rig import Array
 
 ENTROPY = "steering_entropy_10s"

@@ -8,10 +8,10 @@ import numpy as np
 from cockpit_gaze.clients.driver_load.drive import Eyes, Flags, target_name
 from cockpit_gaze.clients.driver_load.windows import Grid, flagged, run_lengths
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.events.glances import BLINK_S
 from cockpit_gaze.rig import Array
 
 RATE_HZ = 50
-BLINK_S = 0.5  # a loss of gaze up to this long does not end a glance
 MIN_BLINK_S = 0.04
 AHEAD_YAW_DEG, AHEAD_PITCH_DEG = 20.0, 10.0
 TURNED_HEAD_DEG = 45.0

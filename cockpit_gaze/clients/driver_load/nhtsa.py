@@ -10,8 +10,8 @@ import numpy as np
 from cockpit_gaze.clients.driver_load.drive import Flags, Indices, driver_key
 from cockpit_gaze.clients.driver_load.glances import RATE_HZ
 from cockpit_gaze.clients.driver_load.intervals import Interval
-from cockpit_gaze.clients.driver_load.looks import MIN_GLANCE_S, Looks
-from cockpit_gaze.clients.driver_load.windows import runs
+from cockpit_gaze.clients.driver_load.looks import Looks
+from cockpit_gaze.events.glances import is_glance, runs
 
 CRITERIA = "long glances", "mean", "total"
 LONG_S, MAX_LONG_PERCENT, MAX_MEAN_S, MAX_TOTAL_S = 2.0, 15, 2.0, 12.0
@@ -33,7 +33,7 @@ class GlanceMeasures:
     @classmethod
     def of(cls, steps: Indices) -> Self:
         """From the glances' lengths, in steps of `RATE_HZ`."""
-        if not len(steps := steps[steps >= MIN_GLANCE_S * RATE_HZ]):
+        if not len(steps := steps[is_glance(steps / RATE_HZ)]):
             return cls(0, 0.0, None, None, 0)
         long_count = int(np.count_nonzero(steps > LONG_S * RATE_HZ))
         return cls(len(steps), steps.sum() / RATE_HZ, steps.mean() / RATE_HZ, steps.max() / RATE_HZ, long_count)

@@ -80,9 +80,3 @@ def run_lengths(flags: Flags) -> Indices:
     """At each place, how many in a row have been true."""
     places = np.arange(len(flags), dtype=np.int64)
     return places - np.maximum.accumulate(np.where(flags, -1, places))
-
-
-def runs(flags: Flags) -> tuple[Indices, Indices]:
-    """Where each run of true starts, and the place after its end."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).astype(np.int64)
-    return edges[::2], edges[1::2]
