@@ -21,11 +21,11 @@ COLUMNS, ROWS, TILE_PX = 6, 4, 280
 def tile(rig: Rig, frames: FrameSet, sample: TrackingResult) -> Array:
     camera, centre_mm = rig.cameras[0], np.zeros(3)
     if sample.head:
-        camera, centre_mm = sample.head.sightings[0].camera, sample.head.centre_mm
+        camera, centre_mm = sample.head.observations[0].camera, sample.head.centre_mm
     view = View.aimed(camera.view.position_mm, centre_mm, (TILE_PX, TILE_PX), 220 if sample.head else 500)
     picture = cv2.cvtColor(crop(frames.images[camera.name], camera.view, view), cv2.COLOR_GRAY2BGR)
     if sample.head:
-        for point in view.project(sample.head.sightings[0].face.landmarks_mm).round().astype(int):
+        for point in view.project(sample.head.observations[0].face.landmarks_mm).round().astype(int):
             cv2.circle(picture, point, 1, (0, 255, 0), -1)
         arrows = {(255, 128, 0): -sample.head.rig_from_head[:, 2]}
         if sample.gaze:

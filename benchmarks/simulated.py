@@ -38,7 +38,7 @@ class Filmed:
         return angle_between_deg(direction, target_mm - sample.head.eye_position_mm)
 
     def true_rays(self, sample, feature):
-        cameras = [sighting.camera for sighting in sample.head.sightings]
+        cameras = [observation.camera for observation in sample.head.observations]
         places_px = self.truth[f"{feature}_px"][sample.frame]
         return np.array([unit(each.view.rays(places_px[self.rig.cameras.index(each)])) for each in cameras])
 

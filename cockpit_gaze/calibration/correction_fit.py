@@ -49,10 +49,10 @@ GLINTS = Prior((PriorGroup(1, 0.05, 1), PriorGroup(1, 0.08, 0), PriorGroup(2, 0.
 def hybrid_rows(look: CalibrationSample, later: bool = False) -> list[CorrectionRow]:
     """One for each view."""
     rows = []
-    for reading in look.gaze.readings:
-        wanted = Angles.of_direction(reading.frontal_from_rig @ look.direction)
-        terms, posture = hybrid_inputs(reading, later)
-        rows.append(_row(terms, posture, look, wanted, with_landmarks(reading.gaze, terms), reading.spread_deg))
+    for prediction in look.gaze.predictions:
+        wanted = Angles.of_direction(prediction.frontal_from_rig @ look.direction)
+        terms, posture = hybrid_inputs(prediction, later)
+        rows.append(_row(terms, posture, look, wanted, with_landmarks(prediction.gaze, terms), prediction.sd_deg))
     return rows
 
 
@@ -63,10 +63,10 @@ def glint_row(look: CalibrationSample, estimate: Estimate, later: bool = False) 
 
 
 def _row(
-    terms: Array, posture: Array, look: CalibrationSample, wanted: Angles, found: Angles, spread_deg: float
+    terms: Array, posture: Array, look: CalibrationSample, wanted: Angles, found: Angles, sd_deg: float
 ) -> CorrectionRow:
     residual_deg = np.array([wanted.yaw_deg - found.yaw_deg, wanted.pitch_deg - found.pitch_deg])
-    values = terms, posture, look.direction, residual_deg, np.array(spread_deg)
+    values = terms, posture, look.direction, residual_deg, np.array(sd_deg)
     return CorrectionRow(
         **{name: each.round(DIGITS).tolist() for name, each in zip(CorrectionRow.model_fields, values, strict=True)}
     )

@@ -75,7 +75,7 @@ class EyeFit:
         frames, views = np.hstack([seen.nonzero()[:2] for seen in self._seen])
         self._looks, self._of_glints = numbers[frames], np.arange(len(frames)) >= self._seen[0].sum()
         self._shares = shares(looks)[self._looks] * np.where(self._of_glints, GLINT_SHARE, 1)
-        names = [looks[look].head.sightings[view].camera.name for look, view in zip(self._looks, views, strict=True)]
+        names = [looks[look].head.observations[view].camera.name for look, view in zip(self._looks, views, strict=True)]
         by_camera = np.equal.outer(names, self._cameras) * ~self._of_glints[:, None] * self._firmness
         self._by_camera = np.kron(by_camera[:, None], CAMERA_PRIOR_DEG * np.eye(3))
 

@@ -107,9 +107,9 @@ class Gazing:
         if not self.seen or self.showing.turning:  # the uncalibrated gaze wanders as the head turns
             return self.seen
         misses = np.array(self.misses_deg)
-        spread_deg = np.nanquantile(np.linalg.norm(misses - np.nanmedian(misses, axis=0), axis=1), STEADY_SHARE)
+        sd_deg = np.nanquantile(np.linalg.norm(misses - np.nanmedian(misses, axis=0), axis=1), STEADY_SHARE)
         uncertainty_deg = np.median([look.gaze.uncertainty_deg for look in self.looks if look])
-        return bool(spread_deg < max(STEADY_DEG, STEADY_UNCERTAINTIES * uncertainty_deg))
+        return bool(sd_deg < max(STEADY_DEG, STEADY_UNCERTAINTIES * uncertainty_deg))
 
 
 def validation(rig: Rig, gazings: Sequence[Gazing], profile: Profile | None) -> pb.Validation:

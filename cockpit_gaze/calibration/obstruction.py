@@ -18,7 +18,7 @@ _finder = cache(FaceDetector)
 
 def obstructions(rig: Rig, images: Mapping[str, Array], head: Head | None) -> dict[str, str]:
     """By camera, what is wrong with each view that the tracker did not use. It costs a face search for each."""
-    used = {each.camera.name for each in head.sightings} if head else set()
+    used = {each.camera.name for each in head.observations} if head else set()
     unused = (camera for camera in rig.cameras if camera.name in images.keys() - used)
     return {camera.name: cause for camera in unused if (cause := _obstruction(camera, images[camera.name], head))}
 

@@ -19,7 +19,7 @@ from cockpit_gaze.rig import Angles, Array, Rig, ScreenPoint
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.tracking import Profile, TrackingPipeline, TrackingResult
 from cockpit_gaze.tracking.baseline import CalibrationBaseline
-from cockpit_gaze.tracking.fusion import Estimate, from_eye_model, from_readings
+from cockpit_gaze.tracking.fusion import Estimate, from_eye_model, from_predictions
 from cockpit_gaze.tracking.profile import SCALES, GlintProfile, HybridProfile, fingerprints
 from cockpit_gaze.tracking.snapshot import MAX_SNAPSHOT_BYTES, MAX_SNAPSHOTS, Snapshot
 
@@ -62,13 +62,13 @@ class _Trial:
     hybrid: HybridProfile
     glints: GlintProfile | None
     errors_deg: Array
-    spreads_deg: Array
+    sds_deg: Array
 
     def best(self, values: Array) -> Array:
         return np.where(np.isnan(values[:, 1]), values[:, 0], values[:, 1])
 
     def scale(self, method: int) -> float:
-        ratios = self.errors_deg[:, method] / self.spreads_deg[:, method]
+        ratios = self.errors_deg[:, method] / self.sds_deg[:, method]
         return float(np.clip(np.nanquantile(ratios, INSIDE_SHARE), *SCALES))
 
 
@@ -167,16 +167,16 @@ def _fitted(rig: Rig, looks: Sequence[CalibrationSample], lost: Counter[str]) ->
     fold_of = {id(row): fold for own, fold in zip(rows, folds, strict=True) for row in own}
     row_folds = np.array([fold_of[id(row)] for row in correction.rows])
     eye_fit = EyeFit(rig, looks) if len(_targets(look for look in looks if look.gaze.rays)) >= MIN_TARGETS else None
-    errors_deg, spreads_deg = np.full((2, len(looks), 2), np.nan)
+    errors_deg, sds_deg = np.full((2, len(looks), 2), np.nan)
     for fold in np.unique(folds):
         hybrid = HybridProfile.model_construct(correction=correction.of_rows(row_folds != fold))
         glints = eye_fit.profile(folds != fold) if eye_fit else None
         for number in np.flatnonzero(folds == fold).tolist():
             for method, estimate in enumerate(_estimates(rig, looks[number], hybrid, glints)):
                 errors_deg[number, method] = angle_between_deg(estimate.direction, looks[number].direction)
-                spreads_deg[number, method] = estimate.uncertainty_deg
+                sds_deg[number, method] = estimate.uncertainty_deg
     glints = _with_correction(rig, looks, eye_fit.profile(np.ones(len(looks), bool))) if eye_fit else None
-    return _Trial(HybridProfile(correction=correction), glints, errors_deg, spreads_deg)
+    return _Trial(HybridProfile(correction=correction), glints, errors_deg, sds_deg)
 
 
 def _with_correction(rig: Rig, looks: Sequence[CalibrationSample], glints: GlintProfile) -> GlintProfile:
@@ -189,7 +189,7 @@ def _with_correction(rig: Rig, looks: Sequence[CalibrationSample], glints: Glint
 
 
 def _estimates(rig: Rig, look: CalibrationSample, hybrid: HybridProfile, glints: GlintProfile | None) -> list[Estimate]:
-    rough = from_readings(look.gaze.readings, hybrid)
+    rough = from_predictions(look.gaze.predictions, hybrid)
     if glints is None or look.gaze.rays is None:
         return [rough]
     return [rough, from_eye_model(look.gaze.rays, look.head, rig, rough.direction, glints)]
@@ -198,7 +198,7 @@ def _estimates(rig: Rig, look: CalibrationSample, hybrid: HybridProfile, glints:
 def _astray(trial: _Trial) -> Array:
     """A look that is merely hard to read has a wide spread, and stays."""
     errors_deg = trial.best(trial.errors_deg)
-    ratios = trial.errors_deg / trial.spreads_deg
+    ratios = trial.errors_deg / trial.sds_deg
     usual = [np.median(column[~np.isnan(column)]) if np.isfinite(column).any() else np.nan for column in ratios.T]
     astray: Array = (errors_deg > ASTRAY_DEG) & (trial.best(ratios / usual) > ASTRAY_MEDIANS)
     return astray

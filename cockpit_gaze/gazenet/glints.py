@@ -109,8 +109,8 @@ def matched(close_ups: EyeFeatures, lamps_mm: Array, guess: EyeGuess, rig_from_h
     Where the guess leaves glints unexplained, they may overrule it, in the eyes' direction and in their size.
     """
     circles_mm, cameras_mm = close_ups.points_mm(close_ups.circles_mm[..., :2]), close_ups.cameras_mm
-    circle_spreads_mm = close_ups.circles_mm[..., 3]
-    clear = circle_spreads_mm < MAX_CIRCLE_SPREAD_MM
+    circle_sds_mm = close_ups.circles_mm[..., 3]
+    clear = circle_sds_mm < MAX_CIRCLE_SPREAD_MM
     seen_mm = close_ups.glints_mm + np.where(clear[..., None].any(axis=-2, keepdims=True), 0, [0, 0, np.inf])
     present, fewest = np.isfinite(seen_mm[..., 2]).sum(axis=-1), min(FEWEST_IN_THE_BEST, len(lamps_mm))
     if present.max() < min(FEWEST_IN_A_CLOSE_UP, fewest):
@@ -137,7 +137,7 @@ def matched(close_ups: EyeFeatures, lamps_mm: Array, guess: EyeGuess, rig_from_h
         corneas_mm=pattern.corneas_mm.mean(axis=0),
         optical_axes=pattern.guess.axes,
         circles=unit(circles_mm - cameras_mm[:, None, None]),
-        circle_weights=usable * clear / circle_spreads_mm**2,
+        circle_weights=usable * clear / circle_sds_mm**2,
         pupil_radii_mm=close_ups.circles_mm[:, :, 0, 2],
         glints=unit(close_ups.points_mm(glints_mm[..., :2]) - cameras_mm[:, None, None]),
         glint_weights=usable * found / variances,

@@ -91,12 +91,12 @@ Meanwhile = Callable[[], object] | None
 class GazePrediction:
     """What the hybrid says of one view. Angles are from the line to the camera, with the eyes held level."""
 
-    sighting: FaceObservation
+    observation: FaceObservation
     frontal_from_rig: Array
     gaze: Angles
-    spread_deg: float
+    sd_deg: float
     opening_mm: float | None  # of the wider eye; None if neither can be seen
-    irises_mm: Array  # at the distance of the sighting's face
+    irises_mm: Array  # at the distance of the observation's face
     features: Array
     status: Status
     method: Method = Method.HYBRID
@@ -109,31 +109,31 @@ class Gazenet:
         self.fingerprint = self._network.fingerprint
 
     def read(
-        self, image: Array, sighting: FaceObservation, eye_position_mm: Array, meanwhile: Meanwhile = None
+        self, image: Array, observation: FaceObservation, eye_position_mm: Array, meanwhile: Meanwhile = None
     ) -> GazePrediction:
         """`meanwhile` is called as the network starts. Another thread that began sooner would contend for the GIL."""
-        views = Normalised.of(sighting.face, self._settings)
-        crops = {name: each[None] for name, each in views.crops(image, sighting.camera.view).items()}
+        views = Normalised.of(observation.face, self._settings)
+        crops = {name: each[None] for name, each in views.crops(image, observation.camera.view).items()}
         if meanwhile:
             meanwhile()
         outputs = self._network(**crops)
-        gaze_deg, spread_deg, openings_mm, visible_logits, _, points_px, features = (output[0] for output in outputs)
+        gaze_deg, sd_deg, openings_mm, visible_logits, _, points_px, features = (output[0] for output in outputs)
         seen_mm = np.maximum(openings_mm[visible_logits > 0], 0)
         opening_mm = float(seen_mm.max()) if seen_mm.size else None
         return GazePrediction(
-            sighting=sighting,
+            observation=observation,
             frontal_from_rig=views.frontal_from_rig,
             gaze=Angles(*gaze_deg.tolist()),
-            spread_deg=float(spread_deg),
+            sd_deg=float(sd_deg),
             opening_mm=opening_mm,
-            irises_mm=views.eye_points_mm(points_px[:, 0], sighting.face),
+            irises_mm=views.eye_points_mm(points_px[:, 0], observation.face),
             features=features,
-            status=eyes_status(seen_mm, spread_deg),
+            status=eyes_status(seen_mm, sd_deg),
         )
 
 
-def eyes_status(openings_mm: Array, spread_deg: float) -> Status:
+def eyes_status(openings_mm: Array, sd_deg: float) -> Status:
     """From the eyes that can be seen. One shut eye says nothing of a hidden one, and may be the edge of a visor."""
-    if (openings_mm < (NARROW_MM if spread_deg > UNREAD_DEG else SHUT_MM)).all():
+    if (openings_mm < (NARROW_MM if sd_deg > UNREAD_DEG else SHUT_MM)).all():
         return Status.EYES_CLOSED if len(openings_mm) == 2 else Status.EYES_HIDDEN
-    return Status.EYES_HIDDEN if spread_deg > MAX_SPREAD_DEG else Status.OK
+    return Status.EYES_HIDDEN if sd_deg > MAX_SPREAD_DEG else Status.OK

@@ -43,8 +43,10 @@ class EyeFeatureDetector:
     def read(self, images: Mapping[str, Array], head: Head, offsets_mm: Array) -> EyeFeatures:
         """In each of the head's views. `offsets_mm` run from the eyeballs to the irises."""
         side_px, side_mm = self._settings.side_px, self._settings.side_mm
-        middles_mm = np.array([head.placed(each.face, each.face.eyeballs_mm) for each in head.sightings]) + offsets_mm
-        cameras, up = [sighting.camera for sighting in head.sightings], head.rig_from_head[:, 1]
+        middles_mm = (
+            np.array([head.placed(each.face, each.face.eyeballs_mm) for each in head.observations]) + offsets_mm
+        )
+        cameras, up = [observation.camera for observation in head.observations], head.rig_from_head[:, 1]
         crops, axes = [], []
         for camera, pair_mm in zip(cameras, middles_mm, strict=True):
             for middle_mm in pair_mm:

@@ -24,19 +24,23 @@ class LabSettings:
     trained_on: tuple[str, ...]  # fingerprints of recordings
 
 
-def lab_inputs(image: Array, reading: GazePrediction, eye_position_mm: Array, crops: CropSettings) -> dict[str, Array]:
+def lab_inputs(
+    image: Array, prediction: GazePrediction, eye_position_mm: Array, crops: CropSettings
+) -> dict[str, Array]:
     """Normalising takes the camera and the head's place out of the crops, so `poses` gives them back."""
-    pictures = Normalised.of(reading.sighting.face, crops).crops(image, reading.sighting.camera.view)
-    return pictures | {"poses": np.r_[reading.frontal_from_rig.ravel(), eye_position_mm / POSE_MM].astype(np.float32)}
+    pictures = Normalised.of(prediction.observation.face, crops).crops(image, prediction.observation.camera.view)
+    return pictures | {
+        "poses": np.r_[prediction.frontal_from_rig.ravel(), eye_position_mm / POSE_MM].astype(np.float32)
+    }
 
 
-def lab_gaze(outputs: list[Array], reading: GazePrediction, eye_position_mm: Array, rig: Rig) -> Angles:
+def lab_gaze(outputs: list[Array], prediction: GazePrediction, eye_position_mm: Array, rig: Rig) -> Angles:
     """The outputs for one view, which are angles, or each screen's logit and pixel."""
     if len(outputs) == 1:
         return Angles(*outputs[0].tolist())
     chosen = int(outputs[0].argmax())
     point_mm = rig.screens[chosen].point_mm(*outputs[1][chosen])
-    return Angles.of_direction(reading.frontal_from_rig @ (point_mm - eye_position_mm))
+    return Angles.of_direction(prediction.frontal_from_rig @ (point_mm - eye_position_mm))
 
 
 class LabModel(Gazenet):
@@ -54,11 +58,11 @@ class LabModel(Gazenet):
             raise GazeError(f"{path}: its direct heads know other screens or cameras than this rig's; train again")
 
     def read(
-        self, image: Array, sighting: FaceObservation, eye_position_mm: Array, meanwhile: Meanwhile = None
+        self, image: Array, observation: FaceObservation, eye_position_mm: Array, meanwhile: Meanwhile = None
     ) -> GazePrediction:
-        reading = super().read(image, sighting, eye_position_mm, meanwhile)
-        inputs = lab_inputs(image, reading, eye_position_mm, self.settings.crops)
+        prediction = super().read(image, observation, eye_position_mm, meanwhile)
+        inputs = lab_inputs(image, prediction, eye_position_mm, self.settings.crops)
         outputs = [output[0] for output in self._own(**{name: each[None] for name, each in inputs.items()})]
-        gaze = lab_gaze(outputs, reading, eye_position_mm, self._rig)
-        spread_deg = reading.spread_deg * self.settings.uncertainty_scale
-        return replace(reading, gaze=gaze, spread_deg=spread_deg, method=Method.LAB_MODEL)
+        gaze = lab_gaze(outputs, prediction, eye_position_mm, self._rig)
+        sd_deg = prediction.sd_deg * self.settings.uncertainty_scale
+        return replace(prediction, gaze=gaze, sd_deg=sd_deg, method=Method.LAB_MODEL)

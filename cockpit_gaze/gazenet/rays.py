@@ -55,9 +55,9 @@ class PupilGlintDetector:
         if self._last:
             self._early = head, self._last, second_core.submit(self._solved, images, head, self._last)
 
-    def find(self, images: Mapping[str, Array], head: Head, reading: GazePrediction, gaze: Array) -> EyeRays | None:
-        """`reading` and `gaze` say where to look. What was anticipated is used as far as it proves right."""
-        self._last = guess = Guess(_offsets_mm(head, reading, gaze), gaze)
+    def find(self, images: Mapping[str, Array], head: Head, prediction: GazePrediction, gaze: Array) -> EyeRays | None:
+        """`prediction` and `gaze` say where to look. What was anticipated is used as far as it proves right."""
+        self._last = guess = Guess(_offsets_mm(head, prediction, gaze), gaze)
         if self._early and self._early[0] is head:
             _, before, found = self._early
             if np.linalg.norm(before.offsets_mm - guess.offsets_mm, axis=1).max() < MAX_MOVE_MM:
@@ -83,9 +83,9 @@ class PupilGlintDetector:
         return SolvedRays(**vars(rays), eyes=self._eyes, lamps_mm=self._lamps_mm) if rays else None
 
 
-def _offsets_mm(head: Head, reading: GazePrediction, gaze: Array) -> Array:
+def _offsets_mm(head: Head, prediction: GazePrediction, gaze: Array) -> Array:
     """From each eyeball to its iris: along the gaze, less the miss that the hybrid sees in its own view."""
-    face, across = reading.sighting.face, reading.frontal_from_rig[:2]
-    misses_mm = head.placed(face, reading.irises_mm) - head.placed(face, face.eyeballs_mm) - IRIS_DEPTH_MM * gaze
+    face, across = prediction.observation.face, prediction.frontal_from_rig[:2]
+    misses_mm = head.placed(face, prediction.irises_mm) - head.placed(face, face.eyeballs_mm) - IRIS_DEPTH_MM * gaze
     offsets_mm: Array = IRIS_DEPTH_MM * gaze + misses_mm @ across.T @ across
     return offsets_mm

@@ -37,17 +37,17 @@ class FaceObservation:
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    sightings: tuple[FaceObservation, ...]  # the frontal view first
+    observations: tuple[FaceObservation, ...]  # the frontal view first
     eye_position_mm: Array
     rig_from_head: Array
     size: float  # relative to the average head; two views measure it
-    disputed_by: Camera | None = None  # one that contradicts the only sighting
+    disputed_by: Camera | None = None  # one that contradicts the only observation
 
     @classmethod
-    def from_one(cls, sighting: FaceObservation, size: float) -> Self:
-        face = sighting.face
+    def from_one(cls, observation: FaceObservation, size: float) -> Self:
+        face = observation.face
         position_mm = face.camera_mm + size * (face.eye_position_mm - face.camera_mm)
-        return cls((sighting,), position_mm, face.rig_from_head, size)
+        return cls((observation,), position_mm, face.rig_from_head, size)
 
     @classmethod
     def from_two(cls, first: FaceObservation, second: FaceObservation, size: float) -> Self | None:

@@ -52,14 +52,14 @@ class HeadTracker:
         if frames.still or time_ns < self._seen_ns:
             self.seat, self._last, self._size = Seat(self.seat.radius_mm), None, self._usual_size
         while (head := self._found(self._upright(frames))) and self.measured:
-            unproven = head.sightings if in_doubt or len(head.sightings) == 1 else ()
+            unproven = head.observations if in_doubt or len(head.observations) == 1 else ()
             if not any(self.turns.check(frames, each.camera, each) for each in unproven):
                 break
             self._last = None
         if head is None:
             for camera in self._present(frames):
                 self.turns.check(frames, camera, None)
-        elif self.measured and not self.seat.keeps(head.sightings[0].face, time_ns):
+        elif self.measured and not self.seat.keeps(head.observations[0].face, time_ns):
             head = None
         else:
             self._seen_ns = time_ns
@@ -68,26 +68,26 @@ class HeadTracker:
         return head
 
     def survey(self, frames: FrameSet, head: Head) -> list[FaceObservation]:
-        """The head as each camera sees it, whether or not they agree. Its own sightings come first."""
-        sightings, centre_mm = list(head.sightings), head.centre_mm
+        """The head as each camera sees it, whether or not they agree. Its own observations come first."""
+        observations, centre_mm = list(head.observations), head.centre_mm
         for camera in self._present(frames):
             turn = turn_deg(head.rig_from_head, head.eye_position_mm, camera.view.position_mm)
-            if any(each.camera is camera for each in sightings) or camera.name in self.turns.turned:
+            if any(each.camera is camera for each in observations) or camera.name in self.turns.turned:
                 continue
-            if (turn > MAX_SURVEY_TURN_DEG and len(head.sightings) > 1) or not camera.view.sees(centre_mm):
+            if (turn > MAX_SURVEY_TURN_DEG and len(head.observations) > 1) or not camera.view.sees(centre_mm):
                 continue
-            sighting = self._faces.sight(frames, camera, centre_mm, head.rig_from_head[:, 1], head.size)
-            if sighting is None and (turn < FACING_DEG or len(head.sightings) == 1):
-                sighting = next(self._faces.faces(frames, [camera]), None)
-                sighting = sighting if sighting and sighting.off_seat_mm < self.seat.radius_mm else None
+            observation = self._faces.sight(frames, camera, centre_mm, head.rig_from_head[:, 1], head.size)
+            if observation is None and (turn < FACING_DEG or len(head.observations) == 1):
+                observation = next(self._faces.faces(frames, [camera]), None)
+                observation = observation if observation and observation.off_seat_mm < self.seat.radius_mm else None
             if (
                 turn < FACING_DEG
-                and not (sighting and _agree(head, sighting))
-                and self.turns.check(frames, camera, sighting)
+                and not (observation and _agree(head, observation))
+                and self.turns.check(frames, camera, observation)
             ):
                 continue
-            sightings += filter(None, [sighting])
-        return sightings
+            observations += filter(None, [observation])
+        return observations
 
     def _present(self, frames: FrameSet) -> list[Camera]:
         return [camera for camera in self._cameras if camera.name in frames.images]
@@ -112,13 +112,13 @@ class HeadTracker:
             return head
         self._measured_ns = time_ns
         if self._last and time_ns - self._seen_ns < MAX_GAP_NS:
-            head = self._measure(frames, self._last, self._last.sightings[0].camera)
+            head = self._measure(frames, self._last, self._last.observations[0].camera)
         if head is None:
             head = self._search(frames)
         elif self._may_be_a_bystander(head, time_ns) and (rival := self._search(frames)):
             head = rival if _off_seat_mm(rival) < min(CORE_RADIUS_MM, _off_seat_mm(head) - CENTRAL_MM) else head
         due = self._last is None or time_ns - self._ranged_ns > SEARCH_PERIOD_NS
-        if head and len(head.sightings) == 1 and due:
+        if head and len(head.observations) == 1 and due:
             self._ranged_ns, head = time_ns, self._ranged(frames, head)
         return head
 
@@ -129,32 +129,32 @@ class HeadTracker:
         return doubts > 1 or (doubts > 0 and time_ns - self._searched_ns > SEARCH_PERIOD_NS)
 
     def _carried(self, frames: FrameSet, last: Head) -> Head | None:
-        sightings = []
-        for each in last.sightings:
+        observations = []
+        for each in last.observations:
             image = frames.images.get(each.camera.name)
             if image is None or not (face := each.anchor and each.anchor.carried(image, each.camera.view)):
                 return None
-            sightings.append(replace(each, face=face))
-        if len(sightings) == 2:
-            return Head.from_two(sightings[0], sightings[1], self._size)
-        return replace(Head.from_one(sightings[0], self._size), disputed_by=last.disputed_by)
+            observations.append(replace(each, face=face))
+        if len(observations) == 2:
+            return Head.from_two(observations[0], observations[1], self._size)
+        return replace(Head.from_one(observations[0], self._size), disputed_by=last.disputed_by)
 
     def _ranged(self, frames: FrameSet, head: Head) -> Head:
         """One camera misplaces a head that is far from the usual size, and the others' crops then miss it."""
-        (sighting,) = head.sightings
+        (observation,) = head.observations
         for size in OTHER_SIZES if len(frames.images) > 1 else ():
-            other = self._look(frames, Head.from_one(sighting, size), sighting.camera)
-            if other and len(other.sightings) > 1:
+            other = self._look(frames, Head.from_one(observation, size), observation.camera)
+            if other and len(other.observations) > 1:
                 return other
         return head
 
     def _search(self, frames: FrameSet) -> Head | None:
         self._searched_ns, outsider = frames.time_ns or 0, None
-        for sighting in self._faces.faces(frames, self._cameras):
-            if head := self._measure(frames, Head.from_one(sighting, self._size), None):
+        for observation in self._faces.faces(frames, self._cameras):
+            if head := self._measure(frames, Head.from_one(observation, self._size), None):
                 return head
-            if outsider is None and not self.seat.admits(sighting.face, self._searched_ns):
-                outsider = sighting.face
+            if outsider is None and not self.seat.admits(observation.face, self._searched_ns):
+                outsider = observation.face
         self.seat.turn_away(outsider, self._searched_ns)
         return None
 
@@ -178,27 +178,29 @@ class HeadTracker:
         ]
         turns.sort(key=lambda pair: pair[0] - HYSTERESIS_DEG * (pair[1] is frontal))
         two = sum(turn <= MAX_SECOND_TURN_DEG for turn, _ in turns) > 1
-        sightings = overlapped(lambda pair: self._faces.sight(frames, pair[1], centre_mm, up, guess.size), turns, two)
+        observations = overlapped(
+            lambda pair: self._faces.sight(frames, pair[1], centre_mm, up, guess.size), turns, two
+        )
         head = None
         for turn, camera in turns:
             if head and turn > MAX_SECOND_TURN_DEG:
                 break
-            if (sighting := next(sightings)) is None:
+            if (observation := next(observations)) is None:
                 continue
             if head is None:
-                if self.seat.admits(sighting.face, frames.time_ns or 0):
-                    head = Head.from_one(sighting, self._size)
-            elif not head.sightings[0].agrees_with(sighting):
+                if self.seat.admits(observation.face, frames.time_ns or 0):
+                    head = Head.from_one(observation, self._size)
+            elif not head.observations[0].agrees_with(observation):
                 head = replace(head, disputed_by=camera)
-            elif both := Head.from_two(head.sightings[0], sighting, self._size):
+            elif both := Head.from_two(head.observations[0], observation, self._size):
                 return both
         return head
 
 
 def _off_seat_mm(head: Head) -> float:
-    return head.sightings[0].off_seat_mm
+    return head.observations[0].off_seat_mm
 
 
-def _agree(head: Head, sighting: FaceObservation) -> bool:
-    place_mm = head.placed(sighting.face, sighting.face.eye_position_mm)
-    return head.sightings[0].agrees_with(sighting) and math.dist(place_mm, head.eye_position_mm) < AGREEING_MM
+def _agree(head: Head, observation: FaceObservation) -> bool:
+    place_mm = head.placed(observation.face, observation.face.eye_position_mm)
+    return head.observations[0].agrees_with(observation) and math.dist(place_mm, head.eye_position_mm) < AGREEING_MM

@@ -35,8 +35,8 @@ class FaceSearch:
     def faces(self, frames: FrameSet, cameras: Sequence[Camera], quarter_turns: int = 0) -> Iterator[FaceObservation]:
         """Those nearest to the seat first. Further cameras are searched only if they are needed."""
         for camera, candidate in self._candidates(frames, cameras, quarter_turns):
-            if sighting := self.sight(frames, camera, candidate.centre_mm, candidate.up, 1.0, candidate):
-                yield sighting
+            if observation := self.sight(frames, camera, candidate.centre_mm, candidate.up, 1.0, candidate):
+                yield observation
 
     def sight(
         self,
@@ -109,25 +109,31 @@ class TurnCheck:
         """By camera, the quarter turns anticlockwise that set its picture upright."""
         return {name: each.quarter_turns for name, each in self._mountings.items() if each.quarter_turns}
 
-    def check(self, frames: FrameSet, camera: Camera, sighting: FaceObservation | None) -> bool:
-        """Whether the camera is turned. `sighting` is what it seemed to see, upright."""
+    def check(self, frames: FrameSet, camera: Camera, observation: FaceObservation | None) -> bool:
+        """Whether the camera is turned. `observation` is what it seemed to see, upright."""
         mounting = self._mountings[camera.name]
-        if sighting and mounting.usual_logit is not None and sighting.logit > mounting.usual_logit - CONFIDENCE_DROP:
-            mounting.usual_logit += CONFIDENCE_GAIN * (sighting.logit - mounting.usual_logit)
-        elif self._is_due(mounting, frames, sighting):
+        if (
+            observation
+            and mounting.usual_logit is not None
+            and observation.logit > mounting.usual_logit - CONFIDENCE_DROP
+        ):
+            mounting.usual_logit += CONFIDENCE_GAIN * (observation.logit - mounting.usual_logit)
+        elif self._is_due(mounting, frames, observation):
             found = self._quarter_turns(frames, camera, 0 if mounting.quarter_turns else TURNED_MARGIN)
             mounting.findings, mounting.searched = (*mounting.findings[-1:], found), frames
             confirmed = mounting.findings == (found, found)
             if confirmed or not mounting.quarter_turns:  # one search is enough to stop using it
                 mounting.quarter_turns = found
-            mounting.usual_logit = sighting.logit if sighting and confirmed and not found else None
+            mounting.usual_logit = observation.logit if observation and confirmed and not found else None
         return mounting.quarter_turns > 0
 
     @staticmethod
-    def _is_due(mounting: _Mounting, frames: FrameSet, sighting: FaceObservation | None) -> bool:
+    def _is_due(mounting: _Mounting, frames: FrameSet, observation: FaceObservation | None) -> bool:
         if mounting.searched is None or frames.still:
             return mounting.searched is not frames
-        settled = mounting.findings == (mounting.quarter_turns,) * 2 and not (sighting and mounting.usual_logit is None)
+        settled = mounting.findings == (mounting.quarter_turns,) * 2 and not (
+            observation and mounting.usual_logit is None
+        )
         return not 0 <= (frames.time_ns or 0) - (mounting.searched.time_ns or 0) < (CHECK_PERIOD_NS if settled else 1)
 
     def _quarter_turns(self, frames: FrameSet, camera: Camera, margin: float) -> int:
@@ -140,5 +146,5 @@ class TurnCheck:
         return max(scores, key=scores.__getitem__)
 
 
-def _score(sighting: FaceObservation) -> float:
-    return sighting.logit + FINDER_WEIGHT * sighting.finder_logit
+def _score(observation: FaceObservation) -> float:
+    return observation.logit + FINDER_WEIGHT * observation.finder_logit

@@ -54,7 +54,7 @@ class Corneas:
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    sightings: tuple[FaceObservation, ...]  # the frontal view first
+    observations: tuple[FaceObservation, ...]  # the frontal view first
     corneas: Corneas | None = None  # through the first two
 
 
@@ -96,15 +96,15 @@ class CalibrationBaseline(Document):
     def of(cls, surveys: Sequence[Survey], head_size: float) -> Self | None:
         if len(surveys) < MIN_SURVEYS:
             return None
-        shape_mm = np.median([each.sightings[0].face.shape_mm for each in surveys], axis=0)
-        joint = [each for each in surveys if len(each.sightings) > 1]
+        shape_mm = np.median([each.observations[0].face.shape_mm for each in surveys], axis=0)
+        joint = [each for each in surveys if len(each.observations) > 1]
         offsets_mm = _offsets_mm(joint, head_size) if len(joint) >= MIN_SURVEYS else {}
         corneas_mm, scatters = defaultdict(list), []
         for survey in joint if offsets_mm else ():
             position_mm, scatter = _agreed(survey, head_size, offsets_mm)
             scatters.append(scatter)
             if corneas := survey.corneas:
-                frontal = survey.sightings[0]
+                frontal = survey.observations[0]
                 range_mm = np.linalg.norm(position_mm - frontal.face.camera_mm)
                 corneas_mm[frontal.camera.name].append((corneas.span * range_mm, corneas.radius_mm))
         usual_mm = {name: np.median(each, axis=0) for name, each in corneas_mm.items() if len(each) >= MIN_SURVEYS}
@@ -125,13 +125,13 @@ class CalibrationBaseline(Document):
 
 def _offsets_mm(surveys: Sequence[Survey], head_size: float) -> dict[str, Array]:
     """By generalised least squares, with each survey's head position marginalised out."""
-    names = sorted({sighting.camera.name for survey in surveys for sighting in survey.sightings})
+    names = sorted({observation.camera.name for survey in surveys for observation in survey.observations})
     normal, pull = np.eye(3 * len(names)) / OFFSET_MM**2, np.zeros(3 * len(names))
     for survey in surveys:
-        placements = [HeadPlacement.of(each.face, head_size) for each in survey.sightings]
+        placements = [HeadPlacement.of(each.face, head_size) for each in survey.observations]
         weights = np.linalg.inv(joint_covariance([each.covariance_mm2 for each in placements]))
         weights *= min(INDEPENDENT_SURVEYS / len(surveys), 1)
-        rows = np.add.outer([3 * names.index(each.camera.name) for each in survey.sightings], range(3)).ravel()
+        rows = np.add.outer([3 * names.index(each.camera.name) for each in survey.observations], range(3)).ravel()
         normal[np.ix_(rows, rows)] += weights
         pull[rows] += weights @ np.concatenate([each.position_mm for each in placements])
     return dict(zip(names, np.linalg.solve(normal, pull).reshape(-1, 3), strict=True))
@@ -139,9 +139,9 @@ def _offsets_mm(surveys: Sequence[Survey], head_size: float) -> dict[str, Array]
 
 def _agreed(survey: Survey, head_size: float, offsets_mm: dict[str, Array]) -> tuple[Array, float]:
     """The place that the views agree on, and their scatter about it in standard deviations."""
-    placements = [HeadPlacement.of(each.face, head_size) for each in survey.sightings]
+    placements = [HeadPlacement.of(each.face, head_size) for each in survey.observations]
     places_mm = np.array([each.position_mm for each in placements])
-    places_mm -= [offsets_mm[each.camera.name] for each in survey.sightings]
+    places_mm -= [offsets_mm[each.camera.name] for each in survey.observations]
     weights = np.linalg.inv([each.covariance_mm2 for each in placements])
     position_mm = np.linalg.solve(weights.sum(axis=0), np.einsum("vij,vj->i", weights, places_mm))
     misses_mm = places_mm - position_mm

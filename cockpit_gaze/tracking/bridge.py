@@ -7,7 +7,7 @@ from typing import Self
 
 from cockpit_gaze.gazenet import GazePrediction
 from cockpit_gaze.rig.geometry import Array, angle_between_deg, unit
-from cockpit_gaze.tracking.fusion import Estimate, from_readings
+from cockpit_gaze.tracking.fusion import Estimate, from_predictions
 from cockpit_gaze.tracking.profile import HybridProfile
 
 FADE_NS, FADE_DEG = 1e9, 10.0
@@ -27,25 +27,25 @@ class Bridge:
     opening_mm: float  # of the lids at that time
 
     @classmethod
-    def built(cls, old: Self | None, time_ns: int, reading: GazePrediction, rough: Estimate, best: Estimate) -> Self:
-        camera = reading.sighting.camera.name
+    def built(cls, old: Self | None, time_ns: int, prediction: GazePrediction, rough: Estimate, best: Estimate) -> Self:
+        camera = prediction.observation.camera.name
         offset = best.direction - rough.direction
         if old and old.camera == camera:
             offset += SMOOTHING * old._strength(time_ns, rough.direction) * (old.offset - offset)
-        return cls(time_ns, camera, rough.direction, offset, reading.opening_mm or 0.0)
+        return cls(time_ns, camera, rough.direction, offset, prediction.opening_mm or 0.0)
 
-    def is_blink(self, time_ns: int, reading: GazePrediction) -> bool:
+    def is_blink(self, time_ns: int, prediction: GazePrediction) -> bool:
         """Whether falling lids took the glints away. The network would read half-shut lids as a look down."""
-        return 0 <= time_ns - self.time_ns < BLINK_NS and (reading.opening_mm or 0.0) < BLINK_SHARE * self.opening_mm
+        return 0 <= time_ns - self.time_ns < BLINK_NS and (prediction.opening_mm or 0.0) < BLINK_SHARE * self.opening_mm
 
     def carried(
-        self, time_ns: int, readings: Sequence[GazePrediction], profile: HybridProfile | None, estimate: Estimate
+        self, time_ns: int, predictions: Sequence[GazePrediction], profile: HybridProfile | None, estimate: Estimate
     ) -> Estimate:
-        """`estimate` is what the readings say by themselves."""
-        own = [reading for reading in readings if reading.sighting.camera.name == self.camera]
+        """`estimate` is what the predictions say by themselves."""
+        own = [prediction for prediction in predictions if prediction.observation.camera.name == self.camera]
         if not own:
             return estimate
-        rough = from_readings(own, profile).direction
+        rough = from_predictions(own, profile).direction
         strength = self._strength(time_ns, rough)
         return replace(
             estimate,

@@ -11,7 +11,7 @@ from itertools import compress
 from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import AliasChoices, Field, model_validator
 
 from cockpit_gaze.documents import Document
 from cockpit_gaze.rig.geometry import Array, dot
@@ -34,7 +34,7 @@ class CorrectionRow(Document):
     posture: tuple[Number, Number, Number, Number, Number, Number]
     target: tuple[Number, Number, Number]  # its direction
     residual_deg: tuple[Number, Number]  # of yaw and pitch: the target less the estimate
-    spread_deg: float = Field(ge=1e-3, le=1e4)  # as the method itself gave it
+    sd_deg: float = Field(ge=1e-3, le=1e4, validation_alias=AliasChoices("sd_deg", "spread_deg"))  # the method's own
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class CorrectionRows:
     postures: Array
     targets: Array
     residuals_deg: Array
-    spreads_deg: Array
+    sds_deg: Array
 
     @classmethod
     def of(cls, rows: Sequence[CorrectionRow]) -> Self:
@@ -74,7 +74,7 @@ class CorrectionRows:
     def noise(self) -> Array:
         """Its covariance, but for a factor."""
         correlations = TWIN_SHARE * _squared_exponential(self.places) + (1 - TWIN_SHARE) * np.eye(len(self.terms))
-        covariance: Array = correlations * np.outer(self.spreads_deg, self.spreads_deg)
+        covariance: Array = correlations * np.outer(self.sds_deg, self.sds_deg)
         return covariance
 
 

@@ -70,18 +70,18 @@ class CrossCheck:
         self._jolted = None if steady else _jolted(moves_mm, head)
         if self._jolted or (measured and (self._unsettled or self._wait <= 0)):
             return True
-        if len(head.sightings) == 1:
-            return len(last[1].sightings) > 1
-        return not steady and self._hypotheses.misfit(head.sightings, self.stranger) > SUSPECT_MISFIT
+        if len(head.observations) == 1:
+            return len(last[1].observations) > 1
+        return not steady and self._hypotheses.misfit(head.observations, self.stranger) > SUSPECT_MISFIT
 
     def weigh(self, survey: Survey) -> bool:
         """Says whether it has decided anything anew."""
         decided = self.fault, self.stranger
         self._hurried, self._unsettled = 0 if survey.corneas else max(self._hurried - 1, 0), False
-        if len(survey.sightings) > 1 or not self._is_unresolved:  # one view cannot clear the others
+        if len(survey.observations) > 1 or not self._is_unresolved:  # one view cannot clear the others
             self.doubt_deg = 0.0
         self._weigh_shape(survey)
-        if len(survey.sightings) > 1:
+        if len(survey.observations) > 1:
             self._weigh_views(survey)
         if self.odd_shape:
             self.doubt_deg = max(self.doubt_deg, MIN_DOUBT_DEG)
@@ -134,7 +134,7 @@ class CrossCheck:
         """Only where there are no corneas to go by, since a mask or a smile changes the shape too."""
         profile = self._profile
         if profile and (baseline := profile.baseline) and not (self._knows_corneas or profile.carried_over):
-            self._shapes.append(survey.sightings[0].face.shape_mm - baseline.shape_mm)
+            self._shapes.append(survey.observations[0].face.shape_mm - baseline.shape_mm)
             gap_mm = math.sqrt(2 * np.mean(np.median(self._shapes, axis=0) ** 2))
             self.odd_shape = (
                 not self.stranger and gap_mm > MAX_SHAPE_MM * (1 + 1 / len(self._shapes) - 1 / SHAPES) ** 0.5
@@ -144,9 +144,11 @@ class CrossCheck:
 
 def _moves_mm(before: Head, after: Head) -> dict[str, Array]:
     """Of the eyes, as each camera that saw both heads places them."""
-    olds = {each.camera.name: each.face.eye_position_mm for each in before.sightings}
+    olds = {each.camera.name: each.face.eye_position_mm for each in before.observations}
     return {
-        name: each.face.eye_position_mm - olds[name] for each in after.sightings if (name := each.camera.name) in olds
+        name: each.face.eye_position_mm - olds[name]
+        for each in after.observations
+        if (name := each.camera.name) in olds
     }
 
 
@@ -154,7 +156,7 @@ def _jolted(moves_mm: Mapping[str, Array], head: Head) -> str | None:
     """The camera in whose picture the face has jumped, while it hardly moved in the other's."""
     if len(moves_mm) < 2:
         return None
-    sights = {each.camera.name: unit(each.face.eye_position_mm - each.face.camera_mm) for each in head.sightings}
+    sights = {each.camera.name: unit(each.face.eye_position_mm - each.face.camera_mm) for each in head.observations}
     (calm_mm, _), (jolt_mm, camera) = sorted(
         (math.hypot(*cross(moves_mm[name], sights[name])), name) for name in sights
     )

@@ -34,9 +34,9 @@ class Estimate:
     confirmed: bool = False  # two close-ups give it independently, so it needs no other method's agreement
 
 
-def from_readings(readings: Sequence[GazePrediction], profile: HybridProfile | None) -> Estimate:
+def from_predictions(predictions: Sequence[GazePrediction], profile: HybridProfile | None) -> Estimate:
     """Views that scatter more than their uncertainties allow raise the result's, by Birge's ratio."""
-    views = [_corrected(reading, profile) for reading in readings]
+    views = [_corrected(prediction, profile) for prediction in predictions]
     if len(views) == 1:
         return views[0]
     directions, weights = (
@@ -53,21 +53,21 @@ def from_readings(readings: Sequence[GazePrediction], profile: HybridProfile | N
     return Estimate(direction, max(uncertainty_deg, math.sqrt(scatter / weights.sum())), views[0].method)
 
 
-def _corrected(reading: GazePrediction, profile: HybridProfile | None) -> Estimate:
-    gaze, uncertainty_deg = reading.gaze, reading.spread_deg
-    if reading.method is Method.HYBRID:  # a lab's model has measured its own error
+def _corrected(prediction: GazePrediction, profile: HybridProfile | None) -> Estimate:
+    gaze, uncertainty_deg = prediction.gaze, prediction.sd_deg
+    if prediction.method is Method.HYBRID:  # a lab's model has measured its own error
         uncertainty_deg = math.hypot(uncertainty_deg, HYBRID_STRANGER_DEG)
     if profile and (correction := profile.correction):
-        terms, posture = hybrid_inputs(reading)
+        terms, posture = hybrid_inputs(prediction)
         shift_deg, variance = correction.predict(terms, posture)
         gaze = _shifted(with_landmarks(gaze, terms), shift_deg)
-        own_deg = RADIUS_SDS * math.sqrt(variance + (correction.noise_scale * reading.spread_deg) ** 2)
+        own_deg = RADIUS_SDS * math.sqrt(variance + (correction.noise_scale * prediction.sd_deg) ** 2)
         # However far the correction has faded, it leaves no more than the error of the uncalibrated estimate.
-        faded_deg = math.hypot(reading.spread_deg, correction.uncorrected_deg)
+        faded_deg = math.hypot(prediction.sd_deg, correction.uncorrected_deg)
         uncertainty_deg = min(profile.uncertainty_scale * own_deg, faded_deg)
     elif profile and profile.released_shifts_deg:
-        gaze = _shifted(gaze, profile.released_shift_deg(reading))
-    return Estimate(gaze.direction() @ reading.frontal_from_rig, uncertainty_deg, reading.method)
+        gaze = _shifted(gaze, profile.released_shift_deg(prediction))
+    return Estimate(gaze.direction() @ prediction.frontal_from_rig, uncertainty_deg, prediction.method)
 
 
 def from_glints(rays: EyeRays, head: Head, rig: Rig, guess: Array, profile: GlintProfile | None) -> Estimate:
@@ -86,7 +86,7 @@ def from_glints(rays: EyeRays, head: Head, rig: Rig, guess: Array, profile: Glin
 
 def from_eye_model(rays: EyeRays, head: Head, rig: Rig, guess: Array, profile: GlintProfile | None) -> Estimate:
     """As `from_glints`, but before the profile's correction, and with the model's own spread as the uncertainty."""
-    origin_mm, cameras = head.eye_position_mm, [sighting.camera.name for sighting in head.sightings]
+    origin_mm, cameras = head.eye_position_mm, [observation.camera.name for observation in head.observations]
     eyes = profile.eyes if profile else AVERAGE_EYES
     axes = rays.axes if isinstance(rays, SolvedRays) and rays.eyes is eyes else eyes.solve(rays, rig.lamps)
     visual, seen = axes.visual, axes.weights > 0
@@ -98,7 +98,7 @@ def from_eye_model(rays: EyeRays, head: Head, rig: Rig, guess: Array, profile: G
     reaches_mm = (rig.reach_mm(origin_mm, guess) - starts_mm @ guess) / np.maximum(visual @ guess, 0.1)
     directions = unit(starts_mm + visual * reaches_mm[..., None])[seen]
     variances = 1 / axes.weights[seen] + (0 if profile else GLINT_STRANGER_DEG**2)
-    direction, spread_deg, agreeing = _consensus(directions, variances)
+    direction, sd_deg, agreeing = _consensus(directions, variances)
 
     plain = (rays.glint_weights > 0).sum(axis=-1) >= PLAIN_GLINTS
     if not agreeing.all():
@@ -108,8 +108,8 @@ def from_eye_model(rays: EyeRays, head: Head, rig: Rig, guess: Array, profile: G
         # Whole views contradict each other if a camera has frozen or moved, and glints cannot tell which one has.
         if (rivals := witnesses.all(axis=-1) & ~plain.any(axis=-1)).any():
             gaps_deg = np.degrees(np.linalg.norm(directions - direction, axis=-1))[rivals[seen.nonzero()[0]]]
-            return Estimate(direction, max(float(np.median(gaps_deg)), spread_deg), Method.GLINTS)
-    return Estimate(direction, spread_deg, Method.GLINTS, confirmed=bool(plain.sum() > 1 and plain[0].any()))
+            return Estimate(direction, max(float(np.median(gaps_deg)), sd_deg), Method.GLINTS)
+    return Estimate(direction, sd_deg, Method.GLINTS, confirmed=bool(plain.sum() > 1 and plain[0].any()))
 
 
 def fused(rough: Estimate, fine: Estimate | None) -> Estimate:

@@ -38,8 +38,8 @@ class RigFault:
     trouble: Trouble
     camera: str | None = None  # None is all of them
 
-    def concerns(self, trouble: Trouble, sighting: FaceObservation) -> bool:
-        return self.trouble is trouble and self.camera in (None, sighting.camera.name)
+    def concerns(self, trouble: Trouble, observation: FaceObservation) -> bool:
+        return self.trouble is trouble and self.camera in (None, observation.camera.name)
 
 
 NO_FAULT = RigFault(Trouble.NONE)
@@ -56,16 +56,16 @@ class Hypotheses:
 
     def costs(self, survey: Survey) -> Array:
         """Shape (faults, 2): for the profile's owner, then for a stranger."""
-        sightings = survey.sightings
-        views = [[_View(self._placement(each, face), face) for face in _both_ways(each)] for each in sightings]
+        observations = survey.observations
+        views = [[_View(self._placement(each, face), face) for face in _both_ways(each)] for each in observations]
         places, rotations, by_corneas, costs = [], [], None, np.zeros((len(self.faults), 2))
         if survey.corneas and (usual := self._usual_corneas(survey)):
             (distance_mm, radius_mm), (distance_error_mm, radius_error_mm) = usual
             by_corneas = distance_mm / survey.corneas.span, distance_error_mm / distance_mm
             costs += self._radius_costs(survey, survey.corneas.radius_mm - radius_mm, radius_error_mm)
         for fault in self.faults:
-            own = [pair[fault.concerns(Trouble.MIRRORED, each)] for pair, each in zip(views, sightings, strict=True)]
-            moved = [fault.concerns(Trouble.MOVED, each) for each in sightings]
+            own = [pair[fault.concerns(Trouble.MIRRORED, each)] for pair, each in zip(views, observations, strict=True)]
+            moved = [fault.concerns(Trouble.MOVED, each) for each in observations]
             places.append(self._places(own, moved, by_corneas))
             rotations.append(_rotations(own, moved))
         (place_costs, volumes), (rotation_costs, rotation_volumes) = _gaussian(places), _gaussian(rotations)
@@ -83,12 +83,14 @@ class Hypotheses:
 
     def discord_deg(self, survey: Survey, unused: Collection[str]) -> float:
         """The widest gap between two views' places, as seen from a camera."""
-        placements = [self._placement(each, each.face) for each in survey.sightings if each.camera.name not in unused]
+        placements = [
+            self._placement(each, each.face) for each in survey.observations if each.camera.name not in unused
+        ]
         gap_mm = max(math.dist(one.position_mm, other.position_mm) for one in placements for other in placements)
         return math.degrees(gap_mm / math.hypot(*placements[0].sight_mm))
 
-    def _placement(self, sighting: FaceObservation, face: Face) -> HeadPlacement:
-        name, baseline = sighting.camera.name, self._baseline
+    def _placement(self, observation: FaceObservation, face: Face) -> HeadPlacement:
+        name, baseline = observation.camera.name, self._baseline
         if baseline and name in baseline.offsets_mm:
             placement = baseline.placement(name, face, self._head_size)
             slack_mm, slack_share = (CARRIED_MM, CARRIED_SHARE / 2) if self._carried else (0, 0)
@@ -103,13 +105,15 @@ class Hypotheses:
         """The distance between the owner's corneas and their radius, and the standard deviations of both."""
         if not (self._baseline and (known_mm := self._baseline.corneas_mm)):
             return None
-        own_mm = known_mm.get(survey.sightings[0].camera.name)
+        own_mm = known_mm.get(survey.observations[0].camera.name)
         usual_mm = np.array(own_mm) if own_mm else np.mean(list(known_mm.values()), axis=0)
         return usual_mm, np.multiply(self._baseline.corneas_error_mm, 1 + 2 * self._carried + (own_mm is None))
 
     def _radius_costs(self, survey: Survey, excess_mm: float, error_mm: float) -> Array:
         """A faulty camera among the two that measured the radius falsifies it as much as a stranger does."""
-        falsified = [any(fault.concerns(fault.trouble, each) for each in survey.sightings[:2]) for fault in self.faults]
+        falsified = [
+            any(fault.concerns(fault.trouble, each) for each in survey.observations[:2]) for fault in self.faults
+        ]
         falsified[0] = False
         variances_mm2 = error_mm**2 + STRANGER_RADIUS_MM**2 * np.add.outer(falsified, [0, 1])
         costs: Array = excess_mm**2 / variances_mm2 + np.log(variances_mm2 / error_mm**2)
@@ -147,18 +151,18 @@ class _View:
     face: Face
 
 
-def _both_ways(sighting: FaceObservation) -> tuple[Face, Face]:
-    return sighting.face, sighting.face.mirrored(sighting.camera.view)
+def _both_ways(observation: FaceObservation) -> tuple[Face, Face]:
+    return observation.face, observation.face.mirrored(observation.camera.view)
 
 
 def _rotations(views: Sequence[_View], moved: Sequence[bool]) -> tuple[Array, Array]:
     """Each view's rotation vector from the first's, in degrees, and their covariance."""
     turns = [cv2.Rodrigues(each.face.rig_from_head @ views[0].face.rig_from_head.T)[0] for each in views]
-    spreads_deg = [
+    sds_deg = [
         ROTATION_DEG[0] + ROTATION_DEG[1] * (each.face.turn_deg / OBLIQUE_DEG) ** 2 + BUMP_DEG * bumped
         for each, bumped in zip(views, moved, strict=True)
     ]
-    return np.degrees(turns).ravel(), joint_covariance([each**2 * np.eye(3) for each in spreads_deg])[None]
+    return np.degrees(turns).ravel(), joint_covariance([each**2 * np.eye(3) for each in sds_deg])[None]
 
 
 def _gaussian(cases: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:

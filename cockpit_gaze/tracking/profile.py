@@ -40,20 +40,20 @@ RELEASED_NETWORKS = {"landmarks_network": "1ebc473fac994b3c", "iris_network": "8
 log = logging.getLogger(__name__)
 
 
-def hybrid_inputs(reading: GazePrediction, later: bool = True) -> tuple[Array, Array]:
+def hybrid_inputs(prediction: GazePrediction, later: bool = True) -> tuple[Array, Array]:
     """The terms that the hybrid's error is linear in, and the posture.
 
     The terms are whether this is `later` than the calibration; 1; the gaze; the head's angles; the eyes' place across
     the view; the camera's bearing; how far the irises' place among the landmarks contradicts the gaze; and the
     network's last features.
     """
-    face, gaze, frontal_from_rig = reading.sighting.face, reading.gaze, reading.frontal_from_rig
+    face, gaze, frontal_from_rig = prediction.observation.face, prediction.gaze, prediction.frontal_from_rig
     posture = _posture(frontal_from_rig @ -face.rig_from_head[:, 2], face.rig_from_head, face.eye_position_mm)
     angles = [later, 1.0, *(each / TERM_DEG for each in (gaze.yaw_deg, gaze.pitch_deg, *posture[:2]))]
     place_mm = frontal_from_rig[:2] @ face.eye_position_mm
-    turn = frontal_from_rig[:2] @ (reading.irises_mm - face.eyeballs_mm).sum(axis=0) / (2 * IRIS_DEPTH_MM)
+    turn = frontal_from_rig[:2] @ (prediction.irises_mm - face.eyeballs_mm).sum(axis=0) / (2 * IRIS_DEPTH_MM)
     contradiction_deg = np.degrees(turn - gaze.direction()[:2])
-    parts = angles, place_mm / TERM_MM, frontal_from_rig[2, :2], contradiction_deg, reading.features
+    parts = angles, place_mm / TERM_MM, frontal_from_rig[2, :2], contradiction_deg, prediction.features
     return np.concatenate(parts), posture
 
 
@@ -91,8 +91,8 @@ class HybridProfile(Document):
         default=None, min_length=RELEASED_TERMS, max_length=RELEASED_TERMS
     )
 
-    def released_shift_deg(self, reading: GazePrediction) -> Array:
-        shift_deg: Array = np.delete(hybrid_inputs(reading)[0], NEWER_TERMS) @ np.array(self.released_shifts_deg)
+    def released_shift_deg(self, prediction: GazePrediction) -> Array:
+        shift_deg: Array = np.delete(hybrid_inputs(prediction)[0], NEWER_TERMS) @ np.array(self.released_shifts_deg)
         return RELEASED_SHARE * shift_deg
 
 

@@ -23,7 +23,7 @@ class Ray:
 class Gaze(Ray):
     uncertainty_deg: float
     method: Method
-    readings: tuple[GazePrediction, ...]  # with `rays`, what it was fused from
+    predictions: tuple[GazePrediction, ...]  # with `rays`, what it was fused from
     rays: EyeRays | None
 
 
@@ -50,8 +50,8 @@ class TrackingResult:
     def camera(self) -> str | None:
         """The most frontal camera that was of use."""
         if self.gaze:
-            return self.gaze.readings[0].sighting.camera.name
-        return self.head.sightings[0].camera.name if self.head else None
+            return self.gaze.predictions[0].observation.camera.name
+        return self.head.observations[0].camera.name if self.head else None
 
     @property
     def eye_in_head(self) -> Angles | None:

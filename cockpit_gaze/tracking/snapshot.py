@@ -70,8 +70,10 @@ class Snapshot(Document):
 
     @classmethod
     def of(cls, images: Mapping[str, Array], head: Head, target: ScreenPoint, survey: Survey | None = None) -> Self:
-        patches = {each.camera.name: _patches(images[each.camera.name], head, each) for each in head.sightings}
-        for camera in [each.camera for each in survey.sightings if each.camera.name not in patches] if survey else ():
+        patches = {each.camera.name: _patches(images[each.camera.name], head, each) for each in head.observations}
+        for camera in (
+            [each.camera for each in survey.observations if each.camera.name not in patches] if survey else ()
+        ):
             side_mm, image = HEAD_MM * head.size, images[camera.name]  # a further view serves only the baseline
             patches[camera.name] = [
                 Patch.cut(image, camera.view, head.centre_mm, side_mm, FURTHER_PX_PER_MM, HEAD_QUALITY)
@@ -99,8 +101,8 @@ class Snapshot(Document):
         return FrameSet(number, None, images, still=True)
 
 
-def _patches(image: Array, head: Head, sighting: FaceObservation) -> list[Patch]:
-    view, eyeballs_mm = sighting.camera.view, head.placed(sighting.face, sighting.face.eyeballs_mm)
+def _patches(image: Array, head: Head, observation: FaceObservation) -> list[Patch]:
+    view, eyeballs_mm = observation.camera.view, head.placed(observation.face, observation.face.eyeballs_mm)
     fronts_mm = eyeballs_mm - 8 * head.rig_from_head[:, 2]
     return [
         Patch.cut(image, view, head.centre_mm, HEAD_MM * head.size, HEAD_PX_PER_MM, HEAD_QUALITY),

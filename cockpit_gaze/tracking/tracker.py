@@ -20,7 +20,7 @@ from cockpit_gaze.tracking.baseline import Corneas, Survey
 from cockpit_gaze.tracking.bridge import Bridge
 from cockpit_gaze.tracking.cross_check import CrossCheck
 from cockpit_gaze.tracking.frozen import FreezeCheck
-from cockpit_gaze.tracking.fusion import AVERAGE_EYES, Estimate, from_glints, from_readings, fused
+from cockpit_gaze.tracking.fusion import AVERAGE_EYES, Estimate, from_glints, from_predictions, fused
 from cockpit_gaze.tracking.profile import Profile
 from cockpit_gaze.tracking.sample import Gaze, Ray, TrackingResult
 
@@ -105,19 +105,19 @@ class TrackingPipeline:
         if head.disputed_by:
             return TrackingResult(frames.number, frames.time_ns, Status.CAMERAS_DISAGREE)
         head = self._trusted.levelled(head) if self._trusted else head
-        sightings = [sighting for sighting in head.sightings if sighting.face.turn_deg < MAX_TURN_DEG]
-        readings = overlapped(partial(self._read, frames, head), sightings, expect_two=self._wanted_two)
+        observations = [observation for observation in head.observations if observation.face.turn_deg < MAX_TURN_DEG]
+        predictions = overlapped(partial(self._read, frames, head), observations, expect_two=self._wanted_two)
         # The first view that has anything to say of the eyes decides whether they are open.
-        first = next((reading for reading in readings if reading.status is not Status.EYES_HIDDEN), None)
+        first = next((prediction for prediction in predictions if prediction.status is not Status.EYES_HIDDEN), None)
         self.lap("hybrid")
         if first is None:
             return TrackingResult(
-                frames.number, frames.time_ns, Status.EYES_HIDDEN if sightings else Status.HEAD_TURNED, head
+                frames.number, frames.time_ns, Status.EYES_HIDDEN if observations else Status.HEAD_TURNED, head
             )
         opening_mm = first.opening_mm and first.opening_mm * head.size
         if first.status is Status.EYES_CLOSED:
             return TrackingResult(frames.number, frames.time_ns, first.status, head, eye_opening_mm=opening_mm)
-        gaze = self._gaze(frames, head, first, readings)
+        gaze = self._gaze(frames, head, first, predictions)
         bridge = None if frames.still or gaze.method is Method.GLINTS else self._bridge
         if bridge and bridge.is_blink(frames.time_ns or 0, first):
             return TrackingResult(frames.number, frames.time_ns, Status.EYES_CLOSED, head, eye_opening_mm=opening_mm)
@@ -131,23 +131,23 @@ class TrackingPipeline:
         outsider = self._heads.outsider
         return Status.OUTSIDE_SEAT if outsider and (outsider.moved or frames.still) else Status.NO_FACE
 
-    def _read(self, frames: FrameSet, head: Head, sighting: FaceObservation) -> GazePrediction:
-        rays = self._rays if sighting is head.sightings[0] and not (frames.still or self._wanted_two) else None
+    def _read(self, frames: FrameSet, head: Head, observation: FaceObservation) -> GazePrediction:
+        rays = self._rays if observation is head.observations[0] and not (frames.still or self._wanted_two) else None
         meanwhile = partial(rays.anticipate, frames.images, head) if rays else None
-        return self.gazenet.read(frames.images[sighting.camera.name], sighting, head.eye_position_mm, meanwhile)
+        return self.gazenet.read(frames.images[observation.camera.name], observation, head.eye_position_mm, meanwhile)
 
     def _gaze(self, frames: FrameSet, head: Head, first: GazePrediction, further: Iterator[GazePrediction]) -> Gaze:
         """`further` views are read only if they are needed."""
         clear, correction = [first], self._trusted.hybrid if self._trusted else None
-        rough = from_readings(clear, correction)
+        rough = from_predictions(clear, correction)
         rays, best = self._refined(frames, head, first, rough)
         self.lap("glints")
         self._wanted_two = first.method is Method.HYBRID and (self._every_view or best is rough)
         if self._wanted_two:
-            clear += [reading for reading in further if reading.status is Status.OK]
+            clear += [prediction for prediction in further if prediction.status is Status.OK]
             self.lap("hybrid")
         if best is rough:
-            best = from_readings(clear, correction)
+            best = from_predictions(clear, correction)
         if frames.time_ns is not None and not frames.still:
             if best.method is Method.GLINTS:
                 self._bridge = Bridge.built(self._bridge, frames.time_ns, first, rough, best)
@@ -157,13 +157,13 @@ class TrackingPipeline:
         return Gaze(best.direction, point, areas, best.uncertainty_deg, best.method, tuple(clear), rays)
 
     def _refined(
-        self, frames: FrameSet, head: Head, reading: GazePrediction, rough: Estimate
+        self, frames: FrameSet, head: Head, prediction: GazePrediction, rough: Estimate
     ) -> tuple[EyeRays | None, Estimate]:
         """`rough` itself, unless the lamps' glints are seen and agree with it."""
         if self._rays is None:
             return None, rough
         profile = self._trusted.glints if self._trusted else None
-        rays = self._rays.find(frames.images, head, reading, rough.direction)
+        rays = self._rays.find(frames.images, head, prediction, rough.direction)
         fine = from_glints(rays, head, self.rig, rough.direction, profile) if rays else None
         best = fused(rough, fine)
         return (None if best is rough else rays), best

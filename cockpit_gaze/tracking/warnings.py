@@ -24,7 +24,7 @@ def of_checks(
 ) -> tuple[TrackerWarning, ...]:
     found = [*map(_frozen, sorted(frozen)), *starmap(_turned, heads.turns.turned.items()), *_of_cross_check(check)]
     if head and head.disputed_by and not (check.rivals or check.fault.trouble is not Trouble.NONE):
-        found.append(_disputed(head.sightings[0].camera.name, head.disputed_by.name))
+        found.append(_disputed(head.observations[0].camera.name, head.disputed_by.name))
     if head is None and heads.outsider:
         found.append(_outside(heads.outsider, heads.seat.radius_mm))
     return tuple(found)

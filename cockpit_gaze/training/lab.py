@@ -68,7 +68,7 @@ def cross_validated(
     errors_deg = np.array([angle_between_deg(direction, shot.look.direction) for shot, direction in tried])
     if not np.isfinite(errors_deg).all():
         raise GazeError(f"training diverged; delete {run}, and try another --seed or a smaller --p")
-    scale = float(np.quantile(errors_deg / [shot.look.gaze.readings[0].spread_deg for shot, _ in tried], INSIDE_SHARE))
+    scale = float(np.quantile(errors_deg / [shot.look.gaze.predictions[0].sd_deg for shot, _ in tried], INSIDE_SHARE))
     return task, ValidationScores.of([_as_tracked(shot, direction, scale) for shot, direction in tried]), scale
 
 
@@ -89,15 +89,15 @@ def _directions(task: LabTask, shots: Sequence[LabExample]) -> Iterator[tuple[La
     """In the rig, from each shot's frontal view."""
     task.eval()
     for shot in shots:
-        batch, reading = collated(task, shot.views[:1]), shot.look.gaze.readings[0]
+        batch, prediction = collated(task, shot.views[:1]), shot.look.gaze.predictions[0]
         with torch.no_grad():
             outputs = [output[0].cpu().numpy() for output in task(*(batch[name] for name in task.inputs))]
-        gaze = lab_gaze(outputs, reading, shot.look.head.eye_position_mm, shot.rig)
-        yield shot, gaze.direction() @ reading.frontal_from_rig
+        gaze = lab_gaze(outputs, prediction, shot.look.head.eye_position_mm, shot.rig)
+        yield shot, gaze.direction() @ prediction.frontal_from_rig
 
 
 def _as_tracked(shot: LabExample, direction: Array, uncertainty_scale: float) -> CalibrationSample:
     look = shot.look
-    uncertainty_deg = uncertainty_scale * look.gaze.readings[0].spread_deg
+    uncertainty_deg = uncertainty_scale * look.gaze.predictions[0].sd_deg
     point = point_looked_at(shot.rig.screens, look.head.eye_position_mm, direction, uncertainty_deg)
     return replace(look, gaze=replace(look.gaze, direction=direction, point=point))

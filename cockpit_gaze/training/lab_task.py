@@ -73,9 +73,11 @@ def held_out_folds(shots: Sequence[LabExample], split: Split, seed: int) -> list
 
 def _shot(person: Path, rig: Rig, look: CalibrationSample, images: Mapping[str, Array]) -> LabExample:
     screen, views = [each.number for each in rig.screens].index(look.target.screen), []
-    for reading in look.gaze.readings:
-        inputs = lab_inputs(images[reading.sighting.camera.name], reading, look.head.eye_position_mm, CropSettings())
-        gaze = Angles.of_direction(reading.frontal_from_rig @ look.direction)
+    for prediction in look.gaze.predictions:
+        inputs = lab_inputs(
+            images[prediction.observation.camera.name], prediction, look.head.eye_position_mm, CropSettings()
+        )
+        gaze = Angles.of_direction(prediction.frontal_from_rig @ look.direction)
         labels = {
             "gaze": (gaze.yaw_deg, gaze.pitch_deg),
             "screen": screen,

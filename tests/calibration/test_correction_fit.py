@@ -13,9 +13,7 @@ GAZES = [(yaw, pitch) for yaw in (-1, 0, 1) for pitch in (-1, 0, 1)]
 
 def row(gaze, residual_deg, head_pitch_deg=0.0):
     target, posture = Angles(*np.multiply(gaze, 15)).direction(), (0, head_pitch_deg, 0, 0, 0, 0)
-    return CorrectionRow(
-        terms=[1, *gaze], posture=posture, target=target.tolist(), residual_deg=residual_deg, spread_deg=3
-    )
+    return CorrectionRow(terms=[1, *gaze], posture=posture, target=target.tolist(), residual_deg=residual_deg, sd_deg=3)
 
 
 def rows(rng, head_pitch_deg=0.0, offset_deg=4.0):

@@ -36,15 +36,15 @@ def look_of(rig, eyes, target, pose, rng):
     )
     seen_mm = (points_mm - at_mm[:, None, None]) @ frames.swapaxes(-1, -2)
     places_mm = seen_mm[..., :2] * seen_mm[:, :, 1:2, 2:] / seen_mm[..., 2:] + rng.normal(0, NOISE_MM, (2, 2, 10, 2))
-    spreads_mm, places_mm = np.where(np.isnan(places_mm[..., :1]), np.inf, 0.03), np.nan_to_num(places_mm)
+    sds_mm, places_mm = np.where(np.isnan(places_mm[..., :1]), np.inf, 0.03), np.nan_to_num(places_mm)
     circles_mm = np.concatenate(
-        [places_mm[:, :, :2], np.full((2, 2, 2, 1), pose.pupil_radius_mm), spreads_mm[:, :, :2]], -1
+        [places_mm[:, :, :2], np.full((2, 2, 2, 1), pose.pupil_radius_mm), sds_mm[:, :, :2]], -1
     )
-    glints_mm = np.concatenate([places_mm, spreads_mm], axis=-1)[:, :, 2:]
+    glints_mm = np.concatenate([places_mm, sds_mm], axis=-1)[:, :, 2:]
     guess = AVERAGE_EYES.guess(unit(pose.target_mm - pose.eye_position_mm + rng.normal(0, 20, 3)), turn)
     rays = matched(EyeFeatures(at_mm, middles_mm, frames[:, :, :2], circles_mm, glints_mm), rig.lamps, guess, turn)
-    sightings = [SimpleNamespace(camera=each) for each in cameras]
-    head = SimpleNamespace(sightings=sightings, rig_from_head=turn, eye_position_mm=pose.eye_position_mm)
+    observations = [SimpleNamespace(camera=each) for each in cameras]
+    head = SimpleNamespace(observations=observations, rig_from_head=turn, eye_position_mm=pose.eye_position_mm)
     return CalibrationSample(SimpleNamespace(rays=rays), head, target, pose.target_mm)
 
 

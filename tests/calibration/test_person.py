@@ -11,7 +11,7 @@ from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.tracking import TrackingPipeline, TrackingResult
-from cockpit_gaze.tracking.fusion import from_glints, from_readings
+from cockpit_gaze.tracking.fusion import from_glints, from_predictions
 
 NETWORK = Gazenet().fingerprint
 
@@ -26,7 +26,7 @@ def without_glints(samples):
 
 
 def by_hybrid(samples, profile):
-    return [from_readings(sample.gaze.readings, profile.hybrid).direction for sample in samples]
+    return [from_predictions(sample.gaze.predictions, profile.hybrid).direction for sample in samples]
 
 
 def by_glints(rig, samples, profile):
@@ -62,11 +62,11 @@ def test_about_two_errors_in_three_are_inside_the_uncertainty(rig, stills, sampl
 
 def test_an_offset_and_a_gain_are_undone(rig, samples, still_targets, profile):
     def skewed(sample):
-        readings = tuple(
+        predictions = tuple(
             replace(each, gaze=Angles(0.85 * each.gaze.yaw_deg + 5, 1.15 * each.gaze.pitch_deg - 4))
-            for each in sample.gaze.readings
+            for each in sample.gaze.predictions
         )
-        return replace(sample, gaze=replace(sample.gaze, readings=readings))
+        return replace(sample, gaze=replace(sample.gaze, predictions=predictions))
 
     other = without_glints(map(skewed, samples))
     fitted = calibrate_person(rig, other, still_targets, NETWORK).profile

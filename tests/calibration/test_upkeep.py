@@ -28,9 +28,9 @@ class Retrained(Gazenet):
         self.fingerprint = "retrained"
 
     def read(self, *arguments):
-        reading = super().read(*arguments)
-        gaze = Angles(reading.gaze.yaw_deg + 4, 0.9 * reading.gaze.pitch_deg)
-        return replace(reading, gaze=gaze, features=reading.features[::-1])
+        prediction = super().read(*arguments)
+        gaze = Angles(prediction.gaze.yaw_deg + 4, 0.9 * prediction.gaze.pitch_deg)
+        return replace(prediction, gaze=gaze, features=prediction.features[::-1])
 
 
 def looks_of(tracker, frame_sets, targets):

@@ -25,8 +25,8 @@ def test_normalised_eyes_are_level_and_centred_and_the_camera_is_at_zero():
 def test_a_mirrored_picture_flips_yaw_alone(rig, stills):
     def gaze(image):
         head = HeadTracker(rig).follow(FrameSet(0, None, {"centre": image}, still=True))
-        reading = Gazenet().read(image, head.sightings[0], head.eye_position_mm)
-        return Angles.of_direction(reading.gaze.direction() @ reading.frontal_from_rig)
+        prediction = Gazenet().read(image, head.observations[0], head.eye_position_mm)
+        return Angles.of_direction(prediction.gaze.direction() @ prediction.frontal_from_rig)
 
     image = stills[9].images["centre"]
     plain, mirrored = gaze(image), gaze(np.ascontiguousarray(image[:, ::-1]))
@@ -37,9 +37,9 @@ def test_a_mirrored_picture_flips_yaw_alone(rig, stills):
 def test_both_branches_move_the_answer(rig, stills):
     inputs = []
     for frames in (stills[9], stills[17]):
-        sighting = HeadTracker(rig).follow(frames).sightings[0]
-        image, camera = frames.images[sighting.camera.name], sighting.camera.view
-        views = Normalised.of(sighting.face, CropSettings())
+        observation = HeadTracker(rig).follow(frames).observations[0]
+        image, camera = frames.images[observation.camera.name], observation.camera.view
+        views = Normalised.of(observation.face, CropSettings())
         inputs.append((crop(image, camera, views.face), views.eye_crops(image, camera)))
     (face, eyes), (other_face, other_eyes) = inputs
     gazes = Network(shipped("gazenet"))(
@@ -49,7 +49,7 @@ def test_both_branches_move_the_answer(rig, stills):
 
 
 @pytest.mark.parametrize(
-    ("openings_mm", "spread_deg", "status"),
+    ("openings_mm", "sd_deg", "status"),
     [
         ([1.5, 0], 3, "eyes_closed"),
         ([3, 0], 5, "ok"),
@@ -61,5 +61,5 @@ def test_both_branches_move_the_answer(rig, stills):
         ([], 5, "eyes_hidden"),
     ],
 )
-def test_eyes_are_closed_if_both_are_seen_and_shut_or_too_narrow_to_read(openings_mm, spread_deg, status):
-    assert eyes_status(np.array(openings_mm), spread_deg) == status
+def test_eyes_are_closed_if_both_are_seen_and_shut_or_too_narrow_to_read(openings_mm, sd_deg, status):
+    assert eyes_status(np.array(openings_mm), sd_deg) == status

@@ -14,8 +14,8 @@ from tests.recordings import DEMO, rows, true_eye_mm, true_head
 
 @pytest.fixture(scope="module")
 def seen(rig, stills):
-    sighting = HeadTracker(rig).follow(stills[13]).sightings[0]
-    return sighting.anchor, sighting.camera.view, stills[13].images[sighting.camera.name]
+    observation = HeadTracker(rig).follow(stills[13]).observations[0]
+    return observation.anchor, observation.camera.view, stills[13].images[observation.camera.name]
 
 
 @given(st.floats(-0.5, 0.5), st.floats(-0.5, 0.5), st.floats(-2, 2))
@@ -52,8 +52,8 @@ def test_in_a_video_the_network_rests_but_never_for_long_and_the_pose_holds(rig,
         assert angle_between_deg(-head.rig_from_head[:, 2], true_head(truth).direction()) < 7
 
 
-def test_a_camera_that_drops_out_between_two_readings_is_left_out_at_once(rig, flight):
+def test_a_camera_that_drops_out_between_two_runs_of_the_network_is_left_out_at_once(rig, flight):
     tracker = HeadTracker(rig)
-    first, second = (each.camera.name for each in tracker.follow(flight[0]).sightings)
+    first, second = (each.camera.name for each in tracker.follow(flight[0]).observations)
     head = tracker.follow(replace(flight[1], images={second: flight[1].images[second]}))
-    assert [each.camera.name for each in head.sightings] == [second] != [first]
+    assert [each.camera.name for each in head.observations] == [second] != [first]

@@ -21,14 +21,14 @@ def test_unrelated_stills_give_the_pose_and_the_frontal_camera(rig, stills):
     for axis in ("yaw_deg", "pitch_deg", "roll_deg"):
         pairs = ((Angles.of_rotation(h.rig_from_head), true_head(t)) for h, t in zip(heads, TRUTH, strict=True))
         assert np.mean([abs(getattr(ours, axis) - getattr(true, axis)) for ours, true in pairs]) < 5
-    assert [heads[frame].sightings[0].camera.name for frame in (1, 13, 25)] == ["left", "centre", "right"]
+    assert [heads[frame].observations[0].camera.name for frame in (1, 13, 25)] == ["left", "centre", "right"]
 
 
 def test_a_moving_head_is_searched_for_once_and_the_view_does_not_flicker(rig, flight, monkeypatch):
     searches, find = [], FaceDetector.find
     monkeypatch.setattr(FaceDetector, "find", lambda *arguments: searches.append(1) or find(*arguments))
     tracker = HeadTracker(rig)
-    cameras = [tracker.follow(frames).sightings[0].camera.name for frames in flight]
+    cameras = [tracker.follow(frames).observations[0].camera.name for frames in flight]
     assert len(searches) == 1
     assert [pair for pair in pairwise(cameras) if pair[0] != pair[1]] == [("left", "centre")]
 
@@ -99,5 +99,5 @@ def test_a_very_small_or_large_head_is_seen_by_two_cameras(rig, stills, scale):
     tracker = HeadTracker(rig.model_copy(update={"cameras": cameras}))
     for frames in stills[9:18]:
         head = tracker.follow(frames)
-        assert len(head.sightings) == 2
+        assert len(head.observations) == 2
         assert head.size == pytest.approx(1.07 * scale, abs=0.05)

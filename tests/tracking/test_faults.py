@@ -131,7 +131,7 @@ class TestMoved:
         samples = list(map(tracker.track, [*flight[42:48], *bumped(flight[48:62], rig, name, turn_deg)]))
         assert_honest(rig, samples)
         assert causes(samples[-1]) == [(Cause.CAMERA_MOVED, name)]
-        assert name not in [each.camera.name for each in samples[-1].head.sightings]
+        assert name not in [each.camera.name for each in samples[-1].head.observations]
         assert samples[-1].gaze.uncertainty_deg < 2
         *_, back = (tracker.track(replace(each, time_ns=each.time_ns * 5)) for each in flight[62:])
         assert back.warnings == ()

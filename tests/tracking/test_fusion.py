@@ -13,7 +13,7 @@ from cockpit_gaze.gazenet import rays
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.rig.geometry import angle_between_deg, unit
 from cockpit_gaze.tracking import TrackingPipeline
-from cockpit_gaze.tracking.fusion import from_glints, from_readings
+from cockpit_gaze.tracking.fusion import from_glints, from_predictions
 from cockpit_gaze.tracking.profile import HybridProfile
 from tests.recordings import DEMO, rows, true_gaze
 
@@ -84,7 +84,7 @@ def test_losing_the_glints_makes_no_jump(rig, flight, profile, monkeypatch):
         name: cv2.add(image, rng.integers(0, 7, image.shape, np.uint8)) for name, image in flight[20].images.items()
     }
     later = tracker.track(replace(flight[20], time_ns=10**10, images=images)).gaze
-    assert angle_between_deg(later.direction, from_readings(later.readings, biased.hybrid).direction) < 0.05
+    assert angle_between_deg(later.direction, from_predictions(later.predictions, biased.hybrid).direction) < 0.05
 
 
 def test_half_shut_lids_that_hide_the_glints_give_no_gaze_from_the_hybrid(rig, flight):
@@ -103,13 +103,13 @@ def test_glints_that_are_plainly_right_overrule_the_hybrid(rig, stills, profile)
 
 @pytest.mark.parametrize("calibrated", [True, False])
 def test_views_that_contradict_each_other_never_lower_the_uncertainty(rig, stills, profile, calibrated):
-    first, second = TrackingPipeline(rig, every_view=True).track(stills[10]).gaze.readings
+    first, second = TrackingPipeline(rig, every_view=True).track(stills[10]).gaze.predictions
     hybrid = profile.hybrid if calibrated else None
-    alone = from_readings([first], hybrid)
-    assert from_readings([first, first], hybrid).uncertainty_deg < alone.uncertainty_deg
+    alone = from_predictions([first], hybrid)
+    assert from_predictions([first, first], hybrid).uncertainty_deg < alone.uncertainty_deg
     for off_deg, spread in product((12, 30, 60), (0.7, 1, 1.5)):
-        wrong = replace(second, gaze=Angles(second.gaze.yaw_deg + off_deg, 0), spread_deg=spread * first.spread_deg)
-        both, other = from_readings([first, wrong], hybrid), from_readings([wrong], hybrid)
+        wrong = replace(second, gaze=Angles(second.gaze.yaw_deg + off_deg, 0), sd_deg=spread * first.sd_deg)
+        both, other = from_predictions([first, wrong], hybrid), from_predictions([wrong], hybrid)
         assert both.uncertainty_deg >= min(alone.uncertainty_deg, other.uncertainty_deg)
         assert both.uncertainty_deg > 0.4 * max(
             angle_between_deg(both.direction, each.direction) for each in (alone, other)

@@ -42,7 +42,7 @@ def calibrate_seat(rig: Rig, frame_sets: Iterable[FrameSet], screen: Screen, til
             f"a face was seen in {len(heads)} frame sets, and {MIN_HEADS} are needed; sit in the seat, within"
             f" seat_radius_mm ({rig.seat_radius_mm:g}) of the rig's present origin"
         )
-    paired = [head for head in heads if len(head.sightings) > 1]
+    paired = [head for head in heads if len(head.observations) > 1]
     if sum(head.disputed_by is not None for head in heads) > len(heads) / 2:
         raise GazeError("the cameras disagree on where the head points; run `calibrate cameras` first")
     eyes_mm = np.array([head.eye_position_mm for head in (paired if len(paired) >= MIN_HEADS else heads)])

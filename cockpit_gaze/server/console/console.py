@@ -46,7 +46,7 @@ class CameraViews:
     def of(self, step: PipelineStep) -> dict[str, Any]:
         """Landmarks are in shares of the picture, which is as the lens distorts it."""
         head, images = step.sample.head, step.frames.images
-        faces = {each.camera.name: each.face.landmarks_mm for each in head.sightings} if head else {}
+        faces = {each.camera.name: each.face.landmarks_mm for each in head.observations} if head else {}
         if step.message.published_ns - self._checked_ns > CHECK_PERIOD_NS:
             self._checked_ns, self._obstructions = step.message.published_ns, obstructions(self._rig, images, head)
         views = {}
