@@ -13,8 +13,6 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import BaslerSource
 from cockpit_gaze.rig.camera import Transport
 
-# MERGED Finds Basler cameras, and turns pylon's errors into ours.
-
 try:
     from pypylon import genicam, pylon
 except ImportError as error:
@@ -29,6 +27,20 @@ BUSY = (
     " After a crash, a GigE camera stays taken until its heartbeat times out"
 )
 _searching = threading.Lock()
+OPENINGS = 100  # then it is made anew, in case it has gone bad without a sign
+# SFNC 2 (USB, ace 2) to what other models, mostly the classic GigE ones of SFNC 1, call the same feature.
+OTHER_NAMES = {
+    "AcquisitionFrameRate": ("AcquisitionFrameRateAbs",),
+    "BslResultingAcquisitionFrameRate": ("ResultingFrameRate", "ResultingFrameRateAbs"),
+    "ExposureTime": ("ExposureTimeAbs",),
+    "Gain": ("GainAbs",),
+    "PtpDataSetLatch": ("GevIEEE1588DataSetLatch",),
+    "PtpEnable": ("GevIEEE1588",),
+    "PtpStatus": ("GevIEEE1588StatusLatched",),
+    "TimestampLatch": ("GevTimestampControlLatch",),
+    "TimestampLatchValue": ("GevTimestampValue",),
+    "UserSetDefault": ("UserSetDefaultSelector",),
+}
 
 
 def transport_layer(transport: Transport) -> Any:
@@ -59,11 +71,6 @@ def explained(label: str, doing: str = "") -> Iterator[None]:
 @cache
 def _first_user() -> int:
     return os.getpid()
-
-
-# MERGED pylon's object for one camera, kept from one opening to the next.
-
-OPENINGS = 100  # then it is made anew, in case it has gone bad without a sign
 
 
 class BaslerHandle:
@@ -105,24 +112,7 @@ class BaslerHandle:
         self.camera.DestroyDevice()
 
 
-# MERGED A Basler camera's features, under the names of either generation.
-
-# SFNC 2 (USB, ace 2) to what other models, mostly the classic GigE ones of SFNC 1, call the same feature.
-OTHER_NAMES = {
-    "AcquisitionFrameRate": ("AcquisitionFrameRateAbs",),
-    "BslResultingAcquisitionFrameRate": ("ResultingFrameRate", "ResultingFrameRateAbs"),
-    "ExposureTime": ("ExposureTimeAbs",),
-    "Gain": ("GainAbs",),
-    "PtpDataSetLatch": ("GevIEEE1588DataSetLatch",),
-    "PtpEnable": ("GevIEEE1588",),
-    "PtpStatus": ("GevIEEE1588StatusLatched",),
-    "TimestampLatch": ("GevTimestampControlLatch",),
-    "TimestampLatchValue": ("GevTimestampValue",),
-    "UserSetDefault": ("UserSetDefaultSelector",),
-}
-
-
-class Nodes:
+class NodeMap:
     def __init__(self, camera: Any, label: str) -> None:
         self.camera, self.label = camera, label
 

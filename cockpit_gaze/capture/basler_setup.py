@@ -3,7 +3,7 @@
 from typing import Any
 
 from cockpit_gaze.capture.bandwidth import CameraLink, on_ethernet
-from cockpit_gaze.capture.basler_bus import Nodes, explained, pylon
+from cockpit_gaze.capture.basler_bus import NodeMap, explained, pylon
 from cockpit_gaze.capture.device import CameraError
 from cockpit_gaze.capture.feed import check_size
 from cockpit_gaze.rig import BaslerSource, Camera
@@ -13,7 +13,7 @@ MIN_RATE_SHARE = 0.98  # a camera rounds its rate to whole sensor lines
 USB_BUFFERS = 3  # one being filled, one waiting and one being read. With pylon's ten, Linux has memory for one camera
 
 
-def configure(nodes: Nodes, camera: Camera, source: BaslerSource, frame_rate_hz: float) -> None:
+def configure(nodes: NodeMap, camera: Camera, source: BaslerSource, frame_rate_hz: float) -> None:
     if source.settings:
         if not source.settings.is_file():
             raise CameraError(nodes.label, "failing", f"its settings file {source.settings} does not exist")
@@ -32,7 +32,7 @@ def configure(nodes: Nodes, camera: Camera, source: BaslerSource, frame_rate_hz:
         nodes.set("PtpEnable", True, "remove ptp")
 
 
-def link_of(nodes: Nodes, info: Any, source: BaslerSource, frame_rate_hz: float) -> CameraLink | None:
+def link_of(nodes: NodeMap, info: Any, source: BaslerSource, frame_rate_hz: float) -> CameraLink | None:
     mbit_s = nodes.get("GevLinkSpeed")
     speed_bytes_s = mbit_s * 1e6 / 8 if mbit_s else nodes.get("DeviceLinkSpeed")
     limited = nodes.get("DeviceLinkThroughputLimitMode") != "Off"
@@ -48,7 +48,7 @@ def link_of(nodes: Nodes, info: Any, source: BaslerSource, frame_rate_hz: float)
     return CameraLink(needed_bytes_s, capacity_bytes_s, info.GetInterface(), port_bytes_s)
 
 
-def check_rate(nodes: Nodes, frame_rate_hz: float) -> None:
+def check_rate(nodes: NodeMap, frame_rate_hz: float) -> None:
     """A camera ignores triggers that come faster than it can follow."""
     fastest_hz = nodes.get("BslResultingAcquisitionFrameRate")
     if fastest_hz and fastest_hz < MIN_RATE_SHARE * frame_rate_hz:
@@ -56,7 +56,7 @@ def check_rate(nodes: Nodes, frame_rate_hz: float) -> None:
         raise CameraError(nodes.label, "failing", f"{cause}; lower that or exposure_us, or set a region_px")
 
 
-def _restore_picture(nodes: Nodes, camera: Camera) -> None:
+def _restore_picture(nodes: NodeMap, camera: Camera) -> None:
     """A camera keeps a region, ours or pylon Viewer's, until it loses power. Many start with less than the sensor."""
     if camera.size_px == (nodes.get("WidthMax"), nodes.get("HeightMax")):
         _place(nodes, 0, 0, *camera.size_px)
@@ -66,14 +66,14 @@ def _restore_picture(nodes: Nodes, camera: Camera) -> None:
             nodes.find("UserSetLoad").Execute()
 
 
-def _set_region(nodes: Nodes, camera: Camera, source: BaslerSource) -> None:
+def _set_region(nodes: NodeMap, camera: Camera, source: BaslerSource) -> None:
     check_size((nodes.get("Width"), nodes.get("Height")), camera, nodes.label)
     if source.region_px:
         x, y, width, height = source.region_px
         _place(nodes, nodes.get("OffsetX") + x, nodes.get("OffsetY") + y, width, height)
 
 
-def _place(nodes: Nodes, x: int, y: int, width: int, height: int) -> None:
+def _place(nodes: NodeMap, x: int, y: int, width: int, height: int) -> None:
     for axis, extent, offset_px, extent_px in (("X", "Width", x, width), ("Y", "Height", y, height)):
         nodes.set_if_present(f"Center{axis}", False)
         nodes.set(f"Offset{axis}", 0)  # the offset limits the size, and the size the offset
@@ -81,7 +81,7 @@ def _place(nodes: Nodes, x: int, y: int, width: int, height: int) -> None:
         nodes.set(f"Offset{axis}", offset_px)
 
 
-def _set_brightness(nodes: Nodes, source: BaslerSource) -> None:
+def _set_brightness(nodes: NodeMap, source: BaslerSource) -> None:
     if source.exposure_us is not None:
         nodes.set_if_present("ExposureAuto", "Off")
         nodes.set_if_present("ExposureMode", "Timed")
@@ -92,7 +92,7 @@ def _set_brightness(nodes: Nodes, source: BaslerSource) -> None:
             nodes.set(name, gain, f"use {other} for this model")
 
 
-def _set_trigger(nodes: Nodes, source: BaslerSource, frame_rate_hz: float) -> None:
+def _set_trigger(nodes: NodeMap, source: BaslerSource, frame_rate_hz: float) -> None:
     for selector in nodes.find("TriggerSelector").Symbolics:  # any other that is left on would hold frames back
         nodes.set("TriggerSelector", selector)
         nodes.set_if_present("TriggerMode", "Off")

@@ -8,7 +8,7 @@ import numpy as np
 KEPT_READINGS = 64
 USUAL_DRIFT = 100e-6
 MAX_DRIFT = 500e-6
-BEST_DOUBT_NS = 20_000  # even the quickest reading is no better than this
+MIN_UNCERTAINTY_NS = 20_000  # even the quickest reading is no better than this
 JUMP_NS = 1_000_000
 
 
@@ -25,8 +25,8 @@ class ClockReading:
         return (self.asked_ns + self.answered_ns) // 2
 
     @property
-    def doubt_ns(self) -> int:
-        return (self.answered_ns - self.asked_ns) // 2 + BEST_DOUBT_NS
+    def uncertainty_ns(self) -> int:
+        return (self.answered_ns - self.asked_ns) // 2 + MIN_UNCERTAINTY_NS
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class ClockMap:
         last = readings[-1]
         elapsed_ns = np.array([each.camera_ns - last.camera_ns for each in readings], float)
         gained_ns = np.array([each.host_ns - last.host_ns for each in readings], float) - elapsed_ns
-        weights = np.array([each.doubt_ns for each in readings], float) ** -2
+        weights = np.array([each.uncertainty_ns for each in readings], float) ** -2
         middle_ns, mean_gain_ns = np.average(elapsed_ns, weights=weights), np.average(gained_ns, weights=weights)
         lever_ns = elapsed_ns - middle_ns
         drift = float(weights @ (lever_ns * gained_ns) / (weights @ lever_ns**2 + USUAL_DRIFT**-2))
@@ -52,10 +52,10 @@ class ClockMap:
 
     def updated(self, reading: ClockReading) -> Self:
         """Starts afresh if the camera's clock has jumped, as it does when PTP finds a master."""
-        witness = min(self.readings[-4:], key=lambda each: each.doubt_ns)
-        elapsed_ns = reading.host_ns - witness.host_ns
-        allowed_ns = JUMP_NS + reading.doubt_ns + witness.doubt_ns + MAX_DRIFT * elapsed_ns
-        jumped = abs(reading.camera_ns - witness.camera_ns - elapsed_ns) > allowed_ns
+        reference = min(self.readings[-4:], key=lambda each: each.uncertainty_ns)
+        elapsed_ns = reading.host_ns - reference.host_ns
+        allowed_ns = JUMP_NS + reading.uncertainty_ns + reference.uncertainty_ns + MAX_DRIFT * elapsed_ns
+        jumped = abs(reading.camera_ns - reference.camera_ns - elapsed_ns) > allowed_ns
         return self.fitted(*(() if jumped else self.readings[1 - KEPT_READINGS :]), reading)
 
     def host_ns(self, camera_ns: int) -> int:

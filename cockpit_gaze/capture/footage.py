@@ -24,19 +24,30 @@ from cockpit_gaze.files import listed
 from cockpit_gaze.rig import Array, Camera
 from cockpit_gaze.tables.recordings import FRAMES
 
-# MERGED Which of a folder's pictures are frames, and in which order, as their names tell.
-
 WHOLE = re.compile(r"(\d+)")
 DECIMAL = re.compile(r"((?<![\d.,])\d+[.,]\d+(?![.,]?\d)|\d+)")  # but not in a date such as 2027.1.2
 TRAILING_ZERO = re.compile(r"\d[.,]\d+0(?!\d)")
 MIN_SERIES = 3  # fewer pictures that are named alike do not make a series of their own
 MAX_WARNINGS = 5
+IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"}
+SURVEYED_PICTURES = 32  # evenly spread, to find a folder's bit depth
+FLOAT_OVERSHOOT = 1.5  # a filter can leave floating-point values above white
+UPRIGHT = {  # by EXIF orientation
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class _Name:
+class _FileName:
     """`shot 12 b.png` has the pattern ("shot ", " b") and the numbers (12,)."""
 
     path: Path
@@ -72,7 +83,7 @@ def gaps(files: Sequence[Path]) -> set[int] | None:
     return _gaps(_parsed(files))
 
 
-def _gaps(names: Sequence[_Name]) -> set[int] | None:
+def _gaps(names: Sequence[_FileName]) -> set[int] | None:
     if not all(name.numbers for name in names):
         return None
     steps = [after.numbers[-1] - before.numbers[-1] for before, after in pairwise(names)]
@@ -83,7 +94,7 @@ def _gaps(names: Sequence[_Name]) -> set[int] | None:
     )
 
 
-def _parsed(files: Sequence[Path]) -> list[_Name]:
+def _parsed(files: Sequence[Path]) -> list[_FileName]:
     """`0.5` follows `0.25`, unless a like name such as `1.10` shows that what follows the point is counted.
 
     Times that are padded with zeros have one length, so both readings give them the same order.
@@ -92,12 +103,12 @@ def _parsed(files: Sequence[Path]) -> list[_Name]:
     counted = {WHOLE.sub("0", stem) for stem in stems if TRAILING_ZERO.search(stem)}
     parts = ((WHOLE if WHOLE.sub("0", stem) in counted else DECIMAL).split(stem) for stem in stems)
     return [
-        _Name(file, tuple(each[::2]), tuple(Decimal(number.replace(",", ".")) for number in each[1::2]))
+        _FileName(file, tuple(each[::2]), tuple(Decimal(number.replace(",", ".")) for number in each[1::2]))
         for file, each in zip(files, parts, strict=True)
     ]
 
 
-def _strays(names: Sequence[_Name], timed: bool) -> list[_Name]:
+def _strays(names: Sequence[_FileName], timed: bool) -> list[_FileName]:
     """Where most pictures form one series: exact copies of its members and, in a sequence, the odd names.
 
     Many odd names, or many alike such as `p1 glasses` and `p2 glasses` beside `p1` and `p2`, are photos of their own.
@@ -109,7 +120,7 @@ def _strays(names: Sequence[_Name], timed: bool) -> list[_Name]:
     series = [name for name in names if name.pattern == usual]
     members = {name.numbers: name.path for name in series}
     first, last = series[0].numbers[-1], series[-1].numbers[-1]
-    copies, odd = list[_Name](), list[_Name]()
+    copies, odd = list[_FileName](), list[_FileName]()
     for name in (name for name in names if name.pattern != usual):
         member = members.get(numbers := name.numbers[: len(usual) - 1])
         if member and member.stem in name.path.stem and filecmp.cmp(member, name.path, shallow=False):
@@ -120,23 +131,6 @@ def _strays(names: Sequence[_Name], timed: bool) -> list[_Name]:
             odd.append(name)
     counts_up = len(series) >= MIN_SERIES and _gaps(series) is not None
     return copies + odd if timed or (counts_up and len(odd) < MIN_SERIES) else copies
-
-
-# MERGED One camera's stored pictures: a folder of images, or a video.
-
-IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
-VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"}
-SURVEYED_PICTURES = 32  # evenly spread, to find a folder's bit depth
-FLOAT_OVERSHOOT = 1.5  # a filter can leave floating-point values above white
-UPRIGHT = {  # by EXIF orientation
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 
 
 class ImageFolder:

@@ -8,17 +8,13 @@ from dataclasses import replace
 from functools import partial
 
 from cockpit_gaze.capture.bandwidth import loads
-from cockpit_gaze.capture.device import CameraDevice
-from cockpit_gaze.capture.feed import FrameSet, now_ns
-from cockpit_gaze.capture.prefetch import FramePrefetcher
+from cockpit_gaze.capture.device import CameraDevice, Triggers
+from cockpit_gaze.capture.feed import FramePrefetcher, FrameSet, now_ns
 from cockpit_gaze.capture.synchronisation import FrameCollector
-from cockpit_gaze.capture.triggers import Triggers
 from cockpit_gaze.capture.watchdog import Watchdog
 from cockpit_gaze.capture.webcam import Webcam, ask_for_permission
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import BaslerSource, Camera, Rig, WebcamSource
-
-# MERGED Logs each change in a camera's state once.
 
 STEADY_NS = 1_000_000_000  # a camera that loses every other picture has one outage, not fifteen a second
 
@@ -27,7 +23,7 @@ log = logging.getLogger(__name__)
 
 class FaultLog:
     def __init__(self) -> None:
-        self._words: dict[str, set[str]] = {}
+        self._kinds: dict[str, set[str]] = {}
         self._failed_ns: dict[str, int] = {}
         self._missed: dict[str, int] = {}
 
@@ -35,18 +31,15 @@ class FaultLog:
         time_ns = frames.time_ns or 0
         for name, reason in frames.faults.items():
             self._failed_ns[name], self._missed[name] = time_ns, self._missed.get(name, 0) + 1
-            words, word = self._words.setdefault(name, set()), reason.partition(":")[0]
-            if word not in words:
-                words.add(word)
+            kinds, kind = self._kinds.setdefault(name, set()), reason.partition(":")[0]
+            if kind not in kinds:
+                kinds.add(kind)
                 log.warning('camera "%s": %s', name, reason, extra={"event": "camera_fault"})
         for name in frames.images:
-            if name in self._words and time_ns - self._failed_ns[name] >= STEADY_NS:
-                del self._words[name]
+            if name in self._kinds and time_ns - self._failed_ns[name] >= STEADY_NS:
+                del self._kinds[name]
                 missed = self._missed.pop(name)
                 log.warning('camera "%s": is back; frame sets missed: %d', name, missed, extra={"event": "camera_back"})
-
-
-# MERGED Frame sets from the devices that a rig names.
 
 
 def live_frame_sets(rig: Rig) -> Generator[FrameSet]:
@@ -74,10 +67,10 @@ def opener(camera: Camera, triggers: Triggers) -> Callable[[], CameraDevice]:
     if isinstance(camera.source, WebcamSource):
         return partial(Webcam, camera, camera.source, triggers.period_ns)
     if isinstance(camera.source, BaslerSource):
-        from cockpit_gaze.capture.basler import Basler
+        from cockpit_gaze.capture.basler import BaslerCamera
         from cockpit_gaze.capture.basler_bus import BaslerHandle
 
-        return partial(Basler, camera, camera.source, triggers, BaslerHandle(camera.source))
+        return partial(BaslerCamera, camera, camera.source, triggers, BaslerHandle(camera.source))
     raise GazeError(
         f'the rig file gives camera "{camera.name}" no source; add one, such as source = {{kind = "webcam"}}'
     )
@@ -93,12 +86,12 @@ def _captured(rig: Rig) -> Generator[FrameSet]:
         for load in loads(links):
             if load.share > 1:
                 raise GazeError(f"{load}; {load.remedy}")
-        inbox = FrameCollector(watchdogs, triggers.period_ns)
+        collector = FrameCollector(watchdogs, triggers.period_ns)
         for watchdog in watchdogs.values():
-            watchdog.start(inbox)
+            watchdog.start(collector)
         for watchdog in watchdogs.values():
             watchdog.started.result()
-        yield from _paced(rig, inbox, triggers)
+        yield from _paced(rig, collector, triggers)
     finally:
         for watchdog in watchdogs.values():
             watchdog.stop()
@@ -107,13 +100,13 @@ def _captured(rig: Rig) -> Generator[FrameSet]:
             watchdog.join()
 
 
-def _paced(rig: Rig, inbox: FrameCollector, triggers: Triggers) -> Generator[FrameSet]:
+def _paced(rig: Rig, collector: FrameCollector, triggers: Triggers) -> Generator[FrameSet]:
     # Cameras that were triggered again before all had answered could settle on alternate triggers.
     in_turn = any(isinstance(each.source, BaslerSource) and each.source.trigger == "software" for each in rig.cameras)
     fault_log, due_ns, held = FaultLog(), now_ns(), False
     live = all(map(is_live, rig.cameras))
     while True:
-        if frames := inbox.take(None if held else due_ns):
+        if frames := collector.take(None if held else due_ns):
             held = False
             fault_log.note(frames)
             yield replace(frames, live=live)

@@ -1,15 +1,18 @@
 """A recording: a folder with a rig, each camera's footage, and perhaps tables of times and targets."""
 
+import logging
+import time
 from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from cockpit_gaze.api.stored_profiles import stored_profile_paths
-from cockpit_gaze.capture.feed import FrameSet, mean_ns
+from cockpit_gaze.capture.feed import FramePrefetcher, FrameSet, mean_ns, now_ns
 from cockpit_gaze.capture.footage import ImageFolder, open_footage
 from cockpit_gaze.capture.video import Video
 from cockpit_gaze.errors import GazeError
@@ -17,12 +20,14 @@ from cockpit_gaze.rig import Rig, ScreenPoint
 from cockpit_gaze.tables import read_table
 from cockpit_gaze.tables.recordings import read_exclusions
 
-# MERGED A recording: a folder with a rig, each camera's footage and perhaps a table of times.
-
 Schedule = dict[int, tuple[int | None, int | None]]  # by frame: the index in the footage, and the time
 MIN_PERIOD_NS, MAX_SKEW_NS = 200_000, 2_000_000_000
 MAX_RATE_RATIO, MAX_PERIODS_APART = 1.02, 0.75  # of videos without a table of times
 GAP = "missing: the recording has no picture"
+STILL_PERIOD_NS = 1_000_000_000 // 30
+NOTABLE_LAG_NS = 1_000_000_000
+
+log = logging.getLogger(__name__)
 
 
 class Recording:
@@ -143,9 +148,6 @@ def _check_times(path: Path, schedules: Mapping[str, Schedule]) -> None:
                 )
 
 
-# MERGED What a person was asked to look at in each frame of a recording.
-
-
 def read_targets(recording: Recording) -> dict[int, ScreenPoint]:
     """By frame, from `targets.csv` less `excluded.csv`. Further columns are truth for scoring, and are not read."""
     frames, targets = set(recording.frames), dict[int, ScreenPoint]()
@@ -165,3 +167,32 @@ def read_targets(recording: Recording) -> dict[int, ScreenPoint]:
         raise GazeError(f"{path}: x_px and y_px are all between 0 and 1, but must be pixels")
     excluded = read_exclusions(recording.folder)
     return {frame: target for frame, target in targets.items() if frame not in excluded}
+
+
+def played(recording: Recording, loop: bool) -> Generator[FrameSet]:
+    """Frame sets at the recording's pace. Each pass starts at the host's time, and keeps the recorded intervals.
+
+    A slow reader gets them late, but none is skipped and their times stay true, as eye events need. `late_ns` then
+    ties them to the host's clock, on which clients judge a sample's age and name a moment.
+    """
+    due_ns, warned = now_ns(), False
+    while True:
+        before_ns = None
+        with closing(FramePrefetcher(recording.frame_sets())) as decoded:
+            for frames in decoded:
+                timed = frames.time_ns is not None and before_ns is not None
+                if timed:
+                    due_ns += (frames.time_ns or 0) - (before_ns or 0)
+                else:
+                    due_ns = max(due_ns + STILL_PERIOD_NS, now_ns())
+                before_ns, ahead_ns = frames.time_ns, due_ns - now_ns()
+                if (late_ns := max(-ahead_ns, 0)) > NOTABLE_LAG_NS and not warned:
+                    log.info("the recording plays slower than it was recorded, so samples come after their times")
+                    warned = True
+                time.sleep(max(ahead_ns, 0) / 1e9)
+                shift_ns = due_ns - (frames.time_ns or 0)
+                times_ns = {name: time_ns + shift_ns for name, time_ns in frames.times_ns.items()}
+                last = not loop and frames.number == recording.frames[-1]
+                yield replace(frames, time_ns=due_ns, still=not timed, last=last, times_ns=times_ns, late_ns=late_ns)
+        if not loop:
+            return

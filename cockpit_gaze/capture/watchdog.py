@@ -26,20 +26,20 @@ class Watchdog:
         self.started: Future[None] = Future()
         self._name, self._open = name, open_device
         self._timeout_s = max(TIMEOUT_S, 3 * period_ns / 1e9)
-        self._inbox: Future[FrameCollector | None] = Future()
+        self._collector: Future[FrameCollector | None] = Future()
         self._stopping = threading.Event()
         self._last_image: Array | None = None
         self._incomplete = 0
         self._thread = threading.Thread(target=self._run, name=f"camera {name}", daemon=True)
         self._thread.start()
 
-    def start(self, inbox: FrameCollector) -> None:
-        self._inbox.set_result(inbox)
+    def start(self, collector: FrameCollector) -> None:
+        self._collector.set_result(collector)
 
     def stop(self) -> None:
         self._stopping.set()
-        if not self._inbox.done():
-            self._inbox.set_result(None)
+        if not self._collector.done():
+            self._collector.set_result(None)
 
     def join(self) -> None:
         """A thread that is stuck in a driver is left behind, and closes its camera if it ever returns."""
@@ -48,24 +48,24 @@ class Watchdog:
     def _run(self) -> None:
         try:
             with closing(self._open_when_free()) as device:
-                self.opened.set_result(device.facts)
-                if (inbox := self._inbox.result()) is None:
+                self.opened.set_result(device.info)
+                if (collector := self._collector.result()) is None:
                     return
                 device.start()
                 self.started.set_result(None)
-                self._deliver(device, inbox)
+                self._deliver(device, collector)
         except Exception as error:
             if not self.started.done():
                 (self.started if self.opened.done() else self.opened).set_exception(error)
                 return
-        assert inbox is not None
+        assert collector is not None
         while not self._stopping.wait(RETRY_S):
             try:
                 with closing(self._open()) as device:
                     device.start()
-                    self._deliver(device, inbox)
+                    self._deliver(device, collector)
             except Exception as error:
-                inbox.drop(self._name, _reason(error))
+                collector.drop(self._name, _reason(error))
 
     def _open_when_free(self) -> CameraDevice:
         until_ns = now_ns() + BUSY_S * 1e9
@@ -73,40 +73,40 @@ class Watchdog:
             try:
                 return self._open()
             except CameraError as error:
-                if error.word != "busy" or now_ns() > until_ns or self._stopping.wait(RETRY_S):
+                if error.kind != "busy" or now_ns() > until_ns or self._stopping.wait(RETRY_S):
                     raise
 
-    def _deliver(self, device: CameraDevice, inbox: FrameCollector) -> None:
+    def _deliver(self, device: CameraDevice, collector: FrameCollector) -> None:
         """Reports why it ends at once, since closing a camera that is gone can take seconds."""
         good_ns = now_ns()
         try:
             while not self._stopping.is_set():
-                if (loss := self._pass_on_one(device, inbox)) is None:
+                if (loss := self._pass_on_one(device, collector)) is None:
                     good_ns = now_ns()
                 elif now_ns() - good_ns < self._timeout_s * 1e9:
-                    inbox.skip(self._name, loss)
+                    collector.skip(self._name, loss)
                 else:
-                    inbox.drop(self._name, loss)
+                    collector.drop(self._name, loss)
                     return
         except Exception as error:  # drivers raise what they like, and the other cameras must go on
-            inbox.drop(self._name, _reason(error))
+            collector.drop(self._name, _reason(error))
 
-    def _pass_on_one(self, device: CameraDevice, inbox: FrameCollector) -> str | None:
+    def _pass_on_one(self, device: CameraDevice, collector: FrameCollector) -> str | None:
         """Returns why a picture was lost."""
         try:
-            shot = device.read(self._timeout_s)
+            frame = device.read(self._timeout_s)
         except CameraError as error:
-            if error.word != "incomplete":
+            if error.kind != "incomplete":
                 raise
             self._incomplete += 1
             return f"{error.reason} ({self._incomplete} so far)"
-        if shot is None:
+        if frame is None:
             return None
         # A sensor's noise makes any two real exposures differ.
-        if self._last_image is not None and np.array_equal(shot.image, self._last_image):
+        if self._last_image is not None and np.array_equal(frame.image, self._last_image):
             return REPEATED
-        self._last_image = shot.image
-        inbox.add(self._name, shot)
+        self._last_image = frame.image
+        collector.add(self._name, frame)
         return None
 
 

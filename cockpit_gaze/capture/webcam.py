@@ -1,4 +1,4 @@
-"""Webcams through OpenCV. This driver has not met hardware."""
+"""Webcams through OpenCV. This driver has not been tested on hardware."""
 
 import logging
 import sys
@@ -25,8 +25,8 @@ class Webcam:
     """A webcam runs free, so a frame's time is when the driver handed it over."""
 
     def __init__(self, camera: Camera, source: WebcamSource, period_ns: int) -> None:
-        self.facts = CameraInfo(f"webcam {source.device}")
-        self._camera, self._label, self._period_ns = camera, self.facts.model, period_ns
+        self.info = CameraInfo(f"webcam {source.device}")
+        self._camera, self._label, self._period_ns = camera, self.info.model, period_ns
         self._is_file = isinstance(source.device, Path) and source.device.is_file()
         self._read_ns = 0
         self._capture = cv2.VideoCapture(source.device if isinstance(source.device, int) else for_opencv(source.device))

@@ -16,11 +16,11 @@ from cockpit_gaze.rig import ScreenPoint
 from cockpit_gaze.tables.recordings import FRAMES, HEADERS, TARGETS, frame_line, target_line
 from cockpit_gaze.tracking import Profile
 
-# MERGED The last two seconds of frame sets.
-
 SPAN_NS = 2_000_000_000
-MAX_MISS_NS = 100_000_000  # any further from the time asked for, and the eyes may have been elsewhere
-PATIENCE_S = 1.0  # for a frame set that is exposed but not yet tracked
+MAX_OFFSET_NS = 100_000_000  # any further from the time asked for, and the eyes may have been elsewhere
+TIMEOUT_S = 1.0  # for a frame set that is exposed but not yet tracked
+# PNG is exact, but too slow for every frame of three cameras.
+QUICK, EXACT = (".jpg", (cv2.IMWRITE_JPEG_QUALITY, 95)), (".png", ())
 
 
 @dataclass(eq=False)
@@ -38,46 +38,40 @@ class BufferedFrames:
     def played_ns(self) -> int:
         return self.time_ns + self.frames.late_ns
 
-    def miss_ns(self, time_ns: int) -> int:
+    def offset_ns(self, time_ns: int) -> int:
         """A client names a moment of a recording that has fallen behind by its sample's time, or by its own clock."""
         return min(self.time_ns - time_ns, self.played_ns - time_ns, key=abs)
 
 
 class FrameRingBuffer:
     def __init__(self) -> None:
-        self._moments: deque[BufferedFrames] = deque()
+        self._buffered: deque[BufferedFrames] = deque()
         self._changed = threading.Condition()
 
-    def add(self, moment: BufferedFrames) -> None:
+    def add(self, buffered: BufferedFrames) -> None:
         with self._changed:
-            self._moments.append(moment)
-            while self._moments[0].played_ns < moment.played_ns - SPAN_NS:
-                self._moments.popleft()
+            self._buffered.append(buffered)
+            while self._buffered[0].played_ns < buffered.played_ns - SPAN_NS:
+                self._buffered.popleft()
             self._changed.notify_all()
 
     def clear(self) -> None:
         with self._changed:
-            self._moments.clear()
+            self._buffered.clear()
 
     def nearest(self, time_ns: int) -> BufferedFrames:
         with self._changed:
-            self._changed.wait_for(lambda: self._moments and self._moments[-1].played_ns >= time_ns, PATIENCE_S)
-            seen = [moment for moment in self._moments if moment.frames.images]
+            self._changed.wait_for(lambda: self._buffered and self._buffered[-1].played_ns >= time_ns, TIMEOUT_S)
+            seen = [buffered for buffered in self._buffered if buffered.frames.images]
         if not seen:
             raise GazeError("the recording has had no picture in the last 2 s; check the cameras")
-        moment = min(seen, key=lambda moment: abs(moment.miss_ns(time_ns)))
-        if abs(miss_ns := moment.miss_ns(time_ns)) > MAX_MISS_NS:
+        buffered = min(seen, key=lambda buffered: abs(buffered.offset_ns(time_ns)))
+        if abs(offset_ns := buffered.offset_ns(time_ns)) > MAX_OFFSET_NS:
             raise GazeError(
-                f"the nearest picture is {abs(miss_ns) / 1e9:.2f} s {'after' if miss_ns > 0 else 'before'} that time;"
+                f"the nearest picture is {abs(offset_ns) / 1e9:.2f} s {'after' if offset_ns > 0 else 'before'} that time;"
                 " store a target within 2 s, and give its time on the server's clock"
             )
-        return moment
-
-
-# MERGED Writes frame sets and targets in the layout that `track` reads. A row is added only once its picture is whole.
-
-# PNG is exact, but too slow for every frame of three cameras.
-QUICK, EXACT = (".jpg", (cv2.IMWRITE_JPEG_QUALITY, 95)), (".png", ())
+        return buffered
 
 
 class FrameWriter:

@@ -21,12 +21,14 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import GrowingFile
 from cockpit_gaze.rig import Rig
 
-# MERGED Writes samples and markers as an MCAP file that is complete after every commit.
-
 FILE_NAME, METADATA, FORMAT_VERSION = "samples.mcap", "cockpit_gaze", "1"
 
 Entry = pb.Sample | pb.Marker
 TOPICS: dict[type[Entry], str] = {pb.Sample: "/samples", pb.Marker: "/markers"}
+MAX_RECORD_BYTES = 100_000_000
+Kind = TypeVar("Kind", pb.Sample, pb.Marker)
+
+log = logging.getLogger(__name__)
 
 
 class _Staging(io.BytesIO):
@@ -90,14 +92,6 @@ def _ending() -> bytes:
     DataEnd(data_section_crc=0).write(records)
     Footer(summary_start=0, summary_offset_start=0, summary_crc=0).write(records)
     return bytes(records.end() + MCAP0_MAGIC)  # type: ignore[no-untyped-call]
-
-
-# MERGED Reads a recording's samples and markers, as far as the file is whole.
-
-MAX_RECORD_BYTES = 100_000_000
-Kind = TypeVar("Kind", pb.Sample, pb.Marker)
-
-log = logging.getLogger(__name__)
 
 
 class _WholeReads(io.BufferedReader):

@@ -34,7 +34,7 @@ class SessionWriter:
         metadata = {"name": name, "participant": participant, "software_version": version("cockpit-gaze")}
         self._log = LogWriter(folder, metadata)
         self._profile: tuple[Profile | None, str] | None = None  # of the last sample, with its name
-        self._footage, self._recent = FrameWriter(folder, [camera.name for camera in rig.cameras]), FrameRingBuffer()
+        self._frames, self._ring = FrameWriter(folder, [camera.name for camera in rig.cameras]), FrameRingBuffer()
         self._pictures = ThreadPoolExecutor(1, "pictures")
         self._queued: deque[tuple[int, Future[None]]] = deque()  # by the time of exposure
         self._unwritten: list[Entry] = []
@@ -53,8 +53,8 @@ class SessionWriter:
             participant=self._participant,
             samples=self._samples,
             markers=self._markers,
-            targets=self._footage.targets,
-            frame_sets=self._footage.frame_sets,
+            targets=self._frames.targets,
+            frame_sets=self._frames.frame_sets,
             skipped_frame_sets=self._skipped,
             error=self._error,
         )
@@ -74,10 +74,10 @@ class SessionWriter:
                 if self._profile is None or self._profile[0] is not profile or self._profile[1] != own.profile:
                     self._profile = profile, own.profile  # queued first, so that it is on the disk before its pictures
                     self._pictures.submit(self._write_profile, own.frame, *self._profile)
-                moment = BufferedFrames(own, replace(frames, number=own.frame, times_ns=self._times_ns), profile)
+                buffered = BufferedFrames(own, replace(frames, number=own.frame, times_ns=self._times_ns), profile)
                 if self._every_frame:
-                    self._queue(moment)
-                self._recent.add(moment)
+                    self._queue(buffered)
+                self._ring.add(buffered)
 
     def add(self, entry: Entry) -> bool:
         """False once the recording has ended."""
@@ -91,26 +91,26 @@ class SessionWriter:
 
     def store_target(self, time_ns: int, target: ScreenPoint) -> BufferedFrames:
         """Returns once it is written."""
-        moment = self._recent.nearest(time_ns)
+        buffered = self._ring.nearest(time_ns)
         with self._lock:
             if self._ended.is_set():
                 raise GazeError(self._error or "the recording has just been stopped")
-            written = self._pictures.submit(self._write_pictures, moment, target)
+            written = self._pictures.submit(self._write_pictures, buffered, target)
         written.result()
         if self._error:
             raise GazeError(self._error)
-        return moment
+        return buffered
 
     def close(self) -> None:
         with self._lock:
             self._ended.set()
         self._thread.join()
 
-    def _queue(self, moment: BufferedFrames) -> None:
+    def _queue(self, buffered: BufferedFrames) -> None:
         while self._queued and self._queued[0][1].done():
             self._queued.popleft()
-        if not self._queued or moment.time_ns - self._queued[0][0] < MAX_PICTURE_LAG_NS:
-            self._queued.append((moment.time_ns, self._pictures.submit(self._write_pictures, moment)))
+        if not self._queued or buffered.time_ns - self._queued[0][0] < MAX_PICTURE_LAG_NS:
+            self._queued.append((buffered.time_ns, self._pictures.submit(self._write_pictures, buffered)))
             return
         if not self._skipped:
             log.warning("%s: pictures come faster than they can be stored, so some are skipped", self.folder)
@@ -124,15 +124,15 @@ class SessionWriter:
         except Exception as error:
             self._fail(error.__cause__ or error)
 
-    def _write_pictures(self, moment: BufferedFrames, target: ScreenPoint | None = None) -> None:
+    def _write_pictures(self, buffered: BufferedFrames, target: ScreenPoint | None = None) -> None:
         if self._error:
             return
         try:
             if target:
-                self._footage.add_target(moment.frames, target, moment.stored)
-            elif not moment.stored:
-                self._footage.add(moment.frames)
-            moment.stored = True
+                self._frames.add_target(buffered.frames, target, buffered.stored)
+            elif not buffered.stored:
+                self._frames.add(buffered.frames)
+            buffered.stored = True
         except GazeError:
             raise
         except Exception as error:
@@ -149,8 +149,8 @@ class SessionWriter:
         except Exception as error:
             self._fail(error)
         self._pictures.shutdown()
-        self._footage.close()
-        self._recent.clear()
+        self._frames.close()
+        self._ring.clear()
         if not self._error:
             name = self.folder.name
             log.info("stopped recording %s", name, extra={"event": "recording_stopped", "folder": name})

@@ -28,10 +28,13 @@ from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig
 
-# MERGED What the pipeline has done so far, and whether it still runs.
-
 WINDOW = 60  # samples
 STALL_S, STALL_PERIODS = 2.0, 3  # without a sample for the longer of these, the pipeline hangs
+PERIOD_S = 0.25
+PREFIX = "cockpit_gaze_"
+_STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime"}
+
+log = logging.getLogger(__name__)
 
 
 class _Counted(NamedTuple):
@@ -106,13 +109,6 @@ class Statistics:
         return message
 
 
-# MERGED Tells the health check, the log and systemd whether samples still come.
-
-PERIOD_S = 0.25
-
-log = logging.getLogger(__name__)
-
-
 async def report_health(health: Any, serving: bool) -> None:
     for name in ("", SERVICE.full_name):
         await health.set(name, HealthCheckResponse.SERVING if serving else HealthCheckResponse.NOT_SERVING)
@@ -138,11 +134,6 @@ def _notify_systemd(message: bytes) -> None:
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
             channel.setblocking(False)
             channel.sendto(message, "\0" + address[1:] if address.startswith("@") else address)
-
-
-# MERGED The service's status as Prometheus metrics. They hold no gaze, names of people or markers.
-
-PREFIX = "cockpit_gaze_"
 
 
 class _StatusCollector(Collector):
@@ -201,11 +192,6 @@ def serving_metrics(status: Callable[[], pb.GetStatusResponse], port: int) -> It
         server.shutdown()
         server.server_close()
         thread.join()
-
-
-# MERGED Log records as one JSON object to a line.
-
-_STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 
 
 class JsonFormatter(logging.Formatter):

@@ -23,7 +23,14 @@ from cockpit_gaze.server.limits import OverloadError, RequestError, TokenError
 from cockpit_gaze.server.pipeline import Pipeline
 from cockpit_gaze.server.targets import Displays, Procedures, presenting
 
-# MERGED A rig as `GetRig` gives it.
+Context = grpc.aio.ServicerContext[Any, Any]
+Method = Callable[[Any, Context], Awaitable[Any]]
+Result = TypeVar("Result")
+CODES = {
+    OverloadError: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    RequestError: grpc.StatusCode.INVALID_ARGUMENT,
+    TokenError: grpc.StatusCode.UNAUTHENTICATED,
+}
 
 
 def rig_message(rig: Rig) -> pb.GetRigResponse:
@@ -55,18 +62,6 @@ def _panel(panel: Panel) -> pb.Panel:
 
 def _position(place_mm: Vector) -> pb.Position:
     return pb.Position(x_mm=place_mm[0], y_mm=place_mm[1], z_mm=place_mm[2])
-
-
-# MERGED The methods of `GazeService`. They run on the event loop, and leave whatever waits to other threads.
-
-Context = grpc.aio.ServicerContext[Any, Any]
-Method = Callable[[Any, Context], Awaitable[Any]]
-Result = TypeVar("Result")
-CODES = {
-    OverloadError: grpc.StatusCode.RESOURCE_EXHAUSTED,
-    RequestError: grpc.StatusCode.INVALID_ARGUMENT,
-    TokenError: grpc.StatusCode.UNAUTHENTICATED,
-}
 
 
 class GazeService:

@@ -27,9 +27,9 @@ def grouped(arrivals, end_ns=0):
     return closed
 
 
-def pulse(number, name, latency_ns=10 * MS, offset_ns=0, reach_ns=5 * MS, trigger=None, skipped=0):
+def pulse(number, name, latency_ns=10 * MS, offset_ns=0, tolerance_ns=5 * MS, trigger=None, skipped=0):
     time_ns = BEGIN_NS + number * PERIOD_NS + int(offset_ns)
-    return time_ns + int(latency_ns), name, CameraFrame(np.array([number]), time_ns, reach_ns, trigger, skipped)
+    return time_ns + int(latency_ns), name, CameraFrame(np.array([number]), time_ns, tolerance_ns, trigger, skipped)
 
 
 @given(seeds, st.floats(0, 0.6), st.integers(2, 900), st.booleans())
@@ -40,7 +40,7 @@ def test_no_set_mixes_moments_or_repeats_a_picture(seed, loss, worst_latency_ms,
         for number in np.flatnonzero(random.random(40) >= loss).tolist():
             latency_ns = random.integers(MS, worst_latency_ms * MS)
             # With numbered triggers, times alone could not tell the moments apart.
-            extra = {"trigger": number, "reach_ns": 3 * PERIOD_NS} if numbered else {}
+            extra = {"trigger": number, "tolerance_ns": 3 * PERIOD_NS} if numbered else {}
             arrival_ns, _, shot = pulse(number, name, latency_ns, random.integers(MS), **extra)
             arrivals.append((free_ns := max(arrival_ns, free_ns + 1), name, shot))
     frame_sets = [frames for frames, _ in grouped(arrivals)]
@@ -67,7 +67,7 @@ def test_working_cameras_lose_nothing_and_wait_for_nothing(seed):
 @given(st.lists(st.integers(0, PERIOD_NS - 1), min_size=3, max_size=3))
 def test_free_running_cameras_settle_near_their_least_skew(phases_ns):
     arrivals = [
-        pulse(number, name, offset_ns=phase_ns, reach_ns=PERIOD_NS)
+        pulse(number, name, offset_ns=phase_ns, tolerance_ns=PERIOD_NS)
         for number in range(20)
         for name, phase_ns in zip(CAMERAS, phases_ns, strict=True)
     ]
