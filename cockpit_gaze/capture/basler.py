@@ -136,7 +136,7 @@ class BaslerCamera:
 
 
 class BaslerClock:
-    """`map` is None for a camera whose clock cannot be read."""
+    """Reads a camera's clock often enough to follow its drift. `map` is None if the clock cannot be read."""
 
     def __init__(self, nodes: NodeMap, ptp: bool) -> None:
         self.map: ClockMap | None = None
@@ -192,7 +192,7 @@ class BaslerClock:
 
 
 class BaslerAction:
-    """`failure` is for the camera's own thread to raise, since another one sends."""
+    """GigE action commands, for the camera's subnet alone. Another thread sends, so the camera's raises `failure`."""
 
     def __init__(self, layer: Any, info: Any, key: int, clock: BaslerClock, label: str) -> None:
         subnet = IPv4Interface(f"{info.GetIpAddress()}/{info.GetSubnetMask()}").network

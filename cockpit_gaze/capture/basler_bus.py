@@ -18,7 +18,7 @@ try:
 except ImportError as error:
     raise GazeError('Basler cameras need pypylon; install cockpit-gaze with its "basler" extra') from error
 
-__all__ = ["connected", "explained", "genicam", "pylon", "transport_layer"]
+__all__ = ["BaslerHandle", "NodeMap", "connected", "explained", "genicam", "pylon", "transport_layer"]
 
 TRANSPORTS = {"usb": "BaslerUsb", "gige": "BaslerGigE", "emulator": "BaslerCamEmu"}
 IN_USE = re.compile("controlled by another application|exclusively opened|0xE1018006", re.IGNORECASE)
@@ -113,6 +113,8 @@ class BaslerHandle:
 
 
 class NodeMap:
+    """A camera's GenICam features, under the names of either generation."""
+
     def __init__(self, camera: Any, label: str) -> None:
         self.camera, self.label = camera, label
 

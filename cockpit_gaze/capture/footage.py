@@ -15,7 +15,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from cockpit_gaze.capture.feed import check_size
 from cockpit_gaze.capture.video import Video
@@ -33,15 +33,6 @@ IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tif
 VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"}
 SURVEYED_PICTURES = 32  # evenly spread, to find a folder's bit depth
 FLOAT_OVERSHOOT = 1.5  # a filter can leave floating-point values above white
-UPRIGHT = {  # by EXIF orientation
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 
 log = logging.getLogger(__name__)
 
@@ -203,7 +194,6 @@ def _upright(image: Image.Image, camera: Camera) -> Array:
     """As a viewer shows it, unless only the stored size is the camera's: that rig describes the sensor."""
     image.draft("L", None)
     image.load()  # which turns a TIFF, and drops its tag
-    grey = image if image.mode in ("L", "F") or image.mode.startswith("I") else image.convert("L")
-    turn = UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    upright = grey if turn is None else grey.transpose(turn)
-    return np.asarray(grey if grey.size == camera.size_px != upright.size else upright)
+    upright = ImageOps.exif_transpose(image)
+    shown = image if image.size == camera.size_px != upright.size else upright
+    return np.asarray(shown if shown.mode in ("L", "F") or shown.mode.startswith("I") else shown.convert("L"))

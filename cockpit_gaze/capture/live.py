@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 
 class FaultLog:
+    """Logs each change in a camera's state once."""
+
     def __init__(self) -> None:
         self._kinds: dict[str, set[str]] = {}
         self._failed_ns: dict[str, int] = {}

@@ -157,6 +157,8 @@ def _are_simultaneous(one: CameraFrame, other: CameraFrame) -> bool:
 
 
 class FrameCollector:
+    """Where the cameras' threads leave their frames and faults, and frame sets are taken."""
+
     def __init__(self, names: Iterable[str], period_ns: int) -> None:
         self._synchroniser, self._changed = FrameSynchroniser(names, period_ns, now_ns()), threading.Condition()
 

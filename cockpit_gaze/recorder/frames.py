@@ -44,6 +44,8 @@ class BufferedFrames:
 
 
 class FrameRingBuffer:
+    """The last two seconds of frame sets."""
+
     def __init__(self) -> None:
         self._buffered: deque[BufferedFrames] = deque()
         self._changed = threading.Condition()
@@ -67,15 +69,19 @@ class FrameRingBuffer:
             raise GazeError("the recording has had no picture in the last 2 s; check the cameras")
         buffered = min(seen, key=lambda buffered: abs(buffered.offset_ns(time_ns)))
         if abs(offset_ns := buffered.offset_ns(time_ns)) > MAX_OFFSET_NS:
+            side = "after" if offset_ns > 0 else "before"
             raise GazeError(
-                f"the nearest picture is {abs(offset_ns) / 1e9:.2f} s {'after' if offset_ns > 0 else 'before'} that time;"
+                f"the nearest picture is {abs(offset_ns) / 1e9:.2f} s {side} that time;"
                 " store a target within 2 s, and give its time on the server's clock"
             )
         return buffered
 
 
 class FrameWriter:
-    """Makes no file before the first frame set. Use it from one thread, and give every camera a time."""
+    """Writes frame sets and targets in the layout that `track` reads. A row is added only once its picture is whole.
+
+    It makes no file before the first frame set. Use it from one thread, and give every camera a time.
+    """
 
     def __init__(self, folder: Path, cameras: Sequence[str]) -> None:
         self._folder, self._counts = folder, dict.fromkeys(cameras, 0)

@@ -107,6 +107,8 @@ class _WholeReads(io.BufferedReader):
 
 
 class RecordedLog:
+    """Reads a recording's samples and markers, as far as the file is whole."""
+
     def __init__(self, folder: Path) -> None:
         """`folder` is a recording, or holds exactly one."""
         self.folder = _the_recording(folder)

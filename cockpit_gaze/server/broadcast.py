@@ -1,4 +1,4 @@
-"""Hands each sample to every stream, without ever waiting for one. But for `Encoded`, it lives on the event loop."""
+"""Hands each sample to every stream, without ever waiting for one. Streams live on the event loop."""
 
 import asyncio
 import threading
@@ -12,7 +12,7 @@ from cockpit_gaze.server.limits import MAX_STREAMS, OverloadError, Pace
 MAX_BACKLOG = 600  # samples; ten seconds at 60 Hz
 MAX_CARRIED_EVENTS = 2000  # about five minutes of them
 
-Kind = type[pb.StreamGazeResponse] | type[pb.StreamAnglesResponse]
+StreamType = type[pb.StreamGazeResponse] | type[pb.StreamAnglesResponse]
 
 
 class Encoded:
@@ -20,22 +20,22 @@ class Encoded:
 
     def __init__(self, sample: pb.Sample) -> None:
         self.time_ns, self.events = sample.time_ns, tuple(sample.events)
-        self.wire: dict[Kind, bytes] = {}
+        self.wire: dict[StreamType, bytes] = {}
         whole = sample.SerializeToString()
-        for kind in (pb.StreamGazeResponse, pb.StreamAnglesResponse):
-            part = kind.FromString(whole)
+        for stream_type in (pb.StreamGazeResponse, pb.StreamAnglesResponse):
+            part = stream_type.FromString(whole)
             part.DiscardUnknownFields()
-            self.wire[kind] = part.SerializeToString()
+            self.wire[stream_type] = part.SerializeToString()
 
 
 class Subscription:
     """One stream's backlog. A sample that is skipped or dropped leaves its events to the next one."""
 
-    def __init__(self, kind: Kind, max_rate_hz: float) -> None:
+    def __init__(self, stream_type: StreamType, max_rate_hz: float) -> None:
         self.dropped = 0
         self.changed = asyncio.Event()
-        self._kind = kind
-        self._pace = Pace(max_rate_hz, lead=0.5) if max_rate_hz else None  # the lead absorbs the cameras' jitter
+        self._type = stream_type
+        self._limiter = Pace(max_rate_hz, lead=0.5) if max_rate_hz else None  # the lead absorbs the cameras' jitter
         self._backlog: deque[tuple[Sequence[pb.EyeEvent], Encoded]] = deque()  # each after the events that it carries
         self._skipped: Encoded | None = None
         self._of_skipped: deque[pb.EyeEvent] = deque(maxlen=MAX_CARRIED_EVENTS)
@@ -45,7 +45,7 @@ class Subscription:
         if self._skipped:
             self._of_skipped.extend(self._skipped.events)
         self._skipped = sample
-        if self._pace is None or self._pace.admits(sample.time_ns):
+        if self._limiter is None or self._limiter.admits(sample.time_ns):
             self._queue(sample)
 
     def finish(self) -> None:
@@ -58,10 +58,10 @@ class Subscription:
             return None
         carried, sample = self._backlog.popleft()
         if not (carried or self.dropped):
-            return sample.wire[self._kind]
-        own = self._kind(events=[*self._of_dropped, *carried], dropped_samples=self.dropped)
+            return sample.wire[self._type]
+        own = self._type(events=[*self._of_dropped, *carried], dropped_samples=self.dropped)
         self._of_dropped.clear()
-        return own.SerializeToString() + sample.wire[self._kind]  # protobuf merges messages that are joined
+        return own.SerializeToString() + sample.wire[self._type]  # protobuf merges messages that are joined
 
     def _queue(self, sample: Encoded) -> None:
         if len(self._backlog) >= MAX_BACKLOG:
@@ -100,10 +100,10 @@ class Broadcast:
                 subscription.finish()
 
     @contextmanager
-    def subscription(self, kind: Kind, max_rate_hz: float = 0) -> Iterator[Subscription]:
+    def subscription(self, stream_type: StreamType, max_rate_hz: float = 0) -> Iterator[Subscription]:
         if len(self) >= MAX_STREAMS:
             raise OverloadError(f"the server already has its limit of {MAX_STREAMS} streams")
-        subscription = Subscription(kind, max_rate_hz)
+        subscription = Subscription(stream_type, max_rate_hz)
         self._subscriptions.append(subscription)
         self.subscribed.set()
         try:

@@ -37,7 +37,7 @@ _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 log = logging.getLogger(__name__)
 
 
-class _Counted(NamedTuple):
+class _SampleTiming(NamedTuple):
     exposed_ns: int
     published_ns: int
     skew_ns: int | None
@@ -52,7 +52,7 @@ class Statistics:
         self._missed: Counter[str] = Counter()
         self._delivering: set[str] = set()
         self._faults: Mapping[str, str] = {}
-        self._recent: deque[_Counted] = deque(maxlen=WINDOW)
+        self._recent: deque[_SampleTiming] = deque(maxlen=WINDOW)
         self._alive_ns: int | None = None
         self._stopped = self._playback = False
         self._lock = threading.Lock()
@@ -72,7 +72,7 @@ class Statistics:
             self.dropped_frame_sets += frames.dropped_before
             self._delivering, self._faults = set(frames.images), frames.faults
             self._missed.update(name for name in self._cameras if name not in frames.images)
-            self._recent.append(_Counted(exposed_ns, published_ns, frames.skew_ns, warnings))
+            self._recent.append(_SampleTiming(exposed_ns, published_ns, frames.skew_ns, warnings))
             self._alive_ns = published_ns
 
     def state(self, now_ns: int) -> pb.PipelineState:
@@ -104,7 +104,7 @@ class Statistics:
                 message.rate_hz = 1e9 * (len(recent) - 1) / span_ns
         if skews_ns := [each.skew_ns for each in recent if each.skew_ns is not None]:
             message.skew_ms = max(skews_ns) / 1e6
-        for warning in {(each.cause, each.camera): each for counted in recent for each in counted.warnings}.values():
+        for warning in {(each.cause, each.camera): each for timing in recent for each in timing.warnings}.values():
             message.warnings.add(**vars(warning))
         return message
 
@@ -115,6 +115,7 @@ async def report_health(health: Any, serving: bool) -> None:
 
 
 async def watch(statistics: Statistics, health: Any) -> None:
+    """Tells the health check, the log and systemd whether samples still come."""
     stalled = False
     while (state := statistics.state(now_ns())) != pb.PIPELINE_STATE_STOPPED:
         if stalled != (state == pb.PIPELINE_STATE_STALLED):
@@ -137,6 +138,8 @@ def _notify_systemd(message: bytes) -> None:
 
 
 class _StatusCollector(Collector):
+    """The service's status as Prometheus metrics. They hold no gaze, names of people or markers."""
+
     def __init__(self, status: Callable[[], pb.GetStatusResponse]) -> None:
         self._status = status
 

@@ -18,7 +18,7 @@ from cockpit_gaze.rig import Rig, ScreenArea
 from cockpit_gaze.rig.saving import rig_toml
 from cockpit_gaze.rig.screen import Panel, Vector
 from cockpit_gaze.server import limits
-from cockpit_gaze.server.broadcast import Broadcast, Kind
+from cockpit_gaze.server.broadcast import Broadcast, StreamType
 from cockpit_gaze.server.limits import OverloadError, RequestError, TokenError
 from cockpit_gaze.server.pipeline import Pipeline
 from cockpit_gaze.server.targets import Displays, Procedures, presenting
@@ -72,14 +72,17 @@ class GazeService:
         self.run_id, self._rig = secrets.token_hex(8), rig_message(pipeline.rig)
         self._markers = limits.Pace(limits.MAX_MARKERS_PER_S, lead=limits.MAX_MARKERS_PER_S)
         self._slow_calls = 0
-        self.displays = Displays(pipeline.rig, self._standing)
+        self.displays = Displays(pipeline.rig, self._idle_state)
         self.procedures = Procedures(pipeline, self.displays)
 
     def handler(self) -> grpc.GenericRpcHandler:
         """In place of the generated one, which would serialise each sample again for each client."""
         handlers: dict[str, Any] = {}
         for method in SERVICE.methods:
-            answer, parse = _refusing(getattr(self, method.name)), GetMessageClass(method.input_type).FromString
+            answer, parse = (
+                _with_codes(getattr(self, method.name)),
+                GetMessageClass(method.input_type).FromString,
+            )
             serialise = GetMessageClass(method.output_type).SerializeToString
             if method.client_streaming:
                 handlers[method.name] = grpc.stream_stream_rpc_method_handler(answer, parse, serialise)
@@ -99,7 +102,7 @@ class GazeService:
         status.unaccepted_calibration = bool(outcome and outcome.pending)
         return status
 
-    def _standing(self) -> dict[str, Any]:
+    def _idle_state(self) -> dict[str, Any]:
         """What the target pages tell of the tracker while they are idle."""
         (tracker, profile), outcome = self._pipeline.profiles.in_use, self.procedures.outcome
         return {
@@ -136,32 +139,32 @@ class GazeService:
         return pb.AddMarkerResponse(time_ns=time_ns, recorded=recorded)
 
     async def ListProfiles(self, *_: object) -> pb.ListProfilesResponse:
-        return pb.ListProfilesResponse(names=await self._slowly(self._pipeline.profiles.names))
+        return pb.ListProfilesResponse(names=await self._in_thread(self._pipeline.profiles.names))
 
     async def SetProfile(self, request: pb.SetProfileRequest, _: Context) -> pb.SetProfileResponse:
-        await self._slowly(self._pipeline.profiles.switch, request.name)
+        await self._in_thread(self._pipeline.profiles.switch, request.name)
         return pb.SetProfileResponse()
 
     async def RefineProfile(self, request: pb.RefineProfileRequest, _: Context) -> pb.RefineProfileResponse:
         target = limits.checked_point(self._pipeline.rig, request.target)
         time_ns = limits.checked_time_ns(present(request, "time_ns"), now_ns())
         return pb.RefineProfileResponse(
-            error_deg=await self._slowly(self._pipeline.refine, target, time_ns, request.save)
+            error_deg=await self._in_thread(self._pipeline.refine, target, time_ns, request.save)
         )
 
     async def StartRecording(self, request: pb.StartRecordingRequest, _: Context) -> pb.StartRecordingResponse:
         name = limits.checked_text("the name", request.name)
         participant = limits.checked_text("the participant", request.participant)
-        status = await self._slowly(self._recorder().start, name, request.frames, participant)
+        status = await self._in_thread(self._recorder().start, name, request.frames, participant)
         return pb.StartRecordingResponse(recording=status)
 
     async def StopRecording(self, *_: object) -> pb.StopRecordingResponse:
-        return pb.StopRecordingResponse(recording=await self._slowly(self._recorder().stop))
+        return pb.StopRecordingResponse(recording=await self._in_thread(self._recorder().stop))
 
     async def StoreTarget(self, request: pb.StoreTargetRequest, _: Context) -> pb.StoreTargetResponse:
         target = limits.checked_point(self._pipeline.rig, request.target)
         time_ns = limits.checked_time_ns(present(request, "time_ns"), now_ns())
-        moment = await self._slowly(self._recorder().store_target, time_ns, target)
+        moment = await self._in_thread(self._recorder().store_target, time_ns, target)
         return pb.StoreTargetResponse(frame=moment.frames.number, time_ns=moment.time_ns, status=moment.sample.status)
 
     async def Calibrate(self, request: pb.CalibrateRequest, _: Context) -> pb.CalibrateResponse:
@@ -182,8 +185,8 @@ class GazeService:
         has_token = self._owner_token is None or authorizes(given, self._owner_token)
         await presenting.present(self._pipeline, self.displays, requests, context.write, has_token)
 
-    async def _stream(self, kind: Kind, max_rate_hz: float, context: Context) -> None:
-        with self._broadcast.subscription(kind, limits.checked_rate_hz(max_rate_hz)) as subscription:
+    async def _stream(self, stream_type: StreamType, max_rate_hz: float, context: Context) -> None:
+        with self._broadcast.subscription(stream_type, limits.checked_rate_hz(max_rate_hz)) as subscription:
             await context.send_initial_metadata(())  # tells the client that it misses nothing from here on
             while (message := subscription.take()) or not self._broadcast.closed:
                 if message:
@@ -199,20 +202,20 @@ class GazeService:
             raise GazeError("this server does not record; start it with --record DIR")
         return self._pipeline.recorder
 
-    async def _slowly(self, work: Callable[..., Result], *arguments: object) -> Result:
+    async def _in_thread(self, work: Callable[..., Result], *arguments: object) -> Result:
         if self._slow_calls >= limits.MAX_SLOW_CALLS:
             raise OverloadError(f"{limits.MAX_SLOW_CALLS} calls already wait for the disk; let them finish")
         self._slow_calls += 1
         done = asyncio.get_running_loop().run_in_executor(None, work, *arguments)
-        done.add_done_callback(self._count_off)
+        done.add_done_callback(self._end_slow_call)
         return await asyncio.shield(done)  # a client that gives up does not end the work, so it still counts
 
-    def _count_off(self, done: asyncio.Future[Any]) -> None:
+    def _end_slow_call(self, done: asyncio.Future[Any]) -> None:
         self._slow_calls -= 1
         done.exception()  # or asyncio would report the error of a call that its client gave up
 
 
-def _refusing(method: Method) -> Method:
+def _with_codes(method: Method) -> Method:
     async def answer(request: Any, context: Context) -> Any:
         try:
             return await method(request, context)

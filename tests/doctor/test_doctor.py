@@ -4,12 +4,19 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from cockpit_gaze import doctor
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.capture.device import CameraInfo
 from cockpit_gaze.cli import app
-from cockpit_gaze.doctor import camera_findings, cameras, listed_cameras, tracker_findings
-from cockpit_gaze.doctor.cameras import delivery_findings, exposure_findings, sync_findings
-from cockpit_gaze.doctor.tracker import speed_finding
+from cockpit_gaze.doctor import (
+    camera_findings,
+    delivery_findings,
+    exposure_findings,
+    listed_cameras,
+    speed_finding,
+    sync_findings,
+    tracker_findings,
+)
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.networks import runtime
 from cockpit_gaze.rig import Rig
@@ -55,7 +62,7 @@ def test_without_a_rig_only_the_named_transport_is_searched(faked, monkeypatch):
 
 
 def test_each_webcam_is_listed_once(monkeypatch, tmp_path):
-    monkeypatch.setattr(cameras, "WEBCAMS", tmp_path)
+    monkeypatch.setattr(doctor, "WEBCAMS", tmp_path)
     for index in range(2):
         (tmp_path / f"usb-Acme-video-index{index}").touch()
     listed = [finding.text for finding in listed_cameras([], None) if finding.level == "ok"]

@@ -14,7 +14,7 @@ from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.cli.offline import calibrated
 from cockpit_gaze.clients import GazeClient, ScreenPoint, ServiceError, Status
 from cockpit_gaze.gazenet import Gazenet
-from cockpit_gaze.recorder import RecordedLog, Recorder, session
+from cockpit_gaze.recorder import RecordedLog, Recorder
 from cockpit_gaze.recorder.frames import FrameWriter
 from cockpit_gaze.tracking import TrackingPipeline
 from cockpit_gaze.tracking.table import write_csv, write_samples
@@ -104,7 +104,7 @@ def test_a_target_is_refused_rather_than_put_on_the_wrong_picture(service, fligh
 def test_a_slow_disk_costs_counted_pictures_but_no_samples(rig, flight, tmp_path, monkeypatch):
     released, add = threading.Event(), FrameWriter.add
     monkeypatch.setattr(FrameWriter, "add", lambda *arguments: released.wait() and add(*arguments))
-    monkeypatch.setattr(session, "MAX_PICTURE_LAG_NS", 3 * PERIOD_NS)
+    monkeypatch.setattr("cockpit_gaze.recorder.recorder.MAX_PICTURE_LAG_NS", 3 * PERIOD_NS)
     recorder = Recorder(tmp_path, rig)
     recorder.start(frames=True)
     for number in range(40):

@@ -1,32 +1,65 @@
-"""Opens a rig's cameras as `serve` would, and judges their frame rate, synchronisation and exposure."""
+"""Checks of a lab's cameras and computer, each with its remedy."""
 
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
+from typing import Literal
 
 import numpy as np
 
-from cockpit_gaze.capture import FrameSet, live_frame_sets
+from cockpit_gaze.api import Status
+from cockpit_gaze.capture import FrameSet, Recording, live_frame_sets
 from cockpit_gaze.capture.bandwidth import loads
 from cockpit_gaze.capture.crop import crop
 from cockpit_gaze.capture.device import CameraError, CameraInfo
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.capture.live import opener, triggers_for
 from cockpit_gaze.capture.webcam import ask_for_permission
-from cockpit_gaze.doctor.finding import Finding
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, BaslerSource, Camera, Rig, View
 from cockpit_gaze.rig.camera import Transport
+from cockpit_gaze.tracking import TrackingPipeline
 
-# MERGED Judges a camera's brightness where the operator's face should be.
-
+Topic = Literal["cameras", "bandwidth", "sync", "exposure", "models", "speed"]
 FACE_WIDTH_MM, SIDE_PX = 120.0, 96
 DARK_LEVEL, CLIPPED_LEVEL, MAX_CLIPPED_SHARE = 40, 250, 0.05
 MAX_EXPOSURE_US = 10_000  # a saccade of 300°/s smears the eye by 3° in this time
+RATE_TOLERANCE = 0.1
+MAX_SKEW_MS = 2.0  # a head that turns at 250°/s turns half a degree in this time
+REMEDIES = {
+    "unplugged": "check its cable and power, and its serial or device in the rig file",
+    "busy": "close the other program, or wait a few seconds after a crash",
+    "frozen": "check its trigger and its light, then unplug it and plug it in again",
+    "incomplete": "give it a port of its own or a shorter cable; on GigE, raise GevSCPD in its settings file",
+    "late": "close other programs, shorten exposure_us or lower frame_rate_hz",
+    "failing": "correct its source in the rig file; for a Basler camera, try the same settings in pylon Viewer",
+}
+WEBCAMS = Path("/dev/v4l/by-id")  # Linux's names, which outlast replugging
+NONE_FOUND: dict[Transport, str] = {
+    "usb": "use a USB 3 port and cable; on Linux, install pylon's udev rules",
+    "gige": "put the camera and the network port in one subnet, and let pylon through the firewall",
+    "emulator": "set PYLON_CAMEMU to the number of emulated cameras",
+}
+CLIP = Path(__file__).parent / "demo" / "flight"
+FRAME_SETS = 12
+BUSY_SHARE = 0.7  # capture and the clients need the rest
+REINSTALL = "reinstall cockpit-gaze; its networks and its demo clip ship inside the package"
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["ok", "warning", "problem"]
+    topic: Topic
+    text: str
+    remedy: str = ""
+
+    def __str__(self) -> str:
+        line = f"{self.level:8}{self.topic:10}{self.text}"
+        return f"{line}\n{'remedy:':>17} {self.remedy}" if self.remedy else line
 
 
 def exposure_findings(camera: Camera, image: Array, exposure_us: float | None) -> Iterator[Finding]:
@@ -54,20 +87,6 @@ def exposure_findings(camera: Camera, image: Array, exposure_us: float | None) -
         yield Finding("warning", "exposure", text, f"set exposure_us to {MAX_EXPOSURE_US} or less, and add light")
 
 
-# MERGED Judges whether live cameras deliver every frame, and at the same moments.
-
-RATE_TOLERANCE = 0.1
-MAX_SKEW_MS = 2.0  # a head that turns at 250°/s turns half a degree in this time
-REMEDIES = {
-    "unplugged": "check its cable and power, and its serial or device in the rig file",
-    "busy": "close the other program, or wait a few seconds after a crash",
-    "frozen": "check its trigger and its light, then unplug it and plug it in again",
-    "incomplete": "give it a port of its own or a shorter cable; on GigE, raise GevSCPD in its settings file",
-    "late": "close other programs, shorten exposure_us or lower frame_rate_hz",
-    "failing": "correct its source in the rig file; for a Basler camera, try the same settings in pylon Viewer",
-}
-
-
 def delivery_findings(rig: Rig, frame_sets: Sequence[FrameSet]) -> Iterator[Finding]:
     for name in (camera.name for camera in rig.cameras):
         if faults := [frames.faults[name] for frames in frame_sets if name in frames.faults]:
@@ -85,12 +104,12 @@ def delivery_findings(rig: Rig, frame_sets: Sequence[FrameSet]) -> Iterator[Find
             yield Finding("warning", "speed", text, remedy)
 
 
-def sync_findings(rig: Rig, facts: Mapping[str, CameraInfo], frame_sets: Sequence[FrameSet]) -> Iterator[Finding]:
-    yield from _ptp_findings(facts)
+def sync_findings(rig: Rig, infos: Mapping[str, CameraInfo], frame_sets: Sequence[FrameSet]) -> Iterator[Finding]:
+    yield from _ptp_findings(infos)
     if len(rig.cameras) == 1:
         yield Finding("ok", "sync", "one camera needs no sync")
     elif skews_ms := [frames.skew_ns / 1e6 for frames in frame_sets if frames.skew_ns is not None]:
-        clock = "the cameras' clocks" if all(each.has_clock for each in facts.values()) else "the host's clock"
+        clock = "the cameras' clocks" if all(each.has_clock for each in infos.values()) else "the host's clock"
         text = f"skew is {median(skews_ms):.2f} ms at the median and {max(skews_ms):.2f} ms at most, by {clock}"
         if median(skews_ms) <= MAX_SKEW_MS:
             yield Finding("ok", "sync", text)
@@ -104,28 +123,18 @@ def sync_findings(rig: Rig, facts: Mapping[str, CameraInfo], frame_sets: Sequenc
         yield Finding("problem", "sync", "no two cameras gave pictures of the same moment", remedy)
 
 
-def _ptp_findings(facts: Mapping[str, CameraInfo]) -> Iterator[Finding]:
+def _ptp_findings(infos: Mapping[str, CameraInfo]) -> Iterator[Finding]:
     remedy = "run again in a minute; if it stays so, put the cameras on one switch that passes PTP"
-    for name, each in facts.items():
+    for name, each in infos.items():
         if each.ptp_locked:
             yield Finding("ok", "sync", f'camera "{name}": PTP is locked ({each.ptp_state})')
         elif each.ptp_state:
             yield Finding("warning", "sync", f'camera "{name}": PTP is not locked ({each.ptp_state})', remedy)
     # A camera that hears no other makes itself master, and so looks locked.
-    masters = Counter(each.link.host_port for each in facts.values() if each.link and each.ptp_state == "Master")
+    masters = Counter(each.link.host_port for each in infos.values() if each.link and each.ptp_state == "Master")
     for port, count in masters.items():
         if count > 1:
             yield Finding("warning", "sync", f"network port {port}: {count} cameras are each PTP's master", remedy)
-
-
-# MERGED Lists cameras, opens a rig's as `serve` would, and watches what they deliver.
-
-WEBCAMS = Path("/dev/v4l/by-id")  # Linux's names, which outlast replugging
-NONE_FOUND: dict[Transport, str] = {
-    "usb": "use a USB 3 port and cable; on Linux, install pylon's udev rules",
-    "gige": "put the camera and the network port in one subnet, and let pylon through the firewall",
-    "emulator": "set PYLON_CAMEMU to the number of emulated cameras",
-}
 
 
 def listed_cameras(transports: Iterable[Transport], rig: Rig | None) -> Iterator[Finding]:
@@ -154,45 +163,45 @@ def listed_cameras(transports: Iterable[Transport], rig: Rig | None) -> Iterator
 
 def camera_findings(rig: Rig, seconds: float) -> Iterator[Finding]:
     """A camera that does not open is left out, so that the others are still checked."""
-    facts: dict[str, CameraInfo] = {}
+    infos: dict[str, CameraInfo] = {}
     ask_for_permission(rig)
     for camera in rig.cameras:
         try:
             with closing(opener(camera, triggers_for(rig))()) as device:
-                facts[camera.name] = device.facts
-            yield Finding("ok", "cameras", f'camera "{camera.name}" opens: {device.facts.model}')
+                infos[camera.name] = device.info
+            yield Finding("ok", "cameras", f'camera "{camera.name}" opens: {device.info.model}')
         except GazeError as error:
-            word = error.word if isinstance(error, CameraError) else "failing"
-            yield Finding("problem", "cameras", str(error), REMEDIES[word])
-    bandwidth = list(_bandwidth_findings(facts))
+            kind = error.kind if isinstance(error, CameraError) else "failing"
+            yield Finding("problem", "cameras", str(error), REMEDIES[kind])
+    bandwidth = list(_bandwidth_findings(infos))
     yield from bandwidth
-    if not facts or any(finding.level == "problem" for finding in bandwidth):
+    if not infos or any(finding.level == "problem" for finding in bandwidth):
         yield Finding("warning", "sync", "sync and exposure were not checked", "put the above right, and run again")
         return
-    rig = rig.model_copy(update={"cameras": [camera for camera in rig.cameras if camera.name in facts]})
+    rig = rig.model_copy(update={"cameras": [camera for camera in rig.cameras if camera.name in infos]})
     try:
-        frame_sets, images = _watched(rig, seconds)
+        frame_sets, images = _captured(rig, seconds)
     except GazeError as error:
         yield Finding("problem", "cameras", str(error), REMEDIES["failing"])
         return
     yield from delivery_findings(rig, frame_sets)
-    yield from sync_findings(rig, facts, frame_sets)
+    yield from sync_findings(rig, infos, frame_sets)
     for camera in rig.cameras:
         if camera.name in images:
-            yield from exposure_findings(camera, images[camera.name], facts[camera.name].exposure_us)
+            yield from exposure_findings(camera, images[camera.name], infos[camera.name].exposure_us)
 
 
-def _bandwidth_findings(facts: dict[str, CameraInfo]) -> Iterator[Finding]:
-    for load in loads({name: each.link for name, each in facts.items() if each.link}):
+def _bandwidth_findings(infos: dict[str, CameraInfo]) -> Iterator[Finding]:
+    for load in loads({name: each.link for name, each in infos.items() if each.link}):
         if load.share <= load.ample_share:
             yield Finding("ok", "bandwidth", str(load))
         else:
             yield Finding("problem" if load.share > 1 else "warning", "bandwidth", str(load), load.remedy)
-    for name in (name for name, each in facts.items() if each.link is None):
+    for name in (name for name, each in infos.items() if each.link is None):
         yield Finding("ok", "bandwidth", f'camera "{name}": states no link speed, so only its frame rate is checked')
 
 
-def _watched(rig: Rig, seconds: float) -> tuple[list[FrameSet], dict[str, Array]]:
+def _captured(rig: Rig, seconds: float) -> tuple[list[FrameSet], dict[str, Array]]:
     """The frame sets without their pictures, and each camera's last picture."""
     frame_sets, images, until_ns = list[FrameSet](), dict[str, Array](), None
     with closing(live_frame_sets(rig)) as source:
@@ -203,3 +212,33 @@ def _watched(rig: Rig, seconds: float) -> tuple[list[FrameSet], dict[str, Array]
             if now_ns() > until_ns and len(frame_sets) > 2:
                 break
     return frame_sets, images
+
+
+def tracker_findings(frame_rate_hz: float) -> Iterator[Finding]:
+    """On the bundled clip, since nobody need be in the seat."""
+    statuses, times_ms = [], []
+    try:
+        clip = Recording(CLIP)
+        tracker = TrackingPipeline(clip.rig)
+        for frames in clip.frame_sets(range(FRAME_SETS)):
+            started_ns = now_ns()
+            statuses.append(tracker.track(frames).status)
+            times_ms.append((now_ns() - started_ns) / 1e6)
+    except GazeError as error:
+        yield Finding("problem", "models", str(error), REINSTALL)
+        return
+    text = f"the networks load, and track {statuses.count(Status.OK)} of {FRAME_SETS} frame sets of the demo clip"
+    if 2 * statuses.count(Status.OK) < FRAME_SETS:
+        yield Finding("problem", "models", text, REINSTALL)
+        return
+    yield Finding("ok", "models", text)
+    yield speed_finding(median(times_ms), frame_rate_hz)
+
+
+def speed_finding(time_ms: float, frame_rate_hz: float) -> Finding:
+    period_ms = 1000 / frame_rate_hz
+    text = f"tracking the demo clip takes {time_ms:.1f} ms a frame set, of {period_ms:.1f} ms at {frame_rate_hz:g} Hz"
+    if time_ms <= BUSY_SHARE * period_ms:
+        return Finding("ok", "speed", text)
+    remedy = f"close other programs, or lower frame_rate_hz to {max(int(BUSY_SHARE * 1000 / time_ms), 1)}"
+    return Finding("warning", "speed", text, remedy)
