@@ -1,18 +1,22 @@
-"""Named areas, on screens and in the cockpit, and which of them a ray hits."""
+"""What the rig file names in the cockpit: physical panels, areas of interest on screens and panels, and points."""
 
 import math
 import unicodedata
-from collections.abc import Sequence
-from typing import Annotated, Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import AfterValidator, Discriminator, Field, Tag
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from cockpit_gaze.documents import Document
 from cockpit_gaze.rig.geometry import Array
-from cockpit_gaze.rig.screen import Length, Panel, Screen, ScreenPoint, point_looked_at
+from cockpit_gaze.rig.screen import Coordinate, Length, Radius, RigPart, Vector, optional
+from cockpit_gaze.rig.shapes import Rectangle, outline_mm
 
-FLUSH_MM = 20.0  # surfaces this close behind the nearest are one with it, like a dial and its panel
+MAX_POLYGON_CORNERS, MAX_GROUPS = 200, 16
+MIN_DISTANCE_MM = 50.0  # of anything from the design eye point; less means that the unit is wrong
+CIRCLE_CORNERS = 48  # when it is drawn
 
 
 def _plain(name: str) -> str:
@@ -24,65 +28,171 @@ def _plain(name: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_plain)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(lambda typed: [typed] if isinstance(typed, str) else typed)]
 Pixel = Annotated[int, Field(ge=0, le=32768)]
+Pair = tuple[Coordinate, Coordinate]
+Polygon = Annotated[tuple[Pair, ...], Field(max_length=MAX_POLYGON_CORNERS)]
 
 
-class ScreenArea(Document):
+@dataclass(frozen=True, eq=False)
+class Region:
+    """A rectangle, polygon or circle, in a screen's pixels or in millimetres from a panel's top-left corner."""
+
+    outline: Array  # (corners, 2); a circle's is only for drawing
+    is_polygon: bool = False
+    radius: float = math.inf  # of a circle
+
+    @classmethod
+    def of(cls, unit: str, top_left: Any, size: Any, polygon: Any, centre: Any, radius: float | None) -> Self:
+        """From the keys of an area, whose names end in `unit`."""
+        kinds = [{"top_left": top_left, "size": size}, {"polygon": polygon}, {"centre": centre, "radius": radius}]
+        given = [kind for kind in kinds if any(value is not None for value in kind.values())]
+        if len(given) != 1:
+            raise ValueError(
+                f"it needs one shape: top_left_{unit} and size_{unit}, or polygon_{unit},"
+                f" or centre_{unit} and radius_{unit}"
+            )
+        if missing := [key for key, value in given[0].items() if value is None]:
+            raise ValueError(f"{missing[0]}_{unit} is missing")
+        if radius:
+            angles = np.linspace(0, 2 * np.pi, CIRCLE_CORNERS, endpoint=False)
+            return cls(centre + radius * np.column_stack([np.cos(angles), np.sin(angles)]), radius=radius)
+        if size:
+            return cls(top_left + np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]]) * size)
+        corners = np.array(polygon, dtype=float).reshape(-1, 2)
+        region = cls(corners[(corners != np.roll(corners, -1, axis=0)).any(axis=1)], is_polygon=True)
+        if _crosses_itself(region.outline):
+            raise ValueError(f"two sides of polygon_{unit} cross; give its corners in order round it")
+        if region.size < 1e-6:
+            raise ValueError(f"polygon_{unit} encloses nothing; give at least three corners that are not in one line")
+        return region
+
+    @property
+    def bounds(self) -> Array:
+        """The top-left and bottom-right corners of its bounding box."""
+        return np.array([self.outline.min(axis=0), self.outline.max(axis=0)])
+
+    @property
+    def size(self) -> float:
+        """The area that it encloses, by the shoelace formula."""
+        if self.radius < math.inf:
+            return math.pi * self.radius**2
+        x, y = (self.outline - self.outline[:1]).T
+        return abs(float(x[:-1] @ y[1:] - y[:-1] @ x[1:])) / 2
+
+
+def _crosses_itself(corners: Array) -> bool:
+    starts = corners @ [1, 1j]
+    ends = np.roll(starts, -1)
+    backwards = (ends - starts).conj()[:, None]
+    straddles = (backwards * (starts - starts[:, None])).imag * (backwards * (ends - starts[:, None])).imag < -1e-9
+    return bool((straddles & straddles.T).any())
+
+
+class NamedArea(RigPart):
     name: Name
+    groups: Names = optional((), max_length=MAX_GROUPS)
+
+    @model_validator(mode="after")
+    def _has_a_possible_region(self) -> Self:
+        _ = self.region
+        return self
+
+    @cached_property
+    def region(self) -> Region:
+        raise NotImplementedError
+
+
+class ScreenArea(NamedArea):
     screen: int
-    top_left_px: tuple[Pixel, Pixel]
-    size_px: tuple[Length, Length]
+    top_left_px: tuple[Pixel, Pixel] | None = optional()
+    size_px: tuple[Length, Length] | None = optional()
+    polygon_px: Polygon | None = optional()
+    centre_px: Pair | None = optional()
+    radius_px: Radius | None = optional()
+
+    @cached_property
+    def region(self) -> Region:
+        return Region.of("px", self.top_left_px, self.size_px, self.polygon_px, self.centre_px, self.radius_px)
 
 
-class CockpitArea(Panel):
-    name: Name
+class PanelArea(NamedArea):
+    """An area on a physical panel. Its millimetres run right and down from the panel's top-left corner."""
+
+    panel: Name
+    top_left_mm: Pair | None = optional()
+    size_mm: tuple[Radius, Radius] | None = optional()
+    polygon_mm: Polygon | None = optional()
+    centre_mm: Pair | None = optional()
+    radius_mm: Radius | None = optional()
+
+    @cached_property
+    def region(self) -> Region:
+        return Region.of("mm", self.top_left_mm, self.size_mm, self.polygon_mm, self.centre_mm, self.radius_mm)
+
+
+class Panel(NamedArea):
+    """A physical rectangle in the cockpit. It is an area itself, and may carry others."""
+
+    top_left_mm: Vector
+    top_right_mm: Vector
+    bottom_left_mm: Vector
+    transparent: bool = optional(False)  # a window, which hides nothing
+
+    @cached_property
+    def shape(self) -> Rectangle:
+        return Rectangle.through(self.corners_mm)
+
+    @cached_property
+    def region(self) -> Region:
+        return Region.of("mm", (0, 0), self.shape.size_mm.tolist(), None, None, None)
+
+    @property
+    def corners_mm(self) -> Array:
+        return np.array([self.top_left_mm, self.top_right_mm, self.bottom_left_mm])
+
+    @property
+    def outline_mm(self) -> Array:
+        """Its (4, 3) corners, clockwise, for drawing."""
+        return outline_mm(self.shape)
+
+    def point_mm(self, x_mm: float, y_mm: float) -> Array:
+        """Where a position on it is in the rig's frame."""
+        return self.shape.point_mm(np.array([x_mm, y_mm]) / self.shape.size_mm)
 
 
 def _kind(area: Any) -> str:
-    on_screen = {"screen", "top_left_px"} & area.keys() if isinstance(area, dict) else isinstance(area, ScreenArea)
-    return "on a screen" if on_screen else "in the cockpit"
+    keys = area.keys() if isinstance(area, dict) else getattr(type(area), "model_fields", {}).keys()
+    if keys & (ScreenArea.model_fields.keys() - NamedArea.model_fields.keys()):
+        return "on a screen"
+    return "on a panel" if keys & (PanelArea.model_fields.keys() - Panel.model_fields.keys()) else "in the cockpit"
 
 
 Area = Annotated[
-    Annotated[ScreenArea, Tag("on a screen")] | Annotated[CockpitArea, Tag("in the cockpit")], Discriminator(_kind)
+    Annotated[ScreenArea, Tag("on a screen")]
+    | Annotated[PanelArea, Tag("on a panel")]
+    | Annotated[Panel, Tag("in the cockpit")],
+    Discriminator(_kind),
 ]
 
 
-class Surfaces:
-    """A rig's screens and areas, each of which hides what is behind it."""
+@dataclass(frozen=True)
+class PanelPoint:
+    """A position on a physical panel, right and down from its top-left corner."""
 
-    def __init__(self, areas: Sequence[Area], screens: Sequence[Screen]) -> None:
-        self._screens = {screen.number: screen for screen in screens}
-        self._areas = sorted(areas, key=self._size_mm2)
+    panel: str
+    x_mm: float
+    y_mm: float
 
-    def hit(
-        self, origin_mm: Array, direction: Array, tolerance_deg: float
-    ) -> tuple[ScreenPoint | None, tuple[str, ...]]:
-        """What a ray meets on the nearest surface: a screen's pixel, and the areas' names, the smallest first.
 
-        The pixel may be on an edge that the ray misses by less than the tolerance.
-        """
-        point = point_looked_at(self._screens.values(), origin_mm, direction, tolerance_deg)
-        if not self._areas:
-            return point, ()
-        screen_mm = (
-            math.dist(origin_mm, self._screens[point.screen].point_mm(point.x_px, point.y_px)) if point else math.inf
-        )
-        reaches_mm = {}
-        for area in self._areas:
-            if isinstance(area, CockpitArea):
-                if (met := area.meet(origin_mm, direction)) and all(0 <= share < 1 for share in met[0]):
-                    reaches_mm[area.name] = met[1]
-            elif point and point.screen == area.screen:
-                (left, top), (width, height) = area.top_left_px, area.size_px
-                if 0 <= point.x_px - left < width and 0 <= point.y_px - top < height:
-                    reaches_mm[area.name] = screen_mm
-        limit_mm = min([screen_mm, *reaches_mm.values()]) + FLUSH_MM
-        names = tuple(name for name, reach_mm in reaches_mm.items() if reach_mm <= limit_mm)
-        return (point if screen_mm <= limit_mm else None), names
+class NamedPoint(Document):
+    """A physical point, such as a switch, that can be a calibration target."""
 
-    def _size_mm2(self, area: Area) -> float:
-        if isinstance(area, CockpitArea):
-            return float(np.linalg.norm(area.sides_mm, axis=1).prod())
-        screen = self._screens[area.screen]
-        return float((np.linalg.norm(screen.sides_mm, axis=1) * area.size_px / screen.size_px).prod())
+    name: Name
+    position_mm: Vector
+
+    @model_validator(mode="after")
+    def _is_clear_of_the_eyes(self) -> Self:
+        if (distance_mm := math.hypot(*self.position_mm)) < MIN_DISTANCE_MM:
+            raise ValueError(f"it is only {distance_mm:.3g} mm from the eyes; position_mm is in millimetres")
+        return self

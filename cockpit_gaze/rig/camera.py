@@ -8,8 +8,9 @@ import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from cockpit_gaze.documents import Document, RelativePath
+from cockpit_gaze.rig.area import MIN_DISTANCE_MM
 from cockpit_gaze.rig.geometry import UP, angle_between_deg, rotation_of_vector
-from cockpit_gaze.rig.screen import Coordinate, Length, Vector
+from cockpit_gaze.rig.screen import Coordinate, Length, RigPart, Vector
 from cockpit_gaze.rig.view import View
 
 # MERGED The device that a camera's live frames come from, and its settings.
@@ -55,13 +56,12 @@ class WebcamSource(Document):
 
 __all__ = ["BaslerSource", "Camera", "WebcamSource"]
 
-MIN_DISTANCE_MM = 50.0
 MAX_ASIDE_DEG = 70.0
 GEOMETRY = {"size_px", "focal_px", "centre_px", "distortion", "position_mm", "rotation", "mirrored"}
 Focal = Annotated[float, Field(ge=50, le=1e6)]
 
 
-class Camera(Document):
+class Camera(RigPart):
     name: str
     size_px: tuple[Length, Length]
     focal_px: tuple[Focal, Focal]

@@ -1,30 +1,33 @@
-"""The rig file: screens, cameras, lamps and named areas around a seat."""
+"""The rig file: screens, cameras, lamps, named areas and points around a seat."""
 
 import math
 from collections import Counter
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from cockpit_gaze.documents import Document, read_toml
+from cockpit_gaze.documents import read_toml
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.rig.area import Area, ScreenArea
-from cockpit_gaze.rig.camera import GEOMETRY, MIN_DISTANCE_MM, Camera
+from cockpit_gaze.rig.area import MIN_DISTANCE_MM, Area, NamedPoint, Panel, PanelArea, ScreenArea
+from cockpit_gaze.rig.camera import GEOMETRY, Camera
 from cockpit_gaze.rig.geometry import Array
-from cockpit_gaze.rig.screen import CORNERS, Screen, ScreenPoint, Vector, most_ahead, point_looked_at
+from cockpit_gaze.rig.screen import SCREEN_GEOMETRY, RigPart, Screen, ScreenPoint, Vector, most_ahead, optional
+from cockpit_gaze.rig.surfaces import Surfaces
 
-MAX_CAMERAS, MAX_SCREENS, MAX_LAMPS, MAX_AREAS = 16, 64, 32, 500
-SCREENLESS_REACH_MM = 2000.0  # where a wheelchair's rider looks
+MAX_CAMERAS, MAX_SCREENS, MAX_LAMPS, MAX_AREAS, MAX_POINTS = 16, 64, 32, 500, 200
+PANEL_OVERHANG_MM = 20.0  # a panel that is measured again may come out smaller than the areas that were typed for it
 
 
-class Rig(Document):
+class Rig(RigPart):
     version: Literal[1] = 1
     screens: list[Screen] = Field(default=[], max_length=MAX_SCREENS)
     cameras: list[Camera] = Field(min_length=1, max_length=MAX_CAMERAS)
     lamps_mm: list[Vector] = Field(default=[], max_length=MAX_LAMPS)
     areas: list[Area] = Field(default=[], max_length=MAX_AREAS)
+    points: list[NamedPoint] = optional([], max_length=MAX_POINTS)
     landmarks: Literal["hourglass", "fan"] = "hourglass"
     seat_radius_mm: float = Field(default=300.0, gt=0)
     frame_rate_hz: float = Field(default=30.0, ge=1, le=1000)
@@ -42,19 +45,33 @@ class Rig(Document):
         labels = [f"screens are numbered {screen.number}" for screen in self.screens]
         labels += [f'cameras are named "{camera.name.casefold()}"' for camera in self.cameras]
         labels += [f'areas are named "{area.name.casefold()}"' for area in self.areas]
+        labels += [f'points are named "{point.name.casefold()}"' for point in self.points]
+        groups = {group for area in self.areas for group in area.groups}
+        names = [*groups, *(area.name for area in self.areas)]
+        labels += [f'groups or areas are named "{name.casefold()}", apart from letter case' for name in names]
         label, count = Counter(labels).most_common(1)[0]
         if count > 1:
             raise ValueError(f"{count} {label}")
         return self
 
     @model_validator(mode="after")
-    def _has_its_areas_on_its_screens(self) -> Self:
+    def _has_its_areas_on_its_surfaces(self) -> Self:
+        panels = {panel.name.casefold(): panel for panel in self.panels}
         for area in self.areas:
             if isinstance(area, ScreenArea):
-                if (screen := self.screen(area.screen)) is None:
-                    raise ValueError(f'area "{area.name}" is on screen {area.screen}, which the rig does not have')
-                if (np.add(area.top_left_px, area.size_px) > screen.size_px).any():
-                    raise ValueError(f'area "{area.name}" reaches beyond screen {area.screen}; check its size_px')
+                place, screen, overhang = f"screen {area.screen}", self.screen(area.screen), 0.0
+                size = screen and screen.size_px
+            elif isinstance(area, PanelArea):
+                place, panel, overhang = f'panel "{area.panel}"', panels.get(area.panel.casefold()), PANEL_OVERHANG_MM
+                size = panel and tuple(panel.shape.size_mm)
+            else:
+                continue
+            if size is None:
+                raise ValueError(f'area "{area.name}" is on {place}, which the rig does not have')
+            bounds = area.region.bounds
+            needed = bounds if area.region.radius == math.inf else bounds.mean(axis=0)  # an edge may cut a circle
+            if (needed < -overhang).any() or (needed - overhang > size).any():
+                raise ValueError(f'area "{area.name}" reaches beyond {place}, which is {size[0]:.0f}×{size[1]:.0f}')
         return self
 
     @classmethod
@@ -68,18 +85,29 @@ class Rig(Document):
     @property
     def layout(self) -> str:
         """A fingerprint of the screens' and cameras' geometry."""
-        screen = {"number", "size_px", *CORNERS}
+        screen = {"number", *SCREEN_GEOMETRY}
         return self._digest({"screens": {"__all__": screen}, "cameras": {"__all__": {"name", *GEOMETRY}}})
 
+    @property
+    def panels(self) -> list[Panel]:
+        return [area for area in self.areas if isinstance(area, Panel)]
+
+    @cached_property
+    def surfaces(self) -> Surfaces:
+        return Surfaces(self.areas, self.screens)
+
     def reach_mm(self, origin_mm: Array, direction: Array) -> float:
-        """How far a ray goes to the screens. One that misses them is given the distance of their nearest edge."""
-        if not self.screens:
-            return SCREENLESS_REACH_MM
-        point = point_looked_at(self.screens, origin_mm, direction, tolerance_deg=180)
-        screen = self.screen(point.screen) if point else None
-        return math.dist(
-            origin_mm, screen.point_mm(point.x_px, point.y_px) if point and screen else self.screens[0].top_left_mm
-        )
+        return self.surfaces.vergence_distance_mm(origin_mm, direction)
+
+    def target_mm(self, target: ScreenPoint | str) -> Array:
+        """Where the eyes converge to see a pixel, or a point of this name in any letter case."""
+        if isinstance(target, str):
+            if point := next((each for each in self.points if each.name.casefold() == target.casefold()), None):
+                return np.array(point.position_mm)
+            raise GazeError(f'the rig has no point "{target}"; add it under [[points]]')
+        if screen := self.screen(target.screen):
+            return screen.point_mm(target.x_px, target.y_px)
+        raise GazeError(f"the rig has no screen {target.screen}")
 
     @property
     def centre_screen(self) -> Screen:

@@ -15,6 +15,7 @@ from scipy.spatial.transform import Rotation
 from cockpit_gaze.documents import MAX_BYTES, parsed_toml
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import read_text, replacing
+from cockpit_gaze.rig.area import Area
 from cockpit_gaze.rig.file import Rig
 from cockpit_gaze.rig.geometry import Array
 from cockpit_gaze.rig.screen import CORNERS
@@ -77,6 +78,7 @@ def _tidied(value: Any) -> Any:
 
 # MERGED Writes rig files. A change keeps the user's own text, and the file as it was is kept beside it.
 
+DELETED = "deleted-entry"  # a key that marks a table for removal
 NEW = "# Made by `cockpit-gaze rig init` from tape measurements, which `cockpit-gaze calibrate` refines.\n"
 
 
@@ -94,8 +96,7 @@ class Changes:
         document: Any = tomlkit.parse(before)
         for kind, entries in {"screens": self.screens, "cameras": self.cameras, "areas": self.areas}.items():
             for place, fields in entries.items():
-                entry = document[_as_spelt(kind, document)][place]
-                entry.update({_as_spelt(key, entry): value for key, value in fields.items()})
+                _update(document[_as_spelt(kind, document)][place], fields)
         if self.lamps_mm:
             lamps = tomlkit.array()
             lamps.extend(self.lamps_mm)
@@ -115,7 +116,53 @@ class RigFile:
 
     def save(self, changes: Changes) -> Path | None:
         """Gives the name under which the old file is kept."""
-        return _write(self.path, changes.text(self._text))
+        return self._replace(changes.text(self._text))
+
+    def save_areas(self, areas: Sequence[Area | Fields]) -> Path | None:
+        """Makes these the file's areas. Those that it has already keep their place, layout and comments."""
+        wanted = rig_of(dict(self.rig) | {"areas": list(areas)}).areas
+        return self._replace(_with_areas(self._text, self.rig.areas, wanted))
+
+    def _replace(self, text: str) -> Path | None:
+        kept = _write(self.path, text)
+        self.rig, self._text = Rig.load(self.path), text
+        return kept
+
+
+def _with_areas(text: str, present: Sequence[Area], wanted: Sequence[Area]) -> str:
+    """An area is recognised by its name or, if it was renamed, by its other fields."""
+    document: Any = tomlkit.parse(text)
+    key = _as_spelt("areas", document)
+    if not present:
+        document.pop(key, None)
+    entries = document.get(key, tomlkit.aot())
+    inline = isinstance(entries, tomlkit.items.Array)
+    unplaced = {area.name: area.model_dump(mode="json") for area in wanted}
+    named = [unplaced.pop(area.name, None) for area in present]
+    for place, (area, new) in reversed(list(enumerate(zip(present, named, strict=True)))):
+        old = area.model_dump(mode="json")
+        renamed = (name for name, fields in unplaced.items() if fields == old | {"name": name})
+        if new := new or unplaced.pop(next(renamed, ""), None):
+            _update(entries[place], {name: new.get(name) for name in old | new if old.get(name) != new.get(name)})
+        elif inline:
+            del entries[place]
+        else:  # tomlkit would delete the comments that follow a table with it, though they describe the next one
+            _update(entries[place], dict.fromkeys(map(str.lower, entries[place])) | {DELETED: True})
+    if inline:
+        entries.extend(unplaced.values())
+    added = "" if inline or not unplaced else "\n" + tomlkit.dumps({key: list(unplaced.values())})
+    header = r"^[ \t]*\[\[.*\n((?:[ \t]*(?:#.*)?\n)*)"
+    kept = re.sub(rf"{header}[ \t]*{DELETED} = true\n", r"\1", tomlkit.dumps(document), flags=re.MULTILINE)
+    return kept.rstrip("\n") + "\n" + added
+
+
+def _update(entry: Any, fields: Fields) -> None:
+    """A field of None is removed."""
+    for key, value in fields.items():
+        if value is None:
+            entry.pop(_as_spelt(key, entry), None)
+        else:
+            entry[_as_spelt(key, entry)] = value
 
 
 def save_new(path: Path, fields: Fields) -> Path | None:

@@ -1,24 +1,49 @@
-"""A flat screen or panel, and where a ray meets it."""
+"""A screen in the rig file: flat, cylindrical or a dome, and perhaps collimated."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from operator import itemgetter
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from cockpit_gaze.documents import Document
-from cockpit_gaze.rig.geometry import Angles, Array, angle_between_deg, cross
+from cockpit_gaze.rig.geometry import Angles, Array, angle_between_deg, unit
+from cockpit_gaze.rig.shapes import Cylinder, Rectangle, Shape, Sphere, outline_mm
 
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 Vector = tuple[Coordinate, Coordinate, Coordinate]
 Length = Annotated[int, Field(gt=0, le=32768)]
-MIN_SIDE_MM = 10.0
-MAX_SKEW_DEG = 10.0
+Radius = Annotated[float, Field(gt=0, le=1e6)]
+Yaw = Annotated[float, Field(ge=-360, le=360)]
+Pitch = Annotated[float, Field(ge=-90, le=90)]
+
 CORNERS = "top_left_mm", "top_right_mm", "bottom_left_mm"
+SCREEN_GEOMETRY = {"size_px", *CORNERS, "curve_radius_mm", "over_180_deg", "dome", "collimated"}
+MIN_RADIUS_MM = 100.0
+MIN_FIELD_DEG = 1.0
+# A collimated picture is its shape, enlarged about the design eye point by this factor. A metre becomes 1,000 km, where
+# a head's movement makes no parallax, and yet each pixel has a point that callers can use like any other.
+COLLIMATED_SCALE = 1e6
+
+
+def optional(default: Any = None, **limits: Any) -> Any:
+    """A field that is left out of files and fingerprints while it has its default."""
+    return Field(default=default, exclude_if=lambda value: value == default, **limits)
+
+
+class RigPart(Document):
+    """A part of the rig file that caches geometry which follows from its fields."""
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """Without the cached geometry, which pydantic would copy although the fields change."""
+        copy = super().model_copy(update=update, deep=deep)
+        for name in vars(copy).keys() - type(self).model_fields.keys():
+            del vars(copy)[name]
+        return copy
 
 
 @dataclass(frozen=True)
@@ -34,90 +59,126 @@ class ScreenPoint:
         return math.hypot(other.x_px - self.x_px, other.y_px - self.y_px)
 
 
-class Panel(Document):
-    """A rectangle in the cockpit."""
+class Dome(Document):
+    """The part of a sphere that a picture covers. Its angles are those seen from the sphere's centre."""
 
-    top_left_mm: Vector
-    top_right_mm: Vector
-    bottom_left_mm: Vector
+    radius_mm: Radius
+    yaw_deg: tuple[Yaw, Yaw]  # of the left and right edges
+    pitch_deg: tuple[Pitch, Pitch]  # of the bottom and top edges
+    centre_mm: Vector = (0.0, 0.0, 0.0)
+    rotation_deg: tuple[Yaw, Pitch, Yaw] = optional((0.0, 0.0, 0.0))  # the yaw, pitch and roll of the whole dome
 
     @model_validator(mode="after")
-    def _is_a_rectangle_that_faces_the_seat(self) -> Self:
-        across, down = self.sides_mm
-        if (side_mm := min(np.linalg.norm(across), np.linalg.norm(down))) < MIN_SIDE_MM:
-            raise ValueError(f"a side is only {side_mm:.3g} mm long; give three different corners, in millimetres")
-        if abs((corner_deg := angle_between_deg(across, down)) - 90) > MAX_SKEW_DEG:
-            raise ValueError(f"its top-left corner is {corner_deg:.0f}°, not 90°; check the three corners")
-        if cross(across, down) @ self.top_left_mm <= 0:
-            raise ValueError("it faces away from the seat; screens in front have negative z, and x runs to the right")
+    def _surrounds_the_seat(self) -> Self:
+        (left, right), (bottom, top) = self.yaw_deg, self.pitch_deg
+        if not MIN_FIELD_DEG <= right - left <= 360:
+            raise ValueError("yaw_deg must give the left edge and then the right, 1° to 360° further, as [-100, 100]")
+        if top - bottom < MIN_FIELD_DEG:
+            raise ValueError("pitch_deg must give the bottom edge and then the top, at least 1° higher, as [-20, 30]")
+        if self.radius_mm < MIN_RADIUS_MM:
+            raise ValueError(f"its radius is only {self.radius_mm:g} mm; radius_mm is in millimetres")
+        if (off_centre_mm := math.hypot(*self.centre_mm)) >= self.radius_mm:
+            raise ValueError(f"the seat is outside it, {off_centre_mm:.0f} mm from its centre; check centre_mm")
         return self
 
-    @cached_property
-    def sides_mm(self) -> Array:
-        """Along the top, and down the left."""
-        sides: Array = np.array([self.top_right_mm, self.bottom_left_mm]) - self.top_left_mm
-        return sides
-
-    @property
-    def corners_mm(self) -> Array:
-        """In the order of `CORNERS`."""
-        return np.array([self.top_left_mm, self.top_right_mm, self.bottom_left_mm])
-
-    @property
-    def middle_mm(self) -> Array:
-        middle: Array = self.top_left_mm + self.sides_mm.sum(axis=0) / 2
-        return middle
-
-    @cached_property
-    def _own_from_rig(self) -> Array:
-        return np.linalg.inv(np.column_stack([*self.sides_mm, cross(*self.sides_mm)]))
-
-    def meet(self, origin_mm: Array, direction: Array) -> tuple[Array, float] | None:
-        """Where a ray meets the plane from the front, in shares of the sides, and how far away that is."""
-        start, step = self._own_from_rig @ (origin_mm - self.top_left_mm), self._own_from_rig @ direction
-        if start[2] >= 0 or step[2] <= -1e-12 * start[2]:
-            return None
-        reach_mm = float(-start[2] / step[2])
-        return start[:2] + reach_mm * step[:2], reach_mm
+    def sphere(self) -> Sphere:
+        (left, right), (bottom, top) = self.yaw_deg, self.pitch_deg
+        rig_from_middle = Angles(*self.rotation_deg).rotation() @ Angles((left + right) / 2, 0).rotation()
+        angles_rad = map(math.radians, (right - left, top, top - bottom))
+        return Sphere(np.array(self.centre_mm), (rig_from_middle * [1, -1, -1]).T, self.radius_mm, *angles_rad)
 
 
-class Screen(Panel):
+class Screen(RigPart):
+    """It has either three corners or a dome. `point_mm` and `intersect` hold for every kind."""
+
+    top_left_mm: Vector | None = optional()
+    top_right_mm: Vector | None = optional()
+    bottom_left_mm: Vector | None = optional()
     number: int = Field(ge=1, le=9999)
     name: str = ""
     size_px: tuple[Length, Length]
+    curve_radius_mm: Radius | None = optional()
+    over_180_deg: bool | None = optional()
+    dome: Dome | None = optional()
+    collimated: bool = optional(False)
+
+    @model_validator(mode="after")
+    def _has_one_possible_shape(self) -> Self:
+        if self.dome and (extra := [key for key in (*CORNERS, "curve_radius_mm") if getattr(self, key)]):
+            raise ValueError(f"it has both a dome and {extra[0]}; a dome needs no corners and has its own radius")
+        if not self.dome and (missing := [key for key in CORNERS if not getattr(self, key)]):
+            raise ValueError(f"{missing[0]} is missing; a screen has three corners or a dome")
+        if self.over_180_deg is not None and not self.curve_radius_mm:
+            raise ValueError("over_180_deg needs curve_radius_mm")
+        _ = self.shape
+        return self
+
+    @cached_property
+    def shape(self) -> Shape:
+        """For a collimated display, this is the picture as it appears from the design eye point."""
+        if self.dome:
+            return self.dome.sphere()
+        corners_mm = np.array([getattr(self, key) for key in CORNERS])
+        if self.curve_radius_mm:
+            return Cylinder.through(corners_mm, self.curve_radius_mm, self.over_180_deg)
+        return Rectangle.through(corners_mm)
 
     @property
     def fingerprint(self) -> str:
-        """Of its geometry."""
-        return self._digest({"size_px", *CORNERS})
+        """A digest of its geometry."""
+        return self._digest(SCREEN_GEOMETRY)
+
+    @property
+    def corners_mm(self) -> Array:
+        """The (3, 3) corners of its shape, in the order of `CORNERS`."""
+        return self.shape.point_mm(np.array([[0.0, 0], [1, 0], [0, 1]]))
+
+    @property
+    def sides_mm(self) -> Array:
+        """The straight lines from its top-left corner to the other two."""
+        sides: Array = self.corners_mm[1:] - self.corners_mm[0]
+        return sides
+
+    @property
+    def middle_mm(self) -> Array:
+        """The middle of its shape."""
+        return self.shape.point_mm(np.full(2, 0.5))
+
+    @property
+    def outline_mm(self) -> Array:
+        """(points, 3) round the edge of its shape, for drawing."""
+        return outline_mm(self.shape)
 
     @property
     def bearing(self) -> Angles:
-        """Of its middle, from the seat."""
+        """The direction of its middle from the seat."""
         return Angles.of_direction(self.middle_mm)
 
-    def point_mm(self, x_px: float, y_px: float) -> Array:
-        point: Array = self.top_left_mm + np.array([x_px / self.size_px[0], y_px / self.size_px[1]]) @ self.sides_mm
-        return point
+    def point_mm(self, x_px: ArrayLike, y_px: ArrayLike) -> Array:
+        """The (..., 3) points at which the eyes converge to see pixels. A collimated display's are very far away."""
+        points_mm = self.shape.point_mm(np.stack([x_px, y_px], axis=-1) / self.size_px)
+        return points_mm * COLLIMATED_SCALE if self.collimated else points_mm
+
+    def direction(self, x_px: ArrayLike, y_px: ArrayLike, eye_mm: ArrayLike = (0, 0, 0)) -> Array:
+        """The (..., 3) unit vectors from an eye to pixels."""
+        return unit(self.point_mm(x_px, y_px) - np.asarray(eye_mm))
+
+    def intersect(self, origins_mm: Array, directions: Array) -> tuple[Array, Array]:
+        """The (..., 2) pixels and (...) distances at which rays meet it, even beyond its edges; otherwise NaN."""
+        if self.collimated:
+            shares, distance_mm = self.shape.intersect(origins_mm / COLLIMATED_SCALE, directions)
+            return shares * self.size_px, distance_mm * COLLIMATED_SCALE
+        shares, distance_mm = self.shape.intersect(origins_mm, directions)
+        return shares * self.size_px, distance_mm
+
+    def meet(self, origin_mm: Array, direction: Array) -> tuple[Array, float] | None:
+        pixel, distance_mm = self.intersect(origin_mm, direction)
+        return None if np.isnan(distance_mm) else (pixel / self.size_px, float(distance_mm))
 
 
 def most_ahead(screens: Iterable[Screen]) -> Screen:
     return min(screens, key=lambda screen: angle_between_deg(screen.middle_mm, Angles(0, 0).direction()))
 
 
-def point_looked_at(
-    screens: Iterable[Screen], origin_mm: Array, direction: Array, tolerance_deg: float
-) -> ScreenPoint | None:
-    """On the first screen that the ray meets, or else on an edge that it misses by less than the tolerance."""
-    met = sorted(
-        ((screen, *hit) for screen in screens if (hit := screen.meet(origin_mm, direction))), key=itemgetter(2)
-    )
-    for screen, (across, down), _ in met:
-        if 0 <= across < 1 and 0 <= down < 1:
-            return ScreenPoint(screen.number, float(across * screen.size_px[0]), float(down * screen.size_px[1]))
-    nearest = None
-    for screen, shares, _ in met:
-        pixel = (shares * screen.size_px).clip(0, np.array(screen.size_px) - 1).tolist()
-        if (miss_deg := angle_between_deg(direction, screen.point_mm(*pixel) - origin_mm)) <= tolerance_deg:
-            nearest, tolerance_deg = ScreenPoint(screen.number, *pixel), miss_deg
-    return nearest
+def Panel(**corners: Vector) -> Screen:  # noqa: N802
+    return Screen(number=1, size_px=(1, 1), **corners)

@@ -18,7 +18,7 @@ from cockpit_gaze.calibration.samples import CalibrationSample, ValidationScores
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet.hybrid import CropSettings
 from cockpit_gaze.gazenet.lab_model import LabSettings, lab_gaze
-from cockpit_gaze.rig import Array, point_looked_at
+from cockpit_gaze.rig import Array
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.training.export import export
 from cockpit_gaze.training.lab_task import LabExample, LabTask, drawn, held_out_folds, read_shots
@@ -99,5 +99,5 @@ def _directions(task: LabTask, shots: Sequence[LabExample]) -> Iterator[tuple[La
 def _as_tracked(shot: LabExample, direction: Array, uncertainty_scale: float) -> CalibrationSample:
     look = shot.look
     uncertainty_deg = uncertainty_scale * look.gaze.predictions[0].sd_deg
-    point = point_looked_at(shot.rig.screens, look.head.eye_position_mm, direction, uncertainty_deg)
+    point = shot.rig.surfaces.intersect(look.head.eye_position_mm, direction, uncertainty_deg).point
     return replace(look, gaze=replace(look.gaze, direction=direction, point=point))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.rig import Rig, Surfaces
+from cockpit_gaze.rig import Rig
 from cockpit_gaze.rig.geometry import unit
 from cockpit_gaze.tracking import TrackingPipeline
 from tests.recordings import EXAMPLES
@@ -42,8 +42,8 @@ def rig_with(tmp_path, more):
 def test_a_ray_hits_the_nearest_surfaces_areas_the_smallest_first(tmp_path, target, names):
     rig, origin_mm = rig_with(tmp_path, MORE), np.array([10.0, -5.0, 20.0])
     direction = unit((target if isinstance(target, list) else rig.screen(target[0]).point_mm(*target[1:])) - origin_mm)
-    point, hit = Surfaces(rig.areas, rig.screens).hit(origin_mm, direction, 0)
-    assert (point and point.screen, hit) == (None if isinstance(target, list) else target[0], names)
+    hit = rig.surfaces.intersect(origin_mm, direction)
+    assert (hit.point and hit.point.screen, hit.areas) == (None if isinstance(target, list) else target[0], names)
 
 
 @pytest.mark.parametrize(("z_mm", "hidden"), [(-400.0, True), (-710.0, False)])
@@ -64,7 +64,7 @@ def test_a_kneeboard_hides_the_screen_behind_it_but_a_label_on_the_glass_does_no
         ("altimeter", "=SUM(A1)", "must start with a letter or digit"),
         ("altimeter", "a;=SUM(A1)", "none of"),
         ("altimeter", "Mirror", '2 areas are named "mirror"'),
-        ("size_px = [200, 200]", "", "areas #3 on a screen size_px is missing"),
+        ("size_px = [200, 200]", "", "areas #3 on a screen: size_px is missing"),
         ("[300.0, 300.0,", "[-300.0, 300.0,", "areas #4 in the cockpit: it faces away"),
     ],
 )

@@ -15,7 +15,7 @@ from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.gaze_pb2_grpc import GazeServiceStub
 from cockpit_gaze.clients import AsyncGazeClient, GazeClient, ServiceError, Status
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.rig import Rig, point_looked_at
+from cockpit_gaze.rig import Rig
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.server import Server
 from cockpit_gaze.tracking import TrackingPipeline
@@ -61,7 +61,7 @@ def test_both_streams_get_every_sample_and_the_ray_meets_the_pixel(server, clien
     assert [(sample.sequence, sample.gap) for sample in gazes] == [(n + 1, None) for n in range(len(flight))]
     assert [sample.gaze for sample in gazes] == [sample.gaze for sample in angles]
     first = gazes[0]
-    point = point_looked_at(rig.screens, np.array(first.eye_position_mm), first.gaze.direction(), 0)
+    point = rig.surfaces.intersect(np.array(first.eye_position_mm), first.gaze.direction()).point
     assert vars(first.point) == pytest.approx(vars(point))
 
 

@@ -9,7 +9,7 @@ from cockpit_gaze.calibration.cockpit.cameras import moved
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.landmarks import HeadTracker
-from cockpit_gaze.rig import Angles, Array, CockpitArea, Rig, Screen
+from cockpit_gaze.rig import Angles, Array, Panel, Rig, Screen
 from cockpit_gaze.rig.geometry import cross, nearest_rotation, unit
 from cockpit_gaze.rig.saving import Changes, panel_fields, pose_fields, rounded
 
@@ -63,7 +63,7 @@ def reframed(rig: Rig, rotation: Array, shift_mm: Array) -> Changes:
         {
             place: panel_fields(there(each.corners_mm))
             for place, each in enumerate(rig.areas)
-            if isinstance(each, CockpitArea)
+            if isinstance(each, Panel)
         },
         rounded(there(rig.lamps)) if rig.lamps_mm else None,
     )

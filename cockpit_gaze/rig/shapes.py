@@ -1,0 +1,182 @@
+"""The shapes of screens and panels: a rectangle, a part of a cylinder and a part of a sphere.
+
+A place on a shape is a pair of shares, across and down, which run from 0 to 1 between its edges and go on beyond them.
+Every method takes one value or a stack of them. A shape that cannot exist raises `ValueError` with the cause.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+
+from cockpit_gaze.rig.geometry import Array, angle_between_deg, cross, dot, unit
+
+MIN_SIDE_MM = 10.0
+MAX_SKEW_DEG = 10.0
+CHORD_TOLERANCE = 1.002  # a half cylinder's corners, once rounded, may be a little over a diameter apart
+
+
+class Shape(Protocol):
+    @property
+    def size_mm(self) -> Array:
+        """Its width and height, along the surface."""
+
+    def point_mm(self, shares: Array) -> Array:
+        """The (..., 3) points at (..., 2) shares."""
+
+    def intersect(self, origins_mm: Array, directions: Array) -> tuple[Array, Array]:
+        """The (..., 2) shares and (...) distances at which (..., 3) rays meet its front, or NaN where they do not."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rectangle:
+    """With a leading axis on each field, it is a stack of rectangles, and `intersect` takes one ray for each."""
+
+    top_left_mm: Array
+    sides_mm: Array  # along the top, and down the left
+    own_from_rig: Array
+
+    @classmethod
+    def through(cls, corners_mm: Array) -> Self:
+        """From its top-left, top-right and bottom-left corners."""
+        across, down = sides_mm = _sides_mm(corners_mm)
+        _check_corner(angle_between_deg(across, down))
+        if (normal := cross(across, down)) @ corners_mm[0] <= 0:
+            raise ValueError("it faces away from the seat; screens in front have negative z, and x runs to the right")
+        return cls(corners_mm[0], sides_mm, np.linalg.inv(np.column_stack([across, down, normal])))
+
+    @property
+    def size_mm(self) -> Array:
+        return np.sqrt(dot(self.sides_mm, self.sides_mm))
+
+    def point_mm(self, shares: Array) -> Array:
+        points: Array = self.top_left_mm + shares @ self.sides_mm
+        return points
+
+    def intersect(self, origins_mm: Array, directions: Array) -> tuple[Array, Array]:
+        start = dot(self.own_from_rig, (origins_mm - self.top_left_mm)[..., None, :])
+        step = dot(self.own_from_rig, directions[..., None, :])
+        depth, approach = -start[..., 2], step[..., 2]
+        distance_mm = depth / np.where((depth > 0) & (approach > 1e-12 * depth), approach, np.nan)
+        return start[..., :2] + distance_mm[..., None] * step[..., :2], distance_mm
+
+
+@dataclass(frozen=True, eq=False)
+class Cylinder:
+    """It is seen from its hollow side."""
+
+    centre_mm: Array  # on the axis, level with the middle of the top edge
+    own_from_rig: Array  # its rows point to the right, down the axis, and from the axis to the middle of the arc
+    radius_mm: float
+    arc_rad: float
+    height_mm: float
+    shear_mm: float = 0.0  # how much further down the axis the right edge lies than the left
+
+    @classmethod
+    def through(cls, corners_mm: Array, radius_mm: float, over_180_deg: bool | None = None) -> Self:
+        """Two arcs of this radius join the corners. By default it is the one whose axis is nearer to the seat."""
+        across, down_mm = _sides_mm(corners_mm)
+        down, between_mm = unit(down_mm), corners_mm[0] + across / 2
+        shear_mm = float(across @ down)
+        chord_mm = math.hypot(*(chord := across - shear_mm * down))
+        if chord_mm > 2 * radius_mm * CHORD_TOLERANCE:
+            raise ValueError(
+                f"its left and right edges are {chord_mm:.0f} mm apart, so curve_radius_mm must be at least"
+                f" {chord_mm / 2:.0f}; it is {radius_mm:g}"
+            )
+        if chord_mm < MIN_SIDE_MM:
+            raise ValueError("its top-right corner is in line with its left edge; check the three corners")
+        radius_mm, right = max(radius_mm, chord_mm / 2), chord / chord_mm
+        forward, half_rad = cross(right, down), math.asin(chord_mm / 2 / radius_mm)
+        if forward @ between_mm < 0 if over_180_deg is None else over_180_deg:
+            half_rad = math.pi - half_rad
+        _check_corner(math.degrees(math.atan2(2 * half_rad * radius_mm, shear_mm)))
+        centre_mm = between_mm - radius_mm * math.cos(half_rad) * forward
+        own_from_rig = np.array([right, down, forward])
+        cylinder = cls(centre_mm, own_from_rig, radius_mm, 2 * half_rad, math.hypot(*down_mm), shear_mm)
+        seat_x, _, seat_z = own_from_rig @ -centre_mm
+        hidden = any(seat_x * math.sin(at) + seat_z * math.cos(at) >= radius_mm for at in (-half_rad, 0, half_rad))
+        # A monitor whose left and right corners were swapped would pass for a wall that runs round behind the seat.
+        if hidden or (over_180_deg is None and half_rad > math.pi / 2 and forward[2] > -0.5):
+            raise ValueError(
+                "its hollow side faces away from the seat; screens in front have negative z, and x runs to the right"
+                + ("" if hidden else f". If it does run {math.degrees(2 * half_rad):.0f}° round, set over_180_deg")
+            )
+        return cylinder
+
+    @property
+    def size_mm(self) -> Array:
+        return np.array([self.radius_mm * self.arc_rad, self.height_mm])
+
+    def point_mm(self, shares: Array) -> Array:
+        across = shares[..., 0] - 0.5
+        angle, down_mm = across * self.arc_rad, shares[..., 1] * self.height_mm + across * self.shear_mm
+        own_mm = np.stack([self.radius_mm * np.sin(angle), down_mm, self.radius_mm * np.cos(angle)], axis=-1)
+        points: Array = self.centre_mm + own_mm @ self.own_from_rig
+        return points
+
+    def intersect(self, origins_mm: Array, directions: Array) -> tuple[Array, Array]:
+        start, step = (origins_mm - self.centre_mm) @ self.own_from_rig.T, directions @ self.own_from_rig.T
+        distance_mm = _exit_mm(start[..., ::2], step[..., ::2], self.radius_mm)
+        end = start + distance_mm[..., None] * step
+        across = np.arctan2(end[..., 0], end[..., 2]) / self.arc_rad
+        return np.stack([across + 0.5, (end[..., 1] - across * self.shear_mm) / self.height_mm], axis=-1), distance_mm
+
+
+@dataclass(frozen=True, eq=False)
+class Sphere:
+    """The inside of a sphere between two meridians and two parallels. Shares are even in longitude and latitude."""
+
+    centre_mm: Array
+    own_from_rig: Array  # its rows point to the right, to the lower pole, and to the middle meridian
+    radius_mm: float
+    arc_rad: float
+    top_rad: float  # the latitude of the top edge
+    height_rad: float
+
+    @property
+    def size_mm(self) -> Array:
+        """The width is that of the middle row."""
+        return self.radius_mm * np.array([self.arc_rad * math.cos(self.top_rad - self.height_rad / 2), self.height_rad])
+
+    def point_mm(self, shares: Array) -> Array:
+        longitude, latitude = (shares[..., 0] - 0.5) * self.arc_rad, self.top_rad - shares[..., 1] * self.height_rad
+        level = np.cos(latitude)
+        own = np.stack([level * np.sin(longitude), -np.sin(latitude), level * np.cos(longitude)], axis=-1)
+        points: Array = self.centre_mm + self.radius_mm * own @ self.own_from_rig
+        return points
+
+    def intersect(self, origins_mm: Array, directions: Array) -> tuple[Array, Array]:
+        start, step = (origins_mm - self.centre_mm) @ self.own_from_rig.T, directions @ self.own_from_rig.T
+        distance_mm = _exit_mm(start, step, self.radius_mm)
+        x, y, z = np.moveaxis(start + distance_mm[..., None] * step, -1, 0)
+        down = (self.top_rad + np.arctan2(y, np.hypot(x, z))) / self.height_rad
+        return np.stack([np.arctan2(x, z) / self.arc_rad + 0.5, down], axis=-1), distance_mm
+
+
+def outline_mm(shape: Shape) -> Array:
+    """(points, 3) round its edge, clockwise from the top-left corner. The last point joins the first."""
+    steps = np.linspace(0, 1, 1 if isinstance(shape, Rectangle) else 48, endpoint=False)[:, None]
+    corners = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]])
+    return shape.point_mm((corners[:, None] + steps * (np.roll(corners, -1, 0) - corners)[:, None]).reshape(-1, 2))
+
+
+def _exit_mm(start: Array, step: Array, radius_mm: float) -> Array:
+    """How far rays go until they leave a circle or sphere about the origin: the larger root, if it is ahead."""
+    a, b, c = dot(step, step), dot(start, step), dot(start, start) - radius_mm**2
+    discriminant = b * b - a * c
+    distance_mm = (np.sqrt(np.where((discriminant >= 0) & (a > 1e-24), discriminant, np.nan)) - b) / a
+    return np.where(distance_mm > 0, distance_mm, np.nan)
+
+
+def _sides_mm(corners_mm: Array) -> Array:
+    sides_mm: Array = corners_mm[1:] - corners_mm[0]
+    if (side_mm := np.linalg.norm(sides_mm, axis=1).min()) < MIN_SIDE_MM:
+        raise ValueError(f"a side is only {side_mm:.3g} mm long; give three different corners, in millimetres")
+    return sides_mm
+
+
+def _check_corner(corner_deg: float) -> None:
+    if abs(corner_deg - 90) > MAX_SKEW_DEG:
+        raise ValueError(f"its top-left corner is {corner_deg:.0f}°, not 90°; check the three corners")
