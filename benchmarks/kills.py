@@ -17,7 +17,7 @@ from mcap.reader import make_reader
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.clients import GazeClient, now_ns
 from cockpit_gaze.export.tabular import export_csv
-from cockpit_gaze.recorder import RecordedLog
+from cockpit_gaze.sessions.log import RecordedLog
 from tests.recordings import DEMO, rows
 from tests.service import serving
 

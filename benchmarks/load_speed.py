@@ -15,13 +15,13 @@ from pathlib import Path
 
 import numpy as np
 
+from cockpit_gaze.api.sample import COLUMNS
 from cockpit_gaze.clients.driver_load.assessor import Assessor
 from cockpit_gaze.clients.driver_load.baseline import Baseline
 from cockpit_gaze.clients.driver_load.drive_file import DriveFile
 from cockpit_gaze.clients.driver_load.model import LoadModel
 from cockpit_gaze.clients.driver_load.monitor import Monitor
 from cockpit_gaze.clients.driver_load.simulated import SimulatedDriver
-from cockpit_gaze.tracking.table import COLUMNS
 
 
 def repeat(path, header, rows, period_s, hours):

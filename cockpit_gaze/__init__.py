@@ -1,6 +1,31 @@
-"""Three-camera gaze tracking for cockpit simulators."""
+"""Gaze tracking for cockpit simulators. `docs/library.md` describes these names.
+
+Each is imported on first use, so that `import cockpit_gaze` loads neither OpenCV nor the networks.
+"""
 
 import os
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from cockpit_gaze.errors import GazeError
+
+if TYPE_CHECKING:
+    from cockpit_gaze.rig import Rig
+    from cockpit_gaze.sessions.reading import Session, read_session
+
+__all__ = ["GazeError", "Rig", "Session", "read_session"]
+
+_MODULES = {"Rig": "rig", "Session": "sessions.reading", "read_session": "sessions.reading"}
 
 # Merely importing ONNX Runtime otherwise stores a device identifier and starts an uploader; see its Privacy.md.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

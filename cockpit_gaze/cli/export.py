@@ -28,7 +28,7 @@ def export(
     """Write a recording's samples and markers as CSV, Parquet or BIDS."""
     from cockpit_gaze.export.bids import Run, export_bids
     from cockpit_gaze.export.tabular import Identity, export_csv
-    from cockpit_gaze.recorder import RecordedLog
+    from cockpit_gaze.sessions.log import RecordedLog
 
     recorded = RecordedLog(folder)
     identity = Identity.of(recorded, participant)

@@ -11,12 +11,12 @@ from typing import Any, Self
 import pyarrow
 import pyarrow.parquet
 
+from cockpit_gaze.api.sample import COLUMNS, FORMAT_VERSION, row_of
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import replacing
 from cockpit_gaze.outputs import Kind, check_outputs, markers_beside
-from cockpit_gaze.recorder import RecordedLog
+from cockpit_gaze.sessions.log import RecordedLog
 from cockpit_gaze.tables import as_text, cell, seconds
-from cockpit_gaze.tracking.table import COLUMNS, FORMAT_VERSION, row_of
 
 # MERGED Whose recording an export holds, which every format carries.
 

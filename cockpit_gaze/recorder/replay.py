@@ -10,7 +10,7 @@ from pathlib import Path
 from cockpit_gaze.api.stored_profiles import ProfileUse, StoredProfiles
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.recorder.log import RecordedLog
+from cockpit_gaze.sessions.log import RecordedLog
 from cockpit_gaze.tracking import TrackingPipeline, TrackingResult
 
 KEPT_TRACKERS = 8  # a profile that was refined at every press of a button is stored hundreds of times

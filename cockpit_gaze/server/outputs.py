@@ -7,10 +7,10 @@ import socket
 import struct
 
 from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api.sample import row_of
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig
-from cockpit_gaze.tracking.table import row_of
 
 # MERGED Samples and markers as two Lab Streaming Layer streams.
 

@@ -9,31 +9,12 @@ from typing import Any
 from cockpit_gaze.api import Status
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.event import Event
-from cockpit_gaze.api.wire import method_of, present, status_of
+from cockpit_gaze.api.sample import COLUMNS, row_of
+from cockpit_gaze.api.sample import FORMAT_VERSION as FORMAT_VERSION
 from cockpit_gaze.files import replacing
 from cockpit_gaze.rig import Angles
-from cockpit_gaze.tables import cell, seconds
+from cockpit_gaze.tables import cell
 from cockpit_gaze.tracking.sample import TrackingResult
-
-FORMAT_VERSION = 1
-# fmt: off
-COLUMNS = (
-    "frame", "time_s", "status", "screen", "x_px", "y_px", "gaze_yaw_deg", "gaze_pitch_deg", "uncertainty_deg",
-    "camera", "head_yaw_deg", "head_pitch_deg", "head_roll_deg", "eye_x_mm", "eye_y_mm", "eye_z_mm",
-    "eye_in_head_yaw_deg", "eye_in_head_pitch_deg", "eye_opening_mm", "pupil_diameter_mm", "method", "areas",
-    "head_areas",
-    "filtered_yaw_deg", "filtered_pitch_deg", "filtered_screen", "filtered_x_px", "filtered_y_px",
-    "warnings", "format_version",
-)
-_PREFIXES = {
-    "point": "", "gaze": "gaze_", "head": "head_", "eye_position": "eye_", "eye_in_head": "eye_in_head_",
-    "filtered_gaze": "filtered_", "filtered_point": "filtered_",
-}
-# fmt: on
-_PARTS = {
-    field: [(prefix + each.name, each.name) for each in getattr(pb.Sample(), field).DESCRIPTOR.fields]
-    for field, prefix in _PREFIXES.items()
-}
 
 
 def message_of(sample: TrackingResult) -> pb.Sample:
@@ -60,27 +41,6 @@ def message_of(sample: TrackingResult) -> pb.Sample:
             fields[f"{prefix}gaze"] = _direction(Angles.of_direction(ray.direction))
             fields[f"{prefix}point"] = ray.point and vars(ray.point)
     return pb.Sample(**fields)
-
-
-def row_of(message: pb.Sample) -> dict[str, Any]:
-    """By column, with None for what was not measured. `time_s` is text, since a float would lose nanoseconds."""
-    row: dict[str, Any] = dict.fromkeys(COLUMNS) | {
-        "frame": message.frame,
-        "time_s": seconds(message.time_ns) if message.HasField("time_ns") else None,
-        "status": status_of(message.status),
-        "method": method_of(message.method),
-        "areas": "|".join(message.areas) or None,
-        "head_areas": "|".join(message.head_areas) or None,
-        "format_version": FORMAT_VERSION,
-        "warnings": "|".join(":".join(filter(None, (each.cause, each.camera))) for each in message.warnings) or None,
-    }
-    for field in ("camera", "uncertainty_deg", "eye_opening_mm", "pupil_diameter_mm"):
-        row[field] = present(message, field)
-    for field, columns in _PARTS.items():
-        if part := present(message, field):
-            for column, name in columns:
-                row[column] = getattr(part, name)
-    return row
 
 
 def write_csv(messages: Iterable[pb.Sample], path: Path) -> Counter[Status]:

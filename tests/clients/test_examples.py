@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from cockpit_gaze.recorder import RecordedLog
 from cockpit_gaze.server.new_credentials import make_credentials
+from cockpit_gaze.sessions.log import RecordedLog
 from tests.recordings import EXAMPLES, copy_stills
 from tests.service import serving
 

@@ -9,7 +9,7 @@ from mcap.reader import make_reader
 
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.clients import GazeClient, ServiceError
-from cockpit_gaze.recorder import RecordedLog
+from cockpit_gaze.sessions.log import RecordedLog
 from tests.recordings import copy_stills
 from tests.service import serving, until
 

@@ -14,8 +14,9 @@ from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.cli.offline import calibrated
 from cockpit_gaze.clients import GazeClient, ScreenPoint, ServiceError, Status
 from cockpit_gaze.gazenet import Gazenet
-from cockpit_gaze.recorder import RecordedLog, Recorder
+from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.recorder.frames import FrameWriter
+from cockpit_gaze.sessions.log import RecordedLog
 from cockpit_gaze.tracking import TrackingPipeline
 from cockpit_gaze.tracking.table import write_csv, write_samples
 from tests.recordings import rows

@@ -11,8 +11,9 @@ from cockpit_gaze.cli.loading import tracker_for
 from cockpit_gaze.cli.track import track
 from cockpit_gaze.clients import GazeClient
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.recorder import RecordedLog, Recorder
+from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.server import ProfileStore
+from cockpit_gaze.sessions.log import RecordedLog
 from cockpit_gaze.tracking import Profile
 from tests.recordings import rows
 from tests.service import blank, retimed, running, sample, serving

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 from cockpit_gaze.cli.loading import tracker_for
 from cockpit_gaze.clients import GazeClient, ScreenPoint, ServiceError, now_ns
-from cockpit_gaze.recorder import RecordedLog, Recorder
+from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.server import ProfileStore, Server, limits
+from cockpit_gaze.sessions.log import RecordedLog
 from cockpit_gaze.tracking import TrackingPipeline
 from tests.service import running, until
 

@@ -1,0 +1,1 @@
+"""Reads recorded sessions, as messages or as data frames. It loads neither OpenCV nor the networks."""

@@ -1,0 +1,131 @@
+"""Reads a recording's MCAP file, as far as it is whole."""
+
+import io
+import logging
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from google.protobuf.message import Message
+from mcap.data_stream import ReadDataStream
+from mcap.opcode import Opcode
+from mcap.records import Channel, Chunk, Metadata
+from mcap.stream_reader import get_chunk_data_stream
+from mcap.writer import MCAP0_MAGIC
+
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api.stored_profiles import stored_profile_paths
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.rig import Rig
+
+FILE_NAME, METADATA, FORMAT_VERSION = "samples.mcap", "cockpit_gaze", "1"
+TOPICS: dict[type[Message], str] = {pb.Sample: "/samples", pb.Marker: "/markers"}
+MAX_RECORD_BYTES = 100_000_000
+
+_RECORD_HEADER = struct.Struct("<BQ")  # the opcode, and the length of what follows
+_MESSAGE_HEADER_BYTES = 22  # the channel in two bytes, a sequence number and two times
+_LAST_OPCODE = max(Opcode).value
+
+Entry = TypeVar("Entry", bound=Message)
+
+log = logging.getLogger(__name__)
+
+
+class RecordedLog:
+    """Each method that gives messages reads the file anew, and keeps little of it in memory."""
+
+    def __init__(self, path: Path) -> None:
+        """`path` is a recording, its MCAP file, or a folder that holds exactly one recording."""
+        self.folder = _the_recording(path)
+        self._path = self.folder / FILE_NAME
+        self.damage: str | None = None
+        """Where the file is cut short or damaged, once a reading has come that far."""
+        self.metadata: dict[str, str] = {}
+        found = (Metadata.read(_stream(body)) for opcode, body in self._records() if opcode == Opcode.METADATA)
+        try:
+            self.metadata = next(each.metadata for each in found if each.name == METADATA)
+        except Exception as error:  # as in `_records`
+            cause = "is empty or damaged, or was not written by `cockpit-gaze serve --record`"
+            raise GazeError(f"{self._path}: {cause}") from error
+        if (version := self.metadata.get("format_version")) != FORMAT_VERSION:
+            raise GazeError(f"{self._path}: has format version {version}, which needs a later cockpit-gaze")
+
+    def paths(self) -> list[Path]:
+        """The files and folders that the recorder writes."""
+        names = FILE_NAME, "rig.toml", "frames.csv", "targets.csv", *(camera.name for camera in self.rig().cameras)
+        return [self.folder / name for name in names] + stored_profile_paths(self.folder)
+
+    def rig(self) -> Rig:
+        return Rig.load(self.folder / "rig.toml")
+
+    def samples(self) -> Iterator[pb.Sample]:
+        return self.messages(pb.Sample)
+
+    def markers(self) -> list[pb.Marker]:
+        """In the order of their times."""
+        return sorted(self.messages(pb.Marker), key=lambda marker: marker.time_ns)
+
+    def messages(self, kind: type[Entry]) -> Iterator[Entry]:
+        return (kind.FromString(data) for topic, data in self.serialised() if topic == TOPICS[kind])
+
+    def serialised(self) -> Iterator[tuple[str, bytes]]:
+        """Every message, with its topic."""
+        topics, message = dict[bytes, str](), Opcode.MESSAGE.value
+        for opcode, body in self._records():
+            if opcode == message:
+                yield topics.get(body[:2], ""), body[_MESSAGE_HEADER_BYTES:]
+            elif opcode == Opcode.CHANNEL:
+                topics[body[:2]] = Channel.read(_stream(body)).topic
+
+    def _records(self) -> Iterator[tuple[int, bytes]]:
+        """The MCAP library unpacks and checks the chunks. Its own walk over the records is ten times slower."""
+        with self._path.open("rb") as file:
+            try:
+                if file.read(len(MCAP0_MAGIC)) != MCAP0_MAGIC:
+                    raise ValueError("it is no MCAP file")
+                for opcode, body in _records_in(file):
+                    if opcode == Opcode.DATA_END:  # what follows is an index
+                        return
+                    if opcode != Opcode.CHUNK:
+                        yield opcode, body
+                    elif (chunk := Chunk.read(_stream(body))).uncompressed_size > MAX_RECORD_BYTES:
+                        raise ValueError("a chunk is larger than any record")
+                    else:
+                        stream, size = get_chunk_data_stream(chunk, validate_crc=True)
+                        yield from _records_in(io.BytesIO(stream.read(size)))
+                raise EOFError
+            except Exception as error:  # damage surfaces as the errors of struct, zstandard, codecs and mcap
+                if self.metadata and not self.damage:
+                    fault = "is cut short" if isinstance(error, EOFError) else "is damaged"
+                    place = f"near byte {file.tell()} of {self._path.stat().st_size}"
+                    self.damage = f"{self._path}: {fault} {place}; only what comes before is read"
+                    log.warning("%s", self.damage)
+
+
+def _records_in(file: Any) -> Iterator[tuple[int, bytes]]:
+    read, size, unpack = file.read, _RECORD_HEADER.size, _RECORD_HEADER.unpack
+    while len(header := read(size)) == size:
+        opcode, length = unpack(header)
+        if not 0 < opcode <= _LAST_OPCODE or length > MAX_RECORD_BYTES:
+            raise ValueError("it is no record")
+        if len(body := read(length)) < length:
+            raise EOFError
+        yield opcode, body
+
+
+def _stream(body: bytes) -> ReadDataStream:
+    return ReadDataStream(io.BytesIO(body))
+
+
+def _the_recording(path: Path) -> Path:
+    if path.name == FILE_NAME and path.is_file():
+        return path.parent
+    if (path / FILE_NAME).is_file():
+        return path
+    found = sorted(each.parent for each in path.glob(f"*/{FILE_NAME}"))
+    if not found:
+        raise GazeError(f"{path}: holds no {FILE_NAME}; give a folder that `serve --record` wrote")
+    if len(found) > 1:
+        raise GazeError(f"{path}: holds {len(found)} recordings; name one, such as the latest, {found[-1]}")
+    return found[0]

@@ -1,0 +1,123 @@
+"""A session as data frames, from a recording or from the tables that `track` and `export` write."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import polars as pl
+
+from cockpit_gaze.api import Status
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api.sample import COLUMN_SOURCES, FORMAT_VERSION
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.outputs import markers_beside
+from cockpit_gaze.rig import Rig
+from cockpit_gaze.sessions.decoding import decode_columns
+from cockpit_gaze.sessions.log import FILE_NAME, TOPICS, RecordedLog
+from cockpit_gaze.tables import Columns, read_columns
+
+BATCH_SAMPLES = 16_384  # decoded together; more would not fit the processor's cache
+REQUIRED_COLUMNS = ("time_s", "status", "gaze_yaw_deg", "gaze_pitch_deg")
+MARKER_SCHEMA = pl.Schema({"text": pl.String, "time_s": pl.Float64})
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Session:
+    path: Path
+    """The recording's folder, or the table's file."""
+    samples: pl.DataFrame
+    """The columns of `track`, with null for what was not measured."""
+    markers: pl.DataFrame
+    """`text` and `time_s`, on the samples' clock and in the order of time."""
+    rig: Rig | None = None
+    """None for a table, which holds no rig."""
+    warnings: tuple[str, ...] = ()
+    """Where a file is cut short or damaged. What comes before that place is read."""
+
+
+def read_session(path: str | PathLike[str]) -> Session:
+    """Reads a recording, or a CSV file of `track` or `export` with any `NAME.markers.csv` beside it."""
+    if not isinstance(path, str | PathLike):
+        raise GazeError(f"a session is given by its path, not by {type(path).__name__}")
+    try:
+        if not (path := Path(path)).exists():
+            raise GazeError(f"{path}: there is no such file or folder")
+        return _read_recording(RecordedLog(path)) if path.is_dir() or path.name == FILE_NAME else _read_tables(path)
+    except OSError as error:
+        raise GazeError(f"{error.filename or path}: cannot be read: {error.strerror}") from error
+
+
+def samples_frame(messages: Iterable[pb.Sample]) -> pl.DataFrame:
+    """The columns of `track`."""
+    return _decoded([message.SerializeToString() for message in messages])
+
+
+def _decoded(messages: list[bytes]) -> pl.DataFrame:
+    frame = decode_columns(messages, COLUMN_SOURCES)
+    # Polars would multiply by the reciprocal, which is not rounded as a marker's time is.
+    times_s = pl.Series("time_s", frame["time_s"].to_numpy() / 1e9, nan_to_null=True)
+    return frame.with_columns(times_s, format_version=pl.lit(FORMAT_VERSION, pl.Int64))
+
+
+def _read_recording(recorded: RecordedLog) -> Session:
+    frames, batch, markers, samples_topic = [], [], [], TOPICS[pb.Sample]
+    for topic, data in recorded.serialised():
+        if topic == samples_topic:
+            batch.append(data)
+            if len(batch) == BATCH_SAMPLES:
+                frames.append(_decoded(batch))
+                batch = []
+        elif topic == TOPICS[pb.Marker]:
+            marker = pb.Marker.FromString(data)
+            markers.append((marker.text, marker.time_ns / 1e9))
+    samples = pl.concat([*frames, _decoded(batch)]).rechunk()
+    warnings = (recorded.damage,) if recorded.damage else ()
+    return Session(recorded.folder, samples, _markers(markers), recorded.rig(), warnings)
+
+
+def _markers(rows: Iterable[tuple[str, float]]) -> pl.DataFrame:
+    return pl.DataFrame(list(rows), MARKER_SCHEMA, orient="row").sort("time_s", maintain_order=True)
+
+
+def _read_tables(path: Path) -> Session:
+    table, samples = _read_table(path, REQUIRED_COLUMNS, samples_frame([]).schema)
+    samples = samples.with_columns(pl.col("status", "method").str.to_lowercase())
+    if (samples["format_version"] > FORMAT_VERSION).any():
+        version = samples.select(pl.max("format_version")).item()
+        raise GazeError(f"{path}: has format version {version}, which needs a later cockpit-gaze")
+    if (unknown := ~samples["status"].is_in(list(Status)).fill_null(False)).any():
+        row = unknown.arg_true()[0]
+        raise table.error(row, f"status is {table.texts['status'][row]!r}, but must be one of {', '.join(Status)}")
+    tables, markers = [table], pl.DataFrame(schema=MARKER_SCHEMA)
+    if markers_beside(path).exists():
+        table, markers = _read_table(markers_beside(path), MARKER_SCHEMA.names(), MARKER_SCHEMA)
+        if markers["time_s"].has_nulls():
+            raise table.error(markers["time_s"].is_null().arg_true()[0], "the marker has no time_s")
+        markers = markers.with_columns(pl.col("text").fill_null("").str.strip_prefix("'"))  # undoes `as_text`
+        tables.append(table)
+    warnings = tuple(f"{each.path}: is cut short; its last row is left out" for each in tables if each.cut_off)
+    for warning in warnings:
+        log.warning("%s", warning)
+    return Session(path, samples, _markers(markers.iter_rows()), warnings=warnings)
+
+
+def _read_table(path: Path, required: Iterable[str], schema: pl.Schema) -> tuple[Columns, pl.DataFrame]:
+    """A column that the file lacks is null."""
+    texts = [name for name, kind in schema.items() if kind == pl.String]
+    table = read_columns(path, list(required), [name for name in schema if name not in required], texts)
+    columns = []
+    for name, kind in schema.items():
+        if name in table.texts:
+            column = pl.Series(name, table.texts[name], pl.String).replace("", None)
+        elif name in table.numbers:
+            column = pl.Series(name, table.numbers[name], nan_to_null=True)
+            if kind.is_integer() and (odd := (column % 1 != 0) | (column.abs() > 2**53)).any():
+                raise table.error(odd.arg_true()[0], f"{name} must be a whole number")
+        else:
+            column = pl.repeat(None, len(table.lines), dtype=kind, eager=True).alias(name)
+        columns.append(column.cast(kind))
+    return table, pl.DataFrame(columns)
