@@ -16,17 +16,17 @@ import numpy as np
 from pydantic import ConfigDict, Field
 
 from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api.sample import FORMAT_VERSION
 from cockpit_gaze.api.wire import present
 from cockpit_gaze.documents import Document, read_document
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.export.tabular import Identity, writing
 from cockpit_gaze.files import make_private_folder, replacing
 from cockpit_gaze.outputs import Kind
-from cockpit_gaze.recorder import RecordedLog
 from cockpit_gaze.rig import Rig, Screen
 from cockpit_gaze.rig.geometry import cross, unit
+from cockpit_gaze.sessions.log import RecordedLog
 from cockpit_gaze.tables import as_text, cell, seconds
-from cockpit_gaze.tracking.table import FORMAT_VERSION
 
 # MERGED A recording's place in a BIDS data set. One person's run never takes the place or the label of another's.
 

@@ -10,7 +10,6 @@ from cockpit_gaze.api import Status
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.event import Event
 from cockpit_gaze.api.sample import COLUMNS, row_of
-from cockpit_gaze.api.sample import FORMAT_VERSION as FORMAT_VERSION
 from cockpit_gaze.files import replacing
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.tables import cell
