@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 
 from cockpit_gaze.documents import Document, RelativePath
 from cockpit_gaze.rig.area import MIN_DISTANCE_MM
-from cockpit_gaze.rig.geometry import UP, angle_between_deg, rotation_of_vector
+from cockpit_gaze.rig.geometry import UP, Array, angle_between_deg, rotation_of_vector
 from cockpit_gaze.rig.screen import Coordinate, Length, RigPart, Vector
 from cockpit_gaze.rig.view import View
 
@@ -95,22 +95,23 @@ class Camera(RigPart):
         return coefficients
 
     @model_validator(mode="after")
-    def _faces_the_seat(self) -> Self:
-        to_seat = -self.view.position_mm
-        if (distance_mm := np.linalg.norm(to_seat)) < MIN_DISTANCE_MM:
-            raise ValueError(f"it is only {distance_mm:.3g} mm from the eyes; position_mm is in millimetres")
-        if not 5 < angle_between_deg(to_seat, UP) < 175:
-            raise ValueError("it is straight above or below the seat; y is up, and cameras in front have negative z")
-        if (aside_deg := angle_between_deg(to_seat, self.view.view_from_rig[2])) > MAX_ASIDE_DEG:
-            raise ValueError(f"it looks {aside_deg:.0f}° away from the seat; check position_mm and rotation")
-        return self
-
-    @model_validator(mode="after")
     def _holds_its_region(self) -> Self:
         x, y, width, height = self.region_px
         if x + width > self.size_px[0] or y + height > self.size_px[1]:
             raise ValueError("region_px reaches beyond size_px; it is x, y, width and height in the calibrated picture")
         return self
+
+    def check_faces(self, eye_point_mm: Array) -> None:
+        """Raises a `ValueError` if no camera that is meant for this design eye point can stand where this one does."""
+        to_seat, subject = eye_point_mm - self.view.position_mm, f'camera "{self.name}"'
+        if (distance_mm := np.linalg.norm(to_seat)) < MIN_DISTANCE_MM:
+            raise ValueError(f"{subject} is only {distance_mm:.3g} mm from the eyes; position_mm is in millimetres")
+        if not 5 < angle_between_deg(to_seat, UP) < 175:
+            raise ValueError(
+                f"{subject} is straight above or below the seat; y is up, and cameras in front have negative z"
+            )
+        if (aside_deg := angle_between_deg(to_seat, self.view.view_from_rig[2])) > MAX_ASIDE_DEG:
+            raise ValueError(f"{subject} looks {aside_deg:.0f}° away from the seat; check position_mm and rotation")
 
     @property
     def fingerprint(self) -> str:

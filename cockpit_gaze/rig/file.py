@@ -1,15 +1,17 @@
 """The rig file: screens, cameras, lamps, named areas and points around a seat."""
 
 import math
+import re
 from collections import Counter
 from functools import cached_property
+from itertools import combinations
 from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from cockpit_gaze.documents import read_toml
+from cockpit_gaze.documents import Document, read_toml
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig.area import MIN_DISTANCE_MM, Area, NamedPoint, Panel, PanelArea, ScreenArea
 from cockpit_gaze.rig.camera import GEOMETRY, Camera
@@ -19,6 +21,28 @@ from cockpit_gaze.rig.surfaces import Surfaces
 
 MAX_CAMERAS, MAX_SCREENS, MAX_LAMPS, MAX_AREAS, MAX_POINTS = 16, 64, 32, 500, 200
 PANEL_OVERHANG_MM = 20.0  # a panel that is measured again may come out smaller than the areas that were typed for it
+MAX_SEATS = 4
+MIN_SEAT_GAP_MM = 400.0  # shoulder to shoulder
+
+
+class CrewSeat(Document):
+    """One of several seats in a cockpit. A camera that sees two of them may serve both."""
+
+    name: str
+    eye_point_mm: Vector
+    cameras: list[str] = Field(min_length=1, max_length=MAX_CAMERAS)
+    lamps_mm: list[Vector] = Field(default=[], max_length=MAX_LAMPS)  # empty for the rig's
+
+    @field_validator("name")
+    @classmethod
+    def _can_name_a_folder(cls, name: str) -> str:
+        """gRPC's metadata, which carry it too, are ASCII."""
+        if not re.fullmatch(r"\w([\w -]{0,62}\w)?", name, re.ASCII):
+            raise ValueError(f"{name!r} cannot name a seat; use up to 64 letters from A to Z, digits, spaces, _ and -")
+        return name
+
+    def has(self, camera: Camera) -> bool:
+        return camera.name.casefold() in map(str.casefold, self.cameras)
 
 
 class Rig(RigPart):
@@ -28,17 +52,45 @@ class Rig(RigPart):
     lamps_mm: list[Vector] = Field(default=[], max_length=MAX_LAMPS)
     areas: list[Area] = Field(default=[], max_length=MAX_AREAS)
     points: list[NamedPoint] = optional([], max_length=MAX_POINTS)
+    seats: list[CrewSeat] = optional([], max_length=MAX_SEATS)
+    only_seat: str | None = optional()  # set by `for_seat`, which keeps the other seats but not their cameras
     landmarks: Literal["hourglass", "fan"] = "hourglass"
     seat_radius_mm: float = Field(default=300.0, gt=0)
     frame_rate_hz: float = Field(default=30.0, ge=1, le=1000)
     sheet_square_mm: float | None = Field(default=None, gt=0)  # as `calibrate cameras` was told it
 
-    @field_validator("lamps_mm")
-    @classmethod
-    def _has_its_lamps_clear_of_the_eyes(cls, lamps_mm: list[Vector]) -> list[Vector]:
-        if (nearest_mm := min((math.hypot(*lamp) for lamp in lamps_mm), default=math.inf)) < MIN_DISTANCE_MM:
-            raise ValueError(f"a lamp is only {nearest_mm:.3g} mm from the eyes; positions are in millimetres")
-        return lamps_mm
+    @model_validator(mode="after")
+    def _has_possible_seats(self) -> Self:
+        if self.only_seat is not None and self.only_seat not in (seat.name for seat in self.seats):
+            raise ValueError(f'only_seat is "{self.only_seat}", but no seat has that name')
+        for one, other in combinations(self.seats, 2):
+            if one.name.casefold() == other.name.casefold():
+                raise ValueError(f'2 seats are named "{one.name.casefold()}"')
+            if (gap_mm := math.dist(one.eye_point_mm, other.eye_point_mm)) < MIN_SEAT_GAP_MM:
+                raise ValueError(
+                    f'the eye points of seats "{one.name}" and "{other.name}" are {gap_mm:.3g} mm apart;'
+                    f" people can be told apart from {MIN_SEAT_GAP_MM:g} mm"
+                )
+        cameras, seats = {each.name.casefold() for each in self.cameras}, list(map(self._seat, self.seat_names))
+        for seat in seats:
+            if unknown := [name for name in seat.cameras if name.casefold() not in cameras]:
+                raise ValueError(f'seat "{seat.name}" has camera "{unknown[0]}", which the rig does not have')
+        for camera in self.cameras:
+            if seats and not any(seat.has(camera) for seat in seats):
+                raise ValueError(f'camera "{camera.name}" belongs to no seat; add it to the cameras of one')
+        return self
+
+    @model_validator(mode="after")
+    def _has_its_cameras_and_lamps_before_the_eyes(self) -> Self:
+        for rig in self.by_seat().values():
+            for camera in rig.cameras:
+                camera.check_faces(rig.eye_point_mm)
+            nearest_mm = min((math.dist(lamp, rig.eye_point_mm) for lamp in rig.lamps_mm), default=math.inf)
+            if nearest_mm < MIN_DISTANCE_MM:
+                raise ValueError(
+                    f"lamps_mm: a lamp is only {nearest_mm:.3g} mm from the eyes; positions are in millimetres"
+                )
+        return self
 
     @model_validator(mode="after")
     def _has_no_twins(self) -> Self:
@@ -79,6 +131,43 @@ class Rig(RigPart):
         return read_toml(path, cls)
 
     @property
+    def seat_names(self) -> list[str]:
+        """The seats that this rig tracks. Empty if the file names none."""
+        return [seat.name for seat in self.seats if self.only_seat in (None, seat.name)]
+
+    def for_seat(self, name: str | None) -> Self:
+        """The same cockpit in the same frame, with one seat's cameras and lamps. A rig of one seat needs no name."""
+        if not (name or self.seats):
+            return self
+        seat = self._seat(name)
+        own = {"cameras": list(filter(seat.has, self.cameras)), "lamps_mm": seat.lamps_mm or self.lamps_mm}
+        return self.model_copy(update=own | {"only_seat": seat.name})
+
+    def by_seat(self) -> dict[str, Self]:
+        """Each seat's rig. A file without seats has one, whose name is empty."""
+        return {name: self.for_seat(name) for name in self.seat_names or [""]}
+
+    @cached_property
+    def eye_point_mm(self) -> Array:
+        """The design eye point of the rig's one seat."""
+        return np.array(self._seat(None).eye_point_mm) if self.seats else np.zeros(3)
+
+    @cached_property
+    def other_eye_points_mm(self) -> list[Array]:
+        """Those of the seats beside the rig's one seat."""
+        return [np.array(seat.eye_point_mm) for seat in self.seats if seat is not self._seat(None)]
+
+    def _seat(self, name: str | None) -> CrewSeat:
+        names = self.seat_names
+        found = [seat for seat in self.seats if seat.name in names and (name or seat.name).lower() == seat.name.lower()]
+        if len(found) == 1:
+            return found[0]
+        listed = ", ".join(f'"{each}"' for each in names) or "none by name"
+        if name:
+            raise GazeError(f'the rig has no seat "{name[:64]}"; it has {listed}')
+        raise GazeError(f"the rig has several seats; choose one of {listed} with --seat, or with seat= in Python")
+
+    @property
     def lamps(self) -> Array:
         return np.array(self.lamps_mm)
 
@@ -114,7 +203,7 @@ class Rig(RigPart):
         """The one that is most nearly straight ahead."""
         if not self.screens:
             raise GazeError("the rig has no screen; add one to it")
-        return most_ahead(self.screens)
+        return most_ahead(self.screens, self.eye_point_mm)
 
     def screen(self, number: int) -> Screen | None:
         return next((screen for screen in self.screens if screen.number == number), None)

@@ -1,7 +1,7 @@
 """A screen in the rig file: flat, cylindrical or a dome, and perhaps collimated."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Self
@@ -37,6 +37,10 @@ def optional(default: Any = None, **limits: Any) -> Any:
 
 class RigPart(Document):
     """A part of the rig file that caches geometry which follows from its fields."""
+
+    def __iter__(self) -> Generator[tuple[str, Any]]:
+        """So that `dict(part)` holds the fields alone."""
+        return ((name, getattr(self, name)) for name in type(self).model_fields)
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """Without the cached geometry, which pydantic would copy although the fields change."""
@@ -176,8 +180,8 @@ class Screen(RigPart):
         return None if np.isnan(distance_mm) else (pixel / self.size_px, float(distance_mm))
 
 
-def most_ahead(screens: Iterable[Screen]) -> Screen:
-    return min(screens, key=lambda screen: angle_between_deg(screen.middle_mm, Angles(0, 0).direction()))
+def most_ahead(screens: Iterable[Screen], eye_point_mm: Array | float = 0.0) -> Screen:
+    return min(screens, key=lambda screen: angle_between_deg(screen.middle_mm - eye_point_mm, Angles(0, 0).direction()))
 
 
 def Panel(**corners: Vector) -> Screen:  # noqa: N802
