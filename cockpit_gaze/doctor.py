@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,6 +25,7 @@ from cockpit_gaze.rig.camera import Transport
 from cockpit_gaze.tracking import TrackingPipeline
 
 Topic = Literal["cameras", "bandwidth", "sync", "exposure", "models", "speed"]
+MAX_SECONDS = 600
 FACE_WIDTH_MM, SIDE_PX = 120.0, 96
 DARK_LEVEL, CLIPPED_LEVEL, MAX_CLIPPED_SHARE = 40, 250, 0.05
 MAX_EXPOSURE_US = 10_000  # a saccade of 300°/s smears the eye by 3° in this time
@@ -60,6 +61,33 @@ class Finding:
     def __str__(self) -> str:
         line = f"{self.level:8}{self.topic:10}{self.text}"
         return f"{line}\n{'remedy:':>17} {self.remedy}" if self.remedy else line
+
+
+def check_setup(
+    rig: Rig | None,
+    transports: Iterable[Transport],
+    seconds: float,
+    profile: Path | None,
+    model: Path | None,
+    load: Callable[[Rig, Path | None, Path | None], object],
+) -> Iterator[Finding]:
+    """Every check in turn. It watches the rig's cameras for `seconds`."""
+    if (profile or model) and not rig:
+        raise GazeError("a profile or a model is checked against a rig; pass --rig FILE too")
+    if not 0 <= seconds <= MAX_SECONDS:
+        raise GazeError(f"--seconds is {seconds:g}; give a number from 0 to {MAX_SECONDS}")
+    yield from listed_cameras(transports, rig)
+    if rig:
+        yield from camera_findings(rig, seconds)
+        try:
+            load(rig, profile, model)
+        except GazeError as error:
+            yield Finding("problem", "models", str(error), "restore the file, or calibrate or train again in this rig")
+        else:
+            yield from (
+                Finding("ok", "models", f"{path}: loads, and suits this rig") for path in (profile, model) if path
+            )
+    yield from tracker_findings(rig.frame_rate_hz if rig else Rig.model_fields["frame_rate_hz"].default)
 
 
 def exposure_findings(camera: Camera, image: Array, exposure_us: float | None) -> Iterator[Finding]:

@@ -12,7 +12,6 @@ import typer
 from cockpit_gaze.cli import (
     bench,
     calibrate,
-    credentials,
     demo,
     doctor,
     evaluate,
@@ -39,7 +38,7 @@ app = typer.Typer(
 )
 for panel, commands in {
     "Track": (demo.demo, serve.serve, watch.watch, track.track),
-    "Set up": (doctor.doctor, bench.bench, credentials.credentials),
+    "Set up": (doctor.doctor, bench.bench, serve.credentials),
     "Analyse": (events.events, export.export),
     "Your own model": (train.train, evaluate.evaluate, simulate.simulate),
 }.items():

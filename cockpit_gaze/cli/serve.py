@@ -1,12 +1,11 @@
-"""`cockpit-gaze serve`"""
+"""`cockpit-gaze serve`, and `cockpit-gaze credentials` for serving to other machines."""
 
 import logging
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from enum import StrEnum
 from functools import partial
-from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -24,9 +23,6 @@ from cockpit_gaze.cli.options import (
 from cockpit_gaze.errors import GazeError
 
 LogFormat = StrEnum("LogFormat", ["text", "json"])
-
-log = logging.getLogger(__name__)
-
 
 _recording, _outputs = panel("Recording"), panel("Outputs")
 
@@ -57,66 +53,60 @@ def serve(
     log_format: Annotated[LogFormat, _outputs("Of the log on standard error.")] = LogFormat.text,
 ) -> None:
     """Serve gaze over gRPC, and the web console, until Ctrl-C."""
-    from cockpit_gaze.capture import Recording, live_frame_sets, played
+    from cockpit_gaze.api.gaze_pb2 import StartRecordingRequest
+    from cockpit_gaze.capture import Recording
     from cockpit_gaze.cli.loading import tracker_for
-    from cockpit_gaze.recorder import Recorder, ReplayTracker
     from cockpit_gaze.rig import Rig
-    from cockpit_gaze.server import ProfileStore, Server
+    from cockpit_gaze.server import run_service
     from cockpit_gaze.server.limits import checked_text
+    from cockpit_gaze.server.monitoring import JsonFormatter
     from cockpit_gaze.server.outputs import LslOutput, OpentrackOutput
     from cockpit_gaze.server.pipeline import Output
 
-    _set_up_logging(log_format)
-    checked_text("--participant", participant)
+    logging.getLogger("cockpit_gaze").setLevel(logging.INFO)
+    for handler in logging.getLogger().handlers if log_format is LogFormat.json else ():
+        handler.setFormatter(JsonFormatter())
+    request = StartRecordingRequest(frames=record_frames, participant=checked_text("--participant", participant))
     if (record_frames or participant or standby) and not record:
         raise GazeError("--record-frames, --participant and --standby need --record DIR")
     if (record_frames or participant) and standby:
         raise GazeError("with --standby a client starts each recording; leave out --record-frames and --participant")
-    if recording and not rig:
-        opened = Recording(recording)
-        layout, source = opened.rig, played(opened, loop)
-    elif rig and not recording and not loop:
-        layout = Rig.load(rig)
-        source = live_frame_sets(layout)
-    else:
-        raise GazeError("serve takes either --rig FILE, or --recording FOLDER with or without --loop")
-
     if profiles and not profiles.is_dir():
         raise GazeError(f"{profiles}: is not a folder; --profiles takes a folder of .json profiles")
-    shelf = ProfileStore(partial(tracker_for, layout, model=model), profiles or Path("profiles"), profile)
-    replay = ReplayTracker(recording, shelf.load) if recording and not (profile or no_profile) else None
-    tracker, recorder = replay.in_use(0)[0] if replay else shelf.load(profile), None
-    with suppress(KeyboardInterrupt), ExitStack() as stack:
-        stack.enter_context(closing(source))
+    if recording and not rig:
+        source: Rig | Recording = Recording(recording)
+    elif rig and not recording and not loop:
+        source = Rig.load(rig)
+    else:
+        raise GazeError("serve takes either --rig FILE, or --recording FOLDER with or without --loop")
+    layout = source if isinstance(source, Rig) else source.rig
+    with ExitStack() as stack:
         outputs: list[Output] = [LslOutput(layout, allow_unencrypted)] if lsl else []
         if opentrack:
             outputs.append(stack.enter_context(closing(OpentrackOutput(opentrack, allow_unencrypted))))
-        recorder = stack.enter_context(closing(Recorder(record, layout))) if record else None
-        parts: dict[str, Any] = {"credentials": credentials, "shelf": shelf, "recorder": recorder, "outputs": outputs}
-        server = stack.enter_context(Server(tracker, port, host=host, playback=not rig, replay=replay, **parts))
-        if metrics_port is not None:
-            from cockpit_gaze.server.monitoring import serving_metrics
-
-            url = stack.enter_context(serving_metrics(server.status, metrics_port))
-            log.info("metrics at %s", url, extra={"event": "metrics_started", "url": url})
-        first = [next(source)] if rig else []  # a rig whose cameras cannot be used is an error, not a service
-        if recorder and not standby:
-            recorder.start(frames=record_frames, participant=participant)
-        console = None if no_console else server.open_console(console_port if console_port is not None or port else 0)
-        typer.echo(f"Serving on {server.address}")
-        if console:
-            log.info("the console is at %s", console, extra={"event": "console_started", "url": console})
-        while recording and not loop and not server.wait_for_client(0.2):
-            pass  # a wait without a time-out cannot be interrupted on Windows
-        server.run(chain(first, source))
-    if recorder and (status := recorder.status()) and status.error:
-        raise GazeError(status.error)
+        run_service(
+            source,
+            partial(tracker_for, model=model),
+            loop=loop,
+            profile=profile,
+            recorded_profiles=not no_profile,
+            profiles=profiles or Path("profiles"),
+            port=port,
+            host=host,
+            credentials=credentials,
+            console=not no_console,
+            console_port=console_port,
+            record=record,
+            first_recording=None if standby else request,
+            outputs=outputs,
+            metrics_port=metrics_port,
+            on_listening=lambda address: typer.echo(f"Serving on {address}"),
+        )
 
 
-def _set_up_logging(log_format: LogFormat) -> None:
-    from cockpit_gaze.server.monitoring import JsonFormatter
+def credentials(out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to make.")]) -> None:
+    """Make the TLS key, the certificate and the token that serving to other machines needs."""
+    from cockpit_gaze.server.new_credentials import make_credentials
 
-    logging.getLogger("cockpit_gaze").setLevel(logging.INFO)
-    if log_format is LogFormat.json:
-        for handler in logging.getLogger().handlers:
-            handler.setFormatter(JsonFormatter())
+    make_credentials(out)
+    typer.echo(f"Serve with --credentials {out}, and copy {out / 'client'} to each client's machine.")

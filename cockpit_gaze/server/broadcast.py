@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.server.limits import MAX_STREAMS, OverloadError, Pace
+from cockpit_gaze.server.limits import MAX_STREAMS, OverloadError, RateLimiter
 
 MAX_BACKLOG = 600  # samples; ten seconds at 60 Hz
 MAX_CARRIED_EVENTS = 2000  # about five minutes of them
@@ -15,7 +15,7 @@ MAX_CARRIED_EVENTS = 2000  # about five minutes of them
 StreamType = type[pb.StreamGazeResponse] | type[pb.StreamAnglesResponse]
 
 
-class Encoded:
+class EncodedSample:
     """A sample serialised once for each kind of stream, however many clients there are."""
 
     def __init__(self, sample: pb.Sample) -> None:
@@ -35,13 +35,17 @@ class Subscription:
         self.dropped = 0
         self.changed = asyncio.Event()
         self._type = stream_type
-        self._limiter = Pace(max_rate_hz, lead=0.5) if max_rate_hz else None  # the lead absorbs the cameras' jitter
-        self._backlog: deque[tuple[Sequence[pb.EyeEvent], Encoded]] = deque()  # each after the events that it carries
-        self._skipped: Encoded | None = None
+        self._limiter = (
+            RateLimiter(max_rate_hz, lead=0.5) if max_rate_hz else None
+        )  # the lead absorbs the cameras' jitter
+        self._backlog: deque[tuple[Sequence[pb.EyeEvent], EncodedSample]] = (
+            deque()
+        )  # each after the events that it carries
+        self._skipped: EncodedSample | None = None
         self._of_skipped: deque[pb.EyeEvent] = deque(maxlen=MAX_CARRIED_EVENTS)
         self._of_dropped: deque[pb.EyeEvent] = deque(maxlen=MAX_CARRIED_EVENTS)
 
-    def offer(self, sample: Encoded) -> None:
+    def offer(self, sample: EncodedSample) -> None:
         if self._skipped:
             self._of_skipped.extend(self._skipped.events)
         self._skipped = sample
@@ -63,7 +67,7 @@ class Subscription:
         self._of_dropped.clear()
         return own.SerializeToString() + sample.wire[self._type]  # protobuf merges messages that are joined
 
-    def _queue(self, sample: Encoded) -> None:
+    def _queue(self, sample: EncodedSample) -> None:
         if len(self._backlog) >= MAX_BACKLOG:
             carried, oldest = self._backlog.popleft()
             self._of_dropped.extend((*carried, *oldest.events))
@@ -89,7 +93,7 @@ class Broadcast:
     def dropped(self) -> int:
         return self._dropped_by_closed + sum(each.dropped for each in self._subscriptions)
 
-    def publish(self, sample: Encoded) -> None:
+    def publish(self, sample: EncodedSample) -> None:
         for subscription in self._subscriptions:
             subscription.offer(sample)
 

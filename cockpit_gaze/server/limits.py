@@ -26,7 +26,7 @@ class TokenError(GazeError):
     """The request needs a token that it did not bring."""
 
 
-class Pace:
+class RateLimiter:
     """Admits `rate_hz` on average, and runs up to `lead` periods ahead of that."""
 
     def __init__(self, rate_hz: float, lead: float) -> None:

@@ -20,7 +20,7 @@ from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder import Recorder, ReplayTracker
 from cockpit_gaze.server import limits, monitoring
-from cockpit_gaze.server.broadcast import Broadcast, Encoded
+from cockpit_gaze.server.broadcast import Broadcast, EncodedSample
 from cockpit_gaze.server.console import Console
 from cockpit_gaze.server.pipeline import Output, Pipeline
 from cockpit_gaze.server.profiles import Profiles, ProfileStore
@@ -42,7 +42,6 @@ class Server:
         self,
         tracker: TrackingPipeline,
         port: int,
-        *,
         host: str = LOOPBACK,
         credentials: Path | None = None,
         shelf: ProfileStore | None = None,
@@ -114,7 +113,7 @@ class Server:
                 self._on_loop(self._end_samples(failure))
 
     def _publish(self, sample: pb.Sample) -> None:
-        self._loop.call_soon_threadsafe(self._broadcast.publish, Encoded(sample))
+        self._loop.call_soon_threadsafe(self._broadcast.publish, EncodedSample(sample))
 
     async def _listen(self, host: str, port: int, credentials: Path | None) -> str:
         self._grpc, address = bound_server(host, port, credentials, [SERVICE.full_name, health.SERVICE_NAME])

@@ -70,7 +70,7 @@ class GazeService:
         self._pipeline, self._broadcast, self._playback = pipeline, broadcast, playback
         self._owner_token = owner_token
         self.run_id, self._rig = secrets.token_hex(8), rig_message(pipeline.rig)
-        self._markers = limits.Pace(limits.MAX_MARKERS_PER_S, lead=limits.MAX_MARKERS_PER_S)
+        self._markers = limits.RateLimiter(limits.MAX_MARKERS_PER_S, lead=limits.MAX_MARKERS_PER_S)
         self._slow_calls = 0
         self.displays = Displays(pipeline.rig, self._idle_state)
         self.procedures = Procedures(pipeline, self.displays)

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.server import broadcast as module
-from cockpit_gaze.server.broadcast import Broadcast, Encoded
-from cockpit_gaze.server.limits import MAX_STREAMS, OverloadError, Pace
+from cockpit_gaze.server.broadcast import Broadcast, EncodedSample
+from cockpit_gaze.server.limits import MAX_STREAMS, OverloadError, RateLimiter
 from tests.service import PERIOD_NS, sample
 
 GAZE = pb.StreamGazeResponse
@@ -27,7 +27,7 @@ def test_no_rate_or_stall_loses_an_event_or_miscounts_a_drop(steps, rate_hz):
     ):
         patch.setattr(module, "MAX_BACKLOG", 3)
         for number, (events, reads) in enumerate(steps):
-            broadcast.publish(Encoded(sample(number, events=[{"start_ns": sent + n} for n in range(events)])))
+            broadcast.publish(EncodedSample(sample(number, events=[{"start_ns": sent + n} for n in range(events)])))
             sent += events
             keenly_read += taken(keen)
             if reads and (message := slow.take()):
@@ -45,8 +45,8 @@ def test_no_rate_or_stall_loses_an_event_or_miscounts_a_drop(steps, rate_hz):
 
 @pytest.mark.parametrize("rate_hz", [1, 7, 10, 20, 29, 30, 1000])
 def test_a_rate_is_met_on_average_despite_jitter(rate_hz):
-    pace = Pace(rate_hz, lead=0.5)
-    admitted = sum(pace.admits(n * PERIOD_NS + n * 7919 % 5 * 1_000_000) for n in range(3000))
+    limiter = RateLimiter(rate_hz, lead=0.5)
+    admitted = sum(limiter.admits(n * PERIOD_NS + n * 7919 % 5 * 1_000_000) for n in range(3000))
     assert admitted / 100 == pytest.approx(min(rate_hz, 30), rel=0.02)
 
 

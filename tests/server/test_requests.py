@@ -68,10 +68,10 @@ def test_markers_past_the_limit_are_refused(rig, monkeypatch):
 
 @given(st.lists(st.integers(0, 300_000_000), max_size=200))
 def test_a_pace_never_admits_more_than_its_rate_and_lead(steps_ns):
-    pace, time_ns, admitted = limits.Pace(10, lead=5), 0, 0
+    limiter, time_ns, admitted = limits.RateLimiter(10, lead=5), 0, 0
     for step_ns in steps_ns:
         time_ns += step_ns
-        admitted += pace.admits(time_ns)
+        admitted += limiter.admits(time_ns)
         assert admitted <= 10 * time_ns / 1e9 + 6
 
 

@@ -30,12 +30,12 @@ async def present(
     write: Callable[[pb.PresentResponse], Awaitable[None]],
     has_token: bool,
 ) -> None:
-    recent, pace = FrameRingBuffer(), limits.Pace(MAX_REQUESTS_PER_S, lead=MAX_REQUESTS_PER_S)
+    recent, limiter = FrameRingBuffer(), limits.RateLimiter(MAX_REQUESTS_PER_S, lead=MAX_REQUESTS_PER_S)
     writing = asyncio.Lock()  # gRPC takes one message at a time
 
     async def obey() -> None:
         async for request in requests:
-            if not pace.admits(now_ns()):
+            if not limiter.admits(now_ns()):
                 raise OverloadError(f"the limit is {MAX_REQUESTS_PER_S} scenes and captures a second")
             if request.HasField("capture_ns"):
                 if not has_token:
