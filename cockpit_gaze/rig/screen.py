@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 
 from cockpit_gaze.documents import Document
 from cockpit_gaze.rig.geometry import Angles, Array, angle_between_deg, unit
-from cockpit_gaze.rig.shapes import Cylinder, Rectangle, Shape, Sphere, outline_mm
+from cockpit_gaze.rig.shapes import Components, Cylinder, Rectangle, Shape, Sphere, outline_mm
 
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 Vector = tuple[Coordinate, Coordinate, Coordinate]
@@ -169,11 +169,14 @@ class Screen(RigPart):
 
     def intersect(self, origins_mm: Array, directions: Array) -> tuple[Array, Array]:
         """The (..., 2) pixels and (...) distances at which rays meet it, even beyond its edges; otherwise NaN."""
-        if self.collimated:
-            shares, distance_mm = self.shape.intersect(origins_mm / COLLIMATED_SCALE, directions)
-            return shares * self.size_px, distance_mm * COLLIMATED_SCALE
-        shares, distance_mm = self.shape.intersect(origins_mm, directions)
-        return shares * self.size_px, distance_mm
+        *pixel, distance_mm = self.pixel_and_distance(list(origins_mm.T), list(directions.T))
+        return np.array(pixel).T, np.array(distance_mm).T
+
+    def pixel_and_distance(self, origin_mm: Components, direction: Components) -> tuple[Any, Any, Any]:
+        """`intersect` in the components that shapes use."""
+        scale = COLLIMATED_SCALE if self.collimated else 1.0
+        across, down, distance_mm = self.shape.intersect([each / scale for each in origin_mm], direction)
+        return across * self.size_px[0], down * self.size_px[1], distance_mm * scale
 
     def meet(self, origin_mm: Array, direction: Array) -> tuple[Array, float] | None:
         pixel, distance_mm = self.intersect(origin_mm, direction)

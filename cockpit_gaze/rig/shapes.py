@@ -1,12 +1,18 @@
 """The shapes of screens and panels: a rectangle, a part of a cylinder and a part of a sphere.
 
 A place on a shape is a pair of shares, across and down, which run from 0 to 1 between its edges and go on beyond them.
-Every method takes one value or a stack of them. A shape that cannot exist raises `ValueError` with the cause.
+A shape that cannot exist raises `ValueError` with the cause.
+
+`intersect` takes vectors as their x, y and z, each a float or an array. The same arithmetic then serves a session's
+rays at once, and the tracker's single ray without NumPy's overhead, which is ten times the work itself.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, Self
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -15,6 +21,9 @@ from cockpit_gaze.rig.geometry import Array, angle_between_deg, cross, dot, unit
 MIN_SIDE_MM = 10.0
 MAX_SKEW_DEG = 10.0
 CHORD_TOLERANCE = 1.002  # a half cylinder's corners, once rounded, may be a little over a diameter apart
+
+Components = Sequence[Any]
+_FOR_FLOATS = SimpleNamespace(where=lambda test, a, b: a if test else b, sqrt=math.sqrt, arctan2=math.atan2)
 
 
 class Shape(Protocol):
@@ -25,26 +34,28 @@ class Shape(Protocol):
     def point_mm(self, shares: Array) -> Array:
         """The (..., 3) points at (..., 2) shares."""
 
-    def intersect(self, origins_mm: Array, directions: Array) -> tuple[Array, Array]:
-        """The (..., 2) shares and (...) distances at which (..., 3) rays meet its front, or NaN where they do not."""
+    def intersect(self, origin_mm: Components, direction: Components) -> tuple[Any, Any, Any]:
+        """The shares across and down, and the distance, at which a ray meets its front. NaN if it does not."""
 
 
 @dataclass(frozen=True, eq=False)
 class Rectangle:
-    """With a leading axis on each field, it is a stack of rectangles, and `intersect` takes one ray for each."""
-
     top_left_mm: Array
     sides_mm: Array  # along the top, and down the left
-    own_from_rig: Array
 
     @classmethod
     def through(cls, corners_mm: Array) -> Self:
         """From its top-left, top-right and bottom-left corners."""
         across, down = sides_mm = _sides_mm(corners_mm)
         _check_corner(angle_between_deg(across, down))
-        if (normal := cross(across, down)) @ corners_mm[0] <= 0:
+        if cross(across, down) @ corners_mm[0] <= 0:
             raise ValueError("it faces away from the seat; screens in front have negative z, and x runs to the right")
-        return cls(corners_mm[0], sides_mm, np.linalg.inv(np.column_stack([across, down, normal])))
+        return cls(corners_mm[0], sides_mm)
+
+    @cached_property
+    def frame(self) -> Components:
+        """Its own coordinates are the two shares and a depth behind it."""
+        return _frame(np.linalg.inv(np.column_stack([*self.sides_mm, cross(*self.sides_mm)])), self.top_left_mm)
 
     @property
     def size_mm(self) -> Array:
@@ -54,12 +65,8 @@ class Rectangle:
         points: Array = self.top_left_mm + shares @ self.sides_mm
         return points
 
-    def intersect(self, origins_mm: Array, directions: Array) -> tuple[Array, Array]:
-        start = dot(self.own_from_rig, (origins_mm - self.top_left_mm)[..., None, :])
-        step = dot(self.own_from_rig, directions[..., None, :])
-        depth, approach = -start[..., 2], step[..., 2]
-        distance_mm = depth / np.where((depth > 0) & (approach > 1e-12 * depth), approach, np.nan)
-        return start[..., :2] + distance_mm[..., None] * step[..., :2], distance_mm
+    def intersect(self, origin_mm: Components, direction: Components) -> tuple[Any, Any, Any]:
+        return intersect_plane(self.frame, origin_mm, direction)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,12 +123,15 @@ class Cylinder:
         points: Array = self.centre_mm + own_mm @ self.own_from_rig
         return points
 
-    def intersect(self, origins_mm: Array, directions: Array) -> tuple[Array, Array]:
-        start, step = (origins_mm - self.centre_mm) @ self.own_from_rig.T, directions @ self.own_from_rig.T
-        distance_mm = _exit_mm(start[..., ::2], step[..., ::2], self.radius_mm)
-        end = start + distance_mm[..., None] * step
-        across = np.arctan2(end[..., 0], end[..., 2]) / self.arc_rad
-        return np.stack([across + 0.5, (end[..., 1] - across * self.shear_mm) / self.height_mm], axis=-1), distance_mm
+    @cached_property
+    def frame(self) -> Components:
+        return _frame(self.own_from_rig, self.centre_mm)
+
+    def intersect(self, origin_mm: Components, direction: Components) -> tuple[Any, Any, Any]:
+        (x, dx), (y, dy), (z, dz) = _in_frame(self.frame, origin_mm, direction)
+        mm = _exit_mm(dx * dx + dz * dz, x * dx + z * dz, x * x + z * z - self.radius_mm**2)
+        across = _functions(mm).arctan2(x + mm * dx, z + mm * dz) / self.arc_rad
+        return across + 0.5, (y + mm * dy - across * self.shear_mm) / self.height_mm, mm
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,12 +157,23 @@ class Sphere:
         points: Array = self.centre_mm + self.radius_mm * own @ self.own_from_rig
         return points
 
-    def intersect(self, origins_mm: Array, directions: Array) -> tuple[Array, Array]:
-        start, step = (origins_mm - self.centre_mm) @ self.own_from_rig.T, directions @ self.own_from_rig.T
-        distance_mm = _exit_mm(start, step, self.radius_mm)
-        x, y, z = np.moveaxis(start + distance_mm[..., None] * step, -1, 0)
-        down = (self.top_rad + np.arctan2(y, np.hypot(x, z))) / self.height_rad
-        return np.stack([np.arctan2(x, z) / self.arc_rad + 0.5, down], axis=-1), distance_mm
+    @cached_property
+    def frame(self) -> Components:
+        return _frame(self.own_from_rig, self.centre_mm)
+
+    def intersect(self, origin_mm: Components, direction: Components) -> tuple[Any, Any, Any]:
+        (x, dx), (y, dy), (z, dz) = _in_frame(self.frame, origin_mm, direction)
+        mm = _exit_mm(dx * dx + dy * dy + dz * dz, x * dx + y * dy + z * dz, x * x + y * y + z * z - self.radius_mm**2)
+        x, y, z, functions = x + mm * dx, y + mm * dy, z + mm * dz, _functions(mm)
+        down = (self.top_rad + functions.arctan2(y, functions.sqrt(x * x + z * z))) / self.height_rad
+        return functions.arctan2(x, z) / self.arc_rad + 0.5, down, mm
+
+
+def intersect_plane(frame: Components, origin_mm: Components, direction: Components) -> tuple[Any, Any, Any]:
+    """`Rectangle.intersect` for a rectangle's frame, whose entries may be arrays too: a rectangle for each ray."""
+    (x, dx), (y, dy), (z, dz) = _in_frame(frame, origin_mm, direction)
+    mm = -z / _functions(dz).where((z < 0) & (dz > -1e-12 * z), dz, math.nan)
+    return x + mm * dx, y + mm * dy, mm
 
 
 def outline_mm(shape: Shape) -> Array:
@@ -162,12 +183,27 @@ def outline_mm(shape: Shape) -> Array:
     return shape.point_mm((corners[:, None] + steps * (np.roll(corners, -1, 0) - corners)[:, None]).reshape(-1, 2))
 
 
-def _exit_mm(start: Array, step: Array, radius_mm: float) -> Array:
-    """How far rays go until they leave a circle or sphere about the origin: the larger root, if it is ahead."""
-    a, b, c = dot(step, step), dot(start, step), dot(start, start) - radius_mm**2
-    discriminant = b * b - a * c
-    distance_mm = (np.sqrt(np.where((discriminant >= 0) & (a > 1e-24), discriminant, np.nan)) - b) / a
-    return np.where(distance_mm > 0, distance_mm, np.nan)
+def _frame(own_from_rig: Array, origin_mm: Array) -> Components:
+    """The three rows of the affine map from the rig's frame to a shape's own."""
+    rows: Components = np.column_stack([own_from_rig, -own_from_rig @ origin_mm]).tolist()
+    return rows
+
+
+def _in_frame(frame: Components, origin_mm: Components, direction: Components) -> Components:
+    """A ray's start and step along each of a shape's own axes."""
+    (x, y, z), (dx, dy, dz) = origin_mm, direction
+    return [(a * x + b * y + c * z + shift, a * dx + b * dy + c * dz) for a, b, c, shift in frame]
+
+
+def _exit_mm(a: Any, b: Any, c: Any) -> Any:
+    """How far a ray goes until it leaves a cylinder or sphere: the larger root of a t² + 2 b t + c, if it is ahead."""
+    functions, discriminant = _functions(b), b * b - a * c
+    root = functions.sqrt(functions.where(discriminant >= 0, discriminant, math.nan))
+    return (root - b) / functions.where((root > b) & (a > 1e-24), a, math.nan)
+
+
+def _functions(value: Any) -> Any:
+    return _FOR_FLOATS if isinstance(value, float) else np
 
 
 def _sides_mm(corners_mm: Array) -> Array:

@@ -1,22 +1,26 @@
-"""What rays hit: the one interface to a rig's screens, panels and areas, for one ray or for a whole session."""
+"""What rays hit: the one interface to a rig's screens, panels and areas, for one ray or for a whole session.
+
+Each step has a loop over floats for the tracker's one ray, and array operations for many. Both use the same formulas.
+"""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig.area import Area, Panel, PanelArea, PanelPoint, Region, ScreenArea
-from cockpit_gaze.rig.geometry import Array, dot, unit
+from cockpit_gaze.rig.geometry import Array, angle_between_deg, dot, unit
 from cockpit_gaze.rig.screen import Screen, ScreenPoint
-from cockpit_gaze.rig.shapes import Rectangle
+from cockpit_gaze.rig.shapes import Components, intersect_plane
 
 FLUSH_MM = 20.0  # surfaces this close behind the nearest are one with it, like a dial and its panel
 SCREENLESS_DISTANCE_MM = 2000.0  # where a wheelchair's rider looks
 GRID_CELLS = 32  # along each side of a surface
+ROUNDING = 0.99999  # leaves room for single precision in the bounding spheres
 MAX_BLOCK_RAYS, MAX_BLOCK_TESTS = 4096, 2_000_000  # rays are taken in blocks, to bound the memory
 
 
@@ -59,12 +63,21 @@ class Hits:
         return inside
 
 
+class _Contact(NamedTuple):
+    """Where a ray meets a surface. The surfaces are counted through the screens and then the panels."""
+
+    distance_mm: float
+    surface: int
+    x: float  # in pixels or millimetres
+    y: float
+
+
 class _Contacts(NamedTuple):
-    """Places at which rays meet surfaces. The surfaces are counted through the screens and then the panels."""
+    """The same for many rays."""
 
     rays: Array
     surfaces: Array
-    positions: Array  # (contacts, 2), in pixels or millimetres
+    positions: Array  # (contacts, 2)
     distances_mm: Array
 
 
@@ -93,22 +106,23 @@ class Surfaces:
             group: tuple(area.name for area in areas if group in area.groups)
             for group in sorted({group for area in areas for group in area.groups})
         }
-        self._sizes = sizes
+        self._sizes, self._opaque = sizes, [True] * len(screens) + [not each.transparent for each in self._panels]
         self._grid = _RegionGrid([area.region for area in areas], list(map(surface_of, areas)), sizes)
         self._stack = _PanelStack(self._panels, len(screens))
 
     def intersect(self, origin_mm: Array, direction: Array, tolerance_deg: float = 0.0) -> Hit:
         """What a ray meets, given its unit direction. One that misses all screens by less than the tolerance is put
         on the nearest edge."""
-        seen, (_, areas), distances_mm = self._cast(origin_mm[None], direction[None], np.array([tolerance_deg]))
-        point = panel_point = None
-        for surface, position in zip(seen.surfaces[::-1].tolist(), seen.positions[::-1].tolist(), strict=True):
+        seen, nearest_mm = self._visible_to_one(origin_mm, direction, tolerance_deg)
+        point, panel_point, areas = None, None, []
+        for _, surface, x, y in reversed(seen):
+            areas += self._grid.containing_one(surface, x, y)
             if surface < len(self._screens):
-                point = ScreenPoint(self._screens[surface].number, *position)
+                point = ScreenPoint(self._screens[surface].number, x, y)
             else:
-                panel_point = PanelPoint(self._panels[surface - len(self._screens)].name, *position)
-        names, distance_mm = tuple(self.names[area] for area in sorted(areas.tolist())), distances_mm.item()
-        return Hit(point, names, panel_point, distance_mm if distance_mm < math.inf else None)
+                panel_point = PanelPoint(self._panels[surface - len(self._screens)].name, x, y)
+        names = tuple(self.names[area] for area in sorted(areas))
+        return Hit(point, names, panel_point, nearest_mm if nearest_mm < math.inf else None)
 
     def intersect_all(self, origins_mm: ArrayLike, directions: ArrayLike, tolerance_deg: ArrayLike = 0.0) -> Hits:
         """`intersect` for (N, 3) rays, with one tolerance or N. A ray with a NaN in it hits nothing."""
@@ -122,8 +136,9 @@ class Surfaces:
         blocks = []
         for start in range(0, count or 1, block_rays):
             block = slice(start, start + block_rays)
-            seen, (rays, areas), nearest_mm = self._cast(origins_mm[block], directions[block], tolerances_deg[block])
-            columns = []
+            seen, nearest_mm = self._visible(origins_mm[block], directions[block], tolerances_deg[block])
+            contacts, areas = self._grid.containing(seen.surfaces, seen.positions)
+            rays, columns = seen.rays[contacts], []
             for labels, none in (numbers, 0), (panels, -1):
                 own = labels[seen.surfaces] != none
                 columns.append(_first_of_each(seen.rays[own], labels[seen.surfaces[own]], len(nearest_mm), none))
@@ -142,27 +157,39 @@ class Surfaces:
 
     def vergence_distance_mm(self, origin_mm: Array, direction: Array) -> float:
         """How far along a ray the eyes converge: at what it hits, or else as far away as the nearest screen's edge."""
-        ray = origin_mm[None], direction[None]
-        if (distance_mm := self._visible(*ray, np.zeros(1))[1].item()) < math.inf:
-            return float(distance_mm)
-        if not self._screens:
-            return SCREENLESS_DISTANCE_MM
-        edge_mm = self._on_screens(*ray, np.full(1, 180.0)).distances_mm
-        return float(edge_mm[0]) if len(edge_mm) else math.dist(origin_mm, self._screens[0].point_mm(0, 0))
+        if (distance_mm := self._visible_to_one(origin_mm, direction, 0)[1]) < math.inf:
+            return distance_mm
+        if edge := self._one_on_screens(origin_mm, direction, 180):
+            return edge.distance_mm
+        return math.dist(origin_mm, self._screens[0].point_mm(0, 0)) if self._screens else SCREENLESS_DISTANCE_MM
 
-    def _cast(
-        self, origins_mm: Array, directions: Array, tolerances_deg: Array
-    ) -> tuple[_Contacts, tuple[Array, Array], Array]:
-        """The contacts that are not hidden, the pairs of a ray and an area, and each ray's distance."""
-        seen, nearest_mm = self._visible(origins_mm, directions, tolerances_deg)
-        contacts, areas = self._grid.containing(seen.surfaces, seen.positions)
-        return seen, (seen.rays[contacts], areas), nearest_mm
+    def _visible_to_one(self, origin_mm: Array, direction: Array, tolerance_deg: float) -> tuple[list[_Contact], float]:
+        """The contacts that are not hidden, and the distance of the nearest one that hides others."""
+        met = [on_screen] if (on_screen := self._one_on_screens(origin_mm, direction, tolerance_deg)) else []
+        met += self._stack.contacts_of_one(origin_mm.tolist(), direction.tolist())
+        nearest_mm = min((each.distance_mm for each in met if self._opaque[each.surface]), default=math.inf)
+        return [each for each in met if each.distance_mm <= nearest_mm + FLUSH_MM], nearest_mm
+
+    def _one_on_screens(self, origin_mm: Array, direction: Array, tolerance_deg: float) -> _Contact | None:
+        """The contact with the first screen that the ray meets, or else with an edge within the tolerance."""
+        ray, inside, beside, edge = (origin_mm.tolist(), direction.tolist()), [], [], None
+        for index, screen in enumerate(self._screens):
+            (x, y, distance_mm), (width, height) = screen.pixel_and_distance(*ray), screen.size_px
+            if 0 <= x < width and 0 <= y < height:
+                inside.append(_Contact(distance_mm, index, x, y))
+            elif tolerance_deg and not math.isnan(distance_mm):
+                beside.append((index, min(max(x, 0.0), width - 1.0), min(max(y, 0.0), height - 1.0)))
+        for index, x, y in [] if inside else beside:
+            to_edge_mm = self._screens[index].point_mm(x, y) - origin_mm
+            if (miss_deg := angle_between_deg(direction, to_edge_mm)) <= tolerance_deg:
+                edge, tolerance_deg = _Contact(math.hypot(*to_edge_mm), index, x, y), miss_deg
+        return min(inside, default=edge)
 
     def _visible(self, origins_mm: Array, directions: Array, tolerances_deg: Array) -> tuple[_Contacts, Array]:
         seen, nearest_mm = self._on_screens(origins_mm, directions, tolerances_deg), np.full(len(directions), np.inf)
         nearest_mm[seen.rays] = seen.distances_mm
         if on_panels := self._stack.contacts(origins_mm, directions):
-            opaque = self._stack.opaque[on_panels.surfaces - len(self._screens)]
+            opaque = np.array(self._opaque)[on_panels.surfaces]
             np.minimum.at(nearest_mm, on_panels.rays[opaque], on_panels.distances_mm[opaque])
             both = _Contacts(*map(np.concatenate, zip(seen, on_panels, strict=True)))
             unhidden = both.distances_mm <= nearest_mm[both.rays] + FLUSH_MM
@@ -170,7 +197,6 @@ class Surfaces:
         return seen, nearest_mm
 
     def _on_screens(self, origins_mm: Array, directions: Array, tolerances_deg: Array) -> _Contacts:
-        """Each ray's contact with the first screen that it meets, or else with an edge within its tolerance."""
         if not self._screens:
             return _Contacts(np.zeros(0, int), np.zeros(0, int), np.zeros((0, 2)), np.zeros(0))
         met = [screen.intersect(origins_mm, directions) for screen in self._screens]
@@ -194,34 +220,45 @@ class _PanelStack:
     """Meets rays with many panels at once. Only a ray that passes through a panel's bounding sphere is tested."""
 
     def __init__(self, panels: Sequence[Panel], first_surface: int) -> None:
-        self.opaque, self._first_surface = np.array([not panel.transparent for panel in panels]), first_surface
-        self._fields = [np.array(field) for field in zip(*(vars(each.shape).values() for each in panels), strict=True)]
+        self._first_surface, self._frames = first_surface, [panel.shape.frame for panel in panels]
+        self._stacked_frames = np.array(self._frames).reshape(-1, 3, 4).transpose(1, 2, 0)
         self._sizes_mm = np.array([panel.shape.size_mm for panel in panels])
         corners_mm = np.array([panel.outline_mm for panel in panels]).reshape(-1, 4, 3)
         centres = corners_mm.mean(axis=1)
         radii = np.linalg.norm(corners_mm - centres[:, None], axis=2).max(axis=1)
         # A line with direction d, whose nearest point to the origin is p, passes within r of c if
         # (c·d)² + 2 c·p - p·p + r² - c·c > 0. That is one matrix product, of the rays' terms and the panels' terms.
-        constants = 1.01 * radii**2 - 0.99999 * dot(centres, centres)  # with room for single precision
-        outer = (centres[:, :, None] * centres[:, None]).reshape(-1, 9)
-        self._terms = np.vstack([outer.T, 2 * centres.T, -np.ones(len(panels)), constants], dtype=np.float32)
+        constants = 1.01 * radii**2 - ROUNDING * dot(centres, centres)
+        x, y, z = centres.T
+        products = x * x, y * y, z * z, 2 * x * y, 2 * x * z, 2 * y * z, 2 * x, 2 * y, 2 * z
+        self._terms = np.array([*products, np.full(len(panels), -ROUNDING), constants], np.float32)
+
+    def contacts_of_one(self, origin_mm: Components, direction: Components) -> Iterator[_Contact]:
+        for panel in self._near(origin_mm, direction).tolist() if self._frames else ():
+            across, down, distance_mm = intersect_plane(self._frames[panel], origin_mm, direction)
+            if 0 <= across < 1 and 0 <= down < 1:
+                width_mm, height_mm = self._sizes_mm[panel].tolist()
+                yield _Contact(distance_mm, self._first_surface + panel, across * width_mm, down * height_mm)
 
     def contacts(self, origins_mm: Array, directions: Array) -> _Contacts | None:
-        if not self._fields:
+        if not self._frames:
             return None
-        terms, nearest = np.ones((len(directions), 14), np.float32), dot(origins_mm, directions)[:, None] * directions
-        terms[:, :9] = (directions[:, :, None] * directions[:, None]).reshape(-1, 9)
-        terms[:, 9:12] = nearest = origins_mm - nearest
-        terms[:, 12] = 0.99999 * dot(nearest, nearest)
-        if not len(near := np.flatnonzero(terms @ self._terms > 0)):
-            return None
-        rays, panels = np.divmod(near, len(self.opaque))
-        stack = Rectangle(*(field[panels] for field in self._fields))
-        shares, distances_mm = stack.intersect(origins_mm[rays], directions[rays])
+        rays, panels = np.divmod(self._near(list(origins_mm.T), list(directions.T)), len(self._frames))
+        frames = list(self._stacked_frames[..., panels])
+        across, down, distances_mm = intersect_plane(frames, list(origins_mm[rays].T), list(directions[rays].T))
+        shares = np.column_stack([across, down])
         met = ((shares >= 0) & (shares < 1)).all(axis=1)
-        panels = panels[met]
-        positions_mm = shares[met] * self._sizes_mm[panels]
-        return _Contacts(rays[met], self._first_surface + panels, positions_mm, distances_mm[met])
+        positions_mm = shares[met] * self._sizes_mm[panels[met]]
+        return _Contacts(rays[met], self._first_surface + panels[met], positions_mm, distances_mm[met])
+
+    def _near(self, origin_mm: Components, direction: Components) -> Array:
+        """The flat indices, into (rays, panels), of the pairs to test."""
+        (x, y, z), (dx, dy, dz) = origin_mm, direction
+        along_mm = x * dx + y * dy + z * dz
+        x, y, z = x - along_mm * dx, y - along_mm * dy, z - along_mm * dz
+        terms = dx * dx, dy * dy, dz * dz, dx * dy, dx * dz, dy * dz, x, y, z, x * x + y * y + z * z, 0 * x + 1
+        near: Array = (np.array(terms, np.float32).T @ self._terms > 0).ravel().nonzero()[0]
+        return near
 
 
 class _RegionGrid:
@@ -229,8 +266,7 @@ class _RegionGrid:
 
     def __init__(self, regions: Sequence[Region], surfaces: Sequence[int], sizes: Array) -> None:
         self._cells_per_unit = GRID_CELLS / sizes
-        self._bounds = np.array([region.bounds for region in regions]).reshape(-1, 2, 2)
-        self._circles = np.column_stack([self._bounds.mean(axis=1), [region.radius**2 for region in regions]])
+        self._limits = np.array([(*each.bounds.ravel(), each.radius) for each in regions]).reshape(-1, 5)
         # The sides of all polygons, as x and y of the start, y of the end, and the slope dx/dy.
         outlines = [region.outline[: None if region.is_polygon else 0] for region in regions]
         self._side_counts = np.array([len(outline) for outline in outlines], int)
@@ -238,11 +274,11 @@ class _RegionGrid:
         starts = np.concatenate([np.zeros((0, 2)), *outlines])
         ends = np.concatenate([np.zeros((0, 2)), *(np.roll(outline, -1, axis=0) for outline in outlines)])
         dx, dy = (ends - starts).T
-        self._sides = np.vstack([starts.T, ends[:, 1], dx / np.where(dy == 0, 1, dy)])
+        self._sides = np.column_stack([starts, ends[:, 1], dx / np.where(dy == 0, 1, dy)])
 
         cells = [np.zeros(0, int)]
-        for surface, bounds in zip(surfaces, self._bounds, strict=True):
-            (left, top), (right, bottom) = self._cell_of(surface, bounds)
+        for surface, region in zip(surfaces, regions, strict=True):
+            (left, top), (right, bottom) = self._cell_of(surface, region.bounds)
             rows = (surface * GRID_CELLS + np.arange(top, bottom + 1)) * GRID_CELLS
             cells.append((rows[:, None] + np.arange(left, right + 1)).ravel())
         listed, owners = np.concatenate(cells), np.repeat(np.arange(len(regions)), [len(each) for each in cells[1:]])
@@ -251,27 +287,42 @@ class _RegionGrid:
         self._firsts = self._counts.cumsum() - self._counts
         self.max_tests = float(np.bincount(listed, 1 + self._side_counts[owners]).max(initial=1))  # for one position
 
+    def containing_one(self, surface: int, x: float, y: float) -> Iterator[int]:
+        per_x, per_y = self._cells_per_unit[surface].tolist()
+        cell = (surface * GRID_CELLS + min(int(y * per_y), GRID_CELLS - 1)) * GRID_CELLS
+        cell += min(int(x * per_x), GRID_CELLS - 1)
+        first = self._firsts.item(cell)
+        for region in self._regions[first : first + self._counts.item(cell)].tolist():
+            if _within_limits(x, y, *self._limits[region].tolist()):
+                first, count = self._first_sides.item(region), self._side_counts.item(region)
+                if not count or sum(_crosses(x, y, *side) for side in self._sides[first : first + count].tolist()) % 2:
+                    yield region
+
     def containing(self, surfaces: Array, positions: Array) -> tuple[Array, Array]:
         """Pairs of the index of a position and that of a region which contains it."""
-        if not len(self._regions) or not len(surfaces):
-            return surfaces[:0], surfaces[:0]
         cells = surfaces * GRID_CELLS**2 + self._cell_of(surfaces, positions) @ (1, GRID_CELLS)
         places, entries = _ranges(self._firsts[cells], self._counts[cells])
         regions, positions = self._regions[entries], positions[places]
-        bounds, circles = self._bounds[regions], self._circles[regions]
-        inside = ((bounds[:, 0] <= positions) & (positions < bounds[:, 1])).all(axis=1)
-        inside &= dot(from_centre := positions - circles[:, :2], from_centre) <= circles[:, 2]
-        if (side_counts := self._side_counts[regions] * inside).any():
-            # The even-odd rule: a line from a position to the left crosses an odd number of its polygon's sides.
-            pairs, sides = _ranges(self._first_sides[regions], side_counts)
-            (x, y), (start_x, start_y, end_y, slope) = positions[pairs].T, self._sides[:, sides]
-            crossed = ((start_y <= y) != (end_y <= y)) & (start_x + (y - start_y) * slope <= x)
-            inside &= (side_counts == 0) | (np.bincount(pairs[crossed], minlength=len(inside)) % 2 == 1)
+        inside = _within_limits(*positions.T, *self._limits[regions].T)
+        pairs, sides = _ranges(self._first_sides[regions], side_counts := self._side_counts[regions] * inside)
+        crossed = _crosses(*positions[pairs].T, *self._sides[sides].T)
+        inside &= (side_counts == 0) | (np.bincount(pairs[crossed], minlength=len(inside)) % 2 == 1)
         return places[inside], regions[inside]
 
     def _cell_of(self, surfaces: Array | int, positions: Array) -> Array:
         cells: Array = np.minimum(np.maximum(positions * self._cells_per_unit[surfaces], 0), GRID_CELLS - 1)
         return cells.astype(int)
+
+
+def _within_limits(x: Any, y: Any, left: Any, top: Any, right: Any, bottom: Any, radius: Any) -> Any:
+    """Whether a position is in a bounding box, and within a radius of its centre."""
+    from_centre2 = (x - (left + right) / 2) ** 2 + (y - (top + bottom) / 2) ** 2
+    return (left <= x) & (x < right) & (top <= y) & (y < bottom) & (from_centre2 <= radius * radius)
+
+
+def _crosses(x: Any, y: Any, start_x: Any, start_y: Any, end_y: Any, slope: Any) -> Any:
+    """Whether the line from a position to the left crosses a side. From inside a polygon it crosses an odd number."""
+    return ((start_y <= y) != (end_y <= y)) & (start_x + (y - start_y) * slope <= x)
 
 
 def _ranges(starts: Array, counts: Array) -> tuple[Array, Array]:

@@ -117,6 +117,7 @@ def test_a_near_miss_goes_to_the_edge_and_a_far_one_to_nothing(fields, edge_deg)
 def test_a_ray_along_or_away_from_a_screen_or_with_no_direction_misses(fields, direction):
     hits = rig_with([fields], [{"name": "a"} | FLAT]).surfaces.intersect_all(SEAT, direction, 5)
     assert (hits.screen.tolist(), hits.smallest_area.tolist(), hits.panel.tolist()) == ([0], [-1], [-1])
+    assert rig_with([fields]).surfaces.intersect(SEAT, np.array(direction, float), 5).point is None
     assert np.isnan([*hits.pixel[0], *hits.panel_mm[0], *hits.distance_mm]).all()
 
 
@@ -188,14 +189,16 @@ def test_many_rays_at_once_hit_what_each_does_alone_and_no_panel_is_overlooked()
     windows = rig_with([], panels)
     hits = windows.surfaces.intersect_all(eyes_mm, directions)
     for panel in windows.panels:
-        shares, _ = panel.shape.intersect(eyes_mm, directions)
-        assert (hits.inside(panel.name) == (abs(shares - 0.5) < 0.5).all(axis=1)).all()
+        shares = np.array(panel.shape.intersect(eyes_mm.T, directions.T)[:2])
+        assert (hits.inside(panel.name) == (abs(shares - 0.5) < 0.5).all(axis=0)).all()
 
     areas = [area for area, _ in random_areas(rng, 30)] + [each | {"transparent": False} for each in panels]
-    surfaces = rig_with([wall(120), ASKEW], areas).surfaces
+    surfaces = rig_with(
+        [wall(120), ASKEW, {"dome": DOME | {"yaw_deg": (-50, 0), "pitch_deg": (20, 40)}}], areas
+    ).surfaces
     hits = surfaces.intersect_all(eyes_mm, directions, 2.0)
-    assert {0, 1, 2} == set(hits.screen[::20])
-    for ray in range(0, 5000, 20):
+    assert {0, 1, 2, 3} == set(hits.screen[::5])
+    for ray in range(0, 5000, 5):
         hit = surfaces.intersect(eyes_mm[ray], directions[ray], 2.0)
         assert hit.areas == tuple(hits.names[area] for area in hits.areas[hits.rays == ray])
         assert hit.areas[:1] == tuple(hits.names[area] for area in hits.smallest_area[[ray]] if area >= 0)
