@@ -12,15 +12,13 @@ from collections import Counter
 import numpy as np
 
 from cockpit_gaze.clients.wheelchair.chair import Chair
-from cockpit_gaze.clients.wheelchair.intention import scores
-from cockpit_gaze.clients.wheelchair.intention.design import Architecture, Design, Inputs, Validation
+from cockpit_gaze.clients.wheelchair.intention.evaluation import IntentionScores, SplitBy, macro_f1
 from cockpit_gaze.clients.wheelchair.intention.model import IntentionModel
-from cockpit_gaze.clients.wheelchair.intention.rides import Examples, Ride
-from cockpit_gaze.clients.wheelchair.sharing.coach import Outcome
-from cockpit_gaze.clients.wheelchair.simulation.courses import poster_course
-from cockpit_gaze.clients.wheelchair.simulation.measures import poster_turns_deg, turn_delays_s
-from cockpit_gaze.clients.wheelchair.simulation.stage import Input, Scenario, simulated_ride
-from cockpit_gaze.clients.wheelchair.simulation.trial import run_trial
+from cockpit_gaze.clients.wheelchair.intention.rides import Ride
+from cockpit_gaze.clients.wheelchair.shared_control import TrialResult
+from cockpit_gaze.clients.wheelchair.simulation.scenario import InputDevice, Scenario, simulated_ride
+from cockpit_gaze.clients.wheelchair.simulation.trial import poster_turns_deg, run_trial, turn_delays_s
+from cockpit_gaze.clients.wheelchair.simulation.world import poster_course
 from cockpit_gaze.networks import Network, shipped
 
 SEEDS, TRAINING_SEEDS = 20, range(100)
@@ -29,24 +27,23 @@ POSTER_DEG = 5.0  # keeping to a passage takes a few degrees either way
 
 
 def classify(model: IntentionModel, rides: list[Ride]) -> bool:
-    examples = Examples.of(rides, model.settings.window_samples)
-    labels, estimates = examples.labels, model.probabilities(examples.windows).argmax(axis=1)
-    f1, turn_deg = scores.macro_f1(labels, estimates), scores.best_threshold_deg(examples)
-    worst = min(
-        scores.macro_f1(labels[own], estimates[own]) for own in (examples.riders == ride.rider for ride in rides)
-    )
-    plain = scores.macro_f1(labels, scores.thresholded(examples, turn_deg))
+    scores = IntentionScores.of(model, rides)
+    labels, riders, f1, turn_deg = scores.examples.labels, scores.examples.riders, scores.f1, scores.threshold_deg
+    worst = min(macro_f1(labels[own], scores.estimates[own]) for own in (riders == ride.rider for ride in rides))
+    plain = scores.threshold_f1
     print(f"Macro F1 on {len(labels)} steps\n  cnn-lstm {f1:.3f}, and {worst:.3f} on its worst rider")
     print(f"  a threshold on eye yaw, fitted to these riders ({turn_deg}°), with a look down for stop: {plain:.3f}")
     return f1 >= MIN_F1 > plain
 
 
 def baselines(rides: list[Ride]) -> None:
-    from cockpit_gaze.training.intention.study import Study
+    from cockpit_gaze.training.intention import Architecture, CrossValidation, FeatureSet, Hyperparameters
 
-    study = Study([simulated_ride(Chair(), seed) for seed in TRAINING_SEEDS], Validation.RIDER, 1, lambda _: None)
+    study = CrossValidation(
+        [simulated_ride(Chair(), seed) for seed in TRAINING_SEEDS], SplitBy.RIDER, 1, lambda _: None
+    )
     for architecture in (Architecture.CNN, Architecture.LSTM):
-        ((_, f1),) = study.validated(Design(architecture, Inputs.BOTH, 3.0, 3000, 0), rides)
+        ((_, f1),) = study.validated(Hyperparameters(architecture, FeatureSet.BOTH, 3.0, 3000, 0), rides)
         print(f"  {architecture} {f1:.3f}", flush=True)
 
 
@@ -54,12 +51,12 @@ def drive(name: str, model: IntentionModel | None, seeds: range) -> tuple[float,
     delays_s, turns_deg, trials = [], [], []
     for seed in seeds:
         course = poster_course(seed)
-        trials.append(trial := run_trial(Scenario(Chair(), course, seed, input=Input.GAZE, model=model), 0))
-        delays_s += turn_delays_s(trial.moments, course.corners_m)
-        turns_deg += poster_turns_deg(trial.moments)
+        trials.append(trial := run_trial(Scenario(Chair(), course, seed, input=InputDevice.GAZE, model=model), 0))
+        delays_s += turn_delays_s(trial.steps, course.corners_m)
+        turns_deg += poster_turns_deg(trial.steps)
     steered = sum(each > POSTER_DEG for each in turns_deg)
     goals, collisions = (
-        sum(each.outcome is outcome for each in trials) for outcome in (Outcome.GOAL, Outcome.COLLISION)
+        sum(each.result is result for each in trials) for result in (TrialResult.GOAL, TrialResult.COLLISION)
     )
     stops = sum((each.stops for each in trials), Counter())
     causes = "".join(f"; {stop} {count}" for stop, count in stops.items())

@@ -12,24 +12,32 @@ from collections import defaultdict
 import numpy as np
 
 from cockpit_gaze.clients.wheelchair.chair import Chair
-from cockpit_gaze.clients.wheelchair.sharing.coach import Outcome, new_policy
-from cockpit_gaze.clients.wheelchair.sharing.planner import Planner
-from cockpit_gaze.clients.wheelchair.sharing.policy import Policy
-from cockpit_gaze.clients.wheelchair.simulation.courses import corridor
-from cockpit_gaze.clients.wheelchair.simulation.impairment import Ability
-from cockpit_gaze.clients.wheelchair.simulation.session import COMPARED, Session
-from cockpit_gaze.clients.wheelchair.simulation.stage import Scenario
-from cockpit_gaze.clients.wheelchair.simulation.trial import Trial, run_training, run_trial
+from cockpit_gaze.clients.wheelchair.planning import Planner
+from cockpit_gaze.clients.wheelchair.shared_control import RATE, Policy, TrialResult
+from cockpit_gaze.clients.wheelchair.simulation.rider import Ability
+from cockpit_gaze.clients.wheelchair.simulation.scenario import Scenario
+from cockpit_gaze.clients.wheelchair.simulation.trial import COMPARED, SimulatedTrial, TrainingRun, run_trial
+from cockpit_gaze.clients.wheelchair.simulation.world import corridor
 
 SEEDS = 20
 TURNS = ((1j,), (1j, -1j), (1j,), (-1j, 1j))
 
 
-def trained(seed: int, ability: Ability, plain: bool) -> Session:
+class PlainSarsa(Policy):
+    """The paper's update: a step teaches only its own state and action, at a fixed rate."""
+
+    def _update(self, state, actions, targets) -> None:
+        taken = (0, 1), actions
+        self.values[state][taken] += RATE * (targets[taken] - self.values[state][taken])
+        self.steps[state] += 1
+
+
+def trained(seed: int, ability: Ability, plain: bool) -> TrainingRun:
     scenario = Scenario(Chair(), corridor(seed, TURNS[seed % len(TURNS)]), seed, ability)
     planner = Planner(scenario.chair, scenario.course.floor, scenario.course.goal_m)
-    policy = new_policy(planner, str(seed), simulated=True, plain=plain)
-    return Session(scenario, planner, policy, list(run_training(scenario, planner, policy)))
+    run = TrainingRun(scenario, planner, (PlainSarsa if plain else Policy).new(planner, str(seed), simulated=True))
+    list(run.train())
+    return run
 
 
 class Unlearned(Policy):
@@ -39,21 +47,21 @@ class Unlearned(Policy):
         pass
 
 
-def controls(session: Session, normal: Session | None) -> dict[str, Trial]:
+def controls(run: TrainingRun, normal: TrainingRun | None) -> dict[str, SimulatedTrial]:
     """What is left without learning, and with what was learned of the same rider unimpaired."""
-    policies = {"Nothing learned": Unlearned(session.policy.steps.shape[:2], "")}
+    policies = {"Nothing learned": Unlearned(run.policy.steps.shape[:2], "")}
     if normal:
         policies["The normal rider's policy"] = normal.policy
-    return {name: run_trial(session.scenario, COMPARED, (session.planner, each)) for name, each in policies.items()}
+    return {name: run_trial(run.scenario, COMPARED, (run.planner, each)) for name, each in policies.items()}
 
 
-def clean(trial: Trial) -> bool:
-    return trial.outcome is Outcome.GOAL and not trial.safety_stops
+def clean(trial: SimulatedTrial) -> bool:
+    return trial.result is TrialResult.GOAL and not trial.safety_stops
 
 
-def describe(name: str, trials: list[Trial]) -> None:
+def describe(name: str, trials: list[SimulatedTrial]) -> None:
     goals, collisions = (
-        sum(each.outcome is outcome for each in trials) for outcome in (Outcome.GOAL, Outcome.COLLISION)
+        sum(each.result is result for each in trials) for result in (TrialResult.GOAL, TrialResult.COLLISION)
     )
     speed, turn = np.mean([each.weights for each in trials], axis=0)
     print(
@@ -62,32 +70,32 @@ def describe(name: str, trials: list[Trial]) -> None:
     )
 
 
-def measure(ability: Ability, seeds: range, plain: bool, normals: dict[int, Session]) -> bool:
-    sessions, ways = [trained(seed, ability, plain) for seed in seeds], defaultdict(list)
-    for seed, session in zip(seeds, sessions, strict=True):
-        others = controls(session, normals.get(seed))
+def measure(ability: Ability, seeds: range, plain: bool, normals: dict[int, TrainingRun]) -> bool:
+    runs, ways = [trained(seed, ability, plain) for seed in seeds], defaultdict(list)
+    for seed, run in zip(seeds, runs, strict=True):
+        others = controls(run, normals.get(seed))
         if ability is Ability.NORMAL:
-            normals[seed] = session
-        for name, trial in (session.comparisons() | others | {"Learned, first trial": session.trials[0]}).items():
+            normals[seed] = run
+        for name, trial in (run.comparisons() | others | {"Learned, first trial": run.trials[0]}).items():
             ways[name].append(trial)
     print(f"Simulated {ability} riders, seeds {seeds[0]} to {seeds[-1]}")
-    every, last = [trial for session in sessions for trial in session.trials], [each.trials[-1] for each in sessions]
+    every, last = [trial for run in runs for trial in run.trials], [each.trials[-1] for each in runs]
     for name, trials in (ways | {"Learned, every trial": every}).items():
         describe(name, trials)
-    counts, converged = [len(each.trials) for each in sessions], sum(each.policy.converged for each in sessions)
+    counts, converged = [len(each.trials) for each in runs], sum(each.policy.converged for each in runs)
     authorities = [trial.authority for trial in last]
     print(
         f"  {converged} converged, in {np.mean(counts):.1f} trials and at most {max(counts)};"
         f" authority {np.mean(authorities):.2f}, at least {min(authorities):.2f}",
         flush=True,
     )
-    arrived = all(trial.outcome is Outcome.GOAL for trial in every) and all(map(clean, last))
+    arrived = all(trial.result is TrialResult.GOAL for trial in every) and all(map(clean, last))
     return arrived and converged == len(seeds) and max(counts) <= 5 and min(authorities) >= 0.6
 
 
 if __name__ == "__main__":
     first = next((int(word) for word in sys.argv[1:] if word.isdigit()), 1000)
     abilities = [Ability.WEAK] if (plain := "--plain" in sys.argv) else Ability
-    normals = dict[int, Session]()
+    normals = dict[int, TrainingRun]()
     passed = [measure(ability, range(first, first + SEEDS), plain, normals) for ability in abilities]
     sys.exit(not all(passed))

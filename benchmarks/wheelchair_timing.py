@@ -11,17 +11,15 @@ import time
 
 import numpy as np
 
-from cockpit_gaze.clients.wheelchair.chain import Chain
-from cockpit_gaze.clients.wheelchair.chair import Chair
+from cockpit_gaze.clients.wheelchair.chair import STILL, Chair
+from cockpit_gaze.clients.wheelchair.control import ControlPipeline
 from cockpit_gaze.clients.wheelchair.intention.model import IntentionModel
 from cockpit_gaze.clients.wheelchair.intention.steering import GazeSteering
-from cockpit_gaze.clients.wheelchair.motion import STILL
-from cockpit_gaze.clients.wheelchair.senses import now_s
-from cockpit_gaze.clients.wheelchair.sharing.coach import Coach, new_policy
-from cockpit_gaze.clients.wheelchair.sharing.localiser import Localiser
-from cockpit_gaze.clients.wheelchair.sharing.planner import Planner
-from cockpit_gaze.clients.wheelchair.simulation.courses import poster_course
-from cockpit_gaze.clients.wheelchair.simulation.stage import Input, Scenario, Stage
+from cockpit_gaze.clients.wheelchair.planning import Planner
+from cockpit_gaze.clients.wheelchair.shared_control import Policy, SharedController
+from cockpit_gaze.clients.wheelchair.simulation.scenario import InputDevice, Scenario, Simulation
+from cockpit_gaze.clients.wheelchair.simulation.world import poster_course
+from cockpit_gaze.clients.wheelchair.state import now_s
 from cockpit_gaze.networks import Network, shipped
 from tests.clients.wheelchair.bench import FAULTS, moving
 
@@ -29,7 +27,7 @@ STEP_LIMIT_MS, STOP_LIMIT_MS = 10, 50
 
 
 class Deferred:
-    """Keeps the simulator's calls, so that the chain's part can be timed alone."""
+    """Keeps the simulator's calls, so that the pipeline's part can be timed alone."""
 
     def __init__(self) -> None:
         self.calls = []
@@ -41,19 +39,19 @@ class Deferred:
 def steps_ms(seed: int, model: IntentionModel) -> list[float]:
     """With everything on: features, model, localiser, planner, learning and the safety layer."""
     chair, course, times_ms, sent = Chair(), poster_course(seed), [], STILL
-    stage = Stage(Scenario(chair, course, seed, input=Input.GAZE, model=model), 0, with_eyes=True)
+    simulation = Simulation(Scenario(chair, course, seed, input=InputDevice.GAZE, model=model), 0, with_eyes=True)
     planner = Planner(chair, course.floor, course.goal_m)
-    help = Coach(planner, new_policy(planner, "", simulated=True), stage.rng), Localiser(course.floor, course.start)
-    chain = Chain(chair, GazeSteering(chair, model), lambda: stage.time_s, help)
-    stage.show_looks(chain)
-    while not (stage.finished or stage.late):
-        stage.step(sent, deferred := Deferred())
+    controller = SharedController(planner, Policy.new(planner, "", simulated=True), course.start, simulation.rng)
+    pipeline = ControlPipeline(chair, GazeSteering(chair, model), lambda: simulation.time_s, controller)
+    simulation.show_looks(pipeline)
+    while not (simulation.finished or simulation.late):
+        simulation.step(sent, deferred := Deferred())
         start_s = now_s()
         for name, sensed in deferred.calls:
-            getattr(chain, name)(sensed)
-        chain.arm()
-        chain.plan()
-        sent = chain.command().velocity
+            getattr(pipeline, name)(sensed)
+        pipeline.arm()
+        pipeline.plan()
+        sent = pipeline.command().velocity
         times_ms.append(1000 * (now_s() - start_s))
     return times_ms
 

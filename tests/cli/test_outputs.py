@@ -143,7 +143,7 @@ SLOW_OR_KEPT = (
 # A rerun has passed the rule before it comes to these.
 SLOW_WORK = {
     "experiment report": "cockpit_gaze.clients.experiment.report.write_report",
-    "wheelchair rides": "cockpit_gaze.clients.wheelchair.simulation.stage.simulated_ride",
+    "wheelchair rides": "cockpit_gaze.clients.wheelchair.simulation.scenario.simulated_ride",
 }
 
 

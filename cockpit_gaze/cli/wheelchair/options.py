@@ -10,12 +10,11 @@ import typer
 from cockpit_gaze.errors import GazeError
 
 if TYPE_CHECKING:
-    from cockpit_gaze.clients.wheelchair.chair import Chair
+    from cockpit_gaze.clients.wheelchair.chair import Chair, Pose
     from cockpit_gaze.clients.wheelchair.intention.model import IntentionModel
-    from cockpit_gaze.clients.wheelchair.motion import Pose
-    from cockpit_gaze.clients.wheelchair.sharing.planner import Planner
+    from cockpit_gaze.clients.wheelchair.planning import Planner
 
-Device = StrEnum("Device", ["joystick", "gaze"])
+InputChoice = StrEnum("InputChoice", ["joystick", "gaze"])
 ChairFile = Annotated[Path | None, typer.Option("--chair", metavar="FILE", help="Its sizes and limits, in TOML.")]
 ModelFile = Annotated[Path | None, typer.Option("--model", metavar="FILE", help="From `wheelchair train`.")]
 MapFile = Annotated[Path | None, typer.Option("--map", metavar="FILE", help="A ROS map's YAML file.")]
@@ -40,16 +39,16 @@ def route(chair: "Chair", path: Path | None, start: str | None, goal: str | None
         if path or start or goal:
             raise GazeError("--map, --start and --goal go together; give all three")
         return None
-    from cockpit_gaze.clients.wheelchair.maps import Map
-    from cockpit_gaze.clients.wheelchair.motion import Pose
-    from cockpit_gaze.clients.wheelchair.sharing.planner import Planner
+    from cockpit_gaze.clients.wheelchair.chair import Pose
+    from cockpit_gaze.clients.wheelchair.maps import OccupancyMap
+    from cockpit_gaze.clients.wheelchair.planning import Planner
 
     x_m, y_m, heading_deg = _numbers("--start", start, "X,Y,DEG")
     pose, goal_m = Pose(complex(x_m, y_m), math.radians(heading_deg)), complex(*_numbers("--goal", goal, "X,Y"))
     if abs(goal_m - pose.position_m) < 1:
         raise GazeError("--goal is within a metre of --start; choose one further away")
-    planner = Planner(chair, Map.load(path), goal_m)
-    planner.cost_to_go.path_m(pose)
+    planner = Planner(chair, OccupancyMap.load(path), goal_m)
+    planner.cost_to_go.path_m(pose)  # raises if there is no way
     return planner, pose
 
 

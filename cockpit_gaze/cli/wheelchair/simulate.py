@@ -12,25 +12,24 @@ from cockpit_gaze.api import DEFAULT_ADDRESS
 from cockpit_gaze.cli.options import AddressOption, BrowserOption, CredentialsOption, OverwriteOption
 from cockpit_gaze.cli.terminal import busy, busy_for_each, counted, open_page
 from cockpit_gaze.cli.wheelchair import options
-from cockpit_gaze.cli.wheelchair.options import Device
+from cockpit_gaze.cli.wheelchair.options import InputChoice
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.outputs import Kind, check_outputs
 
 if TYPE_CHECKING:
-    from cockpit_gaze.clients.wheelchair.chair import Chair
-    from cockpit_gaze.clients.wheelchair.motion import Pose
-    from cockpit_gaze.clients.wheelchair.sharing.planner import Planner
-    from cockpit_gaze.clients.wheelchair.simulation.courses import Course
+    from cockpit_gaze.clients.wheelchair.chair import Chair, Pose
+    from cockpit_gaze.clients.wheelchair.planning import Planner
+    from cockpit_gaze.clients.wheelchair.simulation.world import Course
 
-Rider = StrEnum("Rider", ["normal", "weak", "oversteer"])
-Layout = StrEnum("Layout", ["corridor", "poster"])
+RiderChoice = StrEnum("RiderChoice", ["normal", "weak", "oversteer"])
+CourseChoice = StrEnum("CourseChoice", ["corridor", "poster"])
 
 
 def simulate(
-    rider: Annotated[Rider, typer.Option(help="What the rider's input is like.")] = Rider.normal,
+    rider: Annotated[RiderChoice, typer.Option(help="What the rider's input is like.")] = RiderChoice.normal,
     seed: options.Seed = 0,
-    input: Annotated[Device, typer.Option(help="What the rider steers with.")] = Device.joystick,
-    course: Annotated[Layout | None, typer.Option(help="Default: the corridor; by gaze, the poster.")] = None,
+    input: Annotated[InputChoice, typer.Option(help="What the rider steers with.")] = InputChoice.joystick,
+    course: Annotated[CourseChoice | None, typer.Option(help="Default: the corridor; by gaze, the poster.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")] = False,
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="An HTML report to write.")] = None,
     chair_file: options.ChairFile = None,
@@ -43,43 +42,38 @@ def simulate(
 ) -> None:
     """Train shared control with a simulated rider, until it converges."""
     from cockpit_gaze.clients.wheelchair.chair import Chair
-    from cockpit_gaze.clients.wheelchair.sharing.coach import new_policy
-    from cockpit_gaze.clients.wheelchair.simulation.impairment import Ability
-    from cockpit_gaze.clients.wheelchair.simulation.session import Session
-    from cockpit_gaze.clients.wheelchair.simulation.stage import Input, Scenario
-    from cockpit_gaze.clients.wheelchair.simulation.trial import run_training
+    from cockpit_gaze.clients.wheelchair.simulation.rider import Ability
+    from cockpit_gaze.clients.wheelchair.simulation.scenario import InputDevice, Scenario
+    from cockpit_gaze.clients.wheelchair.simulation.trial import TrainingRun
 
     check_outputs([(report, Kind.REPORT)], [policy_file, chair_file, model, map_file], overwrite)
-    chair, by_gaze = Chair.load(chair_file), input is Device.gaze
+    chair, by_gaze = Chair.load(chair_file), input is InputChoice.gaze
     if model and not by_gaze:
         raise GazeError("--model steers by gaze; add --input gaze")
-    layout = course or (Layout.poster if by_gaze else Layout.corridor)
+    layout = course or (CourseChoice.poster if by_gaze else CourseChoice.corridor)
     drawn, planner = _course(chair, layout, seed, options.route(chair, map_file, start, goal))
     loaded = options.intention_model(model) if by_gaze else None
-    scenario = Scenario(chair, drawn, seed, Ability(rider), Input(input), loaded)
-    session = Session(scenario, planner, new_policy(planner, f"{rider} {seed}, by {input}", simulated=True), [])
+    scenario = Scenario(chair, drawn, seed, Ability(rider), InputDevice(input), loaded)
+    run = TrainingRun(scenario, planner)
     if policy_file:
-        session.policy.resume(policy_file)
-    for number, trial in enumerate(busy_for_each(run_training(scenario, planner, session.policy), "Riding"), 1):
-        session.trials.append(trial)
+        run.policy.resume(policy_file)
+    for number, trial in enumerate(busy_for_each(run.train(), "Riding"), 1):
         if not as_json:
             typer.echo(f"simulated trial {number}: {trial.description}")
     if policy_file:
-        session.policy.save(policy_file)
+        run.policy.save(policy_file)
     if report:
         from cockpit_gaze.clients.wheelchair.simulation.report import write_report
 
         with busy("Writing the report"):
-            write_report(session, report)
-    typer.echo(
-        json.dumps(session.summary()) if as_json else "converged" if session.policy.converged else "not converged"
-    )
+            write_report(run, report)
+    typer.echo(json.dumps(run.summary()) if as_json else "converged" if run.policy.converged else "not converged")
 
 
 def live(
     address: AddressOption = DEFAULT_ADDRESS,
     credentials: CredentialsOption = None,
-    course: Annotated[Layout, typer.Option(help="Where to drive.")] = Layout.poster,
+    course: Annotated[CourseChoice, typer.Option(help="Where to drive.")] = CourseChoice.poster,
     seed: options.Seed = 0,
     intention: Annotated[bool, typer.Option("--intention", help="Use the shipped model beside dwell.")] = False,
     shared: Annotated[bool, typer.Option("--shared", help="Share control with the planner.")] = False,
@@ -98,7 +92,7 @@ def live(
     from cockpit_gaze.clients import GazeClient
     from cockpit_gaze.clients.wheelchair.chair import Chair
     from cockpit_gaze.clients.wheelchair.simulation.live import LiveView
-    from cockpit_gaze.clients.wheelchair.simulation.stage import Scenario
+    from cockpit_gaze.clients.wheelchair.simulation.scenario import Scenario
 
     def started(page: str) -> None:
         typer.echo(f"The simulated chair is at {page}")
@@ -120,7 +114,7 @@ def rides(
 ) -> None:
     """Write simulated rides, in the form that `collect` gives."""
     from cockpit_gaze.clients.wheelchair.chair import Chair
-    from cockpit_gaze.clients.wheelchair.simulation.stage import simulated_name, simulated_ride
+    from cockpit_gaze.clients.wheelchair.simulation.scenario import simulated_name, simulated_ride
 
     paths = {each: out / f"{simulated_name(each)}.csv" for each in range(seed, seed + riders)}
     for path in paths.values():
@@ -130,13 +124,12 @@ def rides(
 
 
 def _course(
-    chair: "Chair", layout: Layout, seed: int, route: "tuple[Planner, Pose] | None"
+    chair: "Chair", layout: CourseChoice, seed: int, route: "tuple[Planner, Pose] | None"
 ) -> "tuple[Course, Planner]":
-    from cockpit_gaze.clients.wheelchair.sharing.planner import Planner
-    from cockpit_gaze.clients.wheelchair.simulation.courses import corridor, course_along, poster_course
+    from cockpit_gaze.clients.wheelchair.planning import Planner
+    from cockpit_gaze.clients.wheelchair.simulation.world import corridor, course_along, poster_course
 
     if route:
-        planner, start = route
-        return course_along(planner.floor, start, planner.cost_to_go.path_m(start)), planner
-    course = corridor(seed) if layout is Layout.corridor else poster_course(seed)
+        return course_along(*route), route[0]
+    course = corridor(seed) if layout is CourseChoice.corridor else poster_course(seed)
     return course, Planner(chair, course.floor, course.goal_m)

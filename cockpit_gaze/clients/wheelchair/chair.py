@@ -1,15 +1,101 @@
-"""The chair file: its size, its limits, where its laser is, and its rider's stop line."""
+"""The chair's kinematics, and the chair file with its size, limits, laser and stop line.
 
+A point on the floor is a complex number of metres: ahead and to the left, or a map's x and y.
+"""
+
+import cmath
+import math
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from cockpit_gaze.clients.wheelchair.motion import Stick, Velocity
 from cockpit_gaze.documents import Document, read_toml
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
+
+
+@dataclass(frozen=True)
+class Velocity:
+    speed_m_s: float
+    left_rad_s: float
+
+    @property
+    def finite(self) -> bool:
+        return math.isfinite(self.speed_m_s) and math.isfinite(self.left_rad_s)
+
+
+STILL = Velocity(0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Joystick:
+    """A joystick's deflection, from -1 to 1."""
+
+    front: float
+    right: float
+
+
+RELEASED = Joystick(0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Pose:
+    """Of the middle of the driven axle. The heading is anticlockwise from x."""
+
+    position_m: complex = 0j
+    heading_rad: float = 0.0
+
+    @property
+    def finite(self) -> bool:
+        return cmath.isfinite(self.position_m) and math.isfinite(self.heading_rad)
+
+    def placed(self, local_m: Any) -> Any:
+        return self.position_m + local_m * cmath.rect(1, self.heading_rad)
+
+    def local(self, placed_m: Any) -> Any:
+        return (placed_m - self.position_m) * cmath.rect(1, -self.heading_rad)
+
+    def shifted(self, local_m: complex) -> "Pose":
+        """The pose of something that is mounted at a place on the chair."""
+        return Pose(self.placed(local_m), self.heading_rad)
+
+    def bearing_rad(self, placed_m: complex) -> float:
+        return cmath.phase(self.local(placed_m))
+
+    def integrated(self, left_m: float, right_m: float, track_m: float) -> "Pose":
+        """After each wheel has covered a short way: the shared-control paper's equations 1 and 2."""
+        turn_rad = (right_m - left_m) / track_m
+        return Pose(self.placed(cmath.rect((left_m + right_m) / 2, turn_rad / 2)), self.heading_rad + turn_rad)
+
+    def moved_as(self, before: "Pose", after: "Pose") -> "Pose":
+        turn_rad = after.heading_rad - before.heading_rad
+        return Pose(self.placed(before.local(after.position_m)), self.heading_rad + turn_rad)
+
+    def aligned(self, placed_m: Array, normals: Array, residuals_m: Array, divisors: Array, damping: float) -> "Pose":
+        """One damped Gauss-Newton step that moves a scan's (N,) points along their normals, to remove the residuals.
+
+        Each point has the weight 1 / divisor, and the damping is in points' worth.
+        """
+        jacobian = np.array([normals.real, normals.imag, (normals * np.conj(placed_m - self.position_m)).imag])
+        weighted = jacobian / divisors
+        x_m, y_m, turn_rad = np.linalg.solve(weighted @ jacobian.T + damping * np.eye(3), -weighted @ residuals_m)
+        return Pose(self.position_m + complex(x_m, y_m), self.heading_rad + float(turn_rad))
+
+
+def arcs(lengths_m: Array, turns_rad: Array) -> Array:
+    """Where arcs that start straight ahead end."""
+    return lengths_m * np.sinc(turns_rad / math.tau) * np.exp(0.5j * turns_rad)
+
+
+def wrapped(angle_rad: Any) -> Any:
+    return (angle_rad + math.pi) % math.tau - math.pi
+
+
+def clamped(value: float, limit: float) -> float:
+    return max(-limit, min(limit, value))
 
 
 class Chair(Document):
@@ -54,7 +140,7 @@ class Chair(Document):
         """To the furthest corner."""
         return abs(complex(max(self.front_m, self.rear_m), self.width_m / 2))
 
-    def velocity(self, stick: Stick) -> Velocity:
+    def velocity(self, stick: Joystick) -> Velocity:
         return Velocity(stick.front * self.max_speed_m_s, -stick.right * self.max_turn_rad_s)
 
     def gaps_m(self, local_m: Array) -> Array:

@@ -14,7 +14,7 @@ from PIL import Image
 from pydantic import ConfigDict, Field, field_validator
 from scipy import ndimage
 
-from cockpit_gaze.clients.wheelchair.motion import Pose
+from cockpit_gaze.clients.wheelchair.chair import Pose
 from cockpit_gaze.documents import Document, read_document
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
@@ -54,7 +54,7 @@ class MapFile(Document):
         return next((each for each in (stated, beside) if os.access(each, os.R_OK)), stated)
 
 
-class Map:
+class OccupancyMap:
     """Whatever is not known to be free is a wall. `free` is indexed by x, then y, from `origin`."""
 
     def __init__(self, free: Array, cell_m: float, origin: Pose) -> None:

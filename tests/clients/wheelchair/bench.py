@@ -1,4 +1,4 @@
-"""The real-time chain between a scripted gaze service and the emulators, and the faults that can be put into it."""
+"""The real-time pipeline between a scripted gaze service and the emulators, and the faults that can be put into it."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -7,40 +7,38 @@ from contextlib import ExitStack, contextmanager, suppress
 import numpy as np
 
 from cockpit_gaze.clients import GazeClient
-from cockpit_gaze.clients.wheelchair.chain import Chain
-from cockpit_gaze.clients.wheelchair.chair import Chair
+from cockpit_gaze.clients.wheelchair.chair import Chair, Pose
+from cockpit_gaze.clients.wheelchair.control import ControlPipeline
 from cockpit_gaze.clients.wheelchair.devices.hokuyo import open_hokuyo
 from cockpit_gaze.clients.wheelchair.devices.whill import open_whill
 from cockpit_gaze.clients.wheelchair.driving import drive
 from cockpit_gaze.clients.wheelchair.intention.steering import GazeSteering
-from cockpit_gaze.clients.wheelchair.maps import Map
-from cockpit_gaze.clients.wheelchair.motion import Pose
-from cockpit_gaze.clients.wheelchair.safety.stops import Stop
-from cockpit_gaze.clients.wheelchair.senses import now_s
-from cockpit_gaze.clients.wheelchair.simulation.world import BEARINGS_RAD, cast
+from cockpit_gaze.clients.wheelchair.maps import OccupancyMap
+from cockpit_gaze.clients.wheelchair.simulation.world import BEARINGS_RAD, ray_cast
+from cockpit_gaze.clients.wheelchair.state import StopReason, now_s
 from tests.clients.wheelchair import emulators
 from tests.clients.wheelchair.scripted import Gaze, shown_line
 from tests.service import until
 
-ROOM = Map(np.ones((300, 100), bool), 0.05, Pose(-2 - 2.5j))
+ROOM = OccupancyMap(np.ones((300, 100), bool), 0.05, Pose(-2 - 2.5j))
 
 
 def room_mm(whill, floor=ROOM):
     """What the laser sees from where the emulated chair is."""
     laser = Pose(Pose(whill.position_m, whill.heading_rad).placed(0.7), whill.heading_rad)
-    return np.minimum(1000 * cast(floor, laser, BEARINGS_RAD), 5600).astype(int).tolist()
+    return np.minimum(1000 * ray_cast(floor, laser, BEARINGS_RAD), 5600).astype(int).tolist()
 
 
 class Bench:
     def __init__(self, gaze, whill, hokuyo):
         self.gaze, self.whill, self.hokuyo, self.quit = gaze, whill, hokuyo, threading.Event()
-        self.chain = Chain(Chair(), GazeSteering(Chair()), now_s, stop_line=shown_line())
+        self.pipeline = ControlPipeline(Chair(), GazeSteering(Chair()), now_s, stop_line=shown_line())
         hokuyo.values = lambda: room_mm(whill)
         self.driving = None
 
     def get_moving(self):
         """A busy machine may stop and disarm the chair, so it is armed for as long as it takes."""
-        until(lambda: self.driving.done() or (self.chain.arm() is None and self.whill.stick[0] > 0))
+        until(lambda: self.driving.done() or (self.pipeline.arm() is None and self.whill.stick[0] > 0))
         assert not self.driving.done(), self.driving.result()
 
     def stopped_s(self, after_s):
@@ -57,7 +55,7 @@ def driven(bench, address):
 
         def run():
             with open_whill(bench.whill.path, Chair(braking_m_s2=2)) as whill:
-                drive(bench.chain, whill, laser, client, bench.quit.is_set)
+                drive(bench.pipeline, whill, laser, client, bench.quit.is_set)
 
         bench.driving = stack.enter_context(ThreadPoolExecutor(1)).submit(run)
         stack.callback(bench.quit.set)
@@ -131,7 +129,7 @@ def break_planner(hangs):
                 bench.quit.wait()
             raise ArithmeticError("the planner's own fault")
 
-        bench.chain.steering.stick = stick
+        bench.pipeline.steering.stick = stick
         return lambda: times_s[0] + (0.25 - 0.1) * hangs  # its last command was a step older
 
     return inject
@@ -145,20 +143,26 @@ def unplug_laser(bench):
 
 
 FAULTS = {
-    "stale gaze": (gaze_status(None, 0.3), Stop.GAZE_LOST),
-    "no face": (gaze_status("NO_FACE", 0.3), Stop.GAZE_LOST),
-    "eyes hidden": (gaze_status("EYES_HIDDEN", 0.3), Stop.GAZE_LOST),
-    "eyes shut": (gaze_status("EYES_CLOSED", 0.7), Stop.EYES_SHUT),
-    "look down": (look_down, Stop.LOOK_DOWN),
-    "lost server": (lose_server, Stop.SERVER_LOST),
-    "stale scan": (silence("hokuyo"), Stop.SCAN_STALE),
-    "laser's fault status": (spoil_scans(lambda reply: reply[:16] + emulators.summed(b"50") + b"\n"), Stop.SCAN_FAULTY),
-    "damaged scan": (spoil_scans(lambda reply: reply[:99] + bytes([reply[99] ^ 1]) + reply[100:]), Stop.SCAN_FAULTY),
-    "blind ahead": (ahead(0), Stop.NO_ECHO),
-    "laser unplugged": (unplug_laser, Stop.SCAN_FAULTY),
-    "obstacle": (ahead(200), Stop.OBSTACLE),
-    "silent chair": (silence("whill"), Stop.CHAIR),
-    "chair's error": (chair_error, Stop.CHAIR),
-    "hung planner": (break_planner(hangs=True), Stop.PLANNER),
-    "crashed planner": (break_planner(hangs=False), Stop.PLANNER),
+    "stale gaze": (gaze_status(None, 0.3), StopReason.GAZE_LOST),
+    "no face": (gaze_status("NO_FACE", 0.3), StopReason.GAZE_LOST),
+    "eyes hidden": (gaze_status("EYES_HIDDEN", 0.3), StopReason.GAZE_LOST),
+    "eyes shut": (gaze_status("EYES_CLOSED", 0.7), StopReason.EYES_SHUT),
+    "look down": (look_down, StopReason.LOOK_DOWN),
+    "lost server": (lose_server, StopReason.SERVER_LOST),
+    "stale scan": (silence("hokuyo"), StopReason.SCAN_STALE),
+    "laser's fault status": (
+        spoil_scans(lambda reply: reply[:16] + emulators.summed(b"50") + b"\n"),
+        StopReason.SCAN_FAULTY,
+    ),
+    "damaged scan": (
+        spoil_scans(lambda reply: reply[:99] + bytes([reply[99] ^ 1]) + reply[100:]),
+        StopReason.SCAN_FAULTY,
+    ),
+    "blind ahead": (ahead(0), StopReason.NO_ECHO),
+    "laser unplugged": (unplug_laser, StopReason.SCAN_FAULTY),
+    "obstacle": (ahead(200), StopReason.OBSTACLE),
+    "silent chair": (silence("whill"), StopReason.CHAIR),
+    "chair's error": (chair_error, StopReason.CHAIR),
+    "hung planner": (break_planner(hangs=True), StopReason.PLANNER),
+    "crashed planner": (break_planner(hangs=False), StopReason.PLANNER),
 }

@@ -10,8 +10,8 @@ from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.gaze_pb2_grpc import GazeServiceServicer, add_GazeServiceServicer_to_server
 from cockpit_gaze.clients import Status, now_ns
 from cockpit_gaze.clients.wheelchair.chair import Chair
-from cockpit_gaze.clients.wheelchair.safety.stop_line import StopLine
-from cockpit_gaze.clients.wheelchair.senses import Look
+from cockpit_gaze.clients.wheelchair.safety.gaze import StopLine
+from cockpit_gaze.clients.wheelchair.state import EyeHeadSample
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.server.service import rig_message
 
@@ -20,7 +20,7 @@ def shown_line():
     """At -20°, of a rider who has shown their looks, and who counts as present at whatever time a test starts."""
     line = StopLine(Chair())
     for tick, pitch_deg in enumerate([-5] * 12 + [-35] * 12):
-        line.see(Look(tick / 10, Status.OK, Angles(0, pitch_deg), Angles(0, -5)))
+        line.update(EyeHeadSample(tick / 10, Status.OK, Angles(0, pitch_deg), Angles(0, -5)))
     line._face_s = math.inf
     return line
 

@@ -11,12 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from whill import ComWHILL
 
-from cockpit_gaze.clients.wheelchair.chair import Chair
-from cockpit_gaze.clients.wheelchair.devices import scip, whill, whill_frames
+from cockpit_gaze.clients.wheelchair.chair import STILL, Chair, Joystick, Pose, Velocity
+from cockpit_gaze.clients.wheelchair.devices import hokuyo, whill
 from cockpit_gaze.clients.wheelchair.devices.hokuyo import open_hokuyo
-from cockpit_gaze.clients.wheelchair.devices.outside_pose import OutsidePose
 from cockpit_gaze.clients.wheelchair.devices.whill import open_whill
-from cockpit_gaze.clients.wheelchair.motion import STILL, Pose, Stick, Velocity
+from cockpit_gaze.clients.wheelchair.localisation import UdpPoseSource
 from cockpit_gaze.errors import GazeError
 from tests.clients.wheelchair import emulators
 from tests.service import until
@@ -36,13 +35,13 @@ def test_our_frames_are_those_of_the_makers_package():
         ours = b""
         for front, side in [(0, 0), (50, -20), (100, 100), (-100, -100), (1, -81)]:
             theirs.send_joystick(front, side)
-            ours += whill_frames.joystick(Stick(front / 100, side / 100))
+            ours += whill.joystick(Joystick(front / 100, side / 100))
         theirs.set_speed_profile(4, 18, 24, 160, 8, 24, 80, 14, 48, 160)
         theirs.start_data_stream(300, 1, 4)
         theirs.release_joystick()
         theirs.send_command([2, 1])
-        ours += whill_frames.speed_profile(bytes([18, 24, 160, 8, 24, 80, 14, 48, 160]))
-        ours += whill_frames.start_data(1, 300) + whill_frames.HAND_BACK + whill_frames.POWER_ON
+        ours += whill.speed_profile(bytes([18, 24, 160, 8, 24, 80, 14, 48, 160]))
+        ours += whill.start_data(1, 300) + whill.HAND_BACK + whill.POWER_ON
         until(lambda: len(chair.received) >= len(ours))
         assert chair.received == ours
 
@@ -52,8 +51,8 @@ def test_we_read_a_state_as_the_makers_package_does():
     with emulators.Whill() as chair, closing((theirs := ComWHILL(chair.path)).com):
         chair.write(frame)
         until(theirs.refresh)
-    (ours,) = map(whill_frames.State.of, whill_frames.Parser().feed(frame))
-    assert (ours.stick, theirs.joy) == (Stick(0.35, -0.7), {"front": 35, "side": -70})
+    (ours,) = map(whill.WhillState.of, whill.WhillParser().feed(frame))
+    assert (ours.stick, theirs.joy) == (Joystick(0.35, -0.7), {"front": 35, "side": -70})
     assert (ours.error, ours.powered) == (theirs.error_code, True)
     assert theirs.right_motor == pytest.approx({"angle": -ours.right_rad, "speed": -3.6 * ours.right_m_s})
     assert theirs.left_motor == pytest.approx({"angle": ours.left_rad, "speed": 3.6 * ours.left_m_s})
@@ -68,7 +67,7 @@ def test_driving_forward_the_right_wheel_counts_down_and_the_left_up(right, left
 
     def state(seconds):
         angles = (round(speed / 900 * seconds / 0.1325 * 1000) for speed in (right, left))
-        return whill_frames.frame(b"\x01" + bytes(17) + struct.pack(">4h4B", *angles, right, left, 1, 4, 0, 0))
+        return whill.framed(b"\x01" + bytes(17) + struct.pack(">4h4B", *angles, right, left, 1, 4, 0, 0))
 
     wheels = whill.Whill(Line(state(0) + state(0.5)), Chair()).read()
     assert (wheels.velocity.speed_m_s, wheels.velocity.left_rad_s) == pytest.approx((speed_m_s, left_rad_s))
@@ -86,7 +85,7 @@ def test_after_power_on_the_rider_has_the_joystick_until_the_first_command(drivi
 
 @given(st.floats(), st.floats())
 def test_no_number_wraps_round_to_the_other_direction(front, right):
-    sent = struct.unpack("bb", whill_frames.joystick(Stick(front, right))[4:6])
+    sent = struct.unpack("bb", whill.joystick(Joystick(front, right))[4:6])
     assert all(
         value == 0 or (abs(value) <= 100 and value * asked > 0)
         for value, asked in zip(sent, (front, right), strict=True)
@@ -96,18 +95,18 @@ def test_no_number_wraps_round_to_the_other_direction(front, right):
 @given(st.lists(st.tuples(st.binary(max_size=12), states), max_size=5), cuts)
 def test_the_chairs_frames_are_found_among_noise_however_they_are_cut(parts, cuts):
     data = b"".join(noise + frame for noise, frame in parts) + bytes(40)
-    assert fed(whill_frames.Parser(), data, cuts) == [frame[2:-1] for _, frame in parts]
+    assert fed(whill.WhillParser(), data, cuts) == [frame[2:-1] for _, frame in parts]
 
 
 @given(states, st.integers(0, 32), st.integers(1, 255))
 def test_a_damaged_frame_is_dropped_and_the_next_is_read(frame, place, flip):
     damaged = frame[:place] + bytes([frame[place] ^ flip]) + frame[place + 1 :]
-    assert whill_frames.Parser().feed(damaged + frame) == [frame[2:-1]]
+    assert whill.WhillParser().feed(damaged + frame) == [frame[2:-1]]
 
 
 @given(st.lists(st.tuples(scans, st.integers(0, 2**24 - 1)), max_size=3), cuts)
 def test_scans_are_decoded_however_they_are_cut(sent, cuts):
-    replies = fed(scip.Parser(), b"".join(emulators.scan_reply(*each) for each in sent), cuts)
+    replies = fed(hokuyo.ScipParser(), b"".join(emulators.scan_reply(*each) for each in sent), cuts)
     found = [reply.scan(len(values)) for reply, (values, _) in zip(replies, sent, strict=True)]
     assert [(values.tolist(), clock_ms) for clock_ms, values in found] == sent
 
@@ -116,13 +115,13 @@ def test_scans_are_decoded_however_they_are_cut(sent, cuts):
 def test_a_damaged_scan_never_gives_other_distances(values, place, byte):
     reply = bytearray(emulators.scan_reply(values))
     reply[place % len(reply)] = byte
-    for found in filter(None, (each.scan(len(values)) for each in scip.Parser().feed(bytes(reply)))):
+    for found in filter(None, (each.scan(len(values)) for each in hokuyo.ScipParser().feed(bytes(reply)))):
         assert found[1].tolist() == values
 
 
 @given(st.lists(st.sampled_from([b"\n", b"\n\n", b"99b", b"PP", b"\xaf\x1f\x01", b";"]) | st.binary(max_size=40)))
 def test_noise_breaks_neither_parser(parts):
-    laser, chair = scip.Parser(), whill_frames.Parser()
+    laser, chair = hokuyo.ScipParser(), whill.WhillParser()
     for part in parts:
         assert all(reply.scan(682) is None and isinstance(reply.parameters, dict) for reply in laser.feed(part))
         assert all(len(payload) in (1, 11, 30) for payload in chair.feed(part))
@@ -135,7 +134,7 @@ def test_the_chair_is_slowed_driven_followed_and_handed_back():
             assert emulators.tty.tcgetattr(chair.slave)[2] & emulators.tty.CSTOPB
             until(driver.read)
 
-            def rolled():
+            def integrated():
                 driver.send(Velocity(0.5, 0.2))
                 return (
                     (wheels := driver.read())
@@ -144,7 +143,7 @@ def test_the_chair_is_slowed_driven_followed_and_handed_back():
                     and wheels
                 )
 
-            wheels = until(rolled)  # by when a wheel's angle has wrapped
+            wheels = until(integrated)  # by when a wheel's angle has wrapped
             assert chair.sticks[-1][1:] == (100, -26)
             assert (wheels.velocity.speed_m_s, wheels.velocity.left_rad_s) == pytest.approx((0.5, 0.2), abs=0.01)
             assert wheels.odometry.heading_rad == pytest.approx(0.408 * abs(wheels.odometry.position_m), abs=0.02)
@@ -192,7 +191,7 @@ def test_the_joystick_comes_back_though_it_is_never_let_go_or_the_line_was_block
     driver.send(STILL)
     line.refusals = 0 if let_go_s else 3
     driver.finish()
-    assert line.written[-2:] == [whill_frames.HAND_BACK, whill_frames.STOP_DATA]
+    assert line.written[-2:] == [whill.HAND_BACK, whill.STOP_DATA]
 
 
 def test_an_error_is_not_hidden_by_the_state_that_came_after_it():
@@ -201,9 +200,9 @@ def test_an_error_is_not_hidden_by_the_state_that_came_after_it():
 
 def test_a_chair_that_would_be_fast_is_not_driven(monkeypatch):
     with emulators.Whill() as chair:
-        chair.takes_profile, asked = False, whill_frames.speed_profile
+        chair.takes_profile, asked = False, whill.speed_profile
         monkeypatch.setattr(
-            whill_frames, "speed_profile", lambda limits: monkeypatch.setattr(whill, "TRIES", 2) or asked(limits)
+            whill, "speed_profile", lambda limits: monkeypatch.setattr(whill, "TRIES", 2) or asked(limits)
         )
         with pytest.raises(GazeError, match="does not take the slow speed profile"), open_whill(chair.path, Chair()):
             pass
@@ -229,7 +228,7 @@ def test_the_laser_is_switched_to_scip_2_read_and_put_out():
 
 def test_the_replies_in_the_makers_examples_pass_their_checksums():
     lines = b"PP", b"00P", b"DMIN:20;4", b"DMAX:5600;_", b"ARES:1024;\\", b"AMIN:44;7", b"AMAX:725;o", b"AFRT:384;6"
-    (reply,) = scip.Parser().feed(b"\n".join(lines) + b"\n\n")
+    (reply,) = hokuyo.ScipParser().feed(b"\n".join(lines) + b"\n\n")
     assert (reply.intact, reply.parameters["AFRT"]) == (True, "384")
 
 
@@ -251,7 +250,7 @@ def test_a_scan_older_than_the_last_is_faulty_but_the_clock_may_wrap():
 
 
 def test_an_outside_pose_is_carried_on_by_odometry_until_it_is_stale():
-    with closing(OutsidePose(0)) as outside, socket.socket(type=socket.SOCK_DGRAM) as sender:
+    with closing(UdpPoseSource(0)) as outside, socket.socket(type=socket.SOCK_DGRAM) as sender:
         sender.sendto(struct.pack("<3d", 9, 9, 0), ("127.0.0.1", outside.port))  # nobody knows how long ago
         assert outside.locate(Pose(), None, 1) is None
         for datagram in (b"short", struct.pack("<3d", math.nan, 0, 0), struct.pack("<3d", 1, 2, math.pi / 2)):

@@ -1,4 +1,4 @@
-"""The chain in real time, down to the bytes on the chair's pty. How soon the stops come is a benchmark's to say."""
+"""The pipeline in real time, down to the bytes on the chair's pty. How soon the stops come is a benchmark's to say."""
 
 import os
 import signal
@@ -14,17 +14,15 @@ import pytest
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.capture.live import is_live, live_frame_sets
 from cockpit_gaze.clients import now_ns
-from cockpit_gaze.clients.wheelchair.chain import Chain
-from cockpit_gaze.clients.wheelchair.chair import Chair
-from cockpit_gaze.clients.wheelchair.devices import whill_frames
+from cockpit_gaze.clients.wheelchair.chair import Chair, Joystick
+from cockpit_gaze.clients.wheelchair.control import ControlPipeline
+from cockpit_gaze.clients.wheelchair.devices.whill import STOP_DATA
 from cockpit_gaze.clients.wheelchair.driving import drive
 from cockpit_gaze.clients.wheelchair.intention.model import IntentionModel
 from cockpit_gaze.clients.wheelchair.intention.rides import Ride
 from cockpit_gaze.clients.wheelchair.intention.steering import GazeSteering
-from cockpit_gaze.clients.wheelchair.maps import Map
-from cockpit_gaze.clients.wheelchair.motion import Stick
-from cockpit_gaze.clients.wheelchair.safety.stops import Stop
-from cockpit_gaze.clients.wheelchair.senses import now_s
+from cockpit_gaze.clients.wheelchair.maps import OccupancyMap
+from cockpit_gaze.clients.wheelchair.state import StopReason, now_s
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.networks import Network, shipped
 from cockpit_gaze.rig import Camera, Rig, WebcamSource
@@ -45,8 +43,8 @@ LASTING = {
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
     """Without the waits before setting off, which other tests hold in scripted time."""
-    monkeypatch.setattr("cockpit_gaze.clients.wheelchair.safety.guard.RESUME_S", 0.02)
-    monkeypatch.setattr("cockpit_gaze.clients.wheelchair.intention.attention.HALF_LIFE_S", 0.02)
+    monkeypatch.setattr("cockpit_gaze.clients.wheelchair.safety.supervisor.RESUME_S", 0.02)
+    monkeypatch.setattr("cockpit_gaze.clients.wheelchair.intention.features.HALF_LIFE_S", 0.02)
     monkeypatch.setattr("cockpit_gaze.clients.wheelchair.devices.whill.HAND_BACK_S", 0)
     monkeypatch.setattr(emulators.Hokuyo, "period_s", 0.04)
 
@@ -60,11 +58,11 @@ def test_each_fault_stops_the_chair_and_the_joystick_comes_back(name):
         if name in LASTING:
             with pytest.raises(LASTING[name][0], match=LASTING[name][1]):
                 bench.driving.result(PATIENCE_S)
-            assert bench.chain.arm() is stop
+            assert bench.pipeline.arm() is stop
         else:
             # On a busy machine, late samples make shut eyes a loss of gaze, and a long stall disarms.
-            causes = {stop, Stop.GAZE_LOST} if stop is Stop.EYES_SHUT else {stop}
-            until(lambda: {bench.chain.verdict.stop, bench.chain.arm()} & causes)
+            causes = {stop, StopReason.GAZE_LOST} if stop is StopReason.EYES_SHUT else {stop}
+            until(lambda: {bench.pipeline.decision.stop, bench.pipeline.arm()} & causes)
         bench.stopped_s(injected_s)
         bench.quit.set()
         until(lambda: bench.whill.rider_has_joystick)
@@ -77,13 +75,13 @@ def test_a_chair_whose_wheels_count_the_other_way_is_disarmed(monkeypatch):
         monkeypatch.setattr(emulators, "whill_state", lambda stick, *rest: state(stick, *(-each for each in rest)))
 
         def contradicted():
-            if bench.chain.stop is Stop.DISARMED:  # by a busy machine
-                bench.chain.arm()
-            return bench.chain.stop is Stop.AGAINST_COMMAND
+            if bench.pipeline.stop is StopReason.DISARMED:  # by a busy machine
+                bench.pipeline.arm()
+            return bench.pipeline.stop is StopReason.COMMAND_MISMATCH
 
         until(contradicted)
         until(lambda: bench.whill.stick == (0, 0))
-        assert not bench.chain.armed
+        assert not bench.pipeline.armed
 
 
 @pytest.mark.parametrize(
@@ -94,7 +92,7 @@ def test_a_chair_whose_wheels_count_the_other_way_is_disarmed(monkeypatch):
     ],
 )
 def test_a_profile_that_is_changed_or_set_aside_ends_the_drive(monkeypatch, change, cause):
-    monkeypatch.setattr("cockpit_gaze.clients.wheelchair.feeds.STATUS_EVERY_S", 0.05)
+    monkeypatch.setattr("cockpit_gaze.clients.wheelchair.driving.STATUS_EVERY_S", 0.05)
     with moving() as bench:
         bench.gaze.service_status = pb.GetStatusResponse(**change)
         with pytest.raises(GazeError, match=cause):
@@ -109,9 +107,9 @@ def test_a_blocked_line_ends_the_drive_and_no_old_command_follows():
         until(lambda: bench.whill.idle)
         received = bench.whill.received
         emulators.tty.tcflow(bench.whill.slave, emulators.tty.TCOON)
-        os.write(bench.whill.slave, whill_frames.STOP_DATA)  # whatever was waiting would come before it
-        until(lambda: bench.whill.received.endswith(whill_frames.STOP_DATA))
-        assert (bench.whill.received, bench.chain.armed) == (received + whill_frames.STOP_DATA, False)
+        os.write(bench.whill.slave, STOP_DATA)  # whatever was waiting would come before it
+        until(lambda: bench.whill.received.endswith(STOP_DATA))
+        assert (bench.whill.received, bench.pipeline.armed) == (received + STOP_DATA, False)
 
 
 def test_camera_frames_steer_the_chair_and_losing_the_face_stops_it(rig, flight):
@@ -127,11 +125,11 @@ def test_camera_frames_steer_the_chair_and_losing_the_face_stops_it(rig, flight)
                 images = {"left": pictures[number % len(pictures)]}
                 feed(replace(flight[0], number=number, time_ns=now_ns(), times_ns={}, images=images, live=True))
 
-            until(lambda: show(pictures) or (bench.chain.arm() is None and whill.stick[0] > 0))
+            until(lambda: show(pictures) or (bench.pipeline.arm() is None and whill.stick[0] > 0))
             front, side = next(each[1:] for each in whill.sticks if each[1])
             assert 40 < front < 70
             assert -100 <= side < -65
-            until(lambda: show([np.zeros_like(pictures[0])]) or bench.chain.verdict.stop is Stop.GAZE_LOST)
+            until(lambda: show([np.zeros_like(pictures[0])]) or bench.pipeline.decision.stop is StopReason.GAZE_LOST)
             until(lambda: whill.sticks[-1][1:] == (0, 0))
 
 
@@ -147,10 +145,10 @@ def test_the_library_takes_no_gaze_from_a_video_that_poses_as_a_webcam(rig):
         driven(Bench(None, whill, hokuyo), server.address) as bench,
     ):
         until(lambda: server.status().clients)  # by when no frame has told the service what its cameras are
-        until(lambda: feed(next(frame_sets)) or bench.chain.arm() is None or bench.driving.done())
+        until(lambda: feed(next(frame_sets)) or bench.pipeline.arm() is None or bench.driving.done())
         with pytest.raises(GazeError, match="plays a recording, a video file or an emulated camera"):
             bench.driving.result(PATIENCE_S)
-        assert (bench.chain.look, whill.sticks) == (None, [])
+        assert (bench.pipeline.sample, whill.sticks) == (None, [])
 
 
 @pytest.mark.parametrize(
@@ -172,7 +170,7 @@ def test_a_model_of_simulated_riders_may_not_drive_a_real_chair():
     model = IntentionModel(Network(shipped("intention")), "it")
     real = type("Real", (), {"simulated": False})
     with pytest.raises(GazeError, match="it: learned from simulated riders, so it may drive only the simulator"):
-        drive(Chain(Chair(), GazeSteering(Chair(), model), now_s), real, None, None, None)
+        drive(ControlPipeline(Chair(), GazeSteering(Chair(), model), now_s), real, None, None, None)
 
 
 @contextmanager
@@ -240,7 +238,7 @@ def test_the_command_waits_to_be_armed_and_however_it_ends_hands_back(ending, in
 
 
 def test_a_joystick_rider_is_helped_to_the_goal_and_the_policy_is_kept(tmp_path, quick_chair):
-    floor, policy = Map.load(EXAMPLES / "wheelchair/corridor.yaml"), tmp_path / "Zoë's policy.npz"
+    floor, policy = OccupancyMap.load(EXAMPLES / "wheelchair/corridor.yaml"), tmp_path / "Zoë's policy.npz"
     route = "--map", EXAMPLES / "wheelchair/corridor.yaml", "--start", "0,0,0", "--goal", "1.1,0", *quick_chair
     with commanded("drive", "--input", "joystick", *route, "--rider", "Zoë", "--policy", policy) as (
         process,
@@ -271,7 +269,7 @@ def test_a_ride_is_collected_without_a_command_to_the_motors(tmp_path, ending):
         assert process.wait(PATIENCE_S) == (0 if ending == signal.SIGINT else -ending)
     ride = Ride.read(tmp_path / "ride.csv")
     assert len(ride.steps) >= kept
-    assert (ride.rider, ride.simulated, ride.steps[-1].stick, whill.sticks) == ("=zoë", False, Stick(0.8, -0.4), [])
+    assert (ride.rider, ride.simulated, ride.steps[-1].stick, whill.sticks) == ("=zoë", False, Joystick(0.8, -0.4), [])
     assert ride.steps[-1].features[5] == pytest.approx(3.6, abs=0.01)  # from the eyes, 0.6 m behind the laser
 
 

@@ -14,22 +14,24 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from cockpit_gaze.cli import app
-from cockpit_gaze.clients.wheelchair.chair import Chair
+from cockpit_gaze.clients.wheelchair.chair import Chair, Joystick
 from cockpit_gaze.clients.wheelchair.intention.model import IntentionModel
 from cockpit_gaze.clients.wheelchair.intention.rides import Ride
-from cockpit_gaze.clients.wheelchair.motion import Stick
-from cockpit_gaze.clients.wheelchair.safety.stops import Stop
-from cockpit_gaze.clients.wheelchair.sharing.coach import Outcome
-from cockpit_gaze.clients.wheelchair.simulation.courses import corridor, poster_course
-from cockpit_gaze.clients.wheelchair.simulation.impairment import Ability
-from cockpit_gaze.clients.wheelchair.simulation.measures import poster_turns_deg, turn_delays_s
-from cockpit_gaze.clients.wheelchair.simulation.stage import Input, Scenario
-from cockpit_gaze.clients.wheelchair.simulation.trial import run_trial
+from cockpit_gaze.clients.wheelchair.shared_control import TrialResult
+from cockpit_gaze.clients.wheelchair.simulation.rider import Ability
+from cockpit_gaze.clients.wheelchair.simulation.scenario import InputDevice, Scenario
+from cockpit_gaze.clients.wheelchair.simulation.trial import poster_turns_deg, run_trial, turn_delays_s
+from cockpit_gaze.clients.wheelchair.simulation.world import corridor, poster_course
+from cockpit_gaze.clients.wheelchair.state import StopReason
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.networks import Network, shipped
 from tests.recordings import EXAMPLES
 
 MAP = "--map", EXAMPLES / "wheelchair/corridor.yaml"
+PINNED = {"format_version": 1, "simulated": True, "rider": "weak", "input": "joystick", "seed": 100, "trials": 4}
+PINNED |= {"converged": True, "collisions": 0, "reached_goal": True, "safety_stops": 0, "held_by": None}
+PINNED |= {"rider_authority": 0.8179, "speed_authority": 0.9418, "turn_authority": 0.694}
+PINNED |= {"duration_s": 11.8, "least_clearance_m": 0.14}
 RELEASED = Path(__file__).parents[2] / "released/wheelchair"
 
 
@@ -37,20 +39,16 @@ def wheelchair(*arguments):
     return CliRunner().invoke(app, ["wheelchair", *map(str, arguments)], catch_exceptions=False).stdout
 
 
-def test_the_command_needs_no_pytorch_and_gives_the_same_for_a_seed():
+def test_the_command_needs_no_pytorch_and_gives_the_pinned_result_for_a_seed():
     arguments = ["simulate", "--rider", "weak", "--seed", "100", "--json"]
     program = (
         "import sys, numpy; sys.modules['torch'] = None; from cockpit_gaze.cli import main, wheelchair;"
         "wheelchair.options.intention_model(None).probabilities(numpy.zeros((1, 15, 12), 'float32')); main()"
     )
     line = [sys.executable, "-c", program, "wheelchair", *arguments]
-    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
-        printed = wheelchair(*arguments)
-        assert process.stdout.read() == printed
-    result = json.loads(printed)
-    assert (result["collisions"], result["reached_goal"], result["safety_stops"]) == (0, True, 0)
-    assert result["trials"] <= 5
-    assert 0.6 < result["rider_authority"] < 0.95
+    result = json.loads(subprocess.run(line, capture_output=True, check=True).stdout)
+    assert result.pop("stops") == {}
+    assert result == pytest.approx(PINNED, abs=0.002)
 
 
 def test_a_riders_policy_is_resumed_on_their_own_map_and_reported(tmp_path):
@@ -78,7 +76,10 @@ def test_a_wrong_route_is_refused(arguments, cause):
 
 def test_alone_a_normal_rider_passes_and_impaired_ones_do_not():
     normal, weak, oversteer = (Scenario(Chair(), corridor(100), 100, ability) for ability in Ability)
-    assert [run_trial(each, 0, guarded=False).outcome for each in (normal, weak)] == [Outcome.GOAL, Outcome.COLLISION]
+    assert [run_trial(each, 0, safety=False).result for each in (normal, weak)] == [
+        TrialResult.GOAL,
+        TrialResult.COLLISION,
+    ]
     trials = [run_trial(each, 0) for each in (normal, weak, oversteer)]
     assert [(trial.safety_stops > 0, trial.least_clearance_m > 0) for trial in trials] == [(0, 1), (1, 1), (1, 1)]
 
@@ -86,17 +87,17 @@ def test_alone_a_normal_rider_passes_and_impaired_ones_do_not():
 def test_the_shipped_model_turns_sooner_than_dwell_and_not_to_a_poster():
     course, found = poster_course(201), []
     for model in (None, IntentionModel(Network(shipped("intention")), "")):
-        moments = run_trial(Scenario(Chair(), course, 201, input=Input.GAZE, model=model), 0).moments
-        found.append((median(turn_delays_s(moments, course.corners_m)), max(poster_turns_deg(moments))))
+        steps = run_trial(Scenario(Chair(), course, 201, input=InputDevice.GAZE, model=model), 0).steps
+        found.append((median(turn_delays_s(steps, course.corners_m)), max(poster_turns_deg(steps))))
     (dwell_s, dwell_deg), (model_s, model_deg) = found
     assert model_s < 0.4 < dwell_s
     assert model_deg < 3 < 10 < dwell_deg
 
 
 def test_by_dwell_alone_a_rider_who_turned_to_a_poster_has_room_to_turn_back():
-    trial = run_trial(Scenario(Chair(), poster_course(200), 200, input=Input.GAZE), 0)
-    assert (trial.outcome, max(poster_turns_deg(trial.moments)) > 45) == (Outcome.GOAL, True)
-    assert not trial.stops.keys() & {Stop.AGAINST_COMMAND, Stop.AGAINST_LASER}
+    trial = run_trial(Scenario(Chair(), poster_course(200), 200, input=InputDevice.GAZE), 0)
+    assert (trial.result, max(poster_turns_deg(trial.steps)) > 45) == (TrialResult.GOAL, True)
+    assert not trial.stops.keys() & {StopReason.COMMAND_MISMATCH, StopReason.LASER_MISMATCH}
 
 
 def test_a_chair_that_is_held_from_the_start_says_why(tmp_path):
@@ -134,4 +135,4 @@ def test_what_release_0_1_0_stored_still_opens(tmp_path):
     assert (result["trials"], result["converged"], result["reached_goal"]) == (1, True, True)
     assert Chair.load(RELEASED / "chair.toml").stop_pitch_deg == -20
     ride = Ride.read(RELEASED / "ride.csv")
-    assert (ride.rider, ride.simulated, len(ride.steps), ride.steps[-1].stick) == ("zoë", False, 9, Stick(0.8, -0.4))
+    assert (ride.rider, ride.simulated, len(ride.steps), ride.steps[-1].stick) == ("zoë", False, 9, Joystick(0.8, -0.4))

@@ -5,10 +5,9 @@ import pytest
 
 pytest.importorskip("torch", reason="needs the train extra")
 
-from cockpit_gaze.clients.wheelchair.intention.design import Architecture, Design, Inputs
-from cockpit_gaze.clients.wheelchair.intention.model import Settings, window_samples
+from cockpit_gaze.clients.wheelchair.intention.model import IntentionSettings, window_samples
 from cockpit_gaze.networks import Network
-from cockpit_gaze.training.intention.networks import IntentionNet
+from cockpit_gaze.training.intention import Architecture, FeatureSet, Hyperparameters, IntentionNet
 from tests.clients.wheelchair.test_simulation import wheelchair
 
 
@@ -21,19 +20,19 @@ def rides(tmp_path_factory):
 def net(architecture, inputs, window_s):
     windows = np.random.default_rng(0).random((4, window_samples(window_s), 12), np.float32)
     return IntentionNet(
-        Design(architecture, inputs, window_s, 1, 0), Settings(windows.shape[1], True, []), windows
+        Hyperparameters(architecture, inputs, window_s, 1, 0), IntentionSettings(windows.shape[1], True, []), windows
     ), windows
 
 
 def test_the_papers_network_has_the_papers_size():
-    weights = net(Architecture.CNN_LSTM, Inputs.TEN, 3)[0].named_parameters()
+    weights = net(Architecture.CNN_LSTM, FeatureSet.TEN, 3)[0].named_parameters()
     assert sum(each.numel() for name, each in weights if "bias_hh" not in name) == 79_428  # Keras has one bias
 
 
 @pytest.mark.parametrize("architecture", Architecture)
 @pytest.mark.parametrize("window_s", [0.2, 0.5, 2, 3])
 def test_every_network_sees_the_newest_sample_of_its_own_inputs_alone(architecture, window_s):
-    network, windows = net(architecture, Inputs.HEAD, window_s)
+    network, windows = net(architecture, FeatureSet.HEAD, window_s)
     eyes, head = windows.copy(), windows.copy()
     eyes[..., :6] += 1
     head[:, -1, 6:] += 5

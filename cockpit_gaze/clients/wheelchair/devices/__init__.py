@@ -1,1 +1,1 @@
-"""The WHILL Model CR, the Hokuyo URG-04LX, and a pose from outside. No driver here has met hardware."""
+"""Drivers for the WHILL Model CR and the Hokuyo URG-04LX. They have been tested only against emulators."""

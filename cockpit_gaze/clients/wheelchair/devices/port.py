@@ -13,7 +13,7 @@ WRITE_TIMEOUT_S = 0.2  # by when a WHILL has stopped of itself
 MAX_QUEUED_BYTES = 64
 
 
-class Port:
+class SerialPort:
     def __init__(self, path: str, device: str, **line: Any) -> None:
         self.name = f"{path}: the {device}"
         with self._faults("cannot be opened"):

@@ -10,10 +10,9 @@ from typing import Self
 
 import numpy as np
 
+from cockpit_gaze.clients.wheelchair.chair import Joystick
 from cockpit_gaze.clients.wheelchair.intention.features import COLUMNS, STEP_S
-from cockpit_gaze.clients.wheelchair.intention.labels import label_of
-from cockpit_gaze.clients.wheelchair.intention.model import windows_of
-from cockpit_gaze.clients.wheelchair.motion import Stick
+from cockpit_gaze.clients.wheelchair.intention.model import label_of, windows_of
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import GrowingFile, listed
 from cockpit_gaze.rig import Array
@@ -28,10 +27,10 @@ SYNC_STEPS = 20  # the most that a power cut can take
 
 
 @dataclass(frozen=True)
-class Step:
+class RideStep:
     time_s: float
     features: Array
-    stick: Stick
+    stick: Joystick
 
     def cells(self, rider: str, simulated: bool) -> list[object]:
         numbers = (self.time_s, *self.features.tolist(), self.stick.front, self.stick.right)
@@ -43,7 +42,7 @@ class Step:
 class Ride:
     rider: str
     simulated: bool
-    steps: Sequence[Step]
+    steps: Sequence[RideStep]
 
     def write(self, path: Path) -> None:
         with table_writer(path, HEADER) as writer:
@@ -51,7 +50,7 @@ class Ride:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        steps, riders, simulated = list[Step](), set(), False
+        steps, riders, simulated = list[RideStep](), set(), False
         for row in read_table(path, HEADER):
             if row.count("format_version") != FORMAT_VERSION:
                 raise row.error("its format version is not one that this release reads; upgrade cockpit-gaze")
@@ -77,7 +76,7 @@ class RideWriter:
         self.steps, self._path, self._rider = 0, path, rider
         self._file: GrowingFile | None = None
 
-    def add(self, step: Step) -> None:
+    def add(self, step: RideStep) -> None:
         rows: list[Sequence[object]] = [] if self.steps else [HEADER]
         csv.writer(text := io.StringIO()).writerows([*rows, step.cells(self._rider, simulated=False)])
         try:
@@ -101,12 +100,12 @@ class RideWriter:
         return GrowingFile(target)
 
 
-def _step(row: Row) -> Step:
+def _step(row: Row) -> RideStep:
     features = [math.nan if "depth" in name and row.lacks(name) else row.number(name) for name in COLUMNS]
-    stick = Stick(row.number("joystick_front"), row.number("joystick_right"))
+    stick = Joystick(row.number("joystick_front"), row.number("joystick_right"))
     if max(abs(stick.front), abs(stick.right)) > 1 or any(abs(value) > 1e6 for value in features):
         raise row.error("a value is out of range; the joystick runs from -1 to 1")
-    return Step(row.number("time_s"), np.array(features, np.float32), stick)
+    return RideStep(row.number("time_s"), np.array(features, np.float32), stick)
 
 
 def read_rides(places: Iterable[Path]) -> list[Ride]:
@@ -124,10 +123,10 @@ def read_rides(places: Iterable[Path]) -> list[Ride]:
 
 
 @dataclass(frozen=True)
-class Examples:
+class LabelledWindows:
     """In the order of the rides, and of time."""
 
-    windows: Array
+    windows: Array  # (windows, samples, features)
     labels: Array
     riders: Array
 
@@ -147,5 +146,5 @@ class Examples:
             raise GazeError("the rides have no step with a label, since reversing has none; record more")
         return cls(np.concatenate(windows), np.array(labels, np.int64), np.array(riders))
 
-    def only(self, chosen: Array) -> "Examples":
-        return Examples(self.windows[chosen], self.labels[chosen], self.riders[chosen])
+    def only(self, chosen: Array) -> "LabelledWindows":
+        return LabelledWindows(self.windows[chosen], self.labels[chosen], self.riders[chosen])

@@ -2,16 +2,13 @@
 
 import math
 from collections import deque
-from typing import Protocol
 
 import numpy as np
 
-from cockpit_gaze.clients.wheelchair.chair import Chair
-from cockpit_gaze.clients.wheelchair.intention.features import EYE_YAW, STRIDE, Features
-from cockpit_gaze.clients.wheelchair.intention.labels import Intention, label_of
-from cockpit_gaze.clients.wheelchair.intention.model import IntentionModel, windows_of
-from cockpit_gaze.clients.wheelchair.motion import RELEASED, Stick, clamped, wrapped
-from cockpit_gaze.clients.wheelchair.senses import Look, Wheels
+from cockpit_gaze.clients.wheelchair.chair import RELEASED, Chair, Joystick, clamped, wrapped
+from cockpit_gaze.clients.wheelchair.intention.features import EYE_YAW, STRIDE, IntentionFeatures
+from cockpit_gaze.clients.wheelchair.intention.model import Intention, IntentionModel, label_of, windows_of
+from cockpit_gaze.clients.wheelchair.state import EyeHeadSample, WheelState
 from cockpit_gaze.rig import Array
 
 HOLD_S = 3.0  # without a fixation or an intended turn, after which the chair stops
@@ -20,52 +17,42 @@ AHEAD_DEG = 12.0  # while the rider means to go forward, a fixation beyond this 
 SLOWING = 0.5  # the share of the speed that the sharpest turn gives up
 
 
-class Steering(Protocol):
-    by_gaze: bool
-    model: IntentionModel | None
+class Steering:
+    """Steers by the chair's own joystick. Its subclasses steer by other means."""
 
-    def see(self, look: Look) -> None: ...
+    by_gaze = False
+    model: IntentionModel | None = None
 
-    def stick(self, wheels: Wheels, local_m: Array, now_s: float) -> Stick:
+    def on_gaze(self, sample: EyeHeadSample) -> None:
+        """Takes each sample, in order."""
+
+    def stick(self, wheels: WheelState, local_m: Array, now_s: float) -> Joystick:
         """Called once a step. `RELEASED` is the rider's stop."""
+        stopped = label_of(wheels.stick) in (Intention.STOP, None)
+        return RELEASED if stopped else Joystick(max(wheels.stick.front, 0.0), wheels.stick.right)
 
     def halt(self) -> None:
         """Forgets where the rider last wanted to go."""
 
 
-class JoystickSteering:
-    by_gaze = False
-    model: IntentionModel | None = None
-
-    def see(self, look: Look) -> None:
-        pass
-
-    def stick(self, wheels: Wheels, local_m: Array, now_s: float) -> Stick:
-        stopped = label_of(wheels.stick) in (Intention.STOP, None)
-        return RELEASED if stopped else Stick(max(wheels.stick.front, 0.0), wheels.stick.right)
-
-    def halt(self) -> None:
-        pass
-
-
-class GazeSteering:
+class GazeSteering(Steering):
     """Heads where the rider last dwelt. A model lets an intended turn start at once, and a look aside pass."""
 
     by_gaze = True
 
     def __init__(self, chair: Chair, model: IntentionModel | None = None) -> None:
         self.model, self.intention = model, Intention.STOP
-        self._chair, self._features = chair, Features(chair)
+        self._chair, self._features = chair, IntentionFeatures(chair)
         self._rows = deque[Array](maxlen=STRIDE * model.settings.window_samples if model else 1)
         self._aim_rad, self._aimed_s = 0.0, -math.inf  # a heading, so that a turn that is held also ends
 
-    def see(self, look: Look) -> None:
-        self._features.see(look)
+    def on_gaze(self, sample: EyeHeadSample) -> None:
+        self._features.update(sample)
 
     def halt(self) -> None:
         self._aimed_s = -math.inf
 
-    def stick(self, wheels: Wheels, local_m: Array, now_s: float) -> Stick:
+    def stick(self, wheels: WheelState, local_m: Array, now_s: float) -> Joystick:
         row, heading_rad = self._features.row(local_m, now_s), wheels.odometry.heading_rad
         if row is None:
             self._rows.clear()
@@ -90,7 +77,7 @@ class GazeSteering:
         if self.model and self.intention is Intention.FORWARD and abs(right_rad) > math.radians(AHEAD_DEG):
             self._aim_rad, right_rad = heading_rad, 0.0  # the turn is over, or was none
         right = clamped(self._chair.steering_per_rad * right_rad, 1.0)
-        return Stick(1 - SLOWING * abs(right), right)
+        return Joystick(1 - SLOWING * abs(right), right)
 
     def _estimate(self) -> Intention:
         if self.model is None:

@@ -1,1 +1,1 @@
-"""Courses, a chair and riders in place of real ones, around the chain that drives the real chair."""
+"""Courses, a chair and riders in place of real ones, around the pipeline that drives the real chair."""

@@ -1,4 +1,4 @@
-"""A page on which a person drives the simulated chair with their own gaze, through the chain of the real one."""
+"""A page on which a person drives the simulated chair with their own gaze, through the real chair's pipeline."""
 
 import asyncio
 import cmath
@@ -7,33 +7,72 @@ import math
 import threading
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
-from cockpit_gaze.clients import GazeClient
-from cockpit_gaze.clients.wheelchair.chain import Chain
+from cockpit_gaze.clients import AngleSample, GazeClient, Newest
+from cockpit_gaze.clients.wheelchair.chair import RELEASED, STILL, Velocity
+from cockpit_gaze.clients.wheelchair.control import ControlPipeline
 from cockpit_gaze.clients.wheelchair.driving import drive
 from cockpit_gaze.clients.wheelchair.intention.features import STEP_S
 from cockpit_gaze.clients.wheelchair.intention.steering import GazeSteering
-from cockpit_gaze.clients.wheelchair.motion import RELEASED, STILL, Pose, Velocity
-from cockpit_gaze.clients.wheelchair.safety.stop_line import StopLine
-from cockpit_gaze.clients.wheelchair.senses import Scan, Wheels, now_s
-from cockpit_gaze.clients.wheelchair.sharing.coach import Coach, Outcome, new_policy
-from cockpit_gaze.clients.wheelchair.sharing.localiser import Localiser
-from cockpit_gaze.clients.wheelchair.sharing.planner import Planner
-from cockpit_gaze.clients.wheelchair.simulation.stage import FINISH_M, Scenario
-from cockpit_gaze.clients.wheelchair.simulation.viewport import Placement, Viewport
-from cockpit_gaze.clients.wheelchair.simulation.world import World, cast
+from cockpit_gaze.clients.wheelchair.planning import Planner
+from cockpit_gaze.clients.wheelchair.safety.gaze import StopLine
+from cockpit_gaze.clients.wheelchair.shared_control import Policy, SharedController, TrialResult
+from cockpit_gaze.clients.wheelchair.simulation.scenario import FINISH_M, Scenario
+from cockpit_gaze.clients.wheelchair.simulation.world import World, ray_cast
+from cockpit_gaze.clients.wheelchair.state import EyeHeadSample, LaserScan, WheelState, now_s
+from cockpit_gaze.documents import Document
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.rig import Angles
+from cockpit_gaze.rig.screen import Panel, most_ahead
 from cockpit_gaze.web import Site, Socket
+
+# For a rig without screens: one that spans 30°, straight ahead.
+LAPTOP = Panel(top_left_mm=(-160, 90, -600), top_right_mm=(160, 90, -600), bottom_left_mm=(-160, -90, -600))
+EYES_HZ = 10
+Positive = Annotated[float, Field(gt=0)]
 
 MOVE_S, FRAME_S = 0.02, 0.05
 FAREWELL_S = 0.5  # for the pages to hear why the ride has ended
 HALF_VIEW = math.tan(math.radians(35))
 VIEW_RAD = np.arctan(np.linspace(-HALF_VIEW, HALF_VIEW, 480))  # in even steps across a flat picture
+
+
+class ViewportPlacement(Document):
+    """Of the picture on its screen, as the page reports it: in shares of the screen's width and height."""
+
+    ahead: tuple[float, float]
+    focal: tuple[Positive, Positive]
+
+
+class Viewport:
+    """Turns gaze at a screen into a direction in the page's picture, which spans more than the screen does."""
+
+    def __init__(self, client: GazeClient, screen: int | None) -> None:
+        """Without a screen's number, it is the one that is most nearly ahead."""
+        screens = {each.number: each for each in client.rig().screens}
+        if screen is not None and screen not in screens:
+            raise GazeError(f"the service's rig has no screen {screen}; it has {list(screens) or 'none'}")
+        self.screen = screens[screen or most_ahead(screens.values()).number] if screens else None
+        self.placement: ViewportPlacement | None = None
+        self._samples = Newest(client.gaze(EYES_HZ)) if screens else None  # `angles` lacks the eyes' position
+        self._eyes_mm = np.zeros(3)
+
+    def convert(self, sample: AngleSample) -> EyeHeadSample:
+        """It has no gaze until a page is open. The gaze is the filtered one, since the picture magnifies jitter."""
+        if self._samples and (latest := self._samples.get()) and latest.eye_position_mm:
+            self._eyes_mm = np.array(latest.eye_position_mm)
+        plain, gaze, placement = EyeHeadSample.of(sample), sample.filtered_gaze or sample.gaze, self.placement
+        if not (gaze and placement and (met := (self.screen or LAPTOP).meet(self._eyes_mm, gaze.direction()))):
+            return replace(plain, gaze=None)
+        right, down = (met[0] - placement.ahead) / placement.focal
+        return replace(plain, gaze=Angles(math.degrees(math.atan(right)), -math.degrees(math.atan(down))))
 
 
 class SimulatedBase:
@@ -42,7 +81,7 @@ class SimulatedBase:
     def __init__(self, world: World) -> None:
         self._world, self._command = world, STILL
 
-    def read(self) -> Wheels:
+    def read(self) -> WheelState:
         time.sleep(MOVE_S)
         self._world.advance(self._command, MOVE_S)
         return self._world.wheels(now_s(), RELEASED)
@@ -55,7 +94,7 @@ class SimulatedLaser:
     def __init__(self, world: World) -> None:
         self._world = world
 
-    def read(self) -> list[Scan | None]:
+    def read(self) -> list[LaserScan | None]:
         time.sleep(STEP_S)
         return [self._world.scan(now_s())]
 
@@ -65,7 +104,7 @@ class LiveView:
 
     def __init__(self, scenario: Scenario, client: GazeClient, planner: Planner | None, screen: int | None) -> None:
         self._scenario, self._client, self._rng = scenario, client, np.random.default_rng(scenario.seed)
-        self._help = (planner, new_policy(planner, "visitor", simulated=True)) if planner else None
+        self._shared = (planner, Policy.new(planner, "visitor", simulated=True)) if planner else None
         self._viewport, self._stop_line = Viewport(client, screen), StopLine(scenario.chair)
         self._arrivals, self._just_arrived, self._failed = 0, False, False
         self._begin()
@@ -83,7 +122,7 @@ class LiveView:
                 self._begin()
         except GazeError as error:
             self._failed, self._world.velocity = True, STILL
-            stop = self._chain.command().stop
+            stop = self._pipeline.command().stop
             await asyncio.sleep(FAREWELL_S)
             raise GazeError(f"the chair has stopped: {stop} ({error})") from error
         finally:
@@ -93,22 +132,23 @@ class LiveView:
     def _begin(self) -> None:
         chair, course = self._scenario.chair, self._scenario.course
         self._world, self._over = World(chair, course.floor, course.start, self._rng), threading.Event()
-        help = (Coach(*self._help, self._rng), Localiser(course.floor, course.start)) if self._help else None
-        self._chain = Chain(chair, GazeSteering(chair, self._scenario.model), now_s, help, self._stop_line)
+        controller = SharedController(*self._shared, course.start, self._rng) if self._shared else None
+        steering = GazeSteering(chair, self._scenario.model)
+        self._pipeline = ControlPipeline(chair, steering, now_s, controller, self._stop_line)
 
     async def _ride(self) -> None:
         devices = SimulatedBase(self._world), SimulatedLaser(self._world)
-        ride = partial(drive, self._chain, *devices, self._client, self._over.is_set, look_of=self._viewport.look_of)
+        ride = partial(drive, self._pipeline, *devices, self._client, self._over.is_set, convert=self._viewport.convert)
         riding = asyncio.ensure_future(asyncio.to_thread(ride))
         while not (await asyncio.wait([riding], timeout=STEP_S))[0]:
-            self._just_arrived &= not self._chain.armed
+            self._just_arrived &= not self._pipeline.armed
             if self._arrived:
                 self._over.set()
         riding.result()
         self._just_arrived = self._arrived
         self._arrivals += self._arrived
-        if self._chain.help:
-            self._chain.help[0].finish(Outcome.GOAL if self._arrived else Outcome.UNFINISHED)
+        if self._pipeline.controller:
+            self._pipeline.controller.finish(TrialResult.GOAL if self._arrived else TrialResult.UNFINISHED)
 
     @property
     def _arrived(self) -> bool:
@@ -125,31 +165,31 @@ class LiveView:
             while not (await asyncio.wait([listening], timeout=FRAME_S))[0]:
                 await socket.send_json(self._state())
                 if self._failed:
-                    raise GazeError(f"The chair has stopped: {self._chain.stop}. The terminal says more.")
+                    raise GazeError(f"The chair has stopped: {self._pipeline.stop}. The terminal says more.")
             listening.result()
         finally:
             listening.cancel()
-            self._chain.disarm()
+            self._pipeline.disarm()
             self._viewport.placement = None
 
     async def _listen(self, socket: Socket) -> None:
         async for message in socket:
             match json.loads(message.data):
                 case "arm":
-                    self._chain.arm()
+                    self._pipeline.arm()
                 case "restart":
                     self._over.set()
                 case "show":
-                    self._chain.forget_stop_line()
+                    self._pipeline.forget_stop_line()
                 case {"placement": placement}:
-                    self._viewport.placement = Placement.model_validate(placement)
+                    self._viewport.placement = ViewportPlacement.model_validate(placement)
                 case _:
-                    self._chain.disarm()
+                    self._pipeline.disarm()
 
     def _state(self) -> dict[str, Any]:
-        chain, pose, course = self._chain, self._world.pose, self._scenario.course
-        eyes, look = Pose(pose.placed(chain.chair.eyes_ahead_m), pose.heading_rad), chain.look
-        ranges_m = np.minimum(cast(course.floor, eyes, VIEW_RAD), 99)
+        pipeline, pose, course = self._pipeline, self._world.pose, self._scenario.course
+        eyes, sample = pose.shifted(pipeline.chair.eyes_ahead_m), pipeline.sample
+        ranges_m = np.minimum(ray_cast(course.floor, eyes, VIEW_RAD), 99)
         met_m = eyes.placed(ranges_m * np.exp(1j * VIEW_RAD))
         return {
             "place": _pairs(pose.position_m),
@@ -157,16 +197,16 @@ class LiveView:
             "depths": (ranges_m * np.cos(VIEW_RAD))[::-1].round(3).tolist(),
             "met": _pairs(met_m[::-1]),
             "goal": _pairs(eyes.local(course.goal_m)),
-            "gaze": [look.gaze.yaw_deg, look.gaze.pitch_deg] if look and look.valid and look.gaze else None,
-            "armed": chain.armed,
-            "stop": chain.stop,
+            "gaze": [sample.gaze.yaw_deg, sample.gaze.pitch_deg] if sample and sample.valid and sample.gaze else None,
+            "armed": pipeline.armed,
+            "stop": pipeline.stop,
             "missing": self._stop_line.missing and self._stop_line.missing.name,
             "line": self._stop_line.gaze_deg,
             "placed": self._viewport.placement is not None,
-            "arrived": self._just_arrived and not (chain.armed or self._failed),
+            "arrived": self._just_arrived and not (pipeline.armed or self._failed),
             "speed": self._world.velocity.speed_m_s,
             "turn": math.degrees(self._world.velocity.left_rad_s),
-            "weights": [chain.blend.speed_weight, chain.blend.turn_weight],
+            "weights": [pipeline.blend.speed_weight, pipeline.blend.turn_weight],
             "arrivals": self._arrivals,
         }
 

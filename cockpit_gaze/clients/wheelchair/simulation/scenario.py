@@ -5,18 +5,20 @@ from enum import StrEnum, auto
 
 import numpy as np
 
-from cockpit_gaze.clients.wheelchair.chair import Chair
-from cockpit_gaze.clients.wheelchair.collecting import Collector
-from cockpit_gaze.clients.wheelchair.feeds import Listener
+from cockpit_gaze.clients.wheelchair.chair import Chair, Pose, Velocity
+from cockpit_gaze.clients.wheelchair.driving import RideSampler, SensorListener
 from cockpit_gaze.clients.wheelchair.intention.features import STEP_S
 from cockpit_gaze.clients.wheelchair.intention.model import IntentionModel
 from cockpit_gaze.clients.wheelchair.intention.rides import Ride
-from cockpit_gaze.clients.wheelchair.motion import Pose, Velocity
-from cockpit_gaze.clients.wheelchair.simulation.courses import Course, poster_course
-from cockpit_gaze.clients.wheelchair.simulation.eyes import Eyes
-from cockpit_gaze.clients.wheelchair.simulation.impairment import Ability
-from cockpit_gaze.clients.wheelchair.simulation.rider import TICK_S, Activity, Habits, Rider
-from cockpit_gaze.clients.wheelchair.simulation.world import World
+from cockpit_gaze.clients.wheelchair.simulation.gaze import GazeSimulator
+from cockpit_gaze.clients.wheelchair.simulation.rider import (
+    TICK_S,
+    Ability,
+    Activity,
+    Rider,
+    RiderTraits,
+)
+from cockpit_gaze.clients.wheelchair.simulation.world import Course, World, poster_course
 
 TICKS = round(STEP_S / TICK_S)
 PATIENCE = 4  # times the course's length at full speed
@@ -28,7 +30,7 @@ START_ERROR_M, START_ERROR_RAD = 0.04, 0.04  # between where the chair stands an
 SHOWN = [each for each in (Activity.TRAVEL, Activity.REST, Activity.TRAVEL) for _ in range(round(3 / TICK_S))]
 
 
-class Input(StrEnum):
+class InputDevice(StrEnum):
     JOYSTICK = auto()
     GAZE = auto()
 
@@ -37,14 +39,17 @@ class Input(StrEnum):
 class Scenario:
     chair: Chair
     course: Course
-    seed: int
-    """Draws the rider."""
+    seed: int  # draws the rider
     ability: Ability = Ability.NORMAL
-    input: Input = Input.JOYSTICK
+    input: InputDevice = InputDevice.JOYSTICK
     model: IntentionModel | None = None
 
+    @property
+    def by_gaze(self) -> bool:
+        return self.input is InputDevice.GAZE
 
-class Stage:
+
+class Simulation:
     """The world, and the rider in it."""
 
     def __init__(self, scenario: Scenario, number: int, with_eyes: bool) -> None:
@@ -53,10 +58,10 @@ class Stage:
         aside_m, turn_rad = world_rng.normal(0, (START_ERROR_M, START_ERROR_RAD)).tolist()
         start = Pose(course.start.placed(1j * aside_m), course.start.heading_rad + turn_rad)
         self.world = World(scenario.chair, course.floor, start, world_rng)
-        habits, dwelling = Habits.drawn(scenario.seed), scenario.input is Input.GAZE and scenario.model is None
+        traits, dwelling = RiderTraits.drawn(scenario.seed), scenario.by_gaze and scenario.model is None
         early_m = DWELL_S * scenario.chair.max_speed_m_s * dwelling
-        self.rider = Rider(replace(habits, turn_before_m=habits.turn_before_m + early_m), course, rider_rng)
-        self._eyes = Eyes(scenario.seed, eyes_rng, dwelling) if with_eyes else None
+        self.rider = Rider(replace(traits, turn_before_m=traits.turn_before_m + early_m), course, rider_rng)
+        self._eyes = GazeSimulator(scenario.seed, eyes_rng, dwelling) if with_eyes else None
         self.time_s = 0.0
 
     @property
@@ -67,25 +72,25 @@ class Stage:
     def finished(self) -> bool:
         return abs(self.world.pose.position_m - self._scenario.course.goal_m) < FINISH_M
 
-    def show_looks(self, listener: Listener) -> None:
+    def show_looks(self, listener: SensorListener) -> None:
         """The rider looks ahead, down and ahead again before time begins, as one must to set the stop line."""
         if self._eyes:
-            # With chances of its own, so that a ride draws the same whether or not looks are shown before it.
-            eyes = Eyes(self._scenario.seed, self.rng.spawn(1)[0], dwelling=False)
+            # With random numbers of its own, so that a ride draws the same whether or not looks are shown before it.
+            eyes = GazeSimulator(self._scenario.seed, self.rng.spawn(1)[0], dwelling=False)
             for tick, activity in enumerate(SHOWN, 1 - len(SHOWN)):
                 self.time_s = tick * TICK_S
-                listener.see_look(eyes.shown(activity, self.time_s))
+                listener.on_gaze(eyes.shown(activity, self.time_s))
 
-    def step(self, command: Velocity, listener: Listener) -> None:
+    def step(self, command: Velocity, listener: SensorListener) -> None:
         for _ in range(TICKS):
             self.time_s += TICK_S
             self.world.advance(command, TICK_S)
             self.rider.tick(pose := self.world.pose)
             if self._eyes:
-                eyes = Pose(pose.placed(self._scenario.chair.eyes_ahead_m), pose.heading_rad)
-                listener.see_look(self._eyes.look(self.rider, eyes, self.time_s))
-        listener.see_wheels(self.world.wheels(self.time_s, self.rider.stick))
-        listener.see_scan(self.world.scan(self.time_s))
+                eyes = pose.shifted(self._scenario.chair.eyes_ahead_m)
+                listener.on_gaze(self._eyes.sample(self.rider, eyes, self.time_s))
+        listener.on_wheels(self.world.wheels(self.time_s, self.rider.stick))
+        listener.on_scan(self.world.scan(self.time_s))
 
 
 def simulated_name(seed: int) -> str:
@@ -94,9 +99,9 @@ def simulated_name(seed: int) -> str:
 
 def simulated_ride(chair: Chair, seed: int) -> Ride:
     """A rider drives a poster course by joystick, as real ones do for `collect`."""
-    stage, collector = Stage(Scenario(chair, poster_course(seed), seed), 0, with_eyes=True), Collector(chair)
+    simulation, sampler = Simulation(Scenario(chair, poster_course(seed), seed), 0, with_eyes=True), RideSampler(chair)
     steps = []
-    while not (stage.finished or stage.late):
-        stage.step(chair.velocity(stage.rider.stick), collector)
-        steps.append(collector.step(stage.time_s))
+    while not (simulation.finished or simulation.late):
+        simulation.step(chair.velocity(simulation.rider.stick), sampler)
+        steps.append(sampler.step(simulation.time_s))
     return Ride(simulated_name(seed), True, [step for step in steps if step])

@@ -8,25 +8,23 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from cockpit_gaze.clients import Status
-from cockpit_gaze.clients.wheelchair.chain import Chain
-from cockpit_gaze.clients.wheelchair.chair import Chair
-from cockpit_gaze.clients.wheelchair.intention.steering import GazeSteering, JoystickSteering
-from cockpit_gaze.clients.wheelchair.maps import Map
-from cockpit_gaze.clients.wheelchair.motion import RELEASED, STILL, Pose, Stick, Velocity, arcs
-from cockpit_gaze.clients.wheelchair.safety.surroundings import Surroundings, surveyed
-from cockpit_gaze.clients.wheelchair.senses import Look
-from cockpit_gaze.clients.wheelchair.sharing.coach import Coach, new_policy
-from cockpit_gaze.clients.wheelchair.sharing.localiser import Localiser
-from cockpit_gaze.clients.wheelchair.sharing.planner import Planner
-from cockpit_gaze.clients.wheelchair.sharing.policy import Policy
-from cockpit_gaze.clients.wheelchair.simulation.world import World, cast
+from cockpit_gaze.clients.wheelchair.chair import RELEASED, STILL, Chair, Joystick, Pose, Velocity, arcs
+from cockpit_gaze.clients.wheelchair.control import ControlPipeline
+from cockpit_gaze.clients.wheelchair.intention.steering import GazeSteering, Steering
+from cockpit_gaze.clients.wheelchair.localisation import ScanLocaliser
+from cockpit_gaze.clients.wheelchair.maps import OccupancyMap
+from cockpit_gaze.clients.wheelchair.planning import Planner
+from cockpit_gaze.clients.wheelchair.safety.obstacles import ObstacleMap, updated_obstacles
+from cockpit_gaze.clients.wheelchair.shared_control import Policy, SharedController
+from cockpit_gaze.clients.wheelchair.simulation.world import World, ray_cast
+from cockpit_gaze.clients.wheelchair.state import EyeHeadSample
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles
 from tests.clients.wheelchair.scripted import shown_line
 from tests.recordings import EXAMPLES
 
 CHAIR, FOLDER, GOAL_M = Chair(), EXAMPLES / "wheelchair", 3.5 + 3j
-FLOOR = Map.load(FOLDER / "corridor.yaml")
+FLOOR = OccupancyMap.load(FOLDER / "corridor.yaml")
 NOTHING = np.empty(0, complex)
 
 
@@ -62,7 +60,7 @@ def test_the_example_chair_has_the_defaults():
 def test_wheels_roll_along_the_arc_of_their_mean_and_difference(left_m, right_m):
     pose = Pose()
     for _ in range(200):
-        pose = pose.rolled(left_m / 200, right_m / 200, 0.5)
+        pose = pose.integrated(left_m / 200, right_m / 200, 0.5)
     assert pose.heading_rad == pytest.approx((right_m - left_m) / 0.5, abs=1e-9)
     assert pose.position_m == pytest.approx(arcs((left_m + right_m) / 2, pose.heading_rad), abs=1e-4)
 
@@ -70,7 +68,7 @@ def test_wheels_roll_along_the_arc_of_their_mean_and_difference(left_m, right_m)
 @given(st.floats(-1, 4), st.floats(-0.55, 0.55), st.floats(-7, 7))
 def test_a_ray_ends_at_the_first_wall(x_m, y_m, heading_rad):
     pose, bearings_rad = Pose(complex(x_m, y_m), heading_rad), np.linspace(-2.09, 2.09, 31)
-    ends_m = cast(FLOOR, pose, bearings_rad) * np.exp(1j * bearings_rad)
+    ends_m = ray_cast(FLOOR, pose, bearings_rad) * np.exp(1j * bearings_rad)
     distances_m = FLOOR.wall_distances_m(pose.placed(np.linspace(0, ends_m, 40)))
     assert distances_m.min() > -0.013
     assert np.abs(distances_m[-1]).max() < 0.013
@@ -81,8 +79,8 @@ def test_a_map_is_placed_by_its_origin_in_any_picture_format(changed):
     path = changed("corridor.png", "a b.pgm\nsaved_by: another")
     Image.open(FOLDER / "corridor.png").point(lambda level: 254 if level else 205).save(path.with_name("a b.pgm"))
     path.write_text(path.read_text().replace("0.196", "0.25"))
-    assert Map.load(path).fingerprint == FLOOR.fingerprint
-    turned = Map.load(changed("[-1.7, -1.1, 0.0]", f"[1.1, -1.7, {math.pi / 2}]"))
+    assert OccupancyMap.load(path).fingerprint == FLOOR.fingerprint
+    turned = OccupancyMap.load(changed("[-1.7, -1.1, 0.0]", f"[1.1, -1.7, {math.pi / 2}]"))
     assert turned.wall_distances_m(np.array([1j * (3.7 + 2j)])) == pytest.approx([0.4], abs=0.02)
     path = Planner(CHAIR, turned, 1j * GOAL_M).cost_to_go.path_m(Pose(0, math.pi / 2))
     assert np.abs(np.diff(path)).sum() == pytest.approx(6, abs=0.3)
@@ -104,7 +102,7 @@ def test_a_map_is_placed_by_its_origin_in_any_picture_format(changed):
 def test_a_map_is_read_as_its_savers_spell_it(changed, old, new):
     path = changed(old, new)
     assert new in path.read_text()
-    assert Map.load(path).fingerprint == FLOOR.fingerprint
+    assert OccupancyMap.load(path).fingerprint == FLOOR.fingerprint
 
 
 @pytest.mark.parametrize(
@@ -122,7 +120,7 @@ def test_a_map_is_read_as_its_savers_spell_it(changed, old, new):
 )
 def test_a_broken_map_names_its_fault(changed, old, new, cause):
     with pytest.raises(GazeError, match=cause):
-        Map.load(changed(old, new))
+        OccupancyMap.load(changed(old, new))
 
 
 def test_the_cost_to_go_is_the_way_round_the_corner_and_minds_heading_and_walls(planner):
@@ -150,33 +148,36 @@ def test_the_planner_slows_for_what_is_not_on_the_map(planner):
 
 def test_the_laser_corrects_a_wrong_start_and_odometry_and_tells_when_it_is_lost():
     world = World(CHAIR, FLOOR, Pose(0.1 - 0.1j, 0.08), np.random.default_rng(0))
-    found, lost = Localiser(FLOOR, Pose()), Localiser(FLOOR, Pose(1 + 2j, 1))
+    found, lost = ScanLocaliser(FLOOR, Pose()), ScanLocaliser(FLOOR, Pose(1 + 2j, 1))
     for step in range(40):
         world.advance(Velocity(0.5, 0), 0.1)
         odometry = Pose(1.05 * world.wheels(0, RELEASED).odometry.position_m, 0.004 * step)
-        around = surveyed(CHAIR, world.scan(0), odometry, None)
-        pose = found.locate(odometry, around, 0)
+        obstacles = updated_obstacles(CHAIR, world.scan(0), odometry, None)
+        pose = found.locate(odometry, obstacles, 0)
     assert abs(pose.position_m - world.pose.position_m) < 0.02
     assert abs(pose.heading_rad - world.pose.heading_rad) < 0.01
-    assert lost.locate(odometry, around, 0) is None
+    assert lost.locate(odometry, obstacles, 0) is None
 
 
 def test_where_no_wall_is_in_range_the_odometry_carries_the_pose():
-    localiser, empty = Localiser(FLOOR, Pose(1)), Surroundings(0, NOTHING, NOTHING, frozenset())
+    localiser, empty = ScanLocaliser(FLOOR, Pose(1)), ObstacleMap(0, NOTHING, NOTHING, frozenset())
     assert [localiser.locate(Pose(rolled_m), empty, 0) for rolled_m in (0, 0.5)] == [Pose(1), Pose(1.5)]
 
 
-def test_plain_sarsa_is_equation_6_and_the_choice_equation_7():
-    policy, here, there = Policy((9, 9), "", plain=True), (4, 4, 0), (5, 4, 0)
+def test_sarsa_is_equation_6_for_every_action_and_the_choice_equation_7():
+    policy, here, there = Policy((9, 9), ""), (4, 4, 0), (7, 4, 0)
+    policy.steps[:] = 100  # so that the rate is the paper's
     policy.values[there] = [[0, 0, 1, 0, 9], [2, 0, 0, 0, 9]]
-    policy.learn(here, np.array([1, 3]), np.full((2, 5), 0.5), (there, np.array([2, 0])))
-    expected = np.array([[0, 0.05 * 1.3, 0, 0, 0], [0, 0, 0, 0.05 * 2.1, 0]])
+    rewards = np.array([[0, 0.5, 0, 0, 0], [0, 0, 0, 0.25, 0]])
+    policy.learn(here, np.array([1, 3]), rewards, (there, np.array([2, 0])))
+    expected = 0.05 * (rewards + 0.8 * np.array([[1], [2]]))
     assert policy.values[here] == pytest.approx(expected)
+    assert policy.values[5, 4, 0] == pytest.approx(math.exp(-0.5) * expected)
     odds, rng = np.exp(expected / 0.015), np.random.default_rng(0)
     shares = np.mean([np.eye(5)[policy.choose(here, rng)] for _ in range(2000)], axis=0)
     assert shares == pytest.approx(odds / odds.sum(axis=1, keepdims=True), abs=0.02)
     policy.values[here] += 1e6
-    assert np.isfinite(policy.chances(here)).all()
+    assert np.isfinite(policy.probabilities(here)).all()
 
 
 def test_learning_ends_after_three_settled_trials_in_a_row_or_fifteen():
@@ -193,33 +194,33 @@ def test_learning_ends_after_three_settled_trials_in_a_row_or_fifteen():
 
 
 def test_a_policy_is_one_riders_on_one_route_and_kind_of_chair(planner, tmp_path):
-    policy, path = new_policy(planner, "Zoë", simulated=True), tmp_path / "zoë"
+    policy, path = Policy.new(planner, "Zoë", simulated=True), tmp_path / "zoë"
     policy.values[3, 3, 0, 1, 2], policy.trials = 0.5, 2
     policy.save(path)
-    (again := new_policy(planner, "Zoë", simulated=True)).resume(path)
+    (again := Policy.new(planner, "Zoë", simulated=True)).resume(path)
     assert (again.values.sum(), again.trials) == (0.5, 2)
     for rider, simulated in (("Ann", True), ("Zoë", False)):
         with pytest.raises(GazeError, match='was learned for "Zoë" on a simulated chair'):
-            new_policy(planner, rider, simulated).resume(path)
+            Policy.new(planner, rider, simulated).resume(path)
     path.write_bytes(path.read_bytes()[:99])
     with pytest.raises(GazeError, match="is not a policy, or is damaged"):
         again.resume(path)
 
 
 @pytest.mark.parametrize("weight", [0.0, 0.5, 1.0])
-@pytest.mark.parametrize(("stick", "pitch_deg"), [(RELEASED, None), (Stick(-1, 0.5), None), (RELEASED, -25)])
+@pytest.mark.parametrize(("stick", "pitch_deg"), [(RELEASED, None), (Joystick(-1, 0.5), None), (RELEASED, -25)])
 def test_the_riders_stop_beats_any_weight(planner, weight, stick, pitch_deg):
     rng, time_s, sent = np.random.default_rng(0), 0, []
-    world, steering = World(CHAIR, FLOOR, Pose(0, 0.1), rng), GazeSteering(CHAIR) if pitch_deg else JoystickSteering()
-    help = Coach(planner, (weight, weight), rng), Localiser(FLOOR, Pose())
-    chain = Chain(CHAIR, steering, lambda: time_s, help, shown_line())
-    for held, looked_deg in [(Stick(1, 0), 0)] * 15 + [(stick, pitch_deg or 0)]:
-        chain.see_look(Look(time_s := time_s + 0.1, Status.OK, Angles(0, looked_deg), Angles(0, 0)))
-        chain.see_wheels(world.wheels(time_s, held))
-        chain.see_scan(world.scan(time_s))
-        chain.arm()
-        chain.plan()
-        sent.append(chain.command().velocity)
+    world, steering = World(CHAIR, FLOOR, Pose(0, 0.1), rng), GazeSteering(CHAIR) if pitch_deg else Steering()
+    controller = SharedController(planner, (weight, weight), Pose(), rng)
+    pipeline = ControlPipeline(CHAIR, steering, lambda: time_s, controller, shown_line())
+    for held, looked_deg in [(Joystick(1, 0), 0)] * 15 + [(stick, pitch_deg or 0)]:
+        pipeline.on_gaze(EyeHeadSample(time_s := time_s + 0.1, Status.OK, Angles(0, looked_deg), Angles(0, 0)))
+        pipeline.on_wheels(world.wheels(time_s, held))
+        pipeline.on_scan(world.scan(time_s))
+        pipeline.arm()
+        pipeline.plan()
+        sent.append(pipeline.command().velocity)
         world.advance(sent[-1], 0.1)
     assert sent[-2].speed_m_s > 0
     assert sent[-1] == STILL

@@ -1,4 +1,4 @@
-"""A simulated chair under the guard, whose wheels or laser lie in one way each."""
+"""A simulated chair under the safety layer, whose wheels or laser lie in one way each."""
 
 from collections import deque
 from dataclasses import replace
@@ -6,15 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cockpit_gaze.clients.wheelchair.chair import Chair
-from cockpit_gaze.clients.wheelchair.maps import Map
-from cockpit_gaze.clients.wheelchair.motion import RELEASED, STILL, Pose, Velocity
-from cockpit_gaze.clients.wheelchair.safety.guard import Guard, Proposal
-from cockpit_gaze.clients.wheelchair.safety.stops import Stop
+from cockpit_gaze.clients.wheelchair.chair import RELEASED, STILL, Chair, Pose, Velocity
+from cockpit_gaze.clients.wheelchair.maps import OccupancyMap
+from cockpit_gaze.clients.wheelchair.safety.supervisor import SafetySupervisor, TimedCommand
 from cockpit_gaze.clients.wheelchair.simulation.world import World
+from cockpit_gaze.clients.wheelchair.state import StopReason
 
-ROOM = Map(np.ones((110, 90), bool), 0.05, Pose(-1.5 - 2j))
-LONG_CORRIDOR = Map(np.ones((800, 30), bool), 0.05, Pose(-20 - 0.75j))
+ROOM = OccupancyMap(np.ones((110, 90), bool), 0.05, Pose(-1.5 - 2j))
+LONG_CORRIDOR = OccupancyMap(np.ones((800, 30), bool), 0.05, Pose(-20 - 0.75j))
 AHEAD, TURN = Velocity(0.5, 0), Velocity(0.25, 0.7)
 
 
@@ -24,16 +23,16 @@ def same(value):
 
 def first_stop(commands, wheels=same, scan=same, motors=same, floor=ROOM):
     """Its cause and time, if there is one. Each command lasts 0.1 s."""
-    world, guard = World(Chair(), floor, Pose(), np.random.default_rng(0)), Guard(Chair(), None)
+    world, supervisor = World(Chair(), floor, Pose(), np.random.default_rng(0)), SafetySupervisor(Chair(), None)
     for step, command in enumerate(commands):
-        guard.see_wheels(wheels(world.wheels(time_s := step / 10, RELEASED)))
-        guard.see_scan(scan(world.scan(time_s)))
-        assert step or guard.arm(time_s) is None
-        if (verdict := guard.check(Proposal(time_s, command), time_s)).stop:
-            assert (verdict.velocity, guard.armed) == (STILL, False)
-            assert guard.check(Proposal(time_s, command), time_s).stop is verdict.stop
-            return verdict.stop, time_s
-        world.advance(motors(verdict.velocity), 0.1)
+        supervisor.on_wheels(wheels(world.wheels(time_s := step / 10, RELEASED)))
+        supervisor.on_scan(scan(world.scan(time_s)))
+        assert step or supervisor.arm(time_s) is None
+        if (decision := supervisor.check(TimedCommand(time_s, command), time_s)).stop:
+            assert (decision.velocity, supervisor.armed) == (STILL, False)
+            assert supervisor.check(TimedCommand(time_s, command), time_s).stop is decision.stop
+            return decision.stop, time_s
+        world.advance(motors(decision.velocity), 0.1)
     return None
 
 
@@ -62,7 +61,7 @@ def angles_reversed(wheels):
 )
 def test_wheels_that_contradict_the_command_disarm(command, fault, within_s):
     stop, time_s = first_stop([command] * 30, **fault)
-    assert (stop, time_s <= within_s) == (Stop.AGAINST_COMMAND, True)
+    assert (stop, time_s <= within_s) == (StopReason.COMMAND_MISMATCH, True)
 
 
 def frozen():
@@ -77,7 +76,7 @@ def upside_down(scan):
 @pytest.mark.parametrize(("command", "scan"), [(AHEAD, frozen()), (TURN, frozen()), (TURN, upside_down)])
 def test_wheels_that_contradict_the_laser_disarm(command, scan):
     stop, time_s = first_stop([command] * 30, scan=scan)
-    assert (stop, time_s <= 1.5) == (Stop.AGAINST_LASER, True)
+    assert (stop, time_s <= 1.5) == (StopReason.LASER_MISMATCH, True)
 
 
 def test_a_sluggish_chair_whose_scans_come_late_may_weave():
@@ -100,11 +99,11 @@ def test_a_person_who_walks_ahead_in_a_bare_corridor_is_no_contradiction():
 
 
 def test_a_chair_may_be_armed_while_its_own_joystick_still_drives_it():
-    world, guard = World(Chair(), LONG_CORRIDOR, Pose(), np.random.default_rng(0)), Guard(Chair(), None)
+    world, supervisor = World(Chair(), LONG_CORRIDOR, Pose(), np.random.default_rng(0)), SafetySupervisor(Chair(), None)
     for step in range(30):
-        guard.see_wheels(world.wheels(time_s := step / 10, RELEASED))
-        guard.see_scan(world.scan(time_s))
-        assert step != 15 or guard.arm(time_s) is None
-        guard.check(Proposal(time_s, STILL), time_s)
-        world.advance(STILL if guard.armed else Velocity(0.8, 0), 0.1)
-    assert guard.armed
+        supervisor.on_wheels(world.wheels(time_s := step / 10, RELEASED))
+        supervisor.on_scan(world.scan(time_s))
+        assert step != 15 or supervisor.arm(time_s) is None
+        supervisor.check(TimedCommand(time_s, STILL), time_s)
+        world.advance(STILL if supervisor.armed else Velocity(0.8, 0), 0.1)
+    assert supervisor.armed

@@ -1,18 +1,18 @@
-"""Hybrid A*, run once from the goal to every pose, with the costs of the shared-control paper's table 2.
-
-Each cell of x, y and heading keeps the exact pose and the move of its cheapest visitor. Since all cells are wanted, no
-heuristic orders them; they are expanded in bands of cost, a band at a time.
-"""
+"""The planner: a Hybrid A* cost-to-go over the map, and a dynamic window that descends it."""
 
 import math
 
 import numpy as np
 from scipy import ndimage
 
-from cockpit_gaze.clients.wheelchair.motion import Pose, arcs
-from cockpit_gaze.clients.wheelchair.sharing.clearance import Clearance, safety_cost
+from cockpit_gaze.clients.wheelchair.chair import Chair, Pose, Velocity, arcs
+from cockpit_gaze.clients.wheelchair.maps import OccupancyMap
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
+
+ROOMY_M, SAFETY_GAIN = 0.3, 3.0  # the paper's G2, on what is missing of a roomy clearance
+TIGHT_M, TIGHT_GAIN = 0.11, 50.0  # the safety layer is about to stop the chair
+SWING_M = 0.4  # the way that a radian of turning counts as
 
 CELL_M, HEADINGS = 0.1, 32
 TURN_RAD = math.tau / HEADINGS
@@ -34,8 +34,45 @@ _MOVE_COSTS_M = (  # by the move that follows, and then this one
     + DIRECTION_CHANGE * ((_LENGTHS_M < 0) != (_LENGTHS_M[:, None] < 0))
 )
 
+HORIZON_S, POINTS = 1.2, 4
+WINDOW_M_S, WINDOW_RAD_S = 0.25, 0.75  # what the chair can gain or lose in about a third of a second
+SPEEDS, TURNS = 4, 13
+SMOOTHNESS_M_S_RAD, SPEED_GAIN_S = 0.03, 1.0  # the worth of a steady turn, and of speed
+UNMAPPED_M, UNMAPPED_WITHIN_M, UNMAPPED_CELL_M = 0.15, 2.0, 0.05
+_TIMES_S = HORIZON_S * np.arange(1, POINTS + 1) / POINTS
+
+
+class Clearance:
+    """The room around the chair on a map. Circles along the middle and points at the corners stand for its outline."""
+
+    def __init__(self, chair: Chair, floor: OccupancyMap) -> None:
+        self.floor, half_m = floor, chair.width_m / 2
+        spine_m = np.linspace(half_m - chair.rear_m, chair.front_m - half_m, 4)
+        corners_m = [complex(x, y) for x in (chair.front_m, -chair.rear_m) for y in (half_m, -half_m)]
+        flanks_m = [complex(chair.front_m - half_m / 2, y) for y in (half_m, -half_m)]
+        self._centres_m = np.concatenate([spine_m, corners_m, flanks_m])
+        self._radii_m = np.array([half_m] * 4 + [0] * 6)
+
+    def of(self, positions_m: Array, headings_rad: Array) -> Array:
+        centres_m = positions_m[..., None] + np.exp(1j * headings_rad)[..., None] * self._centres_m
+        clearances_m: Array = (self.floor.wall_distances_m(centres_m) - self._radii_m).min(axis=-1)
+        return clearances_m
+
+
+def safety_cost(clearances_m: Array, lengths_m: Array, turns_rad: Array) -> Array:
+    """What the lack of clearance costs over short moves, in metres."""
+    rates = SAFETY_GAIN * np.maximum(ROOMY_M - clearances_m, 0) + TIGHT_GAIN * np.maximum(TIGHT_M - clearances_m, 0)
+    costs_m: Array = rates * (np.abs(lengths_m) + SWING_M * np.abs(turns_rad))
+    return costs_m
+
 
 class CostToGo:
+    """Hybrid A*, run once from the goal to every pose, with the costs of the shared-control paper's table 2.
+
+    Each cell of the (x, y, heading) grid keeps the exact pose and the move of its cheapest visitor. Since all cells are
+    wanted, no heuristic orders them; they are expanded a band of cost at a time.
+    """
+
     def __init__(self, clearance: Clearance, goal_m: complex) -> None:
         self.goal_m, self._origin = goal_m, clearance.floor.origin
         self._shape = (*clearance.floor.cells(CELL_M), HEADINGS)
@@ -109,3 +146,48 @@ class CostToGo:
             self._costs_m[won], self._positions_m[won] = costs_m[best], local_m[best]
             self._next[won], self._moves[won] = ends[rows[best], 0], moves[best]
             waiting = np.concatenate([waiting[~due], won])
+
+
+class Planner:
+    """The dynamic window approach (Fox, Burgard and Thrun 1997), heading down the cost-to-go."""
+
+    def __init__(self, chair: Chair, floor: OccupancyMap, goal_m: complex) -> None:
+        self.chair, self.floor, self._clearance = chair, floor, Clearance(chair, floor)
+        self.cost_to_go = CostToGo(self._clearance, goal_m)
+
+    def unmapped_m(self, pose: Pose, local_m: Array) -> Array:
+        """Those of the laser's points that are near, and not on the map."""
+        near_m = local_m[np.abs(local_m) < UNMAPPED_WITHIN_M]
+        unmapped_m = near_m[self.floor.wall_distances_m(pose.placed(near_m)) > UNMAPPED_M]
+        return np.unique(np.round(unmapped_m / UNMAPPED_CELL_M)) * UNMAPPED_CELL_M
+
+    def progress_m(self, pose: Pose, unmapped_m: Array, speeds_m_s: Array, turns_rad_s: Array) -> Array:
+        """The cost now, less the cost after holding each velocity, and less what that way costs in safety."""
+        lengths_m, turns_rad = speeds_m_s[:, None] * _TIMES_S, turns_rad_s[:, None] * _TIMES_S
+        ways_m = arcs(lengths_m, turns_rad)
+        positions_m, headings_rad = pose.placed(ways_m), pose.heading_rad + turns_rad
+        rooms_m = self._clearance.of(positions_m, headings_rad)
+        if len(unmapped_m):
+            passed_m = (unmapped_m - ways_m[..., None]) * np.exp(-1j * turns_rad)[..., None]
+            rooms_m = np.minimum(rooms_m, self.chair.gaps_m(passed_m).min(axis=-1))
+        costs_m = self.cost_to_go.at(
+            np.append(positions_m[:, -1], pose.position_m), np.append(headings_rad[:, -1], pose.heading_rad)
+        )
+        gains_m: Array = (
+            costs_m[-1] - costs_m[:-1] - safety_cost(rooms_m, lengths_m[:, :1], turns_rad[:, :1]).sum(axis=1)
+        )
+        return gains_m
+
+    def command(self, pose: Pose, unmapped_m: Array, present: Velocity, max_speed_m_s: float) -> Velocity:
+        limit_rad_s, window = self.chair.max_turn_rad_s, np.linspace(-1, 1, TURNS)
+        fastest_m_s = min(max(present.speed_m_s, 0) + WINDOW_M_S, max_speed_m_s)
+        slowest_m_s = min(max(present.speed_m_s - WINDOW_M_S, 0), fastest_m_s)
+        speeds_m_s = np.repeat(np.linspace(slowest_m_s, fastest_m_s, SPEEDS), TURNS)
+        # Finer near the present rate of turn.
+        turns_rad_s = np.tile(present.left_rad_s + WINDOW_RAD_S * window * np.abs(window), SPEEDS)
+        turns_rad_s = turns_rad_s.clip(-limit_rad_s, limit_rad_s)
+        gains_m = self.progress_m(pose, unmapped_m, speeds_m_s, turns_rad_s)
+        best = (
+            gains_m + SPEED_GAIN_S * speeds_m_s - SMOOTHNESS_M_S_RAD * np.abs(turns_rad_s - present.left_rad_s)
+        ).argmax()
+        return Velocity(float(speeds_m_s[best]), float(turns_rad_s[best]))

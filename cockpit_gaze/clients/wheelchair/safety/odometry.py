@@ -1,8 +1,7 @@
 """Whether the motion that the wheels report is true. Every test for obstacles rests on it.
 
 It is compared with the commands, which shows a wrong sign, a stall or a runaway, and with the laser, which shows
-wheels that slip, and a laser that is frozen or mounted the wrong way.
-"""
+wheels that slip, and a laser that is frozen or mounted the wrong way."""
 
 import cmath
 import math
@@ -12,9 +11,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
-from cockpit_gaze.clients.wheelchair.chair import Chair
-from cockpit_gaze.clients.wheelchair.motion import Pose, Velocity
-from cockpit_gaze.clients.wheelchair.senses import Wheels
+from cockpit_gaze.clients.wheelchair.chair import Chair, Pose, Velocity
+from cockpit_gaze.clients.wheelchair.state import WheelState
 from cockpit_gaze.rig import Array
 
 LAG_S = 0.75  # beyond the time to brake: how long a command may take to show in the wheels
@@ -27,11 +25,11 @@ BASELINE_S = 0.4  # between two scans that are matched
 APART_M, APART_RAD = 0.13, 0.25  # between laser and wheels over two baselines; a late scan makes less
 EVERY_NTH, NORMAL_BEAMS, MIN_POINTS = 5, 4, 100
 ON_SURFACE_M, BETWEEN_POINTS_M = 0.05, 0.1
-WITNESSES = 0.12  # the share of a scan that must show an error: more than a person who walks ahead covers
+MIN_EVIDENCE = 0.12  # the share of a scan that must show an error: more than a person who walks ahead covers
 SCALES_M = np.geomspace(0.5, 0.03, 10)  # beyond which a residual counts for little, in each round
 
 
-class CommandWatch:
+class CommandMonitor:
     def __init__(self, chair: Chair) -> None:
         self._window_s = LAG_S + chair.max_speed_m_s / chair.braking_m_s2
         self._expected = deque[tuple[float, Velocity]]()  # each with the last time at which it held
@@ -44,11 +42,11 @@ class CommandWatch:
         while now_s - self._expected[0][0] > self._window_s:
             self._expected.popleft()
 
-    def contradicted(self, trail: Sequence[Wheels]) -> bool:
+    def contradicted(self, history: Sequence[WheelState]) -> bool:
         """Whether the wheels' speeds, or their angles, have lain outside all recent commands for `LASTING_S`."""
-        latest = trail[-1]
+        latest = history[-1]
         measured = [latest.velocity]
-        if before := next((each for each in reversed(trail) if latest.time_s - each.time_s >= MEAN_S), None):
+        if before := next((each for each in reversed(history) if latest.time_s - each.time_s >= MEAN_S), None):
             moved, step_s = Pose().moved_as(before.odometry, latest.odometry), latest.time_s - before.time_s
             measured.append(Velocity(moved.position_m.real / step_s, moved.heading_rad / step_s))
         speeds_m_s = [velocity.speed_m_s for _, velocity in self._expected]
@@ -66,7 +64,7 @@ def _within(measured: float, commands: Sequence[float], slack: float) -> bool:
     return min(possible) - slack <= measured <= max(possible) + slack
 
 
-class LaserWatch:
+class OdometryMonitor:
     """A scene that cannot show a motion, as a bare corridor cannot along its length, contradicts nothing."""
 
     def __init__(self) -> None:
@@ -74,21 +72,21 @@ class LaserWatch:
         self._key: tuple[float, Pose, Array] | None = None  # the scan that the next is matched to
         self._error: Pose | None = None  # of the odometry over the last baseline
 
-    def see(self, time_s: float, odometry: Pose, seen_m: Array) -> None:
+    def update(self, time_s: float, odometry: Pose, seen_m: Array) -> None:
         """The points are in the odometry's frame, in the order of their beams."""
         if self._key and time_s - self._key[0] < BASELINE_S:
             return
         local_m, error, earlier = odometry.local(seen_m), None, self._error
         if self._key and time_s - self._key[0] < 2 * BASELINE_S and min(len(local_m), len(self._key[2])) >= MIN_POINTS:
-            rolled = Pose().moved_as(self._key[1], odometry)
-            error = _odometry_error(_Surfaces(self._key[2]), local_m[::EVERY_NTH], rolled)
+            integrated = Pose().moved_as(self._key[1], odometry)
+            error = _odometry_error(_ScanSurfaces(self._key[2]), local_m[::EVERY_NTH], integrated)
         self._key, self._error = (time_s, odometry, local_m), error
         if error and earlier:
             self.contradicted |= abs(error.position_m + earlier.position_m) > APART_M
             self.contradicted |= abs(error.heading_rad + earlier.heading_rad) > APART_RAD
 
 
-class _Surfaces:
+class _ScanSurfaces:
     """A scan's points, each with the normal of the surface that it lies on."""
 
     def __init__(self, points_m: Array) -> None:
@@ -113,22 +111,19 @@ class _Surfaces:
         pose = Pose()
         for scale_m in SCALES_M:
             distances_m, normals, residuals_m = self.nearest(points_m := pose.placed(local_m))
-            jacobian = np.array([normals.real, normals.imag, (normals * np.conj(points_m - pose.position_m)).imag])
-            weighted = jacobian / (1 + (distances_m / scale_m) ** 2)
-            x_m, y_m, turn_rad = np.linalg.solve(weighted @ jacobian.T + np.eye(3), -weighted @ residuals_m).tolist()
-            pose = Pose(pose.position_m + complex(x_m, y_m), pose.heading_rad + turn_rad)
+            pose = pose.aligned(points_m, normals, residuals_m, 1 + (distances_m / scale_m) ** 2, damping=1)
         return pose
 
 
-def _odometry_error(before: _Surfaces, local_m: Array, rolled: Pose) -> Pose | None:
+def _odometry_error(before: _ScanSurfaces, local_m: Array, integrated: Pose) -> Pose | None:
     """As far as the scan shows it. None unless the laser's own motion explains clearly more than the wheels' does."""
-    if (unexplained := np.mean(before.gaps_m(rolled.placed(local_m)) > ON_SURFACE_M)) < WITNESSES:
+    if (unexplained := np.mean(before.gaps_m(integrated.placed(local_m)) > ON_SURFACE_M)) < MIN_EVIDENCE:
         return None
     matched = before.matched(local_m)
     explained = before.gaps_m(matched.placed(local_m)) <= ON_SURFACE_M
-    if unexplained - np.mean(~explained) < WITNESSES:
+    if unexplained - np.mean(~explained) < MIN_EVIDENCE:
         return None
     # The match may have slid along a wall, so a shift counts only as far as it takes points off their surfaces.
-    gaps_m = before.gaps_m(Pose(rolled.position_m, matched.heading_rad).placed(local_m)) * explained
-    shift_m = cmath.rect(np.quantile(gaps_m, 1 - WITNESSES), cmath.phase(rolled.position_m - matched.position_m))
-    return Pose(shift_m, rolled.heading_rad - matched.heading_rad)
+    gaps_m = before.gaps_m(Pose(integrated.position_m, matched.heading_rad).placed(local_m)) * explained
+    shift_m = cmath.rect(np.quantile(gaps_m, 1 - MIN_EVIDENCE), cmath.phase(integrated.position_m - matched.position_m))
+    return Pose(shift_m, integrated.heading_rad - matched.heading_rad)

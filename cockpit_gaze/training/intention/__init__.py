@@ -1,1 +1,0 @@
-"""Trains the wheelchair's intention model and its baselines."""
