@@ -30,9 +30,9 @@ from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.cli import timing
 from cockpit_gaze.clients import AsyncGazeClient, GazeClient, now_ns
-from cockpit_gaze.clients.experiment.journal import Heading, Journal
-from cockpit_gaze.clients.experiment.protocol import Protocol
-from cockpit_gaze.clients.experiment.trial import Glance, Trial
+from cockpit_gaze.clients.experiment.protocol import ExperimentProtocol
+from cockpit_gaze.clients.experiment.storage import ExperimentMetadata, TrialStore
+from cockpit_gaze.clients.experiment.trial import ExperimentTrial, TrialSample
 from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.recorder.log import LogWriter
 from cockpit_gaze.tracking import TrackingPipeline
@@ -200,12 +200,16 @@ def reporting(given, scratch):
     recording, samples = Recording(given.video), messages(given)
     targets, timed_ns = read_targets(recording), range(0, 90 * PERIOD_NS, PERIOD_NS)
     for times in SIZES:
-        journal = Journal(scratch / f"study{times}", Heading(participant="P01", protocol=Protocol()), recording.rig)
+        journal = TrialStore(
+            scratch / f"study{times}",
+            ExperimentMetadata(participant="P01", protocol=ExperimentProtocol()),
+            recording.rig,
+        )
         for number, sample in enumerate(islice(cycle(samples), 180 * times)):
-            glances = [Glance.of_message(sample, number * 10**10 + each) for each in timed_ns]
+            glances = [TrialSample.of_message(sample, number * 10**10 + each) for each in timed_ns]
             span = {"shown_ns": glances[0].time_ns, "ended_ns": glances[-1].time_ns, "block": number // 180 + 1}
             pictures_ns = {camera.name: glances[-1].time_ns for camera in recording.rig.cameras}
-            trial = Trial(
+            trial = ExperimentTrial(
                 target=targets[sample.frame], moment=glances[-1], samples=glances, pictures_ns=pictures_ns, **span
             )
             journal.add(trial, dict.fromkeys(pictures_ns, b""))  # the report does not open them

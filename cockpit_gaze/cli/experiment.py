@@ -38,12 +38,12 @@ def run(
     import asyncio
 
     from cockpit_gaze.clients import AsyncGazeClient
-    from cockpit_gaze.clients.experiment.protocol import Protocol
-    from cockpit_gaze.clients.experiment.session import run_experiment
+    from cockpit_gaze.clients.experiment.launch import run_experiment
+    from cockpit_gaze.clients.experiment.protocol import ExperimentProtocol
 
     if profile and no_profile:
         raise GazeError("give either --profile NAME or --no-profile")
-    chosen = Protocol.load(protocol) if protocol else Protocol()
+    chosen = ExperimentProtocol.load(protocol) if protocol else ExperimentProtocol()
     chosen = chosen if seed is None else chosen.model_copy(update={"seed": seed})
 
     async def main() -> None:
@@ -62,11 +62,11 @@ def exclude(
 ) -> None:
     """Leave trials out of the report, calibration and training. Nothing is deleted."""
     from cockpit_gaze.api.scene import describe_point
-    from cockpit_gaze.clients.experiment import journal
+    from cockpit_gaze.clients.experiment import storage
 
     if undo == (reason is not None):
         raise GazeError("give either --reason TEXT or --undo")
-    for number, trial in journal.exclude(folder, trials, reason).items():
+    for number, trial in storage.exclude(folder, trials, reason).items():
         told = f"trial {number} (block {trial.block}, {describe_point(trial.target)}, {trial.utc})"
         typer.echo(f"{told} {'counts again' if undo else 'is excluded'}")
 
@@ -85,39 +85,39 @@ def report(
     from cockpit_gaze.capture.recording import read_targets
     from cockpit_gaze.cli.loading import tracker_for
     from cockpit_gaze.cli.offline import tracked
-    from cockpit_gaze.clients.experiment import gathering
-    from cockpit_gaze.clients.experiment.journal import heading_in, trials_in
+    from cockpit_gaze.clients.experiment import dataset
     from cockpit_gaze.clients.experiment.report import report_files, write_report
+    from cockpit_gaze.clients.experiment.storage import read_metadata, read_trials
     from cockpit_gaze.recorder import ReplayTracker
     from cockpit_gaze.rig import Rig
     from cockpit_gaze.tracking.table import message_of
 
     if out.suffix.lower() not in (".html", ".htm"):
         raise GazeError(f"{out}: must end in .html")
-    heading, outputs = (
-        heading_in(recording),
+    metadata, outputs = (
+        read_metadata(recording),
         zip(report_files(out), (Kind.REPORT, Kind.FIGURES, Kind.TRIALS), strict=True),
     )
     # An experiment in which every trial timed out has no pictures, and so is no recording.
-    opened = Recording(recording) if not heading or any(trial.moment for trial in trials_in(recording)) else None
+    opened = Recording(recording) if not metadata or any(trial.moment for trial in read_trials(recording)) else None
     check_outputs(outputs, [*(opened.paths if opened else ()), profile, model], overwrite)
     rig, targets = (opened.rig, read_targets(opened)) if opened else (Rig.load(recording / "rig.toml"), {})
 
-    def tracking(opened: Recording) -> gathering.Tracking:
+    def tracking(opened: Recording) -> dataset.TrackedFrames:
         load = partial(tracker_for, rig, model=model)
         tracker = load(profile) if profile or no_profile else ReplayTracker(recording, load)
         name = profile.stem if profile else None
         if isinstance(tracker, ReplayTracker):
             name = ", ".join(sorted({each for frame in targets if (each := tracker.in_use(frame)[1])}))
         samples = map(message_of, tracked(opened, tracker, sorted(targets)))
-        return gathering.Tracking(samples, name, model.stem if model else None)
+        return dataset.TrackedFrames(samples, name, model.stem if model else None)
 
-    if heading:
-        data = gathering.of_experiment(
-            recording, heading, targets, tracking(opened) if opened and (profile or no_profile or model) else None
+    if metadata:
+        data = dataset.of_experiment(
+            recording, metadata, targets, tracking(opened) if opened and (profile or no_profile or model) else None
         )
     elif opened and targets:
-        data = gathering.of_recording(recording, opened.frames, targets, tracking(opened))
+        data = dataset.of_recording(recording, opened.frames, targets, tracking(opened))
     else:
         raise GazeError(f"{recording / 'targets.csv'}: has no targets")
     typer.echo(f"{out}: {write_report(out, rig, data)}")

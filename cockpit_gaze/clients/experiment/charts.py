@@ -1,22 +1,21 @@
-"""The report's pictures."""
+"""The report's charts."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-import matplotlib.figure
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from scipy.ndimage import gaussian_filter
 from scipy.stats import binned_statistic_2d
 
-from cockpit_gaze.clients.experiment.figures import Figure, error_deg
-from cockpit_gaze.clients.experiment.trial import Trial
+from cockpit_gaze.clients.experiment.metrics import Metric, error_deg
+from cockpit_gaze.clients.experiment.trial import ExperimentTrial
 from cockpit_gaze.rig import Rig, Screen
 
-Canvas = matplotlib.figure.Figure
 COLUMNS, HEAT_CELLS, BLUE = 3, 96, "#2a6fad"
 MANY, ERROR_CELLS = 40, (4, 6)  # targets on a screen; more are gathered into these rows and columns
 
@@ -25,15 +24,15 @@ def maps_height_in(rig: Rig) -> float:
     return 3.6 if len(rig.screens) < COLUMNS else 2.2 * -(-len(rig.screens) // COLUMNS)
 
 
-def error_histogram(canvas: Canvas, errors_deg: Sequence[float], unit: str) -> None:
-    axes, top_deg = canvas.subplots(), 1.5 * float(np.quantile(errors_deg, 0.95)) or 1
+def error_histogram(figure: Figure, errors_deg: Sequence[float], unit: str) -> None:
+    axes, top_deg = figure.subplots(), 1.5 * float(np.quantile(errors_deg, 0.95)) or 1
     axes.hist(np.minimum(errors_deg, top_deg), np.linspace(0, top_deg, 31).tolist(), color=BLUE, rwidth=0.92)
     axes.set(xlabel="Angular error (°)", ylabel=f"{unit.capitalize()}s")
     axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
 
 
-def capture_rates(canvas: Canvas, rates: Sequence[Figure]) -> None:
-    axes = canvas.subplots()
+def capture_rates(figure: Figure, rates: Sequence[Metric]) -> None:
+    axes = figure.subplots()
     for row, rate in enumerate(rates):
         axes.plot([rate.low or 0, rate.high or 0], [row, row], color=BLUE, linewidth=3, alpha=0.4)
         axes.plot(rate.value or 0, row, "o", color=BLUE, clip_on=False)
@@ -43,22 +42,24 @@ def capture_rates(canvas: Canvas, rates: Sequence[Figure]) -> None:
     axes.grid(axis="x", alpha=0.3)
 
 
-def is_crowded(trials: Sequence[Trial]) -> bool:
+def is_crowded(trials: Sequence[ExperimentTrial]) -> bool:
     """Whether a mark for each target would hide the others."""
     return max(Counter(trial.target.screen for trial in trials).values(), default=0) > MANY
 
 
-def error_maps(canvas: Canvas, rig: Rig, trials: Sequence[Trial]) -> None:
+def error_maps(figure: Figure, rig: Rig, trials: Sequence[ExperimentTrial]) -> None:
     scored = [(trial, error) for trial in trials if (error := error_deg(rig, trial)) is not None]
     colours = ScalarMappable(Normalize(0, float(np.quantile([error for _, error in scored], 0.95)) or 1), "viridis")
     draw = _error_cells if is_crowded(trials) else _error_marks
-    for screen, axes in _screens(canvas, rig):
+    for screen, axes in _screens(figure, rig):
         if own := [(trial, error) for trial, error in scored if trial.target.screen == screen.number]:
             draw(axes, screen, own, colours)
-    canvas.colorbar(colours, ax=canvas.axes, label="Error (°)", extend="max", shrink=0.8, pad=0.015)
+    figure.colorbar(colours, ax=figure.axes, label="Error (°)", extend="max", shrink=0.8, pad=0.015)
 
 
-def _error_marks(axes: Axes, screen: Screen, scored: Sequence[tuple[Trial, float]], colours: ScalarMappable) -> None:
+def _error_marks(
+    axes: Axes, screen: Screen, scored: Sequence[tuple[ExperimentTrial, float]], colours: ScalarMappable
+) -> None:
     for trial, error in scored:
         x_px, y_px = trial.target.x_px, trial.target.y_px
         axes.plot(x_px, y_px, "o", color=colours.to_rgba(np.array(error)))
@@ -66,7 +67,9 @@ def _error_marks(axes: Axes, screen: Screen, scored: Sequence[tuple[Trial, float
             axes.plot((x_px, point[1]), (y_px, point[2]), color="black", linewidth=0.7, zorder=3)
 
 
-def _error_cells(axes: Axes, screen: Screen, scored: Sequence[tuple[Trial, float]], colours: ScalarMappable) -> None:
+def _error_cells(
+    axes: Axes, screen: Screen, scored: Sequence[tuple[ExperimentTrial, float]], colours: ScalarMappable
+) -> None:
     (width, height), (rows, columns) = screen.size_px, ERROR_CELLS
     x_px, y_px, errors = np.transpose([(trial.target.x_px, trial.target.y_px, error) for trial, error in scored])
     medians, y_edges, x_edges, _ = binned_statistic_2d(
@@ -79,7 +82,7 @@ def _error_cells(axes: Axes, screen: Screen, scored: Sequence[tuple[Trial, float
         axes.text(*middle, f"{median:.{int(median < 9.95)}f}", color=colour, ha="center", va="center")
 
 
-def heat_maps(canvas: Canvas, rig: Rig, trials: Sequence[Trial]) -> None:
+def heat_maps(figure: Figure, rig: Rig, trials: Sequence[ExperimentTrial]) -> None:
     points = np.reshape([each.point for trial in trials for each in trial.samples if each.point], (-1, 3))
     shares = []
     for screen in rig.screens:
@@ -88,16 +91,16 @@ def heat_maps(canvas: Canvas, rig: Rig, trials: Sequence[Trial]) -> None:
         counts = np.histogram2d(y_px, x_px, cells, [(0, height), (0, width)])[0]
         shares.append(gaussian_filter(counts, HEAT_CELLS / 60))
     peak = max(each.max() for each in shares) or 1
-    for (screen, axes), heat in zip(_screens(canvas, rig), shares, strict=True):
+    for (screen, axes), heat in zip(_screens(figure, rig), shares, strict=True):
         extent = (0, screen.size_px[0], screen.size_px[1], 0)
         picture = axes.imshow(heat / peak, "gist_heat_r", vmin=0, vmax=1, extent=extent, interpolation="bilinear")
-    canvas.colorbar(picture, ax=canvas.axes, label="Share of the peak", shrink=0.8, pad=0.015)
+    figure.colorbar(picture, ax=figure.axes, label="Share of the peak", shrink=0.8, pad=0.015)
 
 
-def _screens(canvas: Canvas, rig: Rig) -> Iterator[tuple[Screen, Axes]]:
+def _screens(figure: Figure, rig: Rig) -> Iterator[tuple[Screen, Axes]]:
     columns = min(len(rig.screens), COLUMNS)
     for place, screen in enumerate(rig.screens, 1):
-        axes = canvas.add_subplot(-(-len(rig.screens) // columns), columns, place)
+        axes = figure.add_subplot(-(-len(rig.screens) // columns), columns, place)
         axes.set(xlim=(0, screen.size_px[0]), ylim=(screen.size_px[1], 0), aspect="equal", xticks=[], yticks=[])
         axes.set_title(f"Screen {screen.number} {screen.name}")
         axes.spines[:].set_visible(True)

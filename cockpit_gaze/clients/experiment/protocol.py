@@ -1,19 +1,33 @@
-"""The protocol file. Without one, the experiment is the paper's: ten half-hours of a red circle every ten seconds."""
+"""The protocol file, and the trials that it gives one participant.
 
+Without a file, the experiment is the paper's: ten half-hours of a red circle every ten seconds.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, islice, product
 from pathlib import Path
+from random import Random
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api import scene
 from cockpit_gaze.documents import Document, read_toml
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.rig import ScreenPoint
+from cockpit_gaze.rig import Rig, Screen, ScreenPoint
+from cockpit_gaze.rig.screen import most_ahead
 
 RADII_PX = (20.0, 40.0, 60.0)
 MAX_TRIALS = 100_000
 Radius = Annotated[float, Field(ge=2, le=2000)]
 Task = Literal["look", "capture"]
 Confirm = Literal["key", "dwell"]
+
+LABELS = (("MODE", "A-A", "A-G", "NAV"), ("COM 1", "COM 2", "IFF", "TCN"), ("MSG", "LIST", "RCL", "ENTR"))
+GREY, LABEL_PX = "#59636e", 22
 
 
 class Button(Document):
@@ -54,7 +68,7 @@ class Block(Document):
         return self
 
 
-class Protocol(Document):
+class ExperimentProtocol(Document):
     version: Literal[1] = 1
     seed: int = 0
     participants: list[str] = Field(default=[])
@@ -75,3 +89,97 @@ class Protocol(Document):
         if not (protocol := read_toml(path, cls)).model_fields_set:
             raise GazeError(f"{path}: is empty; give it [[blocks]], or leave out --protocol for the paper's")
         return protocol
+
+
+@dataclass(frozen=True)
+class PlannedTrial:
+    block_number: int  # from 1, counting repeats
+    block: Block
+    screens: Sequence[Screen]
+    button: Button
+    panel: Sequence[Button]  # empty where the target stands alone
+
+    @property
+    def target(self) -> ScreenPoint:
+        return self.button.centre
+
+    def scene(self, lit: bool) -> pb.Scene:
+        shown = pb.Scene(needs_keyboard=self.block.confirm == "key")
+        for each in self.panel:
+            shown.circles.add(centre=vars(each.centre), radius_px=each.radius_px, colour=GREY)
+            above = vars(each.centre) | {"y_px": max(each.y_px - each.radius_px - LABEL_PX, 0)}
+            shown.captions.add(centre=above, text=each.label, size_px=LABEL_PX)
+        if lit:
+            shown.circles.append(scene.target(self.target, self.button.radius_px))
+        return shown
+
+
+def plan(protocol: ExperimentProtocol, participant: str, rig: Rig) -> list[PlannedTrial]:
+    """The same seed, name and rig always give the same trials."""
+    trials = []
+    for number, block in enumerate((each for each in protocol.blocks for _ in range(each.repeat)), 1):
+        random, wanted = Random(f"{protocol.seed}/{participant}/{number}"), {each.screen for each in block.buttons}
+        if missing := [each for each in (*block.screens, *wanted) if rig.screen(each) is None]:
+            raise GazeError(f"block {number} of the protocol uses screen {missing[0]}, which the rig does not have")
+        if not (screens := [each for each in rig.screens if each.number in (block.screens or wanted or [each.number])]):
+            raise GazeError("the rig has no screen to show targets on")
+        if block.task == "look":
+            panel, buttons = [], _anywhere(screens, block.radii_px or RADII_PX[:1], random)
+        else:
+            screens = screens if block.screens or wanted else [most_ahead(screens)]
+            panel = block.buttons or [each for screen in screens for each in _panel(screen, block.radii_px or RADII_PX)]
+            buttons = _in_turn(panel, random)
+        own = [PlannedTrial(number, block, screens, each, panel) for each in islice(buttons, block.trials)]
+        for button, screen in product(panel or [each.button for each in own], screens):
+            if button.screen == screen.number and not _fits(button, screen):
+                raise GazeError(
+                    f"in block {number} of the protocol, the circle of radius {button.radius_px:g} at"
+                    f" ({button.x_px:g}, {button.y_px:g}) reaches beyond screen {screen.number}"
+                )
+        trials += own
+    return trials
+
+
+def check_buttons_apart(trials: Sequence[PlannedTrial]) -> None:
+    """A gaze on two buttons at once would capture either."""
+    for number, panel in {each.block_number: each.panel for each in trials}.items():
+        for first, second in combinations(panel, 2):
+            apart_px = math.dist((first.x_px, first.y_px), (second.x_px, second.y_px))
+            if first.screen == second.screen and apart_px < first.radius_px + second.radius_px:
+                raise GazeError(
+                    f"in block {number} of the protocol, the buttons at ({first.x_px:g}, {first.y_px:g}) and"
+                    f" ({second.x_px:g}, {second.y_px:g}) on screen {first.screen} overlap; move them apart, or make"
+                    " them smaller"
+                )
+
+
+def _fits(button: Button, screen: Screen) -> bool:
+    places = zip((button.x_px, button.y_px), screen.size_px, strict=True)
+    return all(button.radius_px <= place_px <= side_px - button.radius_px for place_px, side_px in places)
+
+
+def _anywhere(screens: Sequence[Screen], radii_px: Sequence[float], random: Random) -> Iterator[Button]:
+    """Of `Random`, only `random()` is promised to give the same numbers in every Python."""
+    while True:
+        screen, radius_px = screens[int(random.random() * len(screens))], radii_px[int(random.random() * len(radii_px))]
+        x_px, y_px = (round(radius_px + 1 + random.random() * (side - 2 * radius_px - 2)) for side in screen.size_px)
+        yield Button(screen=screen.number, x_px=x_px, y_px=y_px, radius_px=radius_px)
+
+
+def _panel(screen: Screen, radii_px: Sequence[float]) -> Iterator[Button]:
+    """Each column has every radius, so that no radius has the easier places."""
+    rows, (width, height) = len(radii_px), screen.size_px
+    for row, column in product(range(rows), range(4)):
+        kind = (row + column) % rows
+        x_px, y_px = round(width * (column + 1) / 5), round(height * (row + 1) / (rows + 1))
+        label = LABELS[kind % len(LABELS)][column]
+        yield Button(label=label, screen=screen.number, x_px=x_px, y_px=y_px, radius_px=radii_px[kind])
+
+
+def _in_turn(panel: Sequence[Button], random: Random) -> Iterator[Button]:
+    """Each once before any comes again, and none twice running, when the eyes would be there already."""
+    last = None
+    while True:
+        order = sorted(panel, key=lambda _: random.random())
+        yield from (order := order[::-1] if order[0] is last else order)
+        last = order[-1]

@@ -7,18 +7,18 @@ from dataclasses import astuple
 from pathlib import Path
 
 from cockpit_gaze.clients.experiment import charts
-from cockpit_gaze.clients.experiment.figures import (
+from cockpit_gaze.clients.experiment.dataset import ReportData
+from cockpit_gaze.clients.experiment.metrics import (
     ALL,
-    Figure,
+    Metric,
+    compute_metrics,
+    confusion_labels,
     error_deg,
-    figures,
-    outcomes,
+    precision_of,
     sample_counts,
-    steadiness,
 )
-from cockpit_gaze.clients.experiment.gathering import Dataset
 from cockpit_gaze.clients.experiment.protocol import RADII_PX
-from cockpit_gaze.clients.experiment.trial import Fault, Trial
+from cockpit_gaze.clients.experiment.trial import ExperimentTrial, TrialFault
 from cockpit_gaze.reports import ABSENT, Report
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.tables import as_text, table_writer
@@ -54,10 +54,10 @@ def report_files(out: Path) -> tuple[Path, Path, Path]:
     return out, out.with_name(f"{out.stem}_figures.csv"), out.with_name(f"{out.stem}_trials.csv")
 
 
-def write_report(out: Path, rig: Rig, data: Dataset) -> str:
+def write_report(out: Path, rig: Rig, data: ReportData) -> str:
     """Returns the headline figures."""
     page_file, figures_file, trials_file = report_files(out)
-    page = _Page(rig, data, found := figures(rig, data.scored))
+    page = _Page(rig, data, found := compute_metrics(rig, data.scored))
     page.report.write(page_file)
     _write_csv(figures_file, data.name, FIGURE_COLUMNS, map(astuple, found))
     rows = (_row(rig, data, number) for number in data.trials)
@@ -69,13 +69,13 @@ def write_report(out: Path, rig: Rig, data: Dataset) -> str:
 class _Page:
     """It leaves out each column, and each term's explanation, that these data cannot show."""
 
-    def __init__(self, rig: Rig, data: Dataset, found: Sequence[Figure]) -> None:
+    def __init__(self, rig: Rig, data: ReportData, found: Sequence[Metric]) -> None:
         self._rig, self._data, self._trials, self._unit = rig, data, data.scored, data.unit
-        self._figures = {(each.measure, each.group): each for each in found}
+        self._metrics = {(each.measure, each.group): each for each in found}
         self._measured = {each.measure for each in found if each.value is not None}
         self._confirms = {trial.confirm for trial in self._trials} if data.unit == "trial" else set()
         self.headlines = {
-            LABELS[measure]: _shown(self._figures[measure, ALL]) for measure in HEADLINES if measure in self._measured
+            LABELS[measure]: _shown(self._metrics[measure, ALL]) for measure in HEADLINES if measure in self._measured
         }
         self.report = Report(f"Target capture: {data.name}", data.origin)
         for caveat in data.caveats:
@@ -97,21 +97,21 @@ class _Page:
     ) -> None:
         """With `counted`, a column of that name has the count behind the first measure."""
         if shown := [each for each in measures if each in self._measured]:
-            leads = [each for (measure, _), each in self._figures.items() if measure == shown[0]]
+            leads = [each for (measure, _), each in self._metrics.items() if measure == shown[0]]
             self.report.table(
                 (first, *[counted] * bool(counted), *(labels[each] for each in shown)),
                 (
                     (
                         lead.group.capitalize(),
                         *[lead.count] * bool(counted),
-                        *(_shown(self._figures[each, lead.group], interval=True) for each in shown),
+                        *(_shown(self._metrics[each, lead.group], interval=True) for each in shown),
                     )
                     for lead in leads
                 ),
             )
 
     def _left_out(self) -> None:
-        numbers, repeats = defaultdict(list), Counter[Fault]()
+        numbers, repeats = defaultdict(list), Counter[TrialFault]()
         for number, reason in sorted(self._data.excluded.items()):
             numbers[reason].append(str(number))
         for trial in self._data.trials.values():
@@ -127,11 +127,11 @@ class _Page:
                 "Repeated", "A showing that a fault spoilt is in none of the figures. Its target came again."
             )
             self.report.table(
-                ("Fault", "Showings"), ((each.words.capitalize(), n) for each, n in repeats.most_common())
+                ("Fault", "Showings"), ((each.description.capitalize(), n) for each, n in repeats.most_common())
             )
 
     def _capture(self) -> None:
-        if not (rates := [each for (measure, _), each in self._figures.items() if measure == "capture_rate"]):
+        if not (rates := [each for (measure, _), each in self._metrics.items() if measure == "capture_rate"]):
             return
         tasks, timed = {trial.task for trial in self._trials}, "median_time_to_capture_s" in self._measured
         terms = {
@@ -150,8 +150,8 @@ class _Page:
         self.report.section("Capture", _applying(terms))
         self._table("Targets and radius", ("capture_rate", "median_time_to_capture_s", "p90_time_to_capture_s"))
         caption = f"Capture rates with Wilson's 95% intervals, which take the {self._unit}s as independent."
-        with self.report.figure(caption, 0.8 + 0.27 * len(rates)) as canvas:
-            charts.capture_rates(canvas, rates)
+        with self.report.figure(caption, 0.8 + 0.27 * len(rates)) as figure:
+            charts.capture_rates(figure, rates)
 
     def _screens(self) -> None:
         if not self._trials:
@@ -164,7 +164,7 @@ class _Page:
         }
         self.report.section("Screens and data loss", _applying(terms))
         self._table("", ("confirmed",) * bool(self._confirms) + ("with_gaze", "screen_accuracy", "data_loss"))
-        seen_as = {f"seen_as_{each.replace(' ', '_')}": each.capitalize() for each in outcomes(self._rig)}
+        seen_as = {f"seen_as_{each.replace(' ', '_')}": each.capitalize() for each in confusion_labels(self._rig)}
         if self._measured & seen_as.keys():
             self.report.paragraph("Each row counts where the gaze was for the targets on one screen.")
             self._table("Target on", list(seen_as), seen_as, counted=f"{self._unit.capitalize()}s")
@@ -183,35 +183,35 @@ class _Page:
         }
         self.report.section("Error", _applying(terms))
         self._table("", [each for each in LABELS if each.endswith("_deg")], counted="With a gaze")
-        with self.report.figure("The errors. Any that are beyond the axis are in a bar at its end.", 2.2) as canvas:
-            charts.error_histogram(canvas, errors_deg, self._unit)
+        with self.report.figure("The errors. Any that are beyond the axis are in a bar at its end.", 2.2) as figure:
+            charts.error_histogram(figure, errors_deg, self._unit)
         caption = "Each target by its error, with a line to the gaze."
         if charts.is_crowded(trials):
             caption = "The median error, in degrees, of the targets in each part of a screen. A blank part had none."
-        with self.report.figure(caption, charts.maps_height_in(rig)) as canvas:
-            charts.error_maps(canvas, rig, trials)
-        with self.report.figure("Where the gaze was while targets were shown.", charts.maps_height_in(rig)) as canvas:
-            charts.heat_maps(canvas, rig, trials)
+        with self.report.figure(caption, charts.maps_height_in(rig)) as figure:
+            charts.error_maps(figure, rig, trials)
+        with self.report.figure("Where the gaze was while targets were shown.", charts.maps_height_in(rig)) as figure:
+            charts.heat_maps(figure, rig, trials)
 
 
 def _applying(sentences: Mapping[str, object]) -> str:
     return " ".join(sentence for sentence, applies in sentences.items() if applies)
 
 
-def _shown(figure: Figure, interval: bool = False) -> str:
-    if figure.value is None:
+def _shown(metric: Metric, interval: bool = False) -> str:
+    if metric.value is None:
         return ABSENT
-    if figure.measure.startswith("seen_as"):
-        return str(figure.value)
-    if unit := {"deg": "°", "s": " s"}.get(figure.measure.rpartition("_")[2]):
-        return f"{figure.value:.2f}{unit}"
+    if metric.measure.startswith("seen_as"):
+        return str(metric.value)
+    if unit := {"deg": "°", "s": " s"}.get(metric.measure.rpartition("_")[2]):
+        return f"{metric.value:.2f}{unit}"
     ends = (
-        f"; 95% interval {figure.low:.0%} to {figure.high:.0%}" if interval and figure.measure == "capture_rate" else ""
+        f"; 95% interval {metric.low:.0%} to {metric.high:.0%}" if interval and metric.measure == "capture_rate" else ""
     )
-    return f"{figure.value:.1%} ({figure.hits} of {figure.count}{ends})"
+    return f"{metric.value:.1%} ({metric.hits} of {metric.count}{ends})"
 
 
-def _row(rig: Rig, data: Dataset, number: int) -> dict[str, object]:
+def _row(rig: Rig, data: ReportData, number: int) -> dict[str, object]:
     """An excluded trial has no measurements, so that each column gives the page's figure as it stands."""
     trial = data.trials[number]
     row: dict[str, object] = {"trial": number, **vars(trial.target), "repeats": sum(trial.repeats.values())}
@@ -223,7 +223,7 @@ def _row(rig: Rig, data: Dataset, number: int) -> dict[str, object]:
     return row | _measurements(rig, trial)
 
 
-def _measurements(rig: Rig, trial: Trial) -> dict[str, object]:
+def _measurements(rig: Rig, trial: ExperimentTrial) -> dict[str, object]:
     moment = trial.moment
     row: dict[str, object] = {
         "duration_s": trial.duration_s,
@@ -234,14 +234,14 @@ def _measurements(rig: Rig, trial: Trial) -> dict[str, object]:
     row |= zip(("samples", "lost_samples"), sample_counts(trial), strict=True)
     if trial.task == "look":
         row |= {f"captured_{radius_px:g}_px": trial.captured(radius_px) for radius_px in RADII_PX}
-    if quality := steadiness(rig, trial):
+    if quality := precision_of(rig, trial):
         row |= {"precision_rms_deg": quality.precision_rms_deg, "precision_sd_deg": quality.precision_sd_deg}
     if trial.head:
         row |= {f"head_{name}": angle for name, angle in vars(trial.head).items()}
     if moment:
         row |= zip(("gaze_screen", "gaze_x_px", "gaze_y_px"), moment.point or (), strict=False)
         row |= zip(("eye_x_mm", "eye_y_mm", "eye_z_mm"), moment.eye_position_mm or (), strict=False)
-        row["error_px"] = miss_px if math.isfinite(miss_px := moment.miss_px(trial.target)) else None
+        row["error_px"] = error_px if math.isfinite(error_px := moment.error_px(trial.target)) else None
     return row
 
 

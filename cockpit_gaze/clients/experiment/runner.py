@@ -1,4 +1,4 @@
-"""Runs the trials that a journal still lacks, on the service's target pages."""
+"""Runs the trials that the store still lacks, on the service's target pages."""
 
 import asyncio
 from collections import Counter, defaultdict
@@ -11,10 +11,9 @@ from cockpit_gaze.api import Status, scene
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.wire import head_in, status_of
 from cockpit_gaze.clients import AsyncGazeClient, GazeSample, Presentation, ServiceStatus
-from cockpit_gaze.clients.experiment.attempt import FAULTS, Attempt
-from cockpit_gaze.clients.experiment.journal import Journal
-from cockpit_gaze.clients.experiment.plan import Planned
-from cockpit_gaze.clients.experiment.trial import Fault, Glance, Trial
+from cockpit_gaze.clients.experiment.protocol import PlannedTrial
+from cockpit_gaze.clients.experiment.storage import TrialStore
+from cockpit_gaze.clients.experiment.trial import FAULTS, Attempt, ExperimentTrial, TrialFault, TrialSample
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.tasks import first_of
 
@@ -23,53 +22,53 @@ MAX_UNANSWERED = 3  # in a row; then the keyboard is elsewhere, although a page 
 MAX_FAULTS = 5  # at one target; then it is stored with its fault, and not scored
 GRACE_S = 0.3  # after the time limit, for what happened before it to arrive
 RESUME_GAP_NS = 10 * 10**9  # on the experiment's clock
-ORDERS = {
+INSTRUCTIONS = {
     "key": "Look at the middle of each red circle, and press space.",
     "dwell": "Look at each red circle until it goes.",
 }
 
 
-class Runner:
+class ExperimentRunner:
     def __init__(
         self,
         client: AsyncGazeClient,
         pages: Presentation,
-        journal: Journal,
-        trials: Sequence[Planned],
+        store: TrialStore,
+        trials: Sequence[PlannedTrial],
         say: Callable[[str], object],
     ) -> None:
-        self._client, self._pages, self._journal, self._trials, self._say = client, pages, journal, trials, say
-        self._inbox = asyncio.Queue[GazeSample | pb.PresentResponse]()
+        self._client, self._pages, self._store, self._trials, self._say = client, pages, store, trials, say
+        self._events = asyncio.Queue[GazeSample | pb.PresentResponse]()
         self._offset_ns: int | None = None  # from the server's clock to the experiment's
-        self._repeats = defaultdict[int, Counter[Fault]](Counter)  # by the trial's number
+        self._repeats = defaultdict[int, Counter[TrialFault]](Counter)  # by the trial's number
         # Trials that ran out of time are saved only once a key shows that the keyboard works, or their block ends.
-        self._unanswered: list[Trial] = []
+        self._unanswered: list[ExperimentTrial] = []
         self._key_came = False
 
     @property
     def _number(self) -> int:
-        return self._journal.done + len(self._unanswered)
+        return self._store.done + len(self._unanswered)
 
     async def run(self) -> None:
-        await first_of(self._conduct(), self._follow_gaze(), self._follow_pages())
+        await first_of(self._run_blocks(), self._follow_gaze(), self._follow_pages())
 
     async def _follow_gaze(self) -> None:
         async for sample in self._client.gaze():
-            self._inbox.put_nowait(replace(sample, time_ns=sample.time_ns + sample.late_ns))
+            self._events.put_nowait(replace(sample, time_ns=sample.time_ns + sample.late_ns))
         raise GazeError("the service's samples have ended")
 
     async def _follow_pages(self) -> None:
         while True:
-            self._inbox.put_nowait(event := await self._pages.event())
+            self._events.put_nowait(event := await self._pages.event())
             self._key_came |= event.key == "space"
             if event.hindered:
                 self._say(f"waiting: {event.hindered}")
 
-    async def _conduct(self) -> None:
+    async def _run_blocks(self) -> None:
         while self._number < len(self._trials):
             first = self._trials[self._number]
             title = f"Block {first.block_number} of {self._trials[-1].block_number}"
-            await self._wait_for_space(first, title, ORDERS[first.block.confirm])
+            await self._wait_for_space(first, title, INSTRUCTIONS[first.block.confirm])
             while self._is_in_block(first):
                 await self._run_trial(self._trials[self._number])
             await self._save_unanswered()
@@ -78,10 +77,10 @@ class Runner:
         await self._show(farewell)
         await self._event(lambda event: event.shown or bool(event.hindered))
 
-    def _is_in_block(self, planned: Planned) -> bool:
+    def _is_in_block(self, planned: PlannedTrial) -> bool:
         return self._number < len(self._trials) and self._trials[self._number].block_number == planned.block_number
 
-    async def _run_trial(self, planned: Planned) -> None:
+    async def _run_trial(self, planned: PlannedTrial) -> None:
         attempt, shown_s = await self._attempt(planned)
         capture = await self._capture(attempt)
         fault = _fault(attempt, capture)
@@ -103,18 +102,18 @@ class Runner:
         if self._key_came:  # too late, but the keyboard works
             await self._save_unanswered()
 
-    def _may_repeat(self, number: int, fault: Fault) -> bool:
+    def _may_repeat(self, number: int, fault: TrialFault) -> bool:
         """It counts the repeat too."""
         repeats = self._repeats[number]
-        if allowed := repeats.total() - repeats[Fault.INTERRUPTED] + 1 < MAX_FAULTS:
+        if allowed := repeats.total() - repeats[TrialFault.INTERRUPTED] + 1 < MAX_FAULTS:
             repeats[fault] += 1
         return allowed
 
-    async def _take_back_unanswered(self, planned: Planned) -> None:
+    async def _take_back_unanswered(self, planned: PlannedTrial) -> None:
         trials, self._unanswered = self._unanswered, []
         for number, trial in enumerate(trials, self._number):
-            if not self._may_repeat(number, Fault.NO_KEY) and number == self._number:
-                await self._save(trial.model_copy(update={"fault": Fault.NO_KEY}), pb.Capture())
+            if not self._may_repeat(number, TrialFault.NO_KEY) and number == self._number:
+                await self._save(trial.model_copy(update={"fault": TrialFault.NO_KEY}), pb.Capture())
         await self._wait_for_space(
             planned, f"No key came for {MAX_UNANSWERED} targets, so they will come again.", "Click this page."
         )
@@ -123,31 +122,33 @@ class Runner:
         while self._unanswered:
             await self._save(self._unanswered.pop(0), pb.Capture())
 
-    async def _save(self, trial: Trial, capture: pb.Capture) -> None:
-        number, pictures = self._journal.done, {each.camera: each.png for each in capture.pictures}
-        await asyncio.to_thread(self._journal.add, trial, pictures, capture.profile_json or None)
+    async def _save(self, trial: ExperimentTrial, capture: pb.Capture) -> None:
+        number, pictures = self._store.done, {each.camera: each.png for each in capture.pictures}
+        await asyncio.to_thread(self._store.add, trial, pictures, capture.profile_json or None)
         warnings = "".join(f"; warning: {cause}" for cause in trial.warnings)
-        self._say(f"trial {number} is saved, {len(self._trials) - number - 1} to go{self._lack(trial)}{warnings}")
+        self._say(
+            f"trial {number} is saved, {len(self._trials) - number - 1} to go{self._problem_note(trial)}{warnings}"
+        )
 
-    def _lack(self, trial: Trial) -> str:
+    def _problem_note(self, trial: ExperimentTrial) -> str:
         """What the operator should hear of now, and not from the report."""
         if trial.fault:
-            return f"; it is not scored, since {trial.fault.words}"
+            return f"; it is not scored, since {trial.fault.description}"
         if trial.moment is None:
             return "; it timed out"
-        if dead := trial.dead_cameras(self._journal.rig):
+        if dead := trial.dead_cameras(self._store.rig):
             return f"; no picture from camera {', '.join(dead)}"
         return "" if trial.moment.gaze_deg else f"; no gaze ({trial.moment.status})"
 
-    async def _wait_for_the_tracker(self, planned: Planned, fault: Fault) -> None:
-        cause = f"{fault.words.capitalize()}, so this target will come again."
+    async def _wait_for_the_tracker(self, planned: PlannedTrial, fault: TrialFault) -> None:
+        cause = f"{fault.description.capitalize()}, so this target will come again."
         await self._show(scene.message(planned.screens, cause, "Waiting for the tracker to see you…"))
-        self._say(f"trial {self._number} will be repeated, since {fault.words}: waiting for a face in the seat")
-        while not isinstance(item := await self._inbox.get(), GazeSample) or item.status in FAULTS:
+        self._say(f"trial {self._number} will be repeated, since {fault.description}: waiting for a face in the seat")
+        while not isinstance(item := await self._events.get(), GazeSample) or item.status in FAULTS:
             pass
         await self._wait_for_space(planned, cause)
 
-    async def _wait_for_space(self, planned: Planned, *lines: str) -> None:
+    async def _wait_for_space(self, planned: PlannedTrial, *lines: str) -> None:
         prompt = scene.message(planned.screens, *lines, "Press space to go on.")
         prompt.needs_keyboard = True
         await self._show(prompt)
@@ -157,11 +158,11 @@ class Runner:
         await self._rest(planned, MIN_REST_S)
         self._key_came = False
 
-    async def _rest(self, planned: Planned, seconds: float) -> None:
+    async def _rest(self, planned: PlannedTrial, seconds: float) -> None:
         await self._show(planned.scene(lit=False))
         await asyncio.sleep(seconds)
 
-    async def _attempt(self, planned: Planned) -> tuple[Attempt, float]:
+    async def _attempt(self, planned: PlannedTrial) -> tuple[Attempt, float]:
         """The first showing that no page interrupts, and when it began on the loop's clock."""
         await self._show(planned.scene(lit=True))
         while True:
@@ -171,14 +172,14 @@ class Runner:
                 attempt.confirmed_ns or attempt.fault(finished=True) or await self._is_still_shown(planned)
             ):
                 return attempt, shown_s
-            self._repeats[self._number][Fault.INTERRUPTED] += 1
+            self._repeats[self._number][TrialFault.INTERRUPTED] += 1
 
     async def _watched(self, attempt: Attempt, seconds: float) -> bool:
         """Until it is confirmed or spoilt, or the time is up. False if a page stopped showing it before then."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while attempt.confirmed_ns is None and not attempt.fault(finished=False):
-                    if isinstance(item := await self._inbox.get(), GazeSample):
+                    if isinstance(item := await self._events.get(), GazeSample):
                         attempt.see(item)
                     elif item.hindered:
                         return False
@@ -186,7 +187,7 @@ class Runner:
                         attempt.press(item.key, item.time_ns)
         return True
 
-    async def _is_still_shown(self, planned: Planned) -> bool:
+    async def _is_still_shown(self, planned: PlannedTrial) -> bool:
         """A page that hangs, or whose cable is pulled, cannot say so. A time-out counts only once it has answered."""
         await self._show(planned.scene(lit=True))
         return (await self._event(lambda event: event.shown or bool(event.hindered))).shown
@@ -195,30 +196,35 @@ class Runner:
         if not attempt.confirmed_ns:
             return pb.Capture()
         await self._pages.ask_for_capture(attempt.confirmed_ns)
-        while isinstance(item := await self._inbox.get(), GazeSample) or not item.HasField("capture"):
+        while isinstance(item := await self._events.get(), GazeSample) or not item.HasField("capture"):
             if isinstance(item, GazeSample):
                 attempt.see(item)
         return item.capture
 
     async def _show(self, shown: pb.Scene) -> None:
-        while not self._inbox.empty():
-            self._inbox.get_nowait()
+        while not self._events.empty():
+            self._events.get_nowait()
         await self._pages.show(shown)
 
     async def _event(self, wanted: Callable[[pb.PresentResponse], bool]) -> pb.PresentResponse:
-        while isinstance(item := await self._inbox.get(), GazeSample) or not wanted(item):
+        while isinstance(item := await self._events.get(), GazeSample) or not wanted(item):
             pass
         return item
 
     def _trial(
-        self, planned: Planned, attempt: Attempt, capture: pb.Capture, status: ServiceStatus, fault: Fault | None
-    ) -> Trial:
+        self,
+        planned: PlannedTrial,
+        attempt: Attempt,
+        capture: pb.Capture,
+        status: ServiceStatus,
+        fault: TrialFault | None,
+    ) -> ExperimentTrial:
         if self._offset_ns is None:
-            last = self._journal.last
+            last = self._store.last
             self._offset_ns = ((last and last.ended_ns) or 0) + RESUME_GAP_NS - attempt.shown_ns
         offset_ns, sample = self._offset_ns, capture.sample
         played_offset_ns = offset_ns + sample.late_ns
-        return Trial(
+        return ExperimentTrial(
             block=planned.block_number,
             task=planned.block.task,
             confirm=planned.block.confirm,
@@ -228,10 +234,10 @@ class Runner:
             utc=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
             shown_ns=attempt.shown_ns + offset_ns,
             ended_ns=attempt.ended_ns + offset_ns,
-            moment=Glance.of_message(sample, sample.time_ns + played_offset_ns) if capture.pictures else None,
+            moment=TrialSample.of_message(sample, sample.time_ns + played_offset_ns) if capture.pictures else None,
             head=head_in(sample),
             pictures_ns={each.camera: each.time_ns + played_offset_ns for each in capture.pictures},
-            samples=[_glance(each, offset_ns) for each in attempt.samples if each.time_ns <= attempt.ended_ns],
+            samples=[_trial_sample(each, offset_ns) for each in attempt.samples if each.time_ns <= attempt.ended_ns],
             repeats=self._repeats[self._number],
             fault=fault,
             warnings=sorted({str(each.cause) for each in status.warnings}),
@@ -239,17 +245,23 @@ class Runner:
         )
 
 
-def _fault(attempt: Attempt, capture: pb.Capture) -> Fault | None:
+def _fault(attempt: Attempt, capture: pb.Capture) -> TrialFault | None:
     """One that ended the showing early comes first, since the rest of its time then counts as silence."""
     fault = attempt.fault(finished=False) or attempt.fault(finished=True)
     if fault or not attempt.confirmed_ns:
         return fault
     if capture.pictures:
         return FAULTS.get(status_of(capture.sample.status))
-    return Fault.NO_PICTURES if any(each.status is Status.NO_FRAMES for each in attempt.samples) else Fault.STALLED
+    return (
+        TrialFault.NO_PICTURES
+        if any(each.status is Status.NO_FRAMES for each in attempt.samples)
+        else TrialFault.STALLED
+    )
 
 
-def _glance(sample: GazeSample, offset_ns: int) -> Glance:
+def _trial_sample(sample: GazeSample, offset_ns: int) -> TrialSample:
     lost = (sample.gap.samples or 0) + (sample.gap.frame_sets or 0) if sample.gap else 0
-    glance = Glance.of(sample.time_ns + offset_ns, sample.status, sample.gaze, sample.eye_position_mm, sample.point)
-    return glance._replace(lost_before=lost)
+    trial_sample = TrialSample.of(
+        sample.time_ns + offset_ns, sample.status, sample.gaze, sample.eye_position_mm, sample.point
+    )
+    return trial_sample._replace(lost_before=lost)

@@ -16,12 +16,10 @@ from cockpit_gaze.api import Status
 from cockpit_gaze.cli.loading import tracker_for
 from cockpit_gaze.clients import AsyncGazeClient, GazeClient, now_ns
 from cockpit_gaze.clients.experiment import runner as runner_module
-from cockpit_gaze.clients.experiment.attempt import Attempt
-from cockpit_gaze.clients.experiment.journal import trials_in
-from cockpit_gaze.clients.experiment.plan import plan
-from cockpit_gaze.clients.experiment.protocol import Block, Protocol
-from cockpit_gaze.clients.experiment.session import run_experiment
-from cockpit_gaze.clients.experiment.trial import Fault
+from cockpit_gaze.clients.experiment.launch import run_experiment
+from cockpit_gaze.clients.experiment.protocol import Block, ExperimentProtocol, plan
+from cockpit_gaze.clients.experiment.storage import read_trials
+from cockpit_gaze.clients.experiment.trial import Attempt, TrialFault
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder import ReplayTracker
 from cockpit_gaze.server import ProfileStore
@@ -41,7 +39,9 @@ def lab(rig, stills, tmp_path, monkeypatch):
 
     async def run(blocks, participant, profile):
         async with AsyncGazeClient(server.address, reconnect_s=0) as client:
-            await run_experiment(client, Protocol(blocks=blocks), participant, tmp_path / "out", profile, said.append)
+            await run_experiment(
+                client, ExperimentProtocol(blocks=blocks), participant, tmp_path / "out", profile, said.append
+            )
 
     def start(*blocks, participant="P01", profile=None):
         until(lambda: not server.status().activity)
@@ -73,14 +73,14 @@ def answering(pages, done, prompts_only=False):
     [
         ([(Status.OK, 2000), (Status.EYES_CLOSED, 1000), (Status.HEAD_TURNED, 2000)], None),
         ([(Status.OK, 2000), (Status.NO_FACE, 400), (Status.OK, 2600)], None),
-        ([(Status.OK, 1000), (Status.NO_FACE, 4000)], Fault.EMPTY_SEAT),
-        ([(Status.NO_FRAMES, 4900), (Status.OK, 100)], Fault.NO_PICTURES),
-        ([(Status.OK, 100), (None, 2000), (Status.OK, 2900)], Fault.STALLED),
-        ([(Status.OK, 100)], Fault.STALLED),
+        ([(Status.OK, 1000), (Status.NO_FACE, 4000)], TrialFault.EMPTY_SEAT),
+        ([(Status.NO_FRAMES, 4900), (Status.OK, 100)], TrialFault.NO_PICTURES),
+        ([(Status.OK, 100), (None, 2000), (Status.OK, 2900)], TrialFault.STALLED),
+        ([(Status.OK, 100)], TrialFault.STALLED),
     ],
 )
 def test_a_time_out_is_the_participants_only_if_the_tracker_watched(rig, timeline, fault):
-    attempt = Attempt(plan(Protocol(blocks=[Block(time_limit_s=5, **DWELL)]), "P01", rig)[0], shown_ns=0)
+    attempt = Attempt(plan(ExperimentProtocol(blocks=[Block(time_limit_s=5, **DWELL)]), "P01", rig)[0], shown_ns=0)
     for step, status in enumerate((status for status, ms in timeline for _ in range(ms // 20)), 1):
         if status:
             attempt.see(SimpleNamespace(time_ns=20 * step * MS, status=status, gaze=None))
@@ -94,13 +94,13 @@ def test_a_dwell_block_pauses_for_an_empty_seat_an_outage_and_a_stall(lab, tmp_p
             lab.film(lambda: "Press space" in str(pages.scene))
             lab.film(answering(pages, lambda words=words: words in str(pages.scene), prompts_only=True), frames)
             assert "Press space" not in str(pages.scene)
-            assert not list(trials_in(tmp_path / "out"))
+            assert not list(read_trials(tmp_path / "out"))
         lab.film(answering(pages, run.done, prompts_only=True))
         run.result()
         until(lambda: not lab.server.status().activity)
         assert "The experiment is over" in str(pages.scene)
-    first, _ = trials_in(tmp_path / "out")
-    assert first.repeats.keys() == {Fault.EMPTY_SEAT, Fault.NO_PICTURES, Fault.STALLED}
+    first, _ = read_trials(tmp_path / "out")
+    assert first.repeats.keys() == {TrialFault.EMPTY_SEAT, TrialFault.NO_PICTURES, TrialFault.STALLED}
 
 
 def test_a_target_that_timed_out_on_a_page_that_was_cut_off_comes_again(lab, tmp_path):
@@ -111,12 +111,12 @@ def test_a_target_that_timed_out_on_a_page_that_was_cut_off_comes_again(lab, tmp
         lab.film(lambda: pages.serial > drawn)
         pages.resize(2, cut_off=True)
         lab.film(lambda: run.done() or any("lost touch" in line for line in lab.said))
-        assert not list(trials_in(tmp_path / "out"))
+        assert not list(read_trials(tmp_path / "out"))
         pages.hanging = False
         pages.resize(2)
         lab.film(answering(pages, run.done, prompts_only=True))
         run.result()
-    assert next(trials_in(tmp_path / "out")).repeats
+    assert next(read_trials(tmp_path / "out")).repeats
 
 
 def test_a_recording_that_plays_late_still_serves_for_a_rehearsal(lab, tmp_path):
@@ -127,7 +127,7 @@ def test_a_recording_that_plays_late_still_serves_for_a_rehearsal(lab, tmp_path)
         lab.film(lambda: time.monotonic() > start_s + 0.5, late_ns=5000 * MS)
         lab.film(answering(pages, run.done), late_ns=5000 * MS)
         run.result()
-    (trial,) = trials_in(tmp_path / "out")
+    (trial,) = read_trials(tmp_path / "out")
     assert trial.samples
     assert abs(trial.moment.time_ns - trial.ended_ns) <= 100 * MS
 
@@ -137,10 +137,12 @@ def test_targets_that_passed_without_any_key_come_again(lab, tmp_path):
         run = lab.start(Block(trials=3, period_s=0, time_limit_s=1))
         lab.film(answering(pages, lambda: pages.target, prompts_only=True))
         lab.film(lambda: "No key came" in str(pages.scene) or ("Press space" in str(pages.scene) and pages.press()))
-        assert not list(trials_in(tmp_path / "out"))
+        assert not list(read_trials(tmp_path / "out"))
         lab.film(answering(pages, run.done))
         run.result()
-    assert [(bool(each.moment), each.repeats[Fault.NO_KEY]) for each in trials_in(tmp_path / "out")] == [(True, 1)] * 3
+    assert [(bool(each.moment), each.repeats[TrialFault.NO_KEY]) for each in read_trials(tmp_path / "out")] == [
+        (True, 1)
+    ] * 3
     assert "trial 0 is saved, 2 to go; no picture from camera right" in lab.said
 
 
@@ -171,7 +173,7 @@ def test_in_kiosk_mode_esc_pauses_and_so_does_a_keyboard_that_is_elsewhere(lab, 
         lab.film(lambda: page.keyboard.press("Space") or run.done())
         run.result()
         expect(page.locator("#scene")).to_contain_text("The experiment is over", timeout=60_000)
-    assert next(trials_in(tmp_path / "out")).moment
+    assert next(read_trials(tmp_path / "out")).moment
 
 
 def test_a_new_participant_inherits_no_profile_and_a_refusal_claims_no_folder(lab, rig, profile, tmp_path):
@@ -192,5 +194,5 @@ def test_a_new_participant_inherits_no_profile_and_a_refusal_claims_no_folder(la
         run = lab.start(block, participant="P03")
         lab.film(answering(pages, run.done))
         run.result()
-    assert next(trials_in(tmp_path / "out")).profile == "p03"
+    assert next(read_trials(tmp_path / "out")).profile == "p03"
     assert ReplayTracker(tmp_path / "out", partial(tracker_for, rig, model=None)).in_use(0)[0].profile is not None

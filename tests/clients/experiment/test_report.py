@@ -7,13 +7,12 @@ import pytest
 from scipy.stats import binomtest
 
 from cockpit_gaze.api import Status
-from cockpit_gaze.clients.experiment.figures import figures, share
-from cockpit_gaze.clients.experiment.gathering import Dataset, of_frames
-from cockpit_gaze.clients.experiment.journal import Heading, Journal
-from cockpit_gaze.clients.experiment.plan import plan
-from cockpit_gaze.clients.experiment.protocol import Block, Protocol
+from cockpit_gaze.clients.experiment.dataset import ReportData, of_frames
+from cockpit_gaze.clients.experiment.metrics import compute_metrics, share
+from cockpit_gaze.clients.experiment.protocol import Block, ExperimentProtocol, plan
 from cockpit_gaze.clients.experiment.report import write_report
-from cockpit_gaze.clients.experiment.trial import Glance, Trial
+from cockpit_gaze.clients.experiment.storage import ExperimentMetadata, TrialStore
+from cockpit_gaze.clients.experiment.trial import ExperimentTrial, TrialSample
 from cockpit_gaze.rig import Angles, ScreenPoint
 from tests.recordings import DEMO, copy_stills, rows
 from tests.service import sample
@@ -22,34 +21,34 @@ AHEAD = ScreenPoint(2, 960, 1080 * 100 / 296)  # on the z axis
 S = 10**9
 
 
-def glance(time_s, yaw_deg, point):
+def trial_sample(time_s, yaw_deg, point):
     gaze = None if yaw_deg is None else Angles(yaw_deg, 0)
-    return Glance.of(
+    return TrialSample.of(
         round(time_s * S), Status.OK if gaze else Status.NO_FACE, gaze, 0 * Angles(0, 0).direction(), point
     )
 
 
 def button(seconds, moment, samples=()):
-    return Trial(
+    return ExperimentTrial(
         task="capture", target=AHEAD, radius_px=40, shown_ns=0, ended_ns=seconds * S, moment=moment, samples=samples
     )
 
 
 def test_figures_by_hand(rig):
     steady = [
-        glance(0.1, 30, None),
-        glance(0.8, 0.4, None),
-        glance(0.9, 0.6, None),
-        glance(1, 0.4, None)._replace(lost_before=2),
+        trial_sample(0.1, 30, None),
+        trial_sample(0.8, 0.4, None),
+        trial_sample(0.9, 0.6, None),
+        trial_sample(1, 0.4, None)._replace(lost_before=2),
     ]
     trials = [
-        button(1, glance(1, 0.5, ScreenPoint(2, 999, AHEAD.y_px)), steady),
-        button(2, glance(2, 1.5, ScreenPoint(2, 1001, AHEAD.y_px)), [glance(2, None, None)]),
-        button(3, glance(3, 40, ScreenPoint(3, 960, AHEAD.y_px))),
-        button(4, glance(4, None, None)),
+        button(1, trial_sample(1, 0.5, ScreenPoint(2, 999, AHEAD.y_px)), steady),
+        button(2, trial_sample(2, 1.5, ScreenPoint(2, 1001, AHEAD.y_px)), [trial_sample(2, None, None)]),
+        button(3, trial_sample(3, 40, ScreenPoint(3, 960, AHEAD.y_px))),
+        button(4, trial_sample(4, None, None)),
         button(10, None),
     ]
-    found = {(each.measure, each.group): each.value for each in figures(rig, trials)}
+    found = {(each.measure, each.group): each.value for each in compute_metrics(rig, trials)}
     expected = {
         ("confirmed", "all"): 4 / 5,
         ("with_gaze", "all"): 3 / 4,
@@ -73,22 +72,24 @@ def test_the_interval_is_wilsons(hits, count):
 
 
 def test_what_was_not_measured_is_empty(rig, tmp_path):
-    write_report(tmp_path / "r.html", rig, Dataset("P01", {0: button(10, None)}))
+    write_report(tmp_path / "r.html", rig, ReportData("P01", {0: button(10, None)}))
     values = {row["measure"]: row["value"] for row in rows(tmp_path / "r_figures.csv")}
     assert (values["mean_error_deg"], values["data_loss"], values["capture_rate"]) == ("", "", "0.0000")
     assert rows(tmp_path / "r_trials.csv")[0]["status"] == "timed_out"
 
 
 def test_the_report_tells_of_a_camera_that_was_dead(rig, tmp_path):
-    trial = button(1, glance(1, None, None)).model_copy(update={"pictures_ns": {"left": S, "centre": S}})
-    write_report(tmp_path / "r.html", rig, Dataset("P01", {0: trial, 1: button(10, None)}))
+    trial = button(1, trial_sample(1, None, None)).model_copy(update={"pictures_ns": {"left": S, "centre": S}})
+    write_report(tmp_path / "r.html", rig, ReportData("P01", {0: trial, 1: button(10, None)}))
     assert re.search("In 1 of the trials camera .*right.* gave no picture", (tmp_path / "r.html").read_text("utf-8"))
     assert [row["warnings"] for row in rows(tmp_path / "r_trials.csv")] == ["no_picture:right", ""]
 
 
 def test_an_experiment_in_which_every_trial_timed_out_has_a_report(rig, experiment, tmp_path):
-    (journal := Journal(tmp_path / "P01", Heading(participant="P01", protocol=Protocol()), rig)).begin()
-    journal.add(button(10, None), {})
+    (
+        store := TrialStore(tmp_path / "P01", ExperimentMetadata(participant="P01", protocol=ExperimentProtocol()), rig)
+    ).begin()
+    store.add(button(10, None), {})
     experiment("report", tmp_path / "P01", "--out", tmp_path / "r.html")
     assert "Every scored trial timed out" in (tmp_path / "r.html").read_text(encoding="utf-8")
 
@@ -108,18 +109,18 @@ def long_experiment(rig):
     """The paper's 1,800 lone targets and 100 buttons, of which some timed out, had no gaze or are excluded."""
     random, trials = np.random.default_rng(0), {}
     blocks = [Block(repeat=10), Block(task="capture", trials=100)]
-    for number, planned in enumerate(plan(Protocol(blocks=blocks), "P01", rig)):
+    for number, planned in enumerate(plan(ExperimentProtocol(blocks=blocks), "P01", rig)):
         screen, target = rig.screen(planned.target.screen), planned.target
         samples = []
         for step in range(3):
             x_px, y_px = random.normal((target.x_px, target.y_px), 10 + target.y_px / 40)
             gaze, point = Angles.of_direction(screen.point_mm(x_px, y_px)), ScreenPoint(target.screen, x_px, y_px)
-            seen = Glance.of(S + step, Status.OK, gaze, (0, 0, 0), point)
-            samples.append(seen if random.random() < 0.95 else glance(1, None, None))
+            seen = TrialSample.of(S + step, Status.OK, gaze, (0, 0, 0), point)
+            samples.append(seen if random.random() < 0.95 else trial_sample(1, None, None))
         more = {"block": planned.block_number, "task": planned.block.task, "target": target}
         trial = button(1, samples[-1] if number % 50 else None, samples)
         trials[number] = trial.model_copy(update=more | {"radius_px": planned.button.radius_px})
-    return Dataset("P01", trials, excluded={7: "sneezed"})
+    return ReportData("P01", trials, excluded={7: "sneezed"})
 
 
 def test_a_long_experiments_report_fits_a4_and_follows_from_its_table_of_trials(rig, browser, tmp_path):
@@ -171,5 +172,5 @@ def test_a_video_has_precision_and_loses_its_blink(experiment, tmp_path):
 def test_a_frame_without_a_target_is_no_loss_but_one_that_was_dropped_is(rig, frames, loss):
     targets = dict.fromkeys((0, 3, 6), AHEAD)
     tracked = [sample(frame, status="SAMPLE_STATUS_OK", gaze={}, eye_position={}) for frame in targets]
-    found = figures(rig, list(of_frames(frames, targets, tracked).values()))
+    found = compute_metrics(rig, list(of_frames(frames, targets, tracked).values()))
     assert next(each.value for each in found if each.measure == "data_loss") == loss

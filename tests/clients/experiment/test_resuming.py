@@ -12,12 +12,12 @@ from cockpit_gaze.calibration.people import recordings_by_person
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.clients import AsyncGazeClient, ScreenPoint, now_ns
-from cockpit_gaze.clients.experiment.gathering import of_experiment
-from cockpit_gaze.clients.experiment.journal import Heading, Journal, exclude, heading_in, trials_in
-from cockpit_gaze.clients.experiment.protocol import Block, Protocol
+from cockpit_gaze.clients.experiment.dataset import of_experiment
+from cockpit_gaze.clients.experiment.launch import run_experiment
+from cockpit_gaze.clients.experiment.protocol import Block, ExperimentProtocol
 from cockpit_gaze.clients.experiment.report import write_report
-from cockpit_gaze.clients.experiment.session import run_experiment
-from cockpit_gaze.clients.experiment.trial import Glance, Trial
+from cockpit_gaze.clients.experiment.storage import ExperimentMetadata, TrialStore, exclude, read_metadata, read_trials
+from cockpit_gaze.clients.experiment.trial import ExperimentTrial, TrialSample
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.tracking import TrackingPipeline
@@ -25,24 +25,24 @@ from tests.pages import target_pages
 from tests.recordings import rows
 from tests.service import blank, running
 
-HEADING = Heading(participant="P01", protocol=Protocol())
+METADATA = ExperimentMetadata(participant="P01", protocol=ExperimentProtocol())
 
 
-def add(journal):
+def add(store):
     """Trial 1 times out, and trial 2 lacks a camera."""
-    number = journal.done
+    number = store.done
     cameras = {1: (), 2: ("left", "right")}.get(number, ("left", "centre", "right"))
     time_ns = (number + 1) * 10**9
-    moment = Glance(time_ns, Status.NO_FACE, None, None, None) if cameras else None
-    trial = Trial(
+    moment = TrialSample(time_ns, Status.NO_FACE, None, None, None) if cameras else None
+    trial = ExperimentTrial(
         target=ScreenPoint(1, 10.0 + number, 20.0), moment=moment, pictures_ns=dict.fromkeys(cameras, time_ns)
     )
-    journal.add(trial, {camera: f"{camera} {number}".encode() for camera in cameras})
+    store.add(trial, {camera: f"{camera} {number}".encode() for camera in cameras})
 
 
 def begun(folder, rig):
-    (journal := Journal(folder, HEADING, rig)).begin()
-    return journal
+    (store := TrialStore(folder, METADATA, rig)).begin()
+    return store
 
 
 def contents(folder):
@@ -51,10 +51,10 @@ def contents(folder):
 
 def test_a_crash_at_any_write_loses_no_trial_and_resumes_to_the_same_files(rig, tmp_path, monkeypatch):
     def finish(folder):
-        journal = begun(folder, rig)
-        while journal.done < 4:
-            add(journal)
-            saved.append(journal.done)
+        store = begun(folder, rig)
+        while store.done < 4:
+            add(store)
+            saved.append(store.done)
 
     def failing(path, mode="r", *more, **options):
         if mode[0] in "wa" and next(writes) == fatal:
@@ -71,7 +71,7 @@ def test_a_crash_at_any_write_loses_no_trial_and_resumes_to_the_same_files(rig, 
             patch.setattr(Path, "open", failing)
             with pytest.raises(KeyboardInterrupt):
                 finish(folder := tmp_path / str(fatal))
-        assert Journal(folder, HEADING, rig).done >= saved[-1]
+        assert TrialStore(folder, METADATA, rig).done >= saved[-1]
         finish(folder)
         assert contents(folder) == contents(tmp_path / "whole")
     assert list(read_targets(Recording(folder))) == [0, 2, 3]
@@ -80,13 +80,13 @@ def test_a_crash_at_any_write_loses_no_trial_and_resumes_to_the_same_files(rig, 
 def test_resuming_refuses_what_would_mix_or_lose_data(rig, tmp_path):
     add(begun(tmp_path, rig))
     with pytest.raises(GazeError, match="holds an experiment with 'P01'"):
-        Journal(tmp_path, Heading(participant="P02", protocol=Protocol()), rig)
+        TrialStore(tmp_path, ExperimentMetadata(participant="P02", protocol=ExperimentProtocol()), rig)
     with pytest.raises(GazeError, match="another protocol or seed"):
-        Journal(tmp_path, Heading(participant="P01", protocol=Protocol(seed=2)), rig)
+        TrialStore(tmp_path, ExperimentMetadata(participant="P01", protocol=ExperimentProtocol(seed=2)), rig)
     with pytest.raises(GazeError, match="a rig that has changed"):
-        Journal(tmp_path, HEADING, rig.model_copy(update={"screens": rig.screens[:2]}))
+        TrialStore(tmp_path, METADATA, rig.model_copy(update={"screens": rig.screens[:2]}))
     with pytest.raises(GazeError, match="holds other files"):
-        Journal(tmp_path / "left", HEADING, rig)
+        TrialStore(tmp_path / "left", METADATA, rig)
     (tmp_path / "targets.csv").write_text("frame;screen;x_px;y_px\n0;1;500;500\n")
     with pytest.raises(GazeError, match="has been edited"):
         begun(tmp_path, rig)
@@ -101,7 +101,7 @@ def test_a_run_outlives_its_server_repeats_what_was_not_filmed_and_counts_a_time
 
     async def run(address):
         async with AsyncGazeClient(address, reconnect_s=0) as client:
-            await run_experiment(client, Protocol(blocks=blocks), "P01", tmp_path, say=said.append)
+            await run_experiment(client, ExperimentProtocol(blocks=blocks), "P01", tmp_path, say=said.append)
 
     def sit(pool, enough):
         with running(TrackingPipeline(rig)) as (server, feed), target_pages(server.open_console(0)) as pages:
@@ -118,7 +118,7 @@ def test_a_run_outlives_its_server_repeats_what_was_not_filmed_and_counts_a_time
         with pytest.raises(GazeError, match="trials are saved, and the same command goes on"):
             sit(pool, lambda: "trial 0 is saved, 2 to go" in said).result()
         sit(pool, lambda: False).result()
-    trials = list(trials_in(tmp_path))
+    trials = list(read_trials(tmp_path))
     assert [trial.moment and trial.moment.status for trial in trials] == [Status.OK, Status.OK, None]
     assert trials[0].ended_ns < trials[1].shown_ns
     assert trials[0].head.yaw_deg < -20
@@ -127,9 +127,9 @@ def test_a_run_outlives_its_server_repeats_what_was_not_filmed_and_counts_a_time
 
 
 def test_an_exclusion_survives_a_resume_and_shows_in_the_report(rig, experiment, tmp_path):
-    journal = begun(folder := tmp_path / "P01", rig)
+    store = begun(folder := tmp_path / "P01", rig)
     for _ in range(5):
-        add(journal)
+        add(store)
     assert "trial 1 (block 1" in experiment("exclude", folder, 1, 4, "--reason", "=sneezed; twice")
     with pytest.raises(GazeError, match="has no trial 5; trials count from 0"):
         exclude(folder, [0, 5], "late")
@@ -146,9 +146,9 @@ def test_a_folder_of_the_first_release_resumes_and_keeps_out_the_row_that_was_ta
     folder = shutil.copytree(Path(__file__).parents[2] / "released/experiment", tmp_path / "P01")
     header, _, *kept = (folder / "targets.csv").read_text().splitlines()
     (folder / "targets.csv").write_text("\r\n".join([header, *kept]).replace(".00", "").replace(",", ";"))
-    (journal := Journal(folder, heading := heading_in(folder), Rig.load(folder / "rig.toml"))).begin()
-    assert (journal.done, heading.protocol.trials) == (3, 4)
-    data = of_experiment(folder, heading, read_targets(Recording(folder)))
+    (store := TrialStore(folder, metadata := read_metadata(folder), Rig.load(folder / "rig.toml"))).begin()
+    assert (store.done, metadata.protocol.trials) == (3, 4)
+    data = of_experiment(folder, metadata, read_targets(Recording(folder)))
     assert data.excluded == {0: "taken out of targets.csv"}
     assert write_report(tmp_path / "r.html", rig, data).startswith("2 trials; right screen 100.0% (1 of 1)")
 

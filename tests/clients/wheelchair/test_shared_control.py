@@ -174,7 +174,7 @@ def test_sarsa_is_equation_6_for_every_action_and_the_choice_equation_7():
     assert policy.values[here] == pytest.approx(expected)
     assert policy.values[5, 4, 0] == pytest.approx(math.exp(-0.5) * expected)
     odds, rng = np.exp(expected / 0.015), np.random.default_rng(0)
-    shares = np.mean([np.eye(5)[policy.choose(here, rng)] for _ in range(2000)], axis=0)
+    shares = np.mean([np.eye(5)[policy.choose(here, rng)] for _ in range(6000)], axis=0)
     assert shares == pytest.approx(odds / odds.sum(axis=1, keepdims=True), abs=0.02)
     policy.values[here] += 1e6
     assert np.isfinite(policy.probabilities(here)).all()

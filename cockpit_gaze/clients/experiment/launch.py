@@ -6,10 +6,9 @@ from pathlib import Path
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.clients import AsyncGazeClient, Presentation, ServiceStatus
-from cockpit_gaze.clients.experiment.journal import Heading, Journal
-from cockpit_gaze.clients.experiment.plan import check_buttons_apart, plan
-from cockpit_gaze.clients.experiment.protocol import Protocol
-from cockpit_gaze.clients.experiment.runner import Runner
+from cockpit_gaze.clients.experiment.protocol import ExperimentProtocol, check_buttons_apart, plan
+from cockpit_gaze.clients.experiment.runner import ExperimentRunner
+from cockpit_gaze.clients.experiment.storage import ExperimentMetadata, TrialStore
 from cockpit_gaze.errors import GazeError
 
 MAX_NAME = 200
@@ -17,7 +16,7 @@ MAX_NAME = 200
 
 async def run_experiment(
     client: AsyncGazeClient,
-    protocol: Protocol,
+    protocol: ExperimentProtocol,
     participant: str,
     folder: Path,
     profile: str | None = None,
@@ -29,40 +28,42 @@ async def run_experiment(
     if status.activity:  # before anything is changed under whoever has them
         raise GazeError(f"the screens are in use ({status.activity}); wait for that, or cancel it")
     trials = plan(protocol, participant, rig)
-    journal = Journal(
-        folder, Heading(participant=participant, protocol=protocol.model_copy(update={"participants": []})), rig
+    store = TrialStore(
+        folder,
+        ExperimentMetadata(participant=participant, protocol=protocol.model_copy(update={"participants": []})),
+        rig,
     )
-    if not journal.done:  # an experiment that is under way can no longer change its protocol
+    if not store.done:  # an experiment that is under way can no longer change its protocol
         check_buttons_apart(trials)
-    if journal.done == len(trials):
-        journal.begin()
+    if store.done == len(trials):
+        store.begin()
     else:
         if profile is None:
-            profile = _own_profile(participant, journal, status, await client.profiles())
+            profile = _own_profile(participant, store, status, await client.profiles())
         with client.present() as pages:
             await _check_pictures(pages)
             if profile is not None:
                 await client.set_profile(profile)
-            journal.begin()
-            say(f"{folder}: {journal.done} of {len(trials)} trials are done; {_named((await client.status()).profile)}")
+            store.begin()
+            say(f"{folder}: {store.done} of {len(trials)} trials are done; {_named((await client.status()).profile)}")
             try:
-                await Runner(client, pages, journal, trials, say).run()
+                await ExperimentRunner(client, pages, store, trials, say).run()
             except (GazeError, OSError) as error:
-                raise GazeError(f"{error}; {journal.done} trials are saved, and the same command goes on") from error
+                raise GazeError(f"{error}; {store.done} trials are saved, and the same command goes on") from error
             except asyncio.CancelledError:
                 say(f"{folder}: stopped; the same command goes on")
                 raise
     say(f"{folder}: all {len(trials)} trials are done")
 
 
-def _own_profile(participant: str, journal: Journal, status: ServiceStatus, names: Sequence[str]) -> str | None:
+def _own_profile(participant: str, store: TrialStore, status: ServiceStatus, names: Sequence[str]) -> str | None:
     """The profile to switch to, or None if the one in use is right. One that may be someone else's is never kept."""
     if status.unaccepted_calibration:
         raise GazeError("the latest calibration is not accepted yet; accept it, or say which --profile to use")
-    if journal.last:
-        if journal.last.profile != status.profile:
+    if store.last:
+        if store.last.profile != status.profile:
             raise GazeError(
-                f"{journal.folder}: its last trial used {_named(journal.last.profile)}, but the service has"
+                f"{store.folder}: its last trial used {_named(store.last.profile)}, but the service has"
                 f" {_named(status.profile)}; say which with --profile NAME or --no-profile"
             )
         return None
@@ -84,7 +85,7 @@ async def _check_pictures(pages: Presentation) -> None:
         pass
 
 
-def _listed(protocol: Protocol, participant: str) -> str:
+def _listed(protocol: ExperimentProtocol, participant: str) -> str:
     """As the protocol spells it, so that a slip in a name makes no new participant."""
     name = participant.strip()
     if not (0 < len(name) <= MAX_NAME and name.isprintable()):

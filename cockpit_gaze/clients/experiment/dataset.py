@@ -6,8 +6,8 @@ from pathlib import Path
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.wire import head_in, present
-from cockpit_gaze.clients.experiment.journal import TAKEN_OUT, Heading, trials_in
-from cockpit_gaze.clients.experiment.trial import Glance, Trial
+from cockpit_gaze.clients.experiment.storage import TAKEN_OUT, ExperimentMetadata, read_trials
+from cockpit_gaze.clients.experiment.trial import ExperimentTrial, TrialSample
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import ScreenPoint
 from cockpit_gaze.tables import read_table
@@ -19,7 +19,7 @@ UNCALIBRATED = "The gaze is uncalibrated: no profile was used, so the errors are
 
 
 @dataclass(frozen=True)
-class Tracking:
+class TrackedFrames:
     """A recording's frames as they were tracked for the report, and the names of what tracked them."""
 
     samples: Iterable[pb.Sample]
@@ -32,36 +32,36 @@ class Tracking:
 
 
 @dataclass(frozen=True)
-class Dataset:
+class ReportData:
     """What a report is about."""
 
     name: str
-    trials: Mapping[int, Trial]  # by number, with those that are excluded
+    trials: Mapping[int, ExperimentTrial]  # by number, with those that are excluded
     origin: str = ""  # what the data are, in a sentence or two
     caveats: Sequence[str] = ()  # what the reader must not miss
     excluded: Mapping[int, str] = field(default_factory=dict)  # the reasons
     unit: str = "trial"  # or "frame", where nobody confirmed a target
 
     @property
-    def scored(self) -> list[Trial]:
+    def scored(self) -> list[ExperimentTrial]:
         return [trial for number, trial in self.trials.items() if number not in self.excluded]
 
 
 def of_experiment(
-    folder: Path, heading: Heading, targets: Mapping[int, ScreenPoint], again: Tracking | None = None
-) -> Dataset:
+    folder: Path, metadata: ExperimentMetadata, targets: Mapping[int, ScreenPoint], again: TrackedFrames | None = None
+) -> ReportData:
     """What is tracked `again` replaces what was measured live at each confirmation."""
     trials, excluded = {}, read_exclusions(folder)
-    for number, trial in enumerate(trials_in(folder)):
+    for number, trial in enumerate(read_trials(folder)):
         trials[number] = trial.model_copy(update={"target": targets.get(number, trial.target)})
         if trial.fault or (trial.moment and number not in targets):
-            excluded.setdefault(number, trial.fault.words if trial.fault else TAKEN_OUT)
+            excluded.setdefault(number, trial.fault.description if trial.fault else TAKEN_OUT)
     if not trials:
         raise GazeError(f"{folder}: holds no trial yet")
     for sample in again.samples if again else ():
         if sample.frame in trials:
             tracked = {
-                "moment": Glance.of_message(sample, sample.time_ns),
+                "moment": TrialSample.of_message(sample, sample.time_ns),
                 "head": head_in(sample),
                 "warnings": _causes(sample),
             }
@@ -78,14 +78,14 @@ def of_experiment(
     uncalibrated = (0 if again.profile else len(trials)) if again else sum(not t.profile for t in trials.values())
     if uncalibrated:
         caveats.append(UNCALIBRATED if uncalibrated == len(trials) else f"{uncalibrated} trials had no profile.")
-    if missing := heading.protocol.trials - len(trials):
-        caveats.append(f"Not run: {missing} of the protocol's {heading.protocol.trials} trials.")
-    return Dataset(heading.participant, trials, origin, caveats, excluded)
+    if missing := metadata.protocol.trials - len(trials):
+        caveats.append(f"Not run: {missing} of the protocol's {metadata.protocol.trials} trials.")
+    return ReportData(metadata.participant, trials, origin, caveats, excluded)
 
 
 def of_recording(
-    folder: Path, frames: Sequence[int], targets: Mapping[int, ScreenPoint], tracking: Tracking
-) -> Dataset:
+    folder: Path, frames: Sequence[int], targets: Mapping[int, ScreenPoint], tracking: TrackedFrames
+) -> ReportData:
     trials = of_frames(frames, targets, tracking.samples)
     video = any(len(trial.samples) > 1 for trial in trials.values())
     row = next(read_table(folder / TARGETS, ("frame",), SIMULATORS_TRUTH))
@@ -99,27 +99,29 @@ def of_recording(
         *[UNCALIBRATED] * (not tracking.profile),
         *["A video's frames are not independent, so the intervals are too narrow."] * video,
     ]
-    return Dataset(folder.resolve().name, trials, origin, caveats, read_exclusions(folder), unit="frame")
+    return ReportData(folder.resolve().name, trials, origin, caveats, read_exclusions(folder), unit="frame")
 
 
 def of_frames(
     frames: Sequence[int], targets: Mapping[int, ScreenPoint], tracked: Iterable[pb.Sample]
-) -> dict[int, Trial]:
+) -> dict[int, ExperimentTrial]:
     """By frame. In a video, the last frame at each target holds the samples of the whole look.
 
     Of the frames that are skipped, only those that are not among the recording's `frames` were lost.
     """
     lost_so_far = {frame: frame - place for place, frame in enumerate(frames)}
-    trials: dict[int, Trial] = {}
-    before: tuple[int, Trial] | None = None
+    trials: dict[int, ExperimentTrial] = {}
+    before: tuple[int, ExperimentTrial] | None = None
     for sample in tracked:
-        glance = Glance.of_message(sample, present(sample, "time_ns"))
-        trial = Trial(target=targets[sample.frame], moment=glance, head=head_in(sample), warnings=_causes(sample))
-        if before and before[1].target == trial.target and _follows(glance, before[1].samples[-1]):
+        trial_sample = TrialSample.of_message(sample, present(sample, "time_ns"))
+        trial = ExperimentTrial(
+            target=targets[sample.frame], moment=trial_sample, head=head_in(sample), warnings=_causes(sample)
+        )
+        if before and before[1].target == trial.target and _follows(trial_sample, before[1].samples[-1]):
             trial = trial.model_copy(update={"samples": before[1].samples})
             trials[before[0]] = before[1].model_copy(update={"samples": []})
-            glance = glance._replace(lost_before=lost_so_far[sample.frame] - lost_so_far[before[0]])
-        trial.samples.append(glance)
+            trial_sample = trial_sample._replace(lost_before=lost_so_far[sample.frame] - lost_so_far[before[0]])
+        trial.samples.append(trial_sample)
         trials[sample.frame], before = trial, (sample.frame, trial)
     return trials
 
@@ -128,5 +130,9 @@ def _causes(sample: pb.Sample) -> list[str]:
     return sorted({each.cause for each in sample.warnings})
 
 
-def _follows(glance: Glance, before: Glance) -> bool:
-    return glance.time_ns is not None and before.time_ns is not None and glance.time_ns - before.time_ns <= MAX_STEP_NS
+def _follows(trial_sample: TrialSample, before: TrialSample) -> bool:
+    return (
+        trial_sample.time_ns is not None
+        and before.time_ns is not None
+        and trial_sample.time_ns - before.time_ns <= MAX_STEP_NS
+    )

@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cockpit_gaze.clients import ScreenPoint, Status
-from cockpit_gaze.clients.experiment.attempt import Attempt
-from cockpit_gaze.clients.experiment.plan import plan
-from cockpit_gaze.clients.experiment.protocol import Block, Protocol
+from cockpit_gaze.clients.experiment.protocol import Block, ExperimentProtocol, plan
+from cockpit_gaze.clients.experiment.trial import Attempt
 from cockpit_gaze.errors import GazeError
 from tests.recordings import EXAMPLES
 
@@ -17,26 +16,26 @@ MS = 1_000_000
 
 
 def test_the_default_is_the_papers_ten_half_hours_on_three_screens(rig):
-    trials = plan(Protocol(), "P01", rig)
+    trials = plan(ExperimentProtocol(), "P01", rig)
     assert Counter(each.block_number for each in trials) == dict.fromkeys(range(1, 11), 180)
     assert {(each.block.period_s, each.block.confirm) for each in trials} == {(10, "key")}
     assert min(Counter(each.target.screen for each in trials)[screen] for screen in (1, 2, 3)) > 500
-    assert plan(Protocol(), "P01", rig) == trials
+    assert plan(ExperimentProtocol(), "P01", rig) == trials
     assert trials[0].target not in (
-        plan(Protocol(), "P02", rig)[0].target,
-        plan(Protocol(seed=1), "P01", rig)[0].target,
+        plan(ExperimentProtocol(), "P02", rig)[0].target,
+        plan(ExperimentProtocol(seed=1), "P01", rig)[0].target,
     )
 
 
 @given(st.integers(), st.text(max_size=5))
 def test_the_panel_gives_each_radius_the_same_turns_and_no_button_twice_running(rig, seed, name):
-    trials = plan(Protocol(seed=seed, blocks=[Block(task="capture", trials=36)]), name, rig)
+    trials = plan(ExperimentProtocol(seed=seed, blocks=[Block(task="capture", trials=36)]), name, rig)
     assert Counter((each.target.screen, each.button.radius_px) for each in trials) == {(2, r): 12 for r in (20, 40, 60)}
     assert all(first.target != second.target for first, second in pairwise(trials))
 
 
 def test_the_example_protocol_fits_the_example_rig(rig):
-    assert len(plan(Protocol.load(EXAMPLES / "protocol.toml"), "P01", rig)) == 102
+    assert len(plan(ExperimentProtocol.load(EXAMPLES / "protocol.toml"), "P01", rig)) == 102
 
 
 @pytest.mark.parametrize(
@@ -53,13 +52,13 @@ def test_the_example_protocol_fits_the_example_rig(rig):
 def test_a_wrong_protocol_names_its_cause(rig, tmp_path, text, cause):
     (tmp_path / "p.toml").write_text(f"[[blocks]]\n{text}")
     with pytest.raises(GazeError, match=cause):
-        plan(Protocol.load(tmp_path / "p.toml"), "P01", rig)
+        plan(ExperimentProtocol.load(tmp_path / "p.toml"), "P01", rig)
 
 
 def test_an_empty_file_is_not_taken_for_the_papers_five_hours(tmp_path):
     (tmp_path / "p.toml").write_text("# to do")
     with pytest.raises(GazeError, match="is empty"):
-        Protocol.load(tmp_path / "p.toml")
+        ExperimentProtocol.load(tmp_path / "p.toml")
 
 
 @pytest.mark.parametrize(
@@ -68,7 +67,7 @@ def test_an_empty_file_is_not_taken_for_the_papers_five_hours(tmp_path):
 )
 def test_a_dwell_survives_a_blink_but_not_a_look_away(rig, timeline, confirmed_ms):
     """A letter for each 100 ms: inside, outside, the same pixel on another screen, or no gaze."""
-    (planned,) = plan(Protocol(blocks=[Block(task="capture", confirm="dwell", trials=1)]), "P01", rig)
+    (planned,) = plan(ExperimentProtocol(blocks=[Block(task="capture", confirm="dwell", trials=1)]), "P01", rig)
     attempt, (_, x_px, y_px) = Attempt(planned, 0), vars(planned.target).values()
     points = {
         "i": ScreenPoint(2, x_px + 19, y_px),
@@ -85,7 +84,7 @@ def test_a_dwell_survives_a_blink_but_not_a_look_away(rig, timeline, confirmed_m
 
 
 def test_only_space_confirms_and_only_in_time(rig):
-    attempt = Attempt(plan(Protocol(), "P01", rig)[0], 0)
+    attempt = Attempt(plan(ExperimentProtocol(), "P01", rig)[0], 0)
     for key, time_ms in (("space", 50), ("a", 500), ("space", 10_001), ("space", 900), ("space", 950)):
         attempt.press(key, time_ms * MS)
     assert attempt.confirmed_ns == 900 * MS

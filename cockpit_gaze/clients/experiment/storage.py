@@ -1,7 +1,6 @@
 """An experiment's folder: a recording that grows by a trial at a time, and that a crash leaves fit to go on with.
 
-A trial counts once its file in `trials` exists. Its pictures are written before that file, and its rows after it.
-"""
+A trial counts once its file in `trials` exists. Its pictures are written before that file, and its rows after it."""
 
 import json
 import os
@@ -12,8 +11,8 @@ from pathlib import Path
 from typing import Literal
 
 from cockpit_gaze.api.stored_profiles import store_profile
-from cockpit_gaze.clients.experiment.protocol import Protocol
-from cockpit_gaze.clients.experiment.trial import Trial
+from cockpit_gaze.clients.experiment.protocol import ExperimentProtocol
+from cockpit_gaze.clients.experiment.trial import ExperimentTrial
 from cockpit_gaze.documents import Document, read_document
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import make_private_folder, naming_write_errors, replacing
@@ -30,38 +29,42 @@ from cockpit_gaze.tables.recordings import (
     write_exclusions,
 )
 
-HEADING = "experiment.json"
+METADATA_FILE = "experiment.json"
 TAKEN_OUT = f"taken out of {TARGETS}"
 MAX_REASON = 200
 
 
-class Heading(Document):
+class ExperimentMetadata(Document):
     version: Literal[1] = 1
     participant: str
-    protocol: Protocol
+    protocol: ExperimentProtocol
 
 
-def heading_in(folder: Path) -> Heading | None:
+def read_metadata(folder: Path) -> ExperimentMetadata | None:
     """None for a recording that the runner did not make."""
-    return read_document(folder / HEADING, Heading, json.loads) if (folder / HEADING).exists() else None
+    return (
+        read_document(folder / METADATA_FILE, ExperimentMetadata, json.loads)
+        if (folder / METADATA_FILE).exists()
+        else None
+    )
 
 
-def trials_in(folder: Path) -> Iterator[Trial]:
+def read_trials(folder: Path) -> Iterator[ExperimentTrial]:
     """In order. A confirmed trial's frame has the trial's number, from 0."""
     last = max((path.name for path in folder.glob("trials/[0-9]*.json")), default="")
     for number in count():
         if (path := _trial_file(folder, number)).name > last:
             return
-        yield read_document(path, Trial, json.loads)
+        yield read_document(path, ExperimentTrial, json.loads)
 
 
-def exclude(folder: Path, numbers: Collection[int], reason: str | None) -> dict[int, Trial]:
+def exclude(folder: Path, numbers: Collection[int], reason: str | None) -> dict[int, ExperimentTrial]:
     """Leaves the trials out of reports, calibration and training or, with no reason, takes them back in.
 
     It changes none of the runner's files, so the experiment may be running.
     """
-    if heading_in(folder) is None:
-        raise GazeError(f"{folder}: has no {HEADING}; name a folder that `experiment run` made")
+    if read_metadata(folder) is None:
+        raise GazeError(f"{folder}: has no {METADATA_FILE}; name a folder that `experiment run` made")
     if reason is not None and not (0 < len(reason := reason.strip()) <= MAX_REASON and reason.isprintable()):
         raise GazeError(f"the reason must be one line of 1 to {MAX_REASON} characters")
     reasons = read_exclusions(folder)
@@ -72,33 +75,33 @@ def exclude(folder: Path, numbers: Collection[int], reason: str | None) -> dict[
             reasons[number] = reason
         elif reasons.pop(number, None) is None:
             raise GazeError(f"{folder}: trial {number} is not among those that were excluded")
-    trials = {number: read_document(_trial_file(folder, number), Trial, json.loads) for number in numbers}
+    trials = {number: read_document(_trial_file(folder, number), ExperimentTrial, json.loads) for number in numbers}
     write_exclusions(folder, reasons)
     return trials
 
 
-class Journal:
+class TrialStore:
     """It writes nothing until `begin`. A folder belongs to a participant only once it holds a trial."""
 
-    def __init__(self, folder: Path, heading: Heading, rig: Rig) -> None:
+    def __init__(self, folder: Path, metadata: ExperimentMetadata, rig: Rig) -> None:
         self.folder, self._cameras = folder, [camera.name for camera in rig.cameras]
-        self._heading, self.rig = heading, rig
+        self._metadata, self.rig = metadata, rig
         self.done, self._pictures = 0, Counter[str]()
-        self.last: Trial | None = None
+        self.last: ExperimentTrial | None = None
         if folder.is_file():
             raise GazeError(f"{folder}: is a file; choose a new folder for --out")
-        earlier = heading_in(folder)
+        earlier = read_metadata(folder)
         if not earlier and any(not path.name.startswith((".", "partial-")) for path in folder.glob("*")):
             raise GazeError(f"{folder}: holds other files; choose a new folder for --out")
-        self._rows = [self._counted(trial) for trial in trials_in(folder)]
+        self._rows = [self._counted(trial) for trial in read_trials(folder)]
         if earlier and self.done:
-            self._check_same(earlier, heading, rig)
+            self._check_same(earlier, metadata, rig)
 
     def begin(self) -> None:
         """Makes the folder, or mends what a crash left of it."""
         make_private_folder(self.folder, exist_ok=True)
         if not self.done:
-            _write(self.folder / HEADING, self._heading.model_dump_json(indent=1).encode())
+            _write(self.folder / METADATA_FILE, self._metadata.model_dump_json(indent=1).encode())
         if not (self.done and (self.folder / "rig.toml").exists()):
             _write(self.folder / "rig.toml", rig_toml(self.rig).encode())
         for name in ("trials", *self._cameras):
@@ -106,7 +109,7 @@ class Journal:
         for name, header in HEADERS.items():
             self._complete(self.folder / name, header + "".join(each[name] for each in self._rows))
 
-    def add(self, trial: Trial, pictures: Mapping[str, bytes], profile_json: str | None = None) -> None:
+    def add(self, trial: ExperimentTrial, pictures: Mapping[str, bytes], profile_json: str | None = None) -> None:
         """Returns once it is on the disk."""
         if pictures:
             store_profile(self.folder, self.done, trial.profile, profile_json)
@@ -117,7 +120,7 @@ class Journal:
             with naming_write_errors(path := self.folder / name), path.open("ab") as file:
                 file.write(text.encode())
 
-    def _counted(self, trial: Trial) -> dict[str, str]:
+    def _counted(self, trial: ExperimentTrial) -> dict[str, str]:
         """Returns its rows, by file."""
         rows, frame = dict.fromkeys(HEADERS, ""), self.done
         self.done, self.last = self.done + 1, trial
@@ -129,11 +132,11 @@ class Journal:
             self._pictures.update(trial.pictures_ns.keys())
         return rows
 
-    def _check_same(self, earlier: Heading, heading: Heading, rig: Rig) -> None:
+    def _check_same(self, earlier: ExperimentMetadata, metadata: ExperimentMetadata, rig: Rig) -> None:
         other = f"{self.folder}: holds an experiment"
-        if earlier.participant != heading.participant:
-            raise GazeError(f"{other} with {earlier.participant!r}; choose another --out for {heading.participant!r}")
-        if (earlier.protocol.seed, earlier.protocol.blocks) != (heading.protocol.seed, heading.protocol.blocks):
+        if earlier.participant != metadata.participant:
+            raise GazeError(f"{other} with {earlier.participant!r}; choose another --out for {metadata.participant!r}")
+        if (earlier.protocol.seed, earlier.protocol.blocks) != (metadata.protocol.seed, metadata.protocol.blocks):
             raise GazeError(f"{other} with another protocol or seed; give the same to resume it, or another --out")
         own = Rig.load(path) if (path := self.folder / "rig.toml").exists() else rig
         if (own.layout, own.lamps_mm) != (rig.layout, rig.lamps_mm):
