@@ -3,7 +3,7 @@
 FOLDER holds T001.csv and so on, from github.com/ybryan/stat685_distracted_driving: 68 people in a simulator, at 1 Hz.
 Drive 3 gives each driver's baseline, or drive 2 where 3 has no vehicle signals; neither is scored.
 Drive 4 is normal driving. Drive 5 counts under a stimulus.
-Each scored drive is played through the live monitor, with a model that was not taught on its driver.
+Each scored drive is played through the live monitor, with a model that was not trained on its driver.
 """
 
 import argparse
@@ -14,16 +14,14 @@ from pathlib import Path
 
 import numpy as np
 
-from cockpit_gaze.clients.driver_load.assessor import Assessor
-from cockpit_gaze.clients.driver_load.baseline import Baseline
-from cockpit_gaze.clients.driver_load.checks import possible
-from cockpit_gaze.clients.driver_load.drive import Drive, Series
-from cockpit_gaze.clients.driver_load.examples import Examples
-from cockpit_gaze.clients.driver_load.intervals import Interval
-from cockpit_gaze.clients.driver_load.learners import Recipe
+from cockpit_gaze.clients.driver_load.assessment import LoadEstimator
+from cockpit_gaze.clients.driver_load.dataset import LoadDataset
+from cockpit_gaze.clients.driver_load.drive import Drive, TimeSeries, within_range
+from cockpit_gaze.clients.driver_load.extraction import DriverBaseline, LoadFeatureExtractor, measure_baseline
+from cockpit_gaze.clients.driver_load.learners import LoadTrainingOptions
 from cockpit_gaze.clients.driver_load.maps import SignalMap
-from cockpit_gaze.clients.driver_load.measures import Measurer, baseline_of
-from cockpit_gaze.clients.driver_load.monitor import MAX_CATCH_UP_S, Monitor
+from cockpit_gaze.clients.driver_load.monitor import MAX_CATCH_UP_S, LoadMonitor
+from cockpit_gaze.clients.driver_load.times import LabelledInterval
 from cockpit_gaze.clients.driver_load.validation import HEADER, validate
 from cockpit_gaze.events.glances import runs
 from cockpit_gaze.tables import read_columns
@@ -49,14 +47,18 @@ SOURCES = SignalMap.model_validate(
         }
     }
 ).signals
-RECIPES = [Recipe(), Recipe(learner="svm", features="paper"), Recipe(learner="forest", features="paper")]
+OPTIONS = [
+    LoadTrainingOptions(),
+    LoadTrainingOptions(learner="svm", features="paper"),
+    LoadTrainingOptions(learner="forest", features="paper"),
+]
 
 
 @dataclass(frozen=True)
 class Scored:
     drive: Drive
-    baseline: Baseline
-    examples: Examples
+    baseline: DriverBaseline
+    dataset: LoadDataset
     same_road: np.ndarray
     """For each row, whether it is on a part of the road where this driver met the stimulus."""
 
@@ -65,7 +67,9 @@ def drive_of(columns):
     signals = {}
     for name, (source,) in SOURCES.items():
         parts = [columns[part] for part in source.parts]
-        signals[name] = possible(name, Series(columns["time"], source.value(name, parts))).where(~np.isnan(parts[0]))
+        signals[name] = within_range(name, TimeSeries(columns["time"], source.value(name, parts))).where(
+            ~np.isnan(parts[0])
+        )
     return Drive(signals)
 
 
@@ -76,10 +80,12 @@ def drives_of(path):
     practice, relaxed, normal, loaded = ({n: table[n][table["drive"] == drive] for n in names} for drive in range(2, 6))
     if np.count_nonzero(relaxed["speed"] > 0) < 120:
         relaxed = practice
-    baseline, stimuli = baseline_of(drive_of(relaxed)), list(zip(*runs(loaded["stimulus"] > 0), strict=True))
-    intervals = [Interval(loaded["time"][start], loaded["time"][end - 1] + 1) for start, end in stimuli]
+    baseline, stimuli = measure_baseline(drive_of(relaxed)), list(zip(*runs(loaded["stimulus"] > 0), strict=True))
+    intervals = [LabelledInterval(loaded["time"][start], loaded["time"][end - 1] + 1) for start, end in stimuli]
     low, high = (
-        Examples.of(Measurer(baseline).whole(drive_of(columns), EVERY_S), labels, path.stem, path.stem)
+        LoadDataset.of(
+            LoadFeatureExtractor(baseline).all_features(drive_of(columns), EVERY_S), labels, path.stem, path.stem
+        )
         for columns, labels in ((normal, []), (loaded, intervals))
     )
     high = high.where(high.cognition == 1)
@@ -92,8 +98,8 @@ def drives_of(path):
 
 def monitored(scored, model):
     """The monitor's readings at the moments of the decisions. It gets the samples as they would have come."""
-    monitor, readings = Monitor(Assessor(model, scored.baseline), delay_s=0), {}
-    signals, times_s = scored.drive.signals, scored.examples.time_s.tolist()
+    monitor, readings = LoadMonitor(LoadEstimator(model, scored.baseline), delay_s=0), {}
+    signals, times_s = scored.drive.signals, scored.dataset.time_s.tolist()
     steps_s = np.arange(scored.drive.span_s[0], times_s[-1] + MAX_CATCH_UP_S, MAX_CATCH_UP_S)
     for before_s, now_s in pairwise([-np.inf, *steps_s]):
         came = {name: each.where((before_s < each.time_s) & (each.time_s <= now_s)) for name, each in signals.items()}
@@ -116,22 +122,20 @@ def main():
     arguments = parser.parse_args()
     drives = [each for path in sorted(arguments.folder.glob("T*.csv")) for each in drives_of(path)]
     drives = [each for each in drives if len(each.same_road)]
-    examples = Examples.joined([each.examples for each in drives])
+    dataset = LoadDataset.joined([each.dataset for each in drives])
     same_road = np.concatenate([each.same_road for each in drives])
-    print(
-        f"{len(set(examples.driver))} drivers, {len(same_road)} decisions, {examples.cognition.mean():.0%} under load"
-    )
+    print(f"{len(set(dataset.driver))} drivers, {len(same_road)} decisions, {dataset.cognition.mean():.0%} under load")
     print(f"{'':52}", *(f"{name:>9}" for name in HEADER))
-    for recipe in RECIPES[:1] if arguments.default_only else RECIPES:
-        result = validate(examples, recipe, "driver", FOLDS)
-        readings = [reading for each in drives for reading in monitored(each, result.models[each.examples.driver[0]])]
+    for options in OPTIONS[:1] if arguments.default_only else OPTIONS:
+        result = validate(dataset, options, "driver", FOLDS)
+        readings = [reading for each in drives for reading in monitored(each, result.models[each.dataset.driver[0]])]
         probability = np.array([each.probability for each in readings], float)
         same = np.isclose(probability, result.probability, atol=1e-6, equal_nan=True)
         result = replace(
             result, probability=probability, signals=np.array([", ".join(each.signals) for each in readings])
         )
         print(
-            f"{recipe.features} features, {recipe.learner}: {result.answered.mean():.1%} answered,"
+            f"{options.features} features, {options.learner}: {result.answered.mean():.1%} answered,"
             f" at a balanced accuracy within {interval_95(result)}; {same.mean():.1%} as in `load validate`"
         )
         parts = {f"from {names}": result.signals == names for names in np.unique(result.signals) if names}

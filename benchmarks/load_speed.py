@@ -16,12 +16,12 @@ from pathlib import Path
 import numpy as np
 
 from cockpit_gaze.api.sample import COLUMNS
-from cockpit_gaze.clients.driver_load.assessor import Assessor
-from cockpit_gaze.clients.driver_load.baseline import Baseline
+from cockpit_gaze.clients.driver_load.assessment import LoadEstimator
+from cockpit_gaze.clients.driver_load.demo import SimulatedDriver
 from cockpit_gaze.clients.driver_load.drive_file import DriveFile
+from cockpit_gaze.clients.driver_load.extraction import DriverBaseline
 from cockpit_gaze.clients.driver_load.model import LoadModel
-from cockpit_gaze.clients.driver_load.monitor import Monitor
-from cockpit_gaze.clients.driver_load.simulated import SimulatedDriver
+from cockpit_gaze.clients.driver_load.monitor import LoadMonitor
 
 
 def repeat(path, header, rows, period_s, hours):
@@ -67,7 +67,9 @@ def timed(name, *arguments):
 def monitor_share(demo):
     """Of one core, for the monitor's own work once its context is full."""
     drive = DriveFile.load(demo / "driver-4").read()
-    monitor = Monitor(Assessor(LoadModel.load(demo / "model.json"), Baseline.load(demo / "driver-4/baseline.json")))
+    monitor = LoadMonitor(
+        LoadEstimator(LoadModel.load(demo / "model.json"), DriverBaseline.load(demo / "driver-4/baseline.json"))
+    )
     parts = [
         {name: each.where((each.time_s > start_s) & (each.time_s <= end_s)) for name, each in drive.signals.items()}
         for start_s, end_s in [(-1, 100), *((100 + n / 10, 100.1 + n / 10) for n in range(200))]

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import tomllib
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
@@ -13,16 +14,17 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import read_text
 
 MAX_BYTES = 1_000_000
-SLIPS = {
-    "[\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb]": 'has curly quotes; use straight ones, as in "left"',
-    "[\u2010-\u2015\u2212]": "has a typographic dash; use a plain -",
-    "[\u00a0\u2007-\u200b\u202f\u3000\ufeff]": "has a non-breaking or invisible space; use a plain one",
-    r"=\s*[+-]?\d+,\d|^(?=.*\d,\d)(?=.*\d(;|,\s)\s*[+-]?\d)[^.]*$": "seems to have a decimal comma; write 0.5, not 0,5",
-    "^```": "is a Markdown fence; remove it",
-    ";": "has a semicolon; part the numbers of a list with commas",
-    r"^\s*[^\W\d][^=]*$": "is neither key = value nor a [[table]]; start a title or a note with #",
+# What to say of the character at which the parser stops, by a word in its Unicode name.
+TYPOS = {
+    "QUOTATION": 'has curly quotes; use straight ones, as in "left"',
+    **dict.fromkeys(("DASH", "HYPHEN", "MINUS", "BAR"), "has a typographic dash; use a plain -"),
+    "SPACE": "has a non-breaking or invisible space; use a plain one",
+    "GRAVE": "is a Markdown fence; remove it",
+    "SEMICOLON": "has a semicolon; separate the numbers of a list with commas",
 }
-MAX_LINE = 400  # of what is searched for slips
+MAX_LINE = 400  # characters that are searched for a typing error
+# In a list it is valid TOML, so no parser finds it: [0,5, 1,5] is four whole numbers.
+_DECIMAL_COMMA = re.compile(r"=\s*[+-]?\d+,\d|^(?=.*\d,\d)(?=.*\d(;|,\s)\s*[+-]?\d)[^.]*$")
 MAX_KEY_PARTS = 8  # tomllib's time and memory grow with their square
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 _DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{{MAX_KEY_PARTS}}}", re.MULTILINE)
@@ -71,28 +73,45 @@ def parse_document(
 
 
 def read_toml(path: Path, kind: type[Kind]) -> Kind:
-    """As people type it: the letter case of keys and fixed words makes no difference, and a common slip is named."""
+    """The letter case of keys and fixed words makes no difference, and a common typing error is named."""
     try:
         return read_document(path, kind, lambda text: parsed_toml(text, kind))
     except GazeError as error:
-        for number, line in enumerate(read_text(path, MAX_BYTES).splitlines(), 1):
-            bare = re.sub(r""""[^"]*"|'[^']*'|#.*""", "", line[:MAX_LINE])
-            if cause := next((cause for pattern, cause in SLIPS.items() if re.search(pattern, bare)), None):
-                raise GazeError(f"{error}; line {number} {cause}") from error
+        if typo := _typing_error(read_text(path, MAX_BYTES).rstrip().split("\n"), error.__cause__):
+            raise GazeError(f"{error}; {typo}") from error
         raise
+
+
+def _typing_error(lines: list[str], fault: BaseException | None) -> str | None:
+    for number, line in enumerate(lines, 1):
+        if _DECIMAL_COMMA.search(re.sub(r""""[^"]*"|'[^']*'|#.*""", "", line[:MAX_LINE])):
+            return f"line {number} seems to have a decimal comma; write 0.5, not 0,5"
+    if not isinstance(fault, tomllib.TOMLDecodeError):
+        return None
+    place = re.search(r"at line (\d+), column (\d+)", str(fault))
+    number, column = (min(int(place[1]), len(lines)), int(place[2])) if place else (len(lines), MAX_BYTES)
+    line = lines[number - 1]
+    if line.strip()[:1].isalpha() and "=" not in line:
+        return f"line {number} is neither key = value nor a [[table]]; start a title or a note with #"
+    word = line[column - 1 :].partition(" ")[0] or line  # at the line's end, a quote was not closed
+    for character in word[:MAX_LINE]:
+        words = unicodedata.name(character, "").split() if character in ";`" or not character.isascii() else []
+        if cause := next(filter(None, map(TYPOS.get, words)), None):
+            return f"line {number} {cause}"
+    return None
 
 
 def parsed_toml(text: str, kind: type[Document]) -> Any:
     if deep := _DEEP_KEY.search(text):
         line = text.count("\n", 0, deep.start()) + 1
         raise ValueError(f"line {line} has a key of more than the limit of {MAX_KEY_PARTS} dotted parts")
-    return _respelt(tomllib.loads(text), [kind])
+    return _normalise_case(tomllib.loads(text), [kind])
 
 
-def _respelt(value: Any, types: list[Any]) -> Any:
+def _normalise_case(value: Any, types: list[Any]) -> Any:
     """With keys and `Literal` words as the types spell them. Users' own keys and names stay as typed."""
     if isinstance(value, list):
-        return [_respelt(each, types) for each in value]
+        return [_normalise_case(each, types) for each in value]
     if isinstance(value, str):
         return _spelling(value, (word for each in types if get_origin(each) is Literal for word in get_args(each)))
     if not isinstance(value, dict):
@@ -104,7 +123,7 @@ def _respelt(value: Any, types: list[Any]) -> Any:
         if (key := _spelling(typed, (name for fields in models for name in fields))) in table:
             raise ValueError(f"{key} is there twice, in different letter case; spell it one way")
         hints = of_any_key + [fields[key].annotation for fields in models if key in fields]
-        table[key] = _respelt(entry, list(_types_in(hints)))
+        table[key] = _normalise_case(entry, list(_types_in(hints)))
     return table
 
 

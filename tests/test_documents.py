@@ -42,3 +42,21 @@ def test_a_deeply_dotted_key_is_refused_before_it_is_parsed(tmp_path, line, part
 def test_dots_in_a_value_are_no_key(tmp_path):
     (tmp_path / "a.toml").write_text('kind = "a.b.c.d.e.f.g.h.i.j"  # and so on............')
     assert read_toml(tmp_path / "a.toml", Signal).kind == "a.b.c.d.e.f.g.h.i.j"
+
+
+@pytest.mark.parametrize(
+    ("text", "ending"),
+    [
+        ('kind = "a\u201d # note\nunit = "kPa"', 'line 1 has curly quotes; use straight ones, as in "left"'),
+        ('unit = "kPa"\nkind = "a\u201d', 'line 2 has curly quotes; use straight ones, as in "left"'),
+        ("kind = 1e\u20133", "line 1 has a typographic dash; use a plain -"),
+        ("\u200bkind = 1", "line 1 has a non-breaking or invisible space; use a plain one"),
+        ('```toml\nkind = "a"', "line 1 is a Markdown fence; remove it"),
+        ('kind = "a\u2013b" x', "(at line 1, column 14)"),
+    ],
+)
+def test_a_typing_error_is_named_where_the_parser_stops(tmp_path, text, ending):
+    (tmp_path / "a.toml").write_text(text, encoding="utf-8")
+    with pytest.raises(GazeError) as caught:
+        read_toml(tmp_path / "a.toml", Signal)
+    assert str(caught.value).endswith(ending)

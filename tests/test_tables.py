@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.tables import read_columns, read_table, reading
+from cockpit_gaze.tables import parsing, read_columns, read_table
 
 
 def read(folder, text):
@@ -192,7 +192,7 @@ def test_a_quoted_log_that_is_cut_off_loses_only_its_last_row(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "windows-1252"])
 def test_names_survive_each_of_excels_encodings(tmp_path, monkeypatch, encoding):
-    monkeypatch.setattr(reading, "PIECE_BYTES", 50)
+    monkeypatch.setattr(parsing, "PIECE_BYTES", 50)
     names = ["plain"] * 20 + ["Menü", "5 € \N{EN DASH} Straße"]
     (tmp_path / "t.csv").write_text("Höhe;name\r\n" + "".join(f"1;{name}\r\n" for name in names), encoding, newline="")
     assert [row.cells["name"] for row in read_table(tmp_path / "t.csv", ("höhe", "name"))] == names
@@ -212,14 +212,14 @@ def test_what_pythons_writer_writes_comes_back_whatever_the_pieces(tmp_path_fact
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, delimiter=separator).writerows([("frame", "name"), *enumerate(names)])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reading, "PIECE_BYTES", size)
+        patch.setattr(parsing, "PIECE_BYTES", size)
         rows = list(read_table(path, ("frame", "name")))
     assert ["".join(row.cells["name"].split(" ")) for row in rows] == [name.strip().replace(" ", "") for name in names]
     assert [row.line for row in rows] == [2 + n + "".join(names[:n]).count("\n") for n in range(len(names))]
 
 
 def test_reading_rows_takes_no_more_memory_for_a_longer_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "PIECE_BYTES", 100_000)
+    monkeypatch.setattr(parsing, "PIECE_BYTES", 100_000)
     read(tmp_path, "frame,x_px\n0,1\n")  # loads the libraries
     (path := tmp_path / "long.csv").write_text("frame,note\n" + f"1,{'x' * 1000}\n" * 5000)
     tracemalloc.start()

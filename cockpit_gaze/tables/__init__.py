@@ -1,9 +1,7 @@
 """Reads CSV files as people and spreadsheets save them, and writes ours."""
 
-from cockpit_gaze.tables.cells import ABSENT, NO_NUMBER, as_text, cell, column_name, seconds
-from cockpit_gaze.tables.columns import Columns, read_columns
-from cockpit_gaze.tables.rows import Row, read_table
-from cockpit_gaze.tables.writing import table_writer
+from cockpit_gaze.tables.cells import ABSENT, NO_NUMBER, as_text, cell, column_name, seconds, table_writer
+from cockpit_gaze.tables.reading import Columns, Row, read_columns, read_table
 
 __all__ = [
     "ABSENT",

@@ -1,6 +1,13 @@
-"""How cells are spelt, in the tables that we read and in those that we write."""
+"""How cells are spelt in the tables that we read and write, and the writer of those tables."""
 
+import csv
 import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from cockpit_gaze.files import replacing
 
 # fmt: off
 ABSENT = frozenset({
@@ -34,3 +41,12 @@ def cell(value: object) -> object:
 def as_text(text: str) -> str:
     """With an apostrophe before what a spreadsheet would run as a formula. Removing one apostrophe undoes it."""
     return f"'{text}" if text.lstrip().startswith(tuple("=+-@'\"\uff1d\uff0b\uff0d\uff20")) else text
+
+
+@contextmanager
+def table_writer(path: Path, header: Iterable[str], quoted: bool = False) -> Iterator[Any]:
+    """Quoted and first, a user's text stays in one cell even where a spreadsheet splits at semicolons."""
+    with replacing(path, private=True) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, quoting=csv.QUOTE_ALL if quoted else csv.QUOTE_MINIMAL)
+        writer.writerow(header)
+        yield writer

@@ -1,170 +1,186 @@
-"""Reads a CSV file in pieces, as data frames of text. Polars is imported on first use, since it is slow to load."""
+"""Reads the cells of a CSV file as numbers: row by row, or column by column for a long log."""
 
-import csv
-import io
+import math
 import re
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice, starmap
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, SupportsIndex
 
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.tables.cells import column_name
+from cockpit_gaze.tables.cells import MAYBE_THOUSANDS, NO_NUMBER
+from cockpit_gaze.tables.parsing import LINE, Table
+
+Reader = Callable[[str], float]
+"""For a cell that is no number. Its ValueError says what the cell must be."""
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    path: Path
+    line: int
+    cells: dict[str, str]
+
+    def error(self, cause: str) -> GazeError:
+        return GazeError(f"{self.path}: line {self.line}: {cause}")
+
+    def lacks(self, column: str) -> bool:
+        """Whether the cell is empty, or says that there is no number, as NA does."""
+        return self.cells[column].casefold() in NO_NUMBER
+
+    def may_be_thousands(self, column: str) -> bool:
+        """Whether the mark in it could group digits, as in 1,728 or 1.728."""
+        return bool(re.fullmatch(MAYBE_THOUSANDS, self.cells[column].replace("\N{MINUS SIGN}", "-")))
+
+    def number(self, column: str) -> float:
+        return float(self._decimal(column))
+
+    def count(self, column: str) -> int:
+        """A whole number, zero or more. Nanosecond times keep every digit."""
+        value = self._decimal(column)
+        if value != value.to_integral_value() or not 0 <= value < 2**63:
+            raise self.error(f"{column} is {self.cells[column]!r}, but must be a whole number, 0 or more")
+        if value.as_tuple().exponent not in range(-30, 1):
+            raise self.error(f"{column} is {self.cells[column]!r}, which has lost digits; save it as a plain number")
+        return int(value)
+
+    def _decimal(self, column: str) -> Decimal:
+        text = self.cells[column].replace("\N{MINUS SIGN}", "-")
+        if "," in text and self.may_be_thousands(column):
+            raise self.error(f"the comma in {column} {text!r} could mark decimals or thousands; use a decimal point")
+        try:
+            value = Decimal(text.replace(",", "."))
+            if value.is_finite() and math.isfinite(value):
+                return value
+        except InvalidOperation:
+            pass
+        raise self.error(f"{column} is {text!r}, but must be a number")
+
+
+def read_table(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
+    """The named columns alone. Titles above the header, empty rows and repeats of the header are passed over."""
+    for piece in Table(path, columns, optional):
+        for cells in piece.iter_rows(named=True):
+            yield Row(path, cells.pop(LINE), cells)
+
 
 if TYPE_CHECKING:
+    import numpy as np
+    import polars as pl
+    from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Columns:
+    path: Path
+    lines: "NDArray[np.int64]"
+    numbers: dict[str, "NDArray[np.float64]"]
+    """NaN where a cell is empty or says so, as NA does."""
+    texts: dict[str, list[str]]
+    cut_off: bool
+    """Whether the file ends in the middle of a row, which is then left out."""
+    open_ended: bool
+    """Whether it ends in a number that may have lost digits."""
+
+    def error(self, row: SupportsIndex, cause: str) -> GazeError:
+        return GazeError(f"{self.path}: line {self.lines[row]}: {cause}")
+
+
+def read_columns(
+    path: Path,
+    columns: Sequence[str],
+    optional: Sequence[str] = (),
+    texts: Collection[str] = (),
+    readers: Mapping[str, Reader] | None = None,
+) -> Columns:
+    """As `read_table`, for logs of millions of rows. All columns are numbers but those in `texts`."""
     import polars as pl
 
-MAX_BYTES = 5_000_000_000
-MAX_LINE_LENGTH = 1_000_000
-PIECE_BYTES = 2_000_000
-HEADER_WITHIN_LINES = 20
-SEPARATORS = ",;\t|"
-LINE = "line number"  # no column has this name, since `column_name` leaves no spaces
-_UNIT_SEPARATOR = "\x1f"
+    table, numbers = Table(path, columns, optional), _NumberParser(path, readers or {})
+    pieces, words, last = [], defaultdict[str, list[str]](list), None
+
+    def take(piece: pl.DataFrame) -> None:
+        for column in filter(texts.__contains__, piece.columns):
+            words[column].extend(map(sys.intern, piece[column].to_list()))
+        pieces.append(numbers.of(piece.drop(texts, strict=False)))
+
+    for piece in table:  # the last row waits, since it may turn out to be cut off
+        piece = piece if last is None else pl.concat([last, piece])
+        take(piece.head(-1))
+        last = piece.tail(1)
+    assert last is not None
+    cut_off, column = table.cut_off, table.open_column or ""
+    if column in last.columns:
+        text = last[column][0]
+        cut_off = (
+            _is_truncated(text, words[column]) if column in texts else numbers.is_truncated(last.select(column, LINE))
+        )
+    take(last.head(0 if cut_off else 1))
+    numbers.check_decimal_marks()
+    found = {each.name: each.to_numpy(writable=True) for each in pl.concat(pieces)}
+    return Columns(path, found.pop(LINE), found, dict(words), cut_off, column in found and not cut_off)
 
 
-class Table:
-    """The rows under the first line that names all of `columns`, but for empty ones, comments and repeated headers.
+def _is_truncated(text: str, earlier: Collection[str]) -> bool:
+    """Whether it is new, and the beginning of an earlier one."""
+    return text not in earlier and any(each.startswith(text) for each in set(earlier))
 
-    Each piece has `LINE`, and the stripped text of those of `columns` and `optional` that the header has.
-    """
 
-    def __init__(self, path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> None:
-        self._path, self._required, self._optional = path, columns, optional
-        self._short_rows, self._last_is_short, self._last_has_end = 0, False, True
+class _NumberParser:
+    """Turns text into numbers. A long log shows by its other cells what the comma in 1,728 means."""
 
-    def __iter__(self) -> Iterator["pl.DataFrame"]:
-        """There is at least one piece, which may have no rows."""
+    def __init__(self, path: Path, readers: Mapping[str, Reader]) -> None:
+        self._path, self._readers = path, readers
+        self._points, self._commas = dict[str, Row](), dict[str, Row]()  # the first of each column
+        self._commas_are_decimal = False
+
+    def of(self, piece: "pl.DataFrame") -> "pl.DataFrame":
+        return piece.with_columns(self._column(each, piece[LINE]) for each in piece.drop(LINE))
+
+    def is_truncated(self, cell: "pl.DataFrame") -> bool:
+        """Whether it is only the beginning of a number."""
         try:
-            if self._path.stat().st_size > MAX_BYTES:
-                raise GazeError(f"{self._path}: is larger than the limit of {MAX_BYTES // 10**9} GB")
-            # Latin-1 keeps every byte, so Python unifies the line ends before a piece is decoded.
-            with self._path.open(encoding="latin-1") as file:
-                self._read_header(file)
-                yield self._piece("", self._separator)
-                while text := self._read(file, PIECE_BYTES):
-                    if '"' in text:
-                        yield self._piece(self._unquoted(text, file), _UNIT_SEPARATOR)
-                    else:
-                        yield self._piece(text, self._separator)
-        except OSError as error:
-            raise GazeError(f"{self._path}: cannot be read: {error.strerror}") from error
+            self.of(cell)
+        except GazeError:
+            return True
+        return str(cell.item(0, 0)) == "-"
 
-    @property
-    def cut_off(self) -> bool:
-        """Whether the last row lacks cells, and that is not the file's habit."""
-        return self._last_is_short and (not self._last_has_end or self._short_rows == 1)
+    def check_decimal_marks(self) -> None:
+        for column, row in self._commas.items():
+            if column in self._points:
+                raise row.error(f"{column} has a decimal comma here, and a point elsewhere; use one of them")
+            if not self._commas_are_decimal:
+                row.number(column)  # raises, with the cause
+        for column, row in self._points.items():
+            if self._commas_are_decimal and row.may_be_thousands(column):
+                raise row.error(f"the point in {column} could mark thousands, as other columns have decimal commas")
 
-    @property
-    def open_column(self) -> str | None:
-        """That of the last cell, if no line end shows that it is whole."""
-        return None if self._last_has_end or self._last_is_short else self._header[-1]
+    def _column(self, texts: "pl.Series", lines: "pl.Series") -> "pl.Series":
+        column, plain = texts.name, texts.str.replace_many({",": ".", "\N{MINUS SIGN}": "-"})
+        values = plain.cast(float, strict=False)
+        finite = values.is_finite().fill_null(False)
+        for mark, firsts in ((".", self._points), (",", self._commas)):
+            if (marked := finite & texts.str.contains(mark, literal=True)).any():
+                at = marked.arg_true()[0]
+                firsts.setdefault(column, Row(self._path, lines[at], {column: texts[at]}))
+                if mark == "," and not self._commas_are_decimal:
+                    self._commas_are_decimal = (
+                        not texts.filter(marked).str.contains(f"^\u2212?{MAYBE_THOUSANDS}$").all()
+                    )
+        values = values.set(~finite, None)
+        if (others := ~finite & ~texts.str.to_lowercase().is_in(NO_NUMBER)).any():
+            rows = zip(lines.filter(others), texts.filter(others), strict=True)
+            values.scatter(others.arg_true(), [self._read(line, column, text) for line, text in rows])
+        return values
 
-    def _read(self, file: TextIO, size: int = 0) -> str:
-        """So many bytes, and on to the end of a line."""
-        text, rest = file.read(size), file.readline(MAX_LINE_LENGTH)
-        if len(rest) == MAX_LINE_LENGTH:
-            raise GazeError(f"{self._path}: is not a CSV file: it has a line of over {MAX_LINE_LENGTH:,} bytes")
-        if (text := text + rest).isascii():
-            return text
-        from bs4 import UnicodeDammit
-
-        encodings = ["utf-8-sig", "windows-1252", "latin-1"]
-        return str(UnicodeDammit(text.encode("latin-1"), encodings).unicode_markup)
-
-    def _read_header(self, file: TextIO) -> None:
-        missing = list(self._required)
-        for number, line in enumerate(islice(iter(lambda: self._read(file), ""), HEADER_WITHIN_LINES), 1):
-            if "\0" in line:
-                raise GazeError(f"{self._path}: is not UTF-8 or Windows-1252 text; save it as CSV UTF-8")
-            for separator in SEPARATORS:
-                cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
-                header = list(map(column_name, cells))
-                missing = min(missing, [column for column in self._required if column not in header], key=len)
-                if missing:
-                    continue
-                if twice := [column for column in self._required if header.count(column) > 1]:
-                    raise self._error(number, f"the column {twice[0]} appears twice")
-                self._next_line, self._separator, self._header = number + 1, separator, header
-                return
-        raise GazeError(
-            f"{self._path}: has no column {', '.join(missing)}; its header must name {','.join(self._required)}"
-        )
-
-    def _unquoted(self, text: str, file: TextIO) -> str:
-        """Line for line, with `_UNIT_SEPARATOR` between the cells, and a carriage return for a line break in one.
-
-        Python's strict reader resolves the quotes. Polars' own refuses 12" in a bare cell and a space before a quoted
-        one, which people type, and names no line in an error.
-        """
-        separator, rows = self._separator, list[str]()
-        lines = io.StringIO(re.sub(f'(?<!")" +(?=[{separator}\n]|$)', '"', text)).readlines()
-        more = iter(lambda: self._read(file), "")  # for a cell that goes on beyond the piece
-        reader = csv.reader(chain(lines, more), delimiter=separator, skipinitialspace=True, strict=True)
-        unclosed = 'a quote is not closed at the end of its cell; close it, or write "" for a quote within quotes'
-        while len(rows) < len(lines):
-            try:
-                cells = next(reader)
-            except csv.Error as error:
-                line = lines[len(rows)]
-                cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
-                if reader.line_num > len(rows) + 1 or self._hides_cells(line, cells):
-                    raise self._error(self._next_line + len(rows), unclosed) from error
-            breaks = reader.line_num - len(rows) - 1
-            if breaks and any(starmap(self._holds_rows, enumerate(cells))):
-                raise self._error(self._next_line + len(rows), unclosed)
-            rows += [_UNIT_SEPARATOR.join(cells).replace("\n", "\r"), *[""] * breaks]
-        return "\n".join(rows) + "\n" * text.endswith("\n")
-
-    def _hides_cells(self, line: str, cells: Sequence[str]) -> bool:
-        """For a line that was read leniently. "Big" screen hides nothing, nor does a last line that is cut off."""
-        lacks_cells = len(cells) < len(self._header) and any(self._separator in cell for cell in cells)
-        return len(line) > csv.field_size_limit() or (line.endswith("\n") and ("\n" in cells[-1] or lacks_cells))
-
-    def _holds_rows(self, place: int, cell: str) -> bool:
-        """Two stray quotes in one column, such as ditto marks, make a valid cell of all the rows between them."""
-        cells = re.split(f"[{self._separator}\n]", cell)
-        has_number = any(re.fullmatch(r"[-+]?\d[\d.,:]*", each.strip()) for each in cells[1:-1] or cells)
-        reaches_its_column = "\n" in cell and cell.partition("\n")[2].count(self._separator) >= place
-        return reaches_its_column and cell.count(self._separator) >= len(self._header) - 1 and has_number
-
-    def _piece(self, text: str, separator: str) -> "pl.DataFrame":
-        import polars as pl
-
-        header, width = self._header, len(self._header)
-        places = {column: header.index(column) for column in (*self._required, *self._optional) if column in header}
-        lines = pl.Series("text", [text.removesuffix("\n")]).str.split("\n").explode().head(len(text))
-        cells = pl.read_csv(
-            (separator.join(map(str, range(width))) + "\n" + text).encode(),
-            columns=sorted({*places.values()}),
-            separator=separator,
-            quote_char=None,
-            infer_schema=False,
-            empty_string_is_null=False,
-            truncate_ragged_lines=True,
-        )
-        piece = cells.select(
-            pl.col(str(place)).str.strip_chars().str.replace_all("\r", "\n", literal=True).alias(column)
-            for column, place in places.items()
-        )
-        names = (pl.col(each).str.to_lowercase().str.replace_all(r"[\s-]+", "_") == each for each in self._required[:2])
-        blank = pl.all_horizontal(pl.col(column) == "" for column in places)
-        # A lone # starts a comment, but #REF! is a spreadsheet's broken cell.
-        kept = piece.select(~(blank | pl.all_horizontal(names) | lines.str.contains(r"^\s*# "))).to_series()
-        numbers = pl.int_range(self._next_line, self._next_line + len(lines), eager=True).filter(kept)
-        self._next_line += len(lines)
-        if kept.any():
-            self._check_widths(lines.filter(kept), numbers, separator)
-            self._last_has_end = text.endswith("\n") or not kept[-1]
-        return piece.filter(kept).with_columns(numbers.alias(LINE))
-
-    def _check_widths(self, lines: "pl.Series", numbers: "pl.Series", separator: str) -> None:
-        width, widths = len(self._header), lines.str.count_matches(separator, literal=True) + 1
-        for number, line in zip(numbers.filter(widths > width), lines.filter(widths > width), strict=True):
-            if "".join((cells := line.split(separator))[width:]).strip():
-                raise self._error(number, f"has {len(cells)} cells, but the header has {width}")
-        short = widths <= max(place for place, name in enumerate(self._header) if name)
-        self._short_rows, self._last_is_short = self._short_rows + int(short.sum()), short[-1]
-
-    def _error(self, line: int, cause: str) -> GazeError:
-        return GazeError(f"{self._path}: line {line}: {cause}")
+    def _read(self, line: int, column: str, text: str) -> float:
+        must_be = "a number"
+        try:
+            if column in self._readers:
+                return self._readers[column](text)
+        except ValueError as error:
+            must_be = str(error)
+        raise Row(self._path, line, {}).error(f"{column} is {text!r}, but must be {must_be}")

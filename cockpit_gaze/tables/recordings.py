@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from cockpit_gaze.tables import as_text, read_table, table_writer
+from cockpit_gaze.tables.cells import as_text, table_writer
+from cockpit_gaze.tables.reading import read_table
 
-# MERGED The two tables of a recording, which the recorder and the experiment both write a line at a time.
-
-FRAMES, TARGETS = "frames.csv", "targets.csv"
+FRAMES, TARGETS, EXCLUDED = "frames.csv", "targets.csv", "excluded.csv"
 FORMAT_VERSION = 1
 HEADERS = {FRAMES: "frame,camera,time_ns,index,format_version\n", TARGETS: "frame,screen,x_px,y_px,format_version\n"}
 
@@ -21,12 +20,8 @@ def target_line(frame: int, screen: int, x_px: float, y_px: float) -> str:
     return f"{frame},{screen},{x_px:.2f},{y_px:.2f},{FORMAT_VERSION}\n"
 
 
-# MERGED The frames of a recording whose targets are not to be used, each with the reason.
-
-EXCLUDED = "excluded.csv"
-
-
 def read_exclusions(folder: Path) -> dict[int, str]:
+    """The frames whose targets are not to be used, each with the reason."""
     if not (path := folder / EXCLUDED).exists():
         return {}
     rows = read_table(path, ("frame", "reason"))

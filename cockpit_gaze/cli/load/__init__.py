@@ -5,7 +5,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
-from cockpit_gaze.cli.load import demo, logs, monitor, training
+from cockpit_gaze.cli.load import logs, monitor, training
 from cockpit_gaze.errors import GazeError
 
 
@@ -24,13 +24,7 @@ class _Command(TyperCommand):
 
 app = typer.Typer(help="A driver's cognitive load and attention, from gaze and vehicle signals.", no_args_is_help=True)
 for command in (
-    demo.demo,
-    logs.signals,
-    logs.report,
-    monitor.monitor,
-    logs.baseline,
-    logs.features,
-    training.train,
-    training.validate,
-):
+    monitor.demo, logs.signals, logs.report, monitor.monitor,
+    logs.baseline, logs.features, training.train, training.validate,
+):  # fmt: skip
     app.command(cls=_Command)(command)

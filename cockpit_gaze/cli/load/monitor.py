@@ -1,6 +1,9 @@
-"""`cockpit-gaze load monitor`"""
+"""`cockpit-gaze load monitor` and `demo`"""
 
 import math
+import secrets
+import tempfile
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,17 +11,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cockpit_gaze.api import DEFAULT_ADDRESS, LOAD_PORT
-from cockpit_gaze.cli.load import options
-from cockpit_gaze.cli.options import HostOption, PortOption, ServerCredentialsOption, panel
-from cockpit_gaze.cli.terminal import warn
+from cockpit_gaze.cli.load.logs import Baseline, Dbc, Limit, Model, Road, Vehicle, drive_option, read_drive
+from cockpit_gaze.cli.options import BrowserOption, HostOption, PortOption, ServerCredentialsOption, panel
+from cockpit_gaze.cli.terminal import busy, open_page, warn
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import naming_write_errors
+from cockpit_gaze.files import filling, make_private_folder, naming_write_errors
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from cockpit_gaze.clients.driver_load import Reading
-    from cockpit_gaze.clients.driver_load.feeds import Feed
+    from cockpit_gaze.clients.driver_load import LoadReading
 
 REPEAT_S = 10
 _input = panel("Inputs")
@@ -35,13 +35,13 @@ def monitor(
     allow_unencrypted: Annotated[bool, _input("Take them from other machines.", "--allow-unencrypted")] = False,
     replay: Annotated[Path | None, _input("Play a drive in place of all those.", metavar="DRIVE")] = None,
     delay: Annotated[float, _input("How long to wait for a moment's samples.", metavar="S", min=0, max=5)] = 0.2,
-    dbc: options.Dbc = None,
-    vehicle: options.Vehicle = None,
-    baseline: options.Baseline = None,
-    road: options.Road = None,
-    driver: Annotated[str | None, options.log("A name, for the recording.", metavar="NAME")] = None,
-    model: options.Model = None,
-    limit: options.Limit = None,
+    dbc: Dbc = None,
+    vehicle: Vehicle = None,
+    baseline: Baseline = None,
+    road: Road = None,
+    driver: Annotated[str | None, drive_option("A name, for the recording.", metavar="NAME")] = None,
+    model: Model = None,
+    limit: Limit = None,
     record: Annotated[Path | None, typer.Option(metavar="DIR", help="Record the drive into this new folder.")] = None,
     seconds: Annotated[float | None, typer.Option(metavar="S", min=0, help="Stop after this long.")] = None,
     port: PortOption = LOAD_PORT,
@@ -49,88 +49,90 @@ def monitor(
     credentials: ServerCredentialsOption = None,
 ) -> None:
     """Judge load and attention live, print each change, and serve the readings over gRPC until Ctrl-C."""
-    from cockpit_gaze.cli.load.drives import assessor_for, limits_of, read_drive
     from cockpit_gaze.clients import GazeClient
+    from cockpit_gaze.clients.driver_load.assessment import AlertLimits, LoadEstimator
     from cockpit_gaze.clients.driver_load.drive_file import DriveFile
-    from cockpit_gaze.clients.driver_load.feeds import ReplayFeed
-    from cockpit_gaze.clients.driver_load.gaze_feed import GazeFeed
+    from cockpit_gaze.clients.driver_load.feeds import GazeFeed, ReplayFeed, SignalFeed, UdpFeed
+    from cockpit_gaze.clients.driver_load.maps import SignalMap
     from cockpit_gaze.clients.driver_load.model import LoadModel
-    from cockpit_gaze.clients.driver_load.monitor import Monitor
-    from cockpit_gaze.clients.driver_load.recording import DriveRecorder
-    from cockpit_gaze.clients.driver_load.service import LoadServer
+    from cockpit_gaze.clients.driver_load.monitor import LoadMonitor, LoadServer
+    from cockpit_gaze.clients.driver_load.writing import DriveRecorder
 
     if sum(map(bool, (bus, udp, replay))) > 1 or not (gaze or bus or udp or replay):
         raise GazeError("the monitor takes the gaze service with --bus or --udp, any one of the three, or --replay")
     given = {key: value for key, value in {"baseline": baseline, "road": road, "driver": driver}.items() if value}
     file = (DriveFile.load(replay) if replay else DriveFile()).model_copy(update=given)
-    assessor = assessor_for(file, LoadModel.load(model) if model else None, limits_of(limit))
-    if file.simulated or (assessor.model and assessor.model.simulated):
-        warn(["the drive, or what the model was taught on, is SIMULATED"])
+    estimator = LoadEstimator.for_drive(file, LoadModel.load(model) if model else None, AlertLimits.parse(limit or ()))
+    signal_map = SignalMap.load(vehicle) if vehicle else None
+    if file.simulated or (estimator.model and estimator.model.simulated):
+        warn(["the drive, or what the model was trained on, is SIMULATED"])
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         server = stack.enter_context(LoadServer(port, host, credentials))
-        feeds: list[Feed] = []
+        feeds: list[SignalFeed] = []
         if replay:
             drive = read_drive(file)
             feeds.append(stack.enter_context(ReplayFeed(drive)))
             seconds = min(seconds or math.inf, drive.span_s[1] - drive.span_s[0])
-        elif bus or udp:
-            feeds.append(stack.enter_context(_vehicle(bus, bitrate, listen_only, udp, allow_unencrypted, dbc, vehicle)))
+        elif udp:
+            feeds.append(stack.enter_context(datagrams := UdpFeed(udp, signal_map, allow_unencrypted)))
+            typer.echo(f"Taking datagrams on {datagrams.address}")
+        elif bus:
+            from cockpit_gaze.clients.driver_load.can_sources import CanFeed  # python-can is slow to import
+
+            if not (dbc and signal_map):
+                raise GazeError("--bus needs --dbc and --vehicle (toyota, or a map)")
+            feeds.append(stack.enter_context(CanFeed(bus, dbc, signal_map, bitrate, listen_only)))
         if gaze and not replay:
             client = stack.enter_context(GazeClient(address, credentials=gaze_credentials, reconnect_s=math.inf))
             feeds.append(stack.enter_context(GazeFeed(client)))
-        kept = file.model_dump(include={"driver", "road", "simulated"}) | {
-            "baseline": file.baseline and str(file.baseline.resolve())
-        }
-        running = Monitor(assessor, delay, stack.enter_context(DriveRecorder(record, **kept)).write if record else None)
+        kept = file.model_dump(include={"driver", "road", "simulated"})
+        kept["baseline"] = file.baseline and str(file.baseline.resolve())
+        running = LoadMonitor(
+            estimator, delay, stack.enter_context(DriveRecorder(record, **kept)).write if record else None
+        )
         stack.callback(lambda: warn([note for feed in feeds for note in feed.notes()] + running.notes()))
         typer.echo(f"Serving on {server.address}")
 
-        def published() -> "Iterable[Reading]":
+        def published() -> "Iterable[LoadReading]":
             for readings in running.run(feeds):
                 server.publish(readings[-1])
                 yield from readings
 
         with suppress(KeyboardInterrupt):
-            print_changes(published(), REPEAT_S, seconds)
+            _print_changes(published(), REPEAT_S, seconds)
         if running.recording_fault:
             raise GazeError(running.recording_fault)
 
 
-def print_changes(readings: "Iterable[Reading]", repeat_s: float = math.inf, seconds: float | None = None) -> None:
+def demo(
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="For its files. Default: a temporary one.")] = None,
+    browser: BrowserOption = True,
+) -> None:
+    """Show all of it with no car: simulate drivers, train on three, and monitor and report on a fourth."""
+    from cockpit_gaze.clients.driver_load.demo import make_demo
+
+    out = out or Path(tempfile.gettempdir(), f"load-demo-{secrets.token_hex(4)}")
+    typer.echo("These drives are SIMULATED. They show how the commands work, and nothing about real people.")
+    with filling(out), busy("Simulating and training"):
+        make_private_folder(out, exist_ok=True)
+        unseen, readings = make_demo(out)
+    typer.echo(f"\nThe monitor on {unseen}, whom the model has not seen:")
+    _print_changes(readings)
+    replay = f'cockpit-gaze load monitor --replay "{unseen}" --model "{out / "model.json"}"'
+    typer.echo(f"\nWrote {out / 'report.html'}. To serve this drive to your own program:\n  {replay}")
+    if browser:
+        open_page((out / "report.html").resolve().as_uri(), wait=True)
+
+
+def _print_changes(readings: "Iterable[LoadReading]", repeat_s: float = math.inf, seconds: float | None = None) -> None:
     start_s, printed_s, last = None, -math.inf, None
     for each in readings:
         start_s = each.time_s if start_s is None else start_s
         if seconds is not None and each.time_s - start_s > seconds:
             return
-        if (
-            state := (each.load, each.reason, each.signals, each.attention, each.alerts)
-        ) != last or each.time_s - printed_s >= repeat_s:
+        state = each.load, each.reason, each.signals, each.attention, each.alerts
+        if state != last or each.time_s - printed_s >= repeat_s:
             # The output may be a file on a full disk, which must not end the alerts.
             with suppress(GazeError), naming_write_errors(Path("output")):
                 typer.echo(f"{each.time_s - start_s:7.1f} s  {each}")
             printed_s, last = each.time_s, state
-
-
-def _vehicle(
-    bus: str | None,
-    bitrate: int | None,
-    listen_only: bool,
-    udp: str | None,
-    allow_unencrypted: bool,
-    dbc: Path | None,
-    vehicle: str | None,
-) -> "Feed":
-    from cockpit_gaze.clients.driver_load.maps import SignalMap
-    from cockpit_gaze.clients.driver_load.udp_feed import UdpFeed
-
-    signal_map = SignalMap.load(vehicle) if vehicle else None
-    if udp:
-        feed = UdpFeed(udp, signal_map, allow_unencrypted)
-        typer.echo(f"Taking datagrams on {feed.address}")
-        return feed
-    if not (bus and dbc and signal_map):
-        raise GazeError("--bus needs --dbc and --vehicle (toyota, or a map)")
-    from cockpit_gaze.clients.driver_load.can_decoder import CanDecoder
-    from cockpit_gaze.clients.driver_load.can_feed import CanFeed
-
-    return CanFeed(bus, CanDecoder(dbc, signal_map), bitrate, listen_only)

@@ -1,4 +1,4 @@
-"""`cockpit-gaze load train` and `cockpit-gaze load validate`"""
+"""`cockpit-gaze load train` and `validate`"""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -9,14 +9,14 @@ from typing import Annotated
 
 import typer
 
-from cockpit_gaze.cli.load import options
+from cockpit_gaze.cli.load.logs import Every, Out
 from cockpit_gaze.cli.options import OverwriteOption
 from cockpit_gaze.cli.terminal import busy, counted
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.outputs import Kind, reproducing
 
 
-class Label(StrEnum):
+class LoadLabel(StrEnum):
     COGNITION = "cognition"
     ENTROPY = "entropy"
 
@@ -32,39 +32,40 @@ class FeatureSet(StrEnum):
     EXTENDED = "extended"
 
 
-class Leave(StrEnum):
+class LeaveOut(StrEnum):
     DRIVER = "driver"
     INTERVAL = "interval"
 
 
 Drives = Annotated[list[Path], typer.Argument(help="Drives' files, or their folders.")]
-Features = Annotated[FeatureSet, typer.Option(help="The paper's, or ours as well.")]
+FeatureSetOption = Annotated[FeatureSet, typer.Option(help="The paper's, or ours as well.")]
 
 
 def train(
     drives: Drives,
-    out: options.Out,
+    out: Out,
     label: Annotated[
-        Label, typer.Option(help="The intervals of task cognition, or high steering entropy.")
-    ] = Label.COGNITION,
+        LoadLabel, typer.Option(help="The intervals of task cognition, or high steering entropy.")
+    ] = LoadLabel.COGNITION,
     learner: Annotated[
         Learner, typer.Option(help="blend is a forest, boosted trees and a logistic regression.")
     ] = Learner.BLEND,
-    features: Features = FeatureSet.EXTENDED,
+    features: FeatureSetOption = FeatureSet.EXTENDED,
     steering: Annotated[bool, typer.Option(help="Whether features may use the wheel.")] = True,
-    every: options.Every = 1.0,
+    every: Every = 1.0,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Train a model of high load on drives."""
-    from cockpit_gaze.cli.load.drives import examples_in, files_of
-    from cockpit_gaze.clients.driver_load.learners import Recipe, fit
+    from cockpit_gaze.clients.driver_load.dataset import read_dataset
+    from cockpit_gaze.clients.driver_load.drive_file import files_of
+    from cockpit_gaze.clients.driver_load.learners import LoadTrainingOptions, fit
 
     with reproducing(out, Kind.LOAD_MODEL, files_of(drives), overwrite) as scratch:
-        examples, simulated = examples_in(drives, every, [label])
+        dataset, simulated = read_dataset(drives, every, [label], progress=busy)
         with busy("Training"):
-            model = fit(examples, Recipe(label.value, learner.value, features.value, steering), simulated)
+            model = fit(dataset, LoadTrainingOptions(label.value, learner.value, features.value, steering), simulated)
         model.save(scratch)
-    typer.echo(f"{out}: {learner} on {len(examples.labelled(label).time_s):,} rows. It answers from the first of:")
+    typer.echo(f"{out}: {learner} on {len(dataset.labelled(label).time_s):,} rows. It answers from the first of:")
     for each in model.submodels:
         held_out = f"{each.balanced_accuracy:.2f}" if each.balanced_accuracy else "not known"
         typer.echo(f"  {', '.join(each.signals)} ({len(each.scaling.names)} features; balanced accuracy {held_out})")
@@ -72,37 +73,37 @@ def train(
 
 def validate(
     drives: Drives,
-    leave: Annotated[Leave | None, typer.Option(help="What to leave out. Default: a driver, if several.")] = None,
+    leave: Annotated[LeaveOut | None, typer.Option(help="What to leave out. Default: a driver, if several.")] = None,
     folds: Annotated[int | None, typer.Option(min=2, help="Leave out groups of them, which is quicker.")] = None,
-    label: Annotated[list[Label] | None, typer.Option(help="Default: each that the drives have.")] = None,
+    label: Annotated[list[LoadLabel] | None, typer.Option(help="Default: each that the drives have.")] = None,
     learner: Annotated[list[Learner] | None, typer.Option(help="Default: all.")] = None,
-    features: Features = FeatureSet.EXTENDED,
-    every: options.Every = 1.0,
+    features: FeatureSetOption = FeatureSet.EXTENDED,
+    every: Every = 1.0,
     each: Annotated[
         bool, typer.Option("--each", help="A line for each interval or driver, and for each set of signals, too.")
     ] = False,
 ) -> None:
     """Score models on intervals or drivers that they were not trained on."""
-    from cockpit_gaze.cli.load.drives import examples_in
     from cockpit_gaze.clients.driver_load import validation
-    from cockpit_gaze.clients.driver_load.learners import Recipe
+    from cockpit_gaze.clients.driver_load.dataset import read_dataset
+    from cockpit_gaze.clients.driver_load.learners import LoadTrainingOptions
 
-    examples, simulated = examples_in(drives, every, label or ())
-    if not (labels := label or [name for name in Label if len(examples.labelled(name).time_s)]):
+    dataset, simulated = read_dataset(drives, every, label or (), progress=busy)
+    if not (labels := label or [name for name in LoadLabel if len(dataset.labelled(name).time_s)]):
         raise GazeError("the drives have no label: name an interval file as `cognition`, or log the wheel at over 5 Hz")
-    leave = leave or (Leave.DRIVER if len(set(examples.driver)) > 1 else Leave.INTERVAL)
+    leave = leave or (LeaveOut.DRIVER if len(set(dataset.driver)) > 1 else LeaveOut.INTERVAL)
     typer.echo(f"{features.capitalize()} features, on unseen {leave}s" + ", of SIMULATED drives" * simulated)
-    _line("", [*validation.HEADER, "unknown"])
+    _print_row("", [*validation.HEADER, "unknown"])
     for target, kind, steering in product(labels, learner or Learner, (True, False)):
-        if steering or target is Label.ENTROPY:  # the wheel is then the source of the label too
+        if steering or target is LoadLabel.ENTROPY:  # the wheel is then the source of the label too
             name = f"{target}, {kind}" + ", no steering" * (not steering)
-            recipe = Recipe(target.value, kind.value, features.value, steering)
-            result = validation.validate(examples, recipe, leave.value, folds, partial(counted, text=name))
+            options = LoadTrainingOptions(target.value, kind.value, features.value, steering)
+            result = validation.validate(dataset, options, leave.value, folds, partial(counted, text=name))
             groups = {f"  {group}": result.groups == group for group in dict.fromkeys(result.groups) if each}
             used = {f"  from {names}": result.signals == names for names in sorted({*result.signals} - {""}) if each}
             for title, rows in ({name: result.groups != ""} | groups | used).items():
-                _line(title, [*result.scores(rows).cells(), str((rows & ~result.answered).sum())])
+                _print_row(title, [*result.scores(rows).cells(), str((rows & ~result.answered).sum())])
 
 
-def _line(title: str, cells: Sequence[str]) -> None:
+def _print_row(title: str, cells: Sequence[str]) -> None:
     typer.echo((f"{title:29}" if len(title) <= 29 else f"{title}\n{'':29}") + "".join(f"{cell:>10}" for cell in cells))

@@ -6,25 +6,33 @@ from pathlib import Path
 import numpy as np
 
 from cockpit_gaze.api import Status
-from cockpit_gaze.clients.driver_load.checks import checked
 from cockpit_gaze.clients.driver_load.drive import (
     GAZE_RANGES,
     MAX_TARGETS,
     VEHICLE_RANGES,
     Drive,
-    Eyes,
-    Series,
+    EyeState,
+    TimeSeries,
+    check_signals,
     target_name,
 )
-from cockpit_gaze.clients.driver_load.maps import SignalMap, Source
-from cockpit_gaze.clients.driver_load.spellings import across_midnight, clock_seconds, truth
+from cockpit_gaze.clients.driver_load.maps import SignalMap, SignalSource
+from cockpit_gaze.clients.driver_load.times import across_midnight, clock_seconds
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
 from cockpit_gaze.tables import ABSENT, Columns, column_name, read_columns
 
 FORMAT_VERSION = 1
 ANGLES = ("gaze_yaw_deg", "gaze_pitch_deg")
-READERS = {"time_s": clock_seconds, "brake": truth, "eyes_closed": truth, "gaze_valid": truth}
+
+
+def _parse_boolean(text: str) -> float:
+    if (word := text.casefold()) in ("true", "false"):
+        return float(word == "true")
+    raise ValueError("a number, true or false; or give its `words` in a map")
+
+
+READERS = {"time_s": clock_seconds} | dict.fromkeys(("brake", "eyes_closed", "gaze_valid"), _parse_boolean)
 
 
 def read_vehicle_csv(path: Path, signal_map: SignalMap | None = None) -> Drive:
@@ -32,7 +40,7 @@ def read_vehicle_csv(path: Path, signal_map: SignalMap | None = None) -> Drive:
     table, time_s, values = _read(path, signal_map, VEHICLE_RANGES)
     if not values:
         raise GazeError(f"{path}: has no column such as steering_deg or speed_m_s; name its columns in a map")
-    signals = {name: Series(time_s, column).where(~np.isnan(column)) for name, column in values.items()}
+    signals = {name: TimeSeries(time_s, column).where(~np.isnan(column)) for name, column in values.items()}
     return _drive(table, signal_map, signals)
 
 
@@ -48,13 +56,13 @@ def read_gaze_csv(path: Path, signal_map: SignalMap | None = None, areas: Iterab
     seen &= values.pop("gaze_valid", np.ones(1)) > 0.5
     if "eyes_closed" in values:
         closed = values.pop("eyes_closed") > 0.5
-        values["eyes"] = np.where(closed, Eyes.CLOSED, np.where(seen, Eyes.OPEN, Eyes.LOST)).astype(float)
+        values["eyes"] = np.where(closed, EyeState.CLOSED, np.where(seen, EyeState.OPEN, EyeState.LOST)).astype(float)
     elif not signal_map and "status" in table.texts:
-        values["eyes"] = _coded(table, "status", lambda text: Eyes.of(Status(text.casefold())), ", ".join(Status))
-    seen &= values.get("eyes", Eyes.OPEN) == Eyes.OPEN
+        values["eyes"] = _encode(table, "status", lambda text: EyeState.of(Status(text.casefold())), ", ".join(Status))
+    seen &= values.get("eyes", EyeState.OPEN) == EyeState.OPEN
     targets = {name: code for code, name in enumerate(dict.fromkeys(["", *map(target_name, areas)]))}
     if label in table.texts and (len(targets) > 1 or any(table.texts[label])):
-        values["target"] = _coded(table, label, lambda text: targets.setdefault(_target(text), len(targets)))
+        values["target"] = _encode(table, label, lambda text: targets.setdefault(_target(text), len(targets)))
         seen &= has_angles | (values["target"] > 0)
         for name in ANGLES * has_angles:  # a tracker's code for "invalid" is no glance at nothing
             values["target"][np.abs(values[name]) > GAZE_RANGES[name][1]] = np.nan
@@ -62,7 +70,9 @@ def read_gaze_csv(path: Path, signal_map: SignalMap | None = None, areas: Iterab
             raise GazeError(f"{path}: {label} has over {MAX_TARGETS} different values; it should name areas or things")
     for name in values.keys() & {*ANGLES, "pupil_diameter_mm", "target"}:
         values[name] = np.where(seen, values[name], np.nan)
-    return _drive(table, signal_map, {name: Series(time_s, column) for name, column in values.items()}, tuple(targets))
+    return _drive(
+        table, signal_map, {name: TimeSeries(time_s, column) for name, column in values.items()}, tuple(targets)
+    )
 
 
 def _target(text: str) -> str:
@@ -102,17 +112,17 @@ def _read(
     return table, across_midnight(time_s), values
 
 
-def _columns(*sources: Source) -> list[str]:
+def _columns(*sources: SignalSource) -> list[str]:
     return [column_name(part) for source in sources for part in source.parts]
 
 
-def _numbers(table: Columns, column: str, source: Source) -> Array:
+def _numbers(table: Columns, column: str, source: SignalSource) -> Array:
     if column in table.numbers:
         return table.numbers[column]
-    return _coded(table, column, source.number, f"a number or one of {', '.join(source.words)}")
+    return _encode(table, column, source.number, f"a number or one of {', '.join(source.words)}")
 
 
-def _coded(table: Columns, column: str, code: Callable[[str], float], allowed: str = "") -> Array:
+def _encode(table: Columns, column: str, code: Callable[[str], float], allowed: str = "") -> Array:
     texts, codes = table.texts[column], {}
     for text in dict.fromkeys(texts):
         try:
@@ -123,10 +133,10 @@ def _coded(table: Columns, column: str, code: Callable[[str], float], allowed: s
 
 
 def _drive(
-    table: Columns, signal_map: SignalMap | None, signals: dict[str, Series], targets: tuple[str, ...] = ()
+    table: Columns, signal_map: SignalMap | None, signals: dict[str, TimeSeries], targets: tuple[str, ...] = ()
 ) -> Drive:
     notes = [f"{table.path}: 1 line is cut off, and left out"] * table.cut_off
     notes += [f"{table.path}: the last line has no end, so its last value may be cut off"] * table.open_ended
     if signal_map and (empty := [name for name, series in signals.items() if np.isnan(series.values).all()]):
         notes.append(f"{table.path}: no row gave {', '.join(empty)}")
-    return Drive(checked(table.path, signals, notes), targets, tuple(notes))
+    return Drive(check_signals(table.path, signals, notes), targets, tuple(notes))

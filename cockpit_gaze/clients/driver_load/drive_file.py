@@ -1,6 +1,7 @@
 """A drive's file: which logs belong together, and how their clocks stand."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -8,18 +9,15 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
-from cockpit_gaze.clients.driver_load.baseline import Baseline
 from cockpit_gaze.clients.driver_load.csv_logs import read_gaze_csv, read_vehicle_csv
-from cockpit_gaze.clients.driver_load.drive import MAX_TARGETS, Drive, Series
+from cockpit_gaze.clients.driver_load.drive import MAX_TARGETS, Drive, TimeSeries
 from cockpit_gaze.clients.driver_load.maps import BUILT_IN, SignalMap, listed
-from cockpit_gaze.clients.driver_load.spellings import DAY_S
+from cockpit_gaze.clients.driver_load.times import DAY_S
 from cockpit_gaze.documents import Document, RelativePath, beside_the_file, read_toml
 from cockpit_gaze.errors import GazeError
 
 NAME = "drive.toml"
 MAX_DRIFT = 0.01
-
-
 File = RelativePath | None
 
 
@@ -57,18 +55,15 @@ class DriveFile(Document):
         return [value for _, value in self if isinstance(value, Path)] + [*map(Path, filter(None, [self.vehicle]))]
 
     def read(self) -> Drive:
-        """On the vehicle's clock, if there is a vehicle log."""
+        """On the vehicle's clock, if there is a vehicle log. What was left out is logged as warnings."""
         vehicle = self._read_vehicle()
         gaze_map = SignalMap.load(self.gaze_map) if self.gaze_map else None
         gaze = read_gaze_csv(self.gaze, gaze_map, self.areas) if self.gaze else None
-        if gaze and vehicle:
-            return aligned(gaze, vehicle, self.sync)
-        if only := gaze or vehicle:
-            return only
-        raise GazeError("a drive needs a log: give gaze, can or csv")
-
-    def read_baseline(self) -> Baseline | None:
-        return Baseline.load(self.baseline) if self.baseline else None
+        if not (drive := align_clocks(gaze, vehicle, self.sync) if gaze and vehicle else gaze or vehicle):
+            raise GazeError("a drive needs a log: give gaze, can or csv")
+        for note in drive.notes:
+            logging.getLogger(__name__).warning("%s", note)
+        return drive
 
     def _read_vehicle(self) -> Drive | None:
         signal_map = SignalMap.load(self.vehicle) if self.vehicle else None
@@ -76,12 +71,17 @@ class DriveFile(Document):
             return read_vehicle_csv(self.csv, signal_map) if self.csv else None
         if self.csv or not (self.dbc and signal_map):
             raise GazeError(f"{self.can}: a CAN log needs --dbc and --vehicle (toyota, or a map), and no --csv")
-        from cockpit_gaze.clients.driver_load.can_log import read_can_log  # python-can is slow to import
+        from cockpit_gaze.clients.driver_load.can_sources import read_can_log  # python-can is slow to import
 
         return read_can_log(self.can, self.dbc, signal_map, self.channel)
 
 
-def aligned(gaze: Drive, vehicle: Drive, sync: Sequence[str]) -> Drive:
+def files_of(drives: Iterable[Path]) -> list[Path]:
+    """The drives' own files, and all that they name."""
+    return [each for path in drives for each in (path / NAME if path.is_dir() else path, *DriveFile.load(path).paths)]
+
+
+def align_clocks(gaze: Drive, vehicle: Drive, sync: Sequence[str]) -> Drive:
     """`sync` has moments as GAZE_S=VEHICLE_S, or "start". One gives the offset, and more give the drift too."""
     notes = [*vehicle.notes, *gaze.notes]
     if sync:
@@ -107,7 +107,7 @@ def aligned(gaze: Drive, vehicle: Drive, sync: Sequence[str]) -> Drive:
 
 
 def _retimed(drive: Drive, rate: float, offset_s: float) -> Drive:
-    moved = {name: Series(each.time_s * rate + offset_s, each.values) for name, each in drive.signals.items()}
+    moved = {name: TimeSeries(each.time_s * rate + offset_s, each.values) for name, each in drive.signals.items()}
     return replace(drive, signals=moved)
 
 

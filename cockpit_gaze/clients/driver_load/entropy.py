@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import entr
 
 from cockpit_gaze.clients.driver_load.drive import Indices
-from cockpit_gaze.clients.driver_load.windows import HISTORY_S, MOVING_M_S, TICK_HZ, Grid
+from cockpit_gaze.clients.driver_load.windows import HISTORY_S, MOVING_M_S, TICK_HZ, TimeGrid
 from cockpit_gaze.rig import Array
 
 STEP_MS = 150
@@ -21,17 +21,17 @@ def prediction_errors(angles_deg: Array) -> Array:
     return np.asarray(angles_deg[3:] - (2.5 * angles_deg[2:-1] - 2 * angles_deg[1:-2] + 0.5 * angles_deg[:-3]))
 
 
-def alpha_of(errors_deg: Array, resolution_deg: float = RESOLUTION_DEG) -> float:
+def estimate_alpha(errors_deg: Array, resolution_deg: float = RESOLUTION_DEG) -> float:
     """Nine errors in ten lie within ± this."""
     return max(float(np.percentile(np.abs(errors_deg), 90)), resolution_deg)
 
 
 def steering_entropy(errors_deg: Array, alpha_deg: float) -> Array:
     """Of each row, from 0 to 1. NaN is passed over, and an error on an edge goes to the bin nearer to zero."""
-    return entropy_of(_bins(errors_deg, alpha_deg), 9)
+    return histogram_entropy(_bins(errors_deg, alpha_deg), 9)
 
 
-def entropy_of(bins: Array, count: int) -> Array:
+def histogram_entropy(bins: Array, count: int) -> Array:
     """Of each row of bin numbers, to the base `count`."""
     rows, places = np.nonzero(~np.isnan(bins))
     counts = np.bincount(rows * count + bins[rows, places].astype(int), minlength=len(bins) * count).reshape(-1, count)
@@ -48,12 +48,12 @@ def _bins(errors_deg: Array, alpha_deg: float) -> Array:
 class SteeringErrors:
     """Those that a grid's ticks can know of. Step j is the time j × 150 ms. NaN at stops and gaps."""
 
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: TimeGrid) -> None:
         ends = (grid.ticks * (1000 // TICK_HZ) - LAG_MS) // STEP_MS
         self.steps: Indices = np.arange(ends[0] - HISTORY_S * 1000 // STEP_MS, ends[-1] + 1)
         self.ends: Indices = ends
         time_s, wheel = self.steps * STEP_MS / 1000, grid.drive.signals.get("steering_deg")
-        angles_deg = wheel.between(time_s, LAG_MS / 1000) if wheel else np.full(len(time_s), np.nan)
+        angles_deg = wheel.interpolate(time_s, LAG_MS / 1000) if wheel else np.full(len(time_s), np.nan)
         angles_deg[np.abs(grid.drive.at("speed_m_s", time_s)) < MOVING_M_S] = np.nan
         self.errors_deg = np.concatenate([np.full(3, np.nan), prediction_errors(angles_deg)])
 
@@ -66,4 +66,4 @@ class SteeringErrors:
         size = seconds * 1000 // STEP_MS
         windows = sliding_window_view(_bins(self.errors_deg, alpha_deg), size)[self.ends - self.steps[0] - size + 1]
         counts = np.count_nonzero(~np.isnan(windows), axis=1)
-        return np.where(counts >= MIN_ERRORS, entropy_of(windows, 9), np.nan), counts
+        return np.where(counts >= MIN_ERRORS, histogram_entropy(windows, 9), np.nan), counts

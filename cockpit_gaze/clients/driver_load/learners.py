@@ -15,10 +15,21 @@ from sklearn.model_selection import GroupKFold
 from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
 
+from cockpit_gaze.clients.driver_load.dataset import LoadDataset
 from cockpit_gaze.clients.driver_load.drive import Flags
-from cockpit_gaze.clients.driver_load.examples import Examples
-from cockpit_gaze.clients.driver_load.model import SIGNALS, LoadModel, Member, Scaling, Submodel, signals_of, table_of
-from cockpit_gaze.clients.driver_load.scorers import MAX_DEPTH, Kernel, Linear, Trees
+from cockpit_gaze.clients.driver_load.model import (
+    MAX_DEPTH,
+    SIGNALS,
+    EnsembleMember,
+    FeatureScaling,
+    KernelModel,
+    LinearModel,
+    LoadModel,
+    Submodel,
+    TreeEnsemble,
+    feature_matrix,
+    signals_of,
+)
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
 
@@ -31,22 +42,22 @@ FOREST_TREES, BLEND_TREES, BOOSTED_TREES = 500, 200, 150
 MIN_TREES, ROWS_PER_TREE = 50, 10  # in a blend. With few rows, chance in them outweighs chance in the trees
 USABLE_SHARE, NEEDED_SHARE = 0.25, 0.95  # of rows that have a feature
 # What each submodel after the first does without. A tracker loses the pupil first, and a car may send its speed alone.
-LOSSES = ({"pupil"}, {"steering", "pedals", "gear", "lane"}, {"gaze", "pupil"})
+LOST_SIGNALS = ({"pupil"}, {"steering", "pedals", "gear", "lane"}, {"gaze", "pupil"})
 MIN_BALANCED_ACCURACY = 0.6  # on held-out rows, for such a submodel to be kept
 
-Fit = Callable[[Array, Flags], Linear | Kernel | Trees]
+Fit = Callable[[Array, Flags], LinearModel | KernelModel | TreeEnsemble]
 
 
 @dataclass(frozen=True)
-class Recipe:
+class LoadTrainingOptions:
     label: Literal["cognition", "entropy"] = "cognition"
     learner: Literal["svm", "forest", "blend"] = "blend"
     features: Literal["paper", "extended"] = "extended"
     steering: bool = True
 
-    def names(self, examples: Examples) -> list[str]:
+    def names(self, dataset: LoadDataset) -> list[str]:
         banned = ("steering_entropy",) * (self.label == "entropy") + SIGNALS["steering"] * (not self.steering)
-        offered = examples.features if self.features == "extended" else sorted(examples.paper_names)
+        offered = dataset.features if self.features == "extended" else sorted(dataset.paper_names)
         return [name for name in offered if not name.startswith(banned)]
 
     def candidates(self, rows: int) -> list[list[Fit]]:
@@ -63,45 +74,47 @@ class Recipe:
         ]
 
 
-def fit(examples: Examples, recipe: Recipe, simulated: bool = False) -> LoadModel:
-    examples = examples.labelled(recipe.label)
-    count = len(examples.time_s)
-    positive = examples.source(recipe.label) > (examples.threshold(recipe.label) if count else 0)
+def fit(dataset: LoadDataset, options: LoadTrainingOptions, simulated: bool = False) -> LoadModel:
+    dataset = dataset.labelled(options.label)
+    count = len(dataset.time_s)
+    positive = dataset.source(options.label) > (dataset.threshold(options.label) if count else 0)
     if min(positive.sum(), (~positive).sum()) < MIN_ROWS:
         raise GazeError(
-            f"training on {recipe.label} has {positive.sum()} rows of high load and {(~positive).sum()} of low, and"
+            f"training on {options.label} has {positive.sum()} rows of high load and {(~positive).sum()} of low, and"
             f" needs {MIN_ROWS} of each; only rows of a moving car count, from the second minute of a drive"
         )
-    examples, positive = examples.where(kept := _thinned(count, MAX_ROWS)), positive[kept]
-    present = {name: np.mean(~np.isnan(examples.features[name])) for name in recipe.names(examples)}
+    dataset, positive = dataset.where(kept := _subsample(count, MAX_ROWS)), positive[kept]
+    present = {name: np.mean(~np.isnan(dataset.features[name])) for name in options.names(dataset)}
     names = [
-        name for name, share in present.items() if share >= USABLE_SHARE and np.nanstd(examples.features[name]) > 1e-6
+        name for name, share in present.items() if share >= USABLE_SHARE and np.nanstd(dataset.features[name]) > 1e-6
     ]
     if not names:
         raise GazeError("no feature varies in these drives, so there is nothing to learn from")
-    folds = _inner_folds(examples, positive)
-    submodels, tried = [_submodel(examples, positive, names, recipe, folds)], [names]
-    for lost in LOSSES:
+    folds = _inner_folds(dataset, positive)
+    submodels, tried = [_submodel(dataset, positive, names, options, folds)], [names]
+    for lost in LOST_SIGNALS:
         if (rest := [name for name in names if lost.isdisjoint(signals_of([name]))]) and rest not in tried:
             tried.append(rest)
-            reduced = _submodel(examples, positive, rest, recipe, folds)
+            reduced = _submodel(dataset, positive, rest, options, folds)
             submodels += [reduced] * ((reduced.balanced_accuracy or 0) >= MIN_BALANCED_ACCURACY)
-    return LoadModel(label=recipe.label, learner=recipe.learner, simulated=simulated, submodels=submodels)
+    return LoadModel(label=options.label, learner=options.learner, simulated=simulated, submodels=submodels)
 
 
-def _submodel(examples: Examples, positive: Flags, names: list[str], recipe: Recipe, folds: list[Any]) -> Submodel:
+def _submodel(
+    dataset: LoadDataset, positive: Flags, names: list[str], options: LoadTrainingOptions, folds: list[Any]
+) -> Submodel:
     """It learns from every row. It is calibrated and scored on those that have its signals, as it will be used."""
-    table, signals = table_of(examples.features, names), signals_of(names)
+    table, signals = feature_matrix(dataset.features, names), signals_of(names)
     inputs = [
-        name for name, flags in examples.inputs.items() if name in ("speed", *signals) and flags.mean() >= USABLE_SHARE
+        name for name, flags in dataset.inputs.items() if name in ("speed", *signals) and flags.mean() >= USABLE_SHARE
     ]
     measured = [~np.isnan(table[:, [name.startswith(SIGNALS[each]) for name in names]]).all(axis=1) for each in signals]
-    own = np.all([*measured, *(examples.inputs[name] for name in inputs)], axis=0)
+    own = np.all([*measured, *(dataset.inputs[name] for name in inputs)], axis=0)
     if not (enough := min(positive[own].sum(), (~positive[own]).sum()) >= MIN_ROWS):
         own[:] = True
-    scaling = Scaling(names=names, centres=np.nanmedian(table, 0).tolist(), spreads=np.nanstd(table, 0).tolist())
+    scaling = FeatureScaling(names=names, centres=np.nanmedian(table, 0).tolist(), spreads=np.nanstd(table, 0).tolist())
     rows = scaling.rows(table)
-    bests = (_best(each, rows, positive, own, folds) for each in recipe.candidates(len(rows)))
+    bests = (_select_by_cross_validation(each, rows, positive, own, folds) for each in options.candidates(len(rows)))
     fits, sigmoids, held_out = zip(*bests, strict=True)
     weights = _stacking_weights(np.column_stack(held_out), positive[own])
     accuracy = balanced_accuracy_score(positive[own], weights @ np.array(held_out) >= 0.5)
@@ -112,7 +125,7 @@ def _submodel(examples: Examples, positive: Flags, names: list[str], recipe: Rec
             "needs": [name for name, share in zip(names, shares, strict=True) if share >= NEEDED_SHARE],
             "scaling": scaling,
             "members": [
-                Member(scorer=best(rows, positive), sigmoid=sigmoid, weight=weight)
+                EnsembleMember(scorer=best(rows, positive), sigmoid=sigmoid, weight=weight)
                 for best, sigmoid, weight in zip(fits, sigmoids, weights.tolist(), strict=True)
                 if weight > 0
             ],
@@ -128,57 +141,57 @@ def _stacking_weights(probabilities: Array, positive: Flags) -> Array:
     return weights / float(weights.sum())
 
 
-def _thinned(count: int, most: int) -> Any:
+def _subsample(count: int, most: int) -> Any:
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
-def _inner_folds(examples: Examples, positive: Flags) -> list[Any]:
+def _inner_folds(dataset: LoadDataset, positive: Flags) -> list[Any]:
     """By driver where there are enough of them, else by interval, else by thirds of the time."""
-    for groups in (examples.driver, examples.interval, np.arange(len(positive)) * INNER_FOLDS // len(positive)):
+    for groups in (dataset.driver, dataset.interval, np.arange(len(positive)) * INNER_FOLDS // len(positive)):
         if (count := len(set(groups))) > 1:
             folds = list(GroupKFold(min(count, INNER_FOLDS)).split(positive, groups=groups))
-            if all(0 < positive[taught].mean() < 1 for taught, _ in folds):
+            if all(0 < positive[train].mean() < 1 for train, _ in folds):
                 return folds
     return []
 
 
-def _best(
+def _select_by_cross_validation(
     candidates: Sequence[Fit], rows: Array, positive: Flags, own: Flags, folds: list[Any]
 ) -> tuple[Fit, tuple[float, float], Array]:
     """The candidate with the least loss on the `own` rows while they are held out.
 
     With it come the sigmoid that its scores there give (Platt 1999), and its probabilities there.
     """
-    truth, trials = positive[own], []
-    weights = compute_sample_weight("balanced", truth)
+    labels, trials = positive[own], []
+    weights = compute_sample_weight("balanced", labels)
     for candidate in candidates if folds else candidates[:1]:
         scores = np.empty((len(rows), 1))
-        for taught, held in folds or [(slice(None), slice(None))]:
-            scores[held, 0] = candidate(rows[taught], positive[taught]).score(rows[held])
-        link = LogisticRegression().fit(scores[own], truth, weights)
+        for train, test in folds or [(slice(None), slice(None))]:
+            scores[test, 0] = candidate(rows[train], positive[train]).score(rows[test])
+        link = LogisticRegression().fit(scores[own], labels, weights)
         # Scores that told nothing of held-out rows give probabilities near a half.
         sigmoid = (float(link.coef_[0, 0]), float(link.intercept_[0])) if link.coef_[0, 0] > 0 else (0.01, 0.0)
         probability = expit(sigmoid[0] * scores[own, 0] + sigmoid[1])
-        trials.append((log_loss(truth, probability, sample_weight=weights), candidate, sigmoid, probability))
+        trials.append((log_loss(labels, probability, sample_weight=weights), candidate, sigmoid, probability))
     return min(trials, key=lambda trial: trial[0])[1:]
 
 
-def _logistic(cost: float, rows: Array, positive: Flags) -> Linear:
+def _logistic(cost: float, rows: Array, positive: Flags) -> LinearModel:
     fitted = LogisticRegression(C=cost, class_weight="balanced", max_iter=2000).fit(rows, positive)
-    return Linear(weights=fitted.coef_[0].tolist(), intercept=fitted.intercept_[0])
+    return LinearModel(weights=fitted.coef_[0].tolist(), intercept=fitted.intercept_[0])
 
 
-def _svm(cost: float, rows: Array, positive: Flags) -> Kernel:
+def _svm(cost: float, rows: Array, positive: Flags) -> KernelModel:
     kept = np.concatenate(
-        [each[_thinned(len(each), MAX_SVM_ROWS // 2)] for each in map(np.flatnonzero, (positive, ~positive))]
+        [each[_subsample(len(each), MAX_SVM_ROWS // 2)] for each in map(np.flatnonzero, (positive, ~positive))]
     )
     gamma = 1 / rows.shape[1]
     fitted = SVC(C=cost, gamma=gamma, class_weight="balanced").fit(rows[kept], positive[kept])
     vectors, weights = fitted.support_vectors_.tolist(), fitted.dual_coef_[0].tolist()
-    return Kernel(gamma=gamma, vectors=vectors, weights=weights, intercept=fitted.intercept_[0])
+    return KernelModel(gamma=gamma, vectors=vectors, weights=weights, intercept=fitted.intercept_[0])
 
 
-def _forest(trees: int, rows: Array, positive: Flags) -> Trees:
+def _forest(trees: int, rows: Array, positive: Flags) -> TreeEnsemble:
     forest = RandomForestClassifier(
         trees,
         max_depth=MAX_DEPTH,
@@ -190,7 +203,7 @@ def _forest(trees: int, rows: Array, positive: Flags) -> Trees:
     return _trees([each.tree_ for each in forest.estimators_], 1, 1 / len(forest.estimators_))
 
 
-def _boosting(trees: int, rows: Array, positive: Flags) -> Trees:
+def _boosting(trees: int, rows: Array, positive: Flags) -> TreeEnsemble:
     boosted = GradientBoostingClassifier(
         n_estimators=trees,
         learning_rate=9 / trees,
@@ -204,14 +217,14 @@ def _boosting(trees: int, rows: Array, positive: Flags) -> Trees:
     return _trees([each.tree_ for each in boosted.estimators_[:, 0]], 0, boosted.learning_rate)
 
 
-def _trees(trees: list[Any], column: int, weight: float) -> Trees:
+def _trees(trees: list[Any], column: int, weight: float) -> TreeEnsemble:
     roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
 
     def children(side: str) -> list[int]:
         own = (np.where(tree.children_left < 0, np.arange(tree.node_count), getattr(tree, side)) for tree in trees)
         return list(np.concatenate([each + root for each, root in zip(own, roots, strict=True)]).tolist())
 
-    return Trees(
+    return TreeEnsemble(
         roots=roots.tolist(),
         feature=np.concatenate([tree.feature.clip(0) for tree in trees]).tolist(),
         threshold=np.concatenate([tree.threshold for tree in trees]).tolist(),

@@ -52,7 +52,7 @@ def factor_of(signal: str, unit: str) -> float | None:
     return units_of(signal).get(unit)
 
 
-class Source(Document):
+class SignalSource(Document):
     """The signal is (the sum of `parts`) × `scale` + `offset`, in `unit`."""
 
     parts: Annotated[list[str], BeforeValidator(listed)] = Field(alias="from", min_length=1, max_length=8)
@@ -89,7 +89,7 @@ def _sources(value: Any) -> Any:
 
 class SignalMap(Document):
     version: Literal[1] = 1
-    signals: dict[str, Annotated[list[Source], BeforeValidator(_sources), Field(min_length=1)]]
+    signals: dict[str, Annotated[list[SignalSource], BeforeValidator(_sources), Field(min_length=1)]]
     """For each signal, the places where it may be. The first that the log has is used."""
     target: str | None = None
     """The column that says what is looked at."""

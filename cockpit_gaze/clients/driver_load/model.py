@@ -10,14 +10,17 @@ import numpy as np
 from pydantic import Field, ValidationError, model_validator
 from scipy.special import expit
 
-from cockpit_gaze.clients.driver_load.drive import Flags
-from cockpit_gaze.clients.driver_load.paper_features import TARGET
-from cockpit_gaze.clients.driver_load.scorers import Kernel, Linear, Number, Trees
+from cockpit_gaze.clients.driver_load.drive import Flags, Indices
+from cockpit_gaze.clients.driver_load.features import TARGET
 from cockpit_gaze.documents import Document
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import read_text, replacing
 from cockpit_gaze.rig import Array
 
+MAX_TREES, MAX_DEPTH, MAX_VECTORS = 2000, 32, 20_000
+
+Number = Annotated[float, Field(ge=-1e15, le=1e15)]
+Index = Annotated[int, Field(ge=0, le=10**8)]
 MAX_BYTES = 200_000_000
 MAX_FEATURES = 5000
 CLIP = 4.0  # standard deviations, so that one wild value does not decide
@@ -33,8 +36,83 @@ SIGNALS = {
 }
 
 
-class Member(Document):
-    scorer: Linear | Kernel | Trees = Field(discriminator="kind")
+class LinearModel(Document):
+    kind: Literal["linear"] = "linear"
+    weights: list[Number]
+    intercept: Number
+
+    def fits(self, width: int) -> bool:
+        return len(self.weights) == width
+
+    def score(self, rows: Array) -> Array:
+        return np.asarray(rows @ np.array(self.weights) + self.intercept)
+
+
+class KernelModel(Document):
+    """A support vector machine with a radial basis."""
+
+    kind: Literal["kernel"] = "kernel"
+    gamma: Number = Field(gt=0)
+    vectors: list[list[Number]] = Field(min_length=1, max_length=MAX_VECTORS)
+    weights: list[Number]
+    intercept: Number
+
+    def fits(self, width: int) -> bool:
+        return len(self.weights) == len(self.vectors) and all(len(vector) == width for vector in self.vectors)
+
+    @cached_property
+    def _arrays(self) -> tuple[Array, Array, Array]:
+        vectors = np.array(self.vectors)
+        return vectors, (vectors**2).sum(axis=1), np.array(self.weights)
+
+    def score(self, rows: Array) -> Array:
+        vectors, squares, weights = self._arrays
+        distances = (rows**2).sum(axis=1)[:, None] - 2 * rows @ vectors.T + squares
+        score: Array = np.exp(-self.gamma * np.maximum(distances, 0)) @ weights + self.intercept
+        return score
+
+
+class TreeEnsemble(Document):
+    """The nodes of all trees in one list. A leaf is its own child. The score is the sum of the leaves' values.
+
+    ONNX Runtime scores them twice as fast, but building its graph takes longer than this takes for hours of driving.
+    """
+
+    kind: Literal["trees"] = "trees"
+    roots: list[Index] = Field(min_length=1, max_length=MAX_TREES)
+    feature: list[Index]
+    threshold: list[Number]
+    left: list[Index]
+    right: list[Index]
+    value: list[Number]
+
+    def fits(self, width: int) -> bool:
+        sizes = {len(each) for each in (self.feature, self.threshold, self.left, self.right, self.value)}
+        return (
+            len(sizes) == 1 and max(self.roots + self.left + self.right) < len(self.value) and max(self.feature) < width
+        )
+
+    @cached_property
+    def _arrays(self) -> tuple[Indices, Array, Indices, Array]:
+        children = np.column_stack([self.left, self.right]).ravel()
+        return np.array(self.feature), np.array(self.threshold), children, np.array(self.value)
+
+    def score(self, rows: Array) -> Array:
+        feature, threshold, children, value = self._arrays
+        flat = rows.astype(np.float32).ravel()  # as the thresholds were chosen
+        nodes = np.tile(self.roots, len(rows))
+        starts, going = np.repeat(np.arange(len(rows)) * rows.shape[1], len(self.roots)), np.arange(len(nodes))
+        for _ in range(MAX_DEPTH):
+            at = nodes[going]
+            nodes[going] = below = children[2 * at + (flat[starts[going] + feature[at]] > threshold[at])]
+            if not len(going := going[below != at]):
+                break
+        score: Array = value[nodes].reshape(len(rows), len(self.roots)).sum(axis=1)
+        return score
+
+
+class EnsembleMember(Document):
+    scorer: LinearModel | KernelModel | TreeEnsemble = Field(discriminator="kind")
     sigmoid: tuple[Number, Number] | None = None
     """The slope and the intercept from score to probability. None if the score is one already."""
     weight: Number = Field(default=1, gt=0)
@@ -45,37 +123,36 @@ class Member(Document):
         return probability
 
 
-class Scaling(Document):
+class FeatureScaling(Document):
     names: list[str] = Field(min_length=1, max_length=MAX_FEATURES)
     centres: list[Number]
+    """Medians."""
     spreads: list[Annotated[Number, Field(ge=1e-9)]]
+    """Standard deviations."""
 
     def rows(self, table: Array) -> Array:
-        """What is missing becomes the usual value."""
+        """Standardised. A missing value becomes the median."""
         rows: Array = np.nan_to_num(np.clip((table - self.centres) / self.spreads, -CLIP, CLIP))
         return rows
 
 
 class Submodel(Document):
-    """Judges from one set of signals."""
+    """Predicts from one set of signals."""
 
     inputs: list[Literal["speed", "steering", "gaze"]] = Field(min_length=1, max_length=3)
     needs: list[str] = Field(max_length=MAX_FEATURES)
     """Features that training seldom did without. Without one of them, or of `inputs`, it gives no answer."""
-    scaling: Scaling
-    members: list[Member] = Field(min_length=1, max_length=8)
+    scaling: FeatureScaling
+    members: list[EnsembleMember] = Field(min_length=1, max_length=8)
     balanced_accuracy: float | None = Field(default=None, ge=0, le=1)
     """On rows that were held out in training. Its settings were chosen on the same rows, so it is a little high."""
 
     @model_validator(mode="after")
-    def _is_whole(self) -> Self:
+    def _is_consistent(self) -> Self:
         width = len(self.scaling.names)
         scaled = len(self.scaling.centres) == len(self.scaling.spreads) == width
-        if not (
-            scaled
-            and {*self.needs} <= {*self.scaling.names}
-            and all(member.scorer.fits(width) for member in self.members)
-        ):
+        fitting = all(member.scorer.fits(width) for member in self.members)
+        if not (scaled and fitting and {*self.needs} <= {*self.scaling.names}):
             raise ValueError("its parts do not fit together")
         return self
 
@@ -86,8 +163,8 @@ class Submodel(Document):
     def gaps(self, features: Mapping[str, Array], inputs: Mapping[str, Flags]) -> dict[str, Flags]:
         """By the name of each thing that it needs: the rows that lack it."""
         needs = self.needs or self.scaling.names
-        lacking = dict(zip(needs, np.isnan(table_of(features, needs)).T, strict=True))
-        return {name: ~inputs[name] for name in self.inputs} | lacking
+        missing = dict(zip(needs, np.isnan(feature_matrix(features, needs)).T, strict=True))
+        return {name: ~inputs[name] for name in self.inputs} | missing
 
     def probability(self, table: Array) -> Array:
         """For (rows, features), in the order of `scaling.names`."""
@@ -99,14 +176,14 @@ class Submodel(Document):
 
 
 @dataclass(frozen=True)
-class Decisions:
+class LoadPredictions:
     """One for each row."""
 
     probability: Array
     """Of high load, were high and low equally common. NaN where there is no answer."""
     signals: list[tuple[str, ...]]
     """Those that gave the answer."""
-    lacking: list[str]
+    missing: list[str]
     """Where there is none: an input or a feature that would give one."""
 
 
@@ -115,7 +192,7 @@ class LoadModel(Document):
     label: Literal["cognition", "entropy"]
     learner: str = Field(pattern=r"^[a-z]{1,20}$")
     simulated: bool
-    """Whether any simulated drive taught it."""
+    """Whether it was trained on any simulated drive."""
     submodels: list[Submodel] = Field(min_length=1, max_length=8)
     """The first that has its signals answers."""
 
@@ -143,29 +220,29 @@ class LoadModel(Document):
         with replacing(path, private=True) as scratch:
             scratch.write_text(self.model_dump_json(), encoding="utf-8")
 
-    def decide(self, features: Mapping[str, Array], inputs: Mapping[str, Flags]) -> Decisions:
+    def predict(self, features: Mapping[str, Array], inputs: Mapping[str, Flags]) -> LoadPredictions:
         count = len(inputs["speed"])
-        probability, signals, lacking = np.full(count, np.nan), [tuple[str, ...]()] * count, [""] * count
+        probability, signals, missing = np.full(count, np.nan), [tuple[str, ...]()] * count, [""] * count
         for submodel in self.submodels:
             if not (unanswered := np.isnan(probability)).any():
                 break
             gaps = submodel.gaps(features, inputs)
             names, table = list(gaps), np.column_stack(list(gaps.values()))
             if (own := unanswered & ~table.any(axis=1)).any():
-                probability[own] = submodel.probability(table_of(features, submodel.scaling.names)[own])
+                probability[own] = submodel.probability(feature_matrix(features, submodel.scaling.names)[own])
             for row in np.flatnonzero(unanswered).tolist():
                 if own[row]:
-                    signals[row], lacking[row] = submodel.signals, ""
+                    signals[row], missing[row] = submodel.signals, ""
                 else:
-                    lacking[row] = lacking[row] or names[table[row].argmax()]
-        return Decisions(probability, signals, lacking)
+                    missing[row] = missing[row] or names[table[row].argmax()]
+        return LoadPredictions(probability, signals, missing)
 
 
 def signals_of(features: Sequence[str]) -> tuple[str, ...]:
     return tuple(signal for signal, starts in SIGNALS.items() if any(name.startswith(starts) for name in features))
 
 
-def table_of(features: Mapping[str, Array], names: Sequence[str]) -> Array:
+def feature_matrix(features: Mapping[str, Array], names: Sequence[str]) -> Array:
     """A target that a drive does not know is one that was never looked at."""
     absent = np.full(len(next(iter(features.values()))), np.nan)
     unseen = 0 * features.get("target_duration_s", absent)

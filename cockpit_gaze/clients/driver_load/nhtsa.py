@@ -8,9 +8,8 @@ from typing import Self
 import numpy as np
 
 from cockpit_gaze.clients.driver_load.drive import Flags, Indices, driver_key
-from cockpit_gaze.clients.driver_load.glances import RATE_HZ
-from cockpit_gaze.clients.driver_load.intervals import Interval
-from cockpit_gaze.clients.driver_load.looks import Looks
+from cockpit_gaze.clients.driver_load.glances import RATE_HZ, GlanceTimeline
+from cockpit_gaze.clients.driver_load.times import LabelledInterval
 from cockpit_gaze.events.glances import is_glance, runs
 
 CRITERIA = "long glances", "mean", "total"
@@ -55,10 +54,10 @@ class GlanceMeasures:
 
 
 @dataclass(frozen=True)
-class Trial:
+class TaskTrial:
     """One person doing one task, once."""
 
-    task: Interval
+    task: LabelledInterval
     glances: GlanceMeasures
     """Off the road, as seen."""
     seen: float
@@ -66,22 +65,24 @@ class Trial:
     """Each of `CRITERIA`."""
 
 
-def trials_of(looks: Looks, tasks: Iterable[Interval]) -> list[Trial]:
+def judge_tasks(timeline: GlanceTimeline, tasks: Iterable[LabelledInterval]) -> list[TaskTrial]:
     """A glance that crosses a task's edge counts whole. A criterion that the unseen time could decide is not judged."""
     # A task may reach beyond the log. Past this margin, that is too long for the total in any case.
     margin = round(MAX_TOTAL_S * RATE_HZ) + 1
-    off_road = np.pad(looks.off_road, margin, constant_values=np.nan)
+    off_road = np.pad(timeline.off_road, margin, constant_values=np.nan)
     glances, off_or_unseen = runs(off_road == 1), runs(off_road != 0)
     off_before = np.cumsum(np.append(0, off_road == 1))
     trials = []
     for task in tasks:
-        first, end = (math.ceil((at_s - looks.time_s[0]) * RATE_HZ - 1e-3) for at_s in (task.start_s, task.end_s))
-        seen = np.count_nonzero(looks.seen[max(first, 0) : max(end, 0)]) / max(end - first, 1)
+        first, end = (math.ceil((at_s - timeline.time_s[0]) * RATE_HZ - 1e-3) for at_s in (task.start_s, task.end_s))
+        seen = np.count_nonzero(timeline.seen[max(first, 0) : max(end, 0)]) / max(end - first, 1)
         first, end = max(first + margin, 0), min(end + margin, len(off_road))
         starts, ends = _touching(glances, first, end)
         as_seen = GlanceMeasures.of(ends - starts)
         if seen < MIN_SEEN:
-            trials.append(Trial(task, as_seen, seen, (None, None, False if as_seen.total_s > MAX_TOTAL_S else None)))
+            trials.append(
+                TaskTrial(task, as_seen, seen, (None, None, False if as_seen.total_s > MAX_TOTAL_S else None))
+            )
             continue
         # What if the eyes were off the road while unseen? Short extra glances would lower the mean, and raise the
         # number of long ones that is allowed, so it is tried without those too.
@@ -90,7 +91,7 @@ def trials_of(looks: Looks, tasks: Iterable[Interval]) -> list[Trial]:
         harmful = (off_before[ends] > off_before[starts]) | (ends - starts > LONG_S * RATE_HZ)
         cases = as_seen, GlanceMeasures.of(ends - starts), GlanceMeasures.of((ends - starts)[harmful])
         agreed = (set(each) for each in zip(*(case.within_limits for case in cases), strict=True))
-        trials.append(Trial(task, as_seen, seen, tuple(each.pop() if len(each) == 1 else None for each in agreed)))
+        trials.append(TaskTrial(task, as_seen, seen, tuple(each.pop() if len(each) == 1 else None for each in agreed)))
     return trials
 
 
@@ -114,9 +115,9 @@ def group_passes(people: Sequence[Verdict]) -> Verdict:
 
 
 @dataclass
-class Person:
+class TaskParticipant:
     name: str
-    trials: list[tuple[str, Trial]] = field(default_factory=list)
+    trials: list[tuple[str, TaskTrial]] = field(default_factory=list)
     """Each with its drive's name."""
 
     @property
@@ -125,7 +126,7 @@ class Person:
         return tuple(map(all_of, zip(*(trial.passes for _, trial in self.trials), strict=True)))
 
 
-class Group:
+class TaskGroup:
     """The people who did one task, each of them once."""
 
     def __init__(self, task: str) -> None:
@@ -134,24 +135,24 @@ class Group:
         """Drives that name no driver. They could be anyone's, so with one of them there is no verdict."""
         self.copies: dict[str, str] = {}
         """Drives that repeat another person's gaze, each with the drive that it repeats."""
-        self._people: dict[str, Person] = {}
+        self._people: dict[str, TaskParticipant] = {}
         self._counted: dict[str, list[tuple[str, str, float, float]]] = {}
 
     @property
-    def people(self) -> list[Person]:
+    def people(self) -> list[TaskParticipant]:
         return list(self._people.values())
 
-    def add(self, drive: str, driver: str | None, looks: Looks, trial: Trial) -> None:
+    def add(self, drive: str, driver: str | None, timeline: GlanceTimeline, trial: TaskTrial) -> None:
         if not driver:
             self.unnamed += [drive] * (drive not in self.unnamed)
             return
-        key, same_gaze = driver_key(driver), self._counted.setdefault(looks.digest, [])
+        key, same_gaze = driver_key(driver), self._counted.setdefault(timeline.digest, [])
         for other_key, other, start_s, end_s in same_gaze:
             if trial.seen and other_key != key and trial.task.start_s < end_s and start_s < trial.task.end_s:
                 self.copies[drive] = other
                 return
         same_gaze.append((key, drive, trial.task.start_s, trial.task.end_s))
-        self._people.setdefault(key, Person(driver)).trials.append((drive, trial))
+        self._people.setdefault(key, TaskParticipant(driver)).trials.append((drive, trial))
 
     def by_criterion(self) -> list[list[Verdict]]:
         return [[person.passes[n] for person in self.people] for n in range(len(CRITERIA))]

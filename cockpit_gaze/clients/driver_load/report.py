@@ -1,23 +1,27 @@
 """The page of `load report`: the verdicts first, then the people, then each drive."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 
-from cockpit_gaze.clients.driver_load.assessed import Assessed
+from cockpit_gaze.clients.driver_load.assessment import AlertLimits, DriveAssessment, LoadEstimator
 from cockpit_gaze.clients.driver_load.drive import target_name
 from cockpit_gaze.clients.driver_load.drive_file import DriveFile
 from cockpit_gaze.clients.driver_load.drive_report import VERDICTS, DriveReport, task_name
-from cockpit_gaze.clients.driver_load.intervals import Interval
+from cockpit_gaze.clients.driver_load.model import LoadModel
 from cockpit_gaze.clients.driver_load.nhtsa import (
     CRITERIA,
     MIN_SEEN,
     PASSING_PEOPLE,
     PEOPLE,
-    Group,
-    Person,
+    TaskGroup,
+    TaskParticipant,
     Verdict,
     all_of,
-    trials_of,
+    judge_tasks,
 )
+from cockpit_gaze.clients.driver_load.times import LabelledInterval, read_intervals
+from cockpit_gaze.clients.driver_load.writing import write_readings
 from cockpit_gaze.reports import Link, Report
 
 MAX_TILES = 6
@@ -45,19 +49,24 @@ class LoadReport:
         self._simulated = simulated
         self._drives: dict[str, tuple[str | None, DriveReport]] = {}
         self._anchors: dict[str, str] = {}
-        self._groups: dict[str, Group] = {}
+        self._groups: dict[str, TaskGroup] = {}
 
     def add(
-        self, name: str, file: DriveFile, assessed: Assessed, tasks: Sequence[Interval], cognition: Sequence[Interval]
+        self,
+        name: str,
+        file: DriveFile,
+        assessment: DriveAssessment,
+        tasks: Sequence[LabelledInterval],
+        cognition: Sequence[LabelledInterval],
     ) -> None:
-        driver, trials = (file.driver or "").strip() or None, trials_of(assessed.looks, tasks)
-        part = DriveReport(f"{driver}: {name}" if driver else name, file, assessed, trials, cognition)
+        driver, trials = (file.driver or "").strip() or None, judge_tasks(assessment.timeline, tasks)
+        part = DriveReport(f"{driver}: {name}" if driver else name, file, assessment, trials, cognition)
         self._drives[name], self._anchors[name] = (driver, part), f"drive-{len(self._drives) + 1}"
         for trial in trials:
             task = task_name(trial.task)
-            self._groups.setdefault(target_name(task), Group(task)).add(name, driver, assessed.looks, trial)
+            self._groups.setdefault(target_name(task), TaskGroup(task)).add(name, driver, assessment.timeline, trial)
 
-    def whole(self) -> Report:
+    def page(self) -> Report:
         (name, (driver, first)), *others = self._drives.items()
         subject = f"{len(self._drives)} drives" if others else name + f", driver {driver}" * bool(driver)
         page = Report(
@@ -65,7 +74,8 @@ class LoadReport:
         )
         if self._simulated:
             page.banner(
-                "Simulated data: a formula made a drive here or taught the model. It says nothing of real people."
+                "Simulated data: a formula made a drive here, or one that trained the model."
+                " It says nothing of real people."
             )
         if others:
             self._verdicts(page)
@@ -99,7 +109,7 @@ class LoadReport:
         for group in groups:
             self._people(page, group)
 
-    def _people(self, page: Report, group: Group) -> None:
+    def _people(self, page: Report, group: TaskGroup) -> None:
         page.section(f"{group.task}: {VERDICTS[group.verdict]}")
         if group.unnamed:
             page.banner("There is no verdict, since people cannot be counted: give each drive's file a `driver`.")
@@ -112,7 +122,7 @@ class LoadReport:
         copies = [(self._link(drive), " (as ", self._link(other), ")") for drive, other in group.copies.items()]
         _list(page, "Not counted, as their gaze is that of another person's drive", copies)
 
-    def _person(self, person: Person, verdict: Verdict) -> tuple[str | Link, ...]:
+    def _person(self, person: TaskParticipant, verdict: Verdict) -> tuple[str | Link, ...]:
         """With a link to the drive that gave the verdict, and the criteria that did."""
         drive = next(drive for drive, trial in person.trials if all_of(trial.passes) is verdict)
         causes = [name for name, each in zip(CRITERIA, person.passes, strict=True) if each is verdict and not verdict]
@@ -138,3 +148,22 @@ def _list(page: Report, title: str, entries: Sequence[Iterable[str | Link]]) -> 
     if entries:
         parts = [part for entry in entries for part in (", ", *entry)]
         page.paragraph(f"{title} ({len(entries)}): ", *parts[1:], ".")
+
+
+def report_on_drives(
+    files: Mapping[str, DriveFile],
+    model: LoadModel | None = None,
+    limits: AlertLimits | None = None,
+    readings: Path | None = None,
+    progress: Callable[[str], AbstractContextManager[object]] = nullcontext,
+) -> Report:
+    """The page on these drives, by name. With `readings`, the last drive's readings are written there too."""
+    report = LoadReport(any(each.simulated for each in (model, *files.values()) if each))
+    for name, file in files.items():
+        with progress(f"Assessing {name}"):
+            estimator, drive = LoadEstimator.for_drive(file, model, limits), file.read()
+            tasks, cognition = (read_intervals(path, drive.span_s) for path in (file.tasks, file.cognition))
+            report.add(name, file, assessment := DriveAssessment.of(drive, estimator), tasks, cognition)
+            if readings:
+                write_readings(assessment.readings, readings)
+    return report.page()

@@ -1,14 +1,16 @@
-"""Scores a recipe on intervals or drivers that it has not seen."""
+"""Scores a kind of model on intervals or drivers that it has not seen."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
+from sklearn.metrics import accuracy_score, precision_recall_fscore_support
+from sklearn.model_selection import PredefinedSplit
 
+from cockpit_gaze.clients.driver_load.dataset import LoadDataset
 from cockpit_gaze.clients.driver_load.drive import Flags
-from cockpit_gaze.clients.driver_load.examples import Examples
-from cockpit_gaze.clients.driver_load.learners import Recipe, fit
+from cockpit_gaze.clients.driver_load.learners import LoadTrainingOptions, fit
 from cockpit_gaze.clients.driver_load.model import LoadModel
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
@@ -17,7 +19,7 @@ HEADER = ("rows", "accuracy", "recall", "precision", "balanced", "majority")
 
 
 @dataclass(frozen=True)
-class Scores:
+class ClassificationScores:
     """None where there was nothing to take a share of."""
 
     rows: int
@@ -29,11 +31,14 @@ class Scores:
     """The accuracy of always giving the commoner answer."""
 
     @classmethod
-    def of(cls, truth: Flags, said: Flags) -> Self:
-        recall, specificity, common = _share(said[truth]), _share(~said[~truth]), _share(truth)
-        balanced = None if recall is None or specificity is None else (recall + specificity) / 2
-        majority = None if common is None else max(common, 1 - common)
-        return cls(len(truth), _share(truth == said), recall, _share(truth[said]), balanced, majority)
+    def of(cls, labels: Flags, predicted: Flags) -> Self:
+        if not len(labels):
+            return cls(0, None, None, None, None, None)
+        precision, recall, _, support = precision_recall_fscore_support(
+            labels, predicted, labels=[False, True], zero_division=np.nan
+        )
+        shares = accuracy_score(labels, predicted), recall[1], precision[1], recall.mean(), support.max() / len(labels)
+        return cls(len(labels), *(None if np.isnan(share) else float(share) for share in shares))
 
     def cells(self) -> list[str]:
         rows, *shares = vars(self).values()
@@ -41,62 +46,58 @@ class Scores:
 
 
 @dataclass(frozen=True)
-class Validation:
-    """Each row's probability comes from a model that was not taught on its group."""
+class CrossValidation:
+    """Each row's probability comes from a model that was not trained on its group."""
 
-    examples: Examples
+    dataset: LoadDataset
     groups: Any
-    truth: Flags
+    labels: Flags
     probability: Array
     """NaN where the monitor would have said unknown, for want of a signal."""
     signals: Any
     """Those that gave each answer, joined by commas."""
     models: dict[str, LoadModel]
-    """By the group that it was not taught on."""
+    """By the group that it was not trained on."""
 
     @property
     def answered(self) -> Flags:
         return ~np.isnan(self.probability)
 
-    def scores(self, kept: Any = slice(None)) -> Scores:
+    def scores(self, kept: Any = slice(None)) -> ClassificationScores:
         """Of the rows among those that were answered."""
-        truth, probability = self.truth[kept], self.probability[kept]
+        labels, probability = self.labels[kept], self.probability[kept]
         answered = self.answered[kept]
-        return Scores.of(truth[answered], probability[answered] >= 0.5)
+        return ClassificationScores.of(labels[answered], probability[answered] >= 0.5)
 
 
 def validate(
-    examples: Examples,
-    recipe: Recipe,
+    dataset: LoadDataset,
+    options: LoadTrainingOptions,
     leave: Literal["interval", "driver"],
     folds: int | None = None,
     progress: Callable[[list[Any]], Iterable[Any]] = iter,
-) -> Validation:
-    """Leaves out one group at a time or, with `folds`, deals the groups into that many."""
-    examples = examples.labelled(recipe.label)
-    groups = getattr(examples, leave)
+) -> CrossValidation:
+    """Leaves out one group at a time or, with `folds`, assigns the groups in turn to that many."""
+    dataset = dataset.labelled(options.label)
+    groups = getattr(dataset, leave)
     names = np.unique(groups)
     if len(names) < 2:
         raise GazeError(
-            f"leaving one {leave} out needs two with the label {recipe.label}, but there are {len(names)}; add drives."
+            f"leaving one {leave} out needs two with the label {options.label}, but there are {len(names)}; add drives."
             " An interval is a stretch between stops, and a drive's file names its driver"
         )
-    count = min(folds or len(names), len(names))
-    truth, probability = np.zeros(len(groups), bool), np.zeros(len(groups))
+    splits = PredefinedSplit(np.searchsorted(names, groups) % (folds or len(names))).split()
+    labels, probability = np.zeros(len(groups), bool), np.zeros(len(groups))
     signals, models = np.full(len(groups), "", object), dict[str, LoadModel]()
-    for left_out in progress([names[first::count] for first in range(count)]):
-        held = np.isin(groups, left_out)
-        taught, tested = examples.where(examples.apart_from(held)), examples.where(held)
+    for _, rows in progress(list(splits)):
+        test = np.isin(groups, left_out := np.unique(groups[rows]))
+        train, test_rows = dataset.where(dataset.independent_of(test)), dataset.where(test)
         try:
-            model = fit(taught, recipe)
+            model = fit(train, options)
         except GazeError as error:
             raise GazeError(f"without {', '.join(left_out)}: {error}") from error
-        truth[held] = tested.source(recipe.label) > taught.threshold(recipe.label)
-        decisions = model.decide(tested.features, tested.inputs)
-        probability[held], signals[held] = decisions.probability, [", ".join(each) for each in decisions.signals]
+        labels[test] = test_rows.source(options.label) > train.threshold(options.label)
+        predictions = model.predict(test_rows.features, test_rows.inputs)
+        probability[test], signals[test] = predictions.probability, [", ".join(each) for each in predictions.signals]
         models |= dict.fromkeys(left_out.tolist(), model)
-    return Validation(examples, groups, truth, probability, signals, models)
-
-
-def _share(flags: Flags) -> float | None:
-    return float(flags.mean()) if len(flags) else None
+    return CrossValidation(dataset, groups, labels, probability, signals, models)

@@ -29,7 +29,7 @@ def blocks(drive: Drive, every_ticks: int = 1) -> Iterator[Indices]:
     return (ticks[start : start + size] for start in range(0, len(ticks), size))
 
 
-class Grid:
+class TimeGrid:
     """Runs from well before the first of `ticks` to the last. `rows` are the ticks' places in it."""
 
     def __init__(self, drive: Drive, ticks: Indices, rate_hz: int = TICK_HZ) -> None:
@@ -71,7 +71,7 @@ class Grid:
         return np.asarray(np.maximum(self.mean(values**2, seconds) - self.mean(values, seconds) ** 2, 0))
 
 
-def flagged(flags: Flags, source: Array) -> Array:
+def indicator(flags: Flags, source: Array) -> Array:
     """As 0 and 1, for taking a share. NaN where the source of the flags is."""
     return np.where(np.isnan(source), np.nan, flags)
 

@@ -1,10 +1,10 @@
 import pytest
 
 from cockpit_gaze.clients.driver_load import learners
-from cockpit_gaze.clients.driver_load.examples import Examples
-from cockpit_gaze.clients.driver_load.learners import Recipe, fit
-from cockpit_gaze.clients.driver_load.measures import Measurer, baseline_of
-from cockpit_gaze.clients.driver_load.simulated import COGNITION, SimulatedDriver
+from cockpit_gaze.clients.driver_load.dataset import LoadDataset
+from cockpit_gaze.clients.driver_load.demo import COGNITION, SimulatedDriver
+from cockpit_gaze.clients.driver_load.extraction import LoadFeatureExtractor, measure_baseline
+from cockpit_gaze.clients.driver_load.learners import LoadTrainingOptions, fit
 from tests.clients.driver_load.drives import DBC
 
 
@@ -25,15 +25,17 @@ def dbc(tmp_path):
 @pytest.fixture(scope="session")
 def drivers():
     """The drive and the baseline of each of three."""
-    return [(each.drive(), baseline_of(each.drive(120, eventful=False))) for each in map(SimulatedDriver, range(3))]
+    return [
+        (each.drive(), measure_baseline(each.drive(120, eventful=False))) for each in map(SimulatedDriver, range(3))
+    ]
 
 
 @pytest.fixture(scope="session")
-def examples(drivers):
-    features = (Measurer(baseline).whole(drive, 4) for drive, baseline in drivers)
-    return Examples.joined([Examples.of(each, COGNITION, str(n), str(n)) for n, each in enumerate(features)])
+def dataset(drivers):
+    features = (LoadFeatureExtractor(baseline).all_features(drive, 4) for drive, baseline in drivers)
+    return LoadDataset.joined([LoadDataset.of(each, COGNITION, str(n), str(n)) for n, each in enumerate(features)])
 
 
 @pytest.fixture(scope="session")
-def load_model(examples):
-    return fit(examples, Recipe(), simulated=True)
+def load_model(dataset):
+    return fit(dataset, LoadTrainingOptions(), simulated=True)

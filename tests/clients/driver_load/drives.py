@@ -3,7 +3,7 @@
 import can
 import numpy as np
 
-from cockpit_gaze.clients.driver_load.drive import Drive, Eyes, Series
+from cockpit_gaze.clients.driver_load.drive import Drive, EyeState, TimeSeries
 
 DBC = """VERSION ""
 BU_: X
@@ -32,18 +32,18 @@ def frames(count=50):
 
 def sampled(rate_hz, **signals):
     return Drive(
-        {name: Series(np.arange(len(each)) / rate_hz, np.array(each, float)) for name, each in signals.items()}
+        {name: TimeSeries(np.arange(len(each)) / rate_hz, np.array(each, float)) for name, each in signals.items()}
     )
 
 
 def looking(*script, speed_m_s=20):
-    """From (what, seconds): an area's name, or a value of `Eyes`. At 50 Hz."""
+    """From (what, seconds): an area's name, or a value of `EyeState`. At 50 Hz."""
     targets = ("", "road", "radio", "pedestrian", "hud|road", "road|screen")
     each = [what for what, seconds in script for _ in range(round(seconds * 50))]
     drive = sampled(
         50,
-        target=[np.nan if isinstance(what, Eyes) else targets.index(what) for what in each],
-        eyes=[what if isinstance(what, Eyes) else Eyes.OPEN for what in each],
+        target=[np.nan if isinstance(what, EyeState) else targets.index(what) for what in each],
+        eyes=[what if isinstance(what, EyeState) else EyeState.OPEN for what in each],
         speed_m_s=[speed_m_s] * len(each),
     )
     return Drive(drive.signals, targets)

@@ -6,8 +6,7 @@ from importlib import import_module
 import can
 import pytest
 
-from cockpit_gaze.clients.driver_load.can_decoder import CanDecoder
-from cockpit_gaze.clients.driver_load.can_feed import LISTEN_ONLY, CanFeed
+from cockpit_gaze.clients.driver_load.can_sources import LISTEN_ONLY, CanFeed
 from cockpit_gaze.clients.driver_load.maps import SignalMap
 from cockpit_gaze.errors import GazeError
 
@@ -28,4 +27,4 @@ def test_an_adapter_is_silent_by_default_and_a_missing_driver_is_named(dbc, monk
 
     monkeypatch.setattr(can, "Bus", without_driver)
     with pytest.raises(GazeError, match="is not defined; check the adapter and its maker's driver"):
-        CanFeed("pcan:PCAN_USBBUS1", CanDecoder(dbc, SignalMap.load("toyota")), **options)
+        CanFeed("pcan:PCAN_USBBUS1", dbc, SignalMap.load("toyota"), **options)

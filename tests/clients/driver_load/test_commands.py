@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from cockpit_gaze.cli import app
-from cockpit_gaze.clients.driver_load.recording import DriveRecorder
+from cockpit_gaze.clients.driver_load.writing import DriveRecorder
 from cockpit_gaze.errors import GazeError
 from tests.clients.driver_load.drives import sampled
 

@@ -3,10 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from cockpit_gaze.clients.driver_load.assessor import Assessor
-from cockpit_gaze.clients.driver_load.baseline import Baseline
-from cockpit_gaze.clients.driver_load.entropy import alpha_of, prediction_errors, steering_entropy
-from cockpit_gaze.clients.driver_load.measures import baseline_of
+from cockpit_gaze.clients.driver_load.assessment import LoadEstimator
+from cockpit_gaze.clients.driver_load.entropy import estimate_alpha, prediction_errors, steering_entropy
+from cockpit_gaze.clients.driver_load.extraction import DriverBaseline, measure_baseline
 from tests.clients.driver_load.drives import sampled
 
 
@@ -15,7 +14,7 @@ def entropy(errors, alpha_deg=1):
 
 
 def entropies(drive, baseline=None):
-    return np.array([each.steering_entropy for each in Assessor(baseline=baseline).whole(drive)], float)
+    return np.array([each.steering_entropy for each in LoadEstimator(baseline=baseline).all_readings(drive)], float)
 
 
 def test_prediction_errors_worked_by_hand():
@@ -40,14 +39,14 @@ def test_entropy_worked_by_hand(errors, expected):
 
 def test_gaussian_errors_give_0_542_and_short_windows_0_527():
     errors = np.random.default_rng(0).normal(0, 3, 66 * 10_000)
-    assert entropy(errors, alpha_of(errors)) == pytest.approx(0.542, abs=0.001)
-    windows = steering_entropy(errors.reshape(-1, 66), alpha_of(errors))
+    assert entropy(errors, estimate_alpha(errors)) == pytest.approx(0.542, abs=0.001)
+    windows = steering_entropy(errors.reshape(-1, 66), estimate_alpha(errors))
     assert (windows.mean(), windows.std()) == pytest.approx((0.527, 0.048), abs=0.002)
 
 
 def test_a_drive_is_measured_against_its_frozen_baseline():
     calm, same = np.random.default_rng(1).normal(size=(2, 4000))
-    baseline = baseline_of(sampled(20 / 3, steering_deg=calm))
+    baseline = measure_baseline(sampled(20 / 3, steering_deg=calm))
     assert np.nanmean(entropies(sampled(20 / 3, steering_deg=same), baseline)) == pytest.approx(0.527, abs=0.02)
     assert np.nanmean(entropies(sampled(20 / 3, steering_deg=2 * same), baseline)) > 0.7
 
@@ -60,11 +59,11 @@ def test_without_a_baseline_the_first_30_s_serve():
 
 
 def test_alpha_is_no_finer_than_the_sensor():
-    assert alpha_of(np.zeros(100)) == 0.1
+    assert estimate_alpha(np.zeros(100)) == 0.1
 
 
 @pytest.mark.parametrize(
     "drive", [sampled(1, steering_deg=range(99)), sampled(20, steering_deg=[0] * 999, speed_m_s=[0] * 999)]
 )
 def test_a_slow_wheel_or_a_standing_car_has_no_entropy(drive):
-    assert np.isnan(entropies(drive, Baseline(alpha_deg=1))).all()
+    assert np.isnan(entropies(drive, DriverBaseline(alpha_deg=1))).all()

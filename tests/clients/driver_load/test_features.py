@@ -1,22 +1,22 @@
 import numpy as np
 import pytest
 
-from cockpit_gaze.clients.driver_load.drive import Drive, Eyes
-from cockpit_gaze.clients.driver_load.intervals import Interval
-from cockpit_gaze.clients.driver_load.measures import Measurer, baseline_of
-from cockpit_gaze.clients.driver_load.paper_features import actions
-from cockpit_gaze.clients.driver_load.windows import Grid
+from cockpit_gaze.clients.driver_load.drive import Drive, EyeState
+from cockpit_gaze.clients.driver_load.extraction import LoadFeatureExtractor, measure_baseline
+from cockpit_gaze.clients.driver_load.features import actions
+from cockpit_gaze.clients.driver_load.times import LabelledInterval
+from cockpit_gaze.clients.driver_load.windows import TimeGrid
 from cockpit_gaze.errors import GazeError
 from tests.clients.driver_load.drives import between, looking, sampled
 
 
 def acts(**signals):
-    grid = Grid(sampled(10, **signals), np.arange(1, len(next(iter(signals.values())))))
+    grid = TimeGrid(sampled(10, **signals), np.arange(1, len(next(iter(signals.values())))))
     return [name for row in grid.rows for name, values in actions(grid).items() if values[row] == 1]
 
 
 def last(drive):
-    return {name: values[-1] for name, values in Measurer().whole(drive, 0.1).values.items()}
+    return {name: values[-1] for name, values in LoadFeatureExtractor().all_features(drive, 0.1).values.items()}
 
 
 def test_the_pedals():
@@ -47,11 +47,11 @@ def test_the_variance_of_position_and_of_direction():
 
 
 def test_a_target_lasts_through_a_blink():
-    found = last(looking(("road", 5), ("hud|road", 1), (Eyes.CLOSED, 0.2), ("hud|road", 0.82)))
+    found = last(looking(("road", 5), ("hud|road", 1), (EyeState.CLOSED, 0.2), ("hud|road", 0.82)))
     assert (found["target:hud"], found["target:road"], found["target_duration_s"]) == (1, 0, 2.02)
 
 
-@pytest.mark.parametrize("shut", [Eyes.CLOSED, Eyes.HIDDEN])
+@pytest.mark.parametrize("shut", [EyeState.CLOSED, EyeState.HIDDEN])
 def test_blinks_are_counted_with_one_eye_too(shut):
     found = last(looking(*[("road", 2), (shut, 0.2), ("road", 2.8)] * 7, (shut, 2), ("road", 3)))
     assert found["blinks_per_min_30s"] == pytest.approx(10)
@@ -59,28 +59,32 @@ def test_blinks_are_counted_with_one_eye_too(shut):
 
 def test_no_feature_looks_ahead(drivers):
     drive, baseline = drivers[0]
-    whole = Measurer(baseline).whole(drive)
+    whole = LoadFeatureExtractor(baseline).all_features(drive)
     for tick in (870, 2130):
-        cut = Measurer(baseline).features(Drive(between(drive, -1, tick / 10), drive.targets), np.array([tick]))
+        cut = LoadFeatureExtractor(baseline).features(
+            Drive(between(drive, -1, tick / 10), drive.targets), np.array([tick])
+        )
         np.testing.assert_equal(
             {n: v[0] for n, v in cut.values.items()}, {n: v[tick // 10] for n, v in whole.values.items()}
         )
 
 
-def test_examples_leave_out_stops_and_the_first_minute(examples):
-    assert examples.time_s.min() == 60
-    assert not ((examples.time_s > 200) & (examples.time_s < 210)).any()
-    assert set(examples.interval) == {f"{drive} #{n}" for drive in range(3) for n in (1, 2)}
+def test_examples_leave_out_stops_and_the_first_minute(dataset):
+    assert dataset.time_s.min() == 60
+    assert not ((dataset.time_s > 200) & (dataset.time_s < 210)).any()
+    assert set(dataset.interval) == {f"{drive} #{n}" for drive in range(3) for n in (1, 2)}
 
 
 def test_a_baseline_needs_a_minute_of_driving():
     with pytest.raises(GazeError, match="needs 60 s of driving, but the car moves for 20 s"):
-        baseline_of(sampled(10, speed_m_s=[0] * 900 + [9] * 200))
+        measure_baseline(sampled(10, speed_m_s=[0] * 900 + [9] * 200))
 
 
 def test_a_baseline_leaves_out_gaps_and_tasks(drivers):
     drive = drivers[0][0]
     with pytest.raises(GazeError, match=r"the car moves for 3\d s"):
-        baseline_of(drive, busy=[Interval(20, 390)])
-    calm = baseline_of(drive, busy=[Interval(70, 400)])
-    assert calm.alpha_deg == pytest.approx(baseline_of(Drive(between(drive, -1, 70), drive.targets)).alpha_deg, 0.01)
+        measure_baseline(drive, excluded=[LabelledInterval(20, 390)])
+    calm = measure_baseline(drive, excluded=[LabelledInterval(70, 400)])
+    assert calm.alpha_deg == pytest.approx(
+        measure_baseline(Drive(between(drive, -1, 70), drive.targets)).alpha_deg, 0.01
+    )

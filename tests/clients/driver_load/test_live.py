@@ -18,19 +18,15 @@ from grpc_tools import protoc
 import cockpit_gaze
 from cockpit_gaze.api import load_pb2
 from cockpit_gaze.clients import GazeClient, ServiceError
-from cockpit_gaze.clients.driver_load import Alert, Attention, Load, LoadClient, Reading, service
-from cockpit_gaze.clients.driver_load.assessor import Assessor
-from cockpit_gaze.clients.driver_load.can_decoder import CanDecoder
-from cockpit_gaze.clients.driver_load.can_feed import CanFeed
-from cockpit_gaze.clients.driver_load.drive import Eyes
+from cockpit_gaze.clients.driver_load import Alert, AttentionState, Load, LoadClient, LoadReading
+from cockpit_gaze.clients.driver_load.assessment import LoadEstimator
+from cockpit_gaze.clients.driver_load.can_sources import CanFeed
+from cockpit_gaze.clients.driver_load.drive import EyeState
 from cockpit_gaze.clients.driver_load.drive_file import DriveFile
-from cockpit_gaze.clients.driver_load.feeds import SenderClock, clock_s
-from cockpit_gaze.clients.driver_load.gaze_feed import GazeFeed
+from cockpit_gaze.clients.driver_load.feeds import GazeFeed, SenderClock, UdpFeed, clock_s, parse_datagram
 from cockpit_gaze.clients.driver_load.maps import SignalMap
-from cockpit_gaze.clients.driver_load.monitor import Monitor
-from cockpit_gaze.clients.driver_load.recording import DriveRecorder
-from cockpit_gaze.clients.driver_load.service import LoadServer
-from cockpit_gaze.clients.driver_load.udp_feed import UdpFeed, values_in
+from cockpit_gaze.clients.driver_load.monitor import LoadMonitor, LoadServer
+from cockpit_gaze.clients.driver_load.writing import DriveRecorder
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.server.new_credentials import make_credentials
 from cockpit_gaze.tracking import TrackingPipeline
@@ -39,11 +35,11 @@ from tests.recordings import EXAMPLES
 from tests.service import blank, retimed, running, until
 
 SIMULATOR = SignalMap.load(EXAMPLES / "load/simulator.toml")
-BUSY = Reading(
+BUSY = LoadReading(
     5.0,
     Load.HIGH,
     "",
-    Attention.INATTENTIVE,
+    AttentionState.INATTENTIVE,
     (Alert.PERCLOS,),
     0.9,
     0.0,
@@ -55,7 +51,7 @@ BUSY = Reading(
 
 @pytest.fixture
 def patient(monkeypatch):
-    monkeypatch.setattr(service, "STALE_S", 1000)
+    monkeypatch.setattr("cockpit_gaze.clients.driver_load.monitor.STALE_S", 1000)
     monkeypatch.setattr("cockpit_gaze.clients.driver_load.client.PATIENCE_S", 60)
 
 
@@ -79,23 +75,23 @@ def send(address, *datagrams):
             sender.sendto(datagram, ("127.0.0.1", int(address.rpartition(":")[2])))
 
 
-@pytest.mark.parametrize("taught", [True, False])
-def test_live_and_batch_give_the_same_readings_and_so_does_the_recording(tmp_path, drivers, load_model, taught):
+@pytest.mark.parametrize("trained", [True, False])
+def test_live_and_batch_give_the_same_readings_and_so_does_the_recording(tmp_path, drivers, load_model, trained):
     drive, baseline = drivers[1]
     signals = {name: each.where((each.time_s < 100) | (each.time_s > 104)) for name, each in drive.signals.items()}
     drive = replace(drive, signals=between(replace(drive, signals=signals), -1, 260))
-    given, live = (load_model, baseline) if taught else (), []
+    given, live = (load_model, baseline) if trained else (), []
     times_s = np.cumsum(np.random.default_rng(0).choice([0.03, 0.1, 2.3], 300)) * 1.0
     with DriveRecorder(tmp_path / "drive") as recorder:
-        monitor = Monitor(Assessor(*given), record=recorder.write)
+        monitor = LoadMonitor(LoadEstimator(*given), record=recorder.write)
         for start_s, end_s in zip([-1, 0.2, *times_s + 0.2], [0.2, *times_s + 0.2, 260], strict=True):
             live += monitor.step(min(end_s, 260), [between(drive, start_s, end_s)], drive.targets)
     assert len(live) == 2599
-    assert {each.load for each in live} == ({*Load} if taught else {Load.UNKNOWN})
+    assert {each.load for each in live} == ({*Load} if trained else {Load.UNKNOWN})
     assert any(each.alerts for each in live)
     assert any(each.steering_entropy for each in live)
     for source in (drive, DriveFile.load(tmp_path / "drive").read()):
-        assert list(Assessor(*given).whole(source))[: len(live)] == live
+        assert list(LoadEstimator(*given).all_readings(source))[: len(live)] == live
     with pytest.raises(GazeError, match="is not empty"):
         DriveRecorder(tmp_path / "drive")
 
@@ -104,29 +100,29 @@ def test_a_recording_keeps_areas_that_were_never_looked_at_and_skips_the_same_va
     speed = [20] * 45 + [999] + [0] * 4
     signals = sampled(10, gaze_yaw_deg=[0] * 50, gaze_pitch_deg=[0] * 50, target=[2] * 50, speed_m_s=speed).signals
     with DriveRecorder(tmp_path) as recorder:
-        monitor = Monitor(Assessor(), 0, recorder.write)
+        monitor = LoadMonitor(LoadEstimator(), 0, recorder.write)
         live = monitor.step(0, [signals], ("", "road", "radio")) + monitor.step(4.9, [], ("", "road", "radio"))
     assert live[40].alerts == (Alert.LONG_GLANCE,)
-    assert list(Assessor().whole(drive := DriveFile.load(tmp_path).read())) == live
+    assert list(LoadEstimator().all_readings(drive := DriveFile.load(tmp_path).read())) == live
     assert drive.at("speed_m_s", np.array([4.5])) == 20
 
 
 def test_a_senders_clock_is_followed_through_jitter_a_pause_and_a_restart():
     clock = SenderClock()
     pairs = [(0, 50.01), (0.1, 50.18), (0.2, 50.21), (0.3, 90), (0, 95), (0.1, 95.13)]
-    assert [clock.ours(*pair) for pair in pairs] == pytest.approx([50.01, 50.11, 50.21, 90, 95, 95.1], abs=1e-3)
+    assert [clock.to_local(*pair) for pair in pairs] == pytest.approx([50.01, 50.11, 50.21, 90, 95, 95.1], abs=1e-3)
 
 
 def test_a_can_bus(dbc):
-    decoder = CanDecoder(dbc, SignalMap.load("toyota"))
-    with CanFeed("virtual:load", decoder) as feed, can.Bus("load", "virtual", ignore_config=True) as car:
+    car_map = dbc, SignalMap.load("toyota")
+    with CanFeed("virtual:load", *car_map) as feed, can.Bus("load", "virtual", ignore_config=True) as car:
         for frame in frames(3)[::-1]:
             car.send(frame)
         found = gathered(feed, "steering_deg", 3)
     assert (found["steering_deg"], found["speed_m_s"]) == ([-2.7] * 3, [20] * 3)
     assert "3 of 12 frames have 1 unknown ids" in feed.notes()[0]
     with pytest.raises(GazeError, match="must be INTERFACE:CHANNEL"):
-        CanFeed("virtual", decoder)
+        CanFeed("virtual", *car_map)
 
 
 @pytest.mark.parametrize(
@@ -140,7 +136,7 @@ def test_a_can_bus(dbc):
 )
 def test_the_forms_of_a_datagram(datagram, layout):
     expected = {"time_s": 0.5, "steering_deg": -225, "speed_m_s": 10, "accelerator_percent": 25, "brake": 1, "gear": 0}
-    assert values_in(datagram, SIMULATOR.model_copy(update={"layout": layout})) == expected
+    assert parse_datagram(datagram, SIMULATOR.model_copy(update={"layout": layout})) == expected
 
 
 def test_bad_datagrams_are_counted_and_the_rest_used():
@@ -160,7 +156,7 @@ def test_gaze_from_the_service(rig, flight):
         assert server.wait_for_client(60)
         feed(*retimed(flight[:3]), blank(3))
         found = gathered(gaze, "eyes", 4)
-    assert found["eyes"] == [Eyes.OPEN] * 3 + [Eyes.LOST]
+    assert found["eyes"] == [EyeState.OPEN] * 3 + [EyeState.LOST]
     assert np.isnan(found["gaze_yaw_deg"]).tolist() == [False] * 3 + [True]
 
 
@@ -211,7 +207,7 @@ def test_access_is_as_for_the_gaze(tmp_path, patient):
 
 def test_the_example_waits_for_a_free_driver(patient):
     with LoadServer(0) as server:
-        server.publish(Reading(1, Load.LOW, "", Attention.ATTENTIVE, probability=0.1))
+        server.publish(LoadReading(1, Load.LOW, "", AttentionState.ATTENTIVE, probability=0.1))
         line = [sys.executable, EXAMPLES / "load/hold_message.py", server.address]
         assert "load low (p 0.10)" in subprocess.check_output(line, text=True, timeout=120)
 

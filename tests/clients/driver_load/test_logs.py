@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cockpit_gaze.clients.driver_load.can_log import read_can_log
+from cockpit_gaze.clients.driver_load.can_sources import read_can_log
 from cockpit_gaze.clients.driver_load.csv_logs import read_gaze_csv, read_vehicle_csv
-from cockpit_gaze.clients.driver_load.drive import Eyes, Series
-from cockpit_gaze.clients.driver_load.drive_file import DriveFile, aligned
-from cockpit_gaze.clients.driver_load.intervals import read_intervals, within
+from cockpit_gaze.clients.driver_load.drive import EyeState, TimeSeries
+from cockpit_gaze.clients.driver_load.drive_file import DriveFile, align_clocks
 from cockpit_gaze.clients.driver_load.maps import SignalMap
+from cockpit_gaze.clients.driver_load.times import read_intervals, within
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.tracking.table import write_csv
 from tests.clients.driver_load.drives import DBC, frame, frames, sampled
@@ -269,8 +269,8 @@ def test_times_of_day_go_on_across_midnight(tmp_path, times):
     with pytest.raises(GazeError, match="line 2"):
         read_intervals(saved(tmp_path / "c.csv", "start_s,end_s\n5,9"), (86_000, 86_390))
     late = sampled(2, gaze_yaw_deg=[0, 0])
-    assert aligned(late, vehicle, []).signals["gaze_yaw_deg"].time_s.tolist() == [86400, 86400.5]
-    assert aligned(vehicle, late, []).span_s == (-1, 1)
+    assert align_clocks(late, vehicle, []).signals["gaze_yaw_deg"].time_s.tolist() == [86400, 86400.5]
+    assert align_clocks(vehicle, late, []).span_s == (-1, 1)
 
 
 def test_an_empty_column_of_a_map_is_pointed_out(tmp_path):
@@ -296,22 +296,28 @@ def test_gaze_as_track_writes_it(tmp_path):
     write_csv([ok, sample(1, status="SAMPLE_STATUS_EYES_HIDDEN"), sample(2)], tmp_path / "a.csv")
     drive = read_gaze_csv(tmp_path / "a.csv")
     assert (drive.targets, values(drive)["target"]) == (("", "hud|road"), [1, None, None])
-    assert (values(drive)["gaze_yaw_deg"][0], values(drive)["eyes"]) == (3, [Eyes.OPEN, Eyes.HIDDEN, Eyes.LOST])
+    assert (values(drive)["gaze_yaw_deg"][0], values(drive)["eyes"]) == (
+        3,
+        [EyeState.OPEN, EyeState.HIDDEN, EyeState.LOST],
+    )
 
 
 def test_another_trackers_gaze(tmp_path):
     rows = "0,1280,540,3,4,Fixation,Road\n20000,9,9,0,0,Blink,\n40000,-1,-1,0,4,Saccade,\n"
     path = saved(tmp_path / "a.csv", "Timestamp,Gaze X,Gaze Y,Pupil left,Pupil right,Event,AOI\n" + rows)
     found = values(read_gaze_csv(path, SignalMap.load(EXAMPLES / "load/tracker.toml")))
-    assert found.pop("eyes") == [Eyes.OPEN, Eyes.CLOSED, Eyes.LOST]
+    assert found.pop("eyes") == [EyeState.OPEN, EyeState.CLOSED, EyeState.LOST]
     first = {"gaze_yaw_deg": 10, "gaze_pitch_deg": 0, "pupil_diameter_mm": 3.5, "target": 1}
     assert found == {name: [value, None, None] for name, value in first.items()}
 
 
 def test_a_value_is_held_for_its_own_pace_and_not_across_a_gap():
-    slow, fast = Series(np.array([0, 1, 2, 60.0]), np.arange(4.0)), Series(np.array([0, 0.01, 9]), np.arange(3.0))
-    np.testing.assert_array_equal(slow.held(np.array([-1, 2.9, 5, 60, 61])), [np.nan, 2, np.nan, 3, np.nan])
-    np.testing.assert_array_equal(fast.held(np.array([0.2, 0.9])), [1, np.nan])
+    slow, fast = (
+        TimeSeries(np.array([0, 1, 2, 60.0]), np.arange(4.0)),
+        TimeSeries(np.array([0, 0.01, 9]), np.arange(3.0)),
+    )
+    np.testing.assert_array_equal(slow.sample_and_hold(np.array([-1, 2.9, 5, 60, 61])), [np.nan, 2, np.nan, 3, np.nan])
+    np.testing.assert_array_equal(fast.sample_and_hold(np.array([0.2, 0.9])), [1, np.nan])
 
 
 @pytest.mark.parametrize(
@@ -321,10 +327,10 @@ def test_sync_moves_the_gaze_to_the_vehicles_clock(sync, span_s):
     vehicle = sampled(1, speed_m_s=[1] * 101)
     vehicle.signals["speed_m_s"].time_s[:] += 500
     gaze = sampled(1, gaze_yaw_deg=[0] * 101)
-    assert aligned(gaze, vehicle, sync).signals["gaze_yaw_deg"].time_s[[0, -1]] == pytest.approx(span_s)
+    assert align_clocks(gaze, vehicle, sync).signals["gaze_yaw_deg"].time_s[[0, -1]] == pytest.approx(span_s)
     for wrong, cause in (([], "clocks differ"), (["0=500", "50=560"], "rates differ"), (["5"], "must be start, or")):
         with pytest.raises(GazeError, match=cause):
-            aligned(gaze, vehicle, wrong)
+            align_clocks(gaze, vehicle, wrong)
 
 
 def test_a_drives_files_are_beside_it(tmp_path, dbc):

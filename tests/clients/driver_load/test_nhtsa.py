@@ -3,11 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cockpit_gaze.clients.driver_load.drive import Drive, Eyes, driver_key
-from cockpit_gaze.clients.driver_load.glances import Road
-from cockpit_gaze.clients.driver_load.intervals import Interval
-from cockpit_gaze.clients.driver_load.looks import Looks
-from cockpit_gaze.clients.driver_load.nhtsa import Group, group_passes, trials_of
+from cockpit_gaze.clients.driver_load.drive import Drive, EyeState, driver_key
+from cockpit_gaze.clients.driver_load.glances import GlanceTimeline, Road
+from cockpit_gaze.clients.driver_load.nhtsa import TaskGroup, group_passes, judge_tasks
+from cockpit_gaze.clients.driver_load.times import LabelledInterval
 from tests.clients.driver_load.drives import looking, sampled
 
 ROAD = Road(("road",))
@@ -15,11 +14,11 @@ PASS, UNJUDGED = (True, True, True), (None, None, None)
 
 
 def trial(drive, span_s=None, road=ROAD):
-    return trials_of(Looks.of(drive, road), [Interval(*(span_s or drive.span_s))])[0]
+    return judge_tasks(GlanceTimeline.of(drive, road), [LabelledInterval(*(span_s or drive.span_s))])[0]
 
 
 def without_lost_rows(drive):
-    kept = drive.signals["eyes"].values == Eyes.OPEN
+    kept = drive.signals["eyes"].values == EyeState.OPEN
     return Drive({name: each.where(kept) for name, each in drive.signals.items()}, drive.targets)
 
 
@@ -32,13 +31,13 @@ def without_lost_rows(drive):
         ([("radio", 1), ("road", 1)] * 4 + [("radio", 2.5)], PASS),
         ([("radio", 1), ("road", 1)] * 4 + [("radio", 2.5), ("road", 1)] * 2, (False, True, True)),
         ([("radio", 1), ("road", 1)] * 5 + [("radio", 2.5), ("road", 1)] * 2, PASS),
-        ([("radio", 1.5), (Eyes.CLOSED, 0.2), ("radio", 1.5)], (True, False, True)),
+        ([("radio", 1.5), (EyeState.CLOSED, 0.2), ("radio", 1.5)], (True, False, True)),
         ([("radio", 1.5), ("road", 0.04), ("radio", 1.5)], (True, False, True)),
-        ([("radio", 1), (Eyes.LOST, 5)], UNJUDGED),
-        ([("radio", 13), (Eyes.LOST, 5)], (None, None, False)),
-        ([("road", 20), ("radio", 1.2), (Eyes.LOST, 1), ("radio", 1.2)], (True, None, True)),
-        ([("radio", 1.9), ("road", 1)] * 6 + [(Eyes.LOST, 1.5)], (True, True, None)),
-        ([(Eyes.LOST, 0.6), ("road", 9)] * 3 + [("radio", 1.7), (Eyes.LOST, 0.7)], (True, None, True)),
+        ([("radio", 1), (EyeState.LOST, 5)], UNJUDGED),
+        ([("radio", 13), (EyeState.LOST, 5)], (None, None, False)),
+        ([("road", 20), ("radio", 1.2), (EyeState.LOST, 1), ("radio", 1.2)], (True, None, True)),
+        ([("radio", 1.9), ("road", 1)] * 6 + [(EyeState.LOST, 1.5)], (True, True, None)),
+        ([(EyeState.LOST, 0.6), ("road", 9)] * 3 + [("radio", 1.7), (EyeState.LOST, 0.7)], (True, None, True)),
     ],
 )
 def test_the_criteria(script, passes):
@@ -46,7 +45,7 @@ def test_the_criteria(script, passes):
 
 
 @pytest.mark.parametrize("logged", [lambda drive: drive, without_lost_rows], ids=["empty cells", "missing rows"])
-@pytest.mark.parametrize("lost", [Eyes.LOST, Eyes.HIDDEN, Eyes.CLOSED])
+@pytest.mark.parametrize("lost", [EyeState.LOST, EyeState.HIDDEN, EyeState.CLOSED])
 def test_time_without_gaze_is_neither_seen_nor_added_to_a_glance(logged, lost):
     found = trial(logged(looking(*[("road", 0.1), (lost, 0.4)] * 41)), (0, 20))
     assert (found.seen, found.passes) == (pytest.approx(0.2), UNJUDGED)
@@ -117,15 +116,15 @@ def test_one_name_as_it_is_typed_on_different_days():
     ids=["24 people", "no names", "two spellings", "a copy"],
 )
 def test_each_person_counts_once(driver, gaze, people, verdict):
-    group = Group("radio")
+    group = TaskGroup("radio")
     for n in range(24):
-        looks = Looks.of(looking(("road", 1 + gaze(n) / 10), ("radio", 1), ("road", 4)), ROAD)
-        group.add(f"drive {n}", driver(n), looks, *trials_of(looks, [Interval(0, 5)]))
+        timeline = GlanceTimeline.of(looking(("road", 1 + gaze(n) / 10), ("radio", 1), ("road", 4)), ROAD)
+        group.add(f"drive {n}", driver(n), timeline, *judge_tasks(timeline, [LabelledInterval(0, 5)]))
     assert (len(group.people), group.verdict) == (people, verdict)
 
 
 def test_people_whose_gaze_was_never_seen_are_not_copies_of_each_other():
-    group, looks = Group("radio"), Looks.of(looking((Eyes.LOST, 6)), ROAD)
+    group, timeline = TaskGroup("radio"), GlanceTimeline.of(looking((EyeState.LOST, 6)), ROAD)
     for name in "P1", "P2":
-        group.add(f"drive of {name}", name, looks, *trials_of(looks, [Interval(0, 5)]))
+        group.add(f"drive of {name}", name, timeline, *judge_tasks(timeline, [LabelledInterval(0, 5)]))
     assert ([person.passes for person in group.people], group.copies) == ([UNJUDGED] * 2, {})

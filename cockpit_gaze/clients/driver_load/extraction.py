@@ -1,32 +1,58 @@
-"""The one way from signals to features, for the monitor, for reports and for training."""
+"""Extracts features for the monitor, for reports and for training, and a driver's baseline of them."""
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, Self
 
 import numpy as np
+from pydantic import Field
 
 from cockpit_gaze.clients.driver_load import entropy
-from cockpit_gaze.clients.driver_load.baseline import Baseline
-from cockpit_gaze.clients.driver_load.context_features import WINDOWS_S, context_features
 from cockpit_gaze.clients.driver_load.drive import Drive, Flags, Indices
-from cockpit_gaze.clients.driver_load.entropy import SteeringErrors, alpha_of
-from cockpit_gaze.clients.driver_load.glances import RATE_HZ, Glances, Road, road_names
-from cockpit_gaze.clients.driver_load.intervals import Interval, within
-from cockpit_gaze.clients.driver_load.paper_features import paper_features
-from cockpit_gaze.clients.driver_load.windows import CONTEXT_S, TICK_HZ, Grid, blocks
+from cockpit_gaze.clients.driver_load.entropy import SteeringErrors, estimate_alpha
+from cockpit_gaze.clients.driver_load.features import WINDOWS_S, context_features, paper_features
+from cockpit_gaze.clients.driver_load.glances import RATE_HZ, Road, RoadGaze, road_names
+from cockpit_gaze.clients.driver_load.times import LabelledInterval, within
+from cockpit_gaze.clients.driver_load.windows import CONTEXT_S, TICK_HZ, TimeGrid, blocks
+from cockpit_gaze.documents import Document, read_document
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import replacing
 from cockpit_gaze.rig import Array
 
 RELATIVE = "_vs_baseline"
-OPENING_ERRORS = 200  # 30 s
+INITIAL_ERRORS = 200  # 30 s
 MIN_BASELINE_S = 60
 SILENT_S = 2  # an input that has given nothing for this long is missing
 INPUTS = {"speed": ("speed_m_s",), "steering": ("steering_deg",), "gaze": ("gaze_yaw_deg", "target")}
 FROZEN_S = {"steering": 30, "gaze": 5}  # so is one whose angle has not changed at all for this long
 
 
+class DriverBaseline(Document):
+    """What is usual for one driver under no load."""
+
+    version: Literal[1] = 1
+    drive: str | None = None
+    """The digest of the drive that it is from, which must not be scored."""
+    alpha_deg: float | None = Field(default=None, ge=1e-6)
+    """Of steering entropy."""
+    road_yaw_deg: float = Field(default=0.0, ge=-180, le=180)
+    road_pitch_deg: float = Field(default=0.0, ge=-90, le=90)
+    usual: dict[str, float] = Field(default={})
+    """The median of each context feature."""
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return read_document(path, cls, json.loads)
+
+    def save(self, path: Path) -> None:
+        with replacing(path, private=True) as scratch:
+            scratch.write_text(self.model_dump_json(indent=1), encoding="utf-8")
+
+
 @dataclass(frozen=True)
-class Features:
+class DriveFeatures:
     """Each array has a value for each tick."""
 
     ticks: Indices
@@ -35,7 +61,7 @@ class Features:
     inputs: dict[str, Flags]
     """Whether each of `INPUTS` is coming in."""
     stopped: Flags
-    settled: Flags
+    warmed_up: Flags
     """Whether a whole context has passed since the drive began. Before, features would tell the time."""
 
     @property
@@ -43,32 +69,32 @@ class Features:
         return self.paper | self.context
 
 
-class Measurer:
-    """Give it ticks in order. It remembers when the drive began and, without a baseline, its opening steering."""
+class LoadFeatureExtractor:
+    """Give it ticks in order. It remembers when the drive began and, without a baseline, its first steering errors."""
 
-    def __init__(self, baseline: Baseline | None = None, road: Sequence[str] = ()) -> None:
-        self._baseline, self._road = baseline or Baseline(), road
+    def __init__(self, baseline: DriverBaseline | None = None, road: Sequence[str] = ()) -> None:
+        self._baseline, self._road = baseline or DriverBaseline(), road
         self.alpha_deg = self._baseline.alpha_deg
-        self._alpha_from_step, self._opening, self._began_s = -np.inf, dict[int, float](), np.inf
+        self._alpha_from_step, self._initial_errors, self._began_s = -np.inf, dict[int, float](), np.inf
 
     def road(self, drive: Drive) -> Road:
         return Road(road_names(drive.targets, self._road), self._baseline.road_yaw_deg, self._baseline.road_pitch_deg)
 
-    def glances(self, drive: Drive, ticks: Indices) -> Glances:
-        return Glances(Grid(drive, ticks, RATE_HZ), self.road(drive))
+    def glances(self, drive: Drive, ticks: Indices) -> RoadGaze:
+        return RoadGaze(TimeGrid(drive, ticks, RATE_HZ), self.road(drive))
 
-    def entropy(self, grid: Grid, seconds: int = entropy.WINDOW_S) -> tuple[Array, Indices]:
+    def entropy(self, grid: TimeGrid, seconds: int = entropy.WINDOW_S) -> tuple[Array, Indices]:
         errors = SteeringErrors(grid)
         if self.alpha_deg is None:
-            self._opening |= errors.by_step()
-            if len(steps := sorted(self._opening)[:OPENING_ERRORS]) == OPENING_ERRORS:
-                self.alpha_deg = alpha_of(np.array([self._opening[step] for step in steps]))
+            self._initial_errors |= errors.by_step()
+            if len(steps := sorted(self._initial_errors)[:INITIAL_ERRORS]) == INITIAL_ERRORS:
+                self.alpha_deg = estimate_alpha(np.array([self._initial_errors[step] for step in steps]))
                 self._alpha_from_step = steps[-1]
         values, counts = errors.entropy(self.alpha_deg or 1.0, seconds)
         return np.where((errors.ends >= self._alpha_from_step) & bool(self.alpha_deg), values, np.nan), counts
 
-    def features(self, drive: Drive, ticks: Indices) -> Features:
-        grid, glances = Grid(drive, ticks), self.glances(drive, ticks)
+    def features(self, drive: Drive, ticks: Indices) -> DriveFeatures:
+        grid, glances = TimeGrid(drive, ticks), self.glances(drive, ticks)
         context = context_features(grid, glances, self.road(drive))
         context |= {f"steering_entropy_{seconds}s": self.entropy(grid, seconds)[0] for seconds in WINDOWS_S}
         context |= {
@@ -81,18 +107,18 @@ class Measurer:
             still = (grid.change(grid[INPUTS[name][0]], 1 / TICK_HZ) == 0) & ~grid.stopped
             inputs[name] &= grid.total_s(still, seconds) < seconds
         inputs["speed"] = known["speed"][grid.rows]
-        settled = ticks / TICK_HZ >= self._began_s + CONTEXT_S
-        return Features(ticks, paper_features(grid, glances), context, inputs, grid.stopped[grid.rows], settled)
+        warmed_up = ticks / TICK_HZ >= self._began_s + CONTEXT_S
+        return DriveFeatures(ticks, paper_features(grid, glances), context, inputs, grid.stopped[grid.rows], warmed_up)
 
-    def whole(self, drive: Drive, every_s: float = 1.0) -> Features:
+    def all_features(self, drive: Drive, every_s: float = 1.0) -> DriveFeatures:
         parts = [self.features(drive, ticks) for ticks in blocks(drive, max(round(every_s * TICK_HZ), 1))]
         if not parts:
             raise GazeError(f"the drive is shorter than one step of {every_s:g} s")
         flat = {
-            name: np.concatenate([getattr(part, name) for part in parts]) for name in ("ticks", "stopped", "settled")
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in ("ticks", "stopped", "warmed_up")
         }
         tables = {name: joined(getattr(part, name) for part in parts) for name in ("paper", "context", "inputs")}
-        return Features(**flat, **tables)  # type: ignore[arg-type]
+        return DriveFeatures(**flat, **tables)  # type: ignore[arg-type]
 
 
 def joined(tables: Iterable[dict[str, Array]]) -> dict[str, Array]:
@@ -100,23 +126,23 @@ def joined(tables: Iterable[dict[str, Array]]) -> dict[str, Array]:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def baseline_of(
+def measure_baseline(
     drive: Drive,
     road: Sequence[str] = (),
     resolution_deg: float = entropy.RESOLUTION_DEG,
-    busy: Sequence[Interval] = (),
-) -> Baseline:
-    """From the parts of a drive in which the car moves and the driver is not `busy` with something else."""
+    excluded: Sequence[LabelledInterval] = (),
+) -> DriverBaseline:
+    """From the parts of a drive in which the car moves and the driver is not in one of the `excluded` intervals."""
     fields: dict[str, object] = {"drive": drive.digest}
     drive = replace(
-        drive, signals={name: each.where(~within(busy, each.time_s)) for name, each in drive.signals.items()}
+        drive, signals={name: each.where(~within(excluded, each.time_s)) for name, each in drive.signals.items()}
     )
     if not any(len(each.time_s) for each in drive.signals.values()):
         raise GazeError("a baseline needs driving without a task, but this drive's intervals cover all of it")
     errors: dict[int, float] = {}
     gaze, moving_s = [np.empty((0, 2))], 0.0
     for ticks in blocks(drive):
-        grid = Grid(drive, ticks)
+        grid = TimeGrid(drive, ticks)
         errors |= SteeringErrors(grid).by_step()
         moving = ~grid.stopped[grid.rows]
         gaze.append(np.column_stack([grid["gaze_yaw_deg"], grid["gaze_pitch_deg"]])[grid.rows][moving])
@@ -124,15 +150,15 @@ def baseline_of(
         moving_s += np.count_nonzero(moving & logged) / TICK_HZ
     if moving_s < MIN_BASELINE_S - 1:
         raise GazeError(f"a baseline needs {MIN_BASELINE_S} s of driving, but the car moves for {moving_s:.0f} s")
-    if len(errors) >= OPENING_ERRORS:
-        fields["alpha_deg"] = alpha_of(np.array(list(errors.values())), resolution_deg)
+    if len(errors) >= INITIAL_ERRORS:
+        fields["alpha_deg"] = estimate_alpha(np.array(list(errors.values())), resolution_deg)
     seen = np.concatenate(gaze)
     if len(seen := seen[~np.isnan(seen).any(axis=1)]) >= MIN_BASELINE_S * TICK_HZ / 2:
         fields["road_yaw_deg"], fields["road_pitch_deg"] = np.median(seen, axis=0).tolist()
-    features = Measurer(Baseline.model_validate(fields), road).whole(drive)
+    features = LoadFeatureExtractor(DriverBaseline.model_validate(fields), road).all_features(drive)
     usual = {
-        name: values[~(features.stopped | np.isnan(values) | within(busy, features.ticks / TICK_HZ))]
+        name: values[~(features.stopped | np.isnan(values) | within(excluded, features.ticks / TICK_HZ))]
         for name, values in features.context.items()
     }
     fields["usual"] = {name: float(np.median(kept)) for name, kept in usual.items() if len(kept) >= MIN_BASELINE_S / 2}
-    return Baseline.model_validate(fields)
+    return DriverBaseline.model_validate(fields)

@@ -1,11 +1,13 @@
-"""Reads the signals in a CAN log, in any format that python-can knows."""
+"""Where CAN frames come from: a log in any format that python-can knows, or a live bus."""
 
 import gzip
+import logging
 import re
 import zlib
 from binascii import unhexlify
+from codecs import BOM_UTF8
 from collections import Counter, defaultdict
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Mapping
 from decimal import Decimal
 from itertools import chain, islice
 from operator import itemgetter
@@ -15,10 +17,9 @@ from typing import Any, TextIO
 import can
 import numpy as np
 
-from cockpit_gaze.clients.driver_load.can_decoder import CanDecoder, id_of
-from cockpit_gaze.clients.driver_load.checks import checked
-from cockpit_gaze.clients.driver_load.dbc import EXTENDED
-from cockpit_gaze.clients.driver_load.drive import Drive, Series
+from cockpit_gaze.clients.driver_load.can_decoder import EXTENDED, CanDecoder, id_of
+from cockpit_gaze.clients.driver_load.drive import Drive, TimeSeries, check_signals
+from cockpit_gaze.clients.driver_load.feeds import POLL_S, SenderClock, SignalFeed, clock_s
 from cockpit_gaze.clients.driver_load.maps import SignalMap
 from cockpit_gaze.errors import GazeError
 
@@ -34,31 +35,45 @@ _LINE = re.compile(
 _FILLED_LINE = re.compile(rb"\S.*")
 _ASC_EVENT = re.compile(r"\s*(\d+\.\d+)(\s.*)", re.DOTALL)
 _ASC_RELATIVE = re.compile(r"\s*base\s+\w+\s+timestamps\s+relative", re.IGNORECASE)
+# An active adapter acknowledges frames, and at a wrong bit rate it destroys them with error frames.
+LISTEN_ONLY: dict[str, dict[str, Any]] = {
+    "cantact": {"monitor": True},
+    "kvaser": {"driver_mode": False, "single_handle": True},  # DRIVER_MODE_SILENT, which it sets on one handle
+    "nixnet": {"listen_only": True},
+    "pcan": {"state": can.BusState.PASSIVE},
+    "seeedstudio": {"operation_mode": "silent"},
+    "slcan": {"listen_only": True},
+    "systec": {"state": can.BusState.PASSIVE},
+    "vector": {"listen_only": True},
+}
+log = logging.getLogger(__name__)
 
 
 def read_can_log(path: Path, dbc: Path, signal_map: SignalMap, channel: str | None = None) -> Drive:
-    log, parts = _Log(path, CanDecoder(dbc, signal_map), channel), defaultdict(list)
+    reader, parts = _CanLogReader(path, CanDecoder(dbc, signal_map), channel), defaultdict(list)
     is_candump = path.name.casefold().removesuffix(".gz").endswith((".log", ".txt"))
     try:
         path.open("rb").close()
-        for found in log.candump() if is_candump else log.other_format():
+        for found in reader.candump() if is_candump else reader.other_format():
             for name, series in found.items():
                 parts[name].append(series)
     except OSError as error:
         raise GazeError(f"{path}: cannot be read: {error.strerror or error}") from error
-    if shared := next((channels for channels in log.channels.values() if len(channels) > 1), None):
+    if shared := next((channels for channels in reader.channels.values() if len(channels) > 1), None):
         raise GazeError(f"{path}: has the same id on {' and '.join(sorted(shared))}; choose one with --channel")
-    if not log.decoder.frames:
-        raise GazeError(f"{path}: has no CAN frames" + (f" on channel {channel}" if channel else f" {log.expected}"))
-    notes = [f"{path}: {note}" for note in log.notes() + log.decoder.notes()]
+    if not reader.decoder.frames:
+        raise GazeError(f"{path}: has no CAN frames" + (f" on channel {channel}" if channel else f" {reader.expected}"))
+    notes = [f"{path}: {note}" for note in reader.notes() + reader.decoder.notes()]
     signals = {
-        name: Series(np.concatenate([each.time_s for each in found]), np.concatenate([each.values for each in found]))
+        name: TimeSeries(
+            np.concatenate([each.time_s for each in found]), np.concatenate([each.values for each in found])
+        )
         for name, found in parts.items()
     }
-    return Drive(checked(path, signals, notes), notes=tuple(notes))
+    return Drive(check_signals(path, signals, notes), notes=tuple(notes))
 
 
-class _Log:
+class _CanLogReader:
     def __init__(self, path: Path, decoder: CanDecoder, channel: str | None) -> None:
         self._path, self.decoder, self._channel = path, decoder, channel
         self.channels: dict[int, set[str]] = defaultdict(set)
@@ -69,7 +84,7 @@ class _Log:
         lines = f"{self._bad_lines:,} line{'s are' if self._bad_lines > 1 else ' is'} cut off or damaged, and left out"
         return [lines] * bool(self._bad_lines) + ["is cut off; all before the cut is used"] * self._cut_off
 
-    def candump(self) -> Iterator[dict[str, Series]]:
+    def candump(self) -> Iterator[dict[str, TimeSeries]]:
         """python-can's reader makes an object of every frame, which is slow, and gives up at a damaged line."""
         self.expected = "in lines such as (12.345678) can0 025#0001"
         for chunk in self._chunks():
@@ -85,7 +100,7 @@ class _Log:
                     self.decoder.errors += count
                     continue
                 self.decoder.frames[frame_id] += count
-                if frame_id in self.decoder.taps:
+                if frame_id in self.decoder.bindings:
                     wanted[text] = groups[frame_id]
             for row in rows:
                 if row[2] in wanted and row[3]:
@@ -97,11 +112,11 @@ class _Log:
                     yield self.decoder.decode(frame_id, np.array(list(map(float, times))), [*map(unhexlify, payloads)])
                 self._bad_lines += len(groups[frame_id]) - len(whole)
 
-    def other_format(self) -> Iterator[dict[str, Series]]:
+    def other_format(self) -> Iterator[dict[str, TimeSeries]]:
         frames = (frame for frame in self._frames() if self._channel in (None, str(frame.channel)))
         while chunk := list(islice(frames, CHUNK_FRAMES)):
             for frame_id, channel in {(id_of(frame), frame.channel) for frame in chunk if not frame.is_error_frame}:
-                if frame_id in self.decoder.taps:
+                if frame_id in self.decoder.bindings:
                     self.channels[frame_id].add(str(channel))
             yield from self.decoder.decode_messages(chunk)
 
@@ -111,9 +126,7 @@ class _Log:
         with gzip.open(self._path) if self._path.suffix.casefold() == ".gz" else self._path.open("rb") as file:
             try:
                 while block := file.read1(CHUNK_BYTES):
-                    lines, end, rest = (rest + (block if size else block.removeprefix(b"\xef\xbb\xbf"))).rpartition(
-                        b"\n"
-                    )
+                    lines, end, rest = (rest + (block if size else block.removeprefix(BOM_UTF8))).rpartition(b"\n")
                     if (size := size + len(block)) > MAX_BYTES or len(rest) > CHUNK_BYTES:
                         raise GazeError(f"{self._path}: is over {MAX_BYTES // 10**9} GB, or has no lines of text")
                     yield lines + end
@@ -176,3 +189,49 @@ def _with_absolute_times(file: TextIO) -> Generator[str]:
                 time_s += Decimal(event[1])
                 line = f"{time_s:f}{event[2]}"
             yield line
+
+
+class CanFeed(SignalFeed):
+    """Vehicle signals from a live bus. It sends no frame."""
+
+    def __init__(
+        self, bus: str, dbc: Path, signal_map: SignalMap, bitrate: int | None = None, listen_only: bool = True
+    ) -> None:
+        """`bus` is python-can's interface and channel, as socketcan:can0."""
+        interface, _, channel = bus.partition(":")
+        if not channel or interface not in can.VALID_INTERFACES:
+            known = ", ".join(sorted(can.VALID_INTERFACES))
+            raise GazeError(f"--bus is {bus!r}, but must be INTERFACE:CHANNEL, as socketcan:can0; there are {known}")
+        self._name, self._decoder = bus, CanDecoder(dbc, signal_map)
+        options: dict[str, Any] = {"bitrate": bitrate} if bitrate else {}
+        if listen_only:
+            options |= LISTEN_ONLY.get(interface, {})
+        try:
+            self._bus = can.Bus(channel, interface, **options)
+        except Exception as error:  # without its maker's driver, a back end raises anything, even a NameError
+            raise GazeError(f"{bus}: cannot be opened: {error}; check the adapter and its maker's driver") from error
+        super().__init__()
+
+    def __exit__(self, *_: object) -> None:
+        super().__exit__()
+        self._bus.shutdown()
+
+    def notes(self) -> list[str]:
+        return [f"{self._name}: {note}" for note in self._decoder.notes()]
+
+    def _receive(self) -> Iterator[can.Message]:
+        clock, failing = SenderClock(), False
+        while not self._closing.is_set():
+            try:
+                frame = self._bus.recv(POLL_S)
+            except (can.CanError, OSError) as error:
+                if not failing:
+                    log.warning("%s: %s; still trying", self._name, error)
+                failing = not self._closing.wait(POLL_S)
+                continue
+            if frame is not None:
+                frame.timestamp, failing = clock.to_local(frame.timestamp or clock_s(), clock_s()), False
+                yield frame
+
+    def _signals(self, items: list[can.Message]) -> list[Mapping[str, TimeSeries]]:
+        return [*self._decoder.decode_messages(items)]
