@@ -12,8 +12,8 @@ import pytest
 from typer.testing import CliRunner
 
 from cockpit_gaze.cli import app
-from cockpit_gaze.clients.driver_load.recording import DriveRecorder
-from cockpit_gaze.clients.driver_load.simulated import SimulatedDriver
+from cockpit_gaze.clients.driver_load.demo import SimulatedDriver
+from cockpit_gaze.clients.driver_load.writing import DriveRecorder
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.tracking import TrackingPipeline
 from tests.service import running

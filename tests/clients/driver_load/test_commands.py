@@ -5,6 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from cockpit_gaze.cli import app
+from cockpit_gaze.clients.driver_load import drive_report
 from cockpit_gaze.clients.driver_load.writing import DriveRecorder
 from cockpit_gaze.errors import GazeError
 from tests.clients.driver_load.drives import sampled
@@ -53,7 +54,8 @@ def test_a_report_from_options_with_no_model(demo, tmp_path):
     assert 0 < float(row["steering_entropy"]) < 1
 
 
-def test_a_studys_page_starts_with_the_verdict_and_links_to_the_people(tmp_path, browser):
+def test_a_studys_page_starts_with_the_verdict_and_links_to_the_people(tmp_path, browser, monkeypatch):
+    monkeypatch.setattr(drive_report, "draw_timeline", lambda *_: None)  # the demo's page has a real one
     (tmp_path / "tasks.csv").write_text("start_s,end_s,name\n1,9,Radio\n")
     drives = {"P1": 2.5, "P2": 2.6, "P3": 2.7, "<i>P4": 2.8, "P5": 1, "p05": 1.2, "P6": 1.4, "P7": 1.4}
     for number, (driver, glance_s) in enumerate(drives.items()):
