@@ -17,7 +17,7 @@ import numpy as np
 from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.recording import read_targets
-from cockpit_gaze.cli.offline import calibrated
+from cockpit_gaze.library.recordings import calibrate
 from cockpit_gaze.rig.geometry import rotation_of_vector
 from cockpit_gaze.tracking import TrackingPipeline
 
@@ -50,7 +50,7 @@ def trials(rig, frame_sets, profiles, number):
 
 def main(*people):
     logging.disable(logging.WARNING)
-    profiles = [calibrated(Recording(person / "calibration")).profile for person in people]
+    profiles = [calibrate(Recording(person / "calibration")).profile for person in people]
     named, looks, counts = defaultdict(list), defaultdict(list), defaultdict(int)
     for number, person in enumerate(people):
         recording = Recording(person / "stills")

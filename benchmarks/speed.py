@@ -13,7 +13,7 @@ import numpy as np
 
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.cli import timing
-from cockpit_gaze.cli.offline import calibrated
+from cockpit_gaze.library.recordings import calibrate
 from cockpit_gaze.tracking import TrackingPipeline
 
 SECONDS, SERVED_SECONDS, RATE_HZ = 4, 20, 60
@@ -29,7 +29,7 @@ def main():
         parser.add_argument(name, type=Path)
     parser.add_argument("--peers", nargs=2, metavar=("PYTHON", "PEERS.py"))
     given = parser.parse_args()
-    profile, video = calibrated(Recording(given.calibration)).profile, Recording(given.video)
+    profile, video = calibrate(Recording(given.calibration)).profile, Recording(given.video)
     moving, stills = (timing.decoded(each)[0] for each in (video, Recording(given.stills)))
     rigs = {"with lamps": video.rig, "without lamps": video.rig.model_copy(update={"lamps_mm": []})}
     times_ms, peers_ms = defaultdict(lambda: defaultdict(list)), {}

@@ -10,12 +10,24 @@ from typing import TYPE_CHECKING
 from cockpit_gaze.errors import GazeError
 
 if TYPE_CHECKING:
+    from cockpit_gaze.api.sample import Sample
+    from cockpit_gaze.library.recordings import calibrate
+    from cockpit_gaze.library.tracker import Tracker
     from cockpit_gaze.rig import Rig
     from cockpit_gaze.sessions.reading import Session, read_session
+    from cockpit_gaze.tracking import Profile
 
-__all__ = ["GazeError", "Rig", "Session", "read_session"]
+__all__ = ["GazeError", "Profile", "Rig", "Sample", "Session", "Tracker", "calibrate", "read_session"]
 
-_MODULES = {"Rig": "rig", "Session": "sessions.reading", "read_session": "sessions.reading"}
+_MODULES = {
+    "Profile": "tracking",
+    "Rig": "rig",
+    "Sample": "api.sample",
+    "Session": "sessions.reading",
+    "Tracker": "library.tracker",
+    "calibrate": "library.recordings",
+    "read_session": "sessions.reading",
+}
 
 # Merely importing ONNX Runtime otherwise stores a device identifier and starts an uploader; see its Privacy.md.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

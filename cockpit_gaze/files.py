@@ -15,6 +15,17 @@ from cockpit_gaze.errors import GazeError
 NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 OPEN_FILES = Path("/proc/self/fd")
 
+PathName = str | os.PathLike[str]
+
+
+def as_path(given: PathName, what: str) -> Path:
+    """A path from a caller of the library, who may pass anything."""
+    if not isinstance(given, str | os.PathLike):
+        raise GazeError(f"{what} is {type(given).__name__}, but must be a path")
+    if not (name := os.fsdecode(given)) or "\0" in name:
+        raise GazeError(f"{what} is {name!r}, which is no path")
+    return Path(name)
+
 
 def read_text(path: Path, max_bytes: int) -> str:
     try:

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.cli import app
-from cockpit_gaze.cli.offline import calibrated
+from cockpit_gaze.library.recordings import calibrate
 from tests.recordings import DEMO
 
 os.environ["PYLON_CAMEMU"] = "3"
@@ -49,7 +49,7 @@ def still_targets():
 
 @pytest.fixture(scope="session")
 def profile():
-    return calibrated(Recording(DEMO / "calibration")).profile
+    return calibrate(Recording(DEMO / "calibration")).profile
 
 
 @pytest.fixture(scope="session")

@@ -137,9 +137,7 @@ class ImageFolder:
     def picture(self, index: int) -> Array:
         """In 8-bit grey."""
         levels = self._levels(self._files[index])
-        if levels.dtype == np.uint8:
-            return levels
-        return np.asarray(np.clip(levels * np.float32(256 / self._full_scale), 0, 255), np.uint8)
+        return levels if levels.dtype == np.uint8 else in_8_bits(levels, self._full_scale)
 
     def close(self) -> None:
         pass
@@ -148,20 +146,34 @@ class ImageFolder:
     def _full_scale(self) -> float:
         """One for the folder, so that brightness cannot jump. Files do not say how many of their bits a camera uses."""
         surveyed = map(self._levels, self._files[:: math.ceil(self.count / SURVEYED_PICTURES)])
-        peak = max(each.max() / (FLOAT_OVERSHOOT if each.dtype.kind == "f" else 1) for each in surveyed)
-        if 0 < peak < 1:
-            return 1.0
-        bits = max(int(peak).bit_length(), 8)
-        return float(2 ** (bits + bits % 2))  # cameras give 8, 10, 12, 14 or 16 bits
+        return max(map(full_scale, surveyed))
 
     def _levels(self, file: Path) -> Array:
-        """In grey, at the file's own depth."""
-        try:
-            levels = _grey(file, self._camera)
-        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError, cv2.error) as error:
-            raise GazeError(f"{file}: is not a readable image; it may be damaged or cut short") from error
+        levels = grey_levels(file, self._camera.size_px)
         check_size((levels.shape[1], levels.shape[0]), self._camera, file)
-        return np.nan_to_num(levels, posinf=0, neginf=0) if levels.dtype.kind == "f" else levels
+        return levels
+
+
+def grey_levels(file: Path, size_px: tuple[int, int] | None = None) -> Array:
+    """At the file's own depth. `size_px` is that of the camera, if one is known."""
+    try:
+        levels = _grey(file, size_px)
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError, cv2.error) as error:
+        raise GazeError(f"{file}: is not a readable image; it may be damaged or cut short") from error
+    return np.nan_to_num(levels, posinf=0, neginf=0) if levels.dtype.kind == "f" else levels
+
+
+def full_scale(levels: Array) -> float:
+    """The level that stands for white, judged by the brightest one. It is 0 for a black picture."""
+    peak = levels.max() / (FLOAT_OVERSHOOT if levels.dtype.kind == "f" else 1)
+    if peak < 1:
+        return float(peak > 0)
+    bits = max(int(peak).bit_length(), 8)
+    return float(2 ** (bits + bits % 2))  # cameras give 8, 10, 12, 14 or 16 bits
+
+
+def in_8_bits(levels: Array, white: float) -> Array:
+    return np.asarray(np.clip(levels * np.float32(256 / (white or 256)), 0, 255), np.uint8)
 
 
 def open_footage(folder: Path, camera: Camera) -> ImageFolder | Video:
@@ -177,12 +189,12 @@ def open_footage(folder: Path, camera: Camera) -> ImageFolder | Video:
     return ImageFolder(found[0], camera) if found[0].is_dir() else Video(found[0], camera)
 
 
-def _grey(file: Path, camera: Camera) -> Array:
+def _grey(file: Path, size_px: tuple[int, int] | None) -> Array:
     """Pillow reads most. OpenCV takes those that it lacks or would cut to 8 bits: 64-bit grey, and deep colour."""
     # Given a name, Pillow maps a plain TIFF into memory, and then misreads one that is on its side.
     with suppress(UnidentifiedImageError), file.open("rb") as stream, Image.open(stream) as image:
         if len(image.getbands()) == 1 or ";16" not in str(image.tile):
-            return _upright(image, camera)
+            return _upright(image, size_px)
     levels = cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
     if levels is None:
         raise ValueError("OpenCV cannot decode it")
@@ -190,10 +202,10 @@ def _grey(file: Path, camera: Camera) -> Array:
     return levels if levels.ndim == 2 else cv2.cvtColor(levels, cv2.COLOR_BGR2GRAY)
 
 
-def _upright(image: Image.Image, camera: Camera) -> Array:
+def _upright(image: Image.Image, size_px: tuple[int, int] | None) -> Array:
     """As a viewer shows it, unless only the stored size is the camera's: that rig describes the sensor."""
     image.draft("L", None)
     image.load()  # which turns a TIFF, and drops its tag
     upright = ImageOps.exif_transpose(image)
-    shown = image if image.size == camera.size_px != upright.size else upright
+    shown = image if image.size == size_px != upright.size else upright
     return np.asarray(shown if shown.mode in ("L", "F") or shown.mode.startswith("I") else shown.convert("L"))

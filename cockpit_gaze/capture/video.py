@@ -22,46 +22,37 @@ MIN_STRETCH = 1.05  # pixels that are nearer to square than this are taken as th
 class Video:
     """`times_ns` has each frame's own time stamp, counted from the first frame's."""
 
-    def __init__(self, path: Path, camera: Camera) -> None:
+    def __init__(self, path: Path, camera: Camera | None = None) -> None:
+        """Without a camera, its pictures are as a player shows them."""
         self.path, self._camera = path, camera
         try:
             self.times_ns, self._pixel_aspect = self._survey()
         except (av.FFmpegError, IndexError) as error:
             raise GazeError(f"{path}: is not a readable video; it may be damaged or cut short") from error
         self.count = len(self.times_ns)
+        self._frame: av.VideoFrame | None = None
         self._frames, self._index = self._decoded(), -1
 
-    def picture(self, index: int) -> Array:
-        if index <= self._index:  # seeking is not exact in every codec, but starting again is
+    def picture(self, index: int, pixel_format: str = "gray") -> Array:
+        """A video without a camera may also be read in colour, as `rgb24`."""
+        if index < self._index:  # seeking is not exact in every codec, but starting again is
             self.close()
         while self._index < index:
-            self._index += 1
-            frame = next(self._frames, None)
-            if frame is None or frame.is_corrupt:
-                raise GazeError(f"{self.path}: is damaged at about frame {self._index} of {self.count}")
-        assert frame is not None
-        turns = round(frame.rotation / 90)
-        upright = np.ascontiguousarray(np.rot90(frame.to_ndarray(format="gray"), turns))
+            self._index, self._frame = self._index + 1, next(self._frames, None)
+            if self._frame is None or self._frame.is_corrupt:
+                break
+        if self._frame is None or self._frame.is_corrupt:
+            raise GazeError(f"{self.path}: is damaged at about frame {self._index} of {self.count}")
+        turns = round(self._frame.rotation / 90)
+        upright = np.ascontiguousarray(np.rot90(self._frame.to_ndarray(format=pixel_format), turns))
         stretch = 1 / self._pixel_aspect if turns % 2 else self._pixel_aspect
-        return checked(self._stretched(upright, stretch), self._camera, self.path)
+        if self._camera is None:
+            return upright if stretch == 1 else cv2.resize(upright, None, fx=stretch, fy=1)
+        return checked(_stretched(upright, stretch, self._camera, self.path), self._camera, self.path)
 
     def close(self) -> None:
         self._frames.close()
         self._frames, self._index = self._decoded(), -1
-
-    def _stretched(self, image: Array, stretch: float) -> Array:
-        """`stretch` is a pixel's width over its height. The rig may give the size as shown, or as stored."""
-        (height, width), size_px, (across_px, down_px) = image.shape, self._camera.size_px, self._camera.focal_px
-        shown = (round(width * stretch), height), (width, round(height / stretch))
-        if size_px != (width, height):
-            is_shown = stretch != 1 and np.abs(np.subtract(shown, size_px)).max(axis=1).min() <= 2  # players round
-            return cv2.resize(image, size_px, interpolation=cv2.INTER_CUBIC) if is_shown else image
-        if _ratio(stretch) > MIN_STRETCH and _ratio(across_px / down_px) < _ratio(stretch * across_px / down_px):
-            raise GazeError(
-                f'{self.path}: has pixels that are not square, but camera "{self._camera.name}" has square ones;'
-                f" describe it in the rig as a player shows it, at {shown[0][0]}×{shown[0][1]}"
-            )
-        return image
 
     def _survey(self) -> tuple[list[int], float]:
         """The frames' times and the pixels' aspect ratio. The times come from packets, which needs no decoding."""
@@ -94,6 +85,21 @@ class Video:
             stream.codec_context.options = {"err_detect": "explode"}
             stream.codec_context.thread_count = 1
             yield from container.decode(stream)
+
+
+def _stretched(image: Array, stretch: float, camera: Camera, path: Path) -> Array:
+    """`stretch` is a pixel's width over its height. The rig may give the size as shown, or as stored."""
+    (height, width), size_px, (across_px, down_px) = image.shape, camera.size_px, camera.focal_px
+    shown = (round(width * stretch), height), (width, round(height / stretch))
+    if size_px != (width, height):
+        is_shown = stretch != 1 and np.abs(np.subtract(shown, size_px)).max(axis=1).min() <= 2  # players round
+        return cv2.resize(image, size_px, interpolation=cv2.INTER_CUBIC) if is_shown else image
+    if _ratio(stretch) > MIN_STRETCH and _ratio(across_px / down_px) < _ratio(stretch * across_px / down_px):
+        raise GazeError(
+            f'{path}: has pixels that are not square, but camera "{camera.name}" has square ones;'
+            f" describe it in the rig as a player shows it, at {shown[0][0]}×{shown[0][1]}"
+        )
+    return image
 
 
 def _times_ns(stamps: list[int], tick_s: Fraction, rate_hz: float) -> list[int]:

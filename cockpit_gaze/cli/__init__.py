@@ -10,21 +10,16 @@ from typing import Annotated
 import typer
 
 from cockpit_gaze.cli import (
-    bench,
     calibrate,
     demo,
     doctor,
-    evaluate,
-    events,
     experiment,
     export,
     load,
     rig,
     serve,
-    simulate,
     track,
     train,
-    watch,
     wheelchair,
 )
 from cockpit_gaze.device import VARIABLE, Device
@@ -37,10 +32,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for panel, commands in {
-    "Track": (demo.demo, serve.serve, watch.watch, track.track),
-    "Set up": (doctor.doctor, bench.bench, serve.credentials),
-    "Analyse": (events.events, export.export),
-    "Your own model": (train.train, evaluate.evaluate, simulate.simulate),
+    "Track": (demo.demo, serve.serve, track.watch, track.track),
+    "Set up": (doctor.doctor, track.bench, serve.credentials),
+    "Analyse": (export.events, export.export),
+    "Your own model": (train.train, train.evaluate, train.simulate),
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)

@@ -20,8 +20,8 @@ def doctor(
     model: ModelOption = None,
 ) -> None:
     """List cameras, and check bandwidth, sync, exposure, models and speed."""
-    from cockpit_gaze.cli.loading import tracker_for
     from cockpit_gaze.doctor import check_setup
+    from cockpit_gaze.library.tracker import load_pipeline
     from cockpit_gaze.rig import Rig
 
     layout, transports, levels = (
@@ -29,7 +29,7 @@ def doctor(
         [each.value for each in transport or []],
         Counter[str](),
     )
-    for finding in check_setup(layout, transports, seconds, profile, model, tracker_for):
+    for finding in check_setup(layout, transports, seconds, profile, model, load_pipeline):
         typer.echo(finding)
         levels[finding.level] += 1
     typer.echo(f"Problems: {levels['problem']}. Warnings: {levels['warning']}.")

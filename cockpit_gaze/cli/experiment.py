@@ -15,6 +15,7 @@ from cockpit_gaze.cli.options import (
     OverwriteOption,
     ProfileOption,
 )
+from cockpit_gaze.cli.terminal import counted
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.outputs import Kind, check_outputs
 
@@ -83,11 +84,11 @@ def report(
     """Report accuracy, capture rates and maps. With --profile or --model, an experiment's frames are tracked again."""
     from cockpit_gaze.capture import Recording
     from cockpit_gaze.capture.recording import read_targets
-    from cockpit_gaze.cli.loading import tracker_for
-    from cockpit_gaze.cli.offline import tracked
     from cockpit_gaze.clients.experiment import dataset
     from cockpit_gaze.clients.experiment.report import report_files, write_report
     from cockpit_gaze.clients.experiment.storage import read_metadata, read_trials
+    from cockpit_gaze.library.recordings import tracked
+    from cockpit_gaze.library.tracker import load_pipeline
     from cockpit_gaze.recorder import ReplayTracker
     from cockpit_gaze.rig import Rig
     from cockpit_gaze.tracking.table import message_of
@@ -104,12 +105,12 @@ def report(
     rig, targets = (opened.rig, read_targets(opened)) if opened else (Rig.load(recording / "rig.toml"), {})
 
     def tracking(opened: Recording) -> dataset.TrackedFrames:
-        load = partial(tracker_for, rig, model=model)
+        load = partial(load_pipeline, rig, model=model)
         tracker = load(profile) if profile or no_profile else ReplayTracker(recording, load)
         name = profile.stem if profile else None
         if isinstance(tracker, ReplayTracker):
             name = ", ".join(sorted({each for frame in targets if (each := tracker.in_use(frame)[1])}))
-        samples = map(message_of, tracked(opened, tracker, sorted(targets)))
+        samples = map(message_of, tracked(opened, tracker, sorted(targets), counted))
         return dataset.TrackedFrames(samples, name, model.stem if model else None)
 
     if metadata:

@@ -1,4 +1,4 @@
-"""`cockpit-gaze export`"""
+"""The commands that write tables from tables and recordings: `export` and `events`."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -8,6 +8,7 @@ import typer
 
 from cockpit_gaze.cli.options import OverwriteOption
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.outputs import Kind, check_outputs
 
 Format = StrEnum("Format", ["csv", "parquet", "bids"])
 
@@ -45,3 +46,17 @@ def export(
             raise GazeError(f'Parquet needs cockpit-gaze\'s "parquet" extra: {error}') from error
         written = export_parquet(recorded, identity, out, overwrite)
     typer.echo("\n".join(map(str, written)))
+
+
+def events(
+    gaze: Annotated[Path, typer.Argument(help="A CSV file from `track`.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
+    overwrite: OverwriteOption = False,
+) -> None:
+    """Find the fixations, saccades and blinks in tracked gaze, and write one CSV row for each."""
+    from cockpit_gaze.events import Movement
+    from cockpit_gaze.events.table import events_in, write_events
+
+    check_outputs([(out, Kind.EVENTS)], [gaze], overwrite)
+    counts = write_events(events_in(gaze), out)
+    typer.echo(f"{out}: " + ", ".join(f"{counts[movement]} {movement}" for movement in Movement))

@@ -55,7 +55,7 @@ def serve(
     """Serve gaze over gRPC, and the web console, until Ctrl-C."""
     from cockpit_gaze.api.gaze_pb2 import StartRecordingRequest
     from cockpit_gaze.capture import Recording
-    from cockpit_gaze.cli.loading import tracker_for
+    from cockpit_gaze.library.tracker import load_pipeline
     from cockpit_gaze.rig import Rig
     from cockpit_gaze.server import run_service
     from cockpit_gaze.server.limits import checked_text
@@ -86,7 +86,7 @@ def serve(
             outputs.append(stack.enter_context(closing(OpentrackOutput(opentrack, allow_unencrypted))))
         run_service(
             source,
-            partial(tracker_for, model=model),
+            partial(load_pipeline, model=model),
             loop=loop,
             profile=profile,
             recorded_profiles=not no_profile,

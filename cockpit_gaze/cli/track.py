@@ -1,13 +1,26 @@
-"""`cockpit-gaze track`"""
+"""The commands that show what the tracker measures: `track`, `bench` and `watch`."""
 
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cockpit_gaze.cli.options import ModelOption, NoProfileOption, OverwriteOption, ProfileOption
+from cockpit_gaze.api import DEFAULT_ADDRESS
+from cockpit_gaze.cli.demo import DEMO
+from cockpit_gaze.cli.options import (
+    AddressOption,
+    CredentialsOption,
+    ModelOption,
+    NoProfileOption,
+    OverwriteOption,
+    ProfileOption,
+)
+from cockpit_gaze.cli.terminal import counted
 from cockpit_gaze.outputs import Kind, check_outputs
+
+if TYPE_CHECKING:
+    from cockpit_gaze.clients import Sample
 
 
 def track(
@@ -20,14 +33,73 @@ def track(
 ) -> None:
     """Track a recording, and write one CSV row for each frame. Without --profile, it uses those that it holds."""
     from cockpit_gaze.capture import Recording
-    from cockpit_gaze.cli.loading import tracker_for
-    from cockpit_gaze.cli.offline import tracked
-    from cockpit_gaze.recorder import ReplayTracker
+    from cockpit_gaze.library.recordings import recording_tracker, tracked
     from cockpit_gaze.tracking.table import write_samples
 
     opened = Recording(recording)
     check_outputs([(out, Kind.GAZE)], [*opened.paths, profile, model], overwrite)
-    load = partial(tracker_for, opened.rig, model=model)
-    tracker = load(profile) if profile or no_profile else ReplayTracker(recording, load)
-    statuses = write_samples(tracked(opened, tracker, opened.frames), out)
+    tracker = recording_tracker(opened, profile, no_profile, model)
+    statuses = write_samples(tracked(opened, tracker, opened.frames, counted), out)
     typer.echo(f"{out}: " + ", ".join(f"{count} {status}" for status, count in statuses.most_common()))
+
+
+def bench(
+    recording: Annotated[Path | None, typer.Argument(help="Default: the demo's three 1280×1024 videos.")] = None,
+    profile: ProfileOption = None,
+    model: ModelOption = None,
+    seconds: Annotated[float, typer.Option(min=0.1, max=600, metavar="S", help="For each measurement.")] = 4.0,
+    rate: Annotated[float, typer.Option(min=1, max=1000, metavar="HZ", help="At which to serve it.")] = 60.0,
+) -> None:
+    """Time each stage of the tracker on this machine, and the whole way to a client."""
+    from rich.console import Console
+    from rich.table import Table
+
+    from cockpit_gaze.capture import Recording
+    from cockpit_gaze.cli import timing
+    from cockpit_gaze.device import chosen_device
+    from cockpit_gaze.library.tracker import load_pipeline
+
+    console, opened = Console(highlight=False, markup=False), Recording(recording or DEMO / "flight")
+    table = Table("For one frame set, in ms", "Median", "Mean", "99th percentile", box=None, pad_edge=False)
+    for column in table.columns[1:]:
+        column.justify = "right"
+    with console.status("Timing"):
+        frame_sets, decoding_ms = timing.decoded(opened)
+        tracker = load_pipeline(opened.rig, profile, model)
+        stages_ms, with_gaze = timing.stages(tracker, frame_sets, seconds)
+        searching_ms = timing.stages(tracker, timing.as_stills(frame_sets), seconds / 4)[0][timing.WHOLE]
+        served_ms, served_hz, dropped = timing.served(tracker, frame_sets, seconds, rate)
+    rows = {f"  {name}": each for name, each in stages_ms.items() if name != timing.WHOLE}
+    rows = {"Tracking": stages_ms[timing.WHOLE], **rows, "Tracking, if the face must be found": searching_ms}
+    for name, times_ms in (rows | {"From arrival to a client": served_ms, "Decoding the files": decoding_ms}).items():
+        table.add_row(name, *(f"{value:.2f}" for value in timing.summary(times_ms)))
+    console.print(f"{recording or 'A rendered pilot'} on the {chosen_device()}; {with_gaze:.0%} of samples had a gaze")
+    console.print(table)
+    console.print(f"It could track {1000 / timing.summary(stages_ms[timing.WHOLE])[1]:.0f} frame sets a second.")
+    console.print(f"Offered {rate:g} Hz, a client got {served_hz:.1f} Hz; {dropped} frame sets were dropped.")
+
+
+def watch(
+    address: AddressOption = DEFAULT_ADDRESS,
+    credentials: CredentialsOption = None,
+    rate: Annotated[float | None, typer.Option(metavar="HZ", help="Default: every sample.")] = None,
+) -> None:
+    """Print a running service's samples, one to a line."""
+    from cockpit_gaze.clients import GazeClient
+
+    with suppress(KeyboardInterrupt), GazeClient(address, credentials=credentials) as client:
+        for sample in client.gaze(rate):
+            if sample.gap:
+                typer.echo(f"gap of {sample.gap.duration_s:.2f} s" + ", reconnected" * sample.gap.reconnected)
+            typer.echo(describe(sample) + f"  stale by {sample.age_s:.1f} s" * sample.stale)
+
+
+def describe(sample: "Sample") -> str:
+    from cockpit_gaze.api.scene import describe_point
+
+    line = f"frame {sample.frame:5}  {sample.status:11}"
+    if sample.gaze is None:
+        return line.rstrip()
+    angles = f"yaw {sample.gaze.yaw_deg:+5.1f}°  pitch {sample.gaze.pitch_deg:+5.1f}°  ±{sample.uncertainty_deg:.1f}°"
+    line = f"{line}  {describe_point(sample.point):23}  {angles}  {sample.method} {sample.camera}"
+    return f"{line}  in {', '.join(sample.areas)}" if sample.areas else line

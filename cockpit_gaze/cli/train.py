@@ -1,14 +1,20 @@
-"""`cockpit-gaze train`"""
+"""The commands for a lab's own model: `train`, `evaluate` and `simulate`."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cockpit_gaze.cli.options import OverwriteOption, PeopleArgument
+from cockpit_gaze.cli.options import ModelOption, OverwriteOption, PeopleArgument
+from cockpit_gaze.cli.terminal import busy
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import naming_write_errors
 from cockpit_gaze.outputs import Kind, check_outputs
 from cockpit_gaze.training.recipe import EPOCHS, LabRecipe, OutputHeads, Preset, Split, Variant
+
+Script = StrEnum("Script", ["calibration", "stills", "motion", "leaning"])
+Worn = StrEnum("Worn", ["spectacles", "sunglasses", "visor", "mask", "oxygen-mask"])
 
 
 def train(
@@ -35,3 +41,58 @@ def train(
         raise GazeError(f'train needs cockpit-gaze\'s "train" extra: {error}') from error
 
     train_model(people, LabRecipe(heads, variant, preset, split, p, epochs or EPOCHS[preset], seed), out, typer.echo)
+
+
+def evaluate(people: PeopleArgument, model: ModelOption = None) -> None:
+    """Score a network on recordings with targets, without lamps or profiles."""
+    from cockpit_gaze.calibration.people import looks_in, recordings_by_person
+    from cockpit_gaze.calibration.samples import ValidationScores
+    from cockpit_gaze.gazenet.lab_model import LabModel
+    from cockpit_gaze.library.tracker import load_gazenet
+
+    unseen = []
+    for own in recordings_by_person(people).values():
+        for mark, recording in own.items():
+            gazenet = load_gazenet(recording.rig, model)
+            with busy(f"Tracking {recording.folder}"):
+                tried = [look for _, look in looks_in(recording, gazenet)]
+            looks = list(filter(None, tried))
+            scores = ValidationScores.of(looks) if looks else "0 frames"
+            line = f"{recording.folder}: {scores}; {tried.count(None)} without a gaze"
+            if isinstance(gazenet, LabModel) and mark in gazenet.settings.trained_on:
+                line += "; the model was trained on it"
+            else:
+                unseen += looks
+            typer.echo(line)
+    if unseen:
+        typer.echo(f"All that it was not trained on: {ValidationScores.of(unseen)}")
+
+
+def simulate(
+    rig: Annotated[Path, typer.Argument(help="The rig to seat the pilot in.")],
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="The recording to write; it must not exist.")],
+    script: Annotated[
+        Script, typer.Option(help="A grid of targets, random ones, a video, or leaning.")
+    ] = Script.stills,
+    frames: Annotated[int | None, typer.Option(min=1, max=100_000, help="Default: one grid, or 90.")] = None,
+    pilot: Annotated[int, typer.Option(min=0, help="The same number gives the same person.")] = 0,
+    infrared: Annotated[bool, typer.Option("--infrared/--visible", help="The light.")] = True,
+    noise: Annotated[float, typer.Option(min=0, help="The sensor's noise in grey levels.")] = 2.0,
+    blur: Annotated[float, typer.Option(min=0, max=50, help="The lens's blur in pixels.")] = 0.6,
+    wear: Annotated[list[Worn] | None, typer.Option(help="What the pilot wears; give it once for each.")] = None,
+    dioptres: Annotated[
+        float | None, typer.Option(min=-10, max=6, help="The spectacles' power. Default: random.")
+    ] = None,
+) -> None:
+    """Render a simulated pilot as a recording, with exact truth."""
+    try:
+        from cockpit_gaze.simulator.recorder import record
+        from cockpit_gaze.simulator.sensor import Sensor
+        from cockpit_gaze.simulator.wear import Wear
+    except ImportError as error:
+        raise GazeError(f'simulate needs cockpit-gaze\'s "train" extra: {error}') from error
+
+    wearing = [Wear(each) for each in wear or ()] + [Wear.SPECTACLES] * (dioptres is not None)
+    with naming_write_errors(out):
+        count = record(rig, out, script, frames, pilot, infrared, Sensor(blur_px=blur, noise=noise), wearing, dioptres)
+    typer.echo(f"{out}: {count} rendered frames")

@@ -1,15 +1,18 @@
 """The Python SDK. It reaches the tracker through gRPC alone, and loads neither OpenCV nor the networks."""
 
 from cockpit_gaze.api import Status, TrackerWarning
-from cockpit_gaze.clients.sdk.asynchronous import AsyncGazeClient
-from cockpit_gaze.clients.sdk.blocking import GazeClient
-from cockpit_gaze.clients.sdk.clock import ClockOffset, now_ns
+from cockpit_gaze.api.sample import Gap, Sample
+from cockpit_gaze.clients.sdk.client import AsyncGazeClient, GazeClient, Presentation
 from cockpit_gaze.clients.sdk.connection import ServiceError
-from cockpit_gaze.clients.sdk.newest import Newest
-from cockpit_gaze.clients.sdk.presentation import Presentation
-from cockpit_gaze.clients.sdk.replies import RecordingStatus, ServiceStatus, StoredTarget
-from cockpit_gaze.clients.sdk.results import Calibration, DriftCheck, Validation
-from cockpit_gaze.clients.sdk.samples import AngleSample, Gap, GazeSample
+from cockpit_gaze.clients.sdk.replies import (
+    Calibration,
+    DriftCheck,
+    RecordingStatus,
+    ServiceStatus,
+    StoredTarget,
+    Validation,
+)
+from cockpit_gaze.clients.sdk.streams import ClockOffset, Newest, now_ns
 from cockpit_gaze.rig import ScreenPoint
 
 __all__ = [
@@ -24,6 +27,7 @@ __all__ = [
     "Newest",
     "Presentation",
     "RecordingStatus",
+    "Sample",
     "ScreenPoint",
     "ServiceError",
     "ServiceStatus",
@@ -33,3 +37,5 @@ __all__ = [
     "Validation",
     "now_ns",
 ]
+
+GazeSample = AngleSample = Sample  # until the applications import Sample

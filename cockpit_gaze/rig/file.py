@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from functools import cached_property
 from itertools import combinations
-from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from pydantic import Field, field_validator, model_validator
 
 from cockpit_gaze.documents import Document, read_toml
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import PathName, as_path
 from cockpit_gaze.rig.area import MIN_DISTANCE_MM, Area, NamedPoint, Panel, PanelArea, ScreenArea
 from cockpit_gaze.rig.camera import GEOMETRY, Camera
 from cockpit_gaze.rig.geometry import Array
@@ -127,8 +127,8 @@ class Rig(RigPart):
         return self
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        return read_toml(path, cls)
+    def load(cls, path: PathName) -> Self:
+        return read_toml(as_path(path, "the rig"), cls)
 
     @property
     def seat_names(self) -> list[str]:

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 
 import polars as pl
@@ -12,6 +11,7 @@ from cockpit_gaze.api import Status
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.sample import COLUMN_SOURCES, FORMAT_VERSION
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import PathName, as_path
 from cockpit_gaze.outputs import markers_beside
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.sessions.decoding import decode_columns
@@ -39,12 +39,11 @@ class Session:
     """Where a file is cut short or damaged. What comes before that place is read."""
 
 
-def read_session(path: str | PathLike[str]) -> Session:
+def read_session(path: PathName) -> Session:
     """Reads a recording, or a CSV file of `track` or `export` with any `NAME.markers.csv` beside it."""
-    if not isinstance(path, str | PathLike):
-        raise GazeError(f"a session is given by its path, not by {type(path).__name__}")
+    path = as_path(path, "the session")
     try:
-        if not (path := Path(path)).exists():
+        if not path.exists():
             raise GazeError(f"{path}: there is no such file or folder")
         return _read_recording(RecordedLog(path)) if path.is_dir() or path.name == FILE_NAME else _read_tables(path)
     except OSError as error:

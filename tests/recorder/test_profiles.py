@@ -7,10 +7,10 @@ from functools import partial
 import pytest
 
 from cockpit_gaze.api.stored_profiles import StoredProfiles, store_profile
-from cockpit_gaze.cli.loading import tracker_for
 from cockpit_gaze.cli.track import track
 from cockpit_gaze.clients import GazeClient
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.library.tracker import load_pipeline
 from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.server import ProfileStore
 from cockpit_gaze.sessions.log import RecordedLog
@@ -25,7 +25,7 @@ NAMES = ["anna", "anna", None, None, "anna", "anna"]  # of the profile in each f
 def recording(rig, flight, profile, tmp_path_factory):
     folder = tmp_path_factory.mktemp("lab")
     profile.save(folder / "people/anna.json")
-    shelf, frame_sets = ProfileStore(partial(tracker_for, rig, model=None), folder / "people"), retimed(flight[:6])
+    shelf, frame_sets = ProfileStore(partial(load_pipeline, rig), folder / "people"), retimed(flight[:6])
     with (
         closing(Recorder(folder, rig)) as recorder,
         running(shelf.load(None), shelf=shelf, recorder=recorder) as (server, feed),

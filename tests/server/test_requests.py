@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cockpit_gaze.cli.loading import tracker_for
 from cockpit_gaze.clients import GazeClient, ScreenPoint, ServiceError, now_ns
+from cockpit_gaze.library.tracker import load_pipeline
 from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.server import ProfileStore, Server, limits
 from cockpit_gaze.sessions.log import RecordedLog
@@ -79,7 +79,7 @@ def test_a_client_changes_the_profile_by_name_and_never_by_path(rig, profile, fl
     profile.save(tmp_path / "people/ada.json")
     profile.save(tmp_path / "outside.json")
     (tmp_path / "people/broken.json").write_text("{")
-    shelf = ProfileStore(partial(tracker_for, rig, model=None), tmp_path / "people")
+    shelf = ProfileStore(partial(load_pipeline, rig), tmp_path / "people")
     with (
         running(shelf.load(None), shelf=shelf) as (server, feed),
         ThreadPoolExecutor(1) as pool,

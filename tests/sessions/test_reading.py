@@ -107,7 +107,7 @@ def test_a_wrong_table_is_refused_with_the_cause(tmp_path, old, new, cause):
 
 
 def test_what_is_no_session_is_refused(tmp_path):
-    for path, cause in ((tmp_path, "holds no samples.mcap"), (tmp_path / "lost", "no such file"), (None, "its path")):
+    for path, cause in ((tmp_path, "holds no samples.mcap"), (tmp_path / "lost", "no such file"), (None, "a path")):
         with pytest.raises(GazeError, match=cause):
             read_session(path)
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from cockpit_gaze.cli.options import ModelOption, OverwriteOption
+from cockpit_gaze.cli.terminal import counted
 from cockpit_gaze.outputs import Kind, reproducing
 
 
@@ -17,11 +18,11 @@ def person(
 ) -> None:
     """Make a person's profile from a recording in which they look at known targets."""
     from cockpit_gaze.capture import Recording
-    from cockpit_gaze.cli.offline import calibrated
+    from cockpit_gaze.library.recordings import calibrate
 
     opened = Recording(recording)
     with reproducing(out, Kind.PROFILE, [*opened.paths, model], overwrite) as scratch:
-        result = calibrated(opened, model)
+        result = calibrate(opened, model=model, progress=counted)
         result.profile.save(scratch)
     typer.echo(
         f"{out}: {result.frames} frames at {result.targets} targets; mean error {result.uncorrected_deg:.1f}° before,"

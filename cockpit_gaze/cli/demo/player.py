@@ -11,29 +11,31 @@ from itertools import takewhile
 
 from rich.console import Console, Group
 from rich.live import Live
+from rich.panel import Panel
+from rich.table import Table
 from rich.text import Text
 
 from cockpit_gaze.api.scene import describe_point
 from cockpit_gaze.capture import Recording, played
 from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.cli.demo import DEMO
-from cockpit_gaze.cli.demo.screens import screens_panel
-from cockpit_gaze.cli.offline import calibrated
-from cockpit_gaze.cli.terminal import open_page
-from cockpit_gaze.cli.watch import describe
-from cockpit_gaze.clients import GazeClient, GazeSample
-from cockpit_gaze.rig import Rig, ScreenPoint
+from cockpit_gaze.cli.terminal import counted, open_page
+from cockpit_gaze.cli.track import describe
+from cockpit_gaze.clients import GazeClient, Sample
+from cockpit_gaze.library.recordings import calibrate
+from cockpit_gaze.rig import Rig, Screen, ScreenPoint
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.server import Server
 from cockpit_gaze.tracking import TrackingPipeline
 
 PRINTED_EVERY = 15  # frames, where the output is not a terminal
+COLUMNS, ROWS = 24, 8  # of the characters that stand for a screen
 
 
 def play(seconds: float | None, browser: bool) -> None:
     console = Console(highlight=False, soft_wrap=True)
     console.print("The pilot is rendered by our simulator, not filmed. The tracking is real. Calibrating...")
-    profile = calibrated(Recording(DEMO / "calibration")).profile
+    profile = calibrate(DEMO / "calibration", progress=counted).profile
     clip, stopping = Recording(DEMO / "flight"), threading.Event()
     with (
         closing(played(clip, loop=True)) as frame_sets,
@@ -52,7 +54,7 @@ def play(seconds: float | None, browser: bool) -> None:
             stopping.set()
 
 
-def _show(console: Console, clip: Recording, samples: Iterator[GazeSample], until_s: float) -> None:
+def _show(console: Console, clip: Recording, samples: Iterator[Sample], until_s: float) -> None:
     targets = read_targets(clip)
     errors_deg: deque[float] = deque(maxlen=len(clip.frames))
     with suppress(KeyboardInterrupt), Live(console=console, auto_refresh=False) as live:
@@ -63,7 +65,7 @@ def _show(console: Console, clip: Recording, samples: Iterator[GazeSample], unti
                 errors_deg.append(error_deg)
                 lines[1] += f"  error {error_deg:.1f}°"
             if console.is_terminal:
-                live.update(Group(screens_panel(clip.rig, sample.point, target), *map(Text, lines)), refresh=True)
+                live.update(Group(_screens_panel(clip.rig, sample.point, target), *map(Text, lines)), refresh=True)
             elif sample.frame % PRINTED_EVERY == 0:
                 console.print("  |  ".join(lines))
             if time.monotonic() > until_s:
@@ -74,10 +76,29 @@ def _show(console: Console, clip: Recording, samples: Iterator[GazeSample], unti
         )
 
 
-def _error_deg(rig: Rig, sample: GazeSample, target: ScreenPoint) -> float | None:
+def _error_deg(rig: Rig, sample: Sample, target: ScreenPoint) -> float | None:
     screen = rig.screen(target.screen)
     if screen is None or sample.gaze is None or sample.eye_position_mm is None:
         return None
     return angle_between_deg(
         sample.gaze.direction(), screen.point_mm(target.x_px, target.y_px) - sample.eye_position_mm
     )
+
+
+def _screens_panel(rig: Rig, gaze: ScreenPoint | None, target: ScreenPoint) -> Table:
+    table = Table.grid()
+    table.add_row(*(_screen(screen, gaze, target) for screen in rig.screens))
+    table.caption = "[red]O[/] true target   [green]+[/] measured gaze   [yellow]@[/] both"
+    return table
+
+
+def _screen(screen: Screen, gaze: ScreenPoint | None, target: ScreenPoint) -> Panel:
+    def cell(point: ScreenPoint | None) -> tuple[int, int] | None:
+        if point is None or point.screen != screen.number:
+            return None
+        return int(ROWS * point.y_px / screen.size_px[1]), int(COLUMNS * point.x_px / screen.size_px[0])
+
+    marks = {cell(target): "[bold red]O[/]"}
+    marks[cell(gaze)] = "[bold yellow]@[/]" if cell(gaze) == cell(target) else "[bold green]+[/]"
+    rows = ("".join(marks.get((row, column), " ") for column in range(COLUMNS)) for row in range(ROWS))
+    return Panel(Text.from_markup("\n".join(rows)), title=f"screen {screen.number}", padding=0, width=COLUMNS + 2)

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from cockpit_gaze.clients import AngleSample, GazeClient, ServiceError, now_ns
+from cockpit_gaze.clients import GazeClient, Sample, ServiceError, now_ns
 from cockpit_gaze.clients.driver_load.drive import VEHICLE_RANGES, Drive, EyeState, TimeSeries, target_name
 from cockpit_gaze.clients.driver_load.maps import SignalMap
 from cockpit_gaze.errors import GazeError
@@ -193,7 +193,7 @@ class GazeFeed(SignalFeed):
         self._client.close()
         super().__exit__()
 
-    def _receive(self) -> Iterator[AngleSample]:
+    def _receive(self) -> Iterator[Sample]:
         while not self._closing.is_set():
             cause = f"{self._client.address}: the gaze has ended"
             try:
@@ -211,12 +211,12 @@ class GazeFeed(SignalFeed):
         except (ServiceError, ValueError):  # the second is gRPC's word for a channel that was just closed
             return False
 
-    def _signals(self, items: list[AngleSample]) -> list[Mapping[str, TimeSeries]]:
+    def _signals(self, items: list[Sample]) -> list[Mapping[str, TimeSeries]]:
         found = series_of((clock_s(sample.local_time_ns), self._values(sample)) for sample in items)
         self.targets = tuple(self._codes)
         return [found]
 
-    def _values(self, sample: AngleSample) -> dict[str, float | None]:
+    def _values(self, sample: Sample) -> dict[str, float | None]:
         gaze = sample.gaze
         values: dict[str, Any] = {
             "eyes": EyeState.of(sample.status),

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.api.wire import head_in, present
+from cockpit_gaze.api.wire import present
+from cockpit_gaze.clients import Sample
 from cockpit_gaze.clients.experiment.storage import TAKEN_OUT, ExperimentMetadata, read_trials
 from cockpit_gaze.clients.experiment.trial import ExperimentTrial, TrialSample
 from cockpit_gaze.errors import GazeError
@@ -62,7 +63,7 @@ def of_experiment(
         if sample.frame in trials:
             tracked = {
                 "moment": TrialSample.of_message(sample, sample.time_ns),
-                "head": head_in(sample),
+                "head": Sample.of(sample).head,
                 "warnings": _causes(sample),
             }
             trials[sample.frame] = trials[sample.frame].model_copy(update=tracked)
@@ -115,7 +116,7 @@ def of_frames(
     for sample in tracked:
         trial_sample = TrialSample.of_message(sample, present(sample, "time_ns"))
         trial = ExperimentTrial(
-            target=targets[sample.frame], moment=trial_sample, head=head_in(sample), warnings=_causes(sample)
+            target=targets[sample.frame], moment=trial_sample, head=Sample.of(sample).head, warnings=_causes(sample)
         )
         if before and before[1].target == trial.target and _follows(trial_sample, before[1].samples[-1]):
             trial = trial.model_copy(update={"samples": before[1].samples})

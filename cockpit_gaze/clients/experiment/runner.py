@@ -9,8 +9,7 @@ from datetime import UTC, datetime
 
 from cockpit_gaze.api import Status, scene
 from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.api.wire import head_in, status_of
-from cockpit_gaze.clients import AsyncGazeClient, GazeSample, Presentation, ServiceStatus
+from cockpit_gaze.clients import AsyncGazeClient, Presentation, Sample, ServiceStatus
 from cockpit_gaze.clients.experiment.protocol import PlannedTrial
 from cockpit_gaze.clients.experiment.storage import TrialStore
 from cockpit_gaze.clients.experiment.trial import FAULTS, Attempt, ExperimentTrial, TrialFault, TrialSample
@@ -38,7 +37,7 @@ class ExperimentRunner:
         say: Callable[[str], object],
     ) -> None:
         self._client, self._pages, self._store, self._trials, self._say = client, pages, store, trials, say
-        self._events = asyncio.Queue[GazeSample | pb.PresentResponse]()
+        self._events = asyncio.Queue[Sample | pb.PresentResponse]()
         self._offset_ns: int | None = None  # from the server's clock to the experiment's
         self._repeats = defaultdict[int, Counter[TrialFault]](Counter)  # by the trial's number
         # Trials that ran out of time are saved only once a key shows that the keyboard works, or their block ends.
@@ -144,7 +143,7 @@ class ExperimentRunner:
         cause = f"{fault.description.capitalize()}, so this target will come again."
         await self._show(scene.message(planned.screens, cause, "Waiting for the tracker to see you…"))
         self._say(f"trial {self._number} will be repeated, since {fault.description}: waiting for a face in the seat")
-        while not isinstance(item := await self._events.get(), GazeSample) or item.status in FAULTS:
+        while not isinstance(item := await self._events.get(), Sample) or item.status in FAULTS:
             pass
         await self._wait_for_space(planned, cause)
 
@@ -179,7 +178,7 @@ class ExperimentRunner:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while attempt.confirmed_ns is None and not attempt.fault(finished=False):
-                    if isinstance(item := await self._events.get(), GazeSample):
+                    if isinstance(item := await self._events.get(), Sample):
                         attempt.see(item)
                     elif item.hindered:
                         return False
@@ -196,8 +195,8 @@ class ExperimentRunner:
         if not attempt.confirmed_ns:
             return pb.Capture()
         await self._pages.ask_for_capture(attempt.confirmed_ns)
-        while isinstance(item := await self._events.get(), GazeSample) or not item.HasField("capture"):
-            if isinstance(item, GazeSample):
+        while isinstance(item := await self._events.get(), Sample) or not item.HasField("capture"):
+            if isinstance(item, Sample):
                 attempt.see(item)
         return item.capture
 
@@ -207,7 +206,7 @@ class ExperimentRunner:
         await self._pages.show(shown)
 
     async def _event(self, wanted: Callable[[pb.PresentResponse], bool]) -> pb.PresentResponse:
-        while isinstance(item := await self._events.get(), GazeSample) or not wanted(item):
+        while isinstance(item := await self._events.get(), Sample) or not wanted(item):
             pass
         return item
 
@@ -235,7 +234,7 @@ class ExperimentRunner:
             shown_ns=attempt.shown_ns + offset_ns,
             ended_ns=attempt.ended_ns + offset_ns,
             moment=TrialSample.of_message(sample, sample.time_ns + played_offset_ns) if capture.pictures else None,
-            head=head_in(sample),
+            head=Sample.of(sample).head,
             pictures_ns={each.camera: each.time_ns + played_offset_ns for each in capture.pictures},
             samples=[_trial_sample(each, offset_ns) for each in attempt.samples if each.time_ns <= attempt.ended_ns],
             repeats=self._repeats[self._number],
@@ -251,7 +250,7 @@ def _fault(attempt: Attempt, capture: pb.Capture) -> TrialFault | None:
     if fault or not attempt.confirmed_ns:
         return fault
     if capture.pictures:
-        return FAULTS.get(status_of(capture.sample.status))
+        return FAULTS.get(Sample.of(capture.sample).status)
     return (
         TrialFault.NO_PICTURES
         if any(each.status is Status.NO_FRAMES for each in attempt.samples)
@@ -259,7 +258,7 @@ def _fault(attempt: Attempt, capture: pb.Capture) -> TrialFault | None:
     )
 
 
-def _trial_sample(sample: GazeSample, offset_ns: int) -> TrialSample:
+def _trial_sample(sample: Sample, offset_ns: int) -> TrialSample:
     lost = (sample.gap.samples or 0) + (sample.gap.frame_sets or 0) if sample.gap else 0
     trial_sample = TrialSample.of(
         sample.time_ns + offset_ns, sample.status, sample.gaze, sample.eye_position_mm, sample.point

@@ -9,8 +9,7 @@ import numpy as np
 from cockpit_gaze.api import Status
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.quality import LOST, miss_deg
-from cockpit_gaze.api.wire import direction_in, eye_position_in, point_in, status_of
-from cockpit_gaze.clients import GazeSample
+from cockpit_gaze.clients import Sample
 from cockpit_gaze.clients.experiment.protocol import Confirm, PlannedTrial, Task
 from cockpit_gaze.documents import Document
 from cockpit_gaze.rig import Angles, Array, Rig, ScreenPoint
@@ -73,8 +72,8 @@ class TrialSample(NamedTuple):
 
     @classmethod
     def of_message(cls, sample: pb.Sample, time_ns: int | None) -> Self:
-        gaze, eye_mm = direction_in(sample, "gaze"), eye_position_in(sample)
-        return cls.of(time_ns, status_of(sample.status), gaze, eye_mm, point_in(sample, "point"))
+        whole = Sample.of(sample)
+        return cls.of(time_ns, whole.status, whole.gaze, whole.eye_position_mm, whole.point)
 
     def offset_deg(self, target_mm: Array) -> tuple[float, float]:
         if self.gaze_deg is None or self.eye_position_mm is None:
@@ -138,7 +137,7 @@ class Attempt:
         self._planned, self.shown_ns = planned, shown_ns
         self.limit_ns = shown_ns + round(1e9 * planned.block.time_limit_s)
         self.confirmed_ns: int | None = None
-        self.samples: deque[GazeSample] = deque(maxlen=MAX_SAMPLES)
+        self.samples: deque[Sample] = deque(maxlen=MAX_SAMPLES)
         self._inside_ns: tuple[int, int] | None = None  # the first and the latest sample of a dwell
         self._lost_ns, self._latest_ns = Counter[TrialFault](), shown_ns
 
@@ -157,7 +156,7 @@ class Attempt:
         if self._planned.block.confirm == "key" and key == "space" and time_ns >= self.shown_ns + MIN_REACTION_NS:
             self._confirm(time_ns)
 
-    def see(self, sample: GazeSample) -> None:
+    def see(self, sample: Sample) -> None:
         if not self.shown_ns <= sample.time_ns <= self.ended_ns:
             return
         self.samples.append(sample)

@@ -1,37 +1,21 @@
-"""The service's other answers as plain values."""
+"""The service's answers as plain values. The messages of `gaze.proto` say what their fields mean."""
 
-import tomllib
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from dataclasses import dataclass
 
 from cockpit_gaze.api import Status, TrackerWarning
-from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.api.wire import present, status_of, warnings_in
-from cockpit_gaze.rig import Rig
+from cockpit_gaze.api.quality import Quality
+from cockpit_gaze.rig import ScreenPoint
 
 
 @dataclass(frozen=True)
-class _Reply:
-    """Its fields are those of the message in `gaze.proto`, which says what they mean."""
-
-    @classmethod
-    def _copied(cls, message: Any, **converted: Any) -> Self:
-        def value(name: str) -> Any:
-            optional = message.DESCRIPTOR.fields_by_name[name].has_presence
-            return present(message, name) if optional else getattr(message, name)
-
-        return cls(**{field.name: value(field.name) for field in fields(cls)} | converted)
-
-
-@dataclass(frozen=True)
-class CameraStatus(_Reply):
+class CameraStatus:
     delivering: bool
     missed_frames: int
     fault: str | None
 
 
 @dataclass(frozen=True)
-class RecordingStatus(_Reply):
+class RecordingStatus:
     active: bool
     folder: str
     name: str
@@ -43,13 +27,9 @@ class RecordingStatus(_Reply):
     error: str | None
     participant: str = ""
 
-    @classmethod
-    def within(cls, message: Any) -> Self:
-        return cls._copied(message.recording)
-
 
 @dataclass(frozen=True)
-class ServiceStatus(_Reply):
+class ServiceStatus:
     version: str
     state: str
     """`waiting`, `running`, `stalled` or `stopped`."""
@@ -69,27 +49,41 @@ class ServiceStatus(_Reply):
     unaccepted_calibration: bool
     warnings: tuple[TrackerWarning, ...]
 
-    @classmethod
-    def of(cls, message: pb.GetStatusResponse) -> Self:
-        return cls._copied(
-            message,
-            state=pb.PipelineState.Name(message.state).removeprefix("PIPELINE_STATE_").lower(),
-            cameras={camera.name: CameraStatus._copied(camera) for camera in message.cameras},
-            recording=RecordingStatus.within(message) if message.HasField("recording") else None,
-            warnings=warnings_in(message),
-        )
-
 
 @dataclass(frozen=True)
-class StoredTarget(_Reply):
+class StoredTarget:
     frame: int
     time_ns: int
     status: Status
 
-    @classmethod
-    def of(cls, message: pb.StoreTargetResponse) -> Self:
-        return cls._copied(message, status=status_of(message.status))
+
+@dataclass(frozen=True)
+class ValidatedTarget:
+    target: ScreenPoint
+    gaze: ScreenPoint | None
+    quality: Quality
 
 
-def rig_of(message: pb.GetRigResponse) -> Rig:
-    return Rig.model_validate(tomllib.loads(message.toml))
+@dataclass(frozen=True)
+class Validation:
+    quality: Quality
+    targets: tuple[ValidatedTarget, ...]
+    warnings: tuple[str, ...]
+    grade: str
+    """`good`, `fair` or `failed`."""
+    shortfall: str
+
+
+@dataclass(frozen=True)
+class Calibration:
+    calibration_id: str
+    targets: int
+    repeats: int
+    validation: Validation
+
+
+@dataclass(frozen=True)
+class DriftCheck:
+    passed: bool
+    limit_deg: float
+    validation: Validation

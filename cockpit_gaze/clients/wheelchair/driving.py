@@ -11,7 +11,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from cockpit_gaze.api import Cause
-from cockpit_gaze.clients import AngleSample, GazeClient, ServiceStatus
+from cockpit_gaze.clients import GazeClient, Sample, ServiceStatus
 from cockpit_gaze.clients.wheelchair.chair import STILL, Chair, Pose, Velocity
 from cockpit_gaze.clients.wheelchair.control import MAX_QUEUED_SAMPLES, ControlPipeline
 from cockpit_gaze.clients.wheelchair.intention.features import STEP_S, IntentionFeatures
@@ -68,7 +68,7 @@ def checked_status(client: GazeClient, live_only: bool) -> ServiceStatus:
 
 
 def gaze_samples(
-    client: GazeClient, live_only: bool, convert: Callable[[AngleSample], EyeHeadSample] = EyeHeadSample.of
+    client: GazeClient, live_only: bool, convert: Callable[[Sample], EyeHeadSample] = EyeHeadSample.of
 ) -> Iterator[EyeHeadSample]:
     """Give it a client that does not reconnect. A lost service is an error, and so is a change of its profile."""
     profile, checked_s = checked_status(client, live_only).profile, -math.inf
@@ -143,7 +143,7 @@ def drive(
     quit: Callable[[], bool],
     *,
     bench_test: bool = False,
-    convert: Callable[[AngleSample], EyeHeadSample] = EyeHeadSample.of,
+    convert: Callable[[Sample], EyeHeadSample] = EyeHeadSample.of,
 ) -> None:
     """Until the goal, `quit`, an interrupt or a lasting fault, which is raised. The chair is left alone until armed.
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Self
 
-from cockpit_gaze.clients import AngleSample, Status, now_ns
+from cockpit_gaze.clients import Sample, Status, now_ns
 from cockpit_gaze.clients.wheelchair.chair import Joystick, Pose, Velocity
 from cockpit_gaze.rig import Angles, Array
 
@@ -28,7 +28,7 @@ class EyeHeadSample:
     head: Angles | None = None
 
     @classmethod
-    def of(cls, sample: AngleSample) -> Self:
+    def of(cls, sample: Sample) -> Self:
         return cls(sample.local_time_ns / 1e9, sample.status, sample.gaze, sample.head)
 
     @property

@@ -13,7 +13,6 @@ import pytest
 from playwright.sync_api import expect
 
 from cockpit_gaze.api import Status
-from cockpit_gaze.cli.loading import tracker_for
 from cockpit_gaze.clients import AsyncGazeClient, GazeClient, now_ns
 from cockpit_gaze.clients.experiment import runner as runner_module
 from cockpit_gaze.clients.experiment.launch import run_experiment
@@ -21,6 +20,7 @@ from cockpit_gaze.clients.experiment.protocol import Block, ExperimentProtocol, 
 from cockpit_gaze.clients.experiment.storage import read_trials
 from cockpit_gaze.clients.experiment.trial import Attempt, TrialFault
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.library.tracker import load_pipeline
 from cockpit_gaze.recorder import ReplayTracker
 from cockpit_gaze.server import ProfileStore
 from tests.pages import target_pages
@@ -33,7 +33,7 @@ DWELL = {"task": "capture", "confirm": "dwell"}
 @pytest.fixture
 def lab(rig, stills, tmp_path, monkeypatch):
     monkeypatch.setattr(runner_module, "MIN_REST_S", 0.05)
-    shelf, said = ProfileStore(partial(tracker_for, rig, model=None), tmp_path / "people"), []
+    shelf, said = ProfileStore(partial(load_pipeline, rig), tmp_path / "people"), []
     seated = replace(stills[13], images={name: stills[13].images[name] for name in ("left", "centre")})
     empty_seat = replace(seated, images={name: 0 * image for name, image in seated.images.items()})
 
@@ -195,4 +195,4 @@ def test_a_new_participant_inherits_no_profile_and_a_refusal_claims_no_folder(la
         lab.film(answering(pages, run.done))
         run.result()
     assert next(read_trials(tmp_path / "out")).profile == "p03"
-    assert ReplayTracker(tmp_path / "out", partial(tracker_for, rig, model=None)).in_use(0)[0].profile is not None
+    assert ReplayTracker(tmp_path / "out", partial(load_pipeline, rig)).in_use(0)[0].profile is not None

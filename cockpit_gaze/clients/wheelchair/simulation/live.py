@@ -15,7 +15,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from cockpit_gaze.clients import AngleSample, GazeClient, Newest
+from cockpit_gaze.clients import GazeClient, Newest, Sample
 from cockpit_gaze.clients.wheelchair.chair import RELEASED, STILL, Velocity
 from cockpit_gaze.clients.wheelchair.control import ControlPipeline
 from cockpit_gaze.clients.wheelchair.driving import drive
@@ -64,7 +64,7 @@ class Viewport:
         self._samples = Newest(client.gaze(EYES_HZ)) if screens else None  # `angles` lacks the eyes' position
         self._eyes_mm = np.zeros(3)
 
-    def convert(self, sample: AngleSample) -> EyeHeadSample:
+    def convert(self, sample: Sample) -> EyeHeadSample:
         """It has no gaze until a page is open. The gaze is the filtered one, since the picture magnifies jitter."""
         if self._samples and (latest := self._samples.get()) and latest.eye_position_mm:
             self._eyes_mm = np.array(latest.eye_position_mm)

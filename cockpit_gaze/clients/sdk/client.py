@@ -1,0 +1,357 @@
+"""The gaze service's client for asyncio, and the blocking client, which is a thin layer over it."""
+
+import asyncio
+import logging
+import time
+import tomllib
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator, Sequence
+from contextlib import aclosing, contextmanager, suppress
+from functools import wraps
+from os import PathLike
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
+
+import grpc
+
+from cockpit_gaze.api import DEFAULT_ADDRESS
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api.access import owner_token
+from cockpit_gaze.api.gaze_pb2_grpc import GazeServiceStub
+from cockpit_gaze.api.sample import Sample
+from cockpit_gaze.api.wire import from_message
+from cockpit_gaze.clients.sdk.connection import PASSING_CODES, Connection, ServiceError
+from cockpit_gaze.clients.sdk.replies import (
+    Calibration,
+    CameraStatus,
+    DriftCheck,
+    RecordingStatus,
+    ServiceStatus,
+    StoredTarget,
+    Validation,
+)
+from cockpit_gaze.clients.sdk.streams import MAX_AGE_S, ClockOffset, Probe, StreamState, now_ns
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.rig import Rig, ScreenPoint
+
+CALL_TIMEOUT_S, RECONNECT_S, RETRY_PAUSE_S = 20.0, 60.0, 0.1
+PROBES, UPKEEP_PROBES = 20, 5
+# Clocks drift by up to 100 ppm: 1 ms in the time that a stamp trusts an offset, and 30 ms in that of a sample's age.
+STAMP_CLOCK_NS, AGE_CLOCK_NS = 10 * 10**9, 300 * 10**9
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+log = logging.getLogger(__name__)
+
+
+class Presentation:
+    """The use of the target pages: scenes go out, and keys and pictures come back.
+
+    It speaks in the messages of `gaze.proto`, whose times are the server's.
+    """
+
+    def __init__(self, call: Any, error: Callable[[Any], GazeError]) -> None:
+        self._call, self._error, self._scenes = call, error, 0
+
+    async def show(self, scene: pb.Scene) -> None:
+        """`event` tells when it is shown."""
+        self._scenes += 1
+        await self._write(pb.PresentRequest(scene=scene))
+
+    async def event(self) -> pb.PresentResponse:
+        """The next capture, or event of the latest scene. Do not cancel the wait unless you leave the presentation."""
+        while (response := await self._read()).scene != self._scenes and not response.HasField("capture"):
+            pass
+        return response
+
+    async def ask_for_capture(self, time_ns: int) -> None:
+        """It comes as an event."""
+        await self._write(pb.PresentRequest(capture_ns=time_ns))
+
+    async def _write(self, request: pb.PresentRequest) -> None:
+        with suppress(grpc.RpcError, asyncio.InvalidStateError):  # the call has ended, and `event` says why
+            await self._call.write(request)
+
+    async def _read(self) -> pb.PresentResponse:
+        try:
+            response = await self._call.read()
+        except grpc.RpcError as error:
+            raise self._error(error) from error
+        if response is grpc.aio.EOF:
+            raise GazeError("the service ended the presentation")
+        return cast(pb.PresentResponse, response)
+
+
+class AsyncGazeClient(Connection):
+    """Make it inside the running loop. Times that you pass are on this machine's `now_ns`, and default to now."""
+
+    _channels: Any = grpc.aio
+
+    def __init__(
+        self,
+        address: str = DEFAULT_ADDRESS,
+        *,
+        credentials: str | PathLike[str] | None = None,
+        reconnect_s: float = RECONNECT_S,
+    ) -> None:
+        """`credentials` is the `client` folder that `cockpit-gaze credentials` made.
+
+        A stream that breaks is tried again for `reconnect_s`, which may be 0 or `math.inf`.
+        """
+        super().__init__(address, credentials=credentials)
+        self._stub: Any = GazeServiceStub(self._channel)  # type: ignore[no-untyped-call]
+        self._clock: ClockOffset | None = None
+        self._reconnect_s, self._reached, self._outage = reconnect_s, False, ""
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Also ends the streams that are being read."""
+        self._closed = True
+        await self._result(self._channel.close())
+
+    def gaze(
+        self, rate_hz: float | None = None, *, max_age_s: float = MAX_AGE_S, fresh_only: bool = False
+    ) -> AsyncGenerator[Sample]:
+        """Samples with the screen and pixel, from the first step on, until a played recording ends.
+
+        One that is older than `max_age_s` is marked `stale` or, with `fresh_only`, left out and counted in `gap`.
+        """
+        stream = StreamState(rate_hz, max_age_s, fresh_only)
+        return self._follow(self._stub.StreamGaze, pb.StreamGazeRequest, stream)
+
+    def angles(
+        self, rate_hz: float | None = None, *, max_age_s: float = MAX_AGE_S, fresh_only: bool = False
+    ) -> AsyncGenerator[Sample]:
+        """As `gaze`, but the samples have the head's angles, the eye-in-head angles, the lids and the pupils."""
+        stream = StreamState(rate_hz, max_age_s, fresh_only)
+        return self._follow(self._stub.StreamAngles, pb.StreamAnglesRequest, stream)
+
+    async def status(self) -> ServiceStatus:
+        reply = await self._call(self._stub.GetStatus, pb.GetStatusRequest())
+        cameras = {camera.name: from_message(CameraStatus, camera) for camera in reply.cameras}
+        return from_message(ServiceStatus, reply, cameras=cameras)
+
+    async def rig(self) -> Rig:
+        return Rig.model_validate(tomllib.loads((await self._call(self._stub.GetRig, pb.GetRigRequest())).toml))
+
+    async def clock_offset(self, probes: int = PROBES) -> ClockOffset:
+        found = []
+        for _ in range(max(probes, 1) + 1):
+            sent_ns, reply = now_ns(), await self._call(self._stub.GetClock, pb.GetClockRequest())
+            found.append(Probe(sent_ns, reply.time_ns, now_ns()))
+        self._clock = clock = ClockOffset.of(found[1:], reply.run_id)  # the first may have had to connect
+        return clock
+
+    async def mark(self, text: str, time_ns: int | None = None) -> bool:
+        """Returns whether a recording took it."""
+        request = pb.AddMarkerRequest(text=text, time_ns=await self._server_ns(time_ns))
+        return bool((await self._call(self._stub.AddMarker, request)).recorded)
+
+    async def profiles(self) -> list[str]:
+        return list((await self._call(self._stub.ListProfiles, pb.ListProfilesRequest())).names)
+
+    async def set_profile(self, name: str | None) -> None:
+        await self._call(self._stub.SetProfile, pb.SetProfileRequest(name=name))
+
+    async def refine_profile(self, target: ScreenPoint, time_ns: int | None = None, *, save: bool = False) -> float:
+        """The person has just looked at `target`, and the profile learns from it. Returns the error that it had."""
+        request = pb.RefineProfileRequest(target=vars(target), time_ns=await self._server_ns(time_ns), save=save)
+        return float((await self._call(self._stub.RefineProfile, request)).error_deg)
+
+    async def start_recording(self, name: str = "", *, frames: bool = False, participant: str = "") -> RecordingStatus:
+        request = pb.StartRecordingRequest(name=name, frames=frames, participant=participant)
+        return from_message(RecordingStatus, (await self._call(self._stub.StartRecording, request)).recording)
+
+    async def stop_recording(self) -> RecordingStatus:
+        reply = await self._call(self._stub.StopRecording, pb.StopRecordingRequest())
+        return from_message(RecordingStatus, reply.recording)
+
+    async def store_target(self, target: ScreenPoint, time_ns: int | None = None) -> StoredTarget:
+        request = pb.StoreTargetRequest(target=vars(target), time_ns=await self._server_ns(time_ns))
+        return from_message(StoredTarget, await self._call(self._stub.StoreTarget, request))
+
+    async def calibrate(
+        self, screens: Sequence[int] = (), points_per_screen: int = 0, *, at_once: bool = False, person: str = ""
+    ) -> Calibration:
+        """Returns once the person has looked at every target. Nothing changes until you `accept` it."""
+        request = pb.CalibrateRequest(
+            screens=screens, points_per_screen=points_per_screen, at_once=at_once, person=person
+        )
+        return from_message(Calibration, await self._call(self._stub.Calibrate, request))
+
+    async def accept(self, calibration: Calibration, name: str, *, replace: bool = False) -> None:
+        request = pb.AcceptCalibrationRequest(calibration_id=calibration.calibration_id, name=name, replace=replace)
+        await self._call(self._stub.AcceptCalibration, request)
+
+    async def validate(self, screens: Sequence[int] = (), *, at_once: bool = False) -> Validation:
+        reply = await self._call(self._stub.Validate, pb.ValidateRequest(screens=screens, at_once=at_once))
+        return from_message(Validation, reply.validation)
+
+    async def check_drift(self, screen: int = 0, limit_deg: float = 0, *, at_once: bool = False) -> DriftCheck:
+        request = pb.CheckDriftRequest(screen=screen, limit_deg=limit_deg, at_once=at_once)
+        return from_message(DriftCheck, await self._call(self._stub.CheckDrift, request))
+
+    @contextmanager
+    def present(self) -> Iterator[Presentation]:
+        """Takes the target pages for the length of the block."""
+        token = None if self._secure else owner_token(self.address)  # pictures always need one
+        call = self._stub.Present(metadata=(("authorization", f"Bearer {token}"),) if token else self._metadata)
+        try:
+            yield Presentation(call, self._error)
+        finally:
+            call.cancel()
+
+    async def _call(self, method: Any, request: object) -> Any:
+        waits_for_a_person = isinstance(request, pb.CalibrateRequest | pb.ValidateRequest | pb.CheckDriftRequest)
+        timeout_s = None if waits_for_a_person else CALL_TIMEOUT_S
+        try:
+            return await self._result(method(request, timeout=timeout_s, metadata=self._metadata))
+        except grpc.RpcError as error:
+            raise self._error(error) from error
+
+    async def _recent_clock(self, max_age_ns: int) -> ClockOffset:
+        if self._clock and now_ns() - self._clock.measured_ns < max_age_ns:
+            return self._clock
+        return await self.clock_offset(UPKEEP_PROBES)
+
+    async def _server_ns(self, time_ns: int | None) -> int:
+        local_ns = now_ns() if time_ns is None else time_ns
+        return local_ns + (await self._recent_clock(STAMP_CLOCK_NS)).offset_ns
+
+    async def _follow(self, method: Any, request: Any, stream: StreamState) -> AsyncGenerator[Sample]:
+        """Opens the stream again whenever it breaks."""
+        while not self._closed:
+            try:
+                async with aclosing(self._read(method, request(max_rate_hz=stream.rate_hz), stream)) as samples:
+                    async for sample in samples:
+                        yield sample
+                return
+            except ServiceError as error:
+                if not self._closed:
+                    self._allow_retry(stream, error)
+                    await self._pause(RETRY_PAUSE_S)
+            except ValueError:  # gRPC's word for a channel that another thread has closed
+                if not self._closed:
+                    raise
+            except asyncio.CancelledError:  # also its word for one that another task has closed
+                if not self._closed or ((task := asyncio.current_task()) and task.cancelling()):
+                    raise
+
+    async def _read(self, method: Any, request: object, stream: StreamState) -> AsyncGenerator[Sample]:
+        await self._recent_clock(0)
+        self._reached, call = True, method(request, metadata=self._metadata)
+        try:
+            while (message := await self._next_message(call)) is not grpc.aio.EOF:
+                if sample := stream.sample(message, await self._recent_clock(AGE_CLOCK_NS), now_ns()):
+                    yield sample
+        except grpc.RpcError as error:
+            raise self._error(error) from error
+        finally:
+            call.cancel()
+
+    def _allow_retry(self, stream: StreamState, error: ServiceError) -> None:
+        """Raises unless the stream is worth opening again. A service that was never there is not."""
+        if not (self._reached and error.code in PASSING_CODES and self._reconnect_s > 0):
+            raise error
+        if not stream.down:
+            self._outage = str(error)
+            log.warning("%s; reconnecting", error)
+        if stream.lost_connection(now_ns()) > self._reconnect_s:
+            raise ServiceError(f"{self._outage}; it was not back within {self._reconnect_s:g} s", error.code) from error
+
+    # The client waits only in these three methods.
+
+    async def _result(self, call: Any) -> Any:
+        return await call
+
+    async def _next_message(self, call: Any) -> Any:
+        return await call.read()
+
+    async def _pause(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+
+class _BlockingCore(AsyncGazeClient):
+    """The same client on gRPC's blocking channel. Its coroutines never suspend, so they need no event loop."""
+
+    _channels = grpc
+
+    async def _result(self, call: Any) -> Any:
+        return call
+
+    async def _next_message(self, call: Any) -> Any:
+        return next(call, grpc.aio.EOF)
+
+    async def _pause(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+
+def _run(step: Awaitable[Result]) -> Result:
+    try:
+        next(step.__await__())
+    except StopIteration as stop:
+        return cast(Result, stop.value)
+    raise RuntimeError("a call of the blocking client has suspended")
+
+
+def _blocking(
+    method: Callable[Concatenate[AsyncGazeClient, Arguments], Awaitable[Result]],
+) -> Callable[Concatenate["GazeClient", Arguments], Result]:
+    @wraps(method)
+    def call(client: "GazeClient", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        return _run(method(client._core, *args, **kwargs))
+
+    return call
+
+
+def _blocking_stream(
+    method: Callable[Concatenate[AsyncGazeClient, Arguments], AsyncGenerator[Sample]],
+) -> Callable[Concatenate["GazeClient", Arguments], Generator[Sample]]:
+    @wraps(method)
+    def stream(client: "GazeClient", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Generator[Sample]:
+        samples = method(client._core, *args, **kwargs)
+        try:
+            with suppress(StopAsyncIteration):
+                while True:
+                    yield _run(anext(samples))
+        finally:
+            _run(samples.aclose())
+
+    return stream
+
+
+class GazeClient:
+    """`AsyncGazeClient`, which describes the arguments and methods, for programs without an event loop."""
+
+    @wraps(AsyncGazeClient.__init__)
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self._core = _BlockingCore(*args, **kwargs)
+        self.address = self._core.address
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    gaze = _blocking_stream(AsyncGazeClient.gaze)
+    angles = _blocking_stream(AsyncGazeClient.angles)
+    close = _blocking(AsyncGazeClient.close)
+    status = _blocking(AsyncGazeClient.status)
+    rig = _blocking(AsyncGazeClient.rig)
+    clock_offset = _blocking(AsyncGazeClient.clock_offset)
+    mark = _blocking(AsyncGazeClient.mark)
+    profiles = _blocking(AsyncGazeClient.profiles)
+    set_profile = _blocking(AsyncGazeClient.set_profile)
+    refine_profile = _blocking(AsyncGazeClient.refine_profile)
+    start_recording = _blocking(AsyncGazeClient.start_recording)
+    stop_recording = _blocking(AsyncGazeClient.stop_recording)
+    store_target = _blocking(AsyncGazeClient.store_target)
+    calibrate = _blocking(AsyncGazeClient.calibrate)
+    accept = _blocking(AsyncGazeClient.accept)
+    validate = _blocking(AsyncGazeClient.validate)
+    check_drift = _blocking(AsyncGazeClient.check_drift)

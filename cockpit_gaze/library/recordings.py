@@ -1,0 +1,52 @@
+"""Tracks recordings, and calibrates a person from one."""
+
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+from cockpit_gaze.calibration import PersonCalibration, calibrate_person, observed
+from cockpit_gaze.capture import FramePrefetcher, Recording
+from cockpit_gaze.capture.recording import read_targets
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import PathName, as_path
+from cockpit_gaze.library.tracker import load_gazenet, load_pipeline
+from cockpit_gaze.recorder import ReplayTracker
+from cockpit_gaze.tracking import Profile, TrackingPipeline, TrackingResult
+
+Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
+"""Passes on items, of which it is told the title and the number, and may show how far they have come."""
+
+
+def unshown(items: Iterable[Any], title: str, count: int) -> Iterable[Any]:
+    return items
+
+
+def recording_tracker(
+    recording: Recording, profile: Profile | PathName | None, no_profile: bool, model: PathName | None
+) -> TrackingPipeline | ReplayTracker:
+    """Unless `profile` or `no_profile` is given, it uses the profiles that the recording holds."""
+    load = partial(load_pipeline, recording.rig, model=model)
+    return load(profile) if profile is not None or no_profile else ReplayTracker(recording.folder, load)
+
+
+def tracked(
+    recording: Recording, tracker: TrackingPipeline | ReplayTracker, frames: Sequence[int], progress: Progress = unshown
+) -> Generator[TrackingResult]:
+    """As fast as the frames can be read."""
+    with closing(FramePrefetcher(recording.frame_sets(frames))) as frame_sets:
+        yield from progress(map(tracker.track, frame_sets), "Tracking", len(frames))
+
+
+def calibrate(
+    recording: Recording | PathName, *, model: PathName | None = None, progress: Progress = unshown
+) -> PersonCalibration:
+    """Fits a person's `profile` to a recording with a `targets.csv`, and measures the error that is left."""
+    opened = recording if isinstance(recording, Recording) else Recording(as_path(recording, "the recording"))
+    targets, gazenet = read_targets(opened), load_gazenet(opened.rig, model)
+    with closing(FramePrefetcher(opened.frame_sets(sorted(targets)))) as frame_sets:
+        samples, snapshots = observed(opened.rig, progress(frame_sets, "Tracking", len(targets)), targets, gazenet)
+    try:
+        return calibrate_person(opened.rig, samples, targets, gazenet.fingerprint, snapshots)
+    except GazeError as error:
+        raise GazeError(f"{opened.folder}: {error}") from error
