@@ -16,7 +16,7 @@ from mcap.reader import make_reader
 
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.clients import GazeClient, now_ns
-from cockpit_gaze.export.tabular import export_csv
+from cockpit_gaze.sessions.export import Identity, export_csv
 from cockpit_gaze.sessions.log import RecordedLog
 from tests.recordings import DEMO, rows
 from tests.service import serving
@@ -46,7 +46,9 @@ def last_times_ns(folder: Path, frames: bool) -> dict[str, int]:
     assert [sample.sequence for sample in samples] == list(range(1, len(samples) + 1))
     with (recorded.folder / "samples.mcap").open("rb") as file:
         assert sum(1 for _ in make_reader(file, validate_crcs=True).iter_messages()) == len(samples) + len(markers)
-    assert len(rows(export_csv(recorded, folder / "gaze.csv", overwrite=False)[0])) == len(samples)
+    assert len(rows(export_csv(recorded, Identity.of(recorded), folder / "gaze.csv", overwrite=False)[0])) == len(
+        samples
+    )
     last_ns = {"samples": samples[-1].time_ns, "markers": markers[-1].time_ns}
     if frames:
         last_ns["pictures"] = max(each.time_ns for each in Recording(recorded.folder).frame_sets())

@@ -27,8 +27,8 @@ def export(
     ] = None,
 ) -> None:
     """Write a recording's samples and markers as CSV, Parquet or BIDS."""
-    from cockpit_gaze.export.bids import Run, export_bids
-    from cockpit_gaze.export.tabular import Identity, export_csv
+    from cockpit_gaze.sessions.bids import Run, export_bids
+    from cockpit_gaze.sessions.export import Identity, export_csv, export_parquet
     from cockpit_gaze.sessions.log import RecordedLog
 
     recorded = RecordedLog(folder)
@@ -40,10 +40,6 @@ def export(
     elif kind is Format.csv:
         written = export_csv(recorded, identity, out, overwrite)
     else:
-        try:
-            from cockpit_gaze.export.tabular import export_parquet
-        except ImportError as error:
-            raise GazeError(f'Parquet needs cockpit-gaze\'s "parquet" extra: {error}') from error
         written = export_parquet(recorded, identity, out, overwrite)
     typer.echo("\n".join(map(str, written)))
 

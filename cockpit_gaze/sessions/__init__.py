@@ -1,1 +1,1 @@
-"""Reads recorded sessions, as messages or as data frames. It loads neither OpenCV nor the networks."""
+"""Reads recorded sessions, as messages or data frames, and exports them. It loads neither OpenCV nor the networks."""

@@ -45,7 +45,7 @@ def read_session(path: PathName) -> Session:
     try:
         if not path.exists():
             raise GazeError(f"{path}: there is no such file or folder")
-        return _read_recording(RecordedLog(path)) if path.is_dir() or path.name == FILE_NAME else _read_tables(path)
+        return session_of(RecordedLog(path)) if path.is_dir() or path.name == FILE_NAME else _read_tables(path)
     except OSError as error:
         raise GazeError(f"{error.filename or path}: cannot be read: {error.strerror}") from error
 
@@ -62,7 +62,7 @@ def _decoded(messages: list[bytes]) -> pl.DataFrame:
     return frame.with_columns(times_s, format_version=pl.lit(FORMAT_VERSION, pl.Int64))
 
 
-def _read_recording(recorded: RecordedLog) -> Session:
+def session_of(recorded: RecordedLog) -> Session:
     frames, batch, markers, samples_topic = [], [], [], TOPICS[pb.Sample]
     for topic, data in recorded.serialised():
         if topic == samples_topic:

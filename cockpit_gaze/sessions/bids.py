@@ -20,19 +20,20 @@ from cockpit_gaze.api.sample import FORMAT_VERSION
 from cockpit_gaze.api.wire import present
 from cockpit_gaze.documents import Document, read_document
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.export.tabular import Identity, writing
 from cockpit_gaze.files import make_private_folder, replacing
 from cockpit_gaze.outputs import Kind
 from cockpit_gaze.rig import Rig, Screen
 from cockpit_gaze.rig.geometry import cross, unit
+from cockpit_gaze.sessions.export import Identity, writing
 from cockpit_gaze.sessions.log import RecordedLog
 from cockpit_gaze.tables import as_text, cell, seconds
-
-# MERGED A recording's place in a BIDS data set. One person's run never takes the place or the label of another's.
 
 LABEL = re.compile(r"[A-Za-z0-9]{1,64}")
 SIDECAR = "recording-eye1_physio.json"
 FIRST_SUBJECT = "01"
+BIDS_VERSION = "1.11.0"
+MISSING = "n/a"
+ENDINGS = ("recording-eye1_physio.tsv.gz", SIDECAR, "events.tsv", "events.json")
 
 
 class Origin(Document):
@@ -48,7 +49,10 @@ class Origin(Document):
 
 @dataclass(frozen=True)
 class Run:
-    """Without a subject, the participant's name gives it."""
+    """A recording's place in a data set, where it never takes the place or the label of another person's.
+
+    Without a subject, the participant's name gives it.
+    """
 
     subject: str | None
     task: str
@@ -103,13 +107,6 @@ def _label(participant: str) -> str:
     if not LABEL.fullmatch(label):
         raise GazeError(f"the participant {participant!r} gives no BIDS label of letters and digits; pass --subject")
     return label
-
-
-# MERGED One run of a BIDS 1.11 data set: gaze as an eye-tracking physio file, and markers as events.
-
-BIDS_VERSION = "1.11.0"
-MISSING = "n/a"
-ENDINGS = ("recording-eye1_physio.tsv.gz", SIDECAR, "events.tsv", "events.json")
 
 
 def export_bids(recorded: RecordedLog, identity: Identity, root: Path, run: Run, overwrite: bool) -> list[Path]:

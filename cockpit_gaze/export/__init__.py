@@ -1,1 +1,0 @@
-"""A recording's samples and markers in the formats of analysis tools: CSV, Parquet and BIDS."""
