@@ -19,7 +19,7 @@ from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.rig.geometry import angle_between_deg, unit
 from cockpit_gaze.tracking import TrackingPipeline
-from cockpit_gaze.tracking.fusion import from_glints
+from cockpit_gaze.tracking.methods import glint_estimate
 
 NETWORK = Gazenet().fingerprint
 SCRIPTS = ("stills", "leaning")
@@ -95,7 +95,7 @@ def measure(person, rows, sources):
         exact = [calibration.made_exact(sample, features) for sample in samples]
         glints = calibrate_person(rig, exact, calibration.targets, NETWORK).profile.glints
         for sample in (filmed.made_exact(each, features) for each in seen if glints):
-            estimate = from_glints(sample.gaze.rays, sample.head, rig, sample.gaze.direction, glints)
+            estimate = glint_estimate(sample.gaze.rays, sample.head, rig, sample.gaze.direction, glints)
             sources[f"eye model with {name} exact, degrees"].append(filmed.error_deg(sample, estimate.direction))
 
 

@@ -18,12 +18,12 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from cockpit_gaze.calibration import gazing
+from cockpit_gaze.calibration import targets as calibration_targets
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.cli.loading import tracker_for
 from cockpit_gaze.clients import now_ns
 from cockpit_gaze.server import ProfileStore
-from cockpit_gaze.server.targets import viewing
+from cockpit_gaze.server.targets import sampling
 from tests.recordings import rows
 from tests.service import running, until
 
@@ -135,9 +135,9 @@ def opened(browser, url, faults, **context):
 @pytest.mark.usefixtures("opengl")
 def test_calibration_validation_an_experiment_and_its_report(rig, heads, browser, in_process, tmp_path, monkeypatch):
     for name in ("SETTLE_NS", "SETTLE_ON_NEW_SCREEN_NS", "GATHER_NS"):  # this pilot's eyes arrive at once
-        monkeypatch.setattr(viewing, name, 100_000_000)
-    monkeypatch.setattr(viewing, "PATIENCE_S", 120)
-    monkeypatch.setattr(gazing, "Random", partial(Random, 1))
+        monkeypatch.setattr(sampling, name, 100_000_000)
+    monkeypatch.setattr(sampling, "PATIENCE_S", 120)
+    monkeypatch.setattr(calibration_targets, "Random", partial(Random, 1))
     shelf, faults = ProfileStore(partial(tracker_for, rig, model=None), tmp_path / "profiles"), []
     recording, protocol = tmp_path / "Zoë 1", tmp_path / "protocol.toml"
     protocol.write_text(PROTOCOL)

@@ -27,33 +27,33 @@ class TargetError(GazeError):
         self.cause = cause
 
 
-def check_cameras(samples: Sequence[TrackingResult], looks: Sequence[CalibrationSample]) -> None:
-    for warning in lasting_warnings(samples):
-        if warning.cause != Cause.OUTSIDE_SEAT or not looks:
+def check_cameras(results: Sequence[TrackingResult], samples: Sequence[CalibrationSample]) -> None:
+    for warning in lasting_warnings(results):
+        if warning.cause != Cause.OUTSIDE_SEAT or not samples:
             raise GazeError(warning.text)
 
 
-def check_sides(looks: Sequence[CalibrationSample]) -> None:
-    if is_reversed(looks, axis=0):
+def check_sides(samples: Sequence[CalibrationSample]) -> None:
+    if is_reversed(samples, axis=0):
         raise GazeError(f"{MIRRORED}. If it is not mirrored, the screens or their pixels are in the wrong order")
-    if is_reversed(looks, axis=1):
+    if is_reversed(samples, axis=1):
         raise TargetError("the gaze goes down for targets that are higher", "pixels count from the top; ")
 
 
-def check_order(looks: Mapping[int, CalibrationSample]) -> None:
-    """`looks` are by frame. On a regular grid, targets that are one frame out look much like an offset."""
+def check_order(samples: Mapping[int, CalibrationSample]) -> None:
+    """`samples` are by frame. On a regular grid, targets that are one frame out look much like an offset."""
 
     def scatter_deg(slip: int) -> float:
-        pairs = [(look, looks[frame + slip]) for frame, look in looks.items() if frame + slip in looks]
-        if 2 * len(pairs) <= len(looks):
+        pairs = [(sample, samples[frame + slip]) for frame, sample in samples.items() if frame + slip in samples]
+        if 2 * len(pairs) <= len(samples):
             return np.inf
-        misses = np.array(
+        residuals = np.array(
             [own.gaze.direction - unit(other.target_mm - own.head.eye_position_mm) for own, other in pairs]
         )
-        return float(np.degrees(np.linalg.norm(misses - misses.mean(axis=0), axis=1).mean()))
+        return float(np.degrees(np.linalg.norm(residuals - residuals.mean(axis=0), axis=1).mean()))
 
     # Where a target lasts for many frames, eyes that lag behind it are normal, and those frames are left out later.
-    if len(looks) < 3 * len({look.target for look in looks.values()}):
+    if len(samples) < 3 * len({sample.target for sample in samples.values()}):
         slip = min(SLIPS, key=scatter_deg)
         if scatter_deg(slip) < SLIP_ERROR_SHARE * scatter_deg(0):
             raise GazeError(
@@ -62,18 +62,18 @@ def check_order(looks: Mapping[int, CalibrationSample]) -> None:
             )
 
 
-def check_fit(looks: Sequence[CalibrationSample], error_deg: float) -> None:
+def check_fit(samples: Sequence[CalibrationSample], error_deg: float) -> None:
     """`error_deg` is the median on targets that were left out of the fit."""
-    middle = np.mean([look.direction for look in looks], axis=0)
-    scatter_deg = np.median([angle_between_deg(look.direction, middle) for look in looks])
+    middle = np.mean([sample.direction for sample in samples], axis=0)
+    scatter_deg = np.median([angle_between_deg(sample.direction, middle) for sample in samples])
     if error_deg > min(MAX_ERROR_SHARE * scatter_deg, MAX_ERROR_DEG):
         raise TargetError(
             f"the gaze does not follow the targets: it is off by {error_deg:.1f}° after the fit, and they spread over"
             f" {scatter_deg:.1f}°",
             "spread them over the screens, and ",
         )
-    offsets_deg = [angle_between_deg(look.gaze.direction, look.direction) for look in looks if look.gaze.rays]
-    if 2 * len(offsets_deg) > len(looks) and (offset_deg := np.median(offsets_deg)) > MAX_GLINT_OFFSET_DEG:
+    offsets_deg = [angle_between_deg(sample.gaze.direction, sample.direction) for sample in samples if sample.gaze.rays]
+    if 2 * len(offsets_deg) > len(samples) and (offset_deg := np.median(offsets_deg)) > MAX_GLINT_OFFSET_DEG:
         raise TargetError(f"the glints put the gaze {offset_deg:.1f}° from the targets, more than eyes differ")
 
 

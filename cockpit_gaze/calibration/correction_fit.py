@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cockpit_gaze.calibration.samples import OUTLIER_SPREADS, CalibrationSample, most_varied
+from cockpit_gaze.calibration.samples import OUTLIER_SDS, CalibrationSample, most_varied
 from cockpit_gaze.gazenet.hybrid import FEATURES
 from cockpit_gaze.rig import Angles, Array
 from cockpit_gaze.tracking.correction import MAX_ROWS, Correction, CorrectionRow, CorrectionRows
@@ -19,7 +19,7 @@ DIGITS = 4
 
 
 class PriorGroup(NamedTuple):
-    """Terms whose coefficients have one prior. Each person's looks set its size."""
+    """Terms whose coefficients have one prior. Each person's samples set its size."""
 
     terms: int
     usual_deg: float  # its standard deviation
@@ -46,27 +46,27 @@ HYBRID = Prior(
 GLINTS = Prior((PriorGroup(1, 0.05, 1), PriorGroup(1, 0.08, 0), PriorGroup(2, 0.04, 0.5)), noise_scale=0.6)
 
 
-def hybrid_rows(look: CalibrationSample, later: bool = False) -> list[CorrectionRow]:
+def hybrid_rows(sample: CalibrationSample, later: bool = False) -> list[CorrectionRow]:
     """One for each view."""
     rows = []
-    for prediction in look.gaze.predictions:
-        wanted = Angles.of_direction(prediction.frontal_from_rig @ look.direction)
+    for prediction in sample.gaze.predictions:
+        wanted = Angles.of_direction(prediction.frontal_from_rig @ sample.direction)
         terms, posture = hybrid_inputs(prediction, later)
-        rows.append(_row(terms, posture, look, wanted, with_landmarks(prediction.gaze, terms), prediction.sd_deg))
+        rows.append(_row(terms, posture, sample, wanted, with_landmarks(prediction.gaze, terms), prediction.sd_deg))
     return rows
 
 
-def glint_row(look: CalibrationSample, estimate: Estimate, later: bool = False) -> CorrectionRow:
+def glint_row(sample: CalibrationSample, estimate: Estimate, later: bool = False) -> CorrectionRow:
     """`estimate` is the eye model's own."""
-    wanted, found = Angles.of_direction(look.direction), Angles.of_direction(estimate.direction)
-    return _row(*glint_inputs(found, look.head, later), look, wanted, found, estimate.uncertainty_deg)
+    wanted, found = Angles.of_direction(sample.direction), Angles.of_direction(estimate.direction)
+    return _row(*glint_inputs(found, sample.head, later), sample, wanted, found, estimate.uncertainty_deg)
 
 
 def _row(
-    terms: Array, posture: Array, look: CalibrationSample, wanted: Angles, found: Angles, sd_deg: float
+    terms: Array, posture: Array, sample: CalibrationSample, wanted: Angles, found: Angles, sd_deg: float
 ) -> CorrectionRow:
     residual_deg = np.array([wanted.yaw_deg - found.yaw_deg, wanted.pitch_deg - found.pitch_deg])
-    values = terms, posture, look.direction, residual_deg, np.array(sd_deg)
+    values = terms, posture, sample.direction, residual_deg, np.array(sd_deg)
     return CorrectionRow(
         **{name: each.round(DIGITS).tolist() for name, each in zip(CorrectionRow.model_fields, values, strict=True)}
     )
@@ -75,26 +75,26 @@ def _row(
 def fitted(rows: Sequence[CorrectionRow], prior: Prior) -> Correction:
     """Sizes the priors and the noise by their marginal likelihood, with Fisher scoring in their logarithms.
 
-    A row that the others predict badly gets more noise, so that a look elsewhere counts for little.
+    A row that the others predict badly gets more noise, so that a gaze elsewhere counts for little.
     """
-    rows = [rows[number] for number in most_varied(CorrectionRows.of(rows).places, MAX_ROWS)]
+    rows = [rows[number] for number in most_varied(CorrectionRows.of(rows).coordinates, MAX_ROWS)]
     data, (counts, usual_deg, lasting) = CorrectionRows.of(rows), np.transpose(prior.groups)
     counts, nearness = counts.astype(int), data.nearness()
     parts = zip(np.split(data.centred, np.cumsum(counts)[:-1], axis=1), lasting, strict=True)
     kernels = np.array([*(terms @ terms.T * (share + (1 - share) * nearness) for terms, share in parts), data.noise()])
     logs = usual = np.log([*usual_deg, prior.noise_scale])
-    firmness, outliers = np.array([*[PRIOR_LOG_SD] * len(counts), NOISE_LOG_SD]) ** -2, np.zeros(len(rows))
+    precisions, outliers = np.array([*[PRIOR_LOG_SD] * len(counts), NOISE_LOG_SD]) ** -2, np.zeros(len(rows))
     for step in range(STEPS):
         scaled = kernels * np.exp(2 * logs)[:, None, None]
         precision = np.linalg.inv(scaled.sum(axis=0) + np.diag(outliers))
         weights, shares = precision @ data.residuals_deg, precision @ scaled
         gradient = (weights * (scaled @ weights)).sum(axis=(1, 2)) - 2 * np.trace(shares, axis1=1, axis2=2)
-        information = 4 * np.tensordot(shares, shares, axes=([1, 2], [2, 1])) + np.diag(firmness)
-        logs = logs + np.linalg.solve(information, gradient - firmness * (logs - usual)).clip(-MAX_STEP, MAX_STEP)
+        information = 4 * np.tensordot(shares, shares, axes=([1, 2], [2, 1])) + np.diag(precisions)
+        logs = logs + np.linalg.solve(information, gradient - precisions * (logs - usual)).clip(-MAX_STEP, MAX_STEP)
         if step >= ROBUST_FROM:  # from each row's error when it is left out (equation 5.12)
             variances = 1 / np.diag(precision)
             squares = (weights**2).sum(axis=1) * variances**2 / (variances - outliers)
-            outliers = np.diag(scaled[-1]) * (squares / OUTLIER_SPREADS**2) ** 2
+            outliers = np.diag(scaled[-1]) * (squares / OUTLIER_SDS**2) ** 2
     sizes = np.exp(logs)
     return Correction(
         rows=rows,

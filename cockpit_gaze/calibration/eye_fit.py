@@ -1,6 +1,8 @@
 """Fits a person's eye model to their glints, by Gauss-Newton from the average eye.
 
-A spherical cornea is fitted first. An aspheric one, and then spectacles, are kept if the looks give evidence for them.
+A spherical cornea is fitted first. An aspheric one, and then spectacles, are kept if the data give evidence for them.
+SciPy's `least_squares` took twice as long or more on simulated people, and fitted spectacles worse: here the noise is
+estimated again at each step, and the last Jacobian serves the cross-validation and the choice of model too.
 """
 
 from collections.abc import Mapping, Sequence
@@ -9,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from cockpit_gaze.calibration.samples import OUTLIER_SPREADS, CalibrationSample, shares
+from cockpit_gaze.calibration.samples import OUTLIER_SDS, CalibrationSample, shares
 from cockpit_gaze.gazenet import EyeModel, EyeRays
+from cockpit_gaze.gazenet.eye_model import AVERAGE_EYES
 from cockpit_gaze.gazenet.spectacles import Spectacles
 from cockpit_gaze.rig import Array, Rig
 from cockpit_gaze.rig.geometry import unit
-from cockpit_gaze.tracking.fusion import AVERAGE_EYES
 from cockpit_gaze.tracking.profile import GlintProfile
 
 # The standard deviation of each of the model's numbers among people.
@@ -41,13 +43,15 @@ LENSES = {
 MAX_PRIORS = 6.0  # no eye is further out, and the model is not valid there
 CAMERA_PRIOR_DEG = 0.2
 GLINT_SHARE = 0.3  # the glints of one close-up share much of their error
-LEAST_NOISE = 0.3  # of the spreads that the iris network gives, since a flexible fit leaves residuals too small
+LEAST_NOISE = (
+    0.3  # of the standard deviations that the iris network gives, since a flexible fit leaves residuals too small
+)
 MIN_LOG_EVIDENCE = 3.0  # for a larger model, which takes longer to solve: twenty to one
 TRIED_POWERS_D = -8.0, -5.0, -2.5, 1.5, 4.0
 HOPELESS_COST = 1.3  # of the best tried power, to the cost without lenses
 MAX_LENS_VARIANCE = 3.0  # in priors; lenses that nobody wears are imitating errors in the rig file
 STEP_SHARES = 1.0, 0.5, 0.2
-ITERATIONS, REWEIGHTINGS, NUDGE = 3, 5, 1e-3
+ITERATIONS, REWEIGHTINGS, DIFFERENCE = 3, 5, 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +60,7 @@ class _Fit:
 
     priors: Mapping[str, float]
     unknowns: Array
-    residuals: Array  # (rows, 3), in units of their spreads
+    residuals: Array  # (rows, 3), in units of their standard deviations
     certainties: Array  # by row, from 0 to 1: less where the model cannot tell if a ray meets a lens
     jacobian: Array  # (rows, 3, unknowns)
 
@@ -64,19 +68,22 @@ class _Fit:
 class EyeFit:
     """A row for each pupil and limbus, which should point at the target, and for each glint, which should fit."""
 
-    def __init__(self, rig: Rig, looks: Sequence[CalibrationSample]) -> None:
+    def __init__(self, rig: Rig, samples: Sequence[CalibrationSample]) -> None:
         self._lamps_mm, self._cameras = rig.lamps, [camera.name for camera in rig.cameras]
-        numbers = np.array([number for number, look in enumerate(looks) if look.gaze.rays])
-        self._rays = _stacked([look.gaze.rays for look in looks if look.gaze.rays])
-        self._targets_mm = np.array([looks[number].target_mm for number in numbers])
+        numbers = np.array([number for number, sample in enumerate(samples) if sample.gaze.rays])
+        self._rays = _stacked([sample.gaze.rays for sample in samples if sample.gaze.rays])
+        self._targets_mm = np.array([samples[number].target_mm for number in numbers])
         axis_weights, glint_weights = AVERAGE_EYES.solve(self._rays, self._lamps_mm).weights, self._rays.glint_weights
         self._seen = axis_weights > 0, glint_weights > 0
-        self._firmness = np.sqrt(np.r_[axis_weights[self._seen[0]], glint_weights[self._seen[1]]])[:, None]
+        self._precisions = np.sqrt(np.r_[axis_weights[self._seen[0]], glint_weights[self._seen[1]]])[:, None]
         frames, views = np.hstack([seen.nonzero()[:2] for seen in self._seen])
-        self._looks, self._of_glints = numbers[frames], np.arange(len(frames)) >= self._seen[0].sum()
-        self._shares = shares(looks)[self._looks] * np.where(self._of_glints, GLINT_SHARE, 1)
-        names = [looks[look].head.observations[view].camera.name for look, view in zip(self._looks, views, strict=True)]
-        by_camera = np.equal.outer(names, self._cameras) * ~self._of_glints[:, None] * self._firmness
+        self._samples, self._of_glints = numbers[frames], np.arange(len(frames)) >= self._seen[0].sum()
+        self._shares = shares(samples)[self._samples] * np.where(self._of_glints, GLINT_SHARE, 1)
+        names = [
+            samples[sample].head.observations[view].camera.name
+            for sample, view in zip(self._samples, views, strict=True)
+        ]
+        by_camera = np.equal.outer(names, self._cameras) * ~self._of_glints[:, None] * self._precisions
         self._by_camera = np.kron(by_camera[:, None], CAMERA_PRIOR_DEG * np.eye(3))
 
         self._fit = self._descended(self._at(SPHERE, np.zeros(self._by_camera.shape[-1])), ITERATIONS)
@@ -85,10 +92,10 @@ class EyeFit:
         for larger in filter(None, (aspheric, spectacled)):
             self._fit = larger if self._evidence(larger, self._fit) > MIN_LOG_EVIDENCE else self._fit
 
-    def profile(self, chosen_looks: Array) -> GlintProfile:
-        """From the last linearisation, which holds for any large part of the looks."""
-        every = self._solved(self._fit, np.ones(len(self._looks), bool))
-        change = self._solved(self._fit, chosen_looks[self._looks]) - every
+    def profile(self, chosen_samples: Array) -> GlintProfile:
+        """From the last linearisation, which holds for any large part of the samples."""
+        every = self._solved(self._fit, np.ones(len(self._samples), bool))
+        change = self._solved(self._fit, chosen_samples[self._samples]) - every
         unknowns = (self._fit.unknowns + change).clip(-MAX_PRIORS, MAX_PRIORS)
         shifts_deg = (CAMERA_PRIOR_DEG * unknowns[: self._by_camera.shape[-1]]).reshape(-1, 3).tolist()
         return GlintProfile(
@@ -122,8 +129,8 @@ class EyeFit:
         unknowns = np.pad(unknowns, (0, cameras + sum(_USUAL[name].size for name in priors) - len(unknowns)))
         axes, (of_axes, of_glints) = self._model(priors, unknowns).solve(self._rays, self._lamps_mm), self._seen
         errors_deg = np.degrees(axes.visual - unit(self._targets_mm[:, None, None, None] - axes.starts_mm))
-        residuals = np.r_[errors_deg[of_axes], axes.glint_residuals_mm[of_glints]] * self._firmness
-        certainties = np.r_[axes.weights[of_axes], axes.glint_weights[of_glints]] / self._firmness[:, 0] ** 2
+        residuals = np.r_[errors_deg[of_axes], axes.glint_residuals_mm[of_glints]] * self._precisions
+        certainties = np.r_[axes.weights[of_axes], axes.glint_weights[of_glints]] / self._precisions[:, 0] ** 2
         residuals += self._by_camera @ unknowns[:cameras]
         return _Fit(
             priors, unknowns, residuals, np.minimum(certainties, 1), self._by_camera if jacobian is None else jacobian
@@ -132,10 +139,16 @@ class EyeFit:
     def _descended(self, fit: _Fit, iterations: int) -> _Fit:
         """A step that would raise the cost is shortened."""
         for _ in range(iterations):
-            nudges = NUDGE * np.eye(len(fit.unknowns))[self._by_camera.shape[-1] :]
-            slopes = [(self._at(fit.priors, fit.unknowns + each).residuals - fit.residuals) / NUDGE for each in nudges]
-            fit = replace(fit, jacobian=np.dstack([self._by_camera, *slopes]))
-            step, noise = self._solved(fit, np.ones(len(self._looks), bool)) - fit.unknowns, self._noise(fit.residuals)
+            differences = DIFFERENCE * np.eye(len(fit.unknowns))[self._by_camera.shape[-1] :]
+            columns = [
+                (self._at(fit.priors, fit.unknowns + each).residuals - fit.residuals) / DIFFERENCE
+                for each in differences
+            ]
+            fit = replace(fit, jacobian=np.dstack([self._by_camera, *columns]))
+            step, noise = (
+                self._solved(fit, np.ones(len(self._samples), bool)) - fit.unknowns,
+                self._noise(fit.residuals),
+            )
             trials = (self._at(fit.priors, fit.unknowns + share * step, fit.jacobian) for share in STEP_SHARES)
             fit = next((each for each in trials if self._cost(each, noise) < self._cost(fit, noise)), fit)
         return fit
@@ -144,9 +157,11 @@ class EyeFit:
         """Rows are reweighted in turn, so that one in which the person looked elsewhere counts for little."""
         residuals, targets = fit.residuals, fit.jacobian @ fit.unknowns - fit.residuals
         for _ in range(REWEIGHTINGS):
-            trust = chosen_rows * fit.certainties * self._trust(residuals, self._noise(residuals))
-            pull = np.tensordot(trust[:, None] * targets, fit.jacobian, 2)
-            unknowns: Array = np.linalg.solve(_information(fit.jacobian, trust), pull).clip(-MAX_PRIORS, MAX_PRIORS)
+            weights = chosen_rows * fit.certainties * self._weights(residuals, self._noise(residuals))
+            right_side = np.tensordot(weights[:, None] * targets, fit.jacobian, 2)
+            unknowns: Array = np.linalg.solve(_information(fit.jacobian, weights), right_side).clip(
+                -MAX_PRIORS, MAX_PRIORS
+            )
             residuals = fit.jacobian @ unknowns - targets
         return unknowns
 
@@ -157,22 +172,20 @@ class EyeFit:
         noise: Array = np.maximum(np.where(self._of_glints, glints, axes), LEAST_NOISE)
         return noise
 
-    def _trust(self, residuals: Array, noise: Array) -> Array:
-        trust: Array = (
-            self._shares / noise**2 / (1 + (np.linalg.norm(residuals, axis=1) / noise / OUTLIER_SPREADS) ** 4)
-        )
-        return trust
+    def _weights(self, residuals: Array, noise: Array) -> Array:
+        weights: Array = self._shares / noise**2 / (1 + (np.linalg.norm(residuals, axis=1) / noise / OUTLIER_SDS) ** 4)
+        return weights
 
     def _cost(self, fit: _Fit, noise: Array) -> float:
-        """The negative logarithm of the posterior, with the loss that `_trust` minimises."""
-        losses = OUTLIER_SPREADS**2 * np.arctan((np.linalg.norm(fit.residuals, axis=1) / noise / OUTLIER_SPREADS) ** 2)
+        """The negative logarithm of the posterior, with the loss that `_weights` minimises."""
+        losses = OUTLIER_SDS**2 * np.arctan((np.linalg.norm(fit.residuals, axis=1) / noise / OUTLIER_SDS) ** 2)
         return float(self._shares @ losses + fit.unknowns @ fit.unknowns) / 2
 
     def _evidence(self, larger: _Fit, smaller: _Fit) -> float:
         """The logarithm of the Bayes factor for the larger model, in Laplace's approximation."""
         noise, costs = self._noise(larger.residuals), []
         for fit in smaller, larger:
-            information = _information(fit.jacobian, fit.certainties * self._trust(fit.residuals, noise))
+            information = _information(fit.jacobian, fit.certainties * self._weights(fit.residuals, noise))
             costs.append(self._cost(fit, noise) + float(np.linalg.slogdet(information)[1]) / 2)
         return costs[0] - costs[1]
 
@@ -189,8 +202,8 @@ class EyeFit:
 _USUAL = {name: np.array(value, float) for part in (AVERAGE_EYES, Spectacles()) for name, value in part}
 
 
-def _information(jacobian: Array, trust: Array) -> Array:
-    weighted = (jacobian * np.sqrt(trust)[:, None, None]).reshape(-1, jacobian.shape[-1])
+def _information(jacobian: Array, weights: Array) -> Array:
+    weighted = (jacobian * np.sqrt(weights)[:, None, None]).reshape(-1, jacobian.shape[-1])
     information: Array = weighted.T @ weighted + np.eye(jacobian.shape[-1])
     return information
 

@@ -19,14 +19,15 @@ from cockpit_gaze.rig import Angles, Array, Rig, ScreenPoint
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.tracking import Profile, TrackingPipeline, TrackingResult
 from cockpit_gaze.tracking.baseline import CalibrationBaseline
-from cockpit_gaze.tracking.fusion import Estimate, from_eye_model, from_predictions
+from cockpit_gaze.tracking.fusion import Estimate, fused_views
+from cockpit_gaze.tracking.methods import eye_model_estimate, hybrid_estimate
 from cockpit_gaze.tracking.profile import SCALES, GlintProfile, HybridProfile, fingerprints
 from cockpit_gaze.tracking.snapshot import MAX_SNAPSHOT_BYTES, MAX_SNAPSHOTS, Snapshot
 
 MIN_TARGETS = 5
 FOLDS = 8
 POSTURE_TRUST, MAX_LEVEL_DEG = 0.7, 6.0
-ASTRAY_MEDIANS, ASTRAY_DEG = 5.0, 2.0  # a look that misses by more than both was not at its target
+OUTLIER_MEDIANS, OUTLIER_DEG = 5.0, 2.0  # a sample whose error is over both was not at its target
 INSIDE_SHARE = 0.68
 USUAL_SCALES = 1.0, 1.0  # for the hybrid and the glints, of simulated people
 MAX_TAKEN = 512  # snapshots of a long recording, among which the profile's are chosen
@@ -56,8 +57,8 @@ class PersonCalibration:
 
 
 @dataclass(frozen=True, eq=False)
-class _Trial:
-    """A fit to some looks. By look, then for hybrid and glints: error and spread with that look's target left out."""
+class _CrossValidation:
+    """A fit, and each sample's error and standard deviation with its target left out: (samples, hybrid or glints)."""
 
     hybrid: HybridProfile
     glints: GlintProfile | None
@@ -77,61 +78,61 @@ def observed(
 ) -> tuple[list[TrackingResult], dict[int, Snapshot]]:
     """What `calibrate_person` needs, from frame sets that all have a target."""
     tracker, stride = TrackingPipeline(rig, None, gazenet, every_view=True), math.ceil(len(targets) / MAX_TAKEN)
-    samples, snapshots = list[TrackingResult](), {}
+    results, snapshots = list[TrackingResult](), {}
     for frames in frame_sets:
-        samples.append(sample := tracker.track(frames))
-        if sample.head and sample.gaze and len(samples) % stride == 0:
-            snapshots[sample.frame] = Snapshot.of(frames.images, sample.head, targets[sample.frame], sample.survey)
-    return samples, snapshots
+        results.append(result := tracker.track(frames))
+        if result.head and result.gaze and len(results) % stride == 0:
+            snapshots[result.frame] = Snapshot.of(frames.images, result.head, targets[result.frame], result.survey)
+    return results, snapshots
 
 
 def calibrate_person(
     rig: Rig,
-    samples: Iterable[TrackingResult],
+    results: Iterable[TrackingResult],
     targets: Mapping[int, ScreenPoint],
     network: str,
     snapshots: Mapping[int, Snapshot] | None = None,
 ) -> PersonCalibration:
-    """`samples` come from a tracker without a profile, whose networks' fingerprint is `network`.
+    """`results` come from a tracker without a profile, whose networks' fingerprint is `network`.
 
     `targets` and `snapshots` are by frame. Later networks can refit a profile only if it has snapshots.
     """
-    samples, by_frame, lost = list(samples), {}, Counter[str]()
-    for sample in samples:
-        if look := CalibrationSample.of(rig, sample, targets[sample.frame]):
-            by_frame[sample.frame] = look
+    results, by_frame, lost = list(results), {}, Counter[str]()
+    for result in results:
+        if sample := CalibrationSample.of(rig, result, targets[result.frame]):
+            by_frame[result.frame] = sample
         else:
-            lost[sample.status] += 1
-    kept = looks = list(by_frame.values())
-    check_cameras(samples, looks)
-    trial = _fitted(rig, looks, lost)
+            lost[result.status] += 1
+    kept = samples = list(by_frame.values())
+    check_cameras(results, samples)
+    trial = _fitted(rig, samples, lost)
     check_order(by_frame)
-    check_sides(looks)
-    check_fit(looks, float(np.median(trial.best(trial.errors_deg))))
-    if (astray := _astray(trial)).any():
-        kept = [look for look, out in zip(looks, astray, strict=True) if not out]
-        trial = _fitted(rig, kept, lost + Counter({"not at their target": int(astray.sum())}))
+    check_sides(samples)
+    check_fit(samples, float(np.median(trial.best(trial.errors_deg))))
+    if (outliers := _outliers(trial)).any():
+        kept = [sample for sample, out in zip(samples, outliers, strict=True) if not out]
+        trial = _fitted(rig, kept, lost + Counter({"not at their target": int(outliers.sum())}))
     used = _targets(kept)
-    rejected = tuple(target for target in _targets(looks) if target not in used)
+    rejected = tuple(target for target in _targets(samples) if target not in used)
     check_rejections(len(rejected), len(rejected) + len(used))
 
     screens, glints = {target.screen for target in used}, trial.glints
     if glints:
         glints = glints.model_copy(update={"uncertainty_scale": _towards_the_usual(trial.scale(1), 1, len(used))})
     taken = {by_frame[frame]: each for frame, each in (snapshots or {}).items() if frame in by_frame}
-    head_size = float(np.median([look.head.size for look in kept]))
+    head_size = float(np.median([sample.head.size for sample in kept]))
     profile = Profile(
         **fingerprints(rig, network),
         cameras={camera.name: camera.fingerprint for camera in rig.cameras},
         screens={each.number: each.fingerprint for each in rig.screens if each.number in screens},
         head_size=head_size,
         baseline=CalibrationBaseline.of(
-            [sample.survey for sample in samples if sample.survey and sample.gaze], head_size
+            [result.survey for result in results if result.survey and result.gaze], head_size
         ),
         level_pitch_deg=_level_pitch_deg(kept),
         hybrid=trial.hybrid.model_copy(update={"uncertainty_scale": _towards_the_usual(trial.scale(0), 0, len(used))}),
         glints=glints,
-        snapshots=within_limits([taken[look] for look in kept if look in taken]),
+        snapshots=within_limits([taken[sample] for sample in kept if sample in taken]),
     )
     return PersonCalibration(
         profile=profile,
@@ -139,7 +140,7 @@ def calibrate_person(
         targets=len(used),
         screens=screens,
         rejected=rejected,
-        uncorrected_deg=float(np.mean([look.error_deg for look in kept])),
+        uncorrected_deg=float(np.mean([sample.error_deg for sample in kept])),
         held_out_deg=float(trial.best(trial.errors_deg).mean()),
     )
 
@@ -152,56 +153,61 @@ def within_limits(snapshots: Sequence[Snapshot]) -> list[Snapshot]:
     return [snapshots[number] for number in most_varied(np.array([each.place for each in snapshots]), count)]
 
 
-def _targets(looks: Iterable[CalibrationSample]) -> dict[ScreenPoint, int]:
-    return {target: number for number, target in enumerate(dict.fromkeys(look.target for look in looks))}
+def _targets(samples: Iterable[CalibrationSample]) -> dict[ScreenPoint, int]:
+    return {target: number for number, target in enumerate(dict.fromkeys(sample.target for sample in samples))}
 
 
-def _fitted(rig: Rig, looks: Sequence[CalibrationSample], lost: Counter[str]) -> _Trial:
-    if (count := len(_targets(looks))) < MIN_TARGETS:
+def _fitted(rig: Rig, samples: Sequence[CalibrationSample], lost: Counter[str]) -> _CrossValidation:
+    if (count := len(_targets(samples))) < MIN_TARGETS:
         reasons = "".join(f"; {frames} frames were {status}" for status, frames in lost.most_common())
         raise GazeError(f"calibration needs a gaze at {MIN_TARGETS} different targets, but has {count}{reasons}")
-    places = _targets(sorted(looks, key=lambda look: look.gaze.rays is None))  # so that no fold holds all the glints
-    folds = np.array([places[look.target] % FOLDS for look in looks])
-    rows = [hybrid_rows(look) for look in looks]
+    # Those with glints come first, so that no fold holds all of them.
+    order = _targets(sorted(samples, key=lambda sample: sample.gaze.rays is None))
+    folds = np.array([order[sample.target] % FOLDS for sample in samples])
+    rows = [hybrid_rows(sample) for sample in samples]
     correction = fitted([row for own in rows for row in own], HYBRID)
     fold_of = {id(row): fold for own, fold in zip(rows, folds, strict=True) for row in own}
     row_folds = np.array([fold_of[id(row)] for row in correction.rows])
-    eye_fit = EyeFit(rig, looks) if len(_targets(look for look in looks if look.gaze.rays)) >= MIN_TARGETS else None
-    errors_deg, sds_deg = np.full((2, len(looks), 2), np.nan)
+    eye_fit = (
+        EyeFit(rig, samples) if len(_targets(sample for sample in samples if sample.gaze.rays)) >= MIN_TARGETS else None
+    )
+    errors_deg, sds_deg = np.full((2, len(samples), 2), np.nan)
     for fold in np.unique(folds):
         hybrid = HybridProfile.model_construct(correction=correction.of_rows(row_folds != fold))
         glints = eye_fit.profile(folds != fold) if eye_fit else None
         for number in np.flatnonzero(folds == fold).tolist():
-            for method, estimate in enumerate(_estimates(rig, looks[number], hybrid, glints)):
-                errors_deg[number, method] = angle_between_deg(estimate.direction, looks[number].direction)
+            for method, estimate in enumerate(_estimates(rig, samples[number], hybrid, glints)):
+                errors_deg[number, method] = angle_between_deg(estimate.direction, samples[number].direction)
                 sds_deg[number, method] = estimate.uncertainty_deg
-    glints = _with_correction(rig, looks, eye_fit.profile(np.ones(len(looks), bool))) if eye_fit else None
-    return _Trial(HybridProfile(correction=correction), glints, errors_deg, sds_deg)
+    glints = _with_correction(rig, samples, eye_fit.profile(np.ones(len(samples), bool))) if eye_fit else None
+    return _CrossValidation(HybridProfile(correction=correction), glints, errors_deg, sds_deg)
 
 
-def _with_correction(rig: Rig, looks: Sequence[CalibrationSample], glints: GlintProfile) -> GlintProfile:
+def _with_correction(rig: Rig, samples: Sequence[CalibrationSample], glints: GlintProfile) -> GlintProfile:
     rows = [
-        glint_row(look, from_eye_model(look.gaze.rays, look.head, rig, look.direction, glints))
-        for look in looks
-        if look.gaze.rays
+        glint_row(sample, eye_model_estimate(sample.gaze.rays, sample.head, rig, sample.direction, glints))
+        for sample in samples
+        if sample.gaze.rays
     ]
     return glints.model_copy(update={"correction": fitted(rows, GLINTS)})
 
 
-def _estimates(rig: Rig, look: CalibrationSample, hybrid: HybridProfile, glints: GlintProfile | None) -> list[Estimate]:
-    rough = from_predictions(look.gaze.predictions, hybrid)
-    if glints is None or look.gaze.rays is None:
-        return [rough]
-    return [rough, from_eye_model(look.gaze.rays, look.head, rig, rough.direction, glints)]
+def _estimates(
+    rig: Rig, sample: CalibrationSample, hybrid: HybridProfile, glints: GlintProfile | None
+) -> list[Estimate]:
+    coarse = fused_views([hybrid_estimate(each, hybrid) for each in sample.gaze.predictions])
+    if glints is None or sample.gaze.rays is None:
+        return [coarse]
+    return [coarse, eye_model_estimate(sample.gaze.rays, sample.head, rig, coarse.direction, glints)]
 
 
-def _astray(trial: _Trial) -> Array:
-    """A look that is merely hard to read has a wide spread, and stays."""
+def _outliers(trial: _CrossValidation) -> Array:
+    """A sample that is merely hard to measure has a large standard deviation, and stays."""
     errors_deg = trial.best(trial.errors_deg)
     ratios = trial.errors_deg / trial.sds_deg
     usual = [np.median(column[~np.isnan(column)]) if np.isfinite(column).any() else np.nan for column in ratios.T]
-    astray: Array = (errors_deg > ASTRAY_DEG) & (trial.best(ratios / usual) > ASTRAY_MEDIANS)
-    return astray
+    outliers: Array = (errors_deg > OUTLIER_DEG) & (trial.best(ratios / usual) > OUTLIER_MEDIANS)
+    return outliers
 
 
 def _towards_the_usual(scale: float, method: int, targets: int) -> float:
@@ -210,13 +216,13 @@ def _towards_the_usual(scale: float, method: int, targets: int) -> float:
     return scale * min(max(pull, 1 / MAX_PULL), MAX_PULL)
 
 
-def _level_pitch_deg(looks: Sequence[CalibrationSample]) -> float:
+def _level_pitch_deg(samples: Sequence[CalibrationSample]) -> float:
     """The head's pitch when the person looks at the horizon, which is how anatomy defines a level head.
 
     A face's shape leaves its pitch open by a few degrees, so that is all that posture may move it.
     """
-    heads_deg = np.array([Angles.of_rotation(look.head.rig_from_head).pitch_deg for look in looks])
-    targets_deg = np.array([Angles.of_direction(look.direction).pitch_deg for look in looks])
+    heads_deg = np.array([Angles.of_rotation(sample.head.rig_from_head).pitch_deg for sample in samples])
+    targets_deg = np.array([Angles.of_direction(sample.direction).pitch_deg for sample in samples])
     covariance = np.cov(targets_deg, heads_deg)
     head_share = np.clip(covariance[0, 1] / max(covariance[0, 0], 1.0), 0, 1)
     return float(np.clip(POSTURE_TRUST * np.mean(heads_deg - head_share * targets_deg), -MAX_LEVEL_DEG, MAX_LEVEL_DEG))

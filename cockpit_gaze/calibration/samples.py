@@ -12,16 +12,15 @@ from cockpit_gaze.rig import Array, Rig, ScreenPoint
 from cockpit_gaze.rig.geometry import angle_between_deg, unit
 from cockpit_gaze.tracking import Gaze, TrackingResult
 
-# MERGED What calibration fits to, and how much each look counts among others like it.
-
+CAPTURE_RADII_PX = (20, 40, 60)
 FRAMES_PER_TARGET = 4  # more frames of one target repeat its error, so they share this much weight
-OUTLIER_SPREADS = 3.0
+OUTLIER_SDS = 3.0
 POSE_CELL_DEG = 8.0
 
 
 @dataclass(frozen=True, eq=False)
 class CalibrationSample:
-    """A sample with a gaze, and where that gaze should point."""
+    """A gaze, and where that gaze should point."""
 
     gaze: Gaze
     head: Head
@@ -29,9 +28,9 @@ class CalibrationSample:
     target_mm: Array
 
     @classmethod
-    def of(cls, rig: Rig, sample: TrackingResult, target: ScreenPoint) -> Self | None:
-        if sample.gaze and sample.head and (screen := rig.screen(target.screen)):
-            return cls(sample.gaze, sample.head, target, screen.point_mm(target.x_px, target.y_px))
+    def of(cls, rig: Rig, result: TrackingResult, target: ScreenPoint) -> Self | None:
+        if result.gaze and result.head and (screen := rig.screen(target.screen)):
+            return cls(result.gaze, result.head, target, screen.point_mm(target.x_px, target.y_px))
         return None
 
     @property
@@ -43,9 +42,11 @@ class CalibrationSample:
         return angle_between_deg(self.gaze.direction, self.direction)
 
 
-def shares(looks: Sequence[CalibrationSample]) -> Array:
-    """The weight of each look, which is less among near twins: looks at one target with the head held one way."""
-    kinds = [(look.target, *np.round(np.degrees(look.head.rig_from_head[:2, 2]) / POSE_CELL_DEG)) for look in looks]
+def shares(samples: Sequence[CalibrationSample]) -> Array:
+    """The weight of each sample, which is less among near twins: those at one target with the head held one way."""
+    kinds = [
+        (sample.target, *np.round(np.degrees(sample.head.rig_from_head[:2, 2]) / POSE_CELL_DEG)) for sample in samples
+    ]
     repeats = Counter(kinds)
     return np.array([min(1, FRAMES_PER_TARGET / repeats[kind]) for kind in kinds])
 
@@ -62,13 +63,10 @@ def most_varied(points: Array, count: int) -> list[int]:
     return sorted(chosen)
 
 
-# MERGED How near to their targets some looks fell, in the paper's measures.
-
-CAPTURE_RADII_PX = (20, 40, 60)
-
-
 @dataclass(frozen=True)
 class ValidationScores:
+    """How near to their targets some samples fell, in the paper's measures."""
+
     frames: int
     mean_deg: float
     median_deg: float
@@ -76,12 +74,12 @@ class ValidationScores:
     captured: tuple[float, ...]  # the share within each of `CAPTURE_RADII_PX`
 
     @classmethod
-    def of(cls, looks: Sequence[CalibrationSample]) -> Self:
-        errors_deg = [angle_between_deg(look.gaze.direction, look.direction) for look in looks]
-        misses_px = np.array([look.target.miss_px(look.gaze.point) for look in looks])
-        captured = tuple(float(np.mean(misses_px <= radius)) for radius in CAPTURE_RADII_PX)
-        right_screen = float(np.isfinite(misses_px).mean())
-        return cls(len(looks), float(np.mean(errors_deg)), float(np.median(errors_deg)), right_screen, captured)
+    def of(cls, samples: Sequence[CalibrationSample]) -> Self:
+        errors_deg = [angle_between_deg(sample.gaze.direction, sample.direction) for sample in samples]
+        residuals_px = np.array([sample.target.miss_px(sample.gaze.point) for sample in samples])
+        captured = tuple(float(np.mean(residuals_px <= radius)) for radius in CAPTURE_RADII_PX)
+        right_screen = float(np.isfinite(residuals_px).mean())
+        return cls(len(samples), float(np.mean(errors_deg)), float(np.median(errors_deg)), right_screen, captured)
 
     def __str__(self) -> str:
         within = ", ".join(

@@ -51,22 +51,19 @@ def stages(
     tracker: TrackingPipeline, frame_sets: Sequence[FrameSet], seconds: float
 ) -> tuple[dict[str, list[float]], float]:
     """Each stage's times, and the share of samples with a gaze. Work on the second core counts only as a wait."""
-    laps: list[tuple[str, int]] = []
     times_ms, gazes, end_s = defaultdict[str, list[float]](list), list[bool](), time.monotonic() + seconds
-    tracker.lap, before = lambda stage: laps.append((stage, now_ns())), tracker.lap
     for number, frames in enumerate(_to_and_fro(frame_sets)):
         if gazes and time.monotonic() > end_s:
             break
-        frames, laps[:] = replace(frames, time_ns=number * PERIOD_NS, times_ns={}), [("", now_ns())]
+        frames, start_ns = replace(frames, time_ns=number * PERIOD_NS, times_ns={}), now_ns()
         sample = tracker.track(frames)
-        tracker.lap("rest")
+        whole_ns, stages_ns = now_ns() - start_ns, tracker.stopwatch.take()
+        stages_ns["rest"] = whole_ns - stages_ns.total()
         if number >= WARM_UP:
             gazes.append(sample.gaze is not None)
-            taken = list(zip(laps[1:], np.diff([stamp_ns for _, stamp_ns in laps]) / 1e6, strict=True))
             for stage, name in STAGES.items():
-                times_ms[name].append(sum(ms for (each, _), ms in taken if each == stage))
-            times_ms[WHOLE].append(sum(ms for _, ms in taken))
-    tracker.lap = before
+                times_ms[name].append(stages_ns[stage] / 1e6)
+            times_ms[WHOLE].append(whole_ns / 1e6)
     return times_ms, float(np.mean(gazes))
 
 

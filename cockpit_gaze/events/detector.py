@@ -5,12 +5,9 @@ from dataclasses import dataclass, replace
 
 from cockpit_gaze.api.event import Event, Movement
 from cockpit_gaze.events.fixations import FixationFinder
-from cockpit_gaze.events.point import MAX_GAP_NS, MS, Point, point_of
 from cockpit_gaze.events.saccades import CALM_NS, BurstFinder, saccade_of
-from cockpit_gaze.events.velocity import NoiseMeter, VelocityEstimator, VelocitySample
+from cockpit_gaze.events.velocity import MAX_GAP_NS, MS, NoiseMeter, Point, VelocityEstimator, VelocitySample, point_of
 from cockpit_gaze.rig import Array
-
-# MERGED Judges whether a spell without gaze was a blink.
 
 MIN_CLOSED_NS = 30 * MS
 MAX_CLOSED_NS = 500 * MS
@@ -21,7 +18,7 @@ MAX_OPENING_NS = 200 * MS
 
 @dataclass
 class Outage:
-    """Glimpses of gaze that never settle do not end it."""
+    """A spell without gaze, which may be a blink. Glimpses of gaze that never settle do not end it."""
 
     steady_until_ns: int
     start_ns: int
@@ -39,34 +36,34 @@ class Outage:
         )
 
 
-# MERGED Finds the fixations and saccades in an unbroken stretch of gaze.
-
-
 class Stretch:
-    """Fast movement at either edge is no saccade: half of it is unseen, and beside a blink it is the eyelid's doing."""
+    """Finds the fixations and saccades in unbroken gaze.
+
+    Fast movement at either edge is no saccade: half of it is unseen, and beside a blink it is the eyelid's doing.
+    """
 
     def __init__(self, first: Point) -> None:
         self.steady_from_ns = self.steady_until_ns = self.last_ns = first.time_ns
         self.settled = False
         """Whether `steady_from_ns` is final. `steady_until_ns` is, after `finish`."""
-        self._speedometer, self._bursts = VelocityEstimator(first), BurstFinder()
+        self._velocities, self._bursts = VelocityEstimator(first), BurstFinder()
         self._fixations = FixationFinder(first.time_ns)
         self._free_from_ns = first.time_ns
 
     def add(self, point: Point, noise_deg: float) -> Iterator[Event]:
         self.last_ns = point.time_ns
-        return self._take(self._speedometer.add(point, noise_deg), noise_deg)
+        return self._take(self._velocities.add(point, noise_deg), noise_deg)
 
     def finish(self, end_ns: int, noise_deg: float) -> Iterator[Event]:
-        yield from self._take(self._speedometer.finish(noise_deg), noise_deg)
+        yield from self._take(self._velocities.finish(noise_deg), noise_deg)
         held = self._bursts.held
         self.steady_until_ns = max(self._free_from_ns, held[0].end.time_ns if held else end_ns)
         if self.settled:
             yield from self._fixations.finish(self.steady_until_ns, noise_deg)
 
-    def _take(self, strides: Iterable[VelocitySample], noise_deg: float) -> Iterator[Event]:
-        for stride in strides:
-            burst, slow = self._bursts.add(stride)
+    def _take(self, samples: Iterable[VelocitySample], noise_deg: float) -> Iterator[Event]:
+        for sample in samples:
+            burst, slow = self._bursts.add(sample)
             if burst and not self.settled:
                 self.settled, self.steady_from_ns = True, burst[-1].end.time_ns
                 self._resume(self.steady_from_ns)
@@ -76,26 +73,23 @@ class Stretch:
                 yield from self._fixations.finish(saccade.start_ns, noise_deg)
                 yield saccade
                 self._resume(_at_rest_ns(saccade, burst[-1]))
-            elif slow and stride.end.time_ns - self.steady_from_ns >= CALM_NS:
+            elif slow and sample.end.time_ns - self.steady_from_ns >= CALM_NS:
                 self.settled = True
             yield from self._dwell(burst + slow, noise_deg)
 
     def _resume(self, time_ns: int) -> None:
         self._fixations, self._free_from_ns = FixationFinder(time_ns), time_ns
 
-    def _dwell(self, strides: Iterable[VelocitySample], noise_deg: float) -> Iterator[Event]:
-        for stride in strides:
-            if stride.end.time_ns >= self._free_from_ns:
-                yield from self._fixations.add(stride.end, noise_deg)
+    def _dwell(self, samples: Iterable[VelocitySample], noise_deg: float) -> Iterator[Event]:
+        for sample in samples:
+            if sample.end.time_ns >= self._free_from_ns:
+                yield from self._fixations.add(sample.end, noise_deg)
 
 
 def _at_rest_ns(saccade: Event, last: VelocitySample) -> int:
     """The wobble after a landing is no part of the fixation, and would pass for pursuit in a short one."""
     wobbles = last.start.time_ns - last.smear_ns >= saccade.end_ns
     return last.end.time_ns - last.smear_ns if wobbles else saccade.end_ns
-
-
-# MERGED Turns samples into events as they arrive.
 
 
 class EventDetector:

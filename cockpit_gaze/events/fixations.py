@@ -7,10 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from cockpit_gaze.api.event import Event, Movement
-from cockpit_gaze.events.point import MS, Point, length
+from cockpit_gaze.events.velocity import MS, Point, length
 from cockpit_gaze.rig import Angles, Array
-
-# MERGED Tells pursuit from fixation by the shape that best fits a window of slow gaze.
 
 MIN_DRIFT_DEG = 1.2
 MAX_DRIFT_DEG = 4.5
@@ -20,18 +18,23 @@ BEND_SIGMAS = 3.0
 MIN_REST_NS = 150 * MS
 KNOT_SPACING_NS = 30 * MS
 
+MIN_FIXATION_NS = 50 * MS
+WINDOW_NS = 600 * MS
+JUDGE_EVERY_NS = 100 * MS
+CREEP_DEG = 2.0
+
 
 def drift_deg(noise_deg: float) -> float:
     """How far a fixation may seem to travel. A noisy tracker's error also wanders, above all while the head turns."""
     return min(max(MIN_DRIFT_DEG, DRIFT_SIGMAS * noise_deg), MAX_DRIFT_DEG)
 
 
-def pursued(times_ns: Array, places_deg: Array, noise_deg: float) -> Array:
+def pursued(times_ns: Array, positions_deg: Array, noise_deg: float) -> Array:
     """Which samples are pursuit: all of a line, none of a step, or the moving part of a line that bends to rest."""
     none = np.zeros(len(times_ns), bool)
     if len(times_ns) < 3:
         return none
-    times_ns, offsets_deg = times_ns - times_ns[0], places_deg - places_deg.mean(axis=0)
+    times_ns, offsets_deg = times_ns - times_ns[0], positions_deg - positions_deg.mean(axis=0)
     span_ns, total = int(times_ns[-1]), float(np.vdot(offsets_deg, offsets_deg))
     centred_ns = times_ns - times_ns.mean()
     speed_deg_ns = length(centred_ns @ offsets_deg) / (centred_ns @ centred_ns)
@@ -60,14 +63,6 @@ def _best(shapes: Array, offsets_deg: Array) -> tuple[float, Array]:
     return float(explained.max()), shapes[explained.argmax()]
 
 
-# MERGED Gathers the slow gaze between two saccades into fixations.
-
-MIN_FIXATION_NS = 50 * MS
-WINDOW_NS = 600 * MS
-JUDGE_EVERY_NS = 100 * MS
-CREEP_DEG = 2.0
-
-
 class FixationFinder:
     """Judges each sample by the window around it. Those near either end share the nearest full window."""
 
@@ -90,10 +85,10 @@ class FixationFinder:
         yield from self._end_fixation(end_ns)
 
     def _judge(self, until_ns: int, noise_deg: float) -> Iterator[Event]:
-        places_deg = np.array([point.place_deg for point in self._window])
-        moving = pursued(np.array([point.time_ns for point in self._window]), places_deg, noise_deg)
+        positions_deg = np.array([point.position_deg for point in self._window])
+        moving = pursued(np.array([point.time_ns for point in self._window]), positions_deg, noise_deg)
         # A creep too slow for pursuit must not stretch one fixation across a screen.
-        crept_deg = length(places_deg.mean(axis=0) - self._sum_deg / self._count) if self._count else 0
+        crept_deg = length(positions_deg.mean(axis=0) - self._sum_deg / self._count) if self._count else 0
         if crept_deg > max(CREEP_DEG, drift_deg(noise_deg)) and not moving.any():
             yield from self._end_fixation(self._judged_ns)
             self._start_ns = self._judged_ns
@@ -104,7 +99,7 @@ class FixationFinder:
                 yield from self._end_fixation(point.time_ns)
             else:
                 self._start_ns = point.time_ns if self._start_ns is None else self._start_ns
-                self._sum_deg += point.place_deg
+                self._sum_deg += point.position_deg
                 self._parallax_sum_deg += point.parallax_deg
                 self._count += 1
         self._judged_ns = until_ns

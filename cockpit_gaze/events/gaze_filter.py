@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from cockpit_gaze.events.point import MAX_GAP_NS, Point, length, point_of
-from cockpit_gaze.events.velocity import NoiseMeter
+from cockpit_gaze.events.velocity import MAX_GAP_NS, NoiseMeter, Point, length, point_of
 from cockpit_gaze.rig import Array
 
 MEMORY_S = 0.25
@@ -32,15 +31,15 @@ class GazeFilter:
         self._noise.add(point)
         if not self._line or not self._line.take(point, self._noise.noise_deg):
             self._line = _FadingLine(point)
-        return self._line.place_deg / length(self._line.place_deg)
+        return self._line.position_deg / length(self._line.position_deg)
 
 
 class _FadingLine:
     """Least squares with weights that decay with age, kept as moments about the weighted means."""
 
     def __init__(self, point: Point) -> None:
-        self.time_ns, self.place_deg = point.time_ns, point.place_deg
-        self._mean_deg = point.place_deg
+        self.time_ns, self.position_deg = point.time_ns, point.position_deg
+        self._mean_deg = point.position_deg
         self._velocity_deg_s = self._covariance = self._lag_deg = np.zeros(3)
         self._weight = 1.0
         self._mean_age_s = self._time_variance = 0.0
@@ -50,7 +49,7 @@ class _FadingLine:
         if point.time_ns - self.time_ns > MAX_GAP_NS:
             return False
         interval_s = (point.time_ns - self.time_ns) / 1e9
-        surprise_deg = point.place_deg - self.place_deg - self._velocity_deg_s * interval_s
+        surprise_deg = point.position_deg - self.position_deg - self._velocity_deg_s * interval_s
         expected_deg = noise_deg * math.sqrt(1 + 1 / self._weight)
         if length(surprise_deg) > JUMP_SIGMAS * expected_deg:
             return False
@@ -62,7 +61,7 @@ class _FadingLine:
         evidence = length(self._covariance) ** 2 / self._time_variance / noise_deg**2
         trust = 1 - SLOPE_SIGMAS**2 / max(evidence, SLOPE_SIGMAS**2)
         self._velocity_deg_s = self._covariance * (trust / self._time_variance)
-        self.time_ns, self.place_deg = point.time_ns, self._mean_deg + self._velocity_deg_s * self._mean_age_s
+        self.time_ns, self.position_deg = point.time_ns, self._mean_deg + self._velocity_deg_s * self._mean_age_s
         return True
 
     def _lags(self, surprise_deg: Array, expected_deg: float, interval_s: float) -> bool:
@@ -77,7 +76,7 @@ class _FadingLine:
     def _fit(self, point: Point, interval_s: float, kept: float) -> None:
         self._weight = self._weight * kept + 1
         older = 1 - 1 / self._weight
-        age_s, offset_deg = self._mean_age_s + interval_s, point.place_deg - self._mean_deg
+        age_s, offset_deg = self._mean_age_s + interval_s, point.position_deg - self._mean_deg
         self._mean_age_s = age_s * older
         self._mean_deg = self._mean_deg + offset_deg / self._weight
         self._time_variance = self._time_variance * kept + age_s**2 * older

@@ -7,54 +7,13 @@ from itertools import pairwise
 import numpy as np
 
 from cockpit_gaze.api.event import Event, Movement
-from cockpit_gaze.events.point import MS, length
-from cockpit_gaze.events.velocity import VelocitySample
+from cockpit_gaze.events.velocity import MS, VelocitySample, length
 from cockpit_gaze.rig import Angles, Array
 from cockpit_gaze.rig.geometry import angle_between_deg
-
-# MERGED Groups fast strides that belong to one movement.
 
 CALM_NS = 40 * MS
 """A shorter pause is the eye's wobble as it lands."""
 MAX_BURST_NS = 600 * MS
-
-
-class BurstFinder:
-    def __init__(self) -> None:
-        self.held: list[VelocitySample] = []
-        """The burst under way, and the slow strides since."""
-        self._fast = self._trough = 0
-        self._peak = 0.0
-
-    def add(self, stride: VelocitySample) -> tuple[list[VelocitySample], list[VelocitySample]]:
-        """A burst that has just ended, and the slow strides after it. Either may be empty."""
-        held = self.held
-        if not held and stride.haste <= 1:
-            return [], [stride]
-        held.append(stride)
-        if stride.haste > 1:
-            self._fast = len(held)
-        if self._is_second_movement(stride):
-            burst, self.held = held[: self._trough], held[self._trough :]
-            self._fast, self._trough, self._peak = len(self.held), len(self.held) - 1, stride.haste
-            return burst, []
-        if stride.haste > self._peak or stride.haste < held[self._trough].haste:
-            self._trough, self._peak = len(held) - 1, max(self._peak, stride.haste)
-        calm_ns = stride.end.time_ns - held[self._fast - 1].end.time_ns
-        if (calm_ns and calm_ns + stride.smear_ns >= CALM_NS) or (
-            stride.end.time_ns - held[0].start.time_ns > MAX_BURST_NS
-        ):
-            self.held, self._trough, self._peak = [], 0, 0.0
-            return held[: self._fast], held[self._fast :]
-        return [], []
-
-    def _is_second_movement(self, stride: VelocitySample) -> bool:
-        """Wide windows run two large saccades together, with only a dip in the speed between them."""
-        lowest = self.held[self._trough].haste
-        return stride.smear_ns >= CALM_NS and lowest < self._peak / 2 and stride.haste > lowest + 1
-
-
-# MERGED Judges whether a burst of fast strides is a saccade, and measures it.
 
 MIN_AMPLITUDE_DEG = 0.4
 AMPLITUDE_SIGMAS = 4.8
@@ -67,6 +26,43 @@ UNSEEN_NS = 4 * MS
 """How long the eye moves before it has covered that share."""
 
 
+class BurstFinder:
+    """Groups the fast samples that belong to one movement."""
+
+    def __init__(self) -> None:
+        self.held: list[VelocitySample] = []
+        """The burst under way, and the slow samples since."""
+        self._fast = self._trough = 0
+        self._peak = 0.0
+
+    def add(self, sample: VelocitySample) -> tuple[list[VelocitySample], list[VelocitySample]]:
+        """A burst that has just ended, and the slow samples after it. Either may be empty."""
+        held = self.held
+        if not held and sample.speed_ratio <= 1:
+            return [], [sample]
+        held.append(sample)
+        if sample.speed_ratio > 1:
+            self._fast = len(held)
+        if self._is_second_movement(sample):
+            burst, self.held = held[: self._trough], held[self._trough :]
+            self._fast, self._trough, self._peak = len(self.held), len(self.held) - 1, sample.speed_ratio
+            return burst, []
+        if sample.speed_ratio > self._peak or sample.speed_ratio < held[self._trough].speed_ratio:
+            self._trough, self._peak = len(held) - 1, max(self._peak, sample.speed_ratio)
+        calm_ns = sample.end.time_ns - held[self._fast - 1].end.time_ns
+        if (calm_ns and calm_ns + sample.smear_ns >= CALM_NS) or (
+            sample.end.time_ns - held[0].start.time_ns > MAX_BURST_NS
+        ):
+            self.held, self._trough, self._peak = [], 0, 0.0
+            return held[: self._fast], held[self._fast :]
+        return [], []
+
+    def _is_second_movement(self, sample: VelocitySample) -> bool:
+        """Wide windows run two large saccades together, with only a dip in the speed between them."""
+        lowest = self.held[self._trough].speed_ratio
+        return sample.smear_ns >= CALM_NS and lowest < self._peak / 2 and sample.speed_ratio > lowest + 1
+
+
 def saccade_of(burst: Sequence[VelocitySample], noise_deg: float) -> Event | None:
     first, last = burst[0], burst[-1]
     shift_deg = last.after_deg - first.before_deg
@@ -76,10 +72,10 @@ def saccade_of(burst: Sequence[VelocitySample], noise_deg: float) -> Event | Non
     if min(length(shift_deg), length(shift_deg - pursued_deg)) < max(MIN_AMPLITUDE_DEG, doubt_deg):
         return None
 
-    points = [first.start, *(stride.end for stride in burst)]
+    points = [first.start, *(sample.end for sample in burst)]
     times_ns = np.array([point.time_ns - first.start.time_ns for point in points])
-    places_deg = np.array([point.place_deg for point in points])
-    progress = (places_deg - first.before_deg) @ shift_deg / length(shift_deg) ** 2
+    positions_deg = np.array([point.position_deg for point in points])
+    progress = (positions_deg - first.before_deg) @ shift_deg / length(shift_deg) ** 2
     margin = max(IN_FLIGHT_SHARE, IN_FLIGHT_SIGMAS * noise_deg / length(shift_deg))
     left, halfway_ns, landed = _flight(times_ns, progress, margin)
 
@@ -101,7 +97,7 @@ def saccade_of(burst: Sequence[VelocitySample], noise_deg: float) -> Event | Non
         first.start.time_ns + math.ceil(end_ns),
         Angles.of_direction(last.after_deg + last.end.parallax_deg),
         amplitude_deg,
-        max(_peak_speed_deg_s(times_ns, places_deg, left, landed), amplitude_deg / float(end_ns - start_ns) * 1e9),
+        max(_peak_speed_deg_s(times_ns, positions_deg, left, landed), amplitude_deg / float(end_ns - start_ns) * 1e9),
     )
 
 
@@ -125,10 +121,10 @@ def _flight(times_ns: Array, progress: Array, margin: float) -> tuple[int, float
     return left, halfway_ns, landed
 
 
-def _peak_speed_deg_s(times_ns: Array, places_deg: Array, left: int, landed: int) -> float:
+def _peak_speed_deg_s(times_ns: Array, positions_deg: Array, left: int, landed: int) -> float:
     """Over a third of the flight at a time: at a high rate, the step between two neighbours is mostly noise."""
     marks = np.unique(np.linspace(left, landed, 4).round().astype(int))
     return max(
-        angle_between_deg(places_deg[a], places_deg[b]) / float(times_ns[b] - times_ns[a]) * 1e9
+        angle_between_deg(positions_deg[a], positions_deg[b]) / float(times_ns[b] - times_ns[a]) * 1e9
         for a, b in pairwise(marks)
     )

@@ -13,7 +13,7 @@ from cockpit_gaze.api import Status
 from cockpit_gaze.api.event import Event, Movement
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.events.detector import EventDetector
-from cockpit_gaze.events.point import MAX_GAP_NS
+from cockpit_gaze.events.velocity import MAX_GAP_NS
 from cockpit_gaze.rig import Angles, Array
 from cockpit_gaze.tables import Row, cell, read_table, seconds, table_writer
 

@@ -1,4 +1,4 @@
-"""The gaze's angular velocity, smoothed no more than the measured noise demands."""
+"""Gaze points on a sphere, their noise, and their angular velocity, smoothed no more than that noise demands."""
 
 import math
 from bisect import bisect_left, insort
@@ -8,14 +8,49 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cockpit_gaze.events.point import MAX_GAP_NS, MS, Point, length
 from cockpit_gaze.rig import Array
 
-# MERGED Estimates the samples' jitter from the signal itself.
+RADIUS_DEG = math.degrees(1)
+MS = 1_000_000
+MAX_GAP_NS = 100 * MS
+"""Two directions that are further apart in time say nothing about each other. It spans one lost frame at 25 Hz."""
+REACH_MM = 700.0  # the usual distance of a screen; a target at another one leaves a part of the head's travel in
+_NO_PARALLAX = np.zeros(3)
 
 UNKNOWN_DEG = 1.5
 FLOOR_DEG = 0.01
 SWITCH_RATIO = 2.0
+
+FAST_DEG_S = 20.0
+NOISE_SIGMAS = 4.2
+MIN_WINDOW_NS = 6 * MS
+MAX_WINDOW_NS = 100 * MS
+PURSUIT_MEMORY_S = 0.12
+
+
+class Point(NamedTuple):
+    """A direction on a sphere whose arcs are degrees, so that small angles are distances and yaw has no seam."""
+
+    time_ns: int
+    position_deg: Array
+    """As seen from the rig's origin, so it holds still while the head travels and the eyes stay on a target."""
+    parallax_deg: Array = _NO_PARALLAX
+    """Added to the position, it gives the gaze from the eyes."""
+
+
+def point_of(time_ns: int, direction: Array | None, eye_position_mm: Array | None = None) -> Point | None:
+    if direction is None or not 0 < (norm := length(direction)) < math.inf:
+        return None
+    gaze_deg = direction.astype(float) * (RADIUS_DEG / norm)
+    if eye_position_mm is None:
+        return Point(time_ns, gaze_deg)
+    target_mm = eye_position_mm + gaze_deg * (REACH_MM / RADIUS_DEG)
+    position_deg = target_mm * (RADIUS_DEG / (length(target_mm) or 1))
+    return Point(time_ns, position_deg, gaze_deg - position_deg)
+
+
+def length(vector: Array) -> float:
+    return math.hypot(*vector.tolist())
 
 
 class NoiseMeter:
@@ -26,8 +61,8 @@ class NoiseMeter:
         """The standard deviation along one axis."""
         self._points: deque[Point] = deque(maxlen=3)
         # Low quantiles, since at 25 Hz saccades touch a third of all samples.
-        self._usual = _Spread(quantile=0.4, span_ns=1500 * MS, least=40)
-        self._recent = _Spread(quantile=0.25, span_ns=150 * MS, least=10)
+        self._usual = _MovingDeviation(quantile=0.4, span_ns=1500 * MS, least=40)
+        self._recent = _MovingDeviation(quantile=0.25, span_ns=150 * MS, least=10)
 
     def add(self, point: Point) -> None:
         if self._points and point.time_ns - self._points[-1].time_ns > MAX_GAP_NS:
@@ -37,10 +72,10 @@ class NoiseMeter:
             return
         first, middle, last = self._points
         share = (middle.time_ns - first.time_ns) / (last.time_ns - first.time_ns)
-        miss_deg = length(first.place_deg * (1 - share) + last.place_deg * share - middle.place_deg)
-        miss_deg /= math.hypot(1, share, 1 - share)
-        self._usual.add(point.time_ns, miss_deg)
-        self._recent.add(point.time_ns, miss_deg)
+        residual_deg = length(first.position_deg * (1 - share) + last.position_deg * share - middle.position_deg)
+        residual_deg /= math.hypot(1, share, 1 - share)
+        self._usual.add(point.time_ns, residual_deg)
+        self._recent.add(point.time_ns, residual_deg)
         recent_deg = self._recent.deviation_deg()
         if recent_deg > SWITCH_RATIO * self._usual.deviation_deg():
             self._usual.keep(len(self._recent))
@@ -48,7 +83,7 @@ class NoiseMeter:
         self.noise_deg = max(self._usual.deviation_deg() * (1 + 3 / len(self._usual)), recent_deg)
 
 
-class _Spread:
+class _MovingDeviation:
     """A moving quantile of distances, scaled by Rayleigh's distribution to one axis's standard deviation."""
 
     def __init__(self, quantile: float, span_ns: int, least: int) -> None:
@@ -74,16 +109,9 @@ class _Spread:
         return max(FLOOR_DEG, self._scale * self._by_size[int(self._quantile * len(self._by_size))])
 
 
-# MERGED The gaze's speed from each sample to the next, averaged over no more samples than the noise demands.
-
-FAST_DEG_S = 20.0
-NOISE_SIGMAS = 4.2
-MIN_WINDOW_NS = 6 * MS
-MAX_WINDOW_NS = 100 * MS
-PURSUIT_MEMORY_S = 0.12
-
-
 class VelocitySample(NamedTuple):
+    """The movement from one point to the next."""
+
     start: Point
     end: Point
     before_deg: Array
@@ -94,12 +122,12 @@ class VelocitySample(NamedTuple):
     smear_ns: int
     """How much sooner than it happens a movement shows in the speed."""
     pursuit_deg_s: Array
-    haste: float
+    speed_ratio: float
     """The speed, less any pursuit, over the threshold for a saccade."""
 
 
 class VelocityEstimator:
-    """Gives each stride once the window after it is full."""
+    """Gives each velocity once the window after it is full."""
 
     def __init__(self, first: Point) -> None:
         self._points = [first]
@@ -110,18 +138,18 @@ class VelocityEstimator:
     def add(self, point: Point, noise_deg: float) -> Iterator[VelocitySample]:
         total = self._sums[-1]
         self._points.append(point)
-        self._sums.append(Point(total.time_ns + point.time_ns, total.place_deg + point.place_deg))
+        self._sums.append(Point(total.time_ns + point.time_ns, total.position_deg + point.position_deg))
         while point.time_ns - self._points[self._next].time_ns >= MAX_WINDOW_NS:
-            yield self._stride(noise_deg)
+            yield self._next_sample(noise_deg)
         while self._points[self._next - 1].time_ns - self._points[0].time_ns > MAX_WINDOW_NS:
             del self._points[0], self._sums[0]
             self._next -= 1
 
     def finish(self, noise_deg: float) -> Iterator[VelocitySample]:
         while self._next < len(self._points):
-            yield self._stride(noise_deg)
+            yield self._next_sample(noise_deg)
 
-    def _stride(self, noise_deg: float) -> VelocitySample:
+    def _next_sample(self, noise_deg: float) -> VelocitySample:
         points, at = self._points, self._next
         self._next += 1
         interval_ns = (points[-1].time_ns - points[0].time_ns) // (len(points) - 1)
@@ -129,26 +157,33 @@ class VelocityEstimator:
         behind, ahead = min(window, at), min(window, len(points) - at)
         before, after = self._mean(at - behind, at), self._mean(at, at + ahead)
         span_s = (after.time_ns - before.time_ns) / 1e9
-        velocity_deg_s = (after.place_deg - before.place_deg) / span_s
+        velocity_deg_s = (after.position_deg - before.position_deg) / span_s
         threshold_deg_s = max(FAST_DEG_S, NOISE_SIGMAS * noise_deg * math.sqrt(1 / behind + 1 / ahead) / span_s)
 
         pursuit_deg_s = self._pursuit_deg_s
         excess_deg_s = velocity_deg_s - pursuit_deg_s
         # The lesser of the two, or the end of a pursuit would pass for a saccade.
-        haste = min(length(velocity_deg_s), excess := length(excess_deg_s)) / threshold_deg_s
+        speed_ratio = min(length(velocity_deg_s), excess := length(excess_deg_s)) / threshold_deg_s
         share = 1 - math.exp((points[at - 1].time_ns - points[at].time_ns) / 1e9 / PURSUIT_MEMORY_S)
         # Clipped, so that a saccade hardly moves the estimate.
         self._pursuit_deg_s = pursuit_deg_s + excess_deg_s * (share * FAST_DEG_S / max(excess, FAST_DEG_S))
         smear_ns = (window - 1) * interval_ns
         return VelocitySample(
-            points[at - 1], points[at], before.place_deg, after.place_deg, window, smear_ns, pursuit_deg_s, haste
+            points[at - 1],
+            points[at],
+            before.position_deg,
+            after.position_deg,
+            window,
+            smear_ns,
+            pursuit_deg_s,
+            speed_ratio,
         )
 
     def _mean(self, start: int, stop: int) -> Point:
         if (count := stop - start) == 1:
             return self._points[start]
         low, high = self._sums[start], self._sums[stop]
-        return Point((high.time_ns - low.time_ns) // count, (high.place_deg - low.place_deg) / count)
+        return Point((high.time_ns - low.time_ns) // count, (high.position_deg - low.position_deg) / count)
 
 
 def _window(noise_deg: float, interval_ns: int) -> int:

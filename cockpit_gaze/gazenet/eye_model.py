@@ -1,4 +1,10 @@
-"""Visual axes from pupils, limbi and glints, after Guestrin and Eizenman (2006). It solves many frames at once."""
+"""Visual axes from pupils, limbi and glints.
+
+The model is that of Guestrin and Eizenman (2006), "General theory of remote gaze estimation using the pupil center and
+corneal reflections", IEEE Transactions on Biomedical Engineering 53(6), section II: the cornea is a sphere that mirrors
+the lamps and refracts the pupil. They solve its equations exactly. Here they are weighted least squares, since there
+are more lamps and views than unknowns. In every shape, "..." stands for any number of frames that are solved at once.
+"""
 
 import math
 from dataclasses import dataclass
@@ -27,12 +33,12 @@ Offset = tuple[Annotated[float, Field(ge=-45, le=45)], Annotated[float, Field(ge
 
 @dataclass(frozen=True, eq=False)
 class Axes:
-    """Lines of sight, as they leave any spectacles: (..., views, eyes, 2), from the pupil and from the limbus."""
+    """Lines of sight, as they leave any spectacles. The 2 is for one from the pupil and one from the limbus."""
 
-    starts_mm: Array
-    visual: Array
-    weights: Array  # 1/deg²
-    glint_weights: Array  # 1/mm², less than the rays' own near the rim of a lens
+    starts_mm: Array  # (..., views, eyes, 1 or 2, 3)
+    visual: Array  # (..., views, eyes, 2, 3)
+    weights: Array  # (..., views, eyes, 2), in 1/deg²
+    glint_weights: Array  # (..., views, eyes, lamps), in 1/mm²; less than the rays' own near the rim of a lens
     glint_residuals_mm: Array  # (..., views, eyes, lamps, 3): from each cornea's centre to where a glint puts it
 
 
@@ -53,9 +59,12 @@ class EyeModel(Document):
     def spherical(self) -> bool:
         return self.asphericity == 0 and self.toricities_mm == ((0, 0),) * 2
 
+    @property
+    def magnification(self) -> float:
+        return self.spectacles.magnification if self.spectacles else 1.0
+
     def guess(self, gaze: Array, rig_from_head: Array) -> EyeGuess:
-        axes = unit(gaze - np.radians(self.kappas_deg)[:, 0] @ rig_from_head[:, :2].T)
-        size = self.spectacles.magnification if self.spectacles else 1.0
+        axes, size = unit(gaze - np.radians(self.kappas_deg)[:, 0] @ rig_from_head[:, :2].T), self.magnification
         return EyeGuess(axes, size * self.cornea_radius_mm, size * (self.depths_mm[0] + PUPIL_IMAGE_MM))
 
     def solve(self, rays: EyeRays, lamps_mm: Array) -> Axes:
@@ -88,7 +97,10 @@ class EyeModel(Document):
         )
 
     def _optical_axes(self, optics: "_Optics", corneas_mm: Array) -> tuple[Array, Array]:
-        """Follows each ray into the eye. Also gives the cosine at which it meets its circle's sphere of motion."""
+        """Refracts each ray at the cornea by Snell's law, and meets it with the sphere on which its circle moves.
+
+        Gives the optical axes (..., views, eyes, 2, 3), and the cosines (..., views, eyes, 2) at which they meet.
+        """
         radius_mm, depths_mm = self.cornea_radius_mm, np.array(self.depths_mm)[:, None]
         starts_mm, circles, shape = optics.circle_starts_mm - corneas_mm, optics.circles, optics.shape
         normals, outside = _entry(starts_mm / radius_mm, circles)
@@ -102,7 +114,10 @@ class EyeModel(Document):
         return _entry(entries_mm / depths_mm, bent)
 
     def _visual_axes(self, rays: EyeRays, optical: Array) -> Array:
-        """Kappa turns with the eye, whose torsion follows from its direction in the head (Listing's law)."""
+        """Adds kappa to (..., views, eyes, 2, 3) axes. It turns with the eye, by Listing's law (Haslwanter 1995).
+
+        The shortest rotation from straight ahead to an axis is a half turn about the direction halfway between them.
+        """
         rig_from_head = rays.rig_from_head[..., None, None, :, :]
         optical = optical @ rig_from_head
         drifts_deg = (rays.pupil_radii_mm - USUAL_PUPIL_MM)[..., None] * self.pupil_drifts_deg
@@ -117,6 +132,9 @@ class EyeModel(Document):
         return visual
 
 
+AVERAGE_EYES = EyeModel()
+
+
 class _Shape:
     """An aspheric and toric cornea, to first order in its departure from the sphere that fits its apex."""
 
@@ -128,10 +146,10 @@ class _Shape:
         self._toricities_mm = np.array([[[level, oblique], [oblique, -level]] for level, oblique in eyes.toricities_mm])
 
     def departures_mm(self, normals: Array) -> Array:
-        """From the sphere's point with each normal to the cornea's point with the same normal."""
-        cosines, slopes = dot(normals, self._axes)[..., None], normals @ self._across.swapaxes(-1, -2)
-        along_mm, toric_mm = self._flattening_mm * (1 - cosines), slopes @ self._toricities_mm
-        inwards_mm = (along_mm * (1 + cosines) + dot(toric_mm, slopes)[..., None]) / 2
+        """(..., views, eyes, rays, 3): from the sphere's point with each normal to the cornea's with the same."""
+        cosines, across = dot(normals, self._axes)[..., None], normals @ self._across.swapaxes(-1, -2)
+        along_mm, toric_mm = self._flattening_mm * (1 - cosines), across @ self._toricities_mm
+        inwards_mm = (along_mm * (1 + cosines) + dot(toric_mm, across)[..., None]) / 2
         departures_mm: Array = along_mm * self._axes + toric_mm @ self._across - inwards_mm * normals
         return departures_mm
 
@@ -155,6 +173,7 @@ class _Optics:
             self.circle_starts_mm, glint_starts_mm = starts_mm[..., :2, :], starts_mm[..., 2:, :]
             self.circles, self.glints = bent[..., :2, :], bent[..., 2:, :]
             self.rim_deg2 = rim_rad2[..., :2] * math.degrees(1) ** 2
+        # By the law of reflection, the normal at a glint halves the angle between the lamp and the camera.
         radius_mm = eyes.cornea_radius_mm
         near_mm = corneas_mm + radius_mm * unit(unit(lamps_mm - corneas_mm) - self.glints)
         if self.lenses:
@@ -170,14 +189,16 @@ class _Optics:
         weights, glints, to_lines_mm = self.glint_weights[..., None], self.glints, self.to_lines_mm
         weighted = weights * glints
         matrix = weights.sum(axis=-2, keepdims=True) * IDENTITY - weighted.swapaxes(-1, -2) @ glints
-        pull = (weights * to_lines_mm - weighted * dot(glints, to_lines_mm)[..., None]).sum(axis=-2)[..., None]
+        right_side = (weights * to_lines_mm - weighted * dot(glints, to_lines_mm)[..., None]).sum(axis=-2)[..., None]
         if together:
-            matrix, pull = matrix.sum(axis=-4, keepdims=True), pull.sum(axis=-4, keepdims=True)
-        return np.linalg.solve(matrix + IDENTITY / (HEAD_MM if together else VIEWS_MM) ** 2, pull).swapaxes(-1, -2)
+            matrix, right_side = matrix.sum(axis=-4, keepdims=True), right_side.sum(axis=-4, keepdims=True)
+        return np.linalg.solve(matrix + IDENTITY / (HEAD_MM if together else VIEWS_MM) ** 2, right_side).swapaxes(
+            -1, -2
+        )
 
 
 def _entry(starts: Array, directions: Array) -> tuple[Array, Array]:
-    """Where rays enter the unit sphere, and the cosine there. One that misses counts as grazing."""
+    """Where rays enter the unit sphere, and the cosine there. A ray that passes it counts as grazing."""
     nearest = starts - directions * dot(starts, directions)[..., None]
     cosines = np.sqrt(np.maximum(1 - dot(nearest, nearest), 1e-4))
     return unit(nearest - directions * cosines[..., None]), cosines

@@ -1,6 +1,5 @@
 """Runs the hybrid on one view of a face, normalised after Zhang, Sugano and Bulling (2018)."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,8 +14,10 @@ from cockpit_gaze.rig import Angles
 from cockpit_gaze.rig.geometry import Array, cross
 from cockpit_gaze.rig.view import View
 
-# MERGED The hybrid's inputs: crops from a camera turned to face the eyes (Zhang, Sugano and Bulling 2018).
-
+FEATURES = 128
+SHUT_MM = 2.0
+NARROW_MM, UNREAD_DEG = 4.0, 7.0  # lashes can make shut lids seem this far apart, but then no iris is read
+MAX_SD_DEG = 12.0  # beyond it the hybrid guesses from the head's pose
 _FRONTAL_FROM_VIEW = np.diag([-1.0, -1.0, 1.0])
 
 
@@ -77,14 +78,15 @@ class Normalised:
         return points
 
 
-# MERGED Runs the hybrid on one camera's view of a face.
+@dataclass(frozen=True, eq=False)
+class FaceCrops:
+    """The hybrid's inputs for one view, and what they were cut from."""
 
-FEATURES = 128
-SHUT_MM = 2.0
-NARROW_MM, UNREAD_DEG = 4.0, 7.0  # lashes can make shut lids seem this far apart, but then no iris is read
-MAX_SPREAD_DEG = 12.0  # beyond it the hybrid guesses from the head's pose
-
-Meanwhile = Callable[[], object] | None
+    pictures: dict[str, Array]
+    views: Normalised
+    image: Array
+    observation: FaceObservation
+    eye_position_mm: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +96,7 @@ class GazePrediction:
     observation: FaceObservation
     frontal_from_rig: Array
     gaze: Angles
-    sd_deg: float
+    sd_deg: float  # the error that the network expects of itself
     opening_mm: float | None  # of the wider eye; None if neither can be seen
     irises_mm: Array  # at the distance of the observation's face
     features: Array
@@ -103,30 +105,29 @@ class GazePrediction:
 
 
 class Gazenet:
+    method = Method.HYBRID
+
     def __init__(self) -> None:
         self._network = Network(shipped("gazenet"))
         self._settings = CropSettings(**self._network.settings)
         self.fingerprint = self._network.fingerprint
 
-    def read(
-        self, image: Array, observation: FaceObservation, eye_position_mm: Array, meanwhile: Meanwhile = None
-    ) -> GazePrediction:
-        """`meanwhile` is called as the network starts. Another thread that began sooner would contend for the GIL."""
+    def crop(self, image: Array, observation: FaceObservation, eye_position_mm: Array) -> FaceCrops:
         views = Normalised.of(observation.face, self._settings)
-        crops = {name: each[None] for name, each in views.crops(image, observation.camera.view).items()}
-        if meanwhile:
-            meanwhile()
-        outputs = self._network(**crops)
+        return FaceCrops(views.crops(image, observation.camera.view), views, image, observation, eye_position_mm)
+
+    def predict(self, crops: FaceCrops) -> GazePrediction:
+        outputs = self._network(**{name: each[None] for name, each in crops.pictures.items()})
         gaze_deg, sd_deg, openings_mm, visible_logits, _, points_px, features = (output[0] for output in outputs)
         seen_mm = np.maximum(openings_mm[visible_logits > 0], 0)
         opening_mm = float(seen_mm.max()) if seen_mm.size else None
         return GazePrediction(
-            observation=observation,
-            frontal_from_rig=views.frontal_from_rig,
+            observation=crops.observation,
+            frontal_from_rig=crops.views.frontal_from_rig,
             gaze=Angles(*gaze_deg.tolist()),
             sd_deg=float(sd_deg),
             opening_mm=opening_mm,
-            irises_mm=views.eye_points_mm(points_px[:, 0], observation.face),
+            irises_mm=crops.views.eye_points_mm(points_px[:, 0], crops.observation.face),
             features=features,
             status=eyes_status(seen_mm, sd_deg),
         )
@@ -136,4 +137,4 @@ def eyes_status(openings_mm: Array, sd_deg: float) -> Status:
     """From the eyes that can be seen. One shut eye says nothing of a hidden one, and may be the edge of a visor."""
     if (openings_mm < (NARROW_MM if sd_deg > UNREAD_DEG else SHUT_MM)).all():
         return Status.EYES_CLOSED if len(openings_mm) == 2 else Status.EYES_HIDDEN
-    return Status.EYES_HIDDEN if sd_deg > MAX_SPREAD_DEG else Status.OK
+    return Status.EYES_HIDDEN if sd_deg > MAX_SD_DEG else Status.OK

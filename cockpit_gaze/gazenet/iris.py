@@ -1,4 +1,4 @@
-"""Finds pupil, limbus and glints in close-ups of the irises."""
+"""Finds pupil, limbus and glints in crops of the irises."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -20,18 +20,26 @@ class IrisSettings:
 
 
 @dataclass(frozen=True, eq=False)
+class IrisCrops:
+    pictures: Array  # (views * eyes, side, side)
+    cameras_mm: Array  # (views, 3)
+    middles_mm: Array  # (views, eyes, 3): each crop's centre, in the iris's plane
+    axes: Array  # (views, eyes, 2, 3): each crop's right and down, in the rig
+
+
+@dataclass(frozen=True, eq=False)
 class EyeFeatures:
-    """By view, then by eye (right, left). Places are right and down from a close-up's middle, in the iris's plane."""
+    """The first three are as in `IrisCrops`. Eyes are right, then left; x and y are right and down from the centre."""
 
     cameras_mm: Array
     middles_mm: Array
-    axes: Array  # a close-up's right and down, in the rig
-    circles_mm: Array  # of the pupil, then the limbus: place, radius and the place's spread
-    glints_mm: Array  # place and spread, which is infinite where there is no glint
+    axes: Array
+    circles_mm: Array  # (views, eyes, 2, 4): for the pupil and the limbus x, y, radius and standard deviation
+    glints_mm: Array  # (views, eyes, glints, 3): x, y and standard deviation, which is infinite where there is no glint
 
-    def points_mm(self, places_mm: Array) -> Array:
-        """In the rig, for several places in each close-up."""
-        points: Array = self.middles_mm[:, :, None] + places_mm @ self.axes
+    def points_mm(self, positions_mm: Array) -> Array:
+        """From (views, eyes, n, 2) in the crops to (views, eyes, n, 3) in the rig."""
+        points: Array = self.middles_mm[:, :, None] + positions_mm @ self.axes
         return points
 
 
@@ -40,7 +48,7 @@ class EyeFeatureDetector:
         self._network = Network(shipped("iris"))
         self._settings = IrisSettings(**self._network.settings)
 
-    def read(self, images: Mapping[str, Array], head: Head, offsets_mm: Array) -> EyeFeatures:
+    def crop(self, images: Mapping[str, Array], head: Head, offsets_mm: Array) -> IrisCrops:
         """In each of the head's views. `offsets_mm` run from the eyeballs to the irises."""
         side_px, side_mm = self._settings.side_px, self._settings.side_mm
         middles_mm = (
@@ -53,14 +61,13 @@ class EyeFeatureDetector:
                 view = View.aimed(camera.view.position_mm, middle_mm, (side_px, side_px), side_mm, up=up)
                 crops.append(crop(images[camera.name], camera.view, view))
                 axes.append(view.view_from_rig[:2])
-        circles, glints = (each.reshape(len(cameras), 2, -1, 4) for each in self._network(irises=np.array(crops)))
+        cameras_mm = np.array([camera.view.position_mm for camera in cameras])
+        return IrisCrops(np.array(crops), cameras_mm, middles_mm, np.reshape(axes, (-1, 2, 2, 3)))
+
+    def detect(self, crops: IrisCrops) -> EyeFeatures:
+        side_px, side_mm = self._settings.side_px, self._settings.side_mm
+        circles, glints = (each.reshape(len(crops.axes), 2, -1, 4) for each in self._network(irises=crops.pictures))
         origin_px = np.array([1, 1, 0, 0]) * (side_px - 1) / 2
         circles_mm, glints_mm = ((each - origin_px) * (side_mm / side_px) for each in (circles, glints))
         glints_mm[glints[..., 3] < MIN_GLINT_LOGIT, 2] = np.inf
-        return EyeFeatures(
-            cameras_mm=np.array([camera.view.position_mm for camera in cameras]),
-            middles_mm=middles_mm,
-            axes=np.reshape(axes, (len(cameras), 2, 2, 3)),
-            circles_mm=circles_mm,
-            glints_mm=glints_mm[..., :3],
-        )
+        return EyeFeatures(crops.cameras_mm, crops.middles_mm, crops.axes, circles_mm, glints_mm[..., :3])

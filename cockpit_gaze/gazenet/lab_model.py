@@ -8,8 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from cockpit_gaze.api import Method
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.gazenet.hybrid import CropSettings, Gazenet, GazePrediction, Meanwhile, Normalised
-from cockpit_gaze.landmarks import FaceObservation
+from cockpit_gaze.gazenet.hybrid import CropSettings, FaceCrops, Gazenet, GazePrediction, Normalised
 from cockpit_gaze.networks import Network
 from cockpit_gaze.rig import Angles, Array, Rig
 
@@ -20,7 +19,7 @@ POSE_MM = 50.0
 class LabSettings:
     crops: CropSettings
     layout: str | None  # for direct heads: the fingerprint of the one rig whose screens they know
-    uncertainty_scale: float  # of its error on held-out frames, to the shipped hybrid's spread
+    uncertainty_scale: float  # of its error on held-out frames, to the shipped hybrid's `sd_deg`
     trained_on: tuple[str, ...]  # fingerprints of recordings
 
 
@@ -46,6 +45,8 @@ def lab_gaze(outputs: list[Array], prediction: GazePrediction, eye_position_mm: 
 class LabModel(Gazenet):
     """Gives the direction. A lab's recordings label no blinks, so the shipped hybrid still reads the lids."""
 
+    method = Method.LAB_MODEL
+
     def __init__(self, path: Path, rig: Rig) -> None:
         super().__init__()
         self._own, self._rig = Network(path), rig
@@ -57,12 +58,10 @@ class LabModel(Gazenet):
         if self.settings.layout not in (None, rig.layout):
             raise GazeError(f"{path}: its direct heads know other screens or cameras than this rig's; train again")
 
-    def read(
-        self, image: Array, observation: FaceObservation, eye_position_mm: Array, meanwhile: Meanwhile = None
-    ) -> GazePrediction:
-        prediction = super().read(image, observation, eye_position_mm, meanwhile)
-        inputs = lab_inputs(image, prediction, eye_position_mm, self.settings.crops)
+    def predict(self, crops: FaceCrops) -> GazePrediction:
+        prediction, eye_position_mm = super().predict(crops), crops.eye_position_mm
+        inputs = lab_inputs(crops.image, prediction, eye_position_mm, self.settings.crops)
         outputs = [output[0] for output in self._own(**{name: each[None] for name, each in inputs.items()})]
         gaze = lab_gaze(outputs, prediction, eye_position_mm, self._rig)
         sd_deg = prediction.sd_deg * self.settings.uncertainty_scale
-        return replace(prediction, gaze=gaze, sd_deg=sd_deg, method=Method.LAB_MODEL)
+        return replace(prediction, gaze=gaze, sd_deg=sd_deg, method=self.method)

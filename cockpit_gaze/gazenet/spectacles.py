@@ -65,12 +65,12 @@ class _Surface:
     cylinders: Array  # (eyes, 3, 3), in 1/mm
 
     def refracted(self, starts_mm: Array, directions: Array, index_ratio: float, side: int) -> tuple[Array, Array]:
-        """`side` is 1 for rays that run towards the eye and -1 for others. One that misses counts as grazing."""
-        slopes = side * np.maximum(side * directions[..., 2], 0.05)
-        on_plane_mm = starts_mm + directions * ((self.z_mm - starts_mm[..., 2]) / slopes)[..., None]
+        """`side` is 1 for rays that run towards the eye and -1 for others. One that passes it counts as grazing."""
+        cosines = side * np.maximum(side * directions[..., 2], 0.05)
+        on_plane_mm = starts_mm + directions * ((self.z_mm - starts_mm[..., 2]) / cosines)[..., None]
         across_mm = on_plane_mm * [1, 1, 0]
         sag = self.curvatures * dot(across_mm, across_mm)
-        lean = slopes - self.curvatures * dot(across_mm, directions)
+        lean = cosines - self.curvatures * dot(across_mm, directions)
         steps_mm = side * sag / (np.abs(lean) + np.sqrt(np.maximum(lean**2 - self.curvatures * sag, 0.01)))
         from_vertex_mm = across_mm + directions * steps_mm[..., None]
         normals = side * unit([0, 0, 1] - self.curvatures[..., None] * from_vertex_mm + from_vertex_mm @ self.cylinders)

@@ -19,7 +19,7 @@ _QUARTER_TURN = np.array([[0.0, 1, 0], [-1, 0, 0], [0, 0, 1]])
 
 @dataclass(frozen=True)
 class FaceDetectorSettings:
-    face_px: float = 48.0  # the width at which the finder sees a face that is in the seat
+    face_px: float = 48.0  # the width at which the detector sees a face that is in the seat
     stride_px: int = 8
 
 

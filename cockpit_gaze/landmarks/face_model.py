@@ -49,7 +49,7 @@ FACE_WIDTH_MM = 200.0  # the side of a square that holds the face in any pose
 _EYEBALLS_FROM_CORNERS_MM = EYEBALLS_MM - AVERAGE_FACE_MM[EYE_CORNERS].mean(axis=1)
 _WEIGHTS = _TABLE[:, 3] / _TABLE[:, 3].sum()
 _CENTRED_MM = AVERAGE_FACE_MM - _WEIGHTS @ AVERAGE_FACE_MM
-_SPREAD_MM2 = _WEIGHTS @ (_CENTRED_MM**2).sum(axis=1)
+_VARIANCE_MM2 = _WEIGHTS @ (_CENTRED_MM**2).sum(axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +111,7 @@ def fit_face(view: View, landmarks_px: Array) -> Face:
     points = view.rays(landmarks_px[:, :2]) * depths[:, None]
     covariance = (_WEIGHTS[:, None] * points).T @ _CENTRED_MM
     rig_from_head = nearest_rotation(covariance)
-    px_per_mm = (rig_from_head * covariance).sum() / _SPREAD_MM2
+    px_per_mm = (rig_from_head * covariance).sum() / _VARIANCE_MM2
     return Face(view.position_mm, view.position_mm + points / px_per_mm, rig_from_head)
 
 

@@ -14,15 +14,17 @@ from cockpit_gaze.rig import Array, View
 
 # In the head's frame, clear of eyes and jaw: forehead, brows, cheeks, nose and upper lip.
 _HALF_MM = np.array([[14, 32, -21], [34, 22, -16], [34, -27, -12], [54, -24, 3], [17, -44, -22], [36, -50, -9]])
-FIRM_MM = np.array([*_HALF_MM, *_HALF_MM * [-1, 1, 1], [0, 2, -22], [0, -20, -33], [0, -37, -42], [0, -60, -32]], float)
+RIGID_MM = np.array(
+    [*_HALF_MM, *_HALF_MM * [-1, 1, 1], [0, 2, -22], [0, -20, -33], [0, -37, -42], [0, -60, -32]], float
+)
 FLOW: Any = {"winSize": (9, 9), "maxLevel": 1, "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.02)}
 MAX_CHANGE = 0.15  # of the grey levels around a point, as a share of the crop's contrast
-MAX_MISS_PX, MIN_POINTS = 0.3, 11
+MAX_RESIDUAL_PX, MIN_POINTS = 0.3, 11
 MAX_TURN_DEG = 4.0
 
 
 @dataclass(frozen=True, eq=False)
-class Anchor:
+class Keyframe:
     """A face, with the crop that it was found in. Each later frame is compared with this one, so nothing drifts."""
 
     face: Face
@@ -30,27 +32,27 @@ class Anchor:
     picture: Array
 
     @cached_property
-    def _firm(self) -> tuple[Array, Array, float]:
-        """The points' pixels, their slopes by a turn about the eyes and a shift, and how much a patch may change."""
-        view, offsets_mm = self.view, FIRM_MM @ self.face.rig_from_head.T
+    def _rigid(self) -> tuple[Array, Array, float]:
+        """The points' pixels, their Jacobian by a turn about the eyes and a shift, and how much a patch may change."""
+        view, offsets_mm = self.view, RIGID_MM @ self.face.rig_from_head.T
         points = view.to_view_mm(self.face.eye_position_mm + offsets_mm)[..., None]
         by_shift = (view.view_from_rig[:2] - points[:, :2] / points[:, 2:] * view.view_from_rig[2]) / points[:, 2:]
-        slopes = view.focal_px[0] * np.concatenate([np.cross(offsets_mm[:, None], by_shift), by_shift], axis=2)
+        jacobian = view.focal_px[0] * np.concatenate([np.cross(offsets_mm[:, None], by_shift), by_shift], axis=2)
         pixels = view.project(self.face.eye_position_mm + offsets_mm).astype(np.float32)
-        return pixels, slopes, MAX_CHANGE * float(cv2.meanStdDev(self.picture)[1][0, 0])
+        return pixels, jacobian, MAX_CHANGE * float(cv2.meanStdDev(self.picture)[1][0, 0])
 
     def carried(self, image: Array, camera: View) -> Face | None:
         """None unless the same surface has moved a little, and as one."""
-        face, (before_px, slopes, max_change) = self.face, self._firm
+        face, (before_px, jacobian, max_change) = self.face, self._rigid
         picture = crop(image, camera, self.view)
         after_px, found, change = cv2.calcOpticalFlowPyrLK(self.picture, picture, before_px, before_px.copy(), **FLOW)
         flow_px, kept = after_px - before_px, ((found > 0) & (change < max_change)).ravel()
         while kept.sum() >= MIN_POINTS:
-            rows = slopes[kept].reshape(-1, 6)
+            rows = jacobian[kept].reshape(-1, 6)
             move = np.linalg.solve(rows.T @ rows, flow_px[kept].ravel() @ rows)
-            misses_px = kept * np.hypot(*(slopes @ move - flow_px).T)
-            if misses_px.max() > MAX_MISS_PX:
-                kept[misses_px.argmax()] = False
+            residuals_px = kept * np.hypot(*(jacobian @ move - flow_px).T)
+            if residuals_px.max() > MAX_RESIDUAL_PX:
+                kept[residuals_px.argmax()] = False
             elif math.degrees(math.hypot(*move[:3])) > MAX_TURN_DEG:
                 break
             else:

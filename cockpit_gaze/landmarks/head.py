@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 
 from cockpit_gaze.landmarks.face_model import FACE_CENTRE_MM, Face
-from cockpit_gaze.landmarks.flow import Anchor
+from cockpit_gaze.landmarks.flow import Keyframe
 from cockpit_gaze.landmarks.seat import off_seat_mm
 from cockpit_gaze.rig.camera import Camera
 from cockpit_gaze.rig.geometry import Array, angle_between_deg, nearest_point, nearest_rotation, unit
 
 MIN_PARALLAX_DEG = 8.0
 MAX_DISPUTE_DEG = 35.0
-MAX_MISS_MM = 20.0  # of each ray from the triangulated point; beyond it the cameras see different people
+MAX_RESIDUAL_MM = 20.0  # of each ray from the triangulated point; beyond it the cameras see different people
 SIZES = (0.75, 1.3)  # of adults' heads, relative to the average
 
 
@@ -22,9 +22,9 @@ SIZES = (0.75, 1.3)  # of adults' heads, relative to the average
 class FaceObservation:
     camera: Camera
     face: Face
-    anchor: Anchor | None = None  # what the network last saw
+    keyframe: Keyframe | None = None  # what the network last saw
     logit: float = 0.0  # the landmark network's confidence,
-    finder_logit: float = 0.0  # and the finder's, if it took part
+    detector_logit: float = 0.0  # and the detector's, if it took part
 
     @property
     def off_seat_mm(self) -> float:
@@ -62,8 +62,8 @@ class Head:
             position_mm = nearest_point(origins, directions)
         reaches_mm = ((position_mm - origins) * directions).sum(axis=1)
         sizes = reaches_mm / np.linalg.norm(offsets, axis=1)
-        miss_mm = math.dist(origins[0] + reaches_mm[0] * directions[0], position_mm)
-        if miss_mm > MAX_MISS_MM or sizes.min() < SIZES[0] or sizes.max() > SIZES[1]:
+        residual_mm = math.dist(origins[0] + reaches_mm[0] * directions[0], position_mm)
+        if residual_mm > MAX_RESIDUAL_MM or sizes.min() < SIZES[0] or sizes.max() > SIZES[1]:
             return None
         weights = np.cos(np.radians([face.turn_deg for face in faces])) ** 2 + 1e-6
         rotation = nearest_rotation(weights[0] * faces[0].rig_from_head + weights[1] * faces[1].rig_from_head)

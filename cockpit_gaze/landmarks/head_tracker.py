@@ -1,69 +1,77 @@
 """Follows the operator's head through frame sets, and chooses the cameras to look through."""
 
 import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.landmarks.face_model import turn_deg
 from cockpit_gaze.landmarks.head import FaceObservation, Head
-from cockpit_gaze.landmarks.search import FaceSearch, TurnCheck
-from cockpit_gaze.landmarks.seat import CORE_RADIUS_MM, Presence, Seat
-from cockpit_gaze.networks.overlap import overlapped
+from cockpit_gaze.landmarks.search import FACING_DEG, FaceSearch, RotationCheck
+from cockpit_gaze.landmarks.seat import CORE_RADIUS_MM, FaceTrack, Seat
 from cockpit_gaze.rig import Camera, Rig
 from cockpit_gaze.rig.geometry import angle_between_deg
 
 HYSTERESIS_DEG = 4.0
 MAX_SECOND_TURN_DEG = 70.0
 MAX_SURVEY_TURN_DEG = 90.0
-FACING_DEG = 55.0  # a camera should see a head that is turned no further
 JUMP_MM, JUMP_DEG = 70.0, 15.0
 MAX_GAP_NS = 500_000_000
 CARRY_NS = 120_000_000  # the longest that optical flow stands in for the network
 SEARCH_PERIOD_NS = 1_000_000_000
-SIZE_GAIN = 0.1
+SIZE_MEMORY_NS = 316e6  # the time constant of the head's size
 OTHER_SIZES = 0.83, 1.2
 CENTRAL_MM = 50.0  # a face that is this near to the design eye point leaves no room for a nearer one
-AGREEING_MM = 25.0  # between two cameras' places for a face, of which neither then needs a check of its turn
+AGREEING_MM = 25.0  # between two cameras' positions for a face, of which neither then needs a check of its turn
+
+Observe = Callable[[Camera], FaceObservation | None]
+MapCameras = Callable[[Observe, Sequence[Camera]], Iterable[FaceObservation | None]]
 
 
 class HeadTracker:
-    def __init__(self, rig: Rig, head_size: float = 1.0) -> None:
-        self._cameras, self._faces = rig.cameras, FaceSearch(rig)
-        self.seat, self.turns = Seat(rig.seat_radius_mm), TurnCheck(self._faces, rig)
+    def __init__(self, rig: Rig, head_size: float = 1.0, map_cameras: MapCameras = map) -> None:
+        """`map_cameras` is given the cameras whose landmarks will all be needed, and may take them in parallel."""
+        self._map_cameras = map_cameras
+        self._cameras, self.faces = rig.cameras, FaceSearch(rig)
+        self.seat, self.rotations = Seat(rig.seat_radius_mm), RotationCheck(self.faces, rig)
         self.measured = False  # whether the last head came from the network, and not from optical flow
         self._size = self._usual_size = head_size
         self._last: Head | None = None
         self._seen_ns = self._measured_ns = self._searched_ns = self._ranged_ns = 0
 
     @property
-    def outsider(self) -> Presence | None:
+    def outsider(self) -> FaceTrack | None:
         """A face outside the seat. A turned camera's false faces are no such thing."""
-        return None if self.turns.turned else self.seat.outsider
+        return None if self.rotations.turned else self.seat.outsider
 
     def restart(self, head_size: float) -> None:
         """Forgets the head, whose size may have been measured through a faulty camera."""
         self._last, self._size, self._usual_size = None, head_size, head_size
 
-    def follow(self, frames: FrameSet, in_doubt: bool = False) -> Head | None:
-        """Two views that agree show that their cameras are upright, unless the caller is `in_doubt` of them."""
+    def follow(self, frames: FrameSet, check_rotation: bool = False) -> Head | None:
+        """Two views that agree show that their cameras are upright, unless the caller wants to `check_rotation`."""
         if not frames.images:
             return None
         time_ns = frames.time_ns or 0
         if frames.still or time_ns < self._seen_ns:
             self.seat, self._last, self._size = Seat(self.seat.radius_mm), None, self._usual_size
+            self.rotations.forget_searches()
         while (head := self._found(self._upright(frames))) and self.measured:
-            unproven = head.observations if in_doubt or len(head.observations) == 1 else ()
-            if not any(self.turns.check(frames, each.camera, each) for each in unproven):
+            unproven = head.observations if check_rotation or len(head.observations) == 1 else ()
+            if not any(self.rotations.check(frames, each.camera, each) for each in unproven):
                 break
             self._last = None
         if head is None:
             for camera in self._present(frames):
-                self.turns.check(frames, camera, None)
+                self.rotations.check(frames, camera, None)
         elif self.measured and not self.seat.keeps(head.observations[0].face, time_ns):
             head = None
         else:
+            elapsed_ns = time_ns - self._seen_ns if self._last else 0  # one frame set says little of a new head
+            self._size -= math.expm1(-min(elapsed_ns, MAX_GAP_NS) / SIZE_MEMORY_NS) * (head.size - self._size)
             self._seen_ns = time_ns
-            self._size += SIZE_GAIN * (head.size - self._size)
         self._last = head
         return head
 
@@ -72,18 +80,18 @@ class HeadTracker:
         observations, centre_mm = list(head.observations), head.centre_mm
         for camera in self._present(frames):
             turn = turn_deg(head.rig_from_head, head.eye_position_mm, camera.view.position_mm)
-            if any(each.camera is camera for each in observations) or camera.name in self.turns.turned:
+            if any(each.camera is camera for each in observations) or camera.name in self.rotations.turned:
                 continue
             if (turn > MAX_SURVEY_TURN_DEG and len(head.observations) > 1) or not camera.view.sees(centre_mm):
                 continue
-            observation = self._faces.sight(frames, camera, centre_mm, head.rig_from_head[:, 1], head.size)
+            observation = self.faces.observe(frames, camera, centre_mm, head.rig_from_head[:, 1], head.size)
             if observation is None and (turn < FACING_DEG or len(head.observations) == 1):
-                observation = next(self._faces.faces(frames, [camera]), None)
+                observation = next(self.faces.find(frames, [camera]), None)
                 observation = observation if observation and observation.off_seat_mm < self.seat.radius_mm else None
             if (
                 turn < FACING_DEG
                 and not (observation and _agree(head, observation))
-                and self.turns.check(frames, camera, observation)
+                and self.rotations.check(frames, camera, observation)
             ):
                 continue
             observations += filter(None, [observation])
@@ -94,13 +102,13 @@ class HeadTracker:
 
     def _upright(self, frames: FrameSet) -> FrameSet:
         """Without the cameras that are still turned."""
-        if not (turned := self.turns.turned):
+        if not (turned := self.rotations.turned):
             return frames
         return frames.without(
             {
                 each.name
                 for each in self._present(frames)
-                if each.name in turned and self.turns.check(frames, each, None)
+                if each.name in turned and self.rotations.check(frames, each, None)
             }
         )
 
@@ -125,14 +133,14 @@ class HeadTracker:
     def _may_be_a_bystander(self, head: Head, time_ns: int) -> bool:
         """Whether to search for an operator who has sat down meanwhile: at once, if this may even be a portrait."""
         moved = self.seat.operator is not None and self.seat.operator.moved
-        doubts = (not moved and _off_seat_mm(head) > CENTRAL_MM) + (_off_seat_mm(head) > CORE_RADIUS_MM)
-        return doubts > 1 or (doubts > 0 and time_ns - self._searched_ns > SEARCH_PERIOD_NS)
+        signs = (not moved and _off_seat_mm(head) > CENTRAL_MM) + (_off_seat_mm(head) > CORE_RADIUS_MM)
+        return signs > 1 or (signs > 0 and time_ns - self._searched_ns > SEARCH_PERIOD_NS)
 
     def _carried(self, frames: FrameSet, last: Head) -> Head | None:
         observations = []
         for each in last.observations:
             image = frames.images.get(each.camera.name)
-            if image is None or not (face := each.anchor and each.anchor.carried(image, each.camera.view)):
+            if image is None or not (face := each.keyframe and each.keyframe.carried(image, each.camera.view)):
                 return None
             observations.append(replace(each, face=face))
         if len(observations) == 2:
@@ -143,14 +151,14 @@ class HeadTracker:
         """One camera misplaces a head that is far from the usual size, and the others' crops then miss it."""
         (observation,) = head.observations
         for size in OTHER_SIZES if len(frames.images) > 1 else ():
-            other = self._look(frames, Head.from_one(observation, size), observation.camera)
+            other = self._observe(frames, Head.from_one(observation, size), observation.camera)
             if other and len(other.observations) > 1:
                 return other
         return head
 
     def _search(self, frames: FrameSet) -> Head | None:
         self._searched_ns, outsider = frames.time_ns or 0, None
-        for observation in self._faces.faces(frames, self._cameras):
+        for observation in self.faces.find(frames, self._cameras):
             if head := self._measure(frames, Head.from_one(observation, self._size), None):
                 return head
             if outsider is None and not self.seat.admits(observation.face, self._searched_ns):
@@ -160,15 +168,15 @@ class HeadTracker:
 
     def _measure(self, frames: FrameSet, guess: Head, frontal: Camera | None) -> Head | None:
         """The head near the guess. One that has jumped may face other cameras, so it is measured again."""
-        head = self._look(frames, guess, frontal)
+        head = self._observe(frames, guess, frontal)
         if head and (
             math.dist(head.eye_position_mm, guess.eye_position_mm) > JUMP_MM
             or angle_between_deg(head.rig_from_head[:, 2], guess.rig_from_head[:, 2]) > JUMP_DEG
         ):
-            return self._look(frames, head, None) or head
+            return self._observe(frames, head, None) or head
         return head
 
-    def _look(self, frames: FrameSet, guess: Head, frontal: Camera | None) -> Head | None:
+    def _observe(self, frames: FrameSet, guess: Head, frontal: Camera | None) -> Head | None:
         """Through the two cameras that the guess faces most squarely and that see the head."""
         centre_mm, up = guess.centre_mm, guess.rig_from_head[:, 1]
         turns = [
@@ -177,10 +185,9 @@ class HeadTracker:
             if camera.name in frames.images and camera.view.sees(centre_mm)
         ]
         turns.sort(key=lambda pair: pair[0] - HYSTERESIS_DEG * (pair[1] is frontal))
-        two = sum(turn <= MAX_SECOND_TURN_DEG for turn, _ in turns) > 1
-        observations = overlapped(
-            lambda pair: self._faces.sight(frames, pair[1], centre_mm, up, guess.size), turns, two
-        )
+        cameras, needed = [camera for _, camera in turns], 1 + (len(turns) > 1 and turns[1][0] <= MAX_SECOND_TURN_DEG)
+        observe = partial(self.faces.observe, frames, centre_mm=centre_mm, up=up, size=guess.size)
+        observations = chain(self._map_cameras(observe, cameras[:needed]), map(observe, cameras[needed:]))
         head = None
         for turn, camera in turns:
             if head and turn > MAX_SECOND_TURN_DEG:
@@ -202,5 +209,5 @@ def _off_seat_mm(head: Head) -> float:
 
 
 def _agree(head: Head, observation: FaceObservation) -> bool:
-    place_mm = head.placed(observation.face, observation.face.eye_position_mm)
-    return head.observations[0].agrees_with(observation) and math.dist(place_mm, head.eye_position_mm) < AGREEING_MM
+    position_mm = head.placed(observation.face, observation.face.eye_position_mm)
+    return head.observations[0].agrees_with(observation) and math.dist(position_mm, head.eye_position_mm) < AGREEING_MM

@@ -9,7 +9,10 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.networks import Network, shipped
 from cockpit_gaze.rig import Array
 
-# MERGED Landmarks from the project's own hourglass network.
+IBUG_POINTS = [*range(36, 48), 27, 30, 31, 33, 35, 48, 51, 54, 57, 8, 1, 15]  # those of `face_model`, of FAN's 68
+FACE_BOX = np.array([0.17, 0.17, 0.83, 0.92])  # what FAN's face detector would mark, in shares of the crop
+MIN_SCORE = 0.4
+LOGIT_PER_SCORE = 20.0  # gives FAN's scores about the range of the hourglass's logits
 
 
 class Landmarks(NamedTuple):
@@ -39,15 +42,9 @@ class Hourglass:
         return Landmarks(landmarks_px[0].astype(float), float(face_logit[0])) if face_logit[0] > 0 else None
 
 
-# MERGED Landmarks from face-alignment's pretrained network (Bulat and Tzimiropoulos 2017), as in the paper.
-
-IBUG_POINTS = [*range(36, 48), 27, 30, 31, 33, 35, 48, 51, 54, 57, 8, 1, 15]  # those of `face_model`, of 68
-FACE_BOX = np.array([0.17, 0.17, 0.83, 0.92])  # what a face detector would mark, in shares of the crop
-MIN_SCORE = 0.4
-LOGIT_PER_SCORE = 20.0  # gives its scores about the range of the hourglass's logits
-
-
 class Fan:
+    """face-alignment's pretrained network, which the paper uses."""
+
     crop_px = 256
 
     def __init__(self) -> None:
@@ -61,7 +58,7 @@ class Fan:
                 face_alignment.LandmarksType.THREE_D,
                 device="cuda" if torch.cuda.is_available() else "cpu",
                 flip_input=False,
-                face_detector="folder",  # loads nothing; our finder places the crop
+                face_detector="folder",  # loads nothing; our detector places the crop
                 compile=False,
             )
         except OSError as error:

@@ -42,7 +42,7 @@ def _differ(face: Face, other: Face) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Presence:
+class FaceTrack:
     """A face over time. A person soon sways or blinks, and a portrait never does."""
 
     first: Face
@@ -53,19 +53,19 @@ class Presence:
 
     @classmethod
     def after(cls, old: Self | None, face: Face, time_ns: int) -> Self:
-        place_mm = face.eye_position_mm
-        if old is None or apart_mm(place_mm, old.eye_position_mm, face.camera_mm) > NEAR_MM:
-            return cls(face, time_ns, place_mm, time_ns)
+        position_mm = face.eye_position_mm
+        if old is None or apart_mm(position_mm, old.eye_position_mm, face.camera_mm) > NEAR_MM:
+            return cls(face, time_ns, position_mm, time_ns)
         first = old.first if old.moved or old.first.camera_mm is face.camera_mm else face
         moved = old.moved or _differ(face, first)
-        return replace(old, first=first, eye_position_mm=place_mm, seen_ns=time_ns, moved=moved)
+        return replace(old, first=first, eye_position_mm=position_mm, seen_ns=time_ns, moved=moved)
 
 
 class Seat:
     def __init__(self, radius_mm: float) -> None:
         self.radius_mm = radius_mm
-        self.operator: Presence | None = None  # the face that was last followed
-        self.outsider: Presence | None = None  # the nearest one that was not admitted, while there is no operator
+        self.operator: FaceTrack | None = None  # the face that was last followed
+        self.outsider: FaceTrack | None = None  # the nearest one that was not admitted, while there is no operator
         self._portraits: deque[Face] = deque(maxlen=MAX_PORTRAITS)
 
     def admits(self, face: Face, time_ns: int) -> bool:
@@ -83,7 +83,7 @@ class Seat:
 
     def keeps(self, face: Face, time_ns: int) -> bool:
         """Takes the face for the operator's, unless it is outside the core and has shown itself to be a portrait."""
-        self.operator, self.outsider = Presence.after(self.operator, face, time_ns), None
+        self.operator, self.outsider = FaceTrack.after(self.operator, face, time_ns), None
         rigid = not self.operator.moved and time_ns - self.operator.since_ns > PORTRAIT_NS
         if rigid and off_seat_mm(face.eye_position_mm, face.camera_mm) > CORE_RADIUS_MM:
             self._portraits.append(face)
@@ -91,4 +91,4 @@ class Seat:
         return self.operator is not None
 
     def turn_away(self, face: Face | None, time_ns: int) -> None:
-        self.outsider = Presence.after(self.outsider, face, time_ns) if face else None
+        self.outsider = FaceTrack.after(self.outsider, face, time_ns) if face else None

@@ -41,33 +41,33 @@ def check_name(name: str) -> None:
 
 class Profiles:
     def __init__(
-        self, tracker: TrackingPipeline, shelf: ProfileStore | None, replay: ReplayTracker | None = None
+        self, tracker: TrackingPipeline, store: ProfileStore | None, replay: ReplayTracker | None = None
     ) -> None:
         """With `replay` they follow the recording that is played, until a client chooses one."""
         # One value, so that another thread never sees a tracker under the wrong name.
-        self.in_use = tracker, shelf.first.stem if shelf and shelf.first else None
-        self._shelf, self._switching = shelf, threading.Lock()
+        self.in_use = tracker, store.first.stem if store and store.first else None
+        self._store, self._switching = store, threading.Lock()
         self._held, self._replay, self._refining = False, replay, threading.Lock()
         self.for_frame(0)
 
     def for_frame(self, number: int) -> tuple[TrackingPipeline, str | None]:
         if self._replay:
             with self._switching:
-                if self._replay and not self._held:
+                if self._replay:
                     self.in_use = self._replay.in_use(number)
         return self.in_use
 
     def names(self) -> list[str]:
-        return sorted(self._shelf.files()) if self._shelf else []
+        return sorted(self._store.files()) if self._store else []
 
     def switch(self, name: str) -> None:
         """The empty name is no profile. If the new one does not load, the old one stays."""
-        if self._shelf is None:
+        if self._store is None:
             raise GazeError("this server cannot change its profile")
-        files = self._shelf.files()
+        files = self._store.files()
         if name and name not in files:
             raise GazeError(f"there is no profile {name[:64]!r}; put its file into the folder that --profiles names")
-        tracker = self._shelf.load(files.get(name))
+        tracker = self._store.load(files.get(name))
         with self._switching:
             self._check_free()
             self.in_use, self._replay = (tracker, name or None), None
@@ -75,13 +75,13 @@ class Profiles:
 
     @property
     def keeps_profiles(self) -> bool:
-        return self._shelf is not None and self._shelf.folder is not None
+        return self._store is not None and self._store.folder is not None
 
     def check_room(self) -> Path:
         """The folder for new profiles."""
-        if self._shelf is None or self._shelf.folder is None:
+        if self._store is None or self._store.folder is None:
             raise GazeError("this server keeps no profiles, so it cannot calibrate")
-        return self._shelf.folder
+        return self._store.folder
 
     def add(self, name: str, profile: Profile, replace: bool) -> None:
         """Saves it, and switches to it."""
@@ -89,23 +89,23 @@ class Profiles:
         folder = self.check_room()
         with self._switching:
             self._check_free()
-            files = self._shelf.files() if self._shelf else {}
+            files = self._store.files() if self._store else {}
             twin = next((path for each, path in files.items() if each.casefold() == name.casefold()), None)
             if twin and not replace:
                 raise GazeError(f"the profile {twin.stem!r} exists; choose another name, or ask to replace it")
             profile.save(path := files.get(name) or twin or folder / f"{name}.json")
         self.switch(path.stem)
 
-    def refine(self, tracker: TrackingPipeline, looks: Sequence[CalibrationSample], save: bool) -> None:
-        """`tracker` gave the looks. It keeps running, so the gaze and its events go on without a break."""
+    def refine(self, tracker: TrackingPipeline, samples: Sequence[CalibrationSample], save: bool) -> None:
+        """`tracker` gave the samples. It keeps running, so the gaze and its events go on without a break."""
         with self._refining:
             self._check_free()
             if tracker.profile is None:
                 raise GazeError("no profile is in use; calibrate first")
-            path = self._shelf.files().get(self.in_use[1] or "") if self._shelf and not self._replay else None
+            path = self._store.files().get(self.in_use[1] or "") if self._store and not self._replay else None
             if save and path is None:
                 raise GazeError("the profile in use has no file to be saved in")
-            profile = refined(tracker.profile, tracker.rig, looks)
+            profile = refined(tracker.profile, tracker.rig, samples)
             with self._switching:
                 self._check_free()
                 if self.in_use[0] is not tracker:
@@ -116,17 +116,13 @@ class Profiles:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Nobody can switch until the block ends, and then the tracker that was in use returns."""
+        """Nobody can switch or refine the profile until the block ends."""
         with self._switching:
-            before, self._held = self.in_use, True
+            self._held = True
         try:
             yield
         finally:
-            self.in_use, self._held = before, False
-
-    def try_out(self, tracker: TrackingPipeline) -> None:
-        """While they are held."""
-        self.in_use = tracker, None
+            self._held = False
 
     def _check_free(self) -> None:
         if self._held:

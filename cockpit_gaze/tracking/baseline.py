@@ -10,14 +10,15 @@ import numpy as np
 from pydantic import Field
 
 from cockpit_gaze.documents import Document
-from cockpit_gaze.gazenet import EyeModel, EyeRays
+from cockpit_gaze.gazenet import EyeRays
+from cockpit_gaze.gazenet.eye_model import AVERAGE_EYES
 from cockpit_gaze.landmarks import Face, FaceObservation
 from cockpit_gaze.landmarks.face_model import AVERAGE_FACE_MM
 from cockpit_gaze.rig import Array, Rig
 from cockpit_gaze.rig.geometry import dot, unit
 from cockpit_gaze.rig.screen import Coordinate, Vector
 
-# One view's error in the eyes' place, from the front and as it has grown at `OBLIQUE_DEG`. From simulated people.
+# One view's error in the eyes' position, from the front and as it has grown at `OBLIQUE_DEG`. From simulated people.
 ACROSS_MM, RANGE_SHARE, OBLIQUE_DEG = (1.1, 2.4), (0.012, 0.012), 60.0
 LENS_SHARE = 0.015  # of the distance from the design eye point, for a focal length that is a little off
 CORNEAS_MM = 0.45, 0.05  # the least error in the distance between the corneas, and in their radius
@@ -40,8 +41,7 @@ class Corneas:
     def of(cls, rays: EyeRays | None, rig: Rig) -> Self | None:
         if rays is None or not ((seen := rays.glint_weights.sum(axis=-1) > 0)[0].all() and seen[1:].any(axis=0).all()):
             return None
-        eyes = EyeModel()
-        axes, weights = eyes.solve(rays, rig.lamps), rays.glint_weights[..., None]
+        axes, weights = AVERAGE_EYES.solve(rays, rig.lamps), rays.glint_weights[..., None]
         # A larger cornea spreads the glints, which leaves residuals along its normals: (views, eyes, lamps, 3).
         normals = unit(unit(rig.lamps - axes.starts_mm[:, :, :1]) - rays.glints)
         normals -= rays.glints * dot(normals, rays.glints)[..., None]
@@ -49,11 +49,13 @@ class Corneas:
         excess_mm = (weights * normals * axes.glint_residuals_mm).sum() / ((weights * normals**2).sum() + 1e-9)
         right_mm, left_mm = axes.starts_mm[0, :, 0]
         span = math.dist(right_mm, left_mm) / math.dist((right_mm + left_mm) / 2, rays.cameras_mm[0])
-        return cls(span, eyes.cornea_radius_mm + float(excess_mm))
+        return cls(span, AVERAGE_EYES.cornea_radius_mm + float(excess_mm))
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
+    """One head as every camera sees it, whether or not they agree."""
+
     observations: tuple[FaceObservation, ...]  # the frontal view first
     corneas: Corneas | None = None  # through the first two
 
@@ -108,12 +110,12 @@ class CalibrationBaseline(Document):
                 range_mm = np.linalg.norm(position_mm - frontal.face.camera_mm)
                 corneas_mm[frontal.camera.name].append((corneas.span * range_mm, corneas.radius_mm))
         usual_mm = {name: np.median(each, axis=0) for name, each in corneas_mm.items() if len(each) >= MIN_SURVEYS}
-        misses_mm = [abs(each - usual_mm[name]) for name in usual_mm for each in corneas_mm[name]]
+        residuals_mm = [abs(each - usual_mm[name]) for name in usual_mm for each in corneas_mm[name]]
         return cls(
             offsets_mm={name: each.round(2).tolist() for name, each in offsets_mm.items()},
             noise_scale=np.clip(np.quantile(scatters or [1], 0.8), 1, MAX_NOISE_SCALE),
             corneas_mm={name: each.round(3).tolist() for name, each in usual_mm.items()},
-            corneas_error_mm=np.maximum(np.quantile(misses_mm or [0], 0.9, axis=0), CORNEAS_MM).round(3).tolist(),
+            corneas_error_mm=np.maximum(np.quantile(residuals_mm or [0], 0.9, axis=0), CORNEAS_MM).round(3).tolist(),
             shape_mm=shape_mm.round(2).tolist(),
         )
 
@@ -126,23 +128,25 @@ class CalibrationBaseline(Document):
 def _offsets_mm(surveys: Sequence[Survey], head_size: float) -> dict[str, Array]:
     """By generalised least squares, with each survey's head position marginalised out."""
     names = sorted({observation.camera.name for survey in surveys for observation in survey.observations})
-    normal, pull = np.eye(3 * len(names)) / OFFSET_MM**2, np.zeros(3 * len(names))
+    normal, right_side = np.eye(3 * len(names)) / OFFSET_MM**2, np.zeros(3 * len(names))
     for survey in surveys:
         placements = [HeadPlacement.of(each.face, head_size) for each in survey.observations]
         weights = np.linalg.inv(joint_covariance([each.covariance_mm2 for each in placements]))
         weights *= min(INDEPENDENT_SURVEYS / len(surveys), 1)
         rows = np.add.outer([3 * names.index(each.camera.name) for each in survey.observations], range(3)).ravel()
         normal[np.ix_(rows, rows)] += weights
-        pull[rows] += weights @ np.concatenate([each.position_mm for each in placements])
-    return dict(zip(names, np.linalg.solve(normal, pull).reshape(-1, 3), strict=True))
+        right_side[rows] += weights @ np.concatenate([each.position_mm for each in placements])
+    return dict(zip(names, np.linalg.solve(normal, right_side).reshape(-1, 3), strict=True))
 
 
 def _agreed(survey: Survey, head_size: float, offsets_mm: dict[str, Array]) -> tuple[Array, float]:
-    """The place that the views agree on, and their scatter about it in standard deviations."""
+    """The position that the views agree on, and their scatter about it in standard deviations."""
     placements = [HeadPlacement.of(each.face, head_size) for each in survey.observations]
-    places_mm = np.array([each.position_mm for each in placements])
-    places_mm -= [offsets_mm[each.camera.name] for each in survey.observations]
+    positions_mm = np.array([each.position_mm for each in placements])
+    positions_mm -= [offsets_mm[each.camera.name] for each in survey.observations]
     weights = np.linalg.inv([each.covariance_mm2 for each in placements])
-    position_mm = np.linalg.solve(weights.sum(axis=0), np.einsum("vij,vj->i", weights, places_mm))
-    misses_mm = places_mm - position_mm
-    return position_mm, float(np.sqrt(np.einsum("vi,vij,vj", misses_mm, weights, misses_mm) / (places_mm.size - 3)))
+    position_mm = np.linalg.solve(weights.sum(axis=0), np.einsum("vij,vj->i", weights, positions_mm))
+    residuals_mm = positions_mm - position_mm
+    return position_mm, float(
+        np.sqrt(np.einsum("vi,vij,vj", residuals_mm, weights, residuals_mm) / (positions_mm.size - 3))
+    )

@@ -28,7 +28,7 @@ Deviation = Annotated[float, Field(ge=0, le=1e4)]
 
 
 class CorrectionRow(Document):
-    """What one look at a target showed of the error."""
+    """What one sample at a target showed of the error."""
 
     terms: list[Number] = Field(max_length=MAX_TERMS)
     posture: tuple[Number, Number, Number, Number, Number, Number]
@@ -52,10 +52,10 @@ class CorrectionRows:
         return cls(*(np.array([getattr(row, name) for row in rows]) for name in CorrectionRow.model_fields))
 
     @property
-    def places(self) -> Array:
+    def coordinates(self) -> Array:
         """Rows that are within 1 of each other here are near twins."""
-        places: Array = np.hstack([self.postures, np.degrees(self.targets)]) / TWIN_SCALES
-        return places
+        coordinates: Array = np.hstack([self.postures, np.degrees(self.targets)]) / TWIN_SCALES
+        return coordinates
 
     @cached_property
     def mean_terms(self) -> Array:
@@ -73,7 +73,7 @@ class CorrectionRows:
 
     def noise(self) -> Array:
         """Its covariance, but for a factor."""
-        correlations = TWIN_SHARE * _squared_exponential(self.places) + (1 - TWIN_SHARE) * np.eye(len(self.terms))
+        correlations = TWIN_SHARE * _squared_exponential(self.coordinates) + (1 - TWIN_SHARE) * np.eye(len(self.terms))
         covariance: Array = correlations * np.outer(self.sds_deg, self.sds_deg)
         return covariance
 
@@ -83,7 +83,7 @@ class Correction(Document):
     outliers_deg: list[Deviation]  # by row: further noise, for one that the others contradict
     lasting_deg: list[Deviation]  # by term: the standard deviation of the part of its coefficient that lasts
     local_deg: list[Deviation]  # and of the part that depends on the posture
-    noise_scale: float = Field(ge=1e-3, le=1e3)  # the noise's standard deviation on each axis, to a row's spread
+    noise_scale: float = Field(ge=1e-3, le=1e3)  # the noise's standard deviation on each axis, to a row's `sd_deg`
 
     @model_validator(mode="after")
     def _has_equal_lengths(self) -> Self:

@@ -7,22 +7,23 @@ from collections.abc import Mapping
 import numpy as np
 
 from cockpit_gaze.landmarks import Head
+from cockpit_gaze.landmarks.search import STILL_NS
 from cockpit_gaze.rig import Array, Rig
 from cockpit_gaze.rig.geometry import cross, unit
 from cockpit_gaze.tracking.baseline import Survey
-from cockpit_gaze.tracking.hypotheses import NO_FAULT, Hypotheses, RigFault, Trouble
+from cockpit_gaze.tracking.hypotheses import NO_FAULT, FaultKind, Hypotheses, RigFault
 from cockpit_gaze.tracking.profile import Profile
 
-# In frame sets: as a rule, while a fault holds, and until a newcomer's corneas have been seen.
-SURVEY_PERIOD, FAULTY_PERIOD, HURRIED_PERIOD = 60, 10, 3
+# Between surveys: as a rule, while a fault holds, and until a newcomer's corneas have been seen.
+SURVEY_PERIOD_NS, FAULTY_PERIOD_NS, HURRIED_PERIOD_NS = 2_000_000_000, 330_000_000, 95_000_000
 HURRIED_SURVEYS = 12
-SUSPECT_MISFIT = 9.0
+SUSPECT_CHI2 = 9.0
 # Costs, in -2 log likelihood.
 CHANGE_COST = 4.0  # in each survey, since one pose repeats its errors
-JOLT_COST, FORGETTING = 8.0, 2.0
+JUMP_COST, FORGETTING = 8.0, 2.0
 FIRST_LEAD, DECISIVE, SETTLED_LEAD, MAX_LEAD, MAX_STEP = 8.0, 12.0, 24.0, 30.0, 20.0
-MIN_DOUBT_DEG, DOUBT_PER_DISCORD = 4.0, 1.3  # another person's profile errs by about the first
-JOLT_MM, JOLT_RATIO, JOLT_NS = 10.0, 4.0, 100_000_000  # of the face in the picture, from one frame set to the next
+MIN_EXTRA_DEG, EXTRA_PER_GAP = 4.0, 1.3  # another person's profile errs by about the first
+JUMP_MM, JUMP_RATIO, JUMP_NS = 10.0, 4.0, 100_000_000  # of the face in the picture, from one frame set to the next
 SHAPES, MAX_SHAPE_MM = 7, 2.4  # simulated people differ from themselves by up to 2.1 mm, and from others by 3.3
 AWAY_NS = 1_000_000_000  # someone else may have sat down
 
@@ -34,7 +35,7 @@ class CrossCheck:
         self.fault, self.stranger = NO_FAULT, False  # what has been decided
         self.rivals: list[tuple[RigFault, bool]] = []  # the same, if that is wrong but nothing else leads clearly
         self.odd_shape = False  # too weak a sign of a stranger to give up the profile for
-        self.doubt_deg = 0.0  # what the gaze may be off by, for what is not decided
+        self.extra_uncertainty_deg = 0.0  # of the gaze, for what is not decided
         self._hypotheses, self._profile = Hypotheses(rig, profile), profile
         self._knows_corneas = bool(
             rig.lamps_mm and len(rig.cameras) > 1 and profile and profile.baseline and profile.baseline.corneas_mm
@@ -44,8 +45,8 @@ class CrossCheck:
         self._totals: Array = FIRST_LEAD * np.add.outer(faulty, [0, 1] if profile else [0])
         self._shapes: deque[Array] = deque(maxlen=SHAPES)
         self._last: tuple[int, Head] | None = None
-        self._jolted: str | None = None
-        self._wait, self._unsettled, self._hurried = 0, True, 0
+        self._jumped: str | None = None
+        self._wait_ns, self._unsettled, self._hurried = 0, True, 0
 
     @property
     def unused(self) -> tuple[str, ...]:
@@ -59,35 +60,36 @@ class CrossCheck:
 
     def is_due(self, head: Head, time_ns: int | None, measured: bool) -> bool:
         """Whether to survey this head. Give it every one; `time_ns` is None for a still."""
-        last, self._last, self._wait = self._last, (time_ns or 0, head), self._wait - 1
+        last, self._last = self._last, (time_ns or 0, head)
         if last is None or (time_ns is not None and time_ns - last[0] > AWAY_NS):
             self._shapes.clear()
-            self._hurried, self._jolted = HURRIED_SURVEYS * self._knows_corneas, None
+            self._hurried, self._jumped = HURRIED_SURVEYS * self._knows_corneas, None
             return True
-        followed = time_ns is not None and 0 < time_ns - last[0] < JOLT_NS
-        moves_mm = _moves_mm(last[1], head) if followed else {}
-        steady = len(moves_mm) == 2 and max(math.hypot(*each) for each in moves_mm.values()) < JOLT_MM
-        self._jolted = None if steady else _jolted(moves_mm, head)
-        if self._jolted or (measured and (self._unsettled or self._wait <= 0)):
+        elapsed_ns = STILL_NS if time_ns is None else abs(time_ns - last[0])
+        self._wait_ns -= elapsed_ns
+        moves_mm = _moves_mm(last[1], head) if time_ns is not None and 0 < time_ns - last[0] < JUMP_NS else {}
+        steady = len(moves_mm) == 2 and max(math.hypot(*each) for each in moves_mm.values()) < JUMP_MM
+        self._jumped = None if steady else _jumped(moves_mm, head)
+        if self._jumped or (measured and (self._unsettled or self._wait_ns <= 0)):
             return True
         if len(head.observations) == 1:
             return len(last[1].observations) > 1
-        return not steady and self._hypotheses.misfit(head.observations, self.stranger) > SUSPECT_MISFIT
+        return not steady and self._hypotheses.chi2(head.observations, self.stranger) > SUSPECT_CHI2
 
     def weigh(self, survey: Survey) -> bool:
         """Says whether it has decided anything anew."""
         decided = self.fault, self.stranger
         self._hurried, self._unsettled = 0 if survey.corneas else max(self._hurried - 1, 0), False
         if len(survey.observations) > 1 or not self._is_unresolved:  # one view cannot clear the others
-            self.doubt_deg = 0.0
+            self.extra_uncertainty_deg = 0.0
         self._weigh_shape(survey)
         if len(survey.observations) > 1:
             self._weigh_views(survey)
         if self.odd_shape:
-            self.doubt_deg = max(self.doubt_deg, MIN_DOUBT_DEG)
-        self._wait = FAULTY_PERIOD if self.stranger or self.fault != NO_FAULT else SURVEY_PERIOD
+            self.extra_uncertainty_deg = max(self.extra_uncertainty_deg, MIN_EXTRA_DEG)
+        self._wait_ns = FAULTY_PERIOD_NS if self.stranger or self.fault != NO_FAULT else SURVEY_PERIOD_NS
         if self._hurried:
-            self._wait = HURRIED_PERIOD
+            self._wait_ns = HURRIED_PERIOD_NS
         return (self.fault, self.stranger) != decided
 
     def _weigh_views(self, survey: Survey) -> None:
@@ -106,12 +108,14 @@ class CrossCheck:
         behind, lag = self._totals[held] > 0, steps[held] - steps.min()
         self._unsettled |= bool(behind or lag > 0 or np.count_nonzero(self._totals[:, held[1]] < SETTLED_LEAD) > 1)
         best = faults[steps.min(axis=1).argmin()]
-        if best.trouble is Trouble.MIRRORED and best.camera not in self.unused:
-            self.doubt_deg = math.inf
+        if best.kind is FaultKind.MIRRORED and best.camera not in self.unused:
+            self.extra_uncertainty_deg = math.inf
         elif behind or lag > CHANGE_COST or self._is_unresolved:
-            self.doubt_deg = max(MIN_DOUBT_DEG, DOUBT_PER_DISCORD * self._hypotheses.discord_deg(survey, self.unused))
-        if self.fault == RigFault(Trouble.MIRRORED):
-            self.doubt_deg = math.inf
+            self.extra_uncertainty_deg = max(
+                MIN_EXTRA_DEG, EXTRA_PER_GAP * self._hypotheses.widest_gap_deg(survey, self.unused)
+            )
+        if self.fault == RigFault(FaultKind.MIRRORED):
+            self.extra_uncertainty_deg = math.inf
 
     def _steps(self, survey: Survey) -> Array:
         """What a survey adds to each hypothesis's total. A change of mind costs extra."""
@@ -123,10 +127,10 @@ class CrossCheck:
             steps[:, 1] -= np.clip(for_owner, -CHANGE_COST, 2 * CHANGE_COST) - FORGETTING * (not self.stranger)
         elif not self.stranger:
             steps[:, 1:] += CHANGE_COST
-        if self._jolted:  # it says which fault this is, but a head that moves quickly can look the same
-            row, column = faults.index(RigFault(Trouble.MOVED, self._jolted)), int(self.stranger)
+        if self._jumped:  # it says which fault this is, but a head that moves quickly can look the same
+            row, column = faults.index(RigFault(FaultKind.MOVED, self._jumped)), int(self.stranger)
             own = steps[row, column]
-            steps = np.maximum(steps, steps[faults.index(self.fault), column]) + JOLT_COST
+            steps = np.maximum(steps, steps[faults.index(self.fault), column]) + JUMP_COST
             steps[row, column] = own
         return steps
 
@@ -152,12 +156,12 @@ def _moves_mm(before: Head, after: Head) -> dict[str, Array]:
     }
 
 
-def _jolted(moves_mm: Mapping[str, Array], head: Head) -> str | None:
+def _jumped(moves_mm: Mapping[str, Array], head: Head) -> str | None:
     """The camera in whose picture the face has jumped, while it hardly moved in the other's."""
     if len(moves_mm) < 2:
         return None
     sights = {each.camera.name: unit(each.face.eye_position_mm - each.face.camera_mm) for each in head.observations}
-    (calm_mm, _), (jolt_mm, camera) = sorted(
+    (calm_mm, _), (jump_mm, camera) = sorted(
         (math.hypot(*cross(moves_mm[name], sights[name])), name) for name in sights
     )
-    return camera if jolt_mm > max(JOLT_MM, JOLT_RATIO * calm_mm) else None
+    return camera if jump_mm > max(JUMP_MM, JUMP_RATIO * calm_mm) else None

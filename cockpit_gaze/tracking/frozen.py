@@ -15,12 +15,13 @@ from cockpit_gaze.rig import Array, Camera, Rig
 THUMBNAIL_PX = 128
 MARGIN_SHARE = 0.1  # of the height, at the top and the bottom, where a recorder's clock may run on a frozen picture
 BUFFERS = 4  # a driver that has stalled may go round this many old pictures
-NOISE_LEVELS, NOISY_RUN = 0.25, 6  # a sensor changes a picture by more on average, and a codec not for long
+NOISE_LEVELS = 0.25  # a sensor changes a picture by more on average
+NOISY_NS, NOISY_PICTURES = 200_000_000, 6  # and a codec does not keep that up for both so long and so many pictures
 CODEC_LEVELS, MOTION_LEVELS, MIN_PIXELS = 24, 45, 3  # a codec changes no pixel by more than the first
 EYES_MM = np.array([55.0, 20.0])  # half the width and height of what holds both
 EYES_SHARE = 0.7  # of what has changed, if only the eyes have moved
 MAX_TURN_DEG = 60.0
-HOLD_NS, HOLD_FRAMES = 300_000_000, 3  # longer than a change of frame rate or a codec repeats a picture
+HOLD_NS, HOLD_PICTURES = 300_000_000, 3  # longer than a change of frame rate or a codec repeats a picture
 
 
 @dataclass
@@ -29,6 +30,7 @@ class _History:
     last: Array
     recent: deque[bytes] = field(default_factory=lambda: deque(maxlen=BUFFERS))
     differed_ns: int = 0  # from the picture before
+    quiet_ns: int = 0  # when it last differed by less than noise
     same_run: int = 0
     noisy_run: int = 0
     frozen: bool = False
@@ -57,14 +59,15 @@ class FreezeCheck:
             history.same_run = 0 if change or time_ns < history.differed_ns else history.same_run + 1
             history.differed_ns = history.differed_ns if history.same_run else time_ns
             noisy = change > NOISE_LEVELS * thumbnail.size and name in live
-            history.noisy_run = history.noisy_run + 1 if noisy else 0
+            history.noisy_run, history.quiet_ns = (history.noisy_run + 1, history.quiet_ns) if noisy else (0, time_ns)
+            alive = history.noisy_run > NOISY_PICTURES and abs(time_ns - history.quiet_ns) > NOISY_NS
             if frames.still:
                 history.frozen = name in repeats and len(repeats) <= len(live)
-            elif name in live and (history.noisy_run > NOISY_RUN or _differ(thumbnail, history.rest[name])):
+            elif name in live and (alive or _differ(thumbnail, history.rest[name])):
                 history.rest, history.frozen = thumbnails, False
             elif not (noisy or history.frozen):
-                held = history.same_run >= HOLD_FRAMES and time_ns - history.differed_ns > HOLD_NS
-                history.frozen = held or self._missed_motion(name, live, head)
+                held = history.same_run >= HOLD_PICTURES and time_ns - history.differed_ns > HOLD_NS
+                history.frozen = held or self._lacks_motion(name, live, head)
         return {
             name
             for name, history in self._histories.items()
@@ -72,7 +75,7 @@ class FreezeCheck:
             and np.ptp(history.last) > CODEC_LEVELS
         }
 
-    def _missed_motion(self, name: str, live: Mapping[str, Array], head: Head | None) -> bool:
+    def _lacks_motion(self, name: str, live: Mapping[str, Array], head: Head | None) -> bool:
         """One other camera proves a blink or a saccade. More takes two, since one may itself have been bumped."""
         if head is None:
             return False
@@ -117,8 +120,8 @@ def _differ(picture: Array, other: Array) -> bool:
 def _eyes(camera: Camera, head: Head) -> tuple[slice, slice]:
     """In its thumbnail."""
     view = camera.view
-    place_mm = view.to_view_mm(head.eye_position_mm)
-    centre_px, half_px = (view.raw_matrix @ place_mm)[:2] / place_mm[2], EYES_MM * view.focal_px / place_mm[2]
+    eyes_mm = view.to_view_mm(head.eye_position_mm)
+    centre_px, half_px = (view.raw_matrix @ eyes_mm)[:2] / eyes_mm[2], EYES_MM * view.focal_px / eyes_mm[2]
     if abs(view.view_from_rig[0, 1]) > abs(view.view_from_rig[1, 1]):  # it is on its side
         half_px = half_px[::-1]
     centre_px[1] -= _margin_px(camera.size_px[1])

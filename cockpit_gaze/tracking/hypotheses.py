@@ -1,6 +1,6 @@
 """How well each possible fault explains a survey: a camera that has moved or mirrors, and a stranger in the seat.
 
-Every view measures the same eyes' place and head's rotation, with Gaussian errors. A fault adds unknowns with wide
+Every view measures the same eyes' position and head's rotation, with Gaussian errors. A fault adds unknowns with wide
 priors. The cost of a hypothesis is -2 log of its marginal likelihood, so a fault wins only where it is needed.
 """
 
@@ -26,7 +26,7 @@ CARRIED_MM, CARRIED_SHARE = 2.5, 0.025  # of a profile that was measured with ot
 UNEXPLAINED_COST = 70.0
 
 
-class Trouble(Enum):
+class FaultKind(Enum):
     NONE = auto()
     MOVED = auto()
     MIRRORED = auto()
@@ -35,21 +35,21 @@ class Trouble(Enum):
 
 @dataclass(frozen=True)
 class RigFault:
-    trouble: Trouble
+    kind: FaultKind
     camera: str | None = None  # None is all of them
 
-    def concerns(self, trouble: Trouble, observation: FaceObservation) -> bool:
-        return self.trouble is trouble and self.camera in (None, observation.camera.name)
+    def concerns(self, kind: FaultKind, observation: FaceObservation) -> bool:
+        return self.kind is kind and self.camera in (None, observation.camera.name)
 
 
-NO_FAULT = RigFault(Trouble.NONE)
+NO_FAULT = RigFault(FaultKind.NONE)
 
 
 class Hypotheses:
     def __init__(self, rig: Rig, profile: Profile | None) -> None:
         names = [camera.name for camera in rig.cameras]
-        self.faults = [NO_FAULT, RigFault(Trouble.UNEXPLAINED), RigFault(Trouble.MIRRORED)]
-        self.faults += [RigFault(trouble, name) for trouble in (Trouble.MOVED, Trouble.MIRRORED) for name in names]
+        self.faults = [NO_FAULT, RigFault(FaultKind.UNEXPLAINED), RigFault(FaultKind.MIRRORED)]
+        self.faults += [RigFault(kind, name) for kind in (FaultKind.MOVED, FaultKind.MIRRORED) for name in names]
         self._head_size, self._baseline = (profile.head_size, profile.baseline) if profile else (1.0, None)
         self._carried = bool(profile and (profile.carried_over or not profile.baseline))
         self._known_share = CARRIED_SHARE * self._carried if profile else STRANGER_HEAD_SHARE
@@ -58,31 +58,33 @@ class Hypotheses:
         """Shape (faults, 2): for the profile's owner, then for a stranger."""
         observations = survey.observations
         views = [[_View(self._placement(each, face), face) for face in _both_ways(each)] for each in observations]
-        places, rotations, by_corneas, costs = [], [], None, np.zeros((len(self.faults), 2))
+        positions, rotations, by_corneas, costs = [], [], None, np.zeros((len(self.faults), 2))
         if survey.corneas and (usual := self._usual_corneas(survey)):
             (distance_mm, radius_mm), (distance_error_mm, radius_error_mm) = usual
             by_corneas = distance_mm / survey.corneas.span, distance_error_mm / distance_mm
             costs += self._radius_costs(survey, survey.corneas.radius_mm - radius_mm, radius_error_mm)
         for fault in self.faults:
-            own = [pair[fault.concerns(Trouble.MIRRORED, each)] for pair, each in zip(views, observations, strict=True)]
-            moved = [fault.concerns(Trouble.MOVED, each) for each in observations]
-            places.append(self._places(own, moved, by_corneas))
+            own = [
+                pair[fault.concerns(FaultKind.MIRRORED, each)] for pair, each in zip(views, observations, strict=True)
+            ]
+            moved = [fault.concerns(FaultKind.MOVED, each) for each in observations]
+            positions.append(self._positions(own, moved, by_corneas))
             rotations.append(_rotations(own, moved))
-        (place_costs, volumes), (rotation_costs, rotation_volumes) = _gaussian(places), _gaussian(rotations)
-        costs += place_costs + volumes + rotation_costs + rotation_volumes
+        (position_costs, volumes), (rotation_costs, rotation_volumes) = _gaussian(positions), _gaussian(rotations)
+        costs += position_costs + volumes + rotation_costs + rotation_volumes
         costs[1] = volumes[0] + rotation_volumes[0] + UNEXPLAINED_COST
         return costs
 
-    def misfit(self, pair: Sequence[FaceObservation], stranger: bool) -> float:
-        """The χ² of two views' places, with three degrees of freedom. It is quick, and says when a survey is due."""
+    def chi2(self, pair: Sequence[FaceObservation], stranger: bool) -> float:
+        """The χ² of two views' positions, with three degrees of freedom. It is quick, and says when a survey is due."""
         first, second = (self._placement(each, each.face) for each in pair)
         gap_mm, by_size = first.position_mm - second.position_mm, first.sight_mm - second.sight_mm
         by_size *= STRANGER_HEAD_SHARE if stranger else self._known_share
         covariance = first.covariance_mm2 + second.covariance_mm2 + np.outer(by_size, by_size)
         return float(gap_mm @ np.linalg.solve(covariance, gap_mm))
 
-    def discord_deg(self, survey: Survey, unused: Collection[str]) -> float:
-        """The widest gap between two views' places, as seen from a camera."""
+    def widest_gap_deg(self, survey: Survey, unused: Collection[str]) -> float:
+        """The widest gap between two views' positions, as seen from a camera."""
         placements = [
             self._placement(each, each.face) for each in survey.observations if each.camera.name not in unused
         ]
@@ -111,15 +113,13 @@ class Hypotheses:
 
     def _radius_costs(self, survey: Survey, excess_mm: float, error_mm: float) -> Array:
         """A faulty camera among the two that measured the radius falsifies it as much as a stranger does."""
-        falsified = [
-            any(fault.concerns(fault.trouble, each) for each in survey.observations[:2]) for fault in self.faults
-        ]
+        falsified = [any(fault.concerns(fault.kind, each) for each in survey.observations[:2]) for fault in self.faults]
         falsified[0] = False
         variances_mm2 = error_mm**2 + STRANGER_RADIUS_MM**2 * np.add.outer(falsified, [0, 1])
         costs: Array = excess_mm**2 / variances_mm2 + np.log(variances_mm2 / error_mm**2)
         return costs
 
-    def _places(
+    def _positions(
         self, views: Sequence["_View"], moved: Sequence[bool], by_corneas: tuple[float, float] | None
     ) -> tuple[Array, Array]:
         """The measurements, and their covariance for the owner and for a stranger.
@@ -127,7 +127,7 @@ class Hypotheses:
         `by_corneas` is the eyes' range if they are the owner's, and its relative standard deviation.
         """
         placements = [each.placement for each in views]
-        places_mm, sights_mm = [each.position_mm for each in placements], [each.sight_mm for each in placements]
+        positions_mm, sights_mm = [each.position_mm for each in placements], [each.sight_mm for each in placements]
         blocks = [
             each.covariance_mm2 + bumped * BUMP_SHARE**2 * (each.sight_mm @ each.sight_mm) * (np.eye(3) - each.along)
             for each, bumped in zip(placements, moved, strict=True)
@@ -136,13 +136,13 @@ class Hypotheses:
         if by_corneas:  # one more measurement, along the frontal line of sight alone
             frontal, (range_mm, share) = placements[0], by_corneas
             sight_mm = frontal.sight_mm * range_mm / math.hypot(*frontal.sight_mm)
-            places_mm, sights_mm = [*places_mm, views[0].face.camera_mm + sight_mm], [*sights_mm, sight_mm]
+            positions_mm, sights_mm = [*positions_mm, views[0].face.camera_mm + sight_mm], [*sights_mm, sight_mm]
             blocks.append(range_mm**2 * (share**2 * frontal.along + np.eye(3) - frontal.along))
             eyes_mm2 = (STRANGER_EYES_SHARE * range_mm) ** 2 * frontal.along
         covariance, by_size = joint_covariance(blocks), np.outer(*[np.concatenate(sights_mm)] * 2)
         covariances = covariance + np.multiply.outer([self._known_share**2, STRANGER_HEAD_SHARE**2], by_size)
         covariances[1, -3:, -3:] += eyes_mm2
-        return np.concatenate(places_mm), covariances
+        return np.concatenate(positions_mm), covariances
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,7 +30,9 @@ TERM_DEG, TERM_MM = 20.0, 100.0
 HYBRID_TERMS, GLINT_TERMS = 12 + FEATURES, 4
 LANDMARKS_SHARE = 0.15
 SCALES = 0.01, 1000.0
-Scale = Annotated[float, Field(ge=SCALES[0], le=SCALES[1])]  # of the error after correction, to a method's own spread
+Scale = Annotated[
+    float, Field(ge=SCALES[0], le=SCALES[1])
+]  # of the error after correction, to a method's own standard deviation
 CARRIED_SCALE = 1.5  # of the glint method's error, with an eye model that was fitted through another iris network
 # Today's hybrid was trained on from that of version 1, so half of a correction to that one still holds.
 RELEASED_SHARE, NEWER_TERMS = 0.5, [0, 8, 9]

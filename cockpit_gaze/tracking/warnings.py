@@ -6,15 +6,15 @@ from itertools import starmap
 
 from cockpit_gaze.api import Cause, TrackerWarning
 from cockpit_gaze.landmarks import Head, HeadTracker
-from cockpit_gaze.landmarks.seat import Presence, off_seat_mm
+from cockpit_gaze.landmarks.seat import FaceTrack, off_seat_mm
 from cockpit_gaze.tracking.cross_check import CrossCheck
-from cockpit_gaze.tracking.hypotheses import RigFault, Trouble
+from cockpit_gaze.tracking.hypotheses import FaultKind, RigFault
 
 RECALIBRATE = "run `calibrate cameras` and `calibrate screens`, then calibrate the person again"
 UNMIRROR = "turn mirroring off in the camera, or change `mirrored` in the rig file"
 SWAPPED = ", unless the left and right cameras are swapped"  # in a symmetrical rig, the two look the same
 TURNS = {1: "on its side", 2: "upside down", 3: "on its side"}
-QUIET_FRAME_SETS = 300  # a warning that comes back sooner is not logged again
+QUIET_NS = 10_000_000_000  # a warning that comes back sooner is not logged again
 
 log = logging.getLogger(__name__)
 
@@ -22,8 +22,8 @@ log = logging.getLogger(__name__)
 def of_checks(
     frozen: Collection[str], heads: HeadTracker, head: Head | None, check: CrossCheck
 ) -> tuple[TrackerWarning, ...]:
-    found = [*map(_frozen, sorted(frozen)), *starmap(_turned, heads.turns.turned.items()), *_of_cross_check(check)]
-    if head and head.disputed_by and not (check.rivals or check.fault.trouble is not Trouble.NONE):
+    found = [*map(_frozen, sorted(frozen)), *starmap(_turned, heads.rotations.turned.items()), *_of_cross_check(check)]
+    if head and head.disputed_by and not (check.rivals or check.fault.kind is not FaultKind.NONE):
         found.append(_disputed(head.observations[0].camera.name, head.disputed_by.name))
     if head is None and heads.outsider:
         found.append(_outside(heads.outsider, heads.seat.radius_mm))
@@ -46,7 +46,7 @@ def _disputed(camera: str, other: str) -> TrackerWarning:
     return TrackerWarning(Cause.CAMERAS_DISAGREE, text)
 
 
-def _outside(outsider: Presence, radius_mm: float) -> TrackerWarning:
+def _outside(outsider: FaceTrack, radius_mm: float) -> TrackerWarning:
     if off_seat_mm(outsider.eye_position_mm, outsider.first.camera_mm) > radius_mm:
         text = f"further from the design eye point than seat_radius_mm ({radius_mm:g}); sit in the seat, or raise that"
     else:
@@ -66,12 +66,12 @@ def _of_cross_check(check: CrossCheck) -> Iterator[TrackerWarning]:
         text = f"the cameras disagree, so the gaze is less certain: {', or '.join(suspects)}"
         yield TrackerWarning(Cause.CAMERAS_DISAGREE, f"{text}. If a camera has moved, {RECALIBRATE}")
     fault, used = check.fault, ", and is not used" if check.fault.camera else ""
-    if fault.trouble is Trouble.MOVED:
+    if fault.kind is FaultKind.MOVED:
         text = f"{_described(fault)}{used}; put it back, or {RECALIBRATE}"
         yield TrackerWarning(Cause.CAMERA_MOVED, text, fault.camera)
-    elif fault.trouble is Trouble.MIRRORED:
+    elif fault.kind is FaultKind.MIRRORED:
         yield TrackerWarning(Cause.CAMERA_MIRRORED, f"{_described(fault)}{used}; {UNMIRROR}", fault.camera)
-    elif fault.trouble is Trouble.UNEXPLAINED and not check.rivals:
+    elif fault.kind is FaultKind.UNEXPLAINED and not check.rivals:
         yield TrackerWarning(Cause.CAMERAS_DISAGREE, f"the cameras disagree: {_described(fault)}; {RECALIBRATE}")
     remedy = "choose this person's profile, or calibrate"
     if check.stranger:
@@ -87,25 +87,21 @@ def _of_cross_check(check: CrossCheck) -> Iterator[TrackerWarning]:
 def _described(fault: RigFault) -> str:
     camera = f'camera "{fault.camera}"' if fault.camera else "every camera"
     return {
-        Trouble.NONE: "every camera is in its place again",
-        Trouble.MOVED: f"{camera} has moved",
-        Trouble.MIRRORED: f"{camera} gives a mirrored picture" + ("" if fault.camera else SWAPPED),
-        Trouble.UNEXPLAINED: "several have moved or are swapped",
-    }[fault.trouble]
+        FaultKind.NONE: "every camera is in its place again",
+        FaultKind.MOVED: f"{camera} has moved",
+        FaultKind.MIRRORED: f"{camera} gives a mirrored picture" + ("" if fault.camera else SWAPPED),
+        FaultKind.UNEXPLAINED: "several have moved or are swapped",
+    }[fault.kind]
 
 
 class WarningLog:
     """Logs a warning as it begins."""
 
     def __init__(self) -> None:
-        self._frame_sets, self._seen = 0, dict[tuple[str, str | None], int]()
+        self._seen_ns: dict[tuple[str, str | None], int] = {}
 
-    def note(self, warnings: Sequence[TrackerWarning]) -> None:
-        self._frame_sets += 1
+    def note(self, warnings: Sequence[TrackerWarning], time_ns: int) -> None:
         for each in warnings:
-            if (
-                self._frame_sets - self._seen.get(key := (each.cause, each.camera), -QUIET_FRAME_SETS)
-                > QUIET_FRAME_SETS
-            ):
+            if (key := (each.cause, each.camera)) not in self._seen_ns or time_ns - self._seen_ns[key] > QUIET_NS:
                 log.warning("%s", each.text, extra={"event": each.cause})
-            self._seen[key] = self._frame_sets
+            self._seen_ns[key] = time_ns

@@ -8,16 +8,17 @@ import pytest
 
 from cockpit_gaze.calibration.eye_fit import EyeFit
 from cockpit_gaze.calibration.samples import CalibrationSample
+from cockpit_gaze.gazenet.eye_model import AVERAGE_EYES
 from cockpit_gaze.gazenet.glints import matched
 from cockpit_gaze.gazenet.iris import EyeFeatures
 from cockpit_gaze.rig import View
 from cockpit_gaze.rig.geometry import angle_between_deg, unit
-from cockpit_gaze.tracking.fusion import AVERAGE_EYES, from_eye_model
+from cockpit_gaze.tracking.methods import eye_model_estimate
 
 NOISE_MM = 0.012
 
 
-def look_of(rig, eyes, target, pose, rng):
+def sample_of(rig, eyes, target, pose, rng):
     turn = pose.head.rotation()
     cameras = sorted(rig.cameras, key=lambda each: turn[:, 2] @ unit(each.view.position_mm))[:2]
     at_mm = np.array([each.position_mm for each in cameras])
@@ -58,7 +59,7 @@ def test_the_corneas_shape_is_fitted_and_spectacles_only_for_those_who_wear_them
     rng = np.random.default_rng(3)
     pilot = Pilot.random(heads, rng, True, [Wear.SPECTACLES] if power_d else [], power_d)
     seen, unseen = (
-        [look_of(rig, posed(heads, pilot, pose).eyes, target, pose, rng) for target, pose in islice(steps, count)]
+        [sample_of(rig, posed(heads, pilot, pose).eyes, target, pose, rng) for target, pose in islice(steps, count)]
         for steps, count in ((scripts.calibration(rig, rng), 27), (scripts.leaning(rig, rng), 10))
     )
     profile = EyeFit(rig, seen).profile(np.ones(len(seen), bool))
@@ -66,7 +67,7 @@ def test_the_corneas_shape_is_fitted_and_spectacles_only_for_those_who_wear_them
     assert (profile.eyes.spectacles and profile.eyes.spectacles.power_d) == pytest.approx(power_d, abs=1.5)
     errors_deg = [
         angle_between_deg(
-            from_eye_model(each.gaze.rays, each.head, rig, each.direction, profile).direction, each.direction
+            eye_model_estimate(each.gaze.rays, each.head, rig, each.direction, profile).direction, each.direction
         )
         for each in unseen
     ]

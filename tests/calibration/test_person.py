@@ -11,7 +11,8 @@ from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.tracking import TrackingPipeline, TrackingResult
-from cockpit_gaze.tracking.fusion import from_glints, from_predictions
+from cockpit_gaze.tracking.fusion import fused_views
+from cockpit_gaze.tracking.methods import glint_estimate, hybrid_estimate
 
 NETWORK = Gazenet().fingerprint
 
@@ -26,12 +27,15 @@ def without_glints(samples):
 
 
 def by_hybrid(samples, profile):
-    return [from_predictions(sample.gaze.predictions, profile.hybrid).direction for sample in samples]
+    return [
+        fused_views([hybrid_estimate(each, profile.hybrid) for each in sample.gaze.predictions]).direction
+        for sample in samples
+    ]
 
 
 def by_glints(rig, samples, profile):
     return [
-        from_glints(s.gaze.rays, s.head, rig, s.gaze.direction, profile.glints).direction
+        glint_estimate(s.gaze.rays, s.head, rig, s.gaze.direction, profile.glints).direction
         for s in samples
         if s.gaze.rays
     ]

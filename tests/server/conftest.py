@@ -8,7 +8,7 @@ import pytest
 from cockpit_gaze.cli.loading import tracker_for
 from cockpit_gaze.clients import GazeClient, now_ns
 from cockpit_gaze.server import ProfileStore
-from cockpit_gaze.server.targets import procedures, viewing
+from cockpit_gaze.server.targets import procedures, sampling
 from tests.pages import target_pages
 from tests.service import PATIENCE_S, blank, running
 
@@ -17,9 +17,9 @@ from tests.service import PATIENCE_S, blank, running
 def lab(rig, stills, still_targets, tmp_path, monkeypatch):
     """A server with target pages. The demo's stills look at the nine-point grid."""
     for name in ("SETTLE_NS", "SETTLE_ON_NEW_SCREEN_NS", "GATHER_NS"):
-        monkeypatch.setattr(viewing, name, 0)
-    monkeypatch.setattr(viewing, "MIN_SAMPLES", 2)
-    monkeypatch.setattr(viewing, "PATIENCE_S", PATIENCE_S)
+        monkeypatch.setattr(sampling, name, 0)
+    monkeypatch.setattr(sampling, "MIN_SAMPLES", 2)
+    monkeypatch.setattr(sampling, "PATIENCE_S", PATIENCE_S)
     monkeypatch.setattr(procedures, "LONE_SCREEN", [(0.1, 0.5), (0.5, 0.1), (0.9, 0.9)])
     for name, shares in {"FEW_ON_EACH": [(0.9, 0.5)], "VALIDATION": [(0.9, 0.5)]}.items():
         monkeypatch.setattr(procedures, name, shares)
@@ -38,5 +38,5 @@ def lab(rig, stills, still_targets, tmp_path, monkeypatch):
             return result.result()
 
         with target_pages(url := server.open_console(0)) as pages, GazeClient(server.address) as client:
-            pages.url, sit.feed = url, feed
+            pages.url, sit.feed, sit.pipeline = url, feed, server._pipeline
             yield client, sit, pages, looking_at

@@ -14,11 +14,10 @@ from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api import scene
 from cockpit_gaze.api.gaze_pb2_grpc import GazeServiceStub
 from cockpit_gaze.api.quality import Quality
-from cockpit_gaze.calibration.gazing import graded
+from cockpit_gaze.calibration.targets import graded
 from cockpit_gaze.clients import AsyncGazeClient, ScreenPoint, ServiceError, now_ns
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.gazenet import rays
-from cockpit_gaze.tracking import Profile, TrackingPipeline
+from cockpit_gaze.tracking import Profile, TrackingPipeline, methods
 from tests.recordings import EXAMPLES
 from tests.service import running, until
 
@@ -49,6 +48,22 @@ def test_a_calibration_changes_nothing_until_it_is_accepted_and_replaces_no_prof
     assert sit(partial(client.check_drift, at_once=True)).passed
 
 
+def test_other_clients_keep_the_gaze_of_the_profile_in_use_during_a_calibration(lab, rig, profile, tmp_path):
+    client, sit, _, looking_at = lab
+    profile.save(tmp_path / "people/old.json")
+    client.set_profile("old")
+    steps = []
+    with sit.pipeline.watched(steps.append):
+        sit(partial(client.calibrate, [2], at_once=True))
+    assert {(step.message.profile, step.profile == profile) for step in steps} == {("old", True)}
+    middle = looking_at[ScreenPoint(2, 960, 540)]
+    expected = TrackingPipeline(rig, profile).track(middle).gaze.point
+    served = [step.message.point for step in steps if step.frames.images is middle.images]
+    assert len(served) > 3
+    assert {(each.x_px, each.y_px) for each in served} == {(served[0].x_px, served[0].y_px)}
+    assert (served[0].x_px, served[0].y_px) == pytest.approx((expected.x_px, expected.y_px), abs=0.01)
+
+
 def watching(pages, looking_at, scenes, change=lambda still: still):
     def eyes(target):
         if (scene := pages.scene) and scene not in scenes[-1:]:
@@ -74,7 +89,7 @@ def test_with_lamps_the_default_is_short_with_a_head_movement_and_a_bright_backg
 
 def test_the_long_calibration_follows_if_the_lamps_are_not_seen(lab, monkeypatch):
     client, sit, _, _ = lab
-    monkeypatch.setattr(rays, "matched", lambda *_: None)
+    monkeypatch.setattr(methods, "matched", lambda *_: None)
     result = sit(partial(client.calibrate, [1, 2], at_once=True))
     assert result.targets == 18
     assert "Screen 3 had no target, so the gaze will be less certain there." in result.validation.warnings

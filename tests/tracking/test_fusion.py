@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import product
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -9,11 +10,11 @@ import pytest
 
 from cockpit_gaze.api import Method
 from cockpit_gaze.api.event import Movement
-from cockpit_gaze.gazenet import rays
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.rig.geometry import angle_between_deg, unit
-from cockpit_gaze.tracking import TrackingPipeline
-from cockpit_gaze.tracking.fusion import from_glints, from_predictions
+from cockpit_gaze.tracking import TrackingPipeline, methods
+from cockpit_gaze.tracking.fusion import Estimate, GlintFallback, accepts_glints, fused_methods, fused_views
+from cockpit_gaze.tracking.methods import glint_estimate, hybrid_estimate
 from cockpit_gaze.tracking.profile import HybridProfile
 from tests.recordings import DEMO, rows, true_gaze
 
@@ -35,6 +36,10 @@ def without_glints(frames):
 
 def errors_deg(rig, samples, truths):
     return [angle_between_deg(each.gaze.direction, true_gaze(rig, truths[each.frame])) for each in samples]
+
+
+def from_predictions(predictions, profile):
+    return fused_views([hybrid_estimate(each, profile) for each in predictions])
 
 
 def with_a_biased_hybrid(profile, yaw_deg):
@@ -67,14 +72,57 @@ def test_without_the_lamps_glints_the_hybrid_answers_and_says_so(rig, stills, pr
     tracker = TrackingPipeline(rig.model_copy(update={"lamps_mm": lamps.get(fault, rig.lamps_mm)}), profile)
     samples = [tracker.track(without_glints(frames) if fault == "no glints" else frames) for frames in stills[9:18]]
     assert {(sample.gaze.method, sample.pupil_diameter_mm) for sample in samples} == {(Method.HYBRID, None)}
-    assert np.mean(errors_deg(rig, samples, STILLS)) < 3
+    # Painting the glints out also changes the pictures that the hybrid was calibrated on.
+    assert np.mean(errors_deg(rig, samples, STILLS)) < (1.4 if fault == "no glints" else 0.9)
+
+
+def test_without_lamps_the_calibrated_hybrid_holds_on_frames_that_it_was_not_fitted_to(rig, flight, profile):
+    tracker = TrackingPipeline(rig.model_copy(update={"lamps_mm": []}), profile)
+    samples = [each for each in map(tracker.track, flight) if not float(FLIGHT[each.frame]["blink"])]
+    assert {len(sample.gaze.predictions) for sample in samples} == {2}
+    assert np.mean(errors_deg(rig, samples, FLIGHT)) < 2
+
+
+def towards(yaw_deg, uncertainty_deg, method=Method.HYBRID, confirmed=False):
+    return Estimate(Angles(yaw_deg, 0).direction(), uncertainty_deg, method, confirmed)
+
+
+def yaw_of(estimate):
+    return Angles.of_direction(estimate.direction).yaw_deg
+
+
+def test_estimates_are_weighted_by_their_inverse_variance():
+    views = fused_views([towards(0, 1), towards(1, 2)])
+    assert (yaw_of(views), views.uncertainty_deg) == pytest.approx((0.2, 0.9**0.5), abs=1e-3)
+    both = fused_methods(towards(0, 1), towards(1, 0.5, Method.GLINTS))
+    assert (yaw_of(both), both.uncertainty_deg, both.method) == pytest.approx((0.8, 0.2**0.5, Method.GLINTS), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("yaw_deg", "uncertainty_deg", "confirmed", "accepted"),
+    [(4, 0.3, False, True), (4.5, 0.3, False, False), (20, 0.3, True, True), (0, 3.1, True, False)],
+)
+def test_glints_are_accepted_if_they_agree_or_are_confirmed(yaw_deg, uncertainty_deg, confirmed, accepted):
+    assert accepts_glints(towards(0, 1), towards(yaw_deg, uncertainty_deg, Method.GLINTS, confirmed)) == accepted
+
+
+def test_the_hybrids_offset_is_learnt_as_fast_at_any_frame_rate():
+    prediction = SimpleNamespace(observation=SimpleNamespace(camera=SimpleNamespace(name="centre")), opening_mm=9.0)
+
+    def learnt_deg(rate_hz):
+        fallback, hybrid = GlintFallback(), towards(0, 1)
+        for number in range(rate_hz // 10 + 1):
+            fallback.learn(number * 10**9 // rate_hz, prediction, hybrid, towards(2 * (number > 0), 0.2))
+        return yaw_of(fallback.corrected(10**8, [prediction], [hybrid], hybrid))
+
+    assert [learnt_deg(rate_hz) for rate_hz in (30, 60, 240)] == pytest.approx([1.61] * 3, abs=0.01)
 
 
 def test_losing_the_glints_makes_no_jump(rig, flight, profile, monkeypatch):
     biased = with_a_biased_hybrid(profile, 6)
     tracker = TrackingPipeline(rig, biased)
     before = [tracker.track(frames) for frames in flight[:20]][-1].gaze
-    monkeypatch.setattr(rays, "matched", lambda *_: None)  # painting them out would change the hybrid's view too
+    monkeypatch.setattr(methods, "matched", lambda *_: None)  # painting them out would change the hybrid's view too
     after, fresh = tracker.track(flight[20]).gaze, TrackingPipeline(rig, biased).track(flight[20]).gaze
     assert (before.method, after.method) == (Method.GLINTS, Method.HYBRID)
     assert angle_between_deg(before.direction, after.direction) < 0.8
@@ -121,7 +169,7 @@ def test_glints_of_a_view_from_another_moment_leave_the_gaze_uncertain(rig, stil
     sample = tracker.track(stills[10])
     own = sample.gaze.rays
     turned = own.circles + np.array([[0, 0, 0], [0, 0.002, 0]])[:, None, None]  # 1.4 mm at the eyes
-    stale = from_glints(replace(own, circles=unit(turned)), sample.head, rig, sample.gaze.direction, profile.glints)
+    stale = glint_estimate(replace(own, circles=unit(turned)), sample.head, rig, sample.gaze.direction, profile.glints)
     assert sample.gaze.uncertainty_deg < 1 < 10 < stale.uncertainty_deg
 
 

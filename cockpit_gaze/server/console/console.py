@@ -16,14 +16,14 @@ from google.protobuf.message import Message
 from pydantic import ValidationError
 
 from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.calibration.obstruction import obstructions
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.documents import Document
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.rig import Array, Camera, Rig
+from cockpit_gaze.rig import Array, Camera
 from cockpit_gaze.rig.screen import most_ahead
 from cockpit_gaze.server.pipeline import Pipeline, PipelineStep
 from cockpit_gaze.server.service import GazeService
+from cockpit_gaze.tracking import TrackingPipeline
 from cockpit_gaze.web import Site, Socket
 
 PERIOD_S = 1 / 12
@@ -38,8 +38,8 @@ log = logging.getLogger(__name__)
 class CameraViews:
     """What each camera sees, small enough to send many times a second. Without pictures, only how each is used."""
 
-    def __init__(self, rig: Rig, with_pictures: bool) -> None:
-        self._rig, self._with_pictures = rig, with_pictures
+    def __init__(self, tracker: TrackingPipeline, with_pictures: bool) -> None:
+        self._tracker, self._with_pictures = tracker, with_pictures
         self._obstructions: dict[str, str] = {}
         self._checked_ns = 0
 
@@ -48,9 +48,9 @@ class CameraViews:
         head, images = step.sample.head, step.frames.images
         faces = {each.camera.name: each.face.landmarks_mm for each in head.observations} if head else {}
         if step.message.published_ns - self._checked_ns > CHECK_PERIOD_NS:
-            self._checked_ns, self._obstructions = step.message.published_ns, obstructions(self._rig, images, head)
+            self._checked_ns, self._obstructions = step.message.published_ns, self._tracker.obstructions(images, head)
         views = {}
-        for camera in self._rig.cameras:
+        for camera in self._tracker.rig.cameras:
             if (name := camera.name) in images:
                 view = {"used": name in faces, "obstruction": None if name in faces else self._obstructions.get(name)}
                 views[name] = view | (_picture(camera, images[name], faces.get(name)) if self._with_pictures else {})
@@ -106,7 +106,7 @@ class Console:
             unsent.append(step.message)
 
         self._on_open()
-        views = CameraViews(rig, with_pictures=socket.has_token)
+        views = CameraViews(self._pipeline.profiles.in_use[0], with_pictures=socket.has_token)
         greeting = {
             "rig": rig.model_dump(mode="json", exclude={"cameras": {"__all__": {"source"}}}),
             "run_id": self._service.run_id,

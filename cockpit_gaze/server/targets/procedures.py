@@ -15,20 +15,20 @@ from cockpit_gaze.api import scene
 from cockpit_gaze.api.quality import Quality
 from cockpit_gaze.calibration import PersonCalibration, calibrate_person
 from cockpit_gaze.calibration.checks import TargetError
-from cockpit_gaze.calibration.gazing import (
+from cockpit_gaze.calibration.person import MIN_TARGETS
+from cockpit_gaze.calibration.targets import (
     FAIR_DEG,
     FEW_ON_EACH,
     FEW_ON_ONE,
     GRIDS,
     LONE_SCREEN,
     VALIDATION,
-    Gazing,
-    Showing,
-    calibration_tour,
-    tour,
+    Presentation,
+    TargetSamples,
+    calibration_sequence,
+    target_sequence,
     validation,
 )
-from cockpit_gaze.calibration.person import MIN_TARGETS
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Screen
@@ -37,10 +37,11 @@ from cockpit_gaze.server.limits import RequestError
 from cockpit_gaze.server.pipeline import Pipeline
 from cockpit_gaze.server.profiles import check_name
 from cockpit_gaze.server.targets.displays import Displays
-from cockpit_gaze.server.targets.viewing import TURN_EXPLAINED, Viewing
+from cockpit_gaze.server.targets.sampling import TURN_EXPLAINED, TargetSampler
 from cockpit_gaze.tracking import Profile, TrackingPipeline
 
-# MERGED How the latest procedure ended, in the words that the console and the target pages share.
+SHORT_GRID = 5
+MIN_DRIFT_LIMIT_DEG, DRIFT_UNCERTAINTIES = 1.0, 2.0
 
 Result = pb.CalibrateResponse | pb.ValidateResponse | pb.CheckDriftResponse
 GRADES = {pb.GRADE_GOOD: ("is good", "good"), pb.GRADE_FAIR: ("is fair", "warning"), pb.GRADE_FAILED: ("failed", "bad")}
@@ -48,6 +49,8 @@ GRADES = {pb.GRADE_GOOD: ("is good", "good"), pb.GRADE_FAIR: ("is fair", "warnin
 
 @dataclass(frozen=True)
 class ProcedureOutcome:
+    """How a procedure ended, in the words that the console and the target pages share."""
+
     procedure: str
     person: str | None
     profile: Profile | None  # the one that was measured
@@ -91,12 +94,6 @@ class ProcedureOutcome:
         return f"{self.procedure} {words}" + f": {shortfall}" * bool(shortfall), kind
 
 
-# MERGED Live calibration, validation and the drift check, for gRPC and the console alike.
-
-SHORT_GRID = 5
-MIN_DRIFT_LIMIT_DEG, DRIFT_UNCERTAINTIES = 1.0, 2.0
-
-
 class Procedures:
     def __init__(self, pipeline: Pipeline, displays: Displays) -> None:
         self._pipeline, self._displays, self._rig = pipeline, displays, pipeline.rig
@@ -124,31 +121,28 @@ class Procedures:
         if request.person:
             check_name(request.person)
         person = request.person or None
-        async with self._viewing("PersonCalibration", person, screens, request.at_once, *TURN_EXPLAINED) as viewing:
-            gazenet = profiles.in_use[0].gazenet
-            profiles.try_out(await asyncio.to_thread(TrackingPipeline, self._rig, None, gazenet, every_view=True))
-            gazings = dict[Showing, Gazing]()
+        async with self._sampler("Calibration", person, screens, request.at_once, *TURN_EXPLAINED) as sampler:
+            gazenet, shown = profiles.in_use[0].gazenet, dict[Presentation, TargetSamples]()
+            sampler.own_tracker = await asyncio.to_thread(TrackingPipeline, self._rig, None, gazenet, every_view=True)
             if short := bool(self._rig.lamps_mm) and not request.points_per_screen:
-                showings = calibration_tour([most_ahead(screens)], SHORT_GRID)
-                await self._shown(viewing, showings, gazings)
+                shown |= await _steady(sampler, calibration_sequence([most_ahead(screens)], SHORT_GRID))
                 # Only an eye model holds far from its targets, so without glints the long calibration follows.
-                seen = [each for each in gazings.values() if each.seen]
+                seen = [each for each in shown.values() if each.seen]
                 short = len(seen) < MIN_TARGETS or len({each.target for each in seen if each.lit}) >= MIN_TARGETS
             if not short:
-                await self._shown(
-                    viewing, [each for each in calibration_tour(screens, points) if each not in gazings], gazings
-                )
-            fit = await self._fitted(viewing, gazings, gazenet.fingerprint)
-            profiles.try_out(await asyncio.to_thread(TrackingPipeline, self._rig, fit.profile, gazenet))
-            repeats, measured = viewing.repeats, await self._validated(viewing, short)
-        targets = {each.target for each in gazings}
+                rest = [each for each in calibration_sequence(screens, points) if each not in shown]
+                shown |= await _steady(sampler, rest)
+            fit = await self._fitted(sampler, shown, gazenet.fingerprint)
+            sampler.own_tracker = await asyncio.to_thread(TrackingPipeline, self._rig, fit.profile, gazenet)
+            repeats, measured = sampler.repeats, await self._validated(sampler, fit.profile, short)
+        targets = {each.target for each in shown}
         if unseen := len(targets) - fit.targets - len(fit.rejected):
             measured.warnings.append(f"Left out, since they had no gaze: {unseen} of {len(targets)} targets.")
         measured.warnings.extend(fit.remarks(self._rig))
         result = pb.CalibrateResponse(
             calibration_id=secrets.token_hex(8), targets=fit.targets, repeats=repeats, validation=measured
         )
-        self._conclude("PersonCalibration", person, result, fit.profile)
+        self._conclude("Calibration", person, result, fit.profile)
         return result
 
     async def accept(self, request: pb.AcceptCalibrationRequest) -> None:
@@ -165,8 +159,8 @@ class Procedures:
             self._latest = replace(latest, person=self._person, profile=self._profile, pending=False)
 
     async def validate(self, request: pb.ValidateRequest) -> pb.ValidateResponse:
-        async with self._viewing("Validation", self._person, self.screens(request.screens), request.at_once) as viewing:
-            measured = await self._validated(viewing)
+        async with self._sampler("Validation", self._person, self.screens(request.screens), request.at_once) as sampler:
+            measured = await self._validated(sampler, self._profile)
         self._conclude("Validation", self._person, result := pb.ValidateResponse(validation=measured))
         return result
 
@@ -174,65 +168,61 @@ class Procedures:
         if not 0 <= request.limit_deg < math.inf:
             raise RequestError(f"limit_deg is {request.limit_deg:g}, but must be over 0, or 0 for the default")
         screen = most_ahead(self.screens([request.screen] if request.screen else []))
-        async with self._viewing("Drift check", self._person, [screen], request.at_once) as viewing:
-            gazings = await viewing.round("drift check", [Showing(scene.middle(screen))], lambda each: each.seen)
-        measured = validation(self._rig, gazings, self._profile)
-        uncertainties = [look.gaze.uncertainty_deg for each in gazings for look in each.looks if look]
+        async with self._sampler("Drift check", self._person, [screen], request.at_once) as sampler:
+            shown = await sampler.round("drift check", [Presentation(scene.middle(screen))], lambda each: each.seen)
+        measured = validation(self._rig, shown, self._profile)
+        uncertainties = [sample.gaze.uncertainty_deg for each in shown for sample in each.samples if sample]
         usual_deg = DRIFT_UNCERTAINTIES * median(uncertainties or [0])
         limit_deg = request.limit_deg or min(max(MIN_DRIFT_LIMIT_DEG, usual_deg), FAIR_DEG)
-        passed = gazings[-1].seen and measured.quality.accuracy_deg <= limit_deg
+        passed = shown[-1].seen and measured.quality.accuracy_deg <= limit_deg
         result = pb.CheckDriftResponse(passed=passed, limit_deg=limit_deg, validation=measured)
         self._conclude("Drift check", self._person, result)
         return result
 
     @asynccontextmanager
-    async def _viewing(
+    async def _sampler(
         self, procedure: str, person: str | None, screens: Sequence[Screen], at_once: bool, *orders: str
-    ) -> AsyncIterator[Viewing]:
+    ) -> AsyncIterator[TargetSampler]:
         """The last outcome ends here, however this procedure does, since someone else may be in the seat by now."""
         with self._displays.reserved("starting") as events:
-            self._latest, viewing = None, Viewing(self._pipeline, self._displays, events, screens)
+            self._latest, sampler = None, TargetSampler(self._pipeline, self._displays, events, screens)
             try:
-                await viewing.begin(at_once, *orders)
+                await sampler.begin(at_once, *orders)
                 with self._pipeline.profiles.held():
-                    yield viewing
+                    yield sampler
             except BaseException as error:
                 cause = str(error) if isinstance(error, GazeError) else "the server's log has the cause"
                 failure = None if isinstance(error, asyncio.CancelledError) else cause
                 self._latest = ProcedureOutcome(procedure, person, self._profile, failure=failure)
                 raise
 
-    async def _shown(self, viewing: Viewing, showings: Sequence[Showing], gazings: dict[Showing, Gazing]) -> None:
-        """Notes the last turn of each in `gazings`."""
-        gazings |= {
-            each.showing: each for each in await viewing.round("calibration", showings, lambda each: each.steady)
-        }
-
-    async def _fitted(self, viewing: Viewing, gazings: dict[Showing, Gazing], network: str) -> PersonCalibration:
+    async def _fitted(
+        self, sampler: TargetSampler, shown: dict[Presentation, TargetSamples], network: str
+    ) -> PersonCalibration:
         """A gaze that is steady, but somewhere else, shows only in the fit. Such targets get another turn too."""
-        viewing.pause("Fitting")
-        fit = await asyncio.to_thread(self._fit, gazings.values(), network)
-        if again := [each for each in gazings if each.target in fit.rejected]:
-            viewing.repeats += len(again)
-            await self._shown(viewing, again, gazings)
-            viewing.pause("Fitting")
-            fit = await asyncio.to_thread(self._fit, gazings.values(), network)
+        sampler.pause("Fitting")
+        fit = await asyncio.to_thread(self._fit, shown.values(), network)
+        if again := [each for each in shown if each.target in fit.rejected]:
+            sampler.repeats += len(again)
+            shown |= await _steady(sampler, again)
+            sampler.pause("Fitting")
+            fit = await asyncio.to_thread(self._fit, shown.values(), network)
         return fit
 
-    def _fit(self, gazings: Iterable[Gazing], network: str) -> PersonCalibration:
-        pairs = [(sample, gazing) for gazing in gazings for sample in gazing.fitted_samples]
-        samples = [replace(sample, frame=number) for number, (sample, _) in enumerate(pairs)]
-        targets = dict(enumerate(gazing.target for _, gazing in pairs))
+    def _fit(self, shown: Iterable[TargetSamples], network: str) -> PersonCalibration:
+        pairs = [(result, own) for own in shown for result in own.fitted_results]
+        results = [replace(result, frame=number) for number, (result, _) in enumerate(pairs)]
+        targets = dict(enumerate(own.target for _, own in pairs))
         snapshots = {number: own.snapshots[each] for number, (each, own) in enumerate(pairs) if each in own.snapshots}
         try:
-            return calibrate_person(self._rig, samples, targets, network, snapshots)
+            return calibrate_person(self._rig, results, targets, network, snapshots)
         except TargetError as error:
             raise GazeError(f"{error.cause}; check that each page is on its own screen, and the rig") from error
 
-    async def _validated(self, viewing: Viewing, short: bool = False) -> pb.Validation:
+    async def _validated(self, sampler: TargetSampler, profile: Profile | None, short: bool = False) -> pb.Validation:
         on_one, on_each = (FEW_ON_ONE, FEW_ON_EACH) if short else (LONE_SCREEN, VALIDATION)
-        targets = tour(viewing.screens, on_one if len(viewing.screens) == 1 else on_each)
-        return validation(self._rig, await viewing.round("validation", targets, lambda each: each.seen), self._profile)
+        targets = target_sequence(sampler.screens, on_one if len(sampler.screens) == 1 else on_each)
+        return validation(self._rig, await sampler.round("validation", targets, lambda each: each.seen), profile)
 
     def _conclude(self, procedure: str, person: str | None, result: Result, candidate: Profile | None = None) -> None:
         self._latest = ProcedureOutcome(
@@ -246,3 +236,10 @@ class Procedures:
         if not self._rig.screens:
             raise GazeError("the rig has no screen to show targets on")
         return [screen for screen in self._rig.screens if screen.number in numbers or not numbers]
+
+
+async def _steady(sampler: TargetSampler, presentations: Sequence[Presentation]) -> dict[Presentation, TargetSamples]:
+    """The last turn of each, which is repeated until the gaze is steady."""
+    return {
+        each.presentation: each for each in await sampler.round("calibration", presentations, lambda own: own.steady)
+    }

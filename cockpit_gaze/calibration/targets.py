@@ -10,9 +10,10 @@ import numpy as np
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.quality import LOST, Quality, miss_deg
-from cockpit_gaze.calibration.extrinsics_check import bump_warnings
+from cockpit_gaze.calibration.extrinsics_check import extrinsics_warnings
 from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.rig import Rig, Screen, ScreenPoint
+from cockpit_gaze.rig.geometry import unit
 from cockpit_gaze.rig.screen import most_ahead
 from cockpit_gaze.tracking import Profile, TrackingResult
 from cockpit_gaze.tracking.snapshot import Snapshot
@@ -28,7 +29,7 @@ LONE_SCREEN: Shares = [*VALIDATION, (0.5, 0.2), (0.5, 0.8), (0.2, 0.5), (0.8, 0.
 FEW_ON_EACH, FEW_ON_ONE = [(0.22, 0.25), (0.78, 0.75)], VALIDATION  # after the short calibration
 TURNING: Shares = [(0.5, 0.5)]
 BRIGHT: Shares = [(0.5, 0.1), (0.5, 0.9)]
-FITTED_SAMPLES, FITTED_WHILE_TURNING = 6, 24  # of each showing; more add time, and nothing else
+FITTED_SAMPLES, FITTED_WHILE_TURNING = 6, 24  # of each presentation; more add time, and nothing else
 MAX_LOSS = 0.5
 FAIR_DEG = 5.0  # about what one webcam gives
 # The most that each grade allows of: the mean error, the worst target's error, and the data loss.
@@ -37,97 +38,101 @@ STEADY_SHARE, STEADY_DEG, STEADY_UNCERTAINTIES = 0.8, 2.0, 1.0
 
 
 @dataclass(frozen=True)
-class Showing:
+class Presentation:
     target: ScreenPoint
     turning: bool = False  # the person is asked to move their head meanwhile
     bright: bool = False  # the background is, which narrows the pupils
 
 
-def tour(screens: Sequence[Screen], shares: Shares, **how: bool) -> list[Showing]:
+def target_sequence(screens: Sequence[Screen], shares: Shares, **how: bool) -> list[Presentation]:
     """Screen by screen from the left, and on each in an order that cannot be foreseen."""
     return [
-        Showing(ScreenPoint(screen.number, round(x * screen.size_px[0]), round(y * screen.size_px[1])), **how)
+        Presentation(ScreenPoint(screen.number, round(x * screen.size_px[0]), round(y * screen.size_px[1])), **how)
         for screen in sorted(screens, key=lambda screen: screen.bearing.yaw_deg)
         for x, y in Random().sample(shares, len(shares))
     ]
 
 
-def calibration_tour(screens: Sequence[Screen], points_per_screen: int) -> list[Showing]:
+def calibration_sequence(screens: Sequence[Screen], points_per_screen: int) -> list[Presentation]:
     """The bright background comes last, since pupils narrow within a second, but take several to widen."""
     ahead = [most_ahead(screens)]
     return (
-        tour(screens, GRIDS[points_per_screen]) + tour(ahead, TURNING, turning=True) + tour(ahead, BRIGHT, bright=True)
+        target_sequence(screens, GRIDS[points_per_screen])
+        + target_sequence(ahead, TURNING, turning=True)
+        + target_sequence(ahead, BRIGHT, bright=True)
     )
 
 
 @dataclass(frozen=True, eq=False)
-class Gazing:
-    """One showing of a target."""
+class TargetSamples:
+    """What was tracked during one presentation of a target."""
 
     rig: Rig
-    showing: Showing
-    samples: Sequence[TrackingResult | None]  # None for a frame set that was dropped
-    filming: Collection[str]  # the cameras that gave a picture
+    presentation: Presentation
+    results: Sequence[TrackingResult | None]  # None for a frame set that was dropped
+    cameras: Collection[str]  # the cameras that gave a picture
     obstructions: Mapping[str, str] = field(default_factory=dict)  # by camera
     snapshots: Mapping[TrackingResult, Snapshot] = field(default_factory=dict)
 
     @property
     def target(self) -> ScreenPoint:
-        return self.showing.target
+        return self.presentation.target
 
     @property
-    def looks(self) -> list[CalibrationSample | None]:
-        return [CalibrationSample.of(self.rig, sample, self.target) if sample else None for sample in self.samples]
+    def samples(self) -> list[CalibrationSample | None]:
+        return [CalibrationSample.of(self.rig, result, self.target) if result else None for result in self.results]
 
     @property
-    def misses_deg(self) -> list[tuple[float, float]]:
-        return [miss_deg(look.gaze.direction, look.direction) if look else LOST for look in self.looks]
+    def residuals_deg(self) -> list[tuple[float, float]]:
+        return [miss_deg(sample.gaze.direction, sample.direction) if sample else LOST for sample in self.samples]
 
     @property
     def seen(self) -> bool:
         """Dropped frame sets do not count: showing the target again would not bring them back."""
-        tracked = [sample for sample in self.samples if sample]
-        return sum(sample.gaze is None for sample in tracked) < MAX_LOSS * len(tracked)
+        tracked = [result for result in self.results if result]
+        return sum(result.gaze is None for result in tracked) < MAX_LOSS * len(tracked)
 
     @property
     def lit(self) -> bool:
         """Whether most of its samples had the lamps' glints."""
-        return 2 * sum(bool(look and look.gaze.rays) for look in self.looks) > sum(map(bool, self.samples))
+        return 2 * sum(bool(sample and sample.gaze.rays) for sample in self.samples) > sum(map(bool, self.results))
 
     @property
-    def fitted_samples(self) -> list[TrackingResult]:
-        """Spread over the showing. If none has a gaze, they still tell why."""
-        tracked = [sample for sample in self.samples if sample]
-        useful = [sample for sample in tracked if sample.gaze] or tracked
-        stride = math.ceil(len(useful) / (FITTED_WHILE_TURNING if self.showing.turning else FITTED_SAMPLES))
-        return [sample for number, sample in enumerate(useful) if number % stride == 0 or sample in self.snapshots]
+    def fitted_results(self) -> list[TrackingResult]:
+        """Spread over the presentation. If none has a gaze, they still tell why."""
+        tracked = [result for result in self.results if result]
+        useful = [result for result in tracked if result.gaze] or tracked
+        stride = math.ceil(len(useful) / (FITTED_WHILE_TURNING if self.presentation.turning else FITTED_SAMPLES))
+        return [result for number, result in enumerate(useful) if number % stride == 0 or result in self.snapshots]
 
     @property
     def steady(self) -> bool:
-        if not self.seen or self.showing.turning:  # the uncalibrated gaze wanders as the head turns
+        if not self.seen or self.presentation.turning:  # the uncalibrated gaze wanders as the head turns
             return self.seen
-        misses = np.array(self.misses_deg)
-        sd_deg = np.nanquantile(np.linalg.norm(misses - np.nanmedian(misses, axis=0), axis=1), STEADY_SHARE)
-        uncertainty_deg = np.median([look.gaze.uncertainty_deg for look in self.looks if look])
-        return bool(sd_deg < max(STEADY_DEG, STEADY_UNCERTAINTIES * uncertainty_deg))
+        residuals = np.array(self.residuals_deg)
+        dispersion_deg = np.nanquantile(
+            np.linalg.norm(residuals - np.nanmedian(residuals, axis=0), axis=1), STEADY_SHARE
+        )
+        uncertainty_deg = np.median([sample.gaze.uncertainty_deg for sample in self.samples if sample])
+        return bool(dispersion_deg < max(STEADY_DEG, STEADY_UNCERTAINTIES * uncertainty_deg))
 
 
-def validation(rig: Rig, gazings: Sequence[Gazing], profile: Profile | None) -> pb.Validation:
-    """Every showing counts, so that repeating a target hides no loss."""
+def validation(rig: Rig, shown: Sequence[TargetSamples], profile: Profile | None) -> pb.Validation:
+    """Every presentation counts, so that repeating a target hides no loss."""
     targets, qualities = [], []
-    for target in dict.fromkeys(each.target for each in gazings):
-        own = [each for each in gazings if each.target == target]
-        qualities.append(Quality.mean([Quality.of(each.misses_deg) for each in own]))
-        looks = [look for each in own for look in each.looks if look]
-        targets.append({"target": vars(target), "gaze": _mean_gaze(rig, looks), "quality": vars(qualities[-1])})
-    dead = [camera.name for camera in rig.cameras if any(camera.name not in each.filming for each in gazings)]
-    covered = {name: cause for each in gazings for name, cause in each.obstructions.items() if name not in dead}
+    for target in dict.fromkeys(each.target for each in shown):
+        own = [each for each in shown if each.target == target]
+        qualities.append(Quality.mean([Quality.of(each.residuals_deg) for each in own]))
+        samples = [sample for each in own for sample in each.samples if sample]
+        targets.append({"target": vars(target), "gaze": _mean_gaze(rig, samples), "quality": vars(qualities[-1])})
+    dead = [camera.name for camera in rig.cameras if any(camera.name not in each.cameras for each in shown)]
+    covered = {name: cause for each in shown for name, cause in each.obstructions.items() if name not in dead}
     warnings = [f'Camera "{name}" gave no pictures at some or all of the targets.' for name in dead]
     warnings += [f'Camera "{name}" was {cause} at some or all of the targets.' for name, cause in covered.items()]
-    samples = [sample for each in gazings for sample in each.samples if sample]
-    warnings += bump_warnings(samples, [look for each in gazings for look in each.looks if look], profile)
+    results = [result for each in shown for result in each.results if result]
+    warnings += extrinsics_warnings(results, [sample for each in shown for sample in each.samples if sample], profile)
     if unseen := sum(quality.accuracy_deg is None for quality in qualities):
-        statuses = [sample.status for sample in samples if not sample.gaze]
+        statuses = [result.status for result in results if not result.gaze]
         warnings.append(f"{unseen} of {len(targets)} targets had no gaze ({max(statuses, key=statuses.count)}).")
     quality, (grade, shortfall) = Quality.mean(qualities), graded(qualities)
     return pb.Validation(quality=vars(quality), targets=targets, warnings=warnings, grade=grade, shortfall=shortfall)
@@ -151,9 +156,9 @@ def graded(targets: Sequence[Quality]) -> tuple[pb.Grade, str]:
     return pb.GRADE_FAILED, shortfall
 
 
-def _mean_gaze(rig: Rig, looks: Sequence[CalibrationSample]) -> dict[str, float] | None:
-    if not looks or not (screen := rig.screen(looks[0].target.screen)):
+def _mean_gaze(rig: Rig, samples: Sequence[CalibrationSample]) -> dict[str, float] | None:
+    if not samples or not (screen := rig.screen(samples[0].target.screen)):
         return None
-    eye_mm = np.mean([look.head.eye_position_mm for look in looks], axis=0)
-    hit = screen.meet(eye_mm, np.mean([look.gaze.direction for look in looks], axis=0))
-    return hit and vars(ScreenPoint(screen.number, *(hit[0] * screen.size_px).tolist()))
+    eye_mm = np.mean([sample.head.eye_position_mm for sample in samples], axis=0)
+    pixel, _ = screen.intersect(eye_mm, unit(np.mean([sample.gaze.direction for sample in samples], axis=0)))
+    return vars(ScreenPoint(screen.number, *pixel.tolist())) if np.isfinite(pixel).all() else None

@@ -1,4 +1,4 @@
-"""Keeps a profile right after its calibration: through a change of networks, and from further looks at known points."""
+"""Keeps a profile right after its calibration: through a change of networks, and from further gaze at known points."""
 
 import logging
 from collections.abc import Sequence
@@ -7,16 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from cockpit_gaze.calibration.correction_fit import GLINTS, HYBRID, Prior, fitted, glint_row, hybrid_rows
-from cockpit_gaze.calibration.person import ASTRAY_DEG, calibrate_person, observed
+from cockpit_gaze.calibration.person import OUTLIER_DEG, calibrate_person, observed
 from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.tracking import Profile
 from cockpit_gaze.tracking.correction import Correction, CorrectionRow
-from cockpit_gaze.tracking.fusion import from_eye_model
+from cockpit_gaze.tracking.methods import eye_model_estimate
 
-ASTRAY_UNCERTAINTIES = 3.0
+OUTLIER_UNCERTAINTIES = 3.0
 
 log = logging.getLogger(__name__)
 
@@ -53,35 +53,39 @@ def _refitted(profile: Profile, rig: Rig, gazenet: Gazenet) -> Profile:
         raise GazeError("it holds no pictures")
     targets = {number: each.target for number, each in enumerate(profile.snapshots)}
     frame_sets = (each.frame_set(rig, number) for number, each in enumerate(profile.snapshots))
-    samples, _ = observed(rig, frame_sets, targets, gazenet)
-    refitted = calibrate_person(rig, samples, targets, gazenet.fingerprint).profile
+    results, _ = observed(rig, frame_sets, targets, gazenet)
+    refitted = calibrate_person(rig, results, targets, gazenet.fingerprint).profile
     return refitted.model_copy(update={"snapshots": profile.snapshots})
 
 
-def refined(profile: Profile, rig: Rig, looks: Sequence[CalibrationSample]) -> Profile:
+def refined(profile: Profile, rig: Rig, samples: Sequence[CalibrationSample]) -> Profile:
     """With what was seen while the person looked at a known point, as at the press of a button.
 
-    The looks come from a tracker with this profile. They are refused if the gaze was plainly somewhere else.
+    The samples come from a tracker with this profile. They are refused if the gaze was plainly somewhere else.
     """
-    if not looks:
+    if not samples:
         raise GazeError("there was no gaze just before that time")
-    error_deg = float(np.median([look.error_deg for look in looks]))
-    limit_deg = max(ASTRAY_DEG, ASTRAY_UNCERTAINTIES * float(np.median([look.gaze.uncertainty_deg for look in looks])))
+    error_deg = float(np.median([sample.error_deg for sample in samples]))
+    limit_deg = max(
+        OUTLIER_DEG, OUTLIER_UNCERTAINTIES * float(np.median([sample.gaze.uncertainty_deg for sample in samples]))
+    )
     if error_deg > limit_deg:
         raise GazeError(
             f"the gaze was {error_deg:.1f}° from that point, and the limit is {limit_deg:.1f}°;"
             " if the person did look at it, calibrate again"
         )
-    rows = [row for look in looks for row in hybrid_rows(look, later=True)]
+    rows = [row for sample in samples for row in hybrid_rows(sample, later=True)]
     hybrid = profile.hybrid.model_copy(update={"correction": _extended(profile.hybrid.correction, rows, HYBRID)})
     if glints := profile.glints:
         rows = [
-            glint_row(look, from_eye_model(look.gaze.rays, look.head, rig, look.direction, glints), later=True)
-            for look in looks
-            if look.gaze.rays
+            glint_row(
+                sample, eye_model_estimate(sample.gaze.rays, sample.head, rig, sample.direction, glints), later=True
+            )
+            for sample in samples
+            if sample.gaze.rays
         ]
         glints = glints.model_copy(update={"correction": _extended(glints.correction, rows, GLINTS)})
-    shown = {look.target.screen for look in looks}
+    shown = {sample.target.screen for sample in samples}
     screens = {each.number: each.fingerprint for each in rig.screens if each.number in shown}
     return profile.model_copy(update={"hybrid": hybrid, "glints": glints, "screens": profile.screens | screens})
 

@@ -1,3 +1,6 @@
+import gc
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import cv2
@@ -83,3 +86,21 @@ def test_a_still_does_not_depend_on_the_one_before(rig, stills):
     assert np.array_equal(
         tracker.track(stills[20]).gaze.direction, TrackingPipeline(rig).track(stills[20]).gaze.direction
     )
+
+
+def test_two_trackers_share_no_thread_and_do_not_change_each_others_results(rig, flight, profile):
+    def directions(tracker):
+        return [tracker.track(frames).gaze.direction for frames in flight[:6]]
+
+    alone, before = directions(TrackingPipeline(rig, profile)), set(threading.enumerate())
+    trackers = [TrackingPipeline(rig, profile), TrackingPipeline(rig)]
+    with ThreadPoolExecutor(2) as pool:
+        beside, _ = pool.map(directions, trackers)
+    assert np.array_equal(alone, beside)
+    threads = set(threading.enumerate()) - before
+    assert len(threads) == 2
+    trackers.clear()
+    gc.collect()
+    for thread in threads:
+        thread.join(60)
+        assert not thread.is_alive()

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from cockpit_gaze.calibration import calibrate_person
-from cockpit_gaze.calibration.extrinsics_check import bump_warnings
+from cockpit_gaze.calibration.extrinsics_check import extrinsics_warnings
 from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Camera
@@ -14,7 +14,7 @@ from tests.faults import bumped, mirrored, only
 def warnings_after(rig, profile, frame_sets, targets):
     samples = list(map(TrackingPipeline(rig, profile).track, frame_sets))
     looks = [CalibrationSample.of(rig, sample, targets[sample.frame]) for sample in samples]
-    return " ".join(bump_warnings(samples, list(filter(None, looks)), profile))
+    return " ".join(extrinsics_warnings(samples, list(filter(None, looks)), profile))
 
 
 @pytest.mark.parametrize(("name", "turn_deg"), [("left", (1, 0, 0)), ("centre", (0, 2, 0)), ("right", (0, 5, 0))])

@@ -23,9 +23,11 @@ def test_normalised_eyes_are_level_and_centred_and_the_camera_is_at_zero():
 
 
 def test_a_mirrored_picture_flips_yaw_alone(rig, stills):
+    gazenet = Gazenet()
+
     def gaze(image):
         head = HeadTracker(rig).follow(FrameSet(0, None, {"centre": image}, still=True))
-        prediction = Gazenet().read(image, head.observations[0], head.eye_position_mm)
+        prediction = gazenet.predict(gazenet.crop(image, head.observations[0], head.eye_position_mm))
         return Angles.of_direction(prediction.gaze.direction() @ prediction.frontal_from_rig)
 
     image = stills[9].images["centre"]

@@ -2,17 +2,18 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api import scene
-from cockpit_gaze.calibration.gazing import Gazing, Showing
-from cockpit_gaze.calibration.obstruction import obstructions
+from cockpit_gaze.calibration.targets import Presentation, TargetSamples
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Screen, ScreenPoint
 from cockpit_gaze.server.pipeline import Pipeline, PipelineStep
 from cockpit_gaze.server.targets.displays import Displays
 from cockpit_gaze.tasks import first_of
-from cockpit_gaze.tracking import TrackingResult
+from cockpit_gaze.tracking import TrackingPipeline, TrackingResult
 from cockpit_gaze.tracking.snapshot import Snapshot
 
 SETTLE_NS, SETTLE_ON_NEW_SCREEN_NS = 800_000_000, 1_500_000_000  # for the eyes, and then the head, to come to rest
@@ -23,12 +24,13 @@ BRIGHT_BACKGROUND = "#c8c8c8"
 # Whoever reads does not look at the target. So this is explained beforehand, and takes only a glance when it comes.
 TURN = "Turn your head"
 TURN_EXPLAINED = f"At “{TURN}”, keep your eyes on the dot,", "and turn left, right, up and down."
-MAX_SHOWINGS = 3
+MAX_PRESENTATIONS = 3
+MAX_BACKLOG = 8  # frame sets; a tracker of our own that is further behind skips some, which is no loss of data
 PATIENCE_S = 15.0
 RADIUS_SHARE = 1 / 70  # of a screen's shorter side
 
 
-class Viewing:
+class TargetSampler:
     def __init__(
         self,
         pipeline: Pipeline,
@@ -37,8 +39,11 @@ class Viewing:
         screens: Sequence[Screen],
     ) -> None:
         self._pipeline, self._displays, self._events, self.screens = pipeline, displays, events, screens
-        self._last: Showing | None = None
+        self._last: Presentation | None = None
         self.repeats = 0
+        # If set, it tracks the service's frames again, so that the gaze which other clients get does not change.
+        self.own_tracker: TrackingPipeline | None = None
+        self._own_thread = ThreadPoolExecutor(1, "calibration")
 
     async def begin(self, at_once: bool, *more: str) -> None:
         lines = "Look at the middle of each red dot until it moves.", "Move your head as you normally would.", *more
@@ -48,41 +53,44 @@ class Viewing:
             self._displays.activity = "waiting for the space key"
             await self._event(number, lambda event: event.key == "space")
 
-    async def round(self, name: str, showings: Sequence[Showing], good: Callable[[Gazing], bool]) -> list[Gazing]:
-        """Every showing. A bad one is repeated once the others on its screen have had their turn."""
-        gazings, waiting, count = list[Gazing](), [(each, 1) for each in showings], len(showings)
+    async def round(
+        self, name: str, presentations: Sequence[Presentation], good: Callable[[TargetSamples], bool]
+    ) -> list[TargetSamples]:
+        """Every presentation. A bad one is repeated once the others on its screen have had their turn."""
+        shown, waiting, count = list[TargetSamples](), [(each, 1) for each in presentations], len(presentations)
         while waiting:
-            showing, turn = waiting.pop(0)
+            presentation, turn = waiting.pop(0)
             self._displays.activity = f"{name}: target {count - len(waiting)} of {count}"
-            gazings.append(await self._gazing(showing))
-            if turn < MAX_SHOWINGS and not good(gazings[-1]):
-                alike = [_setting(each) == _setting(showing) for each, _ in waiting]
-                waiting.insert([*alike, False].index(False), (showing, turn + 1))
+            shown.append(await self._present(presentation))
+            if turn < MAX_PRESENTATIONS and not good(shown[-1]):
+                alike = [_setting(each) == _setting(presentation) for each, _ in waiting]
+                waiting.insert([*alike, False].index(False), (presentation, turn + 1))
                 self.repeats += 1
-        return gazings
+        return shown
 
     def pause(self, text: str) -> None:
         self._displays.activity, self._last = text.lower(), None
         self._displays.show(scene.message(self.screens, f"{text}…"))
 
-    async def _gazing(self, showing: Showing) -> Gazing:
+    async def _present(self, presentation: Presentation) -> TargetSamples:
         """If the page fails meanwhile, it starts afresh once the page is back."""
-        number = self._displays.show(self._scene(showing))
+        number = self._displays.show(self._scene(presentation))
         while True:
             shown = await self._event(number, lambda event: event.shown)
             settle_ns = (
-                SETTLE_NS if self._last and _setting(showing) == _setting(self._last) else SETTLE_ON_NEW_SCREEN_NS
+                SETTLE_NS if self._last and _setting(presentation) == _setting(self._last) else SETTLE_ON_NEW_SCREEN_NS
             )
             hindered = self._event(number, lambda event: bool(event.hindered))
-            if isinstance(first := await first_of(self._gather(showing, shown.time_ns + settle_ns), hindered), Gazing):
-                self._last = showing
+            first = await first_of(self._gather(presentation, shown.time_ns + settle_ns), hindered)
+            if isinstance(first, TargetSamples):
+                self._last = presentation
                 return first
             self._last = None
 
-    async def _gather(self, showing: Showing, start_ns: int) -> Gazing:
+    async def _gather(self, presentation: Presentation, start_ns: int) -> TargetSamples:
         loop, steps = asyncio.get_running_loop(), asyncio.Queue[PipelineStep]()
-        samples, filming, pictured = list[TrackingResult | None](), set[str](), list[PipelineStep]()
-        end_ns, due_ns = start_ns + GATHER_NS * (TURNING_GATHERS if showing.turning else 1), start_ns
+        results, cameras, pictured = list[TrackingResult | None](), set[str](), list[PipelineStep]()
+        end_ns, due_ns = start_ns + GATHER_NS * (TURNING_GATHERS if presentation.turning else 1), start_ns
         with self._pipeline.watched(lambda step: loop.call_soon_threadsafe(steps.put_nowait, step)):
             while True:
                 try:
@@ -90,29 +98,35 @@ class Viewing:
                         step = await steps.get()
                 except TimeoutError:
                     raise GazeError(f"no frames have come for {PATIENCE_S:g} s; check the cameras") from None
-                if (seen_ns := step.message.time_ns + step.message.late_ns) >= start_ns:
-                    samples += [None] * (step.frames.dropped_before if samples else 0) + [step.sample]
-                    filming.update(step.frames.images)
+                seen_ns = step.message.time_ns + step.message.late_ns
+                if seen_ns < start_ns or (self.own_tracker and steps.qsize() > MAX_BACKLOG):
+                    continue
+                if self.own_tracker:
+                    own = await loop.run_in_executor(self._own_thread, self.own_tracker.track, step.frames)
+                    step = replace(step, sample=own)
+                results += [None] * (step.frames.dropped_before if results else 0) + [step.sample]
+                cameras.update(step.frames.images)
                 if seen_ns >= due_ns and step.sample.gaze:
                     pictured.append(step)
                     due_ns = seen_ns + SNAPSHOT_PERIOD_NS
-                if seen_ns >= end_ns and sum(map(bool, samples)) >= MIN_SAMPLES:
+                if seen_ns >= end_ns and sum(map(bool, results)) >= MIN_SAMPLES:
                     break
-        covered = await asyncio.to_thread(obstructions, self._pipeline.rig, step.frames.images, step.sample.head)
-        snapshots = await asyncio.to_thread(_snapshots, pictured, showing.target)
-        return Gazing(self._pipeline.rig, showing, samples, filming, covered, snapshots)
+        tracker = self._pipeline.profiles.in_use[0]
+        covered = await asyncio.to_thread(tracker.obstructions, step.frames.images, step.sample.head)
+        snapshots = await asyncio.to_thread(_snapshots, pictured, presentation.target)
+        return TargetSamples(self._pipeline.rig, presentation, results, cameras, covered, snapshots)
 
     async def _event(self, number: int, wanted: Callable[[pb.PresentResponse], bool]) -> pb.PresentResponse:
         while not ((event := await self._events.get()).scene == number and wanted(event)):
             pass
         return event
 
-    def _scene(self, showing: Showing) -> pb.Scene:
+    def _scene(self, presentation: Presentation) -> pb.Scene:
         """The screen that held the last target points the way to this one."""
         screens = {screen.number: screen for screen in self.screens}
-        target, last = showing.target, screens[self._last.target.screen] if self._last else None
-        own, shown = screens[target.screen], pb.Scene(background=BRIGHT_BACKGROUND if showing.bright else "")
-        if showing.turning:
+        target, last = presentation.target, screens[self._last.target.screen] if self._last else None
+        own, shown = screens[target.screen], pb.Scene(background=BRIGHT_BACKGROUND if presentation.bright else "")
+        if presentation.turning:
             size_px = scene.CAPTION_SHARE * min(own.size_px)
             shown.captions.add(centre=vars(target) | {"y_px": target.y_px - 2 * size_px}, text=TURN, size_px=size_px)
         for other in [last] if last else self.screens:
@@ -125,9 +139,9 @@ class Viewing:
         return shown
 
 
-def _setting(showing: Showing) -> tuple[int, bool, bool]:
+def _setting(presentation: Presentation) -> tuple[int, bool, bool]:
     """When this changes, the person needs time: to turn to a screen, to read, or for their pupils."""
-    return showing.target.screen, showing.turning, showing.bright
+    return presentation.target.screen, presentation.turning, presentation.bright
 
 
 def _snapshots(steps: Sequence[PipelineStep], target: ScreenPoint) -> dict[TrackingResult, Snapshot]:
