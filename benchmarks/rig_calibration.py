@@ -20,10 +20,10 @@ from scipy.optimize import least_squares
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from cockpit_gaze.calibration.cockpit.board import Board
-from cockpit_gaze.calibration.cockpit.bundle import adjusted, board_pose
+from cockpit_gaze.calibration.cockpit.bundle import board_pose, bundle_adjust
 from cockpit_gaze.calibration.cockpit.corners import Corners
 from cockpit_gaze.calibration.cockpit.coverage import BoardViews
-from cockpit_gaze.calibration.cockpit.fitting import rms, turned
+from cockpit_gaze.calibration.cockpit.fitting import rms, rotated
 from cockpit_gaze.calibration.cockpit.mirror import MirrorView, locate_board
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.rig import Angles, Rig, View
@@ -75,9 +75,7 @@ def mirror(folder):
     )
     errors_px = found.fit.errors_px
     print(f"Real mirror views: {rms(errors_px):.3f} px RMS over all {len(errors_px)} corners,", end=" ")
-    print(
-        f"of which {(~found.fit.kept).sum()} were left out of the fit; uncertain by {found.spread_mm(board_mm):.1f} mm"
-    )
+    print(f"of which {(~found.fit.kept).sum()} were left out of the fit; uncertain by {found.sd_mm(board_mm):.1f} mm")
 
 
 def four_cameras(folder):
@@ -101,9 +99,9 @@ def four_cameras(folder):
         opened = Recording(recording)
         forced = BoardViews(opened.rig, board)
         found = {each.number: forced.found(each.images) for each in opened.frame_sets()}
-        for number, moment in found.items():
-            forced.take(moment, number * 10**9 // 6)
-        moments = {number: moment for number, moment in found.items() if len(moment) > 1}
+        for number, observation in found.items():
+            forced.take(observation, number * 10**9 // 6)
+        observations = {number: observation for number, observation in found.items() if len(observation) > 1}
 
         def ours(frames, keep_lenses, *more):
             rows = (f"{n},{name},{n * 10**9 // 6},{n}\n" for n in frames for name in theirs)
@@ -118,11 +116,13 @@ def four_cameras(folder):
         solutions["ours, with its lenses and no delays"] = [ours(opened.frames, True, "--no-delays")] * 2
         for name, keep_lenses in {"ours, with its lenses": True, "ours, with our own lenses": False}.items():
             solutions[name] = [ours(opened.frames, keep_lenses)] * 2
-            halves = ([n for n in moments if n // BLOCK % 2 != half] for half in (0, 1))
+            halves = ([n for n in observations if n // BLOCK % 2 != half] for half in (0, 1))
             solutions[f"{name}, on frames held out"] = [ours(frames, keep_lenses) for frames in halves]
         if not solutions[name][0]:  # to show what the refusal prevents: the same adjustment without its checks
-            solutions[f"{name}, forced"] = [adjusted(solutions["ours, with its lenses"][0], forced.moments).views] * 2
-    print(f"Real videos: every corner in the {len(moments)} frame sets where two cameras saw the board")
+            solutions[f"{name}, forced"] = [
+                bundle_adjust(solutions["ours, with its lenses"][0], forced.observations).views
+            ] * 2
+    print(f"Real videos: every corner in the {len(observations)} frame sets where two cameras saw the board")
     for name, halves in solutions.items():
         if not all(halves):
             print(f"  {name}: REFUSED")
@@ -134,9 +134,9 @@ def four_cameras(folder):
             for a, b in combinations(theirs, 2)
         ]
         print(f"  {name}: distances between cameras:", *(f"{ratio - 1:+.2%}" for ratio in ratios))
-        pairs = [(halves[n // BLOCK % 2], moment) for n, moment in moments.items()]
+        pairs = [(halves[n // BLOCK % 2], observation) for n, observation in observations.items()]
         for delays_s in dict.fromkeys(theirs, 0.0), _delays_s(pairs, list(theirs)):
-            scores = (_scored(views, _on_time(moment, delays_s), board) for views, moment in pairs)
+            scores = (_scored(views, _on_time(observation, delays_s), board) for views, observation in pairs)
             rigid, free, sides = map(np.concatenate, zip(*scores, strict=True))
             print("    delays of", *(f"{1000 * each:.0f}" for each in delays_s.values()), end=" ms: ")
             for kind, errors_px in ("rigid board", rigid), ("free points", free):
@@ -144,9 +144,10 @@ def four_cameras(folder):
             print(f"a {square_mm:g} mm square measures {np.median(sides):.2f}")
 
 
-def _on_time(moment, delays_s):
+def _on_time(observation, delays_s):
     return {
-        name: Corners(each.board_mm, each.pixels + delays_s[name] * each.speeds_px_s) for name, each in moment.items()
+        name: Corners(each.board_mm, each.pixels + delays_s[name] * each.speeds_px_s)
+        for name, each in observation.items()
     }
 
 
@@ -155,11 +156,11 @@ def _delays_s(pairs, names):
 
     def misses(delays_s):
         delays_s = dict(zip(names, [0.0, *delays_s], strict=True))
-        return np.concatenate([_rigid(views, _on_time(moment, delays_s)).fun for views, moment in pairs])
+        return np.concatenate([_rigid(views, _on_time(observation, delays_s)).fun for views, observation in pairs])
 
     at_zero = misses(np.zeros(len(names) - 1))
-    slopes = np.array([misses(step) - at_zero for step in 0.05 * np.eye(len(names) - 1)]).T / 0.05
-    return dict(zip(names, [0.0, *np.linalg.lstsq(slopes, -at_zero)[0]], strict=True))
+    jacobian = np.array([misses(step) - at_zero for step in 0.05 * np.eye(len(names) - 1)]).T / 0.05
+    return dict(zip(names, [0.0, *np.linalg.lstsq(jacobian, -at_zero)[0]], strict=True))
 
 
 def _caliscope(path):
@@ -189,29 +190,29 @@ def _misses(view, points_mm, pixels):
     return found.reshape(-1, 2) - pixels
 
 
-def _rigid(views, moment):
+def _rigid(views, observation):
     def of_board(pose):
         return np.concatenate(
             [
-                _misses(views[name], turned(pose[:3], each.board_mm) + pose[3:], each.pixels)
-                for name, each in moment.items()
+                _misses(views[name], rotated(pose[:3], each.board_mm) + pose[3:], each.pixels)
+                for name, each in observation.items()
             ]
         ).ravel()
 
-    return least_squares(of_board, board_pose(views, moment), method="lm")
+    return least_squares(of_board, board_pose(views, observation), method="lm")
 
 
-def _scored(views, moment, board):
+def _scored(views, observation, board):
     """With the cameras fixed, the least errors that a rigid board allows, and that each corner allows by itself.
 
     The first is nearer to what we minimise, and the second is what caliscope does.
     """
-    rigid = _rigid(views, moment)
+    rigid = _rigid(views, observation)
     free, points_mm = [], {}
     for corner_mm in board.corners_mm:
         seen = {
             name: each.pixels[own]
-            for name, each in moment.items()
+            for name, each in observation.items()
             if (own := (each.board_mm == corner_mm).all(axis=1)).any()
         }
         if len(seen) > 1:
@@ -219,7 +220,7 @@ def _scored(views, moment, board):
                 lambda point_mm, seen=seen: np.concatenate(
                     [_misses(views[name], point_mm[None], pixels) for name, pixels in seen.items()]
                 ).ravel(),
-                turned(rigid.x[:3], corner_mm) + rigid.x[3:],
+                rotated(rigid.x[:3], corner_mm) + rigid.x[3:],
                 method="lm",
             )
             free += list(np.linalg.norm(point.fun.reshape(-1, 2), axis=1))

@@ -1,6 +1,5 @@
 """`cockpit-gaze rig`"""
 
-import math
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -92,16 +91,14 @@ def init(
 
 
 def _fields(layout: str, told: dict[str, Any]) -> dict[str, Any]:
-    from cockpit_gaze.rig import tape
+    from cockpit_gaze.rig import layouts
 
-    for source in told.values():
-        if isinstance(source, dict) and isinstance(source.get("device"), str):  # a rig's paths start from its folder
-            source["device"] = str(Path(source["device"]).absolute())
-    screen, size_px = (told["screen_px"], told["width"], told["distance"]), told["camera_px"]
+    screen = told["screen_px"], told["width"], told["distance"]
     if layout == "laptop":
-        focal_px = math.hypot(*size_px) / 2 / math.tan(math.radians(told["fov"] / 2))
-        return tape.laptop(*screen, told["tilt"], (size_px, focal_px), told["camera"])
-    lens, sources = (size_px, 1000 * told["lens"] / told["pixel"]), [told[place] for place in PLACES]
-    if any(sources.count(source) > 1 for source in sources):
-        raise GazeError("two cameras are the same device; give each its own")
-    return tape.cockpit(*screen, told["top"], told["gap"], told["span"], told["drop"], lens, sources)
+        optics = layouts.Optics.of_field(told["camera_px"], told["fov"])
+        return layouts.laptop(*screen, told["tilt"], optics, told["camera"])
+    optics, sources = (
+        layouts.Optics.of_lens(told["camera_px"], told["lens"], told["pixel"]),
+        [told[at] for at in PLACES],
+    )
+    return layouts.cockpit(*screen, told["top"], told["gap"], told["span"], told["drop"], optics, sources)

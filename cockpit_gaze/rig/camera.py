@@ -13,8 +13,9 @@ from cockpit_gaze.rig.geometry import UP, Array, angle_between_deg, rotation_of_
 from cockpit_gaze.rig.screen import Coordinate, Length, RigPart, Vector
 from cockpit_gaze.rig.view import View
 
-# MERGED The device that a camera's live frames come from, and its settings.
-
+MAX_ASIDE_DEG = 70.0
+GEOMETRY = {"size_px", "focal_px", "centre_px", "distortion", "position_mm", "rotation", "mirrored"}
+Focal = Annotated[float, Field(ge=50, le=1e6)]
 Transport = Literal["usb", "gige", "emulator"]
 Offset = Annotated[int, Field(ge=0)]
 Extent = Annotated[int, Field(ge=1)]
@@ -50,15 +51,6 @@ class BaslerSource(Document):
 class WebcamSource(Document):
     kind: Literal["webcam"]
     device: int | RelativePath = 0
-
-
-# MERGED A camera's calibration, and the device that its live frames come from.
-
-__all__ = ["BaslerSource", "Camera", "WebcamSource"]
-
-MAX_ASIDE_DEG = 70.0
-GEOMETRY = {"size_px", "focal_px", "centre_px", "distortion", "position_mm", "rotation", "mirrored"}
-Focal = Annotated[float, Field(ge=50, le=1e6)]
 
 
 class Camera(RigPart):
@@ -115,7 +107,7 @@ class Camera(RigPart):
 
     @property
     def fingerprint(self) -> str:
-        """Of its geometry."""
+        """A digest of its geometry."""
         return self._digest(GEOMETRY)
 
     @property

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import combinations
 from typing import Literal, Self
@@ -112,10 +113,10 @@ class Rig(RigPart):
         for area in self.areas:
             if isinstance(area, ScreenArea):
                 place, screen, overhang = f"screen {area.screen}", self.screen(area.screen), 0.0
-                size = screen and screen.size_px
+                size = screen.size_px if screen else None
             elif isinstance(area, PanelArea):
                 place, panel, overhang = f'panel "{area.panel}"', panels.get(area.panel.casefold()), PANEL_OVERHANG_MM
-                size = panel and tuple(panel.shape.size_mm)
+                size = tuple(panel.shape.size_mm) if panel else None
             else:
                 continue
             if size is None:
@@ -207,6 +208,15 @@ class Rig(RigPart):
 
     def screen(self, number: int) -> Screen | None:
         return next((screen for screen in self.screens if screen.number == number), None)
+
+    def screens_numbered(self, numbers: Sequence[int] = ()) -> list[Screen]:
+        """Those with these numbers, or else all."""
+        known = {screen.number: screen for screen in self.screens}
+        if not known:
+            raise GazeError("the rig has no screens")
+        if unknown := [number for number in numbers if number not in known]:
+            raise GazeError(f"the rig has no screen {unknown[0]}; it has {', '.join(map(str, known))}")
+        return [known[number] for number in dict.fromkeys(numbers or known)]
 
     def fault_of(self, point: ScreenPoint) -> str | None:
         """Why it is no place for a target."""

@@ -13,7 +13,7 @@ UP = np.array([0.0, 1.0, 0.0])
 
 
 def dot(a: Array, b: Array) -> Array:
-    """Over the last axis."""
+    """Dot products of two (..., 3) arrays."""
     products: Array = np.vecdot(a, b)
     return products
 
@@ -34,12 +34,14 @@ def angle_between_deg(a: Array, b: Array) -> float:
 
 
 def rotation_of_vector(rodrigues: Array) -> Array:
+    """Rodrigues' formula. Every client loads a rig, and would take 0.4 s longer to start if this came from SciPy."""
     angle, skew = math.hypot(*rodrigues), np.cross(np.eye(3), rodrigues)
     rotation: Array = np.eye(3) + np.sinc(angle / np.pi) * skew + np.sinc(angle / (2 * np.pi)) ** 2 / 2 * skew @ skew
     return rotation
 
 
 def nearest_rotation(matrix: Array) -> Array:
+    """The solution of the orthogonal Procrustes problem (Kabsch 1976), which is never a reflection."""
     left, _, right = np.linalg.svd(matrix)
     rotation: Array = left @ right
     if cross(rotation[0], rotation[1]) @ rotation[2] < 0:

@@ -21,12 +21,15 @@ from cockpit_gaze.rig.geometry import Array
 from cockpit_gaze.rig.screen import CORNERS
 from cockpit_gaze.rig.view import View
 
-# MERGED Computed geometry as the fields of a rig file, rounded to far less than can be measured.
-
 Fields = dict[str, Any]
+
+FIRST_KEYS = "number", "name"
+DELETED = "deleted-entry"  # a key that marks a table for removal
+NEW = "# Made by `cockpit-gaze rig init` from tape measurements, which `cockpit-gaze calibrate` refines.\n"
 
 
 def rounded(values: Any, digits: int = 2) -> Any:
+    """Computed geometry as plain numbers, to far less than can be measured."""
     return (np.round(values, digits) + 0.0).tolist()
 
 
@@ -53,11 +56,6 @@ def rig_of(fields: Mapping[str, Any]) -> Rig:
         raise GazeError(f"this gives no possible rig: {place}: {fault['msg'].removeprefix('Value error, ')}") from error
 
 
-# MERGED A rig as the text of a rig file.
-
-FIRST_KEYS = "number", "name"
-
-
 def rig_toml(rig: Rig, *, sources: bool = False) -> str:
     """By default without the cameras' devices, which mean nothing away from this machine."""
     fields = _tidied(rig.model_dump(mode="json", exclude={"cameras": {"__all__": {"source"}}}, exclude_none=True))
@@ -76,14 +74,8 @@ def _tidied(value: Any) -> Any:
     return [_tidied(each) for each in value] if isinstance(value, list) else value
 
 
-# MERGED Writes rig files. A change keeps the user's own text, and the file as it was is kept beside it.
-
-DELETED = "deleted-entry"  # a key that marks a table for removal
-NEW = "# Made by `cockpit-gaze rig init` from tape measurements, which `cockpit-gaze calibrate` refines.\n"
-
-
 @dataclass(frozen=True)
-class Changes:
+class RigChanges:
     """New fields for some of a rig's entries, by their place in its lists."""
 
     screens: Mapping[int, Fields] = field(default_factory=dict)
@@ -114,7 +106,7 @@ class RigFile:
     def __init__(self, path: Path) -> None:
         self.path, self.rig, self._text = path, Rig.load(path), read_text(path, MAX_BYTES)
 
-    def save(self, changes: Changes) -> Path | None:
+    def save(self, changes: RigChanges) -> Path | None:
         """Gives the name under which the old file is kept."""
         return self._replace(changes.text(self._text))
 

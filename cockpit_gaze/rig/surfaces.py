@@ -114,7 +114,8 @@ class Surfaces:
         """What a ray meets, given its unit direction. One that misses all screens by less than the tolerance is put
         on the nearest edge."""
         seen, nearest_mm = self._visible_to_one(origin_mm, direction, tolerance_deg)
-        point, panel_point, areas = None, None, []
+        point = panel_point = None
+        areas: list[int] = []
         for _, surface, x, y in reversed(seen):
             areas += self._grid.containing_one(surface, x, y)
             if surface < len(self._screens):
@@ -221,7 +222,7 @@ class _PanelStack:
 
     def __init__(self, panels: Sequence[Panel], first_surface: int) -> None:
         self._first_surface, self._frames = first_surface, [panel.shape.frame for panel in panels]
-        self._stacked_frames = np.array(self._frames).reshape(-1, 3, 4).transpose(1, 2, 0)
+        self._stacked_frames: Array = np.array(self._frames).reshape(-1, 3, 4).transpose(1, 2, 0)
         self._sizes_mm = np.array([panel.shape.size_mm for panel in panels])
         corners_mm = np.array([panel.outline_mm for panel in panels]).reshape(-1, 4, 3)
         centres = corners_mm.mean(axis=1)

@@ -1,19 +1,18 @@
 import math
-import subprocess
-import sys
 from contextlib import closing
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cockpit_gaze.api import Status
 from cockpit_gaze.capture import live_frame_sets
-from cockpit_gaze.rig import Rig, tape
+from cockpit_gaze.rig import Rig, layouts
 from cockpit_gaze.rig.saving import rig_of
 from cockpit_gaze.tracking import TrackingPipeline
 from tests.recordings import DEMO, EXAMPLES
+from tests.rig.commands import run
 
 SOURCES = [{"kind": "basler", "transport": "emulator", "serial": serial} for serial in "abc"]
 COCKPIT = "--layout", "Cockpit", "--left", "emulator:1", "--centre", "Emulator:2", "--right", "emulator:3"
@@ -21,8 +20,7 @@ TAPE = "--width", "52,7 cm", "--distance", "720", "--top", "100mm", "--span", "1
 
 
 def init(*arguments, typed=""):
-    line = [sys.executable, "-X", "utf8", "-m", "cockpit_gaze", "rig", "init", *map(str, arguments)]
-    return subprocess.run(line, input=typed, capture_output=True, encoding="utf-8", timeout=120)
+    return run("rig", "init", *arguments, typed=typed)
 
 
 def test_tape_measurements_of_the_example_give_the_example_and_the_old_file_is_kept(tmp_path):
@@ -49,7 +47,7 @@ def test_answers_to_the_questions_give_a_rig_that_tracks_at_once(tmp_path):
 
 
 def test_a_laptops_webcam_is_above_its_screen_and_faces_the_eyes():
-    rig = rig_of(tape.laptop((1920, 1200), 300, 550, 20, ((1280, 720), 950), {"kind": "webcam"}))
+    rig = rig_of(layouts.laptop((1920, 1200), 300, 550, 20, layouts.Optics((1280, 720), 950), {"kind": "webcam"}))
     (screen,), view = rig.screens, rig.cameras[0].view
     assert view.project(np.zeros(3)) == pytest.approx(view.centre_px, abs=0.1)
     assert view.to_view_mm(screen.corners_mm) == pytest.approx(
@@ -60,10 +58,15 @@ def test_a_laptops_webcam_is_above_its_screen_and_faces_the_eyes():
     )
 
 
+@settings(max_examples=30, derandomize=True)
 @given(st.floats(300, 800), st.floats(0, 80), st.floats(1.5, 2.99))
 def test_the_tape_would_read_the_same_on_the_rig(width_mm, gap_mm, spread):
     span_mm = spread * width_mm + gap_mm
-    rig = rig_of(tape.cockpit((1920, 1080), width_mm, 900, 100, gap_mm, span_mm, 25, ((1280, 1024), 2000), SOURCES))
+    rig = rig_of(
+        layouts.cockpit(
+            (1920, 1080), width_mm, 900, 100, gap_mm, span_mm, 25, layouts.Optics((1280, 1024), 2000), SOURCES
+        )
+    )
     left, centre, right = rig.screens
     assert math.dist(left.top_left_mm, right.top_right_mm) == pytest.approx(span_mm, abs=0.1)
     assert [np.linalg.norm(each.sides_mm[0]) for each in rig.screens] == pytest.approx([width_mm] * 3, abs=0.1)

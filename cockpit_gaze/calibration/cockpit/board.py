@@ -13,11 +13,12 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import replacing
 from cockpit_gaze.rig import Array, Rig, Screen
 
-# MERGED ChArUco boards: the printed sheet, the pattern that a screen shows, and other makers'.
-
 MAX_SQUARES = 40
 PATTERN_SQUARE_MM = 31.0  # on a small screen; a webcam cannot read smaller ones in a mirror
 FIRST_PATTERN_ID, PATTERN_IDS, PATTERN_ROWS, PATTERN_COLUMNS = 100, 50, 7, 13
+PAPERS_MM = {"a4": (297.0, 210.0), "letter": (279.4, 215.9)}
+PX_PER_MM = 20  # every edge of the squares and markers falls between two pixels
+CUT_MM = 8  # from the paper's top and left edges, clear of what printers cannot reach
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ class Board:
         if self.first_id + self.columns * self.rows // 2 > len(self.markers.bytesList):
             raise GazeError(f"dictionary {self.dictionary} has too few markers for {self.columns}×{self.rows} squares")
 
+    @classmethod
+    def sheet(cls, rig: Rig, square_mm: float | None = None) -> Self:
+        """The printed sheet, with squares of this size, or else of the size that the rig remembers."""
+        return cls(square_mm=square_mm or rig.sheet_square_mm or cls.square_mm)
+
     @cached_property
     def markers(self) -> cv2.aruco.Dictionary:
         if (code := getattr(cv2.aruco, "DICT_" + self.dictionary.upper().removeprefix("DICT_"), None)) is None:
@@ -59,7 +65,7 @@ class Board:
 
     @cached_property
     def corners_mm(self) -> Array:
-        """Of the inner corners, by their number."""
+        """The (corners, 3) positions of the inner corners, in the order of their numbers."""
         down, across = np.mgrid[1 : self.rows, 1 : self.columns].reshape(2, -1) * self.square_mm
         return np.column_stack([across, down, np.zeros(len(down))])
 
@@ -68,7 +74,7 @@ class Board:
 
 
 @dataclass(frozen=True)
-class Target:
+class BoardOnScreen:
     """A board on a screen."""
 
     board: Board
@@ -108,13 +114,6 @@ def pattern_layout(screen: Screen) -> tuple[int, int, int, tuple[int, int]]:
     return columns, rows, square_px, ((width_px - columns * square_px) // 2, (height_px - rows * square_px) // 2)
 
 
-# MERGED The board as a sheet to print, and as a picture that fills a screen.
-
-PAPERS_MM = {"a4": (297.0, 210.0), "letter": (279.4, 215.9)}
-PX_PER_MM = 20  # every edge of the squares and markers falls between two pixels
-CUT_MM = 8  # from the paper's top and left edges, clear of what printers cannot reach
-
-
 def sheet_picture(paper: str) -> Image.Image:
     board, cut_px = Board(), CUT_MM * PX_PER_MM
     width_px, height_px = (round(side_mm * PX_PER_MM) for side_mm in PAPERS_MM[paper])
@@ -143,7 +142,7 @@ def write_sheet(path: Path, paper: str) -> None:
 def pattern_picture(rig: Rig, screen: Screen) -> Image.Image:
     *_, square_px, corner_px = pattern_layout(screen)
     picture = Image.new("L", screen.size_px, 255)
-    picture.paste(Image.fromarray(Target.pattern(rig, screen).board.picture(square_px)), corner_px)
+    picture.paste(Image.fromarray(BoardOnScreen.pattern(rig, screen).board.picture(square_px)), corner_px)
     text = f"Screen {screen.number}: show this full screen, with nothing around it"
     ImageDraw.Draw(picture).text((corner_px[0], square_px // 20), text, 0, ImageFont.load_default(square_px // 5 + 1))
     return picture

@@ -7,17 +7,25 @@ from typing import TypeVar
 
 import numpy as np
 
-from cockpit_gaze.calibration.cockpit.bundle import DELAY, FOCAL, PER_CAMERA, Bundle, Moment, adjusted, miss_px
+from cockpit_gaze.calibration.cockpit.bundle import (
+    DELAY,
+    FOCAL,
+    PER_CAMERA,
+    BoardObservation,
+    Bundle,
+    bundle_adjust,
+    median_error_px,
+)
 from cockpit_gaze.calibration.cockpit.coverage import BoardViews, Coverage
 from cockpit_gaze.calibration.cockpit.fitting import rms
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Rig, View
 from cockpit_gaze.rig.geometry import nearest_rotation
-from cockpit_gaze.rig.saving import Changes, camera_fields
+from cockpit_gaze.rig.saving import RigChanges, camera_fields
 
 MAX_RMS_SHARE = 0.002  # of the picture's diagonal: about 3 px
 MIN_KEPT_SHARE = 0.7
-MAX_FOCAL_SPREAD, MAX_DISTANCE_SPREAD, MAX_LENS_SPREAD_DEG = 0.02, 0.0075, 0.1
+MAX_FOCAL_SD, MAX_DISTANCE_SD, MAX_LENS_SD_DEG = 0.02, 0.0075, 0.1
 REACH_MM = 150.0  # from the seat: where the head, and the mirror, will be
 MAX_RESCALE = 3.0
 FOR_A_GUESS = 20  # views
@@ -31,33 +39,33 @@ class CameraFit:
     rms_px: float  # of the corners that were kept
     corners: int
     left_out: int
-    focal_spread_px: float  # this and the next two are standard deviations
-    lens_spread_deg: float  # of rays to the seat's surroundings
-    distance_spreads_mm: Mapping[str, float]  # to each other camera
+    focal_sd_px: float  # this and the next two are standard deviations
+    lens_sd_deg: float  # of rays to the seat's surroundings
+    distance_sds_mm: Mapping[str, float]  # to each other camera
     delay_s: float  # the age of its pictures beyond that of the best-tied camera's; 0 if none can be shown
 
 
 def calibrate_cameras(views: BoardViews) -> dict[str, CameraFit]:
     """In the rig's order, and as near to where the rig has them as a rigid move can bring them."""
-    if lacks := views.lacks(views.least):
-        raise GazeError("; ".join(f'camera "{name}" {lack}' for name, lack in list(lacks.items())[:3]))
+    if shortfalls := views.shortfalls(views.minimum):
+        raise GazeError("; ".join(f'camera "{name}" {shortfall}' for name, shortfall in list(shortfalls.items())[:3]))
     rough: dict[str, View] = {}
     for name, _ in views.chain():
         own = views.coverage[name]
-        lens = own.camera.view if views.keep_lenses else _lens(own)
-        rough[name] = _tied(name, lens, rough, views.shared(name, set(rough))) if rough else lens
-    bundle = adjusted(rough, views.moments, views.keep_lenses)
-    placed = _placed(bundle.views, views.rig)
+        lens = own.camera.view if views.keep_lenses else _intrinsics(own)
+        rough[name] = _initial_pose(name, lens, rough, views.shared(name, set(rough))) if rough else lens
+    bundle = bundle_adjust(rough, views.observations, views.keep_lenses)
+    placed = _aligned_to_rig(bundle.views, views.rig)
     for place, name in enumerate(bundle.views):
         remedy = "the cameras must expose together and stay put, and the board must be flat and move slowly"
-        _refuse_a_misfit(name, bundle, place, remedy)
+        _check_residuals(name, bundle, place, remedy)
     fits = {name: _checked(name, views, bundle, placed[name]) for name in views.coverage}
-    _refuse_another_scale(placed, views.rig)
+    _check_scale(placed, views.rig)
     return fits
 
 
-def camera_changes(fits: Mapping[str, CameraFit]) -> Changes:
-    return Changes(cameras={place: camera_fields(fit.view) for place, fit in enumerate(fits.values())})
+def camera_changes(fits: Mapping[str, CameraFit]) -> RigChanges:
+    return RigChanges(cameras={place: camera_fields(fit.view) for place, fit in enumerate(fits.values())})
 
 
 def moved(view: View, rotation: Array, shift_mm: Array) -> View:
@@ -76,25 +84,28 @@ def _some(items: Sequence[Item]) -> Sequence[Item]:
     return items[:: math.ceil(len(items) / FOR_A_GUESS)]
 
 
-def _lens(own: Coverage) -> View:
+def _intrinsics(own: Coverage) -> View:
     name = own.camera.name
-    alone = adjusted({name: own.camera.view}, [{name: corners} for corners in _some(own.views)])
-    _refuse_a_misfit(name, alone, 0, "check that the board is flat and sharp, and is the one that the options name")
+    alone = bundle_adjust({name: own.camera.view}, [{name: corners} for corners in _some(own.views)])
+    _check_residuals(name, alone, 0, "check that the board is flat and sharp, and is the one that the options name")
     return alone.views[name]
 
 
-def _tied(name: str, lens: View, known: Mapping[str, View], shared: Sequence[Moment]) -> View:
+def _initial_pose(name: str, lens: View, known: Mapping[str, View], shared: Sequence[BoardObservation]) -> View:
     """Each shared moment places the camera. The place that suits the other moments best is immune to a few bad ones."""
     boards, guesses = [], []
-    for moment in _some(shared):
-        other = max(known.keys() & moment.keys(), key=lambda each: (len(moment[each].pixels), each))
-        (axes, origin_mm), (own_axes, own_origin_mm) = moment[other].pose(known[other]), moment[name].pose(lens)
-        boards.append((moment[name], axes, origin_mm))
+    for observation in _some(shared):
+        other = max(known.keys() & observation.keys(), key=lambda each: (len(observation[each].pixels), each))
+        (axes, origin_mm), (own_axes, own_origin_mm) = (
+            observation[other].pose(known[other]),
+            observation[name].pose(lens),
+        )
+        boards.append((observation[name], axes, origin_mm))
         guesses.append(moved(lens, axes @ own_axes.T, origin_mm - axes @ own_axes.T @ own_origin_mm))
-    return min(guesses, key=lambda guess: np.median([miss_px(guess, *board) for board in boards]).item())
+    return min(guesses, key=lambda guess: np.median([median_error_px(guess, *board) for board in boards]).item())
 
 
-def _placed(views: Mapping[str, View], rig: Rig) -> Mapping[str, View]:
+def _aligned_to_rig(views: Mapping[str, View], rig: Rig) -> Mapping[str, View]:
     """Positions and aims count, but not roll, since a tape does not say which way up a camera is."""
     if len(views) == 1:
         return views
@@ -109,7 +120,7 @@ def _placed(views: Mapping[str, View], rig: Rig) -> Mapping[str, View]:
     return {name: moved(view, *move) for name, view in views.items()}
 
 
-def _refuse_a_misfit(name: str, bundle: Bundle, place: int, remedy: str) -> None:
+def _check_residuals(name: str, bundle: Bundle, place: int, remedy: str) -> None:
     own = bundle.cameras == place
     kept, errors_px = bundle.fit.kept[own], bundle.fit.errors_px[own]
     if kept.mean() < MIN_KEPT_SHARE:
@@ -118,7 +129,7 @@ def _refuse_a_misfit(name: str, bundle: Bundle, place: int, remedy: str) -> None
         raise GazeError(f'camera "{name}": its corners miss the fit by {rms(errors_px[kept]):.1f} px; {remedy}')
 
 
-def _refuse_another_scale(views: Mapping[str, View], rig: Rig) -> None:
+def _check_scale(views: Mapping[str, View], rig: Rig) -> None:
     places_mm = np.array([(views[camera.name].position_mm, camera.position_mm) for camera in rig.cameras])
     now_mm, before_mm = np.linalg.norm(places_mm[:, None] - places_mm, axis=-1).max(axis=(0, 1))
     if not before_mm / MAX_RESCALE <= now_mm <= before_mm * MAX_RESCALE:
@@ -140,20 +151,20 @@ def _around_the_seat_mm(view: View, shared_px: Sequence[Array]) -> Array:
 def _checked(name: str, views: BoardViews, bundle: Bundle, view: View) -> CameraFit:
     places = {each: place for place, each in enumerate(bundle.views)}
     place = places.pop(name)
-    around_mm = _around_the_seat_mm(view, [moment[name].pixels for moment in views.shared(name, set(places))])
-    spreads, uncertain = bundle.spreads(place), f'camera "{name}": its {{}} is uncertain by {{}}; {{}}'.format
-    if not (share := spreads[FOCAL] / abs(view.focal_px[0])) < MAX_FOCAL_SPREAD:
+    around_mm = _around_the_seat_mm(view, [observation[name].pixels for observation in views.shared(name, set(places))])
+    sds, uncertain = bundle.sds(place), f'camera "{name}": its {{}} is uncertain by {{}}; {{}}'.format
+    if not (share := sds[FOCAL] / abs(view.focal_px[0])) < MAX_FOCAL_SD:
         raise GazeError(uncertain("focal length", f"{share:.0%}", "tilt the board more, and closer"))
-    if not (lens_deg := bundle.lens_spread_deg(place, view, around_mm)) < MAX_LENS_SPREAD_DEG:
+    if not (lens_deg := bundle.lens_sd_deg(place, view, around_mm)) < MAX_LENS_SD_DEG:
         remedy = f"the board covered {views.coverage[name].cells.mean():.0%} of the picture; move it further"
         raise GazeError(uncertain("lens", f"{lens_deg:.2f}° around the seat", remedy))
-    distances_mm = {other: bundle.distance_spread_mm(place, its) for other, its in places.items()}
-    for other, spread_mm in distances_mm.items():
-        if not spread_mm < MAX_DISTANCE_SPREAD * np.linalg.norm(view.position_mm):
+    distances_mm = {other: bundle.distance_sd_mm(place, its) for other, its in places.items()}
+    for other, sd_mm in distances_mm.items():
+        if not sd_mm < MAX_DISTANCE_SD * np.linalg.norm(view.position_mm):
             remedy = "show both the board in more places"
-            raise GazeError(uncertain(f'distance from "{other}"', f"{spread_mm:.0f} mm", remedy))
+            raise GazeError(uncertain(f'distance from "{other}"', f"{sd_mm:.0f} mm", remedy))
     kept, errors_px = bundle.fit.kept[bundle.cameras == place], bundle.fit.errors_px[bundle.cameras == place]
     delay_s = bundle.fit.values[PER_CAMERA * place + DELAY]
-    delay_s = float(delay_s) if abs(delay_s) > 4 * spreads[DELAY] else 0.0
+    delay_s = float(delay_s) if abs(delay_s) > 4 * sds[DELAY] else 0.0
     left_out = int((~kept).sum())
-    return CameraFit(view, rms(errors_px[kept]), len(kept), left_out, spreads[FOCAL], lens_deg, distances_mm, delay_s)
+    return CameraFit(view, rms(errors_px[kept]), len(kept), left_out, sds[FOCAL], lens_deg, distances_mm, delay_s)

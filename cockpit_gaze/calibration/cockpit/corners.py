@@ -14,7 +14,7 @@ from cockpit_gaze.rig import Array, View
 from cockpit_gaze.rig.geometry import rotation_of_vector
 
 MIN_CORNERS = 6
-MAX_MISS_SQUARES, MIN_AGREEING = 0.4, 0.7
+MAX_RESIDUAL_SQUARES, MIN_AGREEING = 0.4, 0.7
 WINDOWS_PX = 3, 12
 NEW_SHARE = 0.015  # of the picture's width: a board that has moved less shows nothing new
 
@@ -63,7 +63,7 @@ class Corners:
         return axes, view.position_mm + shift.ravel() @ view.view_from_rig
 
 
-class CornerFinder:
+class CornerDetector:
     """A board that is seen directly may have black and white exchanged. The way that last worked is tried first."""
 
     def __init__(self, board: Board, *, mirrored: bool = False) -> None:
@@ -93,7 +93,7 @@ class CornerFinder:
         if not _spans_a_plane(board_mm := board.corners_mm[numbers.ravel()]):
             return None
         squares = board_mm[:, :2] / board.square_mm
-        homography, agree = cv2.findHomography(pixels, squares, cv2.RANSAC, MAX_MISS_SQUARES)
+        homography, agree = cv2.findHomography(pixels, squares, cv2.RANSAC, MAX_RESIDUAL_SQUARES)
         if homography is None or (kept := agree.ravel() > 0).mean() < MIN_AGREEING:
             return None
         steps_px = np.linalg.lstsq(squares[kept] - squares[kept].mean(axis=0), pixels[kept])[0]

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from cockpit_gaze.calibration.cockpit.board import Board
-from cockpit_gaze.calibration.cockpit.bundle import Moment
-from cockpit_gaze.calibration.cockpit.corners import CornerFinder, Corners
+from cockpit_gaze.calibration.cockpit.bundle import BoardObservation
+from cockpit_gaze.calibration.cockpit.corners import CornerDetector, Corners
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Camera, Rig
@@ -17,24 +17,25 @@ from cockpit_gaze.rig.geometry import unit
 
 ROWS, COLUMNS = 6, 8
 TOGETHER_NS, MAX_SMEAR_PX = 2_000_000, 2.0
+MAX_OBSERVATIONS = 1000
 MAX_INTERVAL_S = 0.6  # between pictures that show a hand's speed
 
 
 @dataclass(frozen=True)
-class Needs:
+class ViewRequirements:
     views: int
     share: float  # of the picture
     tilt_deg: float
     shared: int  # views that tie a camera to the others
 
 
-LEAST, PLENTY = Needs(8, 0.0, 5.0, 3), Needs(40, 0.7, 15.0, 15)
-LEAST_FOR_POSES, PLENTY_FOR_POSES = Needs(5, 0.0, 0.0, 5), Needs(20, 0.0, 10.0, 20)
+MINIMUM, TARGET = ViewRequirements(8, 0.0, 5.0, 3), ViewRequirements(40, 0.7, 15.0, 15)
+MINIMUM_FOR_POSES, TARGET_FOR_POSES = ViewRequirements(5, 0.0, 0.0, 5), ViewRequirements(20, 0.0, 10.0, 20)
 
 
 @dataclass(eq=False)
 class Coverage:
-    """Of one camera."""
+    """One camera's views of the board."""
 
     camera: Camera
     views: list[Corners] = field(default_factory=list)
@@ -57,19 +58,18 @@ class Coverage:
         cosines = np.array(self.normals) @ unit(np.sum(self.normals, axis=0)) if self.normals else np.ones(1)
         return float(np.degrees(np.sqrt(np.mean(np.arccos(cosines.clip(-1, 1)) ** 2))))
 
-    def lack(self, needs: Needs) -> str | None:
+    def shortfall(self, required: ViewRequirements) -> str | None:
         if not self.views:
             return "has not seen the board; check that it is lit and in focus, and is the board that the options name"
-        if len(self.views) < min(needs.views, LEAST.views):
-            return f"has {len(self.views)} of {needs.views} different views; keep moving the board"
-        if (share := self.cells.mean()) < needs.share:
-            return (
-                f"has seen the board in {share:.0%} of its picture, and needs {needs.share:.0%}; move it {self._way()}"
-            )
-        if self.tilt_deg < needs.tilt_deg:
+        if len(self.views) < min(required.views, MINIMUM.views):
+            return f"has {len(self.views)} of {required.views} different views; keep moving the board"
+        if (share := self.cells.mean()) < required.share:
+            seen = f"has seen the board in {share:.0%} of its picture"
+            return f"{seen}, and needs {required.share:.0%}; move it {self._way()}"
+        if self.tilt_deg < required.tilt_deg:
             return "has seen the board at nearly one angle, which leaves the focal length open; tilt it 30° each way"
-        if len(self.views) < needs.views:
-            return f"has {len(self.views)} of {needs.views} different views; keep moving the board"
+        if len(self.views) < required.views:
+            return f"has {len(self.views)} of {required.views} different views; keep moving the board"
         return None
 
     def _middle_px(self, row: int, column: int) -> Array:
@@ -98,59 +98,73 @@ class BoardViews:
                     f'camera "{camera.name}" has no measured lens to keep, with a distortion of 4 or 5 numbers'
                 )
         self.keep_lenses, self._delays = keep_lenses, delays
-        self.least, self.plenty = (LEAST_FOR_POSES, PLENTY_FOR_POSES) if keep_lenses else (LEAST, PLENTY)
+        self.minimum, self.target = (MINIMUM_FOR_POSES, TARGET_FOR_POSES) if keep_lenses else (MINIMUM, TARGET)
         self.rig, self.coverage = rig, {camera.name: Coverage(camera) for camera in rig.cameras}
-        self.moments: list[Moment] = []
-        self._finders = {camera.name: CornerFinder(board) for camera in rig.cameras}
-        self._before: tuple[Moment, int | None] = {}, None
+        self.observations: list[BoardObservation] = []
+        self._detectors = {camera.name: CornerDetector(board) for camera in rig.cameras}
+        self._before: tuple[BoardObservation, int | None] = {}, None
 
-    def found(self, images: Mapping[str, Array]) -> Moment:
+    def found(self, images: Mapping[str, Array]) -> BoardObservation:
         pictures = {name: self.coverage[name].camera.view.unmirrored(image) for name, image in images.items()}
-        return {name: corners for name, image in pictures.items() if (corners := self._finders[name].find(image))}
+        return {name: corners for name, image in pictures.items() if (corners := self._detectors[name].find(image))}
 
     def look(self, frames: FrameSet) -> None:
         self.take(self.found(frames.images), frames.time_ns, frames.skew_ns)
 
-    def take(self, moment: Moment, time_ns: int | None, skew_ns: int | None = None) -> None:
+    def take(self, observation: BoardObservation, time_ns: int | None, skew_ns: int | None = None) -> None:
         """Cameras that expose apart see a moving board in different places, so each view then counts by itself."""
-        (before, before_ns), self._before, smear_px = self._before, (moment, time_ns), 0.0
-        interval_ns, again = max((time_ns or 0) - (before_ns or 0), 1), moment.keys() & before.keys()
+        (before, before_ns), self._before, smear_px = self._before, (observation, time_ns), 0.0
+        interval_ns, again = max((time_ns or 0) - (before_ns or 0), 1), observation.keys() & before.keys()
         for name in again if self._delays and 1 < interval_ns <= 1e9 * MAX_INTERVAL_S else ():
-            moment[name].follow(before[name], interval_ns / 1e9)
+            observation[name].follow(before[name], interval_ns / 1e9)
         if skew_ns and skew_ns > TOGETHER_NS:
-            shift_px = max((moment[name].shift_px(before[name]) for name in again), default=np.inf)
+            shift_px = max((observation[name].shift_px(before[name]) for name in again), default=np.inf)
             smear_px = shift_px * skew_ns / interval_ns
-        for part in [moment] if smear_px <= MAX_SMEAR_PX else [{name: each} for name, each in moment.items()]:
+        for part in [observation] if smear_px <= MAX_SMEAR_PX else [{name: each} for name, each in observation.items()]:
             self.add(part)
 
-    def add(self, moment: Moment) -> None:
+    def add(self, observation: BoardObservation) -> None:
         # A view that a camera already has alone is still of use when others share it.
-        known = [each for each in self.moments if each.keys() >= moment.keys()]
+        known = [each for each in self.observations if each.keys() >= observation.keys()]
         if any(
-            each.is_new((old[name] for old in known), self.coverage[name].camera.view) for name, each in moment.items()
+            each.is_new((old[name] for old in known), self.coverage[name].camera.view)
+            for name, each in observation.items()
         ):
-            self.moments.append(moment)
-            for name, corners in moment.items():
+            self.observations.append(observation)
+            for name, corners in observation.items():
                 self.coverage[name].add(corners)
 
-    def shared(self, name: str, others: set[str]) -> list[Moment]:
-        return [moment for moment in self.moments if name in moment and others & moment.keys() - {name}]
+    def shared(self, name: str, others: set[str]) -> list[BoardObservation]:
+        return [
+            observation
+            for observation in self.observations
+            if name in observation and others & observation.keys() - {name}
+        ]
 
     def chain(self) -> list[tuple[str, int]]:
         """The cameras, each with the number of views that tie it to those before it, the best tied first."""
         names = list(self.coverage)
         first = max(names, key=lambda name: len(self.shared(name, set(names))))
-        chain = {first: len(self.moments)}
+        chain = {first: len(self.observations)}
         while ties := {name: len(self.shared(name, set(chain))) for name in names if name not in chain}:
             best = max(ties, key=ties.__getitem__)
             chain[best] = ties[best]
         return list(chain.items())
 
-    def lacks(self, needs: Needs) -> dict[str, str]:
-        """By camera."""
-        lacks = {name: lack for name, each in self.coverage.items() if (lack := each.lack(needs))}
+    @property
+    def enough(self) -> bool:
+        """Whether further views would add little."""
+        return len(self.observations) >= MAX_OBSERVATIONS or not self.shortfalls(self.target)
+
+    def shortfalls(self, required: ViewRequirements) -> dict[str, str]:
+        """What each camera's views lack, as advice."""
+        shortfalls = {
+            name: shortfall for name, each in self.coverage.items() if (shortfall := each.shortfall(required))
+        }
         for name, ties in self.chain()[1:]:
-            if ties < needs.shared:
-                lack = f"shares {ties} of {needs.shared} views with the others; hold the board still where two see it"
-                lacks.setdefault(name, lack)
-        return lacks
+            if ties < required.shared:
+                shortfall = (
+                    f"shares {ties} of {required.shared} views with the others; hold the board still where two see it"
+                )
+                shortfalls.setdefault(name, shortfall)
+        return shortfalls

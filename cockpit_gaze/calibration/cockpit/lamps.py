@@ -15,7 +15,7 @@ from cockpit_gaze.rig.geometry import dot, nearest_point, unit
 
 BRIGHT = 250  # a lamp that faces the camera saturates it
 MAX_SPOT_SHARE, MAX_SPOTS = 0.06, 32  # of the picture's width; in one picture
-MAX_MISS_MM, MAX_SPREAD_MM = 3.0, 2.0
+MAX_RESIDUAL_MM, MAX_SD_MM = 3.0, 2.0
 MIN_RAYS = 5
 BEYOND_MM = 200.0  # from the mirror; nearer spots are on the mirror itself or whoever holds it
 APART_MM, SAME_LAMP_MM = 10.0, 60.0
@@ -25,7 +25,7 @@ APART_MM, SAME_LAMP_MM = 10.0, 60.0
 class Lamp:
     position_mm: Array
     rays: int
-    miss_mm: float  # root mean square
+    residual_mm: float  # root mean square
 
 
 def bright_spots(image: Array, corners: Corners, board: Board) -> Array:
@@ -57,18 +57,18 @@ def locate_lamps(views: Iterable[tuple[MirrorView, Array | None]]) -> list[Lamp]
             continue
         for _ in range(3):
             point_mm = nearest_point(starts_mm[met], directions[met])
-            misses_mm = np.linalg.norm(np.cross(point_mm - starts_mm, directions), axis=1)
-            limit_mm = np.clip(3 * np.median(misses_mm[met]), 0.5, MAX_MISS_MM)
-            met = np.flatnonzero(free & (misses_mm < limit_mm) & (dot(point_mm - starts_mm, directions) > BEYOND_MM))
-            firmness = np.linalg.eigvalsh(len(met) * np.eye(3) - directions[met].T @ directions[met])[0]
-            if len(met) < MIN_RAYS or firmness < 1e-3:
+            residuals_mm = np.linalg.norm(np.cross(point_mm - starts_mm, directions), axis=1)
+            limit_mm = np.clip(3 * np.median(residuals_mm[met]), 0.5, MAX_RESIDUAL_MM)
+            met = np.flatnonzero(free & (residuals_mm < limit_mm) & (dot(point_mm - starts_mm, directions) > BEYOND_MM))
+            precision = np.linalg.eigvalsh(len(met) * np.eye(3) - directions[met].T @ directions[met])[0]
+            if len(met) < MIN_RAYS or precision < 1e-3:
                 break
         else:
-            miss_mm = math.sqrt(np.mean(misses_mm[met] ** 2))
-            if miss_mm / math.sqrt(firmness) < MAX_SPREAD_MM:
-                free &= misses_mm > MAX_MISS_MM
+            residual_mm = math.sqrt(np.mean(residuals_mm[met] ** 2))
+            if residual_mm / math.sqrt(precision) < MAX_SD_MM:
+                free &= residuals_mm > MAX_RESIDUAL_MM
                 if all(math.dist(point_mm, lamp.position_mm) > APART_MM for lamp in lamps):
-                    lamps.append(Lamp(point_mm, len(met), miss_mm))
+                    lamps.append(Lamp(point_mm, len(met), residual_mm))
     return sorted(lamps, key=lambda lamp: lamp.position_mm[0])
 
 
@@ -91,7 +91,7 @@ def _meeting(seed: int, starts_mm: Array, directions: Array) -> Array:
     sines = np.maximum(np.linalg.norm(across, axis=1), 1e-9)
     reaches_mm = dot(np.cross(offsets_mm, directions), across) / sines**2
     near = np.flatnonzero(
-        (sines > 0.03) & (abs(dot(offsets_mm, across)) < MAX_MISS_MM * sines) & (reaches_mm > BEYOND_MM)
+        (sines > 0.03) & (abs(dot(offsets_mm, across)) < MAX_RESIDUAL_MM * sines) & (reaches_mm > BEYOND_MM)
     )
-    passes = abs(reaches_mm[near, None] - reaches_mm[near]) * sines[near] < MAX_MISS_MM
+    passes = abs(reaches_mm[near, None] - reaches_mm[near]) * sines[near] < MAX_RESIDUAL_MM
     return np.append(near[passes[passes.sum(axis=1).argmax()]], seed) if len(near) else near

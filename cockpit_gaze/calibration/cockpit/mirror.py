@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from cockpit_gaze.calibration.cockpit.corners import Corners, undistorted
-from cockpit_gaze.calibration.cockpit.fitting import Fit, Problem, fitted, rms, turned
+from cockpit_gaze.calibration.cockpit.fitting import ReprojectionProblem, RobustFit, rms, robust_fit, rotated
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, View
 from cockpit_gaze.rig.geometry import dot, nearest_rotation, rotation_of_vector, unit
@@ -32,14 +32,14 @@ class MirrorFit:
     axes: Array  # the board's, as columns
     origin_mm: Array
     mirrors_mm: list[Array | None]  # for each view that was kept, the perpendicular from its camera to the mirror
-    fit: Fit
+    fit: RobustFit
 
-    def spread_mm(self, board_mm: Array) -> float:
+    def sd_mm(self, board_mm: Array) -> float:
         """The standard deviation of the least certain of some points in the board's frame."""
         pose, steps = self.fit.values[:6], 1e-6 * np.eye(6)
-        there = [turned(each[:3], board_mm) + each[3:] for each in (pose, *(pose + steps))]
-        slopes = (np.array(there[1:]) - there[0]) / 1e-6
-        return math.sqrt(abs(np.einsum("ipx,ij,jpx->p", slopes, self.fit.covariance, slopes)).max())
+        there = [rotated(each[:3], board_mm) + each[3:] for each in (pose, *(pose + steps))]
+        jacobian = (np.array(there[1:]) - there[0]) / 1e-6
+        return math.sqrt(abs(np.einsum("ipx,ij,jpx->p", jacobian, self.fit.covariance, jacobian)).max())
 
 
 def reflected(offsets_mm: Array, mirrors_mm: Array) -> Array:
@@ -61,30 +61,32 @@ def locate_board(views: Sequence[MirrorView]) -> MirrorFit:
     )
 
     def predict(own: Array) -> Array:
-        images_mm = reflected(turned(own[:, :3], board_mm) + own[:, 3:6] - positions_mm, own[:, 6:])
+        images_mm = reflected(rotated(own[:, :3], board_mm) + own[:, 3:6] - positions_mm, own[:, 6:])
         seen = np.einsum("nij,nj->ni", rotations, images_mm)
         pixels: Array = seen[:, :2] / seen[:, 2:] * focals_px + centres_px
         return pixels
 
     columns = np.hstack([np.tile(range(6), (len(numbers), 1)), 6 + 3 * numbers[:, None] + range(3)])
     pixels = np.concatenate([undistorted(view.corners.pixels, view.camera) for view in views])
-    guesses = _guesses(views)
-    problem = Problem(predict, columns, pixels, 0 * numbers, numbers, guesses[0], np.full(len(guesses[0]), 1e5))
-    start = min(guesses, key=lambda each: np.median(np.linalg.norm(problem.misses_px(each), axis=1)).item())
-    fit = fitted(replace(problem, usual=start), start, 6)
+    guesses = _initial_estimates(views)
+    problem = ReprojectionProblem(
+        predict, columns, pixels, 0 * numbers, numbers, guesses[0], np.full(len(guesses[0]), 1e5)
+    )
+    start = min(guesses, key=lambda each: np.median(np.linalg.norm(problem.residuals_px(each), axis=1)).item())
+    fit = robust_fit(replace(problem, prior_means=start), start, 6)
     used = np.bincount(numbers, fit.kept) > 0
     mirrors_mm = fit.values[6:].reshape(-1, 3)
-    _refuse_a_misfit(fit, used, max(math.hypot(*view.camera.size_px) for view in views))
-    _refuse_a_hinge(unit(mirrors_mm[used]))
+    _check_residuals(fit, used, max(math.hypot(*view.camera.size_px) for view in views))
+    _check_mirror_angles(unit(mirrors_mm[used]))
     kept_mm = [each if use else None for each, use in zip(mirrors_mm, used, strict=True)]
     # A bent mirror or a slipping board moves a view's corners together, which their own scatter does not show.
     alone_px2 = sum(_alone_px2(views[n], fit.kept[numbers == n]) for n in np.flatnonzero(used).tolist())
-    dispute_px2 = ((fit.errors_px[fit.kept] ** 2).sum() - alone_px2) / (3 * used.sum() - 6)
-    fit = replace(fit, covariance=fit.covariance * max(dispute_px2 / fit.variance_px2, 1))
+    between_views_px2 = ((fit.errors_px[fit.kept] ** 2).sum() - alone_px2) / (3 * used.sum() - 6)
+    fit = replace(fit, covariance=fit.covariance * max(between_views_px2 / fit.variance_px2, 1))
     return MirrorFit(rotation_of_vector(fit.values[:3]), fit.values[3:6], kept_mm, fit)
 
 
-def _guesses(views: Sequence[MirrorView]) -> list[Array]:
+def _initial_estimates(views: Sequence[MirrorView]) -> list[Array]:
     """In closed form, from all views and from random triples, one of which will be free of bad views."""
     poses = [view.corners.pose(view.camera) for view in views]
     images = np.array([axes * [1, 1, -1] for axes, _ in poses])  # the board's image has axes of the other hand
@@ -110,11 +112,11 @@ def _alone_px2(view: MirrorView, kept: Array) -> float:
     """The sum of squared errors that a view leaves when it need not agree with the others."""
     corners = Corners(view.corners.board_mm[kept], view.corners.pixels[kept])
     axes, origin_mm = corners.pose(view.camera)
-    misses_px = view.camera.project(corners.board_mm @ axes.T + origin_mm) - undistorted(corners.pixels, view.camera)
-    return float((misses_px**2).sum())
+    residuals_px = view.camera.project(corners.board_mm @ axes.T + origin_mm) - undistorted(corners.pixels, view.camera)
+    return float((residuals_px**2).sum())
 
 
-def _refuse_a_misfit(fit: Fit, used: Array, diagonal_px: float) -> None:
+def _check_residuals(fit: RobustFit, used: Array, diagonal_px: float) -> None:
     remedy = "the board must lie flat and still, the mirror must be flat, and the cameras calibrated"
     if fit.kept.mean() < MIN_KEPT_SHARE or used.sum() < MIN_VIEWS:
         raise GazeError(f"{1 - fit.kept.mean():.0%} of the corners contradict the rest; {remedy}")
@@ -122,7 +124,7 @@ def _refuse_a_misfit(fit: Fit, used: Array, diagonal_px: float) -> None:
         raise GazeError(f"the corners miss the fit by {error_px:.1f} px; {remedy}")
 
 
-def _refuse_a_hinge(normals: Array) -> None:
+def _check_mirror_angles(normals: Array) -> None:
     """Mirrors whose normals lie in one plane fix the board poorly, and not at all if they share a line."""
     _, wide_deg, narrow_deg = np.degrees(np.linalg.svd(normals, compute_uv=False) / math.sqrt(len(normals)))
     if narrow_deg < MIN_TILT_DEG:

@@ -11,16 +11,16 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.landmarks import HeadTracker
 from cockpit_gaze.rig import Angles, Array, Panel, Rig, Screen
 from cockpit_gaze.rig.geometry import cross, nearest_rotation, unit
-from cockpit_gaze.rig.saving import Changes, panel_fields, pose_fields, rounded
+from cockpit_gaze.rig.saving import RigChanges, panel_fields, pose_fields, rounded
 
-MIN_HEADS = 5
+MIN_HEADS, ENOUGH_FRAME_SETS = 5, 20
 MAX_SWAY_MM = 50.0
 UPRIGHT_DEG = 5.0  # a rig that rests on tape measurements may be out of level by this much
 
 
 @dataclass(frozen=True, eq=False)
 class SeatFit:
-    changes: Changes
+    changes: RigChanges
     shift_mm: Array  # of the origin
     sway_mm: float  # the median distance of the eyes from it
     frames: int
@@ -52,12 +52,12 @@ def calibrate_seat(rig: Rig, frame_sets: Iterable[FrameSet], screen: Screen, til
     return SeatFit(reframed(rig, rotation, -eye_mm), eye_mm, sway_mm, len(eyes_mm), len(paired) >= MIN_HEADS, tilt_deg)
 
 
-def reframed(rig: Rig, rotation: Array, shift_mm: Array) -> Changes:
+def reframed(rig: Rig, rotation: Array, shift_mm: Array) -> RigChanges:
     def there(points_mm: Array) -> Array:
         points: Array = points_mm @ rotation.T + shift_mm
         return points
 
-    return Changes(
+    return RigChanges(
         {place: panel_fields(there(each.corners_mm)) for place, each in enumerate(rig.screens)},
         {place: pose_fields(moved(each.view, rotation, shift_mm)) for place, each in enumerate(rig.cameras)},
         {

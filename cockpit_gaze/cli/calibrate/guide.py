@@ -1,39 +1,42 @@
-"""Guides someone who holds a board or a mirror before live cameras."""
+"""Guides someone who holds a board or a mirror before live cameras, and shows the results."""
 
+import math
 import os
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
+from itertools import pairwise
 from typing import Self
 
+import numpy as np
+import typer
+from rich import box
 from rich.console import Console
 from rich.live import Live
+from rich.table import Column, Table
 from rich.text import Text
 
+from cockpit_gaze.calibration.cockpit.cameras import CameraFit
 from cockpit_gaze.calibration.cockpit.coverage import BoardViews
-from cockpit_gaze.calibration.cockpit.screens import GOOD_SPREAD_MM, MirrorViews, ScreenFit, lamps_in
+from cockpit_gaze.calibration.cockpit.lamps import Lamp
+from cockpit_gaze.calibration.cockpit.screens import MirrorViews, ScreenCalibration, ScreenFit
 from cockpit_gaze.capture import FrameSet, live_frame_sets
-from cockpit_gaze.cli.calibrate.tables import coverage_table
-from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig
 
 PERIOD_S = 0.2  # pictures closer than this show nearly the same
-MAX_MOMENTS, MAX_MIRROR_VIEWS = 1000, 400
-GOOD_MIRROR_VIEWS, SOLVE_EVERY = 20, 5
+UPSIDE_DOWN_DEG = 60.0
+NOTABLE_DELAY_S = 0.005
 
 
-class Guide(ExitStack):
+class LiveGuide(ExitStack):
     """While it is entered the cameras are open. At a terminal, Enter starts each step, and can end it early."""
 
     def __init__(self, rig: Rig) -> None:
         super().__init__()
-        self._rig, self._console, self._pressed = (
-            rig,
-            Console(stderr=True, markup=False, highlight=False),
-            threading.Event(),
-        )
+        self._rig, self._pressed = rig, threading.Event()
+        self._console = Console(stderr=True, markup=False, highlight=False)
         self._attended = sys.stdin.isatty()
 
     def __enter__(self) -> Self:
@@ -60,21 +63,19 @@ class Guide(ExitStack):
         instruction = "Sit in the seat, and move the board slowly through each camera's picture, tilting it each way."
         for frames in self.step(instruction, seconds):
             views.look(frames)
-            lacks = views.lacks(views.plenty)
-            self._status.update(coverage_table(views, lacks | dict(frames.faults)), refresh=True)
-            if not lacks or len(views.moments) >= MAX_MOMENTS:
+            self._status.update(
+                coverage_table(views, views.shortfalls(views.target) | dict(frames.faults)), refresh=True
+            )
+            if views.enough:
                 break
 
-    def mirror(self, views: MirrorViews, pattern: bool, seconds: float, done: Sequence[ScreenFit], lamps: int) -> None:
-        cameras, solved_at = {camera.name: camera for camera in self._rig.cameras}, 0
+    def mirror(self, calibration: ScreenCalibration, views: MirrorViews, pattern: bool, seconds: float) -> None:
+        cameras = {camera.name: camera for camera in self._rig.cameras}
         what = "Show its pattern full screen." if pattern else "Fix the sheet in the top-left corner of its picture."
         instruction = f"Screen {views.screen.number}. {what} Then hold the mirror by the seat, and move it slowly."
-        advice = "face the mirror halfway between a camera and the board"
         for frames in self.step(instruction, seconds):
             seeing = [name for name, image in frames.images.items() if views.add(cameras[name], image)]
-            if len(views.views) >= solved_at + SOLVE_EVERY:
-                solved_at, advice = len(views.views), _mirror_advice(views, done, lamps)
-            if not advice or len(views.views) >= MAX_MIRROR_VIEWS:
+            if not (advice := calibration.advice(views)):
                 break
             seen = f"The board is seen by: {', '.join(seeing) or 'no camera'}"
             faults = "".join(f"\n{name}: {fault}" for name, fault in frames.faults.items())
@@ -86,16 +87,68 @@ class Guide(ExitStack):
         self._attended = False
 
 
-def _mirror_advice(views: MirrorViews, done: Sequence[ScreenFit], lamps: int) -> str:
-    """Empty once there is nothing more to gain."""
-    try:
-        fit = views.solved()
-    except GazeError as error:
-        return str(error)
-    if fit.spread_mm > GOOD_SPREAD_MM or len(fit.views) < GOOD_MIRROR_VIEWS:
-        return f"the corners are uncertain by {fit.spread_mm:.1f} mm; go on, at other angles and with other cameras"
-    if lamps and (found := len(lamps_in([*done, fit]))) < lamps:
-        return (
-            f"the screen is measured, and {found} of {lamps} lamps; show those near it with the board, then press Enter"
-        )
-    return ""
+def coverage_table(views: BoardViews, shortfalls: Mapping[str, str]) -> Table:
+    table = Table(*(Column(Text(name), ratio=1) for name in views.coverage), box=box.SIMPLE_HEAD, expand=True)
+    maps = ("\n".join("".join(row) for row in np.where(each.cells, "##", ". ")) for each in views.coverage.values())
+    table.add_row(*(Text(each, "green") for each in maps))
+    table.add_row(*(Text(f"{len(each.views)} views, {each.cells.mean():.0%}") for each in views.coverage.values()))
+    table.add_row(*(Text(shortfalls.get(name, "has enough"), "bold") for name in views.coverage))
+    return table
+
+
+def show_cameras(views: BoardViews, fits: Mapping[str, CameraFit]) -> None:
+    header = "Camera", "Views", "Covered", "RMS error", "Corners left out", "Focal length", "Rays", "Moved"
+    rows, notes = [], []
+    for camera in views.rig.cameras:
+        fit, own = fits[camera.name], views.coverage[camera.name]
+        rows.append([
+            camera.name,
+            str(len(own.views)),
+            f"{own.cells.mean():.0%}",
+            f"{fit.rms_px:.2f} px",
+            f"{fit.left_out} of {fit.corners}",
+            "kept" if views.keep_lenses else f"{fit.view.focal_px[0]:.0f} ± {fit.focal_sd_px:.1f} px",
+            "kept" if views.keep_lenses else f"± {fit.lens_sd_deg:.3f}°",
+            f"{math.dist(fit.view.position_mm, camera.position_mm):.0f} mm",
+        ])  # fmt: skip
+        if fit.view.view_from_rig[1] @ camera.view.view_from_rig[1] < math.cos(math.radians(UPSIDE_DOWN_DEG)):
+            notes.append(f'"{camera.name}" is now on its side or upside down. If it is not, two sources are swapped.')
+        if abs(fit.delay_s) > NOTABLE_DELAY_S:
+            age = f"{1000 * abs(fit.delay_s):.0f} ms {'older' if fit.delay_s > 0 else 'newer'}"
+            notes.append(
+                f'"{camera.name}" gives pictures {age} than those of "{views.chain()[0][0]}", at one time stamp.'
+            )
+    for (name, fit), (other, next_fit) in pairwise(fits.items()):
+        apart = f"{math.dist(fit.view.position_mm, next_fit.view.position_mm):.1f} ± {fit.distance_sds_mm[other]:.1f}"
+        notes.append(f'"{name}" is {apart} mm from "{other}". If a tape disagrees, check --square-mm.')
+    _show(header, rows, notes)
+
+
+def show_screens(rig: Rig, fits: Mapping[int, ScreenFit]) -> None:
+    rows = [
+        [
+            str(screen.number),
+            str(len(fit.views)),
+            f"{fit.rms_px:.2f} px",
+            f"{(~fit.mirror.fit.kept).sum()} of {len(fit.mirror.fit.kept)}",
+            f"{fit.sd_mm:.1f} mm",
+            f"{np.linalg.norm(fit.corners_mm - screen.corners_mm, axis=1).max():.0f} mm",
+        ]
+        for screen in rig.screens
+        if (fit := fits.get(screen.number))
+    ]
+    _show(("Screen", "Views", "RMS error", "Corners left out", "Uncertain by", "Moved"), rows)
+
+
+def show_lamps(lamps: Sequence[Lamp]) -> None:
+    places = (", ".join(f"{each:.1f}" for each in lamp.position_mm) for lamp in lamps)
+    rows = [[place, str(lamp.rays), f"{lamp.residual_mm:.2f} mm"] for place, lamp in zip(places, lamps, strict=True)]
+    _show(("Lamp at, mm", "Views", "RMS miss"), rows)
+
+
+def _show(header: Sequence[str], rows: Sequence[Sequence[str]], notes: Iterable[str] = ()) -> None:
+    """As plain lines, which a narrow console wraps but never shortens."""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows)]
+    if rows:
+        typer.echo("".join(f"{line}\n" for line in (*lines, *notes)))

@@ -11,9 +11,9 @@ from cockpit_gaze.calibration.cockpit.cameras import rigid_move
 from cockpit_gaze.calibration.cockpit.corners import Corners
 from cockpit_gaze.rig import Angles, Rig
 from cockpit_gaze.rig.geometry import rotation_of_vector
-from cockpit_gaze.rig.saving import Changes, camera_fields, panel_fields, rounded
-from cockpit_gaze.simulator.boards import BoardCamera, mirrors, on_screen, waved
+from cockpit_gaze.rig.saving import RigChanges, camera_fields, panel_fields, rounded
 from cockpit_gaze.simulator.sensor import Sensor
+from tests.calibration.cockpit.rendering import BoardCamera, mirrors, on_screen, waved
 from tests.recordings import EXAMPLES, write_image
 
 SHEET = np.asarray(sheet_picture("a4").convert("L").reduce(4))[CUT_MM * PX_PER_MM // 4 :, CUT_MM * PX_PER_MM // 4 :]
@@ -26,9 +26,9 @@ def rough_rig(zoom=1.0):
     for place, screen in enumerate(rig.screens):
         height_mm = np.linalg.norm(screen.sides_mm[0]) * screen.size_px[1] / screen.size_px[0]
         screens[place] = {"bottom_left_mm": rounded(screen.corners_mm[0] - [0, height_mm, 0])}
-    return Changes(screens, {n: camera_fields(each.view.zoomed(zoom)) for n, each in enumerate(rig.cameras)}).applied(
-        rig
-    )
+    return RigChanges(
+        screens, {n: camera_fields(each.view.zoomed(zoom)) for n, each in enumerate(rig.cameras)}
+    ).applied(rig)
 
 
 def true_rig(rough, seed):
@@ -47,7 +47,9 @@ def true_rig(rough, seed):
     for place, screen in enumerate(rough.screens):
         turned_mm = (screen.corners_mm - screen.middle_mm) @ Angles(*rng.normal(0, 1.5, 3)).rotation().T
         screens[place] = panel_fields(turned_mm + screen.middle_mm + rng.normal(0, 9, 3))
-    return Changes(screens, cameras, lamps_mm=rounded(rough.lamps + rng.normal(0, 6, rough.lamps.shape))).applied(rough)
+    return RigChanges(screens, cameras, lamps_mm=rounded(rough.lamps + rng.normal(0, 6, rough.lamps.shape))).applied(
+        rough
+    )
 
 
 class Scene:

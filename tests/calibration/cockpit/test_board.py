@@ -7,12 +7,12 @@ from cockpit_gaze.calibration.cockpit.board import (
     CUT_MM,
     PAPERS_MM,
     Board,
-    Target,
+    BoardOnScreen,
     pattern_picture,
     sheet_picture,
     write_sheet,
 )
-from cockpit_gaze.calibration.cockpit.corners import CornerFinder
+from cockpit_gaze.calibration.cockpit.corners import CornerDetector
 from cockpit_gaze.errors import GazeError
 from tests.calibration.cockpit.scenes import SHEET, rough_rig
 
@@ -24,31 +24,31 @@ def test_the_sheet_is_true_to_scale_on_each_paper(tmp_path, paper):
     page_mm = np.array(page_pt, float) * 25.4 / 72
     assert page_mm == pytest.approx(PAPERS_MM[paper])
     picture = sheet_picture(paper).convert("L").reduce(2)
-    corners = CornerFinder(Board()).find(np.asarray(picture))
+    corners = CornerDetector(Board()).find(np.asarray(picture))
     from_cut_mm = (corners.pixels + 0.5) * page_mm / picture.size - CUT_MM
     assert len(from_cut_mm) == 48
-    assert from_cut_mm == pytest.approx((corners.board_mm + Target.sheet(Board(), 0).offset_mm)[:, :2], abs=0.02)
+    assert from_cut_mm == pytest.approx((corners.board_mm + BoardOnScreen.sheet(Board(), 0).offset_mm)[:, :2], abs=0.02)
 
 
 def test_a_pattern_lies_where_its_target_says_and_is_no_other_screens():
     rig = rough_rig()
-    screen, target = rig.screens[1], Target.pattern(rig, rig.screens[1])
+    screen, target = rig.screens[1], BoardOnScreen.pattern(rig, rig.screens[1])
     picture = np.asarray(pattern_picture(rig, screen))
-    corners = CornerFinder(target.board).find(picture)
+    corners = CornerDetector(target.board).find(picture)
     pixel_mm = np.linalg.norm(screen.sides_mm[0]) / screen.size_px[0]
     assert (corners.pixels + 0.5) * pixel_mm == pytest.approx((corners.board_mm + target.offset_mm)[:, :2], abs=0.02)
-    for other in (Board(), Target.pattern(rig, rig.screens[0]).board):
-        assert CornerFinder(other).find(picture) is None
+    for other in (Board(), BoardOnScreen.pattern(rig, rig.screens[0]).board):
+        assert CornerDetector(other).find(picture) is None
 
 
 def test_inverted_and_mirrored_boards_give_the_same_corners():
-    plain = CornerFinder(Board()).find(SHEET).pixels
-    assert CornerFinder(Board()).find(~SHEET).pixels == pytest.approx(plain, abs=0.01)
-    mirrored = CornerFinder(Board(), mirrored=True).find(SHEET[:, ::-1].copy()).pixels
+    plain = CornerDetector(Board()).find(SHEET).pixels
+    assert CornerDetector(Board()).find(~SHEET).pixels == pytest.approx(plain, abs=0.01)
+    mirrored = CornerDetector(Board(), mirrored=True).find(SHEET[:, ::-1].copy()).pixels
     assert mirrored == pytest.approx(plain * [-1, 1] + [SHEET.shape[1] - 1, 0], abs=0.01)
-    assert CornerFinder(Board(), mirrored=True).find(SHEET) is None
-    assert CornerFinder(Board()).find(~SHEET[:, ::-1]) is None
-    assert CornerFinder(Board(two_sided=True)).find(~SHEET[:, ::-1]).pixels == pytest.approx(mirrored, abs=0.01)
+    assert CornerDetector(Board(), mirrored=True).find(SHEET) is None
+    assert CornerDetector(Board()).find(~SHEET[:, ::-1]) is None
+    assert CornerDetector(Board(two_sided=True)).find(~SHEET[:, ::-1]).pixels == pytest.approx(mirrored, abs=0.01)
 
 
 @pytest.mark.parametrize(

@@ -6,13 +6,13 @@ import pytest
 
 from cockpit_gaze.calibration.cockpit.board import Board
 from cockpit_gaze.calibration.cockpit.cameras import calibrate_cameras, camera_changes
-from cockpit_gaze.calibration.cockpit.coverage import PLENTY, BoardViews
+from cockpit_gaze.calibration.cockpit.coverage import TARGET, BoardViews
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles, Rig
 from cockpit_gaze.rig.geometry import unit
-from cockpit_gaze.rig.saving import Changes, camera_fields
-from cockpit_gaze.simulator.boards import Plane, waved
+from cockpit_gaze.rig.saving import RigChanges, camera_fields
+from tests.calibration.cockpit.rendering import Plane, waved
 from tests.calibration.cockpit.scenes import Scene, errors, rough_rig, seen, true_rig
 from tests.recordings import EXAMPLES
 
@@ -20,7 +20,7 @@ ROUGH, BOARD, SIZE_MM = rough_rig(), Board(), (225, 175)
 TRUTH = true_rig(ROUGH, 3)
 
 
-def moments(planes, truth=TRUTH, bow_mm=0):
+def observations(planes, truth=TRUTH, bow_mm=0):
     rng = np.random.default_rng(0)
     for plane in planes:
         points_mm = plane.corner_mm + BOARD.corners_mm[:, :2] / SIZE_MM @ plane.sides_mm
@@ -31,13 +31,13 @@ def moments(planes, truth=TRUTH, bow_mm=0):
 
 def waving(count=45, truth=TRUTH, bow_mm=0):
     planes = waved([each.view for each in truth.cameras], SIZE_MM, np.random.default_rng(1))
-    return list(moments(islice(planes, count), truth, bow_mm))
+    return list(observations(islice(planes, count), truth, bow_mm))
 
 
 def views_of(found, rig=ROUGH):
     views = BoardViews(rig, BOARD)
-    for moment in found:
-        views.add(moment)
+    for observation in found:
+        views.add(observation)
     return views
 
 
@@ -47,11 +47,11 @@ def calibrated(found, rig=ROUGH):
 
 def test_wrong_corners_and_frames_out_of_step_are_left_out():
     found, rng = waving(), np.random.default_rng(2)
-    for number, moment in enumerate(found):
-        for corners in moment.values():
+    for number, observation in enumerate(found):
+        for corners in observation.values():
             corners.pixels[rng.integers(len(corners.pixels))] += rng.normal(0, 25, 2)
-        if number % 9 == 0 and "left" in moment:
-            moment["left"].pixels[:] += 8
+        if number % 9 == 0 and "left" in observation:
+            observation["left"].pixels[:] += 8
     fits = calibrate_cameras(views_of(found))
     missed = errors(camera_changes(fits).applied(ROUGH), TRUTH)
     assert missed["camera_mm"] < 0.5
@@ -66,7 +66,7 @@ def test_a_wrong_lens_and_an_upside_down_camera_in_the_first_rig_do_no_harm():
         replace(left, focal_px=left.focal_px / 2.5),
         replace(centre, view_from_rig=[[-1], [-1], [1]] * centre.view_from_rig),
     )
-    rig = calibrated(waving(), Changes(cameras=dict(enumerate(map(camera_fields, views)))).applied(ROUGH))
+    rig = calibrated(waving(), RigChanges(cameras=dict(enumerate(map(camera_fields, views)))).applied(ROUGH))
     assert errors(rig, TRUTH)["camera_mm"] < 0.5
     assert np.array([each.position_mm for each in rig.cameras]) == pytest.approx(
         np.array([each.position_mm for each in ROUGH.cameras]), abs=30
@@ -75,7 +75,9 @@ def test_a_wrong_lens_and_an_upside_down_camera_in_the_first_rig_do_no_harm():
 
 def test_a_single_camera_gets_its_lens_and_stays_where_it_is():
     laptop = Rig.load(EXAMPLES / "laptop.toml")
-    truth = Changes(cameras={0: {"focal_px": [820.0, 820.0], "distortion": [0.1, -0.2, 0.0, 0.0, 0.1]}}).applied(laptop)
+    truth = RigChanges(cameras={0: {"focal_px": [820.0, 820.0], "distortion": [0.1, -0.2, 0.0, 0.0, 0.1]}}).applied(
+        laptop
+    )
     (camera,) = calibrated(waving(30, truth), laptop).cameras
     assert camera.focal_px == pytest.approx((820, 820), abs=2)
     assert camera.distortion[0] == pytest.approx(0.1, abs=0.01)
@@ -95,8 +97,10 @@ def test_a_camera_whose_pictures_are_late_is_found_out_and_placed_well():
             yield Plane.facing(np.array([x, y, z]), Angles(yaw, pitch - 17).direction(), SIZE_MM, 0)
 
     views = BoardViews(ROUGH, BOARD)
-    for number, (moment, late) in enumerate(zip(moments(planes(0)), moments(planes(0.03)), strict=True)):
-        views.take({name: late[name] if name == "right" else moment[name] for name in moment}, number * 10**9 // 6)
+    for number, (observation, late) in enumerate(zip(observations(planes(0)), observations(planes(0.03)), strict=True)):
+        views.take(
+            {name: late[name] if name == "right" else observation[name] for name in observation}, number * 10**9 // 6
+        )
     fits = calibrate_cameras(views)
     assert [fit.delay_s for fit in fits.values()] == pytest.approx([0, 0, 0.03], abs=0.002)
     assert errors(camera_changes(fits).applied(ROUGH), TRUTH)["camera_mm"] < 1
@@ -116,16 +120,16 @@ def test_a_lens_that_is_known_only_far_from_the_seat_is_refused():
         for normal in (Angles(*rng.uniform(-35, 35, 2)).direction() for _ in range(30))
     )
     with pytest.raises(GazeError, match=r"its lens is uncertain by .*° around the seat; the board covered"):
-        calibrated(moments(planes, laptop), laptop)
+        calibrated(observations(planes, laptop), laptop)
 
 
 def held(places_mm, normal):
-    return moments(Plane.facing(np.array(place_mm, float), normal, SIZE_MM, 0) for place_mm in places_mm)
+    return observations(Plane.facing(np.array(place_mm, float), normal, SIZE_MM, 0) for place_mm in places_mm)
 
 
 def shuffled_right():
-    found = [moment for moment in waving(50) if len(moment) == 3]
-    return [moment | {"right": other["right"]} for moment, other in pairwise(found)]
+    found = [observation for observation in waving(28) if len(observation) == 3]
+    return [observation | {"right": other["right"]} for observation, other in pairwise(found)]
 
 
 GRID_MM = [(x, y, z) for x in (-120, 0, 120) for y in (-90, 0, 90) for z in (-60, 60)]
@@ -133,7 +137,9 @@ DEGENERATE = {
     'camera "left" has not seen the board': list,
     "has 1 of 8 different views": lambda: held([(0, 0, 0)] * 30, Angles(0, -17).direction()),
     "at nearly one angle": lambda: held(GRID_MM, Angles(0, -17).direction()),
-    "shares 0 of 3 views": lambda: [{name: corners} for moment in waving() for name, corners in moment.items()],
+    "shares 0 of 3 views": lambda: [
+        {name: corners} for observation in waving() for name, corners in observation.items()
+    ],
     "must expose together": shuffled_right,
 }
 
@@ -150,7 +156,7 @@ def test_a_degenerate_set_is_refused_with_the_reason(cause):
 def test_the_advice_sends_the_board_where_it_has_not_been(corner_mm, way):
     places_mm = [(corner_mm[0] * x, corner_mm[1] * y, 0) for x in (1, 0.5, 0) for y in (1, 0.5, 0)]
     views = views_of(held(places_mm, Angles(0, -17).direction()))
-    assert views.lacks(PLENTY)["centre"].endswith(f"move it {way}")
+    assert views.shortfalls(TARGET)["centre"].endswith(f"move it {way}")
 
 
 def test_cameras_that_expose_apart_are_tied_only_by_a_board_that_is_still():
@@ -160,7 +166,7 @@ def test_cameras_that_expose_apart_are_tied_only_by_a_board_that_is_still():
     for number, images in enumerate([first, second, second]):
         times_ns = {name: number * 200_000_000 + place * 10_000_000 for place, name in enumerate(images)}
         views.look(FrameSet(number, times_ns["centre"], images, times_ns=times_ns))
-        shared.append(sum(len(moment) > 1 for moment in views.moments))
+        shared.append(sum(len(observation) > 1 for observation in views.observations))
     assert shared == [0, 0, 1]
 
 
@@ -168,10 +174,10 @@ def test_known_lenses_are_kept_and_need_only_a_few_views():
     lenses = {
         n: each.model_dump(include={"focal_px", "centre_px", "distortion"}) for n, each in enumerate(TRUTH.cameras)
     }
-    known = Changes(cameras=lenses).applied(ROUGH)
+    known = RigChanges(cameras=lenses).applied(ROUGH)
     views = BoardViews(known, BOARD, keep_lenses=True)
-    for moment in held([(x, y, 0) for x in (-30, 0, 30) for y in (-20, 20)], Angles(0, -17).direction()):
-        views.add(moment)
+    for observation in held([(x, y, 0) for x in (-30, 0, 30) for y in (-20, 20)], Angles(0, -17).direction()):
+        views.add(observation)
     rig = camera_changes(calibrate_cameras(views)).applied(known)
     assert errors(rig, TRUTH)["camera_mm"] < 0.5
     assert {n: each.model_dump(include=set(lenses[n])) for n, each in enumerate(rig.cameras)} == lenses

@@ -10,15 +10,16 @@ import pytest
 
 from cockpit_gaze.calibration.cockpit.seat import reframed
 from cockpit_gaze.rig import Angles, Rig
-from cockpit_gaze.rig.saving import Changes, camera_fields, panel_fields, rig_toml
+from cockpit_gaze.rig.saving import RigChanges, camera_fields, panel_fields, rig_toml
 from tests.calibration.cockpit.scenes import Scene, errors, rough_rig, true_rig, write_footage
 from tests.recordings import DEMO, EXAMPLES, copy_stills, rows, true_eye_mm
+from tests.rig.commands import run
 
 ZOOM = 0.625  # 800×640, for speed
 ROUGH = rough_rig(ZOOM)
 TRUTH = true_rig(ROUGH, 2)
 # Its cameras are only ever read from recordings.
-TEXT = Changes(
+TEXT = RigChanges(
     {n: panel_fields(each.corners_mm) for n, each in enumerate(ROUGH.screens)},
     {n: camera_fields(each.view) for n, each in enumerate(ROUGH.cameras)},
 ).text(
@@ -42,23 +43,21 @@ def mirror_views(scene, tmp_path_factory):
     return folder
 
 
-def test_a_rough_rig_is_brought_to_the_truth_and_keeps_all_else(command, scene, mirror_views, tmp_path):
+def test_a_rough_rig_is_brought_to_the_truth_and_keeps_all_else(scene, mirror_views, tmp_path):
     (rig := tmp_path / "my rig.toml").write_text(TEXT)
     inverted = [{name: ~image for name, image in images.items()} for images in scene.waving(42)]
     shutil.copy(rig, write_footage(tmp_path / "board", inverted[:6]) / "rig.toml")
     lenses = write_footage(tmp_path / "lenses", inverted[6:])
-    refused = command("calibrate", "cameras", "--rig", rig, "--recording", tmp_path / "board")
+    refused = run("calibrate", "cameras", "--rig", rig, "--recording", tmp_path / "board")
     assert "of 8 different views" in refused.stderr
-    assert (
-        "run `calibrate cameras`" in command("calibrate", "screens", "--rig", rig, "--recording", mirror_views).stderr
-    )
+    assert "run `calibrate cameras`" in run("calibrate", "screens", "--rig", rig, "--recording", mirror_views).stderr
     assert sorted(path.name for path in tmp_path.glob("*.toml")) == [rig.name]
     write_footage(tmp_path / "board", inverted[:18])
 
     options = "--intrinsics", lenses, "--square-mm", "2,5 cm"
-    done = command("calibrate", "cameras", "--rig", rig, "--recording", tmp_path / "board", *options)
+    done = run("calibrate", "cameras", "--rig", rig, "--recording", tmp_path / "board", *options)
     assert "RMS error" in done.stdout, done.stderr
-    done = command("calibrate", "screens", "--rig", rig, "--recording", mirror_views, "--thickness-mm", 6)
+    done = run("calibrate", "screens", "--rig", rig, "--recording", mirror_views, "--thickness-mm", 6)
     assert "Next: cockpit-gaze calibrate seat" in done.stdout, done.stderr
     before, after = Rig.load(tmp_path / "my rig.old1.toml"), Rig.load(rig)
     limits = {"camera_mm": 2, "camera_deg": 0.1, "screen_mm": 5, "lamp_mm": 3}
@@ -72,15 +71,15 @@ def test_a_rough_rig_is_brought_to_the_truth_and_keeps_all_else(command, scene, 
     assert 'Settings = "a.pfs"' in rig.read_text()
 
 
-def test_good_screens_are_saved_beside_the_reasons_for_the_rest(command, mirror_views, tmp_path):
+def test_good_screens_are_saved_beside_the_reasons_for_the_rest(mirror_views, tmp_path):
     (rig := tmp_path / "rig.toml").write_text(
         rig_toml(TRUTH.model_copy(update={"screens": ROUGH.screens, "lamps_mm": []}))
     )
     for number in 1, 2:
         shutil.copytree(mirror_views / "Screen-1", tmp_path / f"screen-{number}")
-    assert "has no folder screen-3" in command("calibrate", "screens", "--rig", rig, "--recording", tmp_path).stderr
+    assert "has no folder screen-3" in run("calibrate", "screens", "--rig", rig, "--recording", tmp_path).stderr
     write_footage(tmp_path / "screen-3", [{"left": np.zeros((640, 800), np.uint8)}])
-    done = command("calibrate", "screens", "--rig", rig, "--recording", tmp_path, "--lamps", 8, "--thickness-mm", 6)
+    done = run("calibrate", "screens", "--rig", rig, "--recording", tmp_path, "--lamps", 8, "--thickness-mm", 6)
     assert done.returncode == 1
     assert "screen 2 is unchanged: it was found where screen 1 is" in done.stderr
     assert "screen 3 is unchanged: no camera saw its board" in done.stderr
@@ -94,25 +93,25 @@ def test_good_screens_are_saved_beside_the_reasons_for_the_rest(command, mirror_
     ("turned", "square_mm", "cause"), [(True, 25.0, "on its side or upside down"), (False, 60.0, "check --square-mm")]
 )
 def test_a_sheet_that_is_turned_or_not_of_the_size_that_the_rig_remembers_is_refused(
-    command, scene, tmp_path, turned, square_mm, cause
+    scene, tmp_path, turned, square_mm, cause
 ):
     screen = TRUTH.screens[1]
     corners_mm = 2 * screen.middle_mm - screen.corners_mm if turned else screen.corners_mm
-    taped = Changes({1: panel_fields(corners_mm)}).applied(TRUTH).screens[1]
+    taped = RigChanges({1: panel_fields(corners_mm)}).applied(TRUTH).screens[1]
     write_footage(tmp_path / "screen-2", (each for each in scene.mirroring(taped, 30) if "centre" in each))
-    (rig := tmp_path / "rig.toml").write_text(text := Changes(sheet_square_mm=square_mm).text(rig_toml(TRUTH)))
-    done = command("calibrate", "screens", "--rig", rig, "--recording", tmp_path, "--screen", 2, "--lamps", 0)
+    (rig := tmp_path / "rig.toml").write_text(text := RigChanges(sheet_square_mm=square_mm).text(rig_toml(TRUTH)))
+    done = run("calibrate", "screens", "--rig", rig, "--recording", tmp_path, "--screen", 2, "--lamps", 0)
     assert cause in done.stderr
     assert rig.read_text() == text
 
 
-def test_the_seat_and_the_centre_screen_set_the_frame(command, tmp_path):
+def test_the_seat_and_the_centre_screen_set_the_frame(tmp_path):
     frames = range(9, 18)
     recording, truth = copy_stills(tmp_path / "seated", frames), Rig.load(DEMO / "calibration/rig.toml")
     truth = truth.model_copy(update={"areas": ROUGH.areas})
     askew = reframed(truth, Angles(6, 3, 180).rotation(), np.array([60, -40, 50])).applied(truth)
     (rig := tmp_path / "rig.toml").write_text(rig_toml(askew))
-    done = command("calibrate", "seat", "--rig", rig, "--recording", recording)
+    done = run("calibrate", "seat", "--rig", rig, "--recording", recording)
     assert "Screen 2 leans back 0°" in done.stdout, done.stderr
     after, targets = Rig.load(rig), rows(DEMO / "calibration/targets.csv")
     shift_mm = truth.screens[1].corners_mm[0] - after.screens[1].corners_mm[0]
@@ -123,14 +122,12 @@ def test_the_seat_and_the_centre_screen_set_the_frame(command, tmp_path):
     assert errors(after, truth)["screen_mm"] < 0.1
 
 
-def test_an_empty_seat_is_refused(command, tmp_path):
+def test_an_empty_seat_is_refused(tmp_path):
     (
         rig := write_footage(tmp_path, [{each.name: np.zeros((640, 800), np.uint8) for each in ROUGH.cameras}])
         / "rig.toml"
     ).write_text(TEXT)
-    assert (
-        "a face was seen in 0 frame sets" in command("calibrate", "seat", "--rig", rig, "--recording", tmp_path).stderr
-    )
+    assert "a face was seen in 0 frame sets" in run("calibrate", "seat", "--rig", rig, "--recording", tmp_path).stderr
 
 
 def emulated(folder, rig):
@@ -145,7 +142,7 @@ def emulated(folder, rig):
     pylon.FeaturePersistence.Save(str(folder / "camera.pfs"), device.GetNodeMap())
     device.DestroyDevice()
     source = {"kind": "basler", "transport": "emulator", "serial": "0815-0000", "settings": "camera.pfs"}
-    text = Changes(cameras={0: {"source": source}}).text(rig_toml(rig.model_copy(update={"frame_rate_hz": 4})))
+    text = RigChanges(cameras={0: {"source": source}}).text(rig_toml(rig.model_copy(update={"frame_rate_hz": 4})))
     (folder / "rig.toml").write_text(text)
     return folder / "rig.toml"
 

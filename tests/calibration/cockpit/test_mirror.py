@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cockpit_gaze.calibration.cockpit.board import Board, Target
+from cockpit_gaze.calibration.cockpit.board import Board, BoardOnScreen
 from cockpit_gaze.calibration.cockpit.lamps import Lamp, locate_lamps, not_found_again
 from cockpit_gaze.calibration.cockpit.mirror import MirrorView, locate_board
 from cockpit_gaze.calibration.cockpit.screens import MirrorViews
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.rig.geometry import cross, nearest_rotation, unit
-from cockpit_gaze.simulator.boards import MIRROR_MM, Plane, mirrors
+from tests.calibration.cockpit.rendering import MIRROR_MM, Plane, mirrors
 from tests.calibration.cockpit.scenes import rough_rig, seen, true_rig
 
 TRUTH, BOARD_MM = true_rig(rough_rig(), 3), Board().corners_mm
@@ -60,9 +60,7 @@ def test_the_stated_uncertainty_is_of_the_size_of_the_errors():
     points_mm, ratios = on(TRUTH.screens[1]), []
     for seed in range(12):
         fit = locate_board(views_in(random_mirrors(CAMERA, points_mm, 8, seed), points_mm, noise_px=0.3, seed=seed))
-        ratios.append(
-            np.linalg.norm(fit.axes @ BOARD_MM[0] + fit.origin_mm - points_mm[0]) / fit.spread_mm(BOARD_MM[:1])
-        )
+        ratios.append(np.linalg.norm(fit.axes @ BOARD_MM[0] + fit.origin_mm - points_mm[0]) / fit.sd_mm(BOARD_MM[:1]))
     assert 0.6 < np.sqrt(np.mean(np.square(ratios))) < 1.6
 
 
@@ -92,7 +90,7 @@ def test_a_board_that_moves_with_the_mirror_is_refused():
         for plane in random_mirrors(CAMERA, points_mm, 15)
         for view in views_in([plane], points_mm @ Angles(*rng.normal(0, 1.5, 3)).rotation())
     ]
-    collected = MirrorViews(TRUTH.screens[1], Target.sheet(Board(), 0))
+    collected = MirrorViews(TRUTH.screens[1], BoardOnScreen.sheet(Board(), 0))
     collected.views = views
     with pytest.raises(GazeError, match="must lie flat and still"):
         collected.solved()

@@ -1,32 +1,34 @@
-"""Views of a board from recordings."""
+"""Reads the recordings from which a rig is measured."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
-from cockpit_gaze.calibration.cockpit.coverage import BoardViews
 from cockpit_gaze.capture import FrameSet, Recording
 from cockpit_gaze.capture.footage import VIDEO_SUFFIXES, open_footage
-from cockpit_gaze.cli.terminal import counted
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Camera, Rig
 
 MAX_FRAMES = 300  # of a longer recording, this many are read, evenly spread
+Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]  # is given items, a label and their count
 
 
-def recorded_frame_sets(folder: Path, rig: Rig) -> Iterator[FrameSet]:
+def recorded_frame_sets(folder: Path, rig: Rig, progress: Progress = lambda items, *_: items) -> Iterator[FrameSet]:
     recording = Recording(folder)
     own, its = ({(camera.name, camera.size_px) for camera in each.cameras} for each in (rig, recording.rig))
     if odd := own ^ its:
         raise GazeError(f'{folder}: its camera "{min(odd)[0]}" is not in both rigs with one size_px; give the same rig')
-    frames = _spread(recording.frames)
+    frames = _evenly(recording.frames)
     with closing(recording.frame_sets(frames)) as frame_sets:
-        yield from counted(frame_sets, f"Reading {folder.name}", len(frames))
+        yield from progress(frame_sets, f"Reading {folder.name}", len(frames))
 
 
-def recorded_pictures(folder: Path, rig: Rig) -> Iterator[tuple[Camera, Array]]:
-    """Of whichever cameras have footage in the folder. It need not be in step."""
+def recorded_pictures(
+    folder: Path, rig: Rig, progress: Progress = lambda items, *_: items
+) -> Iterator[tuple[Camera, Array]]:
+    """The pictures of whichever cameras have footage in the folder. It need not be in step."""
     if not folder.is_dir():
         raise GazeError(f"{folder}: is not a folder")
     names = {
@@ -38,15 +40,9 @@ def recorded_pictures(folder: Path, rig: Rig) -> Iterator[tuple[Camera, Array]]:
         )
     for camera in cameras:
         with closing(open_footage(folder, camera)) as footage:
-            indices = _spread(range(footage.count))
-            for index in counted(indices, f"Reading {footage.path.name}"):
+            indices = _evenly(range(footage.count))
+            for index in progress(indices, f"Reading {footage.path.name}", len(indices)):
                 yield camera, footage.picture(index)
-
-
-def add_lens_views(views: BoardViews, folders: Sequence[Path]) -> None:
-    for folder in folders:
-        for camera, image in recorded_pictures(folder, views.rig):
-            views.add(views.found({camera.name: image}))
 
 
 def screen_folder(folder: Path, number: int) -> Path:
@@ -58,5 +54,5 @@ def screen_folder(folder: Path, number: int) -> Path:
     return found[0]
 
 
-def _spread(numbers: Sequence[int]) -> Sequence[int]:
+def _evenly(numbers: Sequence[int]) -> Sequence[int]:
     return numbers[:: math.ceil(len(numbers) / MAX_FRAMES) or 1]

@@ -1,8 +1,10 @@
-"""A first rig from tape measurements."""
+"""First rigs from tape measurements. Each layout gives the fields of a rig file."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -19,15 +21,31 @@ SLACK_MM = 10.0  # of a tape held across screens that stand in a line
 Size = tuple[int, int]
 
 
+@dataclass(frozen=True)
+class Optics:
+    """A camera's picture and focal length, as its data sheet gives them."""
+
+    size_px: Size
+    focal_px: float
+
+    @classmethod
+    def of_field(cls, size_px: Size, diagonal_deg: float) -> Self:
+        return cls(size_px, math.hypot(*size_px) / 2 / math.tan(math.radians(diagonal_deg / 2)))
+
+    @classmethod
+    def of_lens(cls, size_px: Size, focal_mm: float, pixel_um: float) -> Self:
+        return cls(size_px, 1000 * focal_mm / pixel_um)
+
+
 def laptop(
-    screen_px: Size, width_mm: float, distance_mm: float, tilt_deg: float, lens: tuple[Size, float], source: Fields
+    screen_px: Size, width_mm: float, distance_mm: float, tilt_deg: float, optics: Optics, source: Fields
 ) -> Fields:
-    """The webcam points at the eyes, square to a lid that leans back. `lens` is its picture's size and focal length."""
+    """The webcam points at the eyes, square to a lid that leans back."""
     across, up, back = Angles(0, -tilt_deg).rotation().T
     webcam_mm = -distance_mm * back
     top_left_mm = webcam_mm - WEBCAM_ABOVE_MM * up - width_mm / 2 * across
     screen = _screen(1, "laptop", screen_px, top_left_mm, width_mm * across, -up)
-    return {"version": 1, "screens": [screen], "cameras": [_camera("webcam", webcam_mm, lens, source)]}
+    return {"version": 1, "screens": [screen], "cameras": _cameras({"webcam": webcam_mm}, optics, [source])}
 
 
 def cockpit(
@@ -38,7 +56,7 @@ def cockpit(
     gap_mm: float,
     span_mm: float,
     drop_mm: float,
-    lens: tuple[Size, float],
+    optics: Optics,
     sources: Sequence[Fields],
 ) -> Fields:
     """Three like, upright screens, hinged in the middle of each gap. Under each, a camera points at the eyes."""
@@ -50,16 +68,16 @@ def cockpit(
             " measure in a straight line between the outer edges of the side screens' pictures"
         )
     turn_deg = math.degrees(math.acos(min((span_mm / 2 - hinge_mm) / arm_mm, 1)))
-    down, screens, cameras = np.array([0.0, -1, 0]), [], []
-    for side, name, source in zip((-1, 0, 1), PLACES, sources, strict=True):
+    down, screens, cameras = np.array([0.0, -1, 0]), [], {}
+    for side, name in zip((-1, 0, 1), PLACES, strict=True):
         across = Angles(side * turn_deg, 0).rotation()[:, 0]
         top_middle_mm = np.array([side * hinge_mm, top_mm, -distance_mm]) + side * hinge_mm * across
         screens.append(
             _screen(side + 2, name, screen_px, top_middle_mm - width_mm / 2 * across, width_mm * across, down)
         )
         below_mm = width_mm * screen_px[1] / screen_px[0] + drop_mm
-        cameras.append(_camera(name, top_middle_mm + below_mm * down, lens, source))
-    return {"version": 1, "screens": screens, "cameras": cameras}
+        cameras[name] = top_middle_mm + below_mm * down
+    return {"version": 1, "screens": screens, "cameras": _cameras(cameras, optics, sources)}
 
 
 def _screen(number: int, name: str, size_px: Size, top_left_mm: Array, across_mm: Array, down: Array) -> Fields:
@@ -69,6 +87,14 @@ def _screen(number: int, name: str, size_px: Size, top_left_mm: Array, across_mm
     return {"number": number, "name": name, "size_px": list(size_px)} | panel_fields(corners_mm)
 
 
-def _camera(name: str, position_mm: Array, lens: tuple[Size, float], source: Fields) -> Fields:
-    view = replace(View.aimed(position_mm, np.zeros(3), lens[0], 1.0), focal_px=np.full(2, lens[1]))
-    return {"name": name} | camera_fields(view) | {"source": source}
+def _cameras(positions_mm: Mapping[str, Array], optics: Optics, sources: Sequence[Fields]) -> list[Fields]:
+    """Each points at the eyes."""
+    if any(sources.count(source) > 1 for source in sources):
+        raise GazeError("two cameras are the same device; give each its own")
+    cameras = []
+    for (name, position_mm), source in zip(positions_mm.items(), sources, strict=True):
+        if isinstance(source.get("device"), str):  # a rig's paths start from its folder
+            source = source | {"device": str(Path(source["device"]).absolute())}
+        view = replace(View.aimed(position_mm, np.zeros(3), optics.size_px, 1.0), focal_px=np.full(2, optics.focal_px))
+        cameras.append({"name": name} | camera_fields(view) | {"source": source})
+    return cameras

@@ -1,0 +1,172 @@
+"""`cockpit-gaze calibrate cameras`, `screens` and `seat`, which measure a rig and change its file."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cockpit_gaze.cli.options import panel
+from cockpit_gaze.cli.questions import length_option, pair
+from cockpit_gaze.cli.terminal import counted
+from cockpit_gaze.errors import GazeError
+
+if TYPE_CHECKING:
+    from cockpit_gaze.rig.saving import RigChanges, RigFile
+
+RecordingOption = Annotated[Path | None, typer.Option(metavar="FOLDER", help="Use this, not live cameras.")]
+RigOption = Annotated[Path, typer.Option(metavar="FILE", help="The rig to change. The old file is kept beside it.")]
+SecondsOption = Annotated[float, typer.Option(min=1, max=3600, help="The longest that live cameras are watched.")]
+SquareOption = Annotated[
+    float | None, length_option(3, 2000, "The side of a printed square, as measured. Default: as last given, or 25.")
+]
+RIG = Path("rig.toml")
+MAX_SEAT_S = 60.0
+_other_board = panel("Another maker's ChArUco board")
+
+
+def cameras(
+    rig: RigOption = RIG,
+    recording: RecordingOption = None,
+    intrinsics: Annotated[
+        list[Path] | None, typer.Option(metavar="FOLDER", help="Further footage for the lenses, not in step.")
+    ] = None,
+    keep_lenses: Annotated[bool, typer.Option("--keep-lenses", help="They are known; find only the poses.")] = False,
+    no_delays: Annotated[bool, typer.Option("--no-delays", help="The time stamps are right; fit no delays.")] = False,
+    seconds: SecondsOption = 180,
+    square_mm: SquareOption = None,
+    squares: Annotated[str, _other_board("Across and down.", metavar="NxN")] = "9x7",
+    marker_share: Annotated[float, _other_board("A marker's side, as a share of a square's.")] = 0.72,
+    dictionary: Annotated[str, _other_board("OpenCV's name for its markers.", metavar="NAME")] = "4X4_1000",
+    legacy: Annotated[bool, _other_board("It was made by OpenCV before 4.6.", "--legacy")] = False,
+    two_sided: Annotated[bool, _other_board("Its back is its mirror image.", "--two-sided")] = False,
+) -> None:
+    """Measure the cameras' lenses and places from a board that is moved before them."""
+    from cockpit_gaze.calibration.cockpit.board import Board
+    from cockpit_gaze.calibration.cockpit.cameras import calibrate_cameras, camera_changes
+    from cockpit_gaze.calibration.cockpit.coverage import BoardViews
+    from cockpit_gaze.calibration.cockpit.footage import recorded_frame_sets, recorded_pictures
+    from cockpit_gaze.cli.calibrate.guide import LiveGuide, show_cameras
+    from cockpit_gaze.rig.saving import RigFile
+
+    try:
+        columns, rows = pair(squares)
+    except ValueError as error:
+        raise GazeError(f"--squares: {error}") from error
+    if keep_lenses and intrinsics:
+        raise GazeError("--intrinsics measures the lenses, and --keep-lenses keeps them; give one")
+    file = RigFile(rig)
+    held = Board(columns, rows, Board.square_mm, marker_share, dictionary, legacy=legacy, two_sided=two_sided)
+    if not (is_sheet := held == Board()) and square_mm is None:
+        raise GazeError("another maker's board needs --square-mm")
+    held = replace(held, square_mm=Board.sheet(file.rig, square_mm).square_mm)
+    views = BoardViews(file.rig, held, keep_lenses, not no_delays)
+    for folder in intrinsics or []:
+        for camera, image in recorded_pictures(folder, file.rig, counted):
+            views.add(views.found({camera.name: image}))
+    if recording:
+        for frames in recorded_frame_sets(recording, file.rig, counted):
+            views.look(frames)
+    else:
+        with LiveGuide(file.rig) as guide:
+            guide.board(views, seconds)
+    typer.echo(f"Fitting {len(views.observations)} places of the board")
+    fits = calibrate_cameras(views)
+    show_cameras(views, fits)
+    _save(file, replace(camera_changes(fits), sheet_square_mm=square_mm if is_sheet else None), "screens")
+
+
+def screens(
+    rig: RigOption = RIG,
+    recording: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Use its folders screen-1, screen-2..., not live cameras.")
+    ] = None,
+    screen: Annotated[list[int] | None, typer.Option(metavar="N", help="Only this screen; may be repeated.")] = None,
+    pattern: Annotated[bool, typer.Option("--pattern", help="The screens show `patterns`; no sheet is used.")] = False,
+    lamps: Annotated[int | None, typer.Option(min=0, max=32, help="How many to find. Default: as in the rig.")] = None,
+    thickness_mm: Annotated[float, length_option(0, 100, "From the screen to the sheet's face.")] = 0.0,
+    square_mm: SquareOption = None,
+    seconds: SecondsOption = 120,
+) -> None:
+    """Find the screens and lamps, which the cameras see in a hand-held mirror."""
+    from cockpit_gaze.calibration.cockpit.footage import recorded_pictures, screen_folder
+    from cockpit_gaze.calibration.cockpit.screens import ScreenCalibration
+    from cockpit_gaze.cli.calibrate.guide import LiveGuide, show_lamps, show_screens
+    from cockpit_gaze.rig.saving import RigFile
+
+    if pattern and (thickness_mm or square_mm is not None):
+        raise GazeError("--thickness-mm and --square-mm describe the sheet; leave them out with --pattern")
+    file, faults = RigFile(rig), []
+    calibration = ScreenCalibration(
+        file.rig, screen or (), pattern=pattern, square_mm=square_mm, thickness_mm=thickness_mm, lamps=lamps
+    )
+    folders = {views: screen_folder(recording, views.screen.number) for views in calibration.steps if recording}
+    with ExitStack() as stack:
+        guide = None if recording else stack.enter_context(LiveGuide(file.rig))
+        for views in calibration.steps:
+            number = views.screen.number
+            try:
+                if guide:
+                    guide.mirror(calibration, views, pattern, seconds)
+                else:
+                    for camera, image in recorded_pictures(folders[views], file.rig, counted):
+                        views.add(camera, image)
+                calibration.finish(views)
+            except GazeError as error:
+                faults.append(f"screen {number} is unchanged: {error}")
+            except KeyboardInterrupt:  # the screens before it took minutes to measure
+                faults.append(f"stopped at screen {number}; go on with --screen {number}, and each one after it")
+                break
+    if calibration.fits:
+        show_screens(file.rig, calibration.fits)
+        show_lamps(calibration.lamps)
+        faults += filter(None, [calibration.lamp_fault()])
+        _save(file, calibration.changes(), None if faults else "seat")
+    if faults:
+        raise GazeError("; and ".join(faults))
+
+
+def seat(
+    rig: RigOption = RIG,
+    recording: RecordingOption = None,
+    screen: Annotated[int | None, typer.Option(metavar="N", help="The centre one. Default: straight ahead.")] = None,
+    tilt_deg: Annotated[
+        float | None, typer.Option(min=-60, max=60, help="How far it leans back. Default: as in the rig, or upright.")
+    ] = None,
+) -> None:
+    """Put the rig's origin at the seated operator's eyes, and square its axes to the centre screen."""
+    from cockpit_gaze.calibration.cockpit.footage import recorded_frame_sets
+    from cockpit_gaze.calibration.cockpit.seat import ENOUGH_FRAME_SETS, calibrate_seat
+    from cockpit_gaze.cli.calibrate.guide import LiveGuide
+    from cockpit_gaze.rig.saving import RigFile
+
+    file = RigFile(rig)
+    centre = file.rig.centre_screen if screen is None else file.rig.screens_numbered([screen])[0]
+    with ExitStack() as stack:
+        if recording:
+            frame_sets = recorded_frame_sets(recording, file.rig, counted)
+        else:
+            instruction = f"Sit as the operator will, and look at screen {centre.number}."
+            frame_sets = islice(
+                stack.enter_context(LiveGuide(file.rig)).step(instruction, MAX_SEAT_S), ENOUGH_FRAME_SETS
+            )
+        fit = calibrate_seat(file.rig, frame_sets, centre, tilt_deg)
+    right, up, back = fit.shift_mm
+    typer.echo(
+        f"The origin moved {right:.0f} mm right, {up:.0f} mm up and {back:.0f} mm back. The eyes stayed about"
+        f" {fit.sway_mm:.0f} mm from it in {fit.frames} frame sets."
+        f" Screen {centre.number} leans back {fit.tilt_deg:.0f}°."
+    )
+    if not fit.triangulated:
+        typer.echo("One camera saw the face, so its distance is that of an average head.")
+    _save(file, fit.changes, None)
+    typer.echo(f'Next: cockpit-gaze serve --rig "{rig}", and calibrate each person in the console')
+
+
+def _save(file: "RigFile", changes: "RigChanges", next_step: str | None) -> None:
+    kept = file.save(changes)
+    typer.echo(f"{file.path}: saved" + (f"; the old file is {kept.name}" if kept else "") + ". Make profiles afresh.")
+    if next_step:
+        typer.echo(f"Next: cockpit-gaze calibrate {next_step}" + f' --rig "{file.path}"' * (file.path != RIG))
