@@ -26,6 +26,7 @@ from PIL import Image
 from benchmarks.speed import spread
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.gaze_pb2_grpc import GazeServiceStub
+from cockpit_gaze.api.sample import Sample
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.cli import timing
@@ -200,24 +201,25 @@ def reporting(given, scratch):
     recording, samples = Recording(given.video), messages(given)
     targets, timed_ns = read_targets(recording), range(0, 90 * PERIOD_NS, PERIOD_NS)
     for times in SIZES:
-        journal = TrialStore(
+        store = TrialStore(
             scratch / f"study{times}",
             ExperimentMetadata(participant="P01", protocol=ExperimentProtocol()),
             recording.rig,
         )
         for number, sample in enumerate(islice(cycle(samples), 180 * times)):
-            glances = [TrialSample.of_message(sample, number * 10**10 + each) for each in timed_ns]
+            measured = TrialSample.of(Sample.of(sample))
+            glances = [measured._replace(time_ns=number * 10**10 + each) for each in timed_ns]
             span = {"shown_ns": glances[0].time_ns, "ended_ns": glances[-1].time_ns, "block": number // 180 + 1}
             pictures_ns = {camera.name: glances[-1].time_ns for camera in recording.rig.cameras}
             trial = ExperimentTrial(
                 target=targets[sample.frame], moment=glances[-1], samples=glances, pictures_ns=pictures_ns, **span
             )
-            journal.add(trial, dict.fromkeys(pictures_ns, b""))  # the report does not open them
+            store.add(trial, dict.fromkeys(pictures_ns, b""))  # the report does not open them
         timed(
             f"experiment report, {180 * times} trials",
             "experiment",
             "report",
-            journal.folder,
+            store.folder,
             "--out",
             scratch / "r.html",
         )

@@ -1,6 +1,5 @@
 """`cockpit-gaze experiment`"""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +16,6 @@ from cockpit_gaze.cli.options import (
 )
 from cockpit_gaze.cli.terminal import counted
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.outputs import Kind, check_outputs
 
 app = typer.Typer(help="Run the target-capture experiment, and report on it.", no_args_is_help=True)
 
@@ -82,43 +80,6 @@ def report(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Report accuracy, capture rates and maps. With --profile or --model, an experiment's frames are tracked again."""
-    from cockpit_gaze.capture import Recording
-    from cockpit_gaze.capture.recording import read_targets
-    from cockpit_gaze.clients.experiment import dataset
-    from cockpit_gaze.clients.experiment.report import report_files, write_report
-    from cockpit_gaze.clients.experiment.storage import read_metadata, read_trials
-    from cockpit_gaze.library.recordings import tracked
-    from cockpit_gaze.library.tracker import load_pipeline
-    from cockpit_gaze.recorder import ReplayTracker
-    from cockpit_gaze.rig import Rig
-    from cockpit_gaze.tracking.table import message_of
+    from cockpit_gaze.library.experiments import report_experiment
 
-    if out.suffix.lower() not in (".html", ".htm"):
-        raise GazeError(f"{out}: must end in .html")
-    metadata, outputs = (
-        read_metadata(recording),
-        zip(report_files(out), (Kind.REPORT, Kind.FIGURES, Kind.TRIALS), strict=True),
-    )
-    # An experiment in which every trial timed out has no pictures, and so is no recording.
-    opened = Recording(recording) if not metadata or any(trial.moment for trial in read_trials(recording)) else None
-    check_outputs(outputs, [*(opened.paths if opened else ()), profile, model], overwrite)
-    rig, targets = (opened.rig, read_targets(opened)) if opened else (Rig.load(recording / "rig.toml"), {})
-
-    def tracking(opened: Recording) -> dataset.TrackedFrames:
-        load = partial(load_pipeline, rig, model=model)
-        tracker = load(profile) if profile or no_profile else ReplayTracker(recording, load)
-        name = profile.stem if profile else None
-        if isinstance(tracker, ReplayTracker):
-            name = ", ".join(sorted({each for frame in targets if (each := tracker.in_use(frame)[1])}))
-        samples = map(message_of, tracked(opened, tracker, sorted(targets), counted))
-        return dataset.TrackedFrames(samples, name, model.stem if model else None)
-
-    if metadata:
-        data = dataset.of_experiment(
-            recording, metadata, targets, tracking(opened) if opened and (profile or no_profile or model) else None
-        )
-    elif opened and targets:
-        data = dataset.of_recording(recording, opened.frames, targets, tracking(opened))
-    else:
-        raise GazeError(f"{recording / 'targets.csv'}: has no targets")
-    typer.echo(f"{out}: {write_report(out, rig, data)}")
+    typer.echo(f"{out}: {report_experiment(recording, out, profile, no_profile, model, overwrite, counted)}")

@@ -142,7 +142,7 @@ SLOW_OR_KEPT = (
 )
 # A rerun has passed the rule before it comes to these.
 SLOW_WORK = {
-    "experiment report": "cockpit_gaze.clients.experiment.report.write_report",
+    "experiment report": "cockpit_gaze.library.experiments.write_report",
     "wheelchair rides": "cockpit_gaze.clients.wheelchair.simulation.scenario.simulated_ride",
 }
 

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.api.wire import present
 from cockpit_gaze.clients import Sample
 from cockpit_gaze.clients.experiment.storage import TAKEN_OUT, ExperimentMetadata, read_trials
 from cockpit_gaze.clients.experiment.trial import ExperimentTrial, TrialSample
@@ -23,7 +21,7 @@ UNCALIBRATED = "The gaze is uncalibrated: no profile was used, so the errors are
 class TrackedFrames:
     """A recording's frames as they were tracked for the report, and the names of what tracked them."""
 
-    samples: Iterable[pb.Sample]
+    samples: Iterable[Sample]
     profile: str | None
     model: str | None = None
 
@@ -61,11 +59,7 @@ def of_experiment(
         raise GazeError(f"{folder}: holds no trial yet")
     for sample in again.samples if again else ():
         if sample.frame in trials:
-            tracked = {
-                "moment": TrialSample.of_message(sample, sample.time_ns),
-                "head": Sample.of(sample).head,
-                "warnings": _causes(sample),
-            }
+            tracked = {"moment": TrialSample.of(sample), "head": sample.head, "warnings": _causes(sample)}
             trials[sample.frame] = trials[sample.frame].model_copy(update=tracked)
     days = sorted({trial.utc[:10] for trial in trials.values() if trial.utc})
     when = f" on {days[0]}" if len(days) == 1 else f" from {days[0]} to {days[-1]}" if days else ""
@@ -104,7 +98,7 @@ def of_recording(
 
 
 def of_frames(
-    frames: Sequence[int], targets: Mapping[int, ScreenPoint], tracked: Iterable[pb.Sample]
+    frames: Sequence[int], targets: Mapping[int, ScreenPoint], tracked: Iterable[Sample]
 ) -> dict[int, ExperimentTrial]:
     """By frame. In a video, the last frame at each target holds the samples of the whole look.
 
@@ -114,26 +108,20 @@ def of_frames(
     trials: dict[int, ExperimentTrial] = {}
     before: tuple[int, ExperimentTrial] | None = None
     for sample in tracked:
-        trial_sample = TrialSample.of_message(sample, present(sample, "time_ns"))
-        trial = ExperimentTrial(
-            target=targets[sample.frame], moment=trial_sample, head=Sample.of(sample).head, warnings=_causes(sample)
-        )
-        if before and before[1].target == trial.target and _follows(trial_sample, before[1].samples[-1]):
+        latest = TrialSample.of(sample)
+        trial = ExperimentTrial(target=targets[sample.frame], moment=latest, head=sample.head, warnings=_causes(sample))
+        if before and before[1].target == trial.target and _follows(latest, before[1].samples[-1]):
             trial = trial.model_copy(update={"samples": before[1].samples})
             trials[before[0]] = before[1].model_copy(update={"samples": []})
-            trial_sample = trial_sample._replace(lost_before=lost_so_far[sample.frame] - lost_so_far[before[0]])
-        trial.samples.append(trial_sample)
+            latest = latest._replace(lost_before=lost_so_far[sample.frame] - lost_so_far[before[0]])
+        trial.samples.append(latest)
         trials[sample.frame], before = trial, (sample.frame, trial)
     return trials
 
 
-def _causes(sample: pb.Sample) -> list[str]:
+def _causes(sample: Sample) -> list[str]:
     return sorted({each.cause for each in sample.warnings})
 
 
-def _follows(trial_sample: TrialSample, before: TrialSample) -> bool:
-    return (
-        trial_sample.time_ns is not None
-        and before.time_ns is not None
-        and trial_sample.time_ns - before.time_ns <= MAX_STEP_NS
-    )
+def _follows(latest: TrialSample, before: TrialSample) -> bool:
+    return latest.time_ns is not None and before.time_ns is not None and latest.time_ns - before.time_ns <= MAX_STEP_NS

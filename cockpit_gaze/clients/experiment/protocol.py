@@ -126,7 +126,7 @@ def plan(protocol: ExperimentProtocol, participant: str, rig: Rig) -> list[Plann
         if block.task == "look":
             panel, buttons = [], _anywhere(screens, block.radii_px or RADII_PX[:1], random)
         else:
-            screens = screens if block.screens or wanted else [most_ahead(screens)]
+            screens = screens if block.screens or wanted else [most_ahead(screens, rig.eye_point_mm)]
             panel = block.buttons or [each for screen in screens for each in _panel(screen, block.radii_px or RADII_PX)]
             buttons = _in_turn(panel, random)
         own = [PlannedTrial(number, block, screens, each, panel) for each in islice(buttons, block.trials)]

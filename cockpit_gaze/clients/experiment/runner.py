@@ -221,7 +221,7 @@ class ExperimentRunner:
         if self._offset_ns is None:
             last = self._store.last
             self._offset_ns = ((last and last.ended_ns) or 0) + RESUME_GAP_NS - attempt.shown_ns
-        offset_ns, sample = self._offset_ns, capture.sample
+        offset_ns, sample = self._offset_ns, Sample.of(capture.sample)
         played_offset_ns = offset_ns + sample.late_ns
         return ExperimentTrial(
             block=planned.block_number,
@@ -233,10 +233,10 @@ class ExperimentRunner:
             utc=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
             shown_ns=attempt.shown_ns + offset_ns,
             ended_ns=attempt.ended_ns + offset_ns,
-            moment=TrialSample.of_message(sample, sample.time_ns + played_offset_ns) if capture.pictures else None,
-            head=Sample.of(sample).head,
+            moment=TrialSample.of(sample, played_offset_ns) if capture.pictures else None,
+            head=sample.head,
             pictures_ns={each.camera: each.time_ns + played_offset_ns for each in capture.pictures},
-            samples=[_trial_sample(each, offset_ns) for each in attempt.samples if each.time_ns <= attempt.ended_ns],
+            samples=[TrialSample.of(each, offset_ns) for each in attempt.samples if each.time_ns <= attempt.ended_ns],
             repeats=self._repeats[self._number],
             fault=fault,
             warnings=sorted({str(each.cause) for each in status.warnings}),
@@ -256,11 +256,3 @@ def _fault(attempt: Attempt, capture: pb.Capture) -> TrialFault | None:
         if any(each.status is Status.NO_FRAMES for each in attempt.samples)
         else TrialFault.STALLED
     )
-
-
-def _trial_sample(sample: Sample, offset_ns: int) -> TrialSample:
-    lost = (sample.gap.samples or 0) + (sample.gap.frame_sets or 0) if sample.gap else 0
-    trial_sample = TrialSample.of(
-        sample.time_ns + offset_ns, sample.status, sample.gaze, sample.eye_position_mm, sample.point
-    )
-    return trial_sample._replace(lost_before=lost)

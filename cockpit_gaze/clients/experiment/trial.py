@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from cockpit_gaze.api import Status
-from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.quality import LOST, miss_deg
 from cockpit_gaze.clients import Sample
 from cockpit_gaze.clients.experiment.protocol import Confirm, PlannedTrial, Task
@@ -54,26 +53,17 @@ class TrialSample(NamedTuple):
     lost_before: int = 0  # samples
 
     @classmethod
-    def of(
-        cls,
-        time_ns: int | None,
-        status: Status,
-        gaze: Angles | None,
-        eye_mm: tuple[float, float, float] | None,
-        point: ScreenPoint | None,
-    ) -> Self:
+    def of(cls, sample: Sample, offset_ns: int = 0) -> Self:
+        """`offset_ns` leads from the sample's clock to the experiment's."""
+        gaze, eye_mm, point, gap = sample.gaze, sample.eye_position_mm, sample.point, sample.gap
         return cls(
-            time_ns,
-            status,
+            None if sample.time_ns is None else sample.time_ns + offset_ns,
+            sample.status,
             (round(gaze.yaw_deg, 3), round(gaze.pitch_deg, 3)) if gaze else None,
             None if eye_mm is None else tuple(np.round(eye_mm, 1).tolist()),
             (point.screen, round(point.x_px, 1), round(point.y_px, 1)) if point else None,
+            (gap.samples or 0) + (gap.frame_sets or 0) if gap else 0,
         )
-
-    @classmethod
-    def of_message(cls, sample: pb.Sample, time_ns: int | None) -> Self:
-        whole = Sample.of(sample)
-        return cls.of(time_ns, whole.status, whole.gaze, whole.eye_position_mm, whole.point)
 
     def offset_deg(self, target_mm: Array) -> tuple[float, float]:
         if self.gaze_deg is None or self.eye_position_mm is None:

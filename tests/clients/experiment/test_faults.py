@@ -14,7 +14,6 @@ from playwright.sync_api import expect
 
 from cockpit_gaze.api import Status
 from cockpit_gaze.clients import AsyncGazeClient, GazeClient, now_ns
-from cockpit_gaze.clients.experiment import runner as runner_module
 from cockpit_gaze.clients.experiment.launch import run_experiment
 from cockpit_gaze.clients.experiment.protocol import Block, ExperimentProtocol, plan
 from cockpit_gaze.clients.experiment.storage import read_trials
@@ -31,8 +30,7 @@ DWELL = {"task": "capture", "confirm": "dwell"}
 
 
 @pytest.fixture
-def lab(rig, stills, tmp_path, monkeypatch):
-    monkeypatch.setattr(runner_module, "MIN_REST_S", 0.05)
+def lab(rig, stills, tmp_path):
     shelf, said = ProfileStore(partial(load_pipeline, rig), tmp_path / "people"), []
     seated = replace(stills[13], images={name: stills[13].images[name] for name in ("left", "centre")})
     empty_seat = replace(seated, images={name: 0 * image for name, image in seated.images.items()})

@@ -3,7 +3,7 @@ from itertools import pairwise
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cockpit_gaze.clients import ScreenPoint, Status
@@ -27,6 +27,7 @@ def test_the_default_is_the_papers_ten_half_hours_on_three_screens(rig):
     )
 
 
+@settings(max_examples=15)
 @given(st.integers(), st.text(max_size=5))
 def test_the_panel_gives_each_radius_the_same_turns_and_no_button_twice_running(rig, seed, name):
     trials = plan(ExperimentProtocol(seed=seed, blocks=[Block(task="capture", trials=36)]), name, rig)

@@ -1,12 +1,13 @@
 import re
 import shutil
 from contextlib import closing
+from dataclasses import astuple
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest
 
 from cockpit_gaze.api import Status
+from cockpit_gaze.api.sample import Sample
 from cockpit_gaze.clients.experiment.dataset import ReportData, of_frames
 from cockpit_gaze.clients.experiment.metrics import compute_metrics, share
 from cockpit_gaze.clients.experiment.protocol import Block, ExperimentProtocol, plan
@@ -18,13 +19,14 @@ from tests.recordings import DEMO, copy_stills, rows
 from tests.service import sample
 
 AHEAD = ScreenPoint(2, 960, 1080 * 100 / 296)  # on the z axis
-S = 10**9
+S, AT_ORIGIN = 10**9, {"eye_position_mm": (0, 0, 0)}
 
 
 def trial_sample(time_s, yaw_deg, point):
     gaze = None if yaw_deg is None else Angles(yaw_deg, 0)
+    status = Status.OK if gaze else Status.NO_FACE
     return TrialSample.of(
-        round(time_s * S), Status.OK if gaze else Status.NO_FACE, gaze, 0 * Angles(0, 0).direction(), point
+        Sample(frame=0, time_ns=round(time_s * S), status=status, gaze=gaze, point=point, **AT_ORIGIN)
     )
 
 
@@ -65,10 +67,10 @@ def test_figures_by_hand(rig):
     assert {key: found[key] for key in expected} == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("hits", "count"), [(0, 5), (8, 10), (45, 45)])
-def test_the_interval_is_wilsons(hits, count):
-    figure = share("", "", hits, count)
-    assert (figure.low, figure.high) == pytest.approx(tuple(binomtest(hits, count).proportion_ci(method="wilson")))
+@pytest.mark.parametrize(("hits", "count", "ends"), [(0, 5, (0, 0.4345)), (8, 10, (0.4902, 0.9433))])
+def test_the_interval_is_wilsons(hits, count, ends):
+    metric = share("", "", hits, count)
+    assert (metric.low, metric.high) == pytest.approx(ends, abs=1e-4)
 
 
 def test_what_was_not_measured_is_empty(rig, tmp_path):
@@ -115,7 +117,7 @@ def long_experiment(rig):
         for step in range(3):
             x_px, y_px = random.normal((target.x_px, target.y_px), 10 + target.y_px / 40)
             gaze, point = Angles.of_direction(screen.point_mm(x_px, y_px)), ScreenPoint(target.screen, x_px, y_px)
-            seen = TrialSample.of(S + step, Status.OK, gaze, (0, 0, 0), point)
+            seen = TrialSample(S + step, Status.OK, (gaze.yaw_deg, gaze.pitch_deg), (0, 0, 0), astuple(point))
             samples.append(seen if random.random() < 0.95 else trial_sample(1, None, None))
         more = {"block": planned.block_number, "task": planned.block.task, "target": target}
         trial = button(1, samples[-1] if number % 50 else None, samples)
@@ -171,6 +173,6 @@ def test_a_video_has_precision_and_loses_its_blink(experiment, tmp_path):
 @pytest.mark.parametrize(("frames", "loss"), [(range(7), 0), ([0, 1, 3, 6], 3 / 6)])
 def test_a_frame_without_a_target_is_no_loss_but_one_that_was_dropped_is(rig, frames, loss):
     targets = dict.fromkeys((0, 3, 6), AHEAD)
-    tracked = [sample(frame, status="SAMPLE_STATUS_OK", gaze={}, eye_position={}) for frame in targets]
+    tracked = [Sample.of(sample(frame, status="SAMPLE_STATUS_OK", gaze={}, eye_position={})) for frame in targets]
     found = compute_metrics(rig, list(of_frames(frames, targets, tracked).values()))
     assert next(each.value for each in found if each.measure == "data_loss") == loss

@@ -64,6 +64,7 @@ def test_a_crash_at_any_write_loses_no_trial_and_resumes_to_the_same_files(rig, 
         return opening(path, mode, *more, **options)
 
     saved, opening = [], Path.open
+    monkeypatch.setattr("os.fsync", lambda _: None)  # only the process crashes
     finish(tmp_path / "whole")
     for fatal in range(23):
         saved, writes = [0], iter(range(99))

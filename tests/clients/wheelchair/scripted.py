@@ -1,6 +1,7 @@
 """A gaze service that says what a test tells it to."""
 
 import math
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,6 +15,14 @@ from cockpit_gaze.clients.wheelchair.safety.gaze import StopLine
 from cockpit_gaze.clients.wheelchair.state import EyeHeadSample
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.server.service import rig_message
+
+# The `wheelchair` command, without the waits before setting off, which other tests hold in scripted time.
+BRISK = (
+    "from cockpit_gaze.clients.wheelchair.intention import features; features.HALF_LIFE_S = 0.05;"
+    "from cockpit_gaze.clients.wheelchair.safety import gaze, supervisor; gaze.SHOW_S = 0.3;"
+    "supervisor.RESUME_S = 0.05; from cockpit_gaze.cli import main; main()"
+)
+COMMAND = sys.executable, "-c", BRISK, "wheelchair"
 
 
 def shown_line():

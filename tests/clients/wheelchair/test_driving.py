@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-import sys
 import time
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
@@ -29,7 +28,7 @@ from cockpit_gaze.rig import Camera, Rig, WebcamSource
 from cockpit_gaze.tracking import TrackingPipeline
 from tests.clients.wheelchair import emulators
 from tests.clients.wheelchair.bench import FAULTS, Bench, driven, moving, room_mm
-from tests.clients.wheelchair.scripted import Gaze
+from tests.clients.wheelchair.scripted import COMMAND, Gaze
 from tests.recordings import DEMO, EXAMPLES
 from tests.service import PATIENCE_S, running, until
 
@@ -176,7 +175,7 @@ def test_a_model_of_simulated_riders_may_not_drive_a_real_chair():
 @contextmanager
 def commanded(name, *arguments, through=()):
     with Gaze() as gaze, emulators.Whill() as whill, emulators.Hokuyo() as hokuyo:
-        line = [*through, sys.executable, "-m", "cockpit_gaze", "wheelchair", name, "--address", gaze.address]
+        line = [*through, *COMMAND, name, "--address", gaze.address]
         line += ["--chair-port", whill.path, "--laser-port", hokuyo.path, *map(str, arguments)]
         with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
             try:
@@ -185,13 +184,16 @@ def commanded(name, *arguments, through=()):
                 process.kill()
 
 
-def test_a_recording_does_not_steer_a_real_chair(command, tmp_path):
+def test_a_recording_does_not_steer_a_real_chair(in_process, tmp_path, monkeypatch):
+    monkeypatch.setattr(signal, "signal", lambda *_: None)  # or the command would take over this process's
     with Gaze() as gaze:
         gaze.service_status.playback = True
         ports = "--chair-port", tmp_path / "a", "--laser-port", tmp_path / "b"
         line = "wheelchair", "drive", "--address", gaze.address, *ports
-        assert "plays a recording" in command(*line).stderr
-        assert str(tmp_path / "b") in command(*line, "--bench-test").stderr
+        with pytest.raises(GazeError, match="plays a recording"):
+            in_process(*line)
+        with pytest.raises(GazeError, match="b: the laser cannot be opened"):
+            in_process(*line, "--bench-test")
 
 
 def keep_arming(process, condition):

@@ -1,7 +1,6 @@
 """The live page in a browser that fills a laptop's screen, and a scripted person who looks at places on it."""
 
 import subprocess
-import sys
 from contextlib import contextmanager
 
 import numpy as np
@@ -9,7 +8,7 @@ import pytest
 
 from cockpit_gaze.rig import Angles, Rig
 from cockpit_gaze.rig.screen import Screen
-from tests.clients.wheelchair.scripted import Gaze
+from tests.clients.wheelchair.scripted import COMMAND, Gaze
 from tests.recordings import EXAMPLES
 from tests.service import PATIENCE_S, until
 
@@ -17,7 +16,7 @@ WIDTH_PX, HEIGHT_PX = 1366, 650
 # It spans 30°, and lies wholly below the eyes.
 CORNERS = {"top_left_mm": (-160, -40, -600), "top_right_mm": (160, -40, -600), "bottom_left_mm": (-160, -192, -600)}
 SCREEN = Screen(number=1, size_px=(WIDTH_PX, HEIGHT_PX), **CORNERS)
-ROUTE = "--map", EXAMPLES / "wheelchair/corridor.yaml", "--start", "0,0,0", "--goal", "1.6,0"
+ROUTE = "--map", EXAMPLES / "wheelchair/corridor.yaml", "--start", "0,0,0", "--goal", "1.0,0"
 # Notes where the page draws the ring of the gaze and the red line.
 SPY = """
 const pen = CanvasRenderingContext2D.prototype, { arc, fillRect } = pen;
@@ -58,7 +57,7 @@ class Visitor:
 @contextmanager
 def visiting(browser, rig, *arguments):
     with Gaze(Rig(cameras=rig.cameras[:1], screens=[SCREEN])) as gaze:
-        line = [sys.executable, "-m", "cockpit_gaze", "wheelchair", "live", "--no-browser", "--address", gaze.address]
+        line = [*COMMAND, "live", "--no-browser", "--address", gaze.address]
         pipes, size = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}, {"width": WIDTH_PX, "height": HEIGHT_PX}
         with (
             subprocess.Popen([*line, *map(str, arguments)], text=True, **pipes) as process,

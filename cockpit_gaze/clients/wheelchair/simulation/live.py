@@ -30,11 +30,12 @@ from cockpit_gaze.clients.wheelchair.state import EyeHeadSample, LaserScan, Whee
 from cockpit_gaze.documents import Document
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles
-from cockpit_gaze.rig.screen import Panel, most_ahead
+from cockpit_gaze.rig.screen import Screen, most_ahead
 from cockpit_gaze.web import Site, Socket
 
 # For a rig without screens: one that spans 30°, straight ahead.
-LAPTOP = Panel(top_left_mm=(-160, 90, -600), top_right_mm=(160, 90, -600), bottom_left_mm=(-160, -90, -600))
+LAPTOP_MM = {"top_left_mm": (-160, 90, -600), "top_right_mm": (160, 90, -600), "bottom_left_mm": (-160, -90, -600)}
+LAPTOP = Screen.model_validate({"number": 1, "size_px": (16, 9), **LAPTOP_MM})
 EYES_HZ = 10
 Positive = Annotated[float, Field(gt=0)]
 
@@ -56,22 +57,27 @@ class Viewport:
 
     def __init__(self, client: GazeClient, screen: int | None) -> None:
         """Without a screen's number, it is the one that is most nearly ahead."""
-        screens = {each.number: each for each in client.rig().screens}
+        rig = client.rig()
+        screens = {each.number: each for each in rig.screens}
         if screen is not None and screen not in screens:
             raise GazeError(f"the service's rig has no screen {screen}; it has {list(screens) or 'none'}")
-        self.screen = screens[screen or most_ahead(screens.values()).number] if screens else None
+        self.screen = screens[screen or most_ahead(rig.screens, rig.eye_point_mm).number] if screens else None
         self.placement: ViewportPlacement | None = None
         self._samples = Newest(client.gaze(EYES_HZ)) if screens else None  # `angles` lacks the eyes' position
-        self._eyes_mm = np.zeros(3)
+        self._eyes_mm = rig.eye_point_mm
 
     def convert(self, sample: Sample) -> EyeHeadSample:
         """It has no gaze until a page is open. The gaze is the filtered one, since the picture magnifies jitter."""
         if self._samples and (latest := self._samples.get()) and latest.eye_position_mm:
             self._eyes_mm = np.array(latest.eye_position_mm)
         plain, gaze, placement = EyeHeadSample.of(sample), sample.filtered_gaze or sample.gaze, self.placement
-        if not (gaze and placement and (met := (self.screen or LAPTOP).meet(self._eyes_mm, gaze.direction()))):
+        if not (gaze and placement):
             return replace(plain, gaze=None)
-        right, down = (met[0] - placement.ahead) / placement.focal
+        screen = self.screen or LAPTOP
+        pixel, _ = screen.intersect(self._eyes_mm, gaze.direction())
+        if np.isnan(pixel).any():
+            return replace(plain, gaze=None)
+        right, down = (pixel / screen.size_px - placement.ahead) / placement.focal
         return replace(plain, gaze=Angles(math.degrees(math.atan(right)), -math.degrees(math.atan(down))))
 
 
