@@ -139,7 +139,7 @@ class EyeEvent(_message.Message):
     def __init__(self, movement: _Optional[_Union[Movement, str]] = ..., start_ns: _Optional[int] = ..., end_ns: _Optional[int] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., amplitude_deg: _Optional[float] = ..., peak_speed_deg_s: _Optional[float] = ...) -> None: ...
 
 class Sample(_message.Message):
-    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "areas", "head_areas", "late_ns", "point", "filtered_point", "eye_position", "head", "eye_in_head", "eye_opening_mm", "pupil_diameter_mm", "skew_ns", "profile", "warnings")
+    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "areas", "head_areas", "late_ns", "point", "filtered_point", "eye_position", "head", "eye_in_head", "eye_opening_mm", "pupil_diameter_mm", "skew_ns", "profile", "seat", "warnings")
     FRAME_FIELD_NUMBER: _ClassVar[int]
     TIME_NS_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
@@ -164,6 +164,7 @@ class Sample(_message.Message):
     PUPIL_DIAMETER_MM_FIELD_NUMBER: _ClassVar[int]
     SKEW_NS_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
+    SEAT_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     frame: int
     time_ns: int
@@ -189,8 +190,9 @@ class Sample(_message.Message):
     pupil_diameter_mm: float
     skew_ns: int
     profile: str
+    seat: str
     warnings: _containers.RepeatedCompositeFieldContainer[TrackerWarning]
-    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., late_ns: _Optional[int] = ..., point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., filtered_point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., eye_position: _Optional[_Union[Position, _Mapping]] = ..., head: _Optional[_Union[Orientation, _Mapping]] = ..., eye_in_head: _Optional[_Union[Direction, _Mapping]] = ..., eye_opening_mm: _Optional[float] = ..., pupil_diameter_mm: _Optional[float] = ..., skew_ns: _Optional[int] = ..., profile: _Optional[str] = ..., warnings: _Optional[_Iterable[_Union[TrackerWarning, _Mapping]]] = ...) -> None: ...
+    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., late_ns: _Optional[int] = ..., point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., filtered_point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., eye_position: _Optional[_Union[Position, _Mapping]] = ..., head: _Optional[_Union[Orientation, _Mapping]] = ..., eye_in_head: _Optional[_Union[Direction, _Mapping]] = ..., eye_opening_mm: _Optional[float] = ..., pupil_diameter_mm: _Optional[float] = ..., skew_ns: _Optional[int] = ..., profile: _Optional[str] = ..., seat: _Optional[str] = ..., warnings: _Optional[_Iterable[_Union[TrackerWarning, _Mapping]]] = ...) -> None: ...
 
 class StreamGazeRequest(_message.Message):
     __slots__ = ("max_rate_hz",)
@@ -199,7 +201,7 @@ class StreamGazeRequest(_message.Message):
     def __init__(self, max_rate_hz: _Optional[float] = ...) -> None: ...
 
 class StreamGazeResponse(_message.Message):
-    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "dropped_samples", "areas", "head_areas", "late_ns", "point", "filtered_point", "eye_position")
+    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "dropped_samples", "areas", "head_areas", "late_ns", "point", "filtered_point", "eye_position", "seat")
     FRAME_FIELD_NUMBER: _ClassVar[int]
     TIME_NS_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
@@ -219,6 +221,7 @@ class StreamGazeResponse(_message.Message):
     POINT_FIELD_NUMBER: _ClassVar[int]
     FILTERED_POINT_FIELD_NUMBER: _ClassVar[int]
     EYE_POSITION_FIELD_NUMBER: _ClassVar[int]
+    SEAT_FIELD_NUMBER: _ClassVar[int]
     frame: int
     time_ns: int
     status: SampleStatus
@@ -238,7 +241,8 @@ class StreamGazeResponse(_message.Message):
     point: ScreenPoint
     filtered_point: ScreenPoint
     eye_position: Position
-    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., dropped_samples: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., late_ns: _Optional[int] = ..., point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., filtered_point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., eye_position: _Optional[_Union[Position, _Mapping]] = ...) -> None: ...
+    seat: str
+    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., dropped_samples: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., late_ns: _Optional[int] = ..., point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., filtered_point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., eye_position: _Optional[_Union[Position, _Mapping]] = ..., seat: _Optional[str] = ...) -> None: ...
 
 class StreamAnglesRequest(_message.Message):
     __slots__ = ("max_rate_hz",)
@@ -247,7 +251,7 @@ class StreamAnglesRequest(_message.Message):
     def __init__(self, max_rate_hz: _Optional[float] = ...) -> None: ...
 
 class StreamAnglesResponse(_message.Message):
-    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "dropped_samples", "areas", "head_areas", "late_ns", "head", "eye_in_head", "eye_opening_mm", "pupil_diameter_mm")
+    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "dropped_samples", "areas", "head_areas", "late_ns", "head", "eye_in_head", "eye_opening_mm", "pupil_diameter_mm", "seat")
     FRAME_FIELD_NUMBER: _ClassVar[int]
     TIME_NS_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
@@ -268,6 +272,7 @@ class StreamAnglesResponse(_message.Message):
     EYE_IN_HEAD_FIELD_NUMBER: _ClassVar[int]
     EYE_OPENING_MM_FIELD_NUMBER: _ClassVar[int]
     PUPIL_DIAMETER_MM_FIELD_NUMBER: _ClassVar[int]
+    SEAT_FIELD_NUMBER: _ClassVar[int]
     frame: int
     time_ns: int
     status: SampleStatus
@@ -288,7 +293,8 @@ class StreamAnglesResponse(_message.Message):
     eye_in_head: Direction
     eye_opening_mm: float
     pupil_diameter_mm: float
-    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., dropped_samples: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., late_ns: _Optional[int] = ..., head: _Optional[_Union[Orientation, _Mapping]] = ..., eye_in_head: _Optional[_Union[Direction, _Mapping]] = ..., eye_opening_mm: _Optional[float] = ..., pupil_diameter_mm: _Optional[float] = ...) -> None: ...
+    seat: str
+    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., dropped_samples: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., late_ns: _Optional[int] = ..., head: _Optional[_Union[Orientation, _Mapping]] = ..., eye_in_head: _Optional[_Union[Direction, _Mapping]] = ..., eye_opening_mm: _Optional[float] = ..., pupil_diameter_mm: _Optional[float] = ..., seat: _Optional[str] = ...) -> None: ...
 
 class GetStatusRequest(_message.Message):
     __slots__ = ()
@@ -307,7 +313,14 @@ class CameraStatus(_message.Message):
     def __init__(self, name: _Optional[str] = ..., delivering: _Optional[bool] = ..., missed_frames: _Optional[int] = ..., fault: _Optional[str] = ...) -> None: ...
 
 class RecordingStatus(_message.Message):
-    __slots__ = ("active", "folder", "name", "samples", "markers", "targets", "frame_sets", "skipped_frame_sets", "error", "participant")
+    __slots__ = ("active", "folder", "name", "samples", "markers", "targets", "frame_sets", "skipped_frame_sets", "error", "participant", "condition", "notes", "screen_frames")
+    class ScreenFramesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: int
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[int] = ...) -> None: ...
     ACTIVE_FIELD_NUMBER: _ClassVar[int]
     FOLDER_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
@@ -318,6 +331,9 @@ class RecordingStatus(_message.Message):
     SKIPPED_FRAME_SETS_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     PARTICIPANT_FIELD_NUMBER: _ClassVar[int]
+    CONDITION_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
+    SCREEN_FRAMES_FIELD_NUMBER: _ClassVar[int]
     active: bool
     folder: str
     name: str
@@ -328,10 +344,13 @@ class RecordingStatus(_message.Message):
     skipped_frame_sets: int
     error: str
     participant: str
-    def __init__(self, active: _Optional[bool] = ..., folder: _Optional[str] = ..., name: _Optional[str] = ..., samples: _Optional[int] = ..., markers: _Optional[int] = ..., targets: _Optional[int] = ..., frame_sets: _Optional[int] = ..., skipped_frame_sets: _Optional[int] = ..., error: _Optional[str] = ..., participant: _Optional[str] = ...) -> None: ...
+    condition: str
+    notes: str
+    screen_frames: _containers.ScalarMap[int, int]
+    def __init__(self, active: _Optional[bool] = ..., folder: _Optional[str] = ..., name: _Optional[str] = ..., samples: _Optional[int] = ..., markers: _Optional[int] = ..., targets: _Optional[int] = ..., frame_sets: _Optional[int] = ..., skipped_frame_sets: _Optional[int] = ..., error: _Optional[str] = ..., participant: _Optional[str] = ..., condition: _Optional[str] = ..., notes: _Optional[str] = ..., screen_frames: _Optional[_Mapping[int, int]] = ...) -> None: ...
 
 class GetStatusResponse(_message.Message):
-    __slots__ = ("version", "calibrated", "samples", "dropped_frame_sets", "rate_hz", "latency_ms", "cameras", "clients", "state", "skew_ms", "dropped_samples", "profile", "recording", "activity", "playback", "unaccepted_calibration", "warnings")
+    __slots__ = ("version", "calibrated", "samples", "dropped_frame_sets", "rate_hz", "latency_ms", "cameras", "clients", "state", "skew_ms", "dropped_samples", "profile", "recording", "activity", "playback", "unaccepted_calibration", "warnings", "seat", "seats")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     CALIBRATED_FIELD_NUMBER: _ClassVar[int]
     SAMPLES_FIELD_NUMBER: _ClassVar[int]
@@ -349,6 +368,8 @@ class GetStatusResponse(_message.Message):
     PLAYBACK_FIELD_NUMBER: _ClassVar[int]
     UNACCEPTED_CALIBRATION_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    SEAT_FIELD_NUMBER: _ClassVar[int]
+    SEATS_FIELD_NUMBER: _ClassVar[int]
     version: str
     calibrated: bool
     samples: int
@@ -366,7 +387,9 @@ class GetStatusResponse(_message.Message):
     playback: bool
     unaccepted_calibration: bool
     warnings: _containers.RepeatedCompositeFieldContainer[TrackerWarning]
-    def __init__(self, version: _Optional[str] = ..., calibrated: _Optional[bool] = ..., samples: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., rate_hz: _Optional[float] = ..., latency_ms: _Optional[float] = ..., cameras: _Optional[_Iterable[_Union[CameraStatus, _Mapping]]] = ..., clients: _Optional[int] = ..., state: _Optional[_Union[PipelineState, str]] = ..., skew_ms: _Optional[float] = ..., dropped_samples: _Optional[int] = ..., profile: _Optional[str] = ..., recording: _Optional[_Union[RecordingStatus, _Mapping]] = ..., activity: _Optional[str] = ..., playback: _Optional[bool] = ..., unaccepted_calibration: _Optional[bool] = ..., warnings: _Optional[_Iterable[_Union[TrackerWarning, _Mapping]]] = ...) -> None: ...
+    seat: str
+    seats: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, version: _Optional[str] = ..., calibrated: _Optional[bool] = ..., samples: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., rate_hz: _Optional[float] = ..., latency_ms: _Optional[float] = ..., cameras: _Optional[_Iterable[_Union[CameraStatus, _Mapping]]] = ..., clients: _Optional[int] = ..., state: _Optional[_Union[PipelineState, str]] = ..., skew_ms: _Optional[float] = ..., dropped_samples: _Optional[int] = ..., profile: _Optional[str] = ..., recording: _Optional[_Union[RecordingStatus, _Mapping]] = ..., activity: _Optional[str] = ..., playback: _Optional[bool] = ..., unaccepted_calibration: _Optional[bool] = ..., warnings: _Optional[_Iterable[_Union[TrackerWarning, _Mapping]]] = ..., seat: _Optional[str] = ..., seats: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class GetClockRequest(_message.Message):
     __slots__ = ()
@@ -511,14 +534,29 @@ class RefineProfileResponse(_message.Message):
     def __init__(self, error_deg: _Optional[float] = ...) -> None: ...
 
 class StartRecordingRequest(_message.Message):
-    __slots__ = ("name", "frames", "participant")
+    __slots__ = ("name", "frames", "participant", "condition", "notes", "video", "participants")
+    class ParticipantsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     NAME_FIELD_NUMBER: _ClassVar[int]
     FRAMES_FIELD_NUMBER: _ClassVar[int]
     PARTICIPANT_FIELD_NUMBER: _ClassVar[int]
+    CONDITION_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
+    VIDEO_FIELD_NUMBER: _ClassVar[int]
+    PARTICIPANTS_FIELD_NUMBER: _ClassVar[int]
     name: str
     frames: bool
     participant: str
-    def __init__(self, name: _Optional[str] = ..., frames: _Optional[bool] = ..., participant: _Optional[str] = ...) -> None: ...
+    condition: str
+    notes: str
+    video: bool
+    participants: _containers.ScalarMap[str, str]
+    def __init__(self, name: _Optional[str] = ..., frames: _Optional[bool] = ..., participant: _Optional[str] = ..., condition: _Optional[str] = ..., notes: _Optional[str] = ..., video: _Optional[bool] = ..., participants: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class StartRecordingResponse(_message.Message):
     __slots__ = ("recording",)
@@ -553,6 +591,42 @@ class StoreTargetResponse(_message.Message):
     time_ns: int
     status: SampleStatus
     def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ...) -> None: ...
+
+class Display(_message.Message):
+    __slots__ = ("screen", "width_px", "height_px")
+    SCREEN_FIELD_NUMBER: _ClassVar[int]
+    WIDTH_PX_FIELD_NUMBER: _ClassVar[int]
+    HEIGHT_PX_FIELD_NUMBER: _ClassVar[int]
+    screen: int
+    width_px: int
+    height_px: int
+    def __init__(self, screen: _Optional[int] = ..., width_px: _Optional[int] = ..., height_px: _Optional[int] = ...) -> None: ...
+
+class DisplayFrame(_message.Message):
+    __slots__ = ("time_ns", "h264", "key_frame", "continues")
+    TIME_NS_FIELD_NUMBER: _ClassVar[int]
+    H264_FIELD_NUMBER: _ClassVar[int]
+    KEY_FRAME_FIELD_NUMBER: _ClassVar[int]
+    CONTINUES_FIELD_NUMBER: _ClassVar[int]
+    time_ns: int
+    h264: bytes
+    key_frame: bool
+    continues: bool
+    def __init__(self, time_ns: _Optional[int] = ..., h264: _Optional[bytes] = ..., key_frame: _Optional[bool] = ..., continues: _Optional[bool] = ...) -> None: ...
+
+class RecordScreenRequest(_message.Message):
+    __slots__ = ("display", "frame")
+    DISPLAY_FIELD_NUMBER: _ClassVar[int]
+    FRAME_FIELD_NUMBER: _ClassVar[int]
+    display: Display
+    frame: DisplayFrame
+    def __init__(self, display: _Optional[_Union[Display, _Mapping]] = ..., frame: _Optional[_Union[DisplayFrame, _Mapping]] = ...) -> None: ...
+
+class RecordScreenResponse(_message.Message):
+    __slots__ = ("folder",)
+    FOLDER_FIELD_NUMBER: _ClassVar[int]
+    folder: str
+    def __init__(self, folder: _Optional[str] = ...) -> None: ...
 
 class Quality(_message.Message):
     __slots__ = ("accuracy_deg", "precision_rms_deg", "precision_sd_deg", "data_loss")

@@ -94,6 +94,11 @@ class GazeServiceStub:
                 request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.StoreTargetRequest.SerializeToString,
                 response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.StoreTargetResponse.FromString,
                 _registered_method=True)
+        self.RecordScreen = channel.stream_stream(
+                '/cockpit_gaze.v1.GazeService/RecordScreen',
+                request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.RecordScreenRequest.SerializeToString,
+                response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.RecordScreenResponse.FromString,
+                _registered_method=True)
         self.Calibrate = channel.unary_unary(
                 '/cockpit_gaze.v1.GazeService/Calibrate',
                 request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.CalibrateRequest.SerializeToString,
@@ -204,6 +209,14 @@ class GazeServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RecordScreen(self, request_iterator, context):
+        """Adds a display's picture to the running recording, or else to the next. Name the display, wait for the one
+        response, and then send frames. The call ends when that recording does.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Calibrate(self, request, context):
         """The next four use the screens' target pages, one call at a time. Cancel the call to end it early.
         Shows targets, fits a profile, and validates it on further targets. It is not used until it is accepted.
@@ -302,6 +315,11 @@ def add_GazeServiceServicer_to_server(servicer, server):
                     servicer.StoreTarget,
                     request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.StoreTargetRequest.FromString,
                     response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.StoreTargetResponse.SerializeToString,
+            ),
+            'RecordScreen': grpc.stream_stream_rpc_method_handler(
+                    servicer.RecordScreen,
+                    request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.RecordScreenRequest.FromString,
+                    response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.RecordScreenResponse.SerializeToString,
             ),
             'Calibrate': grpc.unary_unary_rpc_method_handler(
                     servicer.Calibrate,
@@ -653,6 +671,33 @@ class GazeService:
             '/cockpit_gaze.v1.GazeService/StoreTarget',
             cockpit__gaze_dot_api_dot_gaze__pb2.StoreTargetRequest.SerializeToString,
             cockpit__gaze_dot_api_dot_gaze__pb2.StoreTargetResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RecordScreen(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/cockpit_gaze.v1.GazeService/RecordScreen',
+            cockpit__gaze_dot_api_dot_gaze__pb2.RecordScreenRequest.SerializeToString,
+            cockpit__gaze_dot_api_dot_gaze__pb2.RecordScreenResponse.FromString,
             options,
             channel_credentials,
             insecure,

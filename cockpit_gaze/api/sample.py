@@ -68,6 +68,7 @@ class Sample:
     filtered_gaze: Annotated[Angles | None, "filtered_{}"] = None
     filtered_point: Annotated[ScreenPoint | None, "filtered_{}"] = None
     warnings: Annotated[tuple[TrackerWarning, ...], "warnings"] = ()
+    seat: Annotated[str | None, "seat"] = None
     events: tuple[Event, ...] = ()
 
     # The rest tells how a stream delivered the sample.

@@ -50,6 +50,8 @@ def _conversions(kind: type, descriptor: Descriptor) -> list[tuple[str, str, boo
 
 
 def _converter(annotation: Any, source: FieldDescriptor) -> Callable[[Any], Any]:
+    if source.message_type and source.message_type.GetOptions().map_entry:
+        return dict
     kind = (*get_args(annotation), annotation)[0]  # of `X | None`, `tuple[X, ...]` or `X`
     convert: Callable[[Any], Any] = kind
     if source.enum_type:

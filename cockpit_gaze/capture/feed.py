@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Collection, Generator, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import cv2
 
@@ -36,6 +36,14 @@ class FrameSet:
         if not cameras:
             return self
         return replace(self, images={name: image for name, image in self.images.items() if name not in cameras})
+
+    def of(self, cameras: Collection[str]) -> Self:
+        """As if the rig had only these cameras. Its time stays that of all."""
+        parts: dict[str, Any] = {"images": self.images, "times_ns": self.times_ns, "faults": self.faults}
+        own: dict[str, Any] = {
+            key: {name: part[name] for name in cameras if name in part} for key, part in parts.items()
+        }
+        return replace(self, **own)
 
     @property
     def skew_ns(self) -> int | None:

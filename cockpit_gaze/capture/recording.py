@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Container, Generator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -17,6 +17,7 @@ from cockpit_gaze.capture.footage import ImageFolder, open_footage
 from cockpit_gaze.capture.video import Video
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig, ScreenPoint
+from cockpit_gaze.sessions.log import seat_folder
 from cockpit_gaze.tables import read_table
 from cockpit_gaze.tables.recordings import read_exclusions
 
@@ -33,18 +34,22 @@ log = logging.getLogger(__name__)
 class Recording:
     """Everything but the pictures themselves is checked on opening."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, seat: str | None = None) -> None:
+        """`seat` narrows a recording of two seats to one."""
+        folder = seat_folder(folder, seat)
         if not folder.is_dir():
             raise GazeError(f"{folder}: is not a folder; a recording is a folder with rig.toml in it")
         if inner := recordings_inside(folder):
             raise GazeError(f"{folder}: is not a recording, but holds some; name one, such as {inner[0]}")
         self.folder, self.rig = folder, Rig.load(folder / "rig.toml")
+        cameras = {camera.name.casefold() for camera in self.rig.cameras}
+        self.rig = self.rig.for_seat(seat) if seat else self.rig
         self._footage = {camera.name: open_footage(folder, camera) for camera in self.rig.cameras}
         table = folder / "frames.csv"
         names = "rig.toml", "frames.csv", "targets.csv", "excluded.csv"
         self.paths = [folder / name for name in names]  # which no output may take
         self.paths += [*stored_profile_paths(folder), *(footage.path for footage in self._footage.values())]
-        self._schedules = _listed(table, self._footage) if table.exists() else _in_step(folder, self._footage)
+        self._schedules = _listed(table, self._footage, cameras) if table.exists() else _in_step(folder, self._footage)
         self.frames: Sequence[int] = sorted(set().union(*self._schedules.values()))
         if not self.frames:
             raise GazeError(f"{folder}: holds no frames")
@@ -115,17 +120,21 @@ def _check_in_step(folder: Path, first: Video, other: Video) -> None:
         )
 
 
-def _listed(path: Path, footage: Mapping[str, ImageFolder | Video]) -> dict[str, Schedule]:
+def _listed(path: Path, footage: Mapping[str, ImageFolder | Video], cameras: Container[str]) -> dict[str, Schedule]:
     names = {name.casefold(): name for name in footage}
     schedules: dict[str, Schedule] = {name: {} for name in footage}
     for row in read_table(path, ("frame", "camera", "time_ns", "index")):
         if (name := names.get(row.cells["camera"].casefold())) is None:
+            if row.cells["camera"].casefold() in cameras:
+                continue  # another seat's
             raise row.error(f"the rig has no camera {row.cells['camera']!r}")
         frame, index = row.count("frame"), None if row.lacks("index") else row.count("index")
         if frame in schedules[name]:
             raise row.error(f'frame {frame} of camera "{name}" is listed twice')
-        if index is not None and index >= footage[name].count:
-            raise row.error(f"index is {index}, but {footage[name].path.name} has only {footage[name].count} frames")
+        if index is not None and index >= (own := footage[name]).count:
+            if not (isinstance(own, Video) and own.is_unfinished):
+                raise row.error(f"index is {index}, but {own.path.name} has only {own.count} frames")
+            index = None  # its writer was killed before this picture reached the disk
         schedules[name][frame] = index, None if index is None and row.lacks("time_ns") else row.count("time_ns")
     _check_times(path, schedules)
     return schedules
@@ -152,8 +161,10 @@ def read_targets(recording: Recording) -> dict[int, ScreenPoint]:
     """By frame, from `targets.csv` less `excluded.csv`. Further columns are truth for scoring, and are not read."""
     frames, targets = set(recording.frames), dict[int, ScreenPoint]()
     path = recording.folder / "targets.csv"
-    for row in read_table(path, ("frame", "screen", "x_px", "y_px")):
+    for row in read_table(path, ("frame", "screen", "x_px", "y_px"), ("seat",)):
         frame = row.count("frame")
+        if (seat := row.cells.get("seat")) and seat.lower() != (recording.rig.only_seat or seat).lower():
+            continue
         if all(map(row.lacks, ("screen", "x_px", "y_px"))):
             continue  # a frame without a target
         target = ScreenPoint(row.count("screen"), row.number("x_px"), row.number("y_px"))

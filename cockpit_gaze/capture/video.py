@@ -1,9 +1,10 @@
 """One camera's footage as a video. PyAV reads it, since OpenCV paints over damaged frames without a word."""
 
+from bisect import bisect_right
 from collections.abc import Generator
 from contextlib import suppress
 from fractions import Fraction
-from itertools import pairwise
+from itertools import chain, dropwhile, islice, pairwise
 from pathlib import Path
 from statistics import median_low
 
@@ -31,12 +32,13 @@ class Video:
             raise GazeError(f"{path}: is not a readable video; it may be damaged or cut short") from error
         self.count = len(self.times_ns)
         self._frame: av.VideoFrame | None = None
-        self._frames, self._index = self._decoded(), -1
+        self._frames, self._index = self._decoded(0), -1
 
     def picture(self, index: int, pixel_format: str = "gray") -> Array:
         """A video without a camera may also be read in colour, as `rgb24`."""
-        if index < self._index:  # seeking is not exact in every codec, but starting again is
-            self.close()
+        key_frame = self._key_frames[bisect_right(self._key_frames, index) - 1]
+        if index < self._index or key_frame > self._index + 1:
+            self._restart(key_frame)
         while self._index < index:
             self._index, self._frame = self._index + 1, next(self._frames, None)
             if self._frame is None or self._frame.is_corrupt:
@@ -51,19 +53,24 @@ class Video:
         return checked(_stretched(upright, stretch, self._camera, self.path), self._camera, self.path)
 
     def close(self) -> None:
+        self._restart(0)
+
+    def _restart(self, key_frame: int) -> None:
         self._frames.close()
-        self._frames, self._index = self._decoded(), -1
+        self._frames, self._index = self._decoded(key_frame), key_frame - 1
 
     def _survey(self) -> tuple[list[int], float]:
         """The frames' times and the pixels' aspect ratio. The times come from packets, which needs no decoding."""
         with av.open(self.path.absolute(), metadata_errors="ignore") as container:
-            stream, stamps, reached_s = container.streams.video[0], [], 0.0
+            stream, stamps, key_stamps, reached_s = container.streams.video[0], [], set(), 0.0
             is_avi = container.format.name == "avi"  # it stores only the order of decoding, and FFmpeg guesses the rest
             for packet in container.demux():
                 if packet.size and not packet.is_discard:
                     stamp = (packet.dts if is_avi or packet.pts is None else packet.pts) or 0
                     if packet.stream is stream:
                         stamps.append(stamp)
+                        if packet.is_keyframe and packet.pts is not None and not is_avi:
+                            key_stamps.add(stamp)
                     reached_s = max(reached_s, float((stamp + (packet.duration or 0)) * (packet.time_base or 0)))
             rate_hz, stated_s = float(stream.average_rate or stream.guessed_rate or 0), (container.duration or 0) / 1e6
             if is_avi and len(stamps) > 1:  # a picture is shown this many packets after its own
@@ -72,19 +79,32 @@ class Video:
                     stamps = [*stamps[1:], stamps[-1] + usual_step]
             if is_avi and rate_hz:
                 stated_s = stream.frames / rate_hz  # FFmpeg shortens an AVI's duration to suit the file
-            times_ns = _times_ns(sorted(stamps), stream.time_base or Fraction(0), rate_hz)
+            self.is_unfinished = container.duration is None  # as when its writer was killed
+            self._stamps = sorted(stamps)
+            can_seek = len(set(stamps)) == len(stamps)  # else a stamp does not tell which frame it is
+            self._key_frames = [0, *(n for n, stamp in enumerate(self._stamps) if can_seek and stamp in key_stamps)]
+            times_ns = _times_ns(self._stamps, stream.time_base or Fraction(0), rate_hz)
             pixel_aspect = float(stream.sample_aspect_ratio or 1)
         if reached_s < stated_s - MAX_SHORTFALL_S:
             raise GazeError(f"{self.path}: is cut short: it ends at {reached_s:.1f} s of {stated_s:.1f} s")
         return times_ns, pixel_aspect
 
-    def _decoded(self) -> Generator[av.VideoFrame]:
-        """Ends early at damage."""
+    def _decoded(self, key_frame: int) -> Generator[av.VideoFrame]:
+        """From that key frame on. It ends early at damage."""
         with suppress(av.FFmpegError), av.open(self.path.absolute(), metadata_errors="ignore") as container:
             stream = container.streams.video[0]
             stream.codec_context.options = {"err_detect": "explode"}
             stream.codec_context.thread_count = 1
-            yield from container.decode(stream)
+            if key_frame == 0:
+                yield from container.decode(stream)
+                return
+            stamp = self._stamps[key_frame]
+            container.seek(stamp, stream=stream)
+            frames = dropwhile(lambda frame: (frame.pts or 0) < stamp, container.decode(stream))
+            if (first := next(frames, None)) is not None and first.pts == stamp:
+                yield from chain([first], frames)
+            else:  # seeking is not exact in every format, but starting again is
+                yield from islice(self._decoded(0), key_frame, None)
 
 
 def _stretched(image: Array, stretch: float, camera: Camera, path: Path) -> Array:

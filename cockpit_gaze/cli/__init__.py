@@ -16,6 +16,7 @@ from cockpit_gaze.cli import (
     experiment,
     export,
     load,
+    record,
     rig,
     serve,
     track,
@@ -39,6 +40,7 @@ for panel, commands in {
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.add_typer(record.app, name="record", rich_help_panel="Track")
 app.add_typer(rig.app, name="rig", rich_help_panel="Set up")
 app.add_typer(calibrate.app, name="calibrate", rich_help_panel="Set up")
 app.add_typer(experiment.app, name="experiment", rich_help_panel="Applications")

@@ -17,6 +17,7 @@ network = panel("Network")
 ProfileOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A person's profile, from `calibrate person`.", show_default=False)
 ]
+SeatOption = Annotated[str | None, typer.Option(metavar="NAME", help="One seat of a rig that has two.")]
 NoProfileOption = Annotated[bool, typer.Option("--no-profile", help="Ignore the profiles that a recording holds.")]
 ModelOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Your own model, from `train`.", show_default=False)

@@ -3,9 +3,8 @@
 import logging
 from contextlib import ExitStack, closing
 from enum import StrEnum
-from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,11 +14,12 @@ from cockpit_gaze.cli.options import (
     ModelOption,
     NoProfileOption,
     PortOption,
-    ProfileOption,
+    SeatOption,
     ServerCredentialsOption,
     network,
     panel,
 )
+from cockpit_gaze.cli.record import ConditionOption, NotesOption, ParticipantOption, by_seat
 from cockpit_gaze.errors import GazeError
 
 LogFormat = StrEnum("LogFormat", ["text", "json"])
@@ -31,7 +31,10 @@ def serve(
     rig: Annotated[Path | None, typer.Option(metavar="FILE", help="Track this rig's live cameras.")] = None,
     recording: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Play this recording instead.")] = None,
     loop: Annotated[bool, typer.Option("--loop", help="Play it for ever, not once to the first client.")] = False,
-    profile: ProfileOption = None,
+    seat: SeatOption = None,
+    profile: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="A person's profile. With two seats, SEAT=FILE for each.")
+    ] = None,
     no_profile: NoProfileOption = False,
     profiles: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where profiles are kept. Default: ./profiles")
@@ -43,8 +46,13 @@ def serve(
     host: HostOption = "127.0.0.1",
     credentials: ServerCredentialsOption = None,
     record: Annotated[Path | None, _recording("Record samples and markers into this.", metavar="DIR")] = None,
-    record_frames: Annotated[bool, _recording("Store the cameras' pictures too.", "--record-frames")] = False,
-    participant: Annotated[str, _recording("Whose recording it is.", metavar="NAME", show_default=False)] = "",
+    record_frames: Annotated[
+        bool, _recording("Store the cameras' pictures too, as images.", "--record-frames")
+    ] = False,
+    record_video: Annotated[bool, _recording("Store them as video, which is much smaller.", "--record-video")] = False,
+    participant: ParticipantOption = None,
+    condition: ConditionOption = "",
+    notes: NotesOption = "",
     standby: Annotated[bool, _recording("Record only once a client asks.", "--standby")] = False,
     lsl: Annotated[bool, _outputs("Send gaze and markers over LSL.", "--lsl")] = False,
     opentrack: Annotated[str | None, _outputs("Send the head's pose to opentrack.", metavar="IP:PORT")] = None,
@@ -55,10 +63,9 @@ def serve(
     """Serve gaze over gRPC, and the web console, until Ctrl-C."""
     from cockpit_gaze.api.gaze_pb2 import StartRecordingRequest
     from cockpit_gaze.capture import Recording
-    from cockpit_gaze.library.tracker import load_pipeline
+    from cockpit_gaze.library import serving
     from cockpit_gaze.rig import Rig
-    from cockpit_gaze.server import run_service
-    from cockpit_gaze.server.limits import checked_text
+    from cockpit_gaze.server.limits import checked_recording
     from cockpit_gaze.server.monitoring import JsonFormatter
     from cockpit_gaze.server.outputs import LslOutput, OpentrackOutput
     from cockpit_gaze.server.pipeline import Output
@@ -66,31 +73,41 @@ def serve(
     logging.getLogger("cockpit_gaze").setLevel(logging.INFO)
     for handler in logging.getLogger().handlers if log_format is LogFormat.json else ():
         handler.setFormatter(JsonFormatter())
-    request = StartRecordingRequest(frames=record_frames, participant=checked_text("--participant", participant))
-    if (record_frames or participant or standby) and not record:
-        raise GazeError("--record-frames, --participant and --standby need --record DIR")
-    if (record_frames or participant) and standby:
-        raise GazeError("with --standby a client starts each recording; leave out --record-frames and --participant")
+    describes_recording = record_frames or record_video or participant or condition or notes
+    options = "--record-frames, --record-video, --participant, --condition and --notes"
+    if (describes_recording or standby) and not record:
+        raise GazeError(f"--standby, {options} need --record DIR")
+    if describes_recording and standby:
+        raise GazeError(f"with --standby a client starts each recording; leave out {options}")
     if profiles and not profiles.is_dir():
         raise GazeError(f"{profiles}: is not a folder; --profiles takes a folder of .json profiles")
     if recording and not rig:
-        source: Rig | Recording = Recording(recording)
+        source: Rig | Recording = Recording(recording, seat)
     elif rig and not recording and not loop:
-        source = Rig.load(rig)
+        source = Rig.load(rig).for_seat(seat) if seat else Rig.load(rig)
     else:
         raise GazeError("serve takes either --rig FILE, or --recording FOLDER with or without --loop")
-    layout = source if isinstance(source, Rig) else source.rig
+    seats = (source if isinstance(source, Rig) else source.rig).seat_names
+    request: dict[str, Any] = {"frames": record_frames, "video": record_video, "condition": condition, "notes": notes}
+    request["participants"] = by_seat("--participant", participant, seats)
+    checked_recording(StartRecordingRequest(**request))
     with ExitStack() as stack:
-        outputs: list[Output] = [LslOutput(layout, allow_unencrypted)] if lsl else []
-        if opentrack:
-            outputs.append(stack.enter_context(closing(OpentrackOutput(opentrack, allow_unencrypted))))
-        run_service(
+
+        def outputs(own: Rig) -> list[Output]:
+            made: list[Output] = [LslOutput(own, allow_unencrypted)] if lsl else []
+            if opentrack and own.only_seat in (None, *seats[:1]):  # its datagrams cannot name a seat
+                made.append(
+                    stack.enter_context(closing(OpentrackOutput(opentrack, allow_unencrypted, own.eye_point_mm)))
+                )
+            return made
+
+        serving.serve(
             source,
-            partial(load_pipeline, model=model),
             loop=loop,
-            profile=profile,
+            profile_by_seat={name: Path(file) for name, file in by_seat("--profile", profile, seats).items()},
             recorded_profiles=not no_profile,
             profiles=profiles or Path("profiles"),
+            model=model,
             port=port,
             host=host,
             credentials=credentials,

@@ -3,24 +3,32 @@
 import threading
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+import av
 import cv2
+import numpy as np
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import GrowingFile, make_private_folder, write_private
-from cockpit_gaze.rig import ScreenPoint
+from cockpit_gaze.rig import Array, Camera, ScreenPoint
 from cockpit_gaze.tables.recordings import FRAMES, HEADERS, TARGETS, frame_line, target_line
 from cockpit_gaze.tracking import Profile
+from cockpit_gaze.video import VideoEncoder, VideoWriter
 
 SPAN_NS = 2_000_000_000
 MAX_OFFSET_NS = 100_000_000  # any further from the time asked for, and the eyes may have been elsewhere
 TIMEOUT_S = 1.0  # for a frame set that is exposed but not yet tracked
 # PNG is exact, but too slow for every frame of three cameras.
 QUICK, EXACT = (".jpg", (cv2.IMWRITE_JPEG_QUALITY, 95)), (".png", ())
+VIDEO_QUANTISER = 24  # the lowest that does not spend most of its bytes on a sensor's noise
+
+Encoding = tuple[str, Sequence[int]]
 
 
 @dataclass(eq=False)
@@ -77,14 +85,60 @@ class FrameRingBuffer:
         return buffered
 
 
+class _ImageStore:
+    """One camera's pictures, as a folder of images."""
+
+    def __init__(self, folder: Path, camera: Camera) -> None:
+        self._folder, self._count = folder / camera.name, 0
+        make_private_folder(self._folder)
+
+    def add(self, image: Array | None, time_ns: int, encoding: Encoding) -> int | None:
+        """Returns the picture's index."""
+        if image is None:
+            return None
+        suffix, settings = encoding
+        write_private(self._folder / f"{self._count:07}{suffix}", cv2.imencode(suffix, image, settings)[1].tobytes())
+        self._count += 1
+        return self._count - 1
+
+    def close(self) -> None:
+        pass
+
+
+class _VideoStore:
+    """One camera's pictures, as a video. It starts black if the camera is down, since a video needs a frame."""
+
+    def __init__(self, folder: Path, camera: Camera) -> None:
+        self._size_px, self._count, self._start_ns = camera.size_px, 0, 0
+        self._encoder = VideoEncoder(camera.size_px, "gray", VIDEO_QUANTISER)
+        self._video = VideoWriter(folder / f"{camera.name}.mkv", camera.size_px)
+
+    def add(self, image: Array | None, time_ns: int, _: Encoding) -> int | None:
+        """Returns the picture's index."""
+        if self._count == 0:
+            self._start_ns = time_ns
+        elif image is None:
+            return None
+        frame = av.VideoFrame.from_ndarray(np.zeros(self._size_px[::-1], np.uint8) if image is None else image, "gray")
+        self._video.add(self._encoder.encode(frame), time_ns - self._start_ns)
+        self._count += 1
+        return None if image is None else self._count - 1
+
+    def close(self) -> None:
+        with suppress(OSError):  # it only adds an index, which readers can do without
+            self._video.close()
+
+
 class FrameWriter:
-    """Writes frame sets and targets in the layout that `track` reads. A row is added only once its picture is whole.
+    """Writes frame sets and targets in the layout that `track` reads. Rows follow their pictures.
 
     It makes no file before the first frame set. Use it from one thread, and give every camera a time.
     """
 
-    def __init__(self, folder: Path, cameras: Sequence[str]) -> None:
-        self._folder, self._counts = folder, dict.fromkeys(cameras, 0)
+    def __init__(self, folder: Path, cameras: Sequence[Camera], as_video: bool = False) -> None:
+        self._open = partial(_VideoStore if as_video else _ImageStore, folder)
+        self._folder, self._cameras = folder, cameras
+        self._stores: dict[str, _ImageStore | _VideoStore] = {}
         self._tables: dict[str, GrowingFile] = {}
         self._targets: dict[int, ScreenPoint] = {}
         self.frame_sets = 0
@@ -93,17 +147,14 @@ class FrameWriter:
     def targets(self) -> int:
         return len(self._targets)
 
-    def add(self, frames: FrameSet, encoding: tuple[str, Sequence[int]] = QUICK) -> None:
-        if not self._tables:
-            for camera in self._counts:
-                make_private_folder(self._folder / camera)
+    def add(self, frames: FrameSet, encoding: Encoding = QUICK) -> None:
         lines = ""
-        for camera, index in self._counts.items():
-            if seen := camera in frames.images:
-                picture = cv2.imencode(encoding[0], frames.images[camera], encoding[1])[1]
-                write_private(self._folder / camera / f"{index:07}{encoding[0]}", picture.tobytes())
-                self._counts[camera] += 1
-            lines += frame_line(frames.number, camera, frames.times_ns[camera], index if seen else None)
+        for camera in self._cameras:
+            name, image = camera.name, frames.images.get(camera.name)
+            if name not in self._stores:
+                self._stores[name] = self._open(camera)
+            index = self._stores[name].add(image, frames.times_ns[name], encoding)
+            lines += frame_line(frames.number, name, frames.times_ns[name], index)
         self._append(FRAMES, lines)
         self.frame_sets += 1
 
@@ -121,6 +172,8 @@ class FrameWriter:
     def close(self) -> None:
         for table in self._tables.values():
             table.close()
+        for store in self._stores.values():
+            store.close()
 
     def _append(self, name: str, text: str) -> None:
         if name not in self._tables:

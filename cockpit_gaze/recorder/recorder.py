@@ -11,6 +11,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.stored_profiles import store_profile
@@ -19,6 +20,7 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import make_private_folder, write_private
 from cockpit_gaze.recorder.frames import BufferedFrames, FrameRingBuffer, FrameWriter
 from cockpit_gaze.recorder.log import Entry, LogWriter
+from cockpit_gaze.recorder.screens import ScreenVideos
 from cockpit_gaze.rig import Rig, ScreenPoint
 from cockpit_gaze.rig.saving import rig_toml
 from cockpit_gaze.tracking import Profile
@@ -30,38 +32,80 @@ MAX_PICTURE_LAG_NS = 500_000_000  # so that a kill loses under a second of pictu
 log = logging.getLogger(__name__)
 
 
-class SessionWriter:
-    """One recording in progress."""
+class ActiveRecording:
+    """One recording's folder. With several seats, each has a recording of its own inside it, and they end together."""
 
-    def __init__(self, folder: Path, rig: Rig, name: str, every_frame: bool, participant: str) -> None:
-        self.folder, self._name, self._participant, self._every_frame = folder, name, participant, every_frame
+    def __init__(self, folder: Path, rig: Rig, request: pb.StartRecordingRequest, lock: "threading.RLock") -> None:
+        self.folder, self.lock, self.ended = folder, lock, threading.Event()
+        self.error: str | None = None
+        self.screens, self.seats = ScreenVideos(folder), dict[str, SeatWriter]()
+        try:
+            for seat, own_rig in (rigs := rig.by_seat()).items():
+                make_private_folder(own_folder := folder / seat if len(rigs) > 1 else folder, exist_ok=True)
+                self.seats[seat] = SeatWriter(self, own_folder, own_rig, seat, request)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        with self.lock:
+            was_running = not self.ended.is_set()
+            self.ended.set()
+        self.screens.close()
+        for writer in self.seats.values():
+            writer.join()
+        if was_running and self.seats and not self.error:
+            name = self.folder.name
+            log.info("stopped recording %s", name, extra={"event": "recording_stopped", "folder": name})
+
+    def fail(self, cause: object) -> None:
+        with self.lock:
+            if not self.error:
+                cause = getattr(cause, "strerror", None) or cause
+                self.error = f"recording {self.folder.name} ended early: {cause}; what came before is kept"
+                log.error("%s", self.error, extra={"event": "recording_failed", "folder": self.folder.name})
+            self.ended.set()
+
+
+class SeatWriter:
+    """Writes one seat's samples, markers, profiles and pictures."""
+
+    def __init__(
+        self, recording: ActiveRecording, folder: Path, rig: Rig, seat: str, request: pb.StartRecordingRequest
+    ) -> None:
+        self.folder, self._recording, self._every_frame = folder, recording, request.frames or request.video
+        self._lock, self._ended, self._fail = recording.lock, recording.ended, recording.fail
+        self._labels = {
+            "name": request.name,
+            "participant": request.participants[seat].strip(),
+            "condition": request.condition.strip(),
+            "notes": request.notes.strip(),
+        }
         write_private(folder / "rig.toml", rig_toml(rig).encode())
-        metadata = {"name": name, "participant": participant, "software_version": version("cockpit-gaze")}
-        self._log = LogWriter(folder, metadata)
+        crew = {"recording": recording.folder.name} if folder != recording.folder else {}
+        self._log = LogWriter(folder, self._labels | crew | {"seat": seat, "software_version": version("cockpit-gaze")})
         self._profile: tuple[Profile | None, str] | None = None  # of the last sample, with its name
-        self._frames, self._ring = FrameWriter(folder, [camera.name for camera in rig.cameras]), FrameRingBuffer()
+        self._frames, self._ring = FrameWriter(folder, rig.cameras, request.video), FrameRingBuffer()
         self._pictures = ThreadPoolExecutor(1, "pictures")
         self._queued: deque[tuple[int, Future[None]]] = deque()  # by the time of exposure
         self._unwritten: list[Entry] = []
         self._frame, self._times_ns = -1, {camera.name: 0 for camera in rig.cameras}
         self._samples = self._markers = self._skipped = 0
-        self._error: str | None = None
-        self._lock, self._ended = threading.RLock(), threading.Event()
         self._thread = threading.Thread(target=self._write_log, name="recorder", daemon=True)
         self._thread.start()
 
     def status(self) -> pb.RecordingStatus:
         return pb.RecordingStatus(
             active=not self._ended.is_set(),
-            folder=self.folder.name,
-            name=self._name,
-            participant=self._participant,
+            folder=self.folder.relative_to(self._recording.folder.parent).as_posix(),
             samples=self._samples,
             markers=self._markers,
             targets=self._frames.targets,
             frame_sets=self._frames.frame_sets,
             skipped_frame_sets=self._skipped,
-            error=self._error,
+            screen_frames=dict(self._recording.screens.frames),
+            error=self._recording.error,
+            **self._labels,
         )
 
     def add_sample(self, sample: pb.Sample, frames: FrameSet, profile: Profile | None) -> None:
@@ -99,16 +143,14 @@ class SessionWriter:
         buffered = self._ring.nearest(time_ns)
         with self._lock:
             if self._ended.is_set():
-                raise GazeError(self._error or "the recording has just been stopped")
+                raise GazeError(self._recording.error or "the recording has just been stopped")
             written = self._pictures.submit(self._write_pictures, buffered, target)
         written.result()
-        if self._error:
-            raise GazeError(self._error)
+        if self._recording.error:
+            raise GazeError(self._recording.error)
         return buffered
 
-    def close(self) -> None:
-        with self._lock:
-            self._ended.set()
+    def join(self) -> None:
         self._thread.join()
 
     def _queue(self, buffered: BufferedFrames) -> None:
@@ -130,7 +172,7 @@ class SessionWriter:
             self._fail(error.__cause__ or error)
 
     def _write_pictures(self, buffered: BufferedFrames, target: ScreenPoint | None = None) -> None:
-        if self._error:
+        if self._recording.error:
             return
         try:
             if target:
@@ -156,9 +198,6 @@ class SessionWriter:
         self._pictures.shutdown()
         self._frames.close()
         self._ring.clear()
-        if not self._error:
-            name = self.folder.name
-            log.info("stopped recording %s", name, extra={"event": "recording_stopped", "folder": name})
 
     def _commit(self) -> None:
         with self._lock:
@@ -168,80 +207,96 @@ class SessionWriter:
             markers = sum(isinstance(entry, pb.Marker) for entry in entries)
             self._samples, self._markers = self._samples + len(entries) - markers, self._markers + markers
 
-    def _fail(self, cause: object) -> None:
-        with self._lock:
-            if not self._error:
-                cause = getattr(cause, "strerror", None) or cause
-                self._error = f"recording {self.folder.name} ended early: {cause}; what came before is kept"
-                log.error("%s", self._error, extra={"event": "recording_failed", "folder": self.folder.name})
-            self._ended.set()
-
 
 class Recorder:
+    """A `seat` is named as `Rig.by_seat` names it. None is the first."""
+
     def __init__(self, folder: Path, rig: Rig) -> None:
+        self.lock = threading.RLock()
+        """No recording starts or stops while it is held, so that all seats get the same frame sets."""
         self._folder, self._rig = folder, rig
-        self._session: SessionWriter | None = None
+        self._recording: ActiveRecording | None = None
         self._switching = threading.Lock()
-        if (folder / "rig.toml").exists() and any(folder.glob("*.mcap")):
+        if any(folder.glob("*.mcap")) and (folder / "rig.toml").exists():
             raise GazeError(f"{folder}: is itself a recording; give --record the folder that holds recordings")
         try:
             make_private_folder(folder, exist_ok=True)
         except OSError as error:
             raise GazeError(f"{folder}: cannot hold recordings: {error.strerror}") from error
 
-    def status(self) -> pb.RecordingStatus | None:
-        """Of the present or the last recording."""
-        return self._session.status() if self._session else None
+    @property
+    def running(self) -> ActiveRecording | None:
+        return recording if (recording := self._recording) and not recording.ended.is_set() else None
 
-    def start(self, name: str = "", frames: bool = False, participant: str = "") -> pb.RecordingStatus:
+    def status(self, seat: str | None = None) -> pb.RecordingStatus | None:
+        """Of the present or the last recording."""
+        return self._writer(seat).status() if self._recording else None
+
+    def start(self, name: str = "", *, seat: str | None = None, **fields: Any) -> pb.RecordingStatus:
+        """The fields are those of `StartRecordingRequest`. Its `participant` is in `seat`."""
+        request = pb.StartRecordingRequest(name=name, **fields)
+        request.participants.update(self._participants(request, seat))
         with self._switching:
-            if self._session and self._session.status().active:
-                raise GazeError(f"recording {self._session.folder.name} is running; stop it first")
+            if running := self.running:
+                raise GazeError(f"recording {running.folder.name} is running; stop it first")
             self.close()
             try:
-                self._session = self._new_session(name, frames, participant.strip())
+                recording = self._new_recording(request)
             except OSError as error:
                 raise GazeError(f"{self._folder}: a recording cannot be started: {error.strerror}") from error
-            folder = self._session.folder
+            with self.lock:
+                self._recording, folder = recording, recording.folder
             log.info("recording to %s", folder, extra={"event": "recording_started", "folder": folder.name})
-            return self._session.status()
+            return self._writer(seat).status()
 
-    def stop(self) -> pb.RecordingStatus:
+    def stop(self, seat: str | None = None) -> pb.RecordingStatus:
         """Stopping twice does no harm. A recording that failed is an error here, so that nobody takes it for whole."""
         with self._switching:
-            if self._session is None:
-                raise GazeError("no recording has been started")
-            self._session.close()
-            status = self._session.status()
-        if status.error:
-            raise GazeError(status.error)
+            self.close()
+            status = self.status(seat)
+        if status is None or status.error:
+            raise GazeError(status.error if status else "no recording has been started")
         return status
 
     def close(self) -> None:
-        if self._session:
-            self._session.close()
+        if self._recording:
+            self._recording.close()
 
     def add_sample(self, sample: pb.Sample, frames: FrameSet, profile: Profile | None = None) -> None:
         """`profile` is the one that the sample was tracked with."""
-        if session := self._session:
-            session.add_sample(sample, frames, profile)
+        if self._recording:
+            self._writer(sample.seat).add_sample(sample, frames, profile)
 
-    def add_marker(self, marker: pb.Marker) -> bool:
-        return self._session is not None and self._session.add(marker)
+    def add_marker(self, marker: pb.Marker, seat: str | None = None) -> bool:
+        return self._recording is not None and self._writer(seat).add(marker)
 
-    def store_target(self, time_ns: int, target: ScreenPoint) -> BufferedFrames:
-        session = self._session
-        if session is None or not session.status().active:
-            raise GazeError((session and session.status().error) or "no recording is running; start one first")
-        return session.store_target(time_ns, target)
+    def store_target(self, time_ns: int, target: ScreenPoint, seat: str | None = None) -> BufferedFrames:
+        if not self.running:
+            raise GazeError((self._recording and self._recording.error) or "no recording is running; start one first")
+        return self._writer(seat).store_target(time_ns, target)
 
-    def _new_session(self, name: str, frames: bool, participant: str) -> SessionWriter:
+    def _writer(self, seat: str | None) -> SeatWriter:
+        assert self._recording
+        return self._recording.seats[seat] if seat else next(iter(self._recording.seats.values()))
+
+    def _participants(self, request: pb.StartRecordingRequest, seat: str | None) -> dict[str, str]:
+        """Of every seat, under its name as the rig spells it."""
+        names = dict.fromkeys(self._rig.by_seat(), "")
+        names[seat or next(iter(names))] = request.participant
+        for typed, name in request.participants.items():
+            names[self._rig.for_seat(typed).only_seat or ""] = name
+        named = [name.strip().casefold() for name in names.values() if name.strip()]
+        if len(set(named)) < len(named):
+            raise GazeError("one participant is named for two seats; give each seat its own")
+        return names
+
+    def _new_recording(self, request: pb.StartRecordingRequest) -> ActiveRecording:
         numbers = (re.match(r"(\d+)_\d{4}-", path.name) for path in self._folder.iterdir())
         number = max((int(found[1]) for found in numbers if found), default=0) + 1
         folder = self._folder / f"{number:04}_{datetime.now(UTC):%Y-%m-%dT%H%M%SZ}"
         make_private_folder(folder)
         try:
-            return SessionWriter(folder, self._rig, name, frames, participant)
+            return ActiveRecording(folder, self._rig, request, self.lock)
         except OSError:
             shutil.rmtree(folder, ignore_errors=True)  # it holds no sample, and would pass for the latest recording
             raise

@@ -1,7 +1,6 @@
 """The gRPC service, with its metrics and its outputs to LSL and opentrack."""
 
-from cockpit_gaze.server.launch import run_service
 from cockpit_gaze.server.profiles import ProfileStore
 from cockpit_gaze.server.server import Server
 
-__all__ = ["ProfileStore", "Server", "run_service"]
+__all__ = ["ProfileStore", "Server"]

@@ -79,8 +79,8 @@ class Subscription:
 
 
 class Broadcast:
-    def __init__(self) -> None:
-        self.subscribed = threading.Event()
+    def __init__(self, subscribed: threading.Event | None = None) -> None:
+        self.subscribed = subscribed or threading.Event()
         self.closed = False
         self.failure: str | None = None  # why the samples ended, unless they ended well
         self._subscriptions: list[Subscription] = []

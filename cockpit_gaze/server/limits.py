@@ -1,6 +1,7 @@
 """What clients may ask for, and the checks that refuse the rest."""
 
 import math
+import re
 import unicodedata
 
 from cockpit_gaze.api import gaze_pb2 as pb
@@ -57,6 +58,15 @@ def checked_text(field: str, text: str) -> str:
     if not text.isprintable() and any(unicodedata.category(character) in ("Cc", "Zl", "Zp") for character in text):
         raise RequestError(f"{field} has a line break, tab or other control character, but must be one plain line")
     return text
+
+
+def checked_recording(request: pb.StartRecordingRequest) -> pb.StartRecordingRequest:
+    checked_text("the name", request.name)
+    checked_text("the condition", request.condition)
+    checked_text("the text of the notes", re.sub(r"[\t\r\n]", " ", request.notes))
+    for participant in (request.participant, *request.participants.values()):
+        checked_text("the participant", participant)
+    return request
 
 
 def checked_point(rig: Rig, point: pb.ScreenPoint) -> ScreenPoint:

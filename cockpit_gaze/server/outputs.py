@@ -5,6 +5,7 @@ import logging
 import math
 import socket
 import struct
+from collections.abc import Iterable
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.sample import row_of
@@ -50,16 +51,17 @@ class LslOutput:
         except (ImportError, RuntimeError) as error:  # the second is for a missing liblsl
             raise GazeError(f'--lsl needs cockpit-gaze\'s "lsl" extra: {str(error).splitlines()[0]}') from error
 
+        name = f"{NAME}-{rig.only_seat}" if rig.only_seat else NAME
         # An inlet finds a restarted server again by this.
-        source = f"{NAME}-{socket.gethostname()}-{rig.layout}"
-        gaze = pylsl.StreamInfo(NAME, "Gaze", len(CHANNELS), rig.frame_rate_hz, pylsl.cf_double64, source)
+        source = f"{name}-{socket.gethostname()}-{rig.layout}"
+        gaze = pylsl.StreamInfo(name, "Gaze", len(CHANNELS), rig.frame_rate_hz, pylsl.cf_double64, source)
         channels = gaze.desc().append_child("channels")
         for label, described in CHANNELS.items():
             channel = channels.append_child("channel")
             keys = ("label", "eye", "type", "unit", "coordinate_system")
             for key, value in zip(keys, (label, "both", *described), strict=True):
                 channel.append_child_value(key, value)
-        marks = pylsl.StreamInfo(f"{NAME}-markers", "Markers", 1, pylsl.IRREGULAR_RATE, "string", f"{source}-markers")
+        marks = pylsl.StreamInfo(f"{name}-markers", "Markers", 1, pylsl.IRREGULAR_RATE, "string", f"{source}-markers")
         self._gaze, self._markers, self._clock = pylsl.StreamOutlet(gaze), pylsl.StreamOutlet(marks), pylsl.local_clock
 
     def send_sample(self, sample: pb.Sample) -> None:
@@ -100,7 +102,10 @@ def checked_destination(address: str, allow_unencrypted: bool) -> tuple[str, int
 
 
 class OpentrackOutput:
-    def __init__(self, address: str, allow_unencrypted: bool = False) -> None:
+    def __init__(
+        self, address: str, allow_unencrypted: bool = False, eye_point_mm: Iterable[float] = (0, 0, 0)
+    ) -> None:
+        self._eye_point_mm = tuple(eye_point_mm)
         self._destination, self._warned = checked_destination(address, allow_unencrypted), False
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._socket.setblocking(False)
@@ -109,8 +114,9 @@ class OpentrackOutput:
         if not sample.HasField("head"):
             return  # a datagram has no way to say so
         eye, head = sample.eye_position, sample.head
+        x, y, z = (own - origin for own, origin in zip((eye.x_mm, eye.y_mm, eye.z_mm), self._eye_point_mm, strict=True))
         # opentrack counts in centimetres, and its x and its roll are positive to the left.
-        pose = POSE.pack(-eye.x_mm / 10, eye.y_mm / 10, eye.z_mm / 10, head.yaw_deg, head.pitch_deg, -head.roll_deg)
+        pose = POSE.pack(-x / 10, y / 10, z / 10, head.yaw_deg, head.pitch_deg, -head.roll_deg)
         try:
             self._socket.sendto(pose, self._destination)
         except OSError as error:

@@ -1,4 +1,4 @@
-"""From frame sets to numbered samples, and from those to the recorder and the outputs."""
+"""From frame sets to numbered samples, and from those to the outputs."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -40,9 +40,12 @@ class PipelineStep:
 
 
 class Pipeline:
+    """Of one seat."""
+
     def __init__(self, profiles: Profiles, recorder: Recorder | None, outputs: Sequence[Output]) -> None:
         self.profiles, self.recorder, self._outputs = profiles, recorder, outputs
         self.rig = profiles.in_use[0].rig
+        self.seat = self.rig.only_seat
         self.statistics = Statistics(self.rig)
         self._recent: deque[tuple[int, TrackingPipeline, TrackingResult]] = deque()
         self._watchers: tuple[Callable[[PipelineStep], object], ...] = ()
@@ -56,7 +59,9 @@ class Pipeline:
         finally:
             self._watchers = tuple(each for each in self._watchers if each is not watcher)
 
-    def step(self, frames: FrameSet, publish: Callable[[pb.Sample], None]) -> None:
+    def track(self, frames: FrameSet) -> PipelineStep:
+        """The frame set may hold other seats' cameras too."""
+        frames = frames.of([camera.name for camera in self.rig.cameras]) if self.seat else frames
         arrived_ns, (tracker, profile) = now_ns(), self.profiles.for_frame(frames.number)
         tracked = tracker.track(frames)
         finished_ns, sample = now_ns(), message_of(tracked)
@@ -71,18 +76,20 @@ class Pipeline:
             dropped_frame_sets=self.statistics.dropped_frame_sets,
             skew_ns=frames.skew_ns,
             profile=profile,
+            seat=self.seat,
         )
         sample.MergeFrom(stamps)
-        if self.recorder:  # first, so that a sample which a client has seen is in the recording that it then stops
-            self.recorder.add_sample(sample, frames, tracker.profile)
         self._recent.append((seen_ns, tracker, tracked))
         while abs(seen_ns - self._recent[0][0]) > SPAN_NS + LOOK_NS:
             self._recent.popleft()
-        publish(sample)
+        return PipelineStep(frames, tracked, sample, tracker.profile)
+
+    def pass_on(self, step: PipelineStep) -> None:
+        """To the watchers and the outputs."""
         for watcher in self._watchers:
-            watcher(PipelineStep(frames, tracked, sample, tracker.profile))
+            watcher(step)
         for output in self._outputs:
-            output.send_sample(sample)
+            output.send_sample(step.message)
 
     def refine(self, target: ScreenPoint, time_ns: int, save: bool) -> float:
         """Refines the profile in use by a look at `target` that ended at `time_ns`. Returns the error that it had."""
@@ -97,14 +104,16 @@ class Pipeline:
         return looks[0].error_deg
 
     def mark(self, marker: pb.Marker) -> bool:
-        """Returns whether it was recorded."""
+        """For this seat alone. Returns whether it was recorded."""
         for output in self._outputs:
             output.send_marker(marker)
-        return self.recorder is not None and self.recorder.add_marker(marker)
+        return self.recorder is not None and self.recorder.add_marker(marker, self.seat)
 
     def status(self) -> pb.GetStatusResponse:
         tracker, profile = self.profiles.in_use
-        recording = self.recorder.status() if self.recorder else None
-        status = pb.GetStatusResponse(calibrated=tracker.profile is not None, profile=profile, recording=recording)
+        recording = self.recorder.status(self.seat) if self.recorder else None
+        status = pb.GetStatusResponse(
+            calibrated=tracker.profile is not None, profile=profile, recording=recording, seat=self.seat
+        )
         status.MergeFrom(self.statistics.message(now_ns()))
         return status

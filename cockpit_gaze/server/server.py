@@ -18,13 +18,13 @@ from cockpit_gaze.api.wire import SERVICE
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.recorder import Recorder, ReplayTracker
+from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.server import limits, monitoring
-from cockpit_gaze.server.broadcast import Broadcast, EncodedSample
+from cockpit_gaze.server.broadcast import EncodedSample
 from cockpit_gaze.server.console import Console
-from cockpit_gaze.server.pipeline import Output, Pipeline
+from cockpit_gaze.server.pipeline import Output, Pipeline, PipelineStep
 from cockpit_gaze.server.profiles import Profiles, ProfileStore
-from cockpit_gaze.server.service import GazeService
+from cockpit_gaze.server.service import Crew
 from cockpit_gaze.tracking import TrackingPipeline
 
 GRACE_S = 2.0
@@ -40,21 +40,25 @@ class Server:
 
     def __init__(
         self,
-        tracker: TrackingPipeline,
+        tracker: TrackingPipeline | Sequence[Pipeline],
         port: int,
+        *,
         host: str = LOOPBACK,
         credentials: Path | None = None,
         shelf: ProfileStore | None = None,
         recorder: Recorder | None = None,
         outputs: Sequence[Output] = (),
         playback: bool = False,
-        replay: ReplayTracker | None = None,
     ) -> None:
-        self._host, self._credentials = host, credentials
+        """In place of one tracker with its profiles and outputs, it takes a ready pipeline for each seat."""
+        pipelines = (
+            tracker if isinstance(tracker, Sequence) else [Pipeline(Profiles(tracker, shelf), recorder, outputs)]
+        )
+        self._host, self._credentials, self._recorder = host, credentials, pipelines[0].recorder
         self._console: Console | None = None
-        self._pipeline, self._broadcast = Pipeline(Profiles(tracker, shelf, replay), recorder, outputs), Broadcast()
         self._token, self._cleanup = None if credentials else new_token(), ExitStack()
-        self._service = GazeService(self._pipeline, self._broadcast, playback, self._token)
+        self._crew = Crew(pipelines, playback, self._token)
+        self._services = self._crew.services
         self._loop = asyncio.new_event_loop()
         self._loop.set_default_executor(ThreadPoolExecutor(limits.MAX_SLOW_CALLS, "call"))
         self._thread = threading.Thread(target=self._loop.run_forever, name="grpc", daemon=True)
@@ -75,7 +79,14 @@ class Server:
         self._stop_loop()
 
     def status(self) -> pb.GetStatusResponse:
-        return self._service.status()
+        """That of the first seat, with the cameras of all."""
+        status, *others = (each.status() for each in self._services)
+        for other in others:
+            listed = {camera.name for camera in status.cameras}
+            status.cameras.extend(camera for camera in other.cameras if camera.name not in listed)
+            status.clients += other.clients
+            status.dropped_samples += other.dropped_samples
+        return status
 
     def open_console(self, port: int | None) -> str:
         """Serves the console and the target pages on the same host, under the same rules.
@@ -86,24 +97,29 @@ class Server:
         if port is None:
             with suppress(GazeError):
                 return self.open_console(CONSOLE_PORT)
-        console = Console(self._pipeline, self._service, self._credentials, self._token, self._broadcast.subscribed.set)
+        first = self._services[0]
+        console = Console(first.pipeline, first, self._credentials, self._token, self._crew.subscribed.set)
         url = self._on_loop(console.site.start(port or 0, self._host))
-        self._console, self._service.displays.served = console, True
+        self._console, self._crew.displays.served = console, True
         if self._token is None:
             return url
         self._cleanup.enter_context(shared_with_owner(self._token, self.address))
         return f"{url}?token={self._token}"
 
     def wait_for_client(self, timeout_s: float) -> bool:
-        return self._broadcast.subscribed.wait(timeout_s)
+        return self._crew.subscribed.wait(timeout_s)
 
     def run(self, frame_sets: Iterable[FrameSet]) -> None:
         """Tracks and publishes until the frame sets end. Clients are told of an error before it is raised."""
         failure: str | None = STOPPING
-        self._pipeline.statistics.start(now_ns())
+        first, *others = (each.pipeline for each in self._services)
+        for pipeline in (first, *others):
+            pipeline.statistics.start(now_ns())
         try:
-            for frames in frame_sets:
-                self._pipeline.step(frames, self._publish)
+            with ThreadPoolExecutor(len(self._services), "seat") as pool:
+                for frames in frame_sets:
+                    beside = [pool.submit(pipeline.track, frames) for pipeline in others]
+                    self._publish([first.track(frames), *(each.result() for each in beside)])
             failure = None
         except Exception as error:
             failure = f"the tracker stopped: {str(error) or type(error).__name__}"
@@ -112,23 +128,31 @@ class Server:
             if self._loop.is_running():
                 self._on_loop(self._end_samples(failure))
 
-    def _publish(self, sample: pb.Sample) -> None:
-        self._loop.call_soon_threadsafe(self._broadcast.publish, EncodedSample(sample))
+    def _publish(self, steps: Sequence[PipelineStep]) -> None:
+        if self._recorder:  # first, so that a sample which a client has seen is in the recording that it then stops
+            with self._recorder.lock:
+                for step in steps:
+                    self._recorder.add_sample(step.message, step.frames, step.profile)
+        for service, step in zip(self._services, steps, strict=True):
+            self._loop.call_soon_threadsafe(service.broadcast.publish, EncodedSample(step.message))
+            service.pipeline.pass_on(step)
 
     async def _listen(self, host: str, port: int, credentials: Path | None) -> str:
         self._grpc, address = bound_server(host, port, credentials, [SERVICE.full_name, health.SERVICE_NAME])
-        self._grpc.add_generic_rpc_handlers([self._service.handler()])
+        self._grpc.add_generic_rpc_handlers([self._crew.handler()])
         self._health = health.aio.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._grpc)
         await monitoring.report_health(self._health, serving=True)
         await self._grpc.start()
-        self._watchdog = asyncio.create_task(monitoring.watch(self._pipeline.statistics, self._health))
+        self._watchdog = asyncio.create_task(monitoring.watch(self._services[0].pipeline.statistics, self._health))
         return address
 
     async def _end_samples(self, failure: str | None) -> None:
-        self._pipeline.statistics.stop()
+        for service in self._services:
+            service.pipeline.statistics.stop()
         await self._health.enter_graceful_shutdown()
-        self._broadcast.close(failure)
+        for service in self._services:
+            service.broadcast.close(failure)
 
     async def _stop_listening(self) -> None:
         self._watchdog.cancel()

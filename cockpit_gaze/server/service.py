@@ -2,12 +2,14 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
 import grpc
 from google.protobuf.message_factory import GetMessageClass
 
+from cockpit_gaze.api import SEAT_KEY
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.access import authorizes
 from cockpit_gaze.api.wire import SERVICE, present
@@ -21,6 +23,7 @@ from cockpit_gaze.server import limits
 from cockpit_gaze.server.broadcast import Broadcast, StreamType
 from cockpit_gaze.server.limits import OverloadError, RequestError, TokenError
 from cockpit_gaze.server.pipeline import Pipeline
+from cockpit_gaze.server.screens import record_screen
 from cockpit_gaze.server.targets import Displays, Procedures, presenting
 
 Context = grpc.aio.ServicerContext[Any, Any]
@@ -64,25 +67,36 @@ def _position(place_mm: Vector) -> pb.Position:
     return pb.Position(x_mm=place_mm[0], y_mm=place_mm[1], z_mm=place_mm[2])
 
 
-class GazeService:
-    def __init__(self, pipeline: Pipeline, broadcast: Broadcast, playback: bool, owner_token: str | None) -> None:
+class Crew:
+    """The service of each seat, and what they share: the clock, the target pages, markers and the limits."""
+
+    def __init__(self, pipelines: Sequence[Pipeline], playback: bool, owner_token: str | None) -> None:
         """Pictures need the `owner_token`. It is None where credentials guard every call."""
-        self._pipeline, self._broadcast, self._playback = pipeline, broadcast, playback
-        self._owner_token = owner_token
-        self.run_id, self._rig = secrets.token_hex(8), rig_message(pipeline.rig)
+        self.playback, self.owner_token, self.run_id = playback, owner_token, secrets.token_hex(8)
+        self.subscribed = threading.Event()  # once any stream or console has opened
+        self.displays = Displays(pipelines[0].rig, self._idle_state)
+        self.services = [GazeService(self, pipeline) for pipeline in pipelines]
         self._markers = limits.RateLimiter(limits.MAX_MARKERS_PER_S, lead=limits.MAX_MARKERS_PER_S)
         self._slow_calls = 0
-        self.displays = Displays(pipeline.rig, self._idle_state)
-        self.procedures = Procedures(pipeline, self.displays)
+
+    @property
+    def seats(self) -> list[str]:
+        return [each.pipeline.seat for each in self.services if each.pipeline.seat]
+
+    def service(self, seat: str | None) -> "GazeService":
+        """Without a name, that of the first seat."""
+        for each in self.services:
+            if not seat or seat.lower() == (each.pipeline.seat or "").lower():
+                return each
+        raise RequestError(
+            f"there is no seat {str(seat)[:64]!r}; the service has {', '.join(self.seats) or 'one, without a name'}"
+        )
 
     def handler(self) -> grpc.GenericRpcHandler:
         """In place of the generated one, which would serialise each sample again for each client."""
         handlers: dict[str, Any] = {}
         for method in SERVICE.methods:
-            answer, parse = (
-                _with_codes(getattr(self, method.name)),
-                GetMessageClass(method.input_type).FromString,
-            )
+            answer, parse = self._answering(method.name), GetMessageClass(method.input_type).FromString
             serialise = GetMessageClass(method.output_type).SerializeToString
             if method.client_streaming:
                 handlers[method.name] = grpc.stream_stream_rpc_method_handler(answer, parse, serialise)
@@ -92,26 +106,68 @@ class GazeService:
                 handlers[method.name] = grpc.unary_unary_rpc_method_handler(answer, parse, serialise)
         return grpc.method_handlers_generic_handler(SERVICE.full_name, handlers)
 
-    def status(self) -> pb.GetStatusResponse:
-        status = self._pipeline.status()
-        status.clients, status.dropped_samples = len(self._broadcast), self._broadcast.dropped
-        if activity := self.displays.hindrance or self.displays.activity:
-            status.activity = activity
-        outcome = self.procedures.outcome
-        status.playback |= self._playback
-        status.unaccepted_calibration = bool(outcome and outcome.pending)
-        return status
+    def mark(self, marker: pb.Marker) -> bool:
+        """For every seat. Returns whether it was recorded."""
+        if not self._markers.admits(marker.received_ns):
+            raise OverloadError(f"the limit is {limits.MAX_MARKERS_PER_S} markers a second, from all clients together")
+        recorded = [each.pipeline.mark(marker) for each in self.services]
+        return all(recorded)
+
+    async def in_thread(self, work: Callable[..., Result], *arguments: object) -> Result:
+        if self._slow_calls >= limits.MAX_SLOW_CALLS:
+            raise OverloadError(f"{limits.MAX_SLOW_CALLS} calls already wait for the disk; let them finish")
+        self._slow_calls += 1
+        done = asyncio.get_running_loop().run_in_executor(None, work, *arguments)
+        done.add_done_callback(self._end_slow_call)
+        return await asyncio.shield(done)  # a client that gives up does not end the work, so it still counts
+
+    def _end_slow_call(self, done: asyncio.Future[Any]) -> None:
+        self._slow_calls -= 1
+        done.exception()  # or asyncio would report the error of a call that its client gave up
 
     def _idle_state(self) -> dict[str, Any]:
-        """What the target pages tell of the tracker while they are idle."""
-        (tracker, profile), outcome = self._pipeline.profiles.in_use, self.procedures.outcome
+        """What the target pages tell while they are idle: how the seat stands whose procedure ended last."""
+        ended = {outcome.time: each for each in self.services if (outcome := each.procedures.outcome)}
+        service = ended[max(ended)] if ended else self.services[0]
+        (tracker, profile), outcome = service.pipeline.profiles.in_use, service.procedures.outcome
         return {
             "run_id": self.run_id,
-            "stalled": self._pipeline.statistics.state(now_ns()) == pb.PIPELINE_STATE_STALLED,
+            "stalled": service.pipeline.statistics.state(now_ns()) == pb.PIPELINE_STATE_STALLED,
             "calibrated": tracker.profile is not None,
             "profile": profile,
             "outcome": outcome and outcome.summary(),
         }
+
+    def _answering(self, method: str) -> Method:
+        async def answer(request: Any, context: Context) -> Any:
+            try:
+                return await getattr(self.service(_metadata(context, SEAT_KEY)), method)(request, context)
+            except GazeError as error:
+                await context.abort(CODES.get(type(error), grpc.StatusCode.FAILED_PRECONDITION), str(error))
+            except grpc.aio.InternalError as error:  # the client hung up in a write, which gRPC would log as our fault
+                raise asyncio.CancelledError from error
+
+        return answer
+
+
+class GazeService:
+    """The methods, for one seat."""
+
+    def __init__(self, crew: Crew, pipeline: Pipeline) -> None:
+        self.pipeline, self.broadcast, self._crew = pipeline, Broadcast(crew.subscribed), crew
+        self.run_id, self.displays, self._rig = crew.run_id, crew.displays, rig_message(pipeline.rig)
+        self.procedures = Procedures(pipeline, self.displays)
+
+    def status(self) -> pb.GetStatusResponse:
+        status = self.pipeline.status()
+        status.clients, status.dropped_samples = len(self.broadcast), self.broadcast.dropped
+        if activity := self.displays.hindrance or self.displays.activity:
+            status.activity = activity
+        outcome = self.procedures.outcome
+        status.playback |= self._crew.playback
+        status.seats.extend(self._crew.seats)
+        status.unaccepted_calibration = bool(outcome and outcome.pending)
+        return status
 
     async def StreamGaze(self, request: pb.StreamGazeRequest, context: Context) -> None:
         await self._stream(pb.StreamGazeResponse, request.max_rate_hz, context)
@@ -130,42 +186,44 @@ class GazeService:
 
     async def AddMarker(self, request: pb.AddMarkerRequest, _: Context) -> pb.AddMarkerResponse:
         received_ns = now_ns()
-        if not self._markers.admits(received_ns):
-            raise OverloadError(f"the limit is {limits.MAX_MARKERS_PER_S} markers a second, from all clients together")
         if not limits.checked_text("the marker", request.text):
             raise RequestError("the marker is empty; give it a text")
         time_ns = limits.checked_time_ns(present(request, "time_ns"), received_ns)
-        recorded = self._pipeline.mark(pb.Marker(text=request.text, time_ns=time_ns, received_ns=received_ns))
+        recorded = self._crew.mark(pb.Marker(text=request.text, time_ns=time_ns, received_ns=received_ns))
         return pb.AddMarkerResponse(time_ns=time_ns, recorded=recorded)
 
     async def ListProfiles(self, *_: object) -> pb.ListProfilesResponse:
-        return pb.ListProfilesResponse(names=await self._in_thread(self._pipeline.profiles.names))
+        return pb.ListProfilesResponse(names=await self._crew.in_thread(self.pipeline.profiles.names))
 
     async def SetProfile(self, request: pb.SetProfileRequest, _: Context) -> pb.SetProfileResponse:
-        await self._in_thread(self._pipeline.profiles.switch, request.name)
+        await self._crew.in_thread(self.pipeline.profiles.switch, request.name)
         return pb.SetProfileResponse()
 
     async def RefineProfile(self, request: pb.RefineProfileRequest, _: Context) -> pb.RefineProfileResponse:
-        target = limits.checked_point(self._pipeline.rig, request.target)
+        target = limits.checked_point(self.pipeline.rig, request.target)
         time_ns = limits.checked_time_ns(present(request, "time_ns"), now_ns())
         return pb.RefineProfileResponse(
-            error_deg=await self._in_thread(self._pipeline.refine, target, time_ns, request.save)
+            error_deg=await self._crew.in_thread(self.pipeline.refine, target, time_ns, request.save)
         )
 
     async def StartRecording(self, request: pb.StartRecordingRequest, _: Context) -> pb.StartRecordingResponse:
-        name = limits.checked_text("the name", request.name)
-        participant = limits.checked_text("the participant", request.participant)
-        status = await self._in_thread(self._recorder().start, name, request.frames, participant)
+        fields = {field.name: value for field, value in limits.checked_recording(request).ListFields()}
+        status = await self._crew.in_thread(lambda: self._recorder().start(seat=self.pipeline.seat, **fields))
         return pb.StartRecordingResponse(recording=status)
 
     async def StopRecording(self, *_: object) -> pb.StopRecordingResponse:
-        return pb.StopRecordingResponse(recording=await self._in_thread(self._recorder().stop))
+        return pb.StopRecordingResponse(recording=await self._crew.in_thread(self._recorder().stop, self.pipeline.seat))
 
     async def StoreTarget(self, request: pb.StoreTargetRequest, _: Context) -> pb.StoreTargetResponse:
-        target = limits.checked_point(self._pipeline.rig, request.target)
+        target = limits.checked_point(self.pipeline.rig, request.target)
         time_ns = limits.checked_time_ns(present(request, "time_ns"), now_ns())
-        moment = await self._in_thread(self._recorder().store_target, time_ns, target)
-        return pb.StoreTargetResponse(frame=moment.frames.number, time_ns=moment.time_ns, status=moment.sample.status)
+        stored = await self._crew.in_thread(self._recorder().store_target, time_ns, target, self.pipeline.seat)
+        return pb.StoreTargetResponse(frame=stored.frames.number, time_ns=stored.time_ns, status=stored.sample.status)
+
+    async def RecordScreen(self, requests: AsyncIterator[pb.RecordScreenRequest], context: Context) -> None:
+        await record_screen(
+            self._recorder(), self.pipeline.rig, aiter(requests), context.write, lambda: self.broadcast.closed
+        )
 
     async def Calibrate(self, request: pb.CalibrateRequest, _: Context) -> pb.CalibrateResponse:
         return await self.procedures.calibrate(request)
@@ -181,47 +239,27 @@ class GazeService:
         return await self.procedures.check_drift(request)
 
     async def Present(self, requests: AsyncIterator[pb.PresentRequest], context: Context) -> None:
-        given = str(dict(context.invocation_metadata() or ()).get("authorization", ""))
-        has_token = self._owner_token is None or authorizes(given, self._owner_token)
-        await presenting.present(self._pipeline, self.displays, requests, context.write, has_token)
+        token = self._crew.owner_token
+        has_token = token is None or authorizes(_metadata(context, "authorization"), token)
+        await presenting.present(self.pipeline, self.displays, requests, context.write, has_token)
 
     async def _stream(self, stream_type: StreamType, max_rate_hz: float, context: Context) -> None:
-        with self._broadcast.subscription(stream_type, limits.checked_rate_hz(max_rate_hz)) as subscription:
+        with self.broadcast.subscription(stream_type, limits.checked_rate_hz(max_rate_hz)) as subscription:
             await context.send_initial_metadata(())  # tells the client that it misses nothing from here on
-            while (message := subscription.take()) or not self._broadcast.closed:
+            while (message := subscription.take()) or not self.broadcast.closed:
                 if message:
                     await context.write(message)
                 else:
                     subscription.changed.clear()
                     await subscription.changed.wait()
-        if self._broadcast.failure:
-            await context.abort(grpc.StatusCode.UNAVAILABLE, self._broadcast.failure)
+        if self.broadcast.failure:
+            await context.abort(grpc.StatusCode.UNAVAILABLE, self.broadcast.failure)
 
     def _recorder(self) -> Recorder:
-        if self._pipeline.recorder is None:
+        if self.pipeline.recorder is None:
             raise GazeError("this server does not record; start it with --record DIR")
-        return self._pipeline.recorder
-
-    async def _in_thread(self, work: Callable[..., Result], *arguments: object) -> Result:
-        if self._slow_calls >= limits.MAX_SLOW_CALLS:
-            raise OverloadError(f"{limits.MAX_SLOW_CALLS} calls already wait for the disk; let them finish")
-        self._slow_calls += 1
-        done = asyncio.get_running_loop().run_in_executor(None, work, *arguments)
-        done.add_done_callback(self._end_slow_call)
-        return await asyncio.shield(done)  # a client that gives up does not end the work, so it still counts
-
-    def _end_slow_call(self, done: asyncio.Future[Any]) -> None:
-        self._slow_calls -= 1
-        done.exception()  # or asyncio would report the error of a call that its client gave up
+        return self.pipeline.recorder
 
 
-def _with_codes(method: Method) -> Method:
-    async def answer(request: Any, context: Context) -> Any:
-        try:
-            return await method(request, context)
-        except GazeError as error:
-            await context.abort(CODES.get(type(error), grpc.StatusCode.FAILED_PRECONDITION), str(error))
-        except grpc.aio.InternalError as error:  # the client hung up during a write, which gRPC would log as our fault
-            raise asyncio.CancelledError from error
-
-    return answer
+def _metadata(context: Context, key: str) -> str:
+    return str(dict(context.invocation_metadata() or ()).get(key, ""))

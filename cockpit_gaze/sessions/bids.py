@@ -45,6 +45,9 @@ class Origin(Document):
     recording_name: str | None = Field(default=None, alias="CockpitGazeRecordingName")
     recording_id: str | None = Field(default=None, alias="CockpitGazeRecordingID")
     participant: str | None = Field(default=None, alias="CockpitGazeParticipant")
+    condition: str | None = Field(default=None, alias="CockpitGazeCondition")
+    notes: str | None = Field(default=None, alias="CockpitGazeNotes")
+    seat: str | None = Field(default=None, alias="CockpitGazeSeat")
 
 
 @dataclass(frozen=True)
@@ -116,7 +119,8 @@ def export_bids(recorded: RecordedLog, identity: Identity, root: Path, run: Run,
         raise GazeError(f"{root}: is a file, but a BIDS data set is a folder; choose another --out")
     # The Unix time of the first sample tells recordings apart, whatever their folders are called by now.
     first_unix_ns = start_ns + int(recorded.metadata["unix_offset_ns"])
-    origin = Origin.model_validate(vars(identity) | {"recording_id": str(first_unix_ns)})
+    labels = {name: recorded.metadata.get(name) or None for name in ("notes", "seat")}
+    origin = Origin.model_validate(vars(identity) | labels | {"recording_id": f"{first_unix_ns}{labels['seat'] or ''}"})
     stem = run.stem(root, origin, overwrite)
     paths = [stem.with_name(f"{stem.name}_{ending}") for ending in ENDINGS]
     make_private_folder(root, exist_ok=True)

@@ -27,6 +27,7 @@ class Identity:
     recording: str  # its folder's name
     recording_name: str | None
     participant: str | None
+    condition: str | None = None
 
     @classmethod
     def of(cls, recorded: RecordedLog, participant: str | None = None) -> Self:
@@ -36,7 +37,8 @@ class Identity:
             raise GazeError("--participant must be one plain line")
         if own and given and own.casefold() != given.casefold():
             raise GazeError(f"{recorded.folder}: is a recording of {own!r}, not of {given!r}; leave out --participant")
-        return cls(recorded.folder.resolve().name, recorded.metadata.get("name") or None, own or given or None)
+        name, condition = (recorded.metadata.get(key) or None for key in ("name", "condition"))
+        return cls(recorded.recording, name, own or given or None, condition)
 
 
 @contextmanager
@@ -55,9 +57,11 @@ def export_csv(recorded: RecordedLog, identity: Identity, out: Path, overwrite: 
     with writing(recorded, outputs, overwrite) as (samples, markers):
         with samples.open("w", newline="", encoding="utf-8") as file:
             writer = csv.writer(file)
-            writer.writerow((*COLUMNS, *names, "profile"))
+            writer.writerow((*COLUMNS, *names, "profile", "notes"))
+            notes = _name(" ".join(recorded.metadata.get("notes", "").split()))  # for the first row alone
             for each in recorded.samples():
-                writer.writerow((*map(cell, row_of(each).values()), *names.values(), _name(each.profile)))
+                writer.writerow((*map(cell, row_of(each).values()), *names.values(), _name(each.profile), notes))
+                notes = ""
         with markers.open("w", newline="", encoding="utf-8") as file:
             # Quoted and first, the text stays in one cell even where a spreadsheet splits at semicolons.
             writer = csv.writer(file, quoting=csv.QUOTE_ALL)
@@ -80,7 +84,8 @@ def export_parquet(recorded: RecordedLog, identity: Identity, out: Path, overwri
         messages = islice(recorded.samples(), len(samples))  # a recording that is running has grown meanwhile
         rows = [(each.time_ns, each.profile or None) for each in messages]
         times_ns, profiles = pl.DataFrame(rows, {"time_ns": pl.Int64, "profile": pl.String}, orient="row")
-        samples = samples.with_columns(times_ns, **names, profile=profiles)
+        notes = pl.lit(recorded.metadata.get("notes") or None, pl.String)
+        samples = samples.with_columns(times_ns, **names, profile=profiles, notes=notes)
         marks = [(each.text, each.time_ns / 1e9, FORMAT_VERSION, each.time_ns) for each in recorded.markers()]
         schema = {**MARKER_SCHEMA, "format_version": pl.Int64, "time_ns": pl.Int64}
         markers = pl.DataFrame(marks, schema, orient="row").with_columns(**names)

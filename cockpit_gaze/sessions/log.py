@@ -35,9 +35,9 @@ log = logging.getLogger(__name__)
 class RecordedLog:
     """Each method that gives messages reads the file anew, and keeps little of it in memory."""
 
-    def __init__(self, path: Path) -> None:
-        """`path` is a recording, its MCAP file, or a folder that holds exactly one recording."""
-        self.folder = _the_recording(path)
+    def __init__(self, path: Path, seat: str | None = None) -> None:
+        """`path` is a recording, its MCAP file, or a folder that holds exactly one. `seat` chooses one of two."""
+        self.folder = _the_recording(path, seat)
         self._path = self.folder / FILE_NAME
         self.damage: str | None = None
         """Where the file is cut short or damaged, once a reading has come that far."""
@@ -50,6 +50,13 @@ class RecordedLog:
             raise GazeError(f"{self._path}: {cause}") from error
         if (version := self.metadata.get("format_version")) != FORMAT_VERSION:
             raise GazeError(f"{self._path}: has format version {version}, which needs a later cockpit-gaze")
+        if seat and seat.lower() != self.metadata.get("seat", "").lower():
+            raise GazeError(f'{self.folder}: is no recording of seat "{seat}"')
+
+    @property
+    def recording(self) -> str:
+        """The name of its folder or, for one of two seats, of the folder that both were recorded in."""
+        return self.metadata.get("recording") or self.folder.resolve().name
 
     def paths(self) -> list[Path]:
         """The files and folders that the recorder writes."""
@@ -118,12 +125,23 @@ def _stream(body: bytes) -> ReadDataStream:
     return ReadDataStream(io.BytesIO(body))
 
 
-def _the_recording(path: Path) -> Path:
+def seat_folder(folder: Path, seat: str | None) -> Path:
+    """The seat's own recording, where `folder` holds one for each seat. Otherwise `folder` itself."""
+    if not seat or (folder / "rig.toml").exists() or not (inner := sorted(folder.glob("*/rig.toml"))):
+        return folder
+    if found := [each.parent for each in inner if each.parent.name.lower() == seat.lower()]:
+        return found[0]
+    raise GazeError(f'{folder}: has no seat "{seat}"; it holds {", ".join(each.parent.name for each in inner[:4])}')
+
+
+def _the_recording(path: Path, seat: str | None) -> Path:
     if path.name == FILE_NAME and path.is_file():
         return path.parent
     if (path / FILE_NAME).is_file():
         return path
-    found = sorted(each.parent for each in path.glob(f"*/{FILE_NAME}"))
+    files = sorted([*path.glob(f"*/{FILE_NAME}"), *path.glob(f"*/*/{FILE_NAME}")])
+    found = [each.parent for each in files]
+    found = [each for each in found if each.name.lower() == (seat or "").lower()] or found
     if not found:
         raise GazeError(f"{path}: holds no {FILE_NAME}; give a folder that `serve --record` wrote")
     if len(found) > 1:

@@ -20,6 +20,7 @@ from cockpit_gaze.tables import Columns, read_columns
 
 BATCH_SAMPLES = 16_384  # decoded together; more would not fit the processor's cache
 REQUIRED_COLUMNS = ("time_s", "status", "gaze_yaw_deg", "gaze_pitch_deg")
+LABELS = ("recording", "participant", "condition", "notes")  # of a session, and the columns that `export` adds
 MARKER_SCHEMA = pl.Schema({"text": pl.String, "time_s": pl.Float64})
 
 log = logging.getLogger(__name__)
@@ -37,15 +38,26 @@ class Session:
     """None for a table, which holds no rig."""
     warnings: tuple[str, ...] = ()
     """Where a file is cut short or damaged. What comes before that place is read."""
+    recording: str = ""
+    """The name of the recording's folder. Two seats that were recorded together have the same, and one clock."""
+    participant: str = ""
+    """Empty if it was not given, as are the next three."""
+    condition: str = ""
+    notes: str = ""
+    seat: str = ""
 
 
-def read_session(path: PathName) -> Session:
-    """Reads a recording, or a CSV file of `track` or `export` with any `NAME.markers.csv` beside it."""
+def read_session(path: PathName, *, seat: str | None = None) -> Session:
+    """Reads a recording, or a CSV file of `track` or `export` with any `NAME.markers.csv` beside it.
+
+    Of a recording with two seats, name the `seat` or give its own folder.
+    """
     path = as_path(path, "the session")
     try:
         if not path.exists():
             raise GazeError(f"{path}: there is no such file or folder")
-        return session_of(RecordedLog(path)) if path.is_dir() or path.name == FILE_NAME else _read_tables(path)
+        is_recording = path.is_dir() or path.name == FILE_NAME
+        return session_of(RecordedLog(path, seat)) if is_recording else _read_tables(path, seat)
     except OSError as error:
         raise GazeError(f"{error.filename or path}: cannot be read: {error.strerror}") from error
 
@@ -75,15 +87,17 @@ def session_of(recorded: RecordedLog) -> Session:
             markers.append((marker.text, marker.time_ns / 1e9))
     samples = pl.concat([*frames, _decoded(batch)]).rechunk()
     warnings = (recorded.damage,) if recorded.damage else ()
-    return Session(recorded.folder, samples, _markers(markers), recorded.rig(), warnings)
+    labels = {name: recorded.metadata.get(name, "") for name in (*LABELS, "seat")} | {"recording": recorded.recording}
+    return Session(recorded.folder, samples, _markers(markers), recorded.rig(), warnings, **labels)
 
 
 def _markers(rows: Iterable[tuple[str, float]]) -> pl.DataFrame:
     return pl.DataFrame(list(rows), MARKER_SCHEMA, orient="row").sort("time_s", maintain_order=True)
 
 
-def _read_tables(path: Path) -> Session:
-    table, samples = _read_table(path, REQUIRED_COLUMNS, samples_frame([]).schema)
+def _read_tables(path: Path, seat: str | None) -> Session:
+    schema = pl.Schema({**samples_frame([]).schema, **dict.fromkeys(LABELS, pl.String())})
+    table, samples = _read_table(path, REQUIRED_COLUMNS, schema)
     samples = samples.with_columns(pl.col("status", "method").str.to_lowercase())
     if (samples["format_version"] > FORMAT_VERSION).any():
         version = samples.select(pl.max("format_version")).item()
@@ -101,7 +115,18 @@ def _read_tables(path: Path) -> Session:
     warnings = tuple(f"{each.path}: is cut short; its last row is left out" for each in tables if each.cut_off)
     for warning in warnings:
         log.warning("%s", warning)
-    return Session(path, samples, _markers(markers.iter_rows()), warnings=warnings)
+    if seat and (samples := samples.filter(pl.col("seat").str.to_lowercase() == seat.lower())).is_empty():
+        raise GazeError(f'{path}: has no samples of seat "{seat}"')
+    labels = {name: _label(path, samples[name]) for name in ("seat", *LABELS)}
+    return Session(path, samples.drop(LABELS), _markers(markers.iter_rows()), None, warnings, **labels)
+
+
+def _label(path: Path, column: pl.Series) -> str:
+    """The column's one value, without the apostrophes that keep it text in a spreadsheet."""
+    values = column.drop_nulls().unique(maintain_order=True).to_list()
+    if len(values) > 1 and column.name != "notes":
+        raise GazeError(f"{path}: mixes {column.name} {values[0]!r} with {values[1]!r}; give each a file of its own")
+    return ";".join(part.removeprefix("'") for part in " ".join(values).split(";"))
 
 
 def _read_table(path: Path, required: Iterable[str], schema: pl.Schema) -> tuple[Columns, pl.DataFrame]:

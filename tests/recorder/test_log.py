@@ -81,7 +81,7 @@ def test_a_later_format_is_refused(tmp_path, monkeypatch):
 
 def record(folder, rig, frames=False):
     recorder = Recorder(folder, rig)
-    recorder.start(frames=frames)
+    recorder.start(frames=bool(frames))
     recorder.add_sample(sample(0), frames or blank())
     return folder / recorder.stop().folder
 

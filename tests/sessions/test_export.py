@@ -59,7 +59,8 @@ def test_csv_is_what_track_writes(folder, samples, tmp_path):
 
     export(folder.parent, "--format", "csv", "--out", tmp_path / "gaze.csv")
     write_samples(samples, tmp_path / "tracked.csv")
-    whose = {"recording": folder.name, "recording_name": "", "participant": "", "profile": ""}
+    whose = {"recording": folder.name, "recording_name": "", "profile": ""}
+    whose |= dict.fromkeys(("participant", "condition", "notes"), "")
     assert rows(tmp_path / "gaze.csv") == [row | whose for row in rows(tmp_path / "tracked.csv")]
     gaze = pymovements.gaze.from_csv(
         tmp_path / "gaze.csv", time_column="time_s", time_unit="s", pixel_columns=["x_px", "y_px"]

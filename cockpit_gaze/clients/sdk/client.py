@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 import tomllib
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import aclosing, contextmanager, suppress
 from functools import wraps
 from os import PathLike
@@ -12,7 +12,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 import grpc
 
-from cockpit_gaze.api import DEFAULT_ADDRESS
+from cockpit_gaze.api import DEFAULT_ADDRESS, SEAT_KEY
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.access import owner_token
 from cockpit_gaze.api.gaze_pb2_grpc import GazeServiceStub
@@ -92,12 +92,16 @@ class AsyncGazeClient(Connection):
         *,
         credentials: str | PathLike[str] | None = None,
         reconnect_s: float = RECONNECT_S,
+        seat: str | None = None,
     ) -> None:
         """`credentials` is the `client` folder that `cockpit-gaze credentials` made.
 
         A stream that breaks is tried again for `reconnect_s`, which may be 0 or `math.inf`.
+        Where the rig has two seats, every call is for `seat`, or else for the first.
         """
         super().__init__(address, credentials=credentials)
+        if seat:
+            self._metadata += ((SEAT_KEY, ascii(seat)[1:-1]),)  # escaped, so that the service can name a wrong one
         self._stub: Any = GazeServiceStub(self._channel)  # type: ignore[no-untyped-call]
         self._clock: ClockOffset | None = None
         self._reconnect_s, self._reached, self._outage = reconnect_s, False, ""
@@ -162,8 +166,20 @@ class AsyncGazeClient(Connection):
         request = pb.RefineProfileRequest(target=vars(target), time_ns=await self._server_ns(time_ns), save=save)
         return float((await self._call(self._stub.RefineProfile, request)).error_deg)
 
-    async def start_recording(self, name: str = "", *, frames: bool = False, participant: str = "") -> RecordingStatus:
-        request = pb.StartRecordingRequest(name=name, frames=frames, participant=participant)
+    async def start_recording(
+        self,
+        name: str = "",
+        *,
+        frames: bool = False,
+        video: bool = False,
+        participant: str = "",
+        participants: Mapping[str, str] | None = None,
+        condition: str = "",
+        notes: str = "",
+    ) -> RecordingStatus:
+        """`frames` stores the cameras' pictures as images, and `video` as video. `participants` are by seat."""
+        request = pb.StartRecordingRequest(name=name, frames=frames, video=video, condition=condition, notes=notes)
+        request.MergeFrom(pb.StartRecordingRequest(participant=participant, participants=participants))
         return from_message(RecordingStatus, (await self._call(self._stub.StartRecording, request)).recording)
 
     async def stop_recording(self) -> RecordingStatus:
@@ -199,7 +215,7 @@ class AsyncGazeClient(Connection):
     def present(self) -> Iterator[Presentation]:
         """Takes the target pages for the length of the block."""
         token = None if self._secure else owner_token(self.address)  # pictures always need one
-        call = self._stub.Present(metadata=(("authorization", f"Bearer {token}"),) if token else self._metadata)
+        call = self._stub.Present(metadata=self._metadata + (("authorization", f"Bearer {token}"),) * bool(token))
         try:
             yield Presentation(call, self._error)
         finally:

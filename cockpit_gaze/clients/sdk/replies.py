@@ -1,6 +1,6 @@
 """The service's answers as plain values. The messages of `gaze.proto` say what their fields mean."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cockpit_gaze.api import Status, TrackerWarning
 from cockpit_gaze.api.quality import Quality
@@ -26,6 +26,9 @@ class RecordingStatus:
     skipped_frame_sets: int
     error: str | None
     participant: str = ""
+    condition: str = ""
+    notes: str = ""
+    screen_frames: dict[int, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,8 @@ class ServiceStatus:
     playback: bool
     unaccepted_calibration: bool
     warnings: tuple[TrackerWarning, ...]
+    seat: str | None = None
+    seats: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,63 +1,73 @@
 """The whole service, from its cameras or a recording to its clients, as `cockpit-gaze serve` runs it."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from cockpit_gaze.api import DEFAULT_PORT
-from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.access import LOOPBACK
 from cockpit_gaze.capture import Recording, live_frame_sets, played
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.library.tracker import load_pipeline
 from cockpit_gaze.recorder import Recorder, ReplayTracker
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.server.monitoring import serving_metrics
-from cockpit_gaze.server.pipeline import Output
-from cockpit_gaze.server.profiles import ProfileStore
+from cockpit_gaze.server.pipeline import Output, Pipeline
+from cockpit_gaze.server.profiles import Profiles, ProfileStore
 from cockpit_gaze.server.server import Server
-from cockpit_gaze.tracking import TrackingPipeline
 
 log = logging.getLogger(__name__)
 
 
-def run_service(
+def serve(
     source: Rig | Recording,
-    load: Callable[[Rig, Path | None], TrackingPipeline],
     *,
     loop: bool = False,
-    profile: Path | None = None,
+    profile_by_seat: Mapping[str, Path] | None = None,
     recorded_profiles: bool = True,
     profiles: Path = Path("profiles"),
+    model: Path | None = None,
     port: int = DEFAULT_PORT,
     host: str = LOOPBACK,
     credentials: Path | None = None,
     console: bool = True,
     console_port: int | None = None,
     record: Path | None = None,
-    first_recording: pb.StartRecordingRequest | None = None,
-    outputs: Sequence[Output] = (),
+    first_recording: Mapping[str, Any] | None = None,
+    outputs: Callable[[Rig], Sequence[Output]] = lambda _: (),
     metrics_port: int | None = None,
     on_listening: Callable[[str], object] = print,
 ) -> None:
-    """Serves until Ctrl-C, or until a recording has played once to its first client. `load` makes a tracker."""
+    """Serves until Ctrl-C, or until a recording has played once to its first client.
+
+    Seats are named as by `Rig.by_seat`, and `outputs` makes those of one seat's rig. `first_recording` has the fields
+    of a `StartRecordingRequest`; without it, recording waits for a client.
+    """
     rig, recording = (source, None) if isinstance(source, Rig) else (source.rig, source)
-    store = ProfileStore(partial(load, rig), profiles, profile)
-    replay = ReplayTracker(recording.folder, store.load) if recording and recorded_profiles and not profile else None
-    tracker, recorder = replay.in_use(0)[0] if replay else store.load(profile), None
+    seats, recorder = {}, None
+    for seat, own_rig in rig.by_seat().items():
+        profile = (profile_by_seat or {}).get(seat)
+        store = ProfileStore(partial(load_pipeline, own_rig, model=model), profiles, profile)
+        replay = (
+            ReplayTracker(recording.folder, store.load) if recording and recorded_profiles and not profile else None
+        )
+        seats[seat] = Profiles(replay.in_use(0)[0] if replay else store.load(profile), store, replay), outputs(own_rig)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         frame_sets = stack.enter_context(closing(played(recording, loop) if recording else live_frame_sets(rig)))
         recorder = stack.enter_context(closing(Recorder(record, rig))) if record else None
-        server = Server(tracker, port, host, credentials, store, recorder, outputs, recording is not None, replay)
+        pipelines = [Pipeline(own_profiles, recorder, own_outputs) for own_profiles, own_outputs in seats.values()]
+        server = Server(pipelines, port, host=host, credentials=credentials, playback=recording is not None)
         stack.enter_context(server)
         if metrics_port is not None:
             url = stack.enter_context(serving_metrics(server.status, metrics_port))
             log.info("metrics at %s", url, extra={"event": "metrics_started", "url": url})
         first = [] if recording else [next(frame_sets)]  # cameras that cannot be used are an error, not a service
-        if recorder and first_recording:
-            recorder.start(first_recording.name, first_recording.frames, first_recording.participant)
+        if recorder and first_recording is not None:
+            recorder.start(**first_recording)
         page = server.open_console(console_port if console_port is not None or port else 0) if console else None
         on_listening(server.address)
         if page:

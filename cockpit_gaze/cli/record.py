@@ -1,0 +1,136 @@
+"""`cockpit-gaze record`: controls the recordings of a running service."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cockpit_gaze.api import DEFAULT_ADDRESS
+from cockpit_gaze.cli.options import AddressOption, CredentialsOption, panel
+from cockpit_gaze.errors import GazeError
+
+if TYPE_CHECKING:
+    from cockpit_gaze.clients import RecordingStatus
+
+app = typer.Typer(
+    help="Start and stop a running service's recordings, mark them, and add displays.", no_args_is_help=True
+)
+
+_recording = panel("Recording")
+ParticipantOption = Annotated[
+    list[str] | None, _recording("Who is recorded. With two seats, SEAT=NAME for each.", metavar="NAME")
+]
+ConditionOption = Annotated[str, _recording("The study's condition.", metavar="NAME", show_default=False)]
+NotesOption = Annotated[str, _recording("Kept with the recording.", metavar="TEXT", show_default=False)]
+
+
+def by_seat(option: str, values: Sequence[str] | None, seats: Sequence[str]) -> dict[str, str]:
+    """An option's value for each seat that was given one. Where there are several seats, values are `SEAT=VALUE`."""
+    names, found = {seat.lower(): seat for seat in seats}, dict[str, str]()
+    for typed in values or ():
+        name, separator, value = typed.partition("=")
+        if separator and name.strip().lower() in names:
+            seat = names[name.strip().lower()]
+        elif len(seats) > 1:
+            raise GazeError(f"{option} {typed} names no seat; write SEAT={typed}, where SEAT is {' or '.join(seats)}")
+        else:
+            seat, value = "".join(seats), typed
+        if found.setdefault(seat, value) != value:
+            raise GazeError(f"{option} is given twice for one seat")
+    return found
+
+
+@app.command()
+def start(
+    name: Annotated[str, typer.Argument(help="A label, kept inside the recording.", show_default=False)] = "",
+    participant: ParticipantOption = None,
+    condition: ConditionOption = "",
+    notes: NotesOption = "",
+    frames: Annotated[bool, _recording("Store the cameras' pictures too, as images.", "--frames")] = False,
+    video: Annotated[bool, _recording("Store them as video, which is much smaller.", "--video")] = False,
+    address: AddressOption = DEFAULT_ADDRESS,
+    credentials: CredentialsOption = None,
+) -> None:
+    """Start a recording. The service must run with --record DIR."""
+    from cockpit_gaze.clients import GazeClient
+
+    with GazeClient(address, credentials=credentials) as client:
+        participants = by_seat("--participant", participant, client.status().seats)
+        status = client.start_recording(
+            name, frames=frames, video=video, participants=participants, condition=condition, notes=notes
+        )
+    typer.echo(f"Recording to {_folder(status)}")
+
+
+@app.command()
+def stop(address: AddressOption = DEFAULT_ADDRESS, credentials: CredentialsOption = None) -> None:
+    """Stop the recording, and wait until it is written."""
+    from cockpit_gaze.clients import GazeClient
+
+    with GazeClient(address, credentials=credentials) as client:
+        typer.echo(_describe(client.stop_recording()))
+
+
+@app.command()
+def status(address: AddressOption = DEFAULT_ADDRESS, credentials: CredentialsOption = None) -> None:
+    """Tell of the running or the last recording."""
+    from cockpit_gaze.clients import GazeClient
+
+    with GazeClient(address, credentials=credentials) as client:
+        recording = client.status().recording
+    typer.echo(_describe(recording) if recording else "No recording has been started.")
+
+
+@app.command()
+def mark(
+    text: Annotated[str, typer.Argument(help="`phase:NAME` starts a phase; any other text is an event.")],
+    address: AddressOption = DEFAULT_ADDRESS,
+    credentials: CredentialsOption = None,
+) -> None:
+    """Put a marker into the recording. Its time is when this command has started up, so use the SDK for exact ones."""
+    from cockpit_gaze.clients import GazeClient
+
+    with GazeClient(address, credentials=credentials) as client:
+        if not client.mark(text):
+            raise GazeError("no recording is running, so the marker was not stored; start one with `record start`")
+
+
+@app.command()
+def screen(
+    number: Annotated[int, typer.Argument(metavar="SCREEN", min=1, help="The display's number in the rig file.")],
+    monitor: Annotated[int | None, typer.Option(metavar="N", help="Which of this computer's it is.")] = None,
+    region: Annotated[
+        tuple[int, int, int, int] | None, typer.Option(metavar="X Y WIDTH HEIGHT", help="If it is a part of that.")
+    ] = None,
+    rate: Annotated[float, typer.Option(min=2, max=120, metavar="HZ", help="Pictures a second.")] = 30.0,
+    max_width: Annotated[int, typer.Option(min=64, max=8192, metavar="PX", help="Wider ones are shrunk.")] = 1920,
+    address: AddressOption = DEFAULT_ADDRESS,
+    credentials: CredentialsOption = None,
+) -> None:
+    """Add the picture of one of this computer's displays to every recording, until Ctrl-C."""
+    import asyncio
+
+    from cockpit_gaze.clients.screen_capture import DisplayGrabber, ScreenRecorder
+
+    async def run() -> None:
+        with DisplayGrabber(monitor, region) as display:
+            async with ScreenRecorder(address, credentials=credentials) as recorder:
+                await recorder.record(number, display, rate, max_width, typer.echo)
+
+    with suppress(KeyboardInterrupt):
+        asyncio.run(run())
+
+
+def _folder(recording: "RecordingStatus") -> str:
+    """That of all seats."""
+    return recording.folder.partition("/")[0]
+
+
+def _describe(recording: "RecordingStatus") -> str:
+    counts = {"samples": recording.samples, "markers": recording.markers}
+    pictures = {"frame sets stored": recording.frame_sets, "frame sets skipped": recording.skipped_frame_sets}
+    pictures |= {f"frames of screen {number}": count for number, count in sorted(recording.screen_frames.items())}
+    parts = [f"{count} {what}" for what, count in (counts | pictures).items() if count or what in counts]
+    state = "is running" if recording.active else "has ended"
+    return recording.error or f"{_folder(recording)} {state}: {', '.join(parts)}"
