@@ -13,11 +13,12 @@ if TYPE_CHECKING:
     from cockpit_gaze.api.sample import Sample
     from cockpit_gaze.library.recordings import calibrate
     from cockpit_gaze.library.tracker import Tracker
+    from cockpit_gaze.library.tracking import track
     from cockpit_gaze.rig import Rig
     from cockpit_gaze.sessions.reading import Session, read_session
     from cockpit_gaze.tracking import Profile
 
-__all__ = ["GazeError", "Profile", "Rig", "Sample", "Session", "Tracker", "calibrate", "read_session"]
+__all__ = ["GazeError", "Profile", "Rig", "Sample", "Session", "Tracker", "calibrate", "read_session", "track"]
 
 _MODULES = {
     "Profile": "tracking",
@@ -27,6 +28,7 @@ _MODULES = {
     "Tracker": "library.tracker",
     "calibrate": "library.recordings",
     "read_session": "sessions.reading",
+    "track": "library.tracking",
 }
 
 # Merely importing ONNX Runtime otherwise stores a device identifier and starts an uploader; see its Privacy.md.

@@ -17,6 +17,7 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import check_is_file, is_among, replacing
 
 OPENING_BYTES = 65_536
+OVERLAY_TAG = "cockpit-gaze overlay"
 
 
 def markers_beside(table: Path) -> Path:
@@ -39,6 +40,13 @@ def _table(first_columns: bytes) -> bytes:
 
 def _json(key: bytes) -> bytes:
     return rb'(?s)\{\s*"version":.*"' + key + rb'":'
+
+
+def _has_overlay_tag(video: Path) -> bool:
+    """An MP4 file's tags are at its end."""
+    with video.open("rb") as file:
+        file.seek(max(video.stat().st_size - OPENING_BYTES, 0))
+        return OVERLAY_TAG.encode() in file.read()
 
 
 _SAMPLES = rb"frame,time_s,status,"
@@ -78,6 +86,7 @@ class Kind(_Traits, Enum):
     RIG = "a rig", ".toml", rb"(?ims).*^\s*\[\[cameras\]\]"
     POLICY = "a rider's policy", ".npz", rb"(?s)PK.{28}version\.npy.*route\.npy"
     PARQUET = "a Parquet table", ".parquet", rb"PAR1"
+    OVERLAY = "an overlay", ".mp4", rb"(?s).{4}ftyp", True, _has_overlay_tag
     NETWORK = "a trained network", ".onnx"
     BIDS = "part of a BIDS run", ".gz .tsv .json"
 

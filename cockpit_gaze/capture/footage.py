@@ -69,6 +69,11 @@ def in_order(files: Sequence[Path], timed: bool = False) -> list[Path]:
     return list(seen.values())
 
 
+def natural_order(files: Sequence[Path]) -> list[Path]:
+    """Of loose photos, of which none is left out."""
+    return [name.path for name in sorted(_parsed(files), key=lambda name: name.order)]
+
+
 def gaps(files: Sequence[Path]) -> set[int] | None:
     """The places at which the ordered files' numbers skip. None if the names do not count frames."""
     return _gaps(_parsed(files))
@@ -161,6 +166,15 @@ def grey_levels(file: Path, size_px: tuple[int, int] | None = None) -> Array:
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError, cv2.error) as error:
         raise GazeError(f"{file}: is not a readable image; it may be damaged or cut short") from error
     return np.nan_to_num(levels, posinf=0, neginf=0) if levels.dtype.kind == "f" else levels
+
+
+def colour_picture(file: Path, grey: Array) -> Array:
+    """In RGB, for display. `grey` is the file's picture, which stands in where Pillow cannot give the colours."""
+    with suppress(UnidentifiedImageError), file.open("rb") as stream, Image.open(stream) as image:
+        if Image.getmodebase(image.mode) != "L" and ";16" not in str(image.tile):
+            image.load()
+            return np.asarray(ImageOps.exif_transpose(image).convert("RGB"))
+    return grey
 
 
 def full_scale(levels: Array) -> float:

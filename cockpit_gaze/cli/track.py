@@ -17,30 +17,44 @@ from cockpit_gaze.cli.options import (
     ProfileOption,
 )
 from cockpit_gaze.cli.terminal import counted
-from cockpit_gaze.outputs import Kind, check_outputs
+from cockpit_gaze.errors import GazeError
 
 if TYPE_CHECKING:
     from cockpit_gaze.clients import Sample
 
 
 def track(
-    recording: Annotated[Path, typer.Argument(help="A folder with rig.toml and each camera's images or video.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
+    sources: Annotated[
+        list[Path],
+        typer.Argument(metavar="SOURCE...", help="A recording with a rig.toml, or a video or photos with no rig."),
+    ],
+    out: Annotated[Path, typer.Option(metavar="PATH", help="The CSV file to write; for several sources, a folder.")],
+    overlay: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Also draw landmarks and gaze into this MP4 file, or folder.")
+    ] = None,
+    fov: Annotated[
+        float | None, typer.Option(metavar="DEG", help="With no rig: the diagonal field of view. Default: 75.")
+    ] = None,
     profile: ProfileOption = None,
     no_profile: NoProfileOption = False,
     model: ModelOption = None,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Track a recording, and write one CSV row for each frame. Without --profile, it uses those that it holds."""
-    from cockpit_gaze.capture import Recording
-    from cockpit_gaze.library.recordings import recording_tracker, tracked
-    from cockpit_gaze.tracking.table import write_samples
+    """Write one CSV row for each frame. Without --profile, a recording is tracked with the profiles that it holds."""
+    from cockpit_gaze.library.tracking import TrackOptions, plan_jobs, run_jobs
 
-    opened = Recording(recording)
-    check_outputs([(out, Kind.GAZE)], [*opened.paths, profile, model], overwrite)
-    tracker = recording_tracker(opened, profile, no_profile, model)
-    statuses = write_samples(tracked(opened, tracker, opened.frames, counted), out)
-    typer.echo(f"{out}: " + ", ".join(f"{count} {status}" for status, count in statuses.most_common()))
+    jobs, failures = plan_jobs(sources, out, overlay), []
+    for outcome in run_jobs(jobs, TrackOptions(profile, no_profile, model, fov), overwrite, counted):
+        if isinstance(outcome, GazeError):
+            failures.append(str(outcome))
+            continue
+        counts = ", ".join(f"{count} {status}" for status, count in outcome.statuses.most_common())
+        typer.echo(f"{outcome.job.out}: {counts}")
+        if outcome.fov_deg:
+            lens = "was assumed; --fov sets it" if fov is None else "was given"
+            typer.echo(f"  Angles are relative to the camera. A diagonal field of view of {outcome.fov_deg:g}° {lens}.")
+    if failures:
+        raise GazeError(f"{len(failures)} of {len(jobs)} were not tracked: " + "; ".join(failures))
 
 
 def bench(

@@ -50,3 +50,8 @@ def table_writer(path: Path, header: Iterable[str], quoted: bool = False) -> Ite
         writer = csv.writer(file, quoting=csv.QUOTE_ALL if quoted else csv.QUOTE_MINIMAL)
         writer.writerow(header)
         yield writer
+
+
+def as_name(text: str | None) -> str:
+    """Further along a row, quotes do not stop a spreadsheet that splits at semicolons, so each part is made safe."""
+    return ";".join(map(as_text, (text or "").split(";")))

@@ -1,0 +1,121 @@
+"""A video of the tracked pictures, with the landmarks and the gaze drawn on them."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.files import replacing
+from cockpit_gaze.landmarks.face_model import IRIS_DEPTH_MM
+from cockpit_gaze.outputs import OVERLAY_TAG
+from cockpit_gaze.rig import Angles, Array, View
+from cockpit_gaze.tracking import TrackingResult
+
+MAX_SIDE_PX, MIN_SIDE_PX = 1920, 480
+PHOTO_SIZE_PX = 1280, 960  # into which photos of any size are fitted
+CAMERAS_PER_ROW = 3
+TICKS_PER_S, STILL_S = 90_000, 0.5
+GAZE_MM = 100.0  # the length of the drawn rays
+LANDMARK_RGB, GAZE_RGB = (80, 255, 80), (255, 60, 60)
+
+
+@dataclass(frozen=True, eq=False)
+class TrackedFrame:
+    message: pb.Sample
+    result: TrackingResult
+    views: Mapping[str, View]
+    """Of every camera's whole picture, in the frame of reference of `result`."""
+    pictures: Mapping[str, Array]
+    """Grey or RGB."""
+    file: str | None = None
+    """The name of a loose photo."""
+
+
+@contextmanager
+def overlay_writer(path: Path) -> Iterator[Callable[[TrackedFrame], None]]:
+    """Adds frames to a private MP4 file, which appears once it is whole. A video keeps its times."""
+    with replacing(path, private=True) as scratch, av.open(scratch.absolute(), "w", format="mp4") as container:
+        container.metadata["comment"] = OVERLAY_TAG
+        stream, start_ns, tick = None, None, -1
+
+        def add(frame: TrackedFrame) -> None:
+            nonlocal stream, start_ns, tick
+            picture = drawn(frame)
+            if stream is None:
+                stream = container.add_stream("libx264", options={"preset": "veryfast", "crf": "20", "bf": "0"})
+                stream.height, stream.width = picture.shape[:2]
+                stream.codec_context.time_base = Fraction(1, TICKS_PER_S)
+            if (time_ns := frame.result.time_ns) is None:
+                tick = 0 if tick < 0 else tick + round(STILL_S * TICKS_PER_S)
+            else:
+                start_ns = time_ns if start_ns is None else start_ns
+                tick = max((time_ns - start_ns) * TICKS_PER_S // 10**9, tick + 1)
+            image = av.VideoFrame.from_ndarray(picture, format="rgb24")
+            image.pts = tick
+            container.mux(stream.encode(image))
+
+        yield add
+        if stream:
+            container.mux(stream.encode(None))
+
+
+def drawn(frame: TrackedFrame) -> Array:
+    """The cameras side by side, in RGB, with a caption. The sides are even, as H.264 needs."""
+    columns, rows = min(len(frame.views), CAMERAS_PER_ROW), math.ceil(len(frame.views) / CAMERAS_PER_ROW)
+    cell_px = np.array(PHOTO_SIZE_PX) if frame.file else np.max([view.size_px for view in frame.views.values()], axis=0)
+    longer_px = (cell_px * (columns, rows)).max()
+    width, height = (
+        np.maximum(cell_px * np.clip(longer_px, MIN_SIDE_PX, MAX_SIDE_PX) / longer_px // 2, 1).astype(int) * 2
+    )
+    canvas = np.zeros((rows * height, columns * width, 3), np.uint8)
+    for place, (name, view) in enumerate(frame.views.items()):
+        if (picture := frame.pictures.get(name)) is not None:
+            zoom = min(width / view.size_px[0], height / view.size_px[1])
+            size_px = np.maximum(np.multiply(view.size_px, zoom).round(), 1).astype(int)
+            cell = cv2.resize(picture, size_px.tolist(), interpolation=cv2.INTER_AREA)
+            cell = cv2.cvtColor(cell, cv2.COLOR_GRAY2RGB) if cell.ndim == 2 else cell
+            _draw_face(cell, frame.result, name, view, zoom)
+            left, top = (
+                np.array([place % columns, place // columns]) * (width, height) + ((width, height) - size_px) // 2
+            )
+            canvas[top : top + size_px[1], left : left + size_px[0]] = cell
+    _draw_caption(canvas, frame)
+    return canvas
+
+
+def _draw_face(picture: Array, result: TrackingResult, camera: str, view: View, zoom: float) -> None:
+    def pixels(points_mm: Array) -> list[list[int]]:
+        still, distortion = np.zeros(3), np.array(view.distortion or [0.0] * 4)
+        points_px = cv2.projectPoints(view.to_view_mm(points_mm), still, still, view.matrix, distortion)[0].reshape(
+            -1, 2
+        )
+        if view.mirrored:
+            points_px[:, 0] = view.size_px[0] - 1 - points_px[:, 0]
+        return list(((points_px + 0.5) * zoom).clip(-1e5, 1e5).astype(int).tolist())
+
+    for face in (each.face for each in (result.head.observations if result.head else ()) if each.camera.name == camera):
+        line_px = max(round(math.dist(*pixels(face.eyeballs_mm)) / 50), 1)
+        for point_px in pixels(face.landmarks_mm):
+            cv2.circle(picture, point_px, line_px, LANDMARK_RGB, cv2.FILLED, cv2.LINE_AA)
+        if result.gaze:
+            starts, ends = (pixels(face.eyeballs_mm + mm * result.gaze.direction) for mm in (IRIS_DEPTH_MM, GAZE_MM))
+            for start_px, end_px in zip(starts, ends, strict=True):
+                cv2.arrowedLine(picture, start_px, end_px, GAZE_RGB, line_px + 1, cv2.LINE_AA, tipLength=0.2)
+
+
+def _draw_caption(picture: Array, frame: TrackedFrame) -> None:
+    text = f"{frame.file or frame.result.frame}  {frame.result.status}"
+    if frame.result.gaze:
+        gaze = Angles.of_direction(frame.result.gaze.direction)
+        text += f"  yaw {gaze.yaw_deg:+.0f}  pitch {gaze.pitch_deg:+.0f}"
+    scale = max(picture.shape[1] / 1600, 0.45)
+    (width_px, height_px), below_px = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
+    picture[: height_px + below_px + 12, : width_px + 12] = 0
+    cv2.putText(picture, text, (6, height_px + 6), cv2.FONT_HERSHEY_SIMPLEX, scale, (255, 255, 255), 1, cv2.LINE_AA)
