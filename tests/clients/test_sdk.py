@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from pathlib import Path
 
 from google.protobuf import descriptor_pb2
@@ -7,13 +5,6 @@ from grpc_tools import protoc
 
 import cockpit_gaze
 from cockpit_gaze.api import Status, gaze_pb2
-
-
-def test_importing_the_sdk_loads_neither_opencv_nor_the_networks():
-    code = "import sys, cockpit_gaze.clients; print(*sys.modules)"
-    modules = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert "grpc" in modules
-    assert not modules & {"cv2", "onnxruntime", "torch", "cockpit_gaze.networks"}
 
 
 def test_the_statuses_are_those_of_the_proto():

@@ -1,8 +1,10 @@
+import re
 import shutil
 
 import numpy as np
 import pytest
 
+from cockpit_gaze import GazeError
 from tests.recordings import CAMERAS, DEMO, copy_stills, rows, write_image
 
 FIXED_COLUMNS = (
@@ -11,10 +13,10 @@ FIXED_COLUMNS = (
 )
 
 
-def test_calibrate_then_track_puts_the_gaze_on_the_targets(command, tmp_path):
+def test_calibrate_then_track_puts_the_gaze_on_the_targets(in_process, tmp_path):
     profile, out = tmp_path / "zoë.json", tmp_path / "new folder/gaze.csv"
-    assert "27 targets" in command("calibrate", "person", "--recording", DEMO / "calibration", "--out", profile).stdout
-    assert command("track", DEMO / "flight", "--profile", profile, "--out", out).returncode == 0
+    assert "27 targets" in in_process("calibrate", "person", "--recording", DEMO / "calibration", "--out", profile)
+    in_process("track", DEMO / "flight", "--profile", profile, "--out", out)
     tracked, truth = rows(out), rows(DEMO / "flight/targets.csv")
     assert list(tracked[0])[:16] == FIXED_COLUMNS.split()
     assert tracked[45]["time_s"] == "1.500000000"
@@ -23,20 +25,20 @@ def test_calibrate_then_track_puts_the_gaze_on_the_targets(command, tmp_path):
     assert np.mean([[abs(float(a[axis]) - float(b[axis])) for axis in ("x_px", "y_px")] for a, b in pairs]) < 60
 
 
-def test_calibration_reads_no_truth_column_and_the_same_result_needs_no_overwrite(command, tmp_path, profile):
+def test_calibration_reads_no_truth_column_and_the_same_result_needs_no_overwrite(in_process, tmp_path, profile):
     folder = shutil.copytree(DEMO / "calibration", tmp_path / "r")
     lines = (folder / "targets.csv").read_text().splitlines()
     (folder / "targets.csv").write_text("\n".join(",".join(line.split(",")[:4]) for line in lines))
     profile.save(tmp_path / "p.json")
-    assert "27 targets" in command("calibrate", "person", "--recording", folder, "--out", tmp_path / "p.json").stdout
+    assert "27 targets" in in_process("calibrate", "person", "--recording", folder, "--out", tmp_path / "p.json")
     assert type(profile).model_validate_json((tmp_path / "p.json").read_text()) == profile
 
 
-def test_a_black_frame_has_a_reason_and_empty_cells(command, tmp_path):
+def test_a_black_frame_has_a_reason_and_empty_cells(in_process, tmp_path):
     folder = copy_stills(tmp_path / "r")
     for camera in CAMERAS:
         write_image(folder / camera / "1.jpg", np.zeros((1024, 1280), np.uint8))
-    assert "2 ok, 1 no_face" in command("track", folder, "--out", tmp_path / "gaze.csv").stdout
+    assert "2 ok, 1 no_face" in in_process("track", folder, "--out", tmp_path / "gaze.csv")
     assert {name: cell for name, cell in rows(tmp_path / "gaze.csv")[1].items() if cell} == {
         "frame": "1",
         "status": "no_face",
@@ -61,7 +63,7 @@ def cut_png(folder):
 
 FAULTS = {
     "rig.toml: cannot be parsed": lambda folder: (folder / "rig.toml").write_text("[[screens"),
-    "rig.toml: cannot be read": lambda folder: (folder / "rig.toml").unlink(),
+    "has neither a rig.toml nor photos": lambda folder: (folder / "rig.toml").unlink(),
     "2.jpg: is 640×480": lambda folder: write_image(folder / "left/2.jpg", np.zeros((480, 640), np.uint8)),
     "2.jpg: is not a readable image": lambda folder: cut_short(folder / "right/2.jpg"),
     "1.jpg: is not a readable image": lambda folder: (folder / "right/1.jpg").write_bytes(b""),
@@ -72,17 +74,34 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("cause", FAULTS)
-def test_bad_input_gives_one_line_and_leaves_the_old_output(command, tmp_path, cause):
+def test_bad_input_is_named_and_leaves_the_old_output(in_process, tmp_path, cause, capfd):
     FAULTS[cause](folder := copy_stills(tmp_path / "r"))
     (out := tmp_path / "gaze.csv").write_text("yesterday")
-    result = command("track", folder, "--out", out, "--overwrite")
-    assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
-    assert cause in result.stderr
+    with pytest.raises(GazeError, match=re.escape(cause)):
+        in_process("track", folder, "--out", out, "--overwrite")
+    assert capfd.readouterr().err == ""  # no library has printed its own account
     assert (out.read_text(), sorted(tmp_path.iterdir())) == ("yesterday", [out, folder])
 
 
 @pytest.mark.parametrize("name", ["rig.toml", "left/0.jpg"])
-def test_an_input_is_never_overwritten(command, tmp_path, name):
+def test_an_input_is_never_overwritten(in_process, tmp_path, name):
     before = (out := copy_stills(tmp_path / "r") / name).read_bytes()
-    assert "is one of the inputs" in command("track", tmp_path / "r", "--out", out).stderr
+    with pytest.raises(GazeError, match="is one of the inputs"):
+        in_process("track", tmp_path / "r", "--out", out)
     assert out.read_bytes() == before
+
+
+def test_several_recordings_get_a_table_each_and_a_bad_one_stops_no_other(command, in_process, tmp_path):
+    first, second = (copy_stills(tmp_path / name / "test", [frame]) for name, frame in (("ann", 4), ("bob", 22)))
+    cut_png(broken := copy_stills(tmp_path / "cy/test"))
+    result = command("track", first, broken, second, "--out", tmp_path / "out")
+    assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
+    assert "1 of 3 were not tracked" in result.stderr
+    assert "2.png: is not a readable image" in result.stderr
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["ann-test.csv", "bob-test.csv"]
+    in_process("track", second, "--out", tmp_path / "alone.csv")
+    assert rows(tmp_path / "out/bob-test.csv") == rows(tmp_path / "alone.csv")
+    assert [rows(path)[0]["screen"] for path in sorted((tmp_path / "out").iterdir())] == ["1", "3"]
+    for sources, cause in (((first, second), "must be a folder, since 2 recordings"), ((first, first), "given twice")):
+        with pytest.raises(GazeError, match=cause):
+            in_process("track", *sources, "--out", tmp_path / ("gaze.csv" if "folder" in cause else "out"))
