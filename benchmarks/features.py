@@ -29,11 +29,11 @@ from cockpit_gaze.api.gaze_pb2_grpc import GazeServiceStub
 from cockpit_gaze.api.sample import Sample
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.recording import read_targets
-from cockpit_gaze.cli import timing
 from cockpit_gaze.clients import AsyncGazeClient, GazeClient, now_ns
 from cockpit_gaze.clients.experiment.protocol import ExperimentProtocol
 from cockpit_gaze.clients.experiment.storage import ExperimentMetadata, TrialStore
 from cockpit_gaze.clients.experiment.trial import ExperimentTrial, TrialSample
+from cockpit_gaze.library import timing
 from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.recorder.log import LogWriter
 from cockpit_gaze.tracking import TrackingPipeline

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from cockpit_gaze.capture import Recording
-from cockpit_gaze.cli import timing
+from cockpit_gaze.library import timing
 from cockpit_gaze.library.recordings import calibrate
 from cockpit_gaze.tracking import TrackingPipeline
 

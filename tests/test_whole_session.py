@@ -20,8 +20,8 @@ from playwright.sync_api import expect
 
 from cockpit_gaze.calibration import targets as calibration_targets
 from cockpit_gaze.capture import FrameSet
-from cockpit_gaze.cli.loading import tracker_for
 from cockpit_gaze.clients import now_ns
+from cockpit_gaze.library.tracker import load_pipeline
 from cockpit_gaze.server import ProfileStore
 from cockpit_gaze.server.targets import sampling
 from tests.recordings import rows
@@ -138,7 +138,7 @@ def test_calibration_validation_an_experiment_and_its_report(rig, heads, browser
         monkeypatch.setattr(sampling, name, 100_000_000)
     monkeypatch.setattr(sampling, "PATIENCE_S", 120)
     monkeypatch.setattr(calibration_targets, "Random", partial(Random, 1))
-    shelf, faults = ProfileStore(partial(tracker_for, rig, model=None), tmp_path / "profiles"), []
+    shelf, faults = ProfileStore(partial(load_pipeline, rig), tmp_path / "profiles"), []
     recording, protocol = tmp_path / "Zoë 1", tmp_path / "protocol.toml"
     protocol.write_text(PROTOCOL)
     with running(shelf.load(None), shelf=shelf) as (server, feed):

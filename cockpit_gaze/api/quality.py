@@ -8,8 +8,6 @@ from typing import Self
 
 import numpy as np
 
-from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.api.wire import present
 from cockpit_gaze.rig.geometry import Angles, Array, angle_between_deg
 
 LOST = math.nan, math.nan
@@ -43,11 +41,6 @@ class Quality:
             math.sqrt(seen.var(axis=0, ddof=1).sum()) if len(seen) > 1 else None,
             1 - len(seen) / len(misses) if len(misses) else 1.0,
         )
-
-    @classmethod
-    def of_message(cls, message: pb.Quality) -> Self:
-        angles = {name: present(message, name) for name in ("accuracy_deg", "precision_rms_deg", "precision_sd_deg")}
-        return cls(**angles, data_loss=message.data_loss)
 
     @classmethod
     def mean(cls, each: Sequence["Quality"]) -> Self:

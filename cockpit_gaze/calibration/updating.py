@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 def load_profile(path: Path, rig: Rig, gazenet: Gazenet) -> Profile:
     """A profile of any release, fit for this rig and these networks. The file stays as it is."""
-    return adapted(Profile.read(path), rig, gazenet, path)
+    return adapted(Profile.load(path), rig, gazenet, path)
 
 
 def adapted(profile: Profile, rig: Rig, gazenet: Gazenet, origin: object = "the profile") -> Profile:

@@ -1,5 +1,6 @@
 """The commands that show what the tracker measures: `track`, `bench` and `watch`."""
 
+import json
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -16,7 +17,7 @@ from cockpit_gaze.cli.options import (
     OverwriteOption,
     ProfileOption,
 )
-from cockpit_gaze.cli.terminal import counted
+from cockpit_gaze.cli.terminal import busy, counted
 from cockpit_gaze.errors import GazeError
 
 if TYPE_CHECKING:
@@ -63,34 +64,41 @@ def bench(
     model: ModelOption = None,
     seconds: Annotated[float, typer.Option(min=0.1, max=600, metavar="S", help="For each measurement.")] = 4.0,
     rate: Annotated[float, typer.Option(min=1, max=1000, metavar="HZ", help="At which to serve it.")] = 60.0,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the table.")] = False,
 ) -> None:
     """Time each stage of the tracker on this machine, and the whole way to a client."""
     from rich.console import Console
     from rich.table import Table
 
     from cockpit_gaze.capture import Recording
-    from cockpit_gaze.cli import timing
     from cockpit_gaze.device import chosen_device
+    from cockpit_gaze.library.timing import summary, time_recording
     from cockpit_gaze.library.tracker import load_pipeline
 
-    console, opened = Console(highlight=False, markup=False), Recording(recording or DEMO / "flight")
+    opened = Recording(recording or DEMO / "flight")
+    with busy("Timing"):
+        timings = time_recording(opened, load_pipeline(opened.rig, profile, model), seconds, rate)
+    if as_json:
+        typer.echo(json.dumps(timings.figures()))
+        return
     table = Table("For one frame set, in ms", "Median", "Mean", "99th percentile", box=None, pad_edge=False)
     for column in table.columns[1:]:
         column.justify = "right"
-    with console.status("Timing"):
-        frame_sets, decoding_ms = timing.decoded(opened)
-        tracker = load_pipeline(opened.rig, profile, model)
-        stages_ms, with_gaze = timing.stages(tracker, frame_sets, seconds)
-        searching_ms = timing.stages(tracker, timing.as_stills(frame_sets), seconds / 4)[0][timing.WHOLE]
-        served_ms, served_hz, dropped = timing.served(tracker, frame_sets, seconds, rate)
-    rows = {f"  {name}": each for name, each in stages_ms.items() if name != timing.WHOLE}
-    rows = {"Tracking": stages_ms[timing.WHOLE], **rows, "Tracking, if the face must be found": searching_ms}
-    for name, times_ms in (rows | {"From arrival to a client": served_ms, "Decoding the files": decoding_ms}).items():
-        table.add_row(name, *(f"{value:.2f}" for value in timing.summary(times_ms)))
-    console.print(f"{recording or 'A rendered pilot'} on the {chosen_device()}; {with_gaze:.0%} of samples had a gaze")
+    for name, times_ms in {
+        "Tracking": timings.tracking_ms,
+        **{f"  {stage}": each for stage, each in timings.stages_ms.items()},
+        "Tracking, if the face must be found": timings.searching_ms,
+        "From arrival to a client": timings.to_client_ms,
+        "Decoding the files": timings.decoding_ms,
+    }.items():
+        table.add_row(name, *(f"{value:.2f}" for value in summary(times_ms)))
+    console, source = Console(highlight=False, markup=False), recording or "A rendered pilot"
+    console.print(f"{source} on the {chosen_device()}; {timings.with_gaze:.0%} of samples had a gaze")
     console.print(table)
-    console.print(f"It could track {1000 / timing.summary(stages_ms[timing.WHOLE])[1]:.0f} frame sets a second.")
-    console.print(f"Offered {rate:g} Hz, a client got {served_hz:.1f} Hz; {dropped} frame sets were dropped.")
+    console.print(f"It could track {1000 / summary(timings.tracking_ms)[1]:.0f} frame sets a second.")
+    console.print(
+        f"Offered {rate:g} Hz, a client got {timings.received_hz:.1f} Hz; {timings.dropped} frame sets were dropped."
+    )
 
 
 def watch(

@@ -16,14 +16,12 @@ from cockpit_gaze.clients.sdk.streams import ClockOffset, Newest, now_ns
 from cockpit_gaze.rig import ScreenPoint
 
 __all__ = [
-    "AngleSample",
     "AsyncGazeClient",
     "Calibration",
     "ClockOffset",
     "DriftCheck",
     "Gap",
     "GazeClient",
-    "GazeSample",
     "Newest",
     "Presentation",
     "RecordingStatus",
@@ -37,5 +35,3 @@ __all__ = [
     "Validation",
     "now_ns",
 ]
-
-GazeSample = AngleSample = Sample  # until the applications import Sample

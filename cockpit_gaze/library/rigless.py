@@ -21,6 +21,7 @@ from cockpit_gaze.api import Status
 from cockpit_gaze.capture import FramePrefetcher, FrameSet
 from cockpit_gaze.capture.footage import colour_picture, full_scale, grey_levels, in_8_bits
 from cockpit_gaze.capture.video import Video
+from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.landmarks.face_model import FACE_WIDTH_MM
 from cockpit_gaze.landmarks.search import FaceSearch
@@ -154,6 +155,8 @@ class VideoSource:
     def __init__(self, path: Path, fov_deg: float) -> None:
         self._video, self.fov_deg = Video(path), fov_deg
         self.paths, self.count = [path], self._video.count
+        if not self.count:
+            raise GazeError(f"{path}: holds no frames")
 
     def frames(self, colour: bool) -> Generator[TrackedFrame]:
         follower = _FaceFollower(_Networks(), self.fov_deg)

@@ -41,10 +41,15 @@ class Tracker:
     """Follows one person through the pictures that you give it, in order and from one thread at a time."""
 
     def __init__(
-        self, rig: Rig | PathName, profile: Profile | PathName | None = None, *, model: PathName | None = None
+        self,
+        rig: Rig | PathName,
+        profile: Profile | PathName | None = None,
+        *,
+        model: PathName | None = None,
+        seat: str | None = None,
     ) -> None:
-        """`profile` comes from `calibrate`, and `model` from `cockpit-gaze train`."""
-        self.rig = rig if isinstance(rig, Rig) else Rig.load(rig)
+        """`profile` comes from `calibrate`, and `model` from `train`. A rig with several seats needs `seat`."""
+        self.rig = (rig if isinstance(rig, Rig) else Rig.load(rig)).for_seat(seat)
         self._pipeline = load_pipeline(self.rig, profile, model)
         self._cameras = {camera.name: camera for camera in self.rig.cameras}
         self._whites = dict.fromkeys(self._cameras, 0.0)  # an array does not say how many of its bits are in use

@@ -27,6 +27,18 @@ from cockpit_gaze.tracking import Profile
 from cockpit_gaze.tracking.table import message_of
 
 USUAL_FOV_DEG, MIN_FOV_DEG, MAX_FOV_DEG = 75.0, 1.0, 140.0  # diagonal; webcams and phones are near the first
+LOOSE_VIDEO_SUFFIXES = VIDEO_SUFFIXES | {
+    ".3gp",
+    ".flv",
+    ".gif",
+    ".m2ts",
+    ".mpeg",
+    ".mpg",
+    ".mts",
+    ".ogv",
+    ".ts",
+    ".wmv",
+}
 
 
 @dataclass(frozen=True)
@@ -75,6 +87,8 @@ def open_source(path: Path, options: TrackOptions) -> RecordingSource | VideoSou
         )
     if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
         return PhotoSource(photos or [path], fov_deg)
+    if path.suffix.lower() not in LOOSE_VIDEO_SUFFIXES:  # FFmpeg would make a video even of a text file
+        raise GazeError(f"{path}: is not named as a video or a photo is, such as .mp4 or .jpg")
     return VideoSource(path, fov_deg)
 
 

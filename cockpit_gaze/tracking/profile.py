@@ -5,7 +5,6 @@ import logging
 import math
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -13,7 +12,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from cockpit_gaze.documents import Document, parse_document
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import read_text, replacing
+from cockpit_gaze.files import PathName, as_path, read_text, replacing
 from cockpit_gaze.gazenet import EyeModel, GazePrediction
 from cockpit_gaze.gazenet.hybrid import FEATURES
 from cockpit_gaze.landmarks.face_model import IRIS_DEPTH_MM
@@ -134,16 +133,16 @@ class Profile(Document):
         return stored
 
     @classmethod
-    def read(cls, path: Path) -> Self:
+    def load(cls, path: PathName) -> Self:
         """As it is stored. `calibration.load_profile` also checks it against a rig, and adapts it to the networks."""
-        return cls.parse(read_text(path, MAX_BYTES), path)
+        return cls.parse(read_text(as_path(path, "the profile"), MAX_BYTES), path)
 
     @classmethod
     def parse(cls, text: str, origin: object) -> Self:
         return parse_document(text, origin, cls, json.loads)
 
-    def save(self, path: Path) -> None:
-        with replacing(path, private=True) as scratch:
+    def save(self, path: PathName) -> None:
+        with replacing(as_path(path, "the profile"), private=True) as scratch:
             scratch.write_text(self.model_dump_json(), encoding="utf-8")
 
     def without_snapshots(self) -> Self:

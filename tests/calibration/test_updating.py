@@ -84,7 +84,7 @@ def test_a_released_profile_opens_with_its_eye_model(rig, stills, still_targets,
     looks = looks_of(TrackingPipeline(rig, profile), stills[::3], still_targets)
     assert error_deg(looks) < 0.6 < error_deg(looks_of(TrackingPipeline(rig), stills[::3], still_targets))
     profile.save(tmp_path / "again.json")
-    assert Profile.read(tmp_path / "again.json") == profile
+    assert Profile.load(tmp_path / "again.json") == profile
 
 
 def test_a_released_profile_still_corrects_the_hybrid_but_not_through_a_second_change(rig, stills, still_targets):

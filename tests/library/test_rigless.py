@@ -138,7 +138,7 @@ def test_a_recordings_overlay_shows_the_gaze_in_the_frontal_camera(in_process, t
     ("source", "options", "cause"),
     [
         ("lost.mp4", {}, "there is no such file"),
-        ("notes.txt", {}, "is not a readable video"),
+        ("notes.txt", {}, "is not named as a video or a photo is"),
         ("sebah.jpg", {"fov_deg": 200}, "must be from 1 to 140 degrees"),
         ("sebah.jpg", {"profile": "pilot.json"}, "a profile or a model needs one"),
         (DEMO / "flight", {"fov_deg": 60}, "has a rig, which describes its cameras"),

@@ -11,9 +11,9 @@ import pytest
 from cockpit_gaze.calibration.people import looks_in, recordings_by_person
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.recording import read_targets
-from cockpit_gaze.cli.offline import calibrated
 from cockpit_gaze.clients import GazeClient, ScreenPoint, ServiceError, Status
 from cockpit_gaze.gazenet import Gazenet
+from cockpit_gaze.library.recordings import calibrate
 from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.recorder.frames import FrameWriter
 from cockpit_gaze.sessions.log import RecordedLog
@@ -79,7 +79,7 @@ def test_stored_targets_make_a_recording_to_calibrate_and_train_on(service, stil
     recording = Recording(tmp_path / client.stop_recording().folder)
     assert read_targets(recording)[13].screen == 3
     assert np.array_equal(next(recording.frame_sets([1])).images["right"], stills[2].images["right"])
-    assert calibrated(recording).held_out_deg < 3
+    assert calibrate(recording).held_out_deg < 3
     ((found,),) = (own.values() for own in recordings_by_person([tmp_path]).values())
     assert sum(look is not None for _, look in looks_in(found, Gazenet())) >= 12
 

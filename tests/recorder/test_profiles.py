@@ -41,7 +41,7 @@ def recording(rig, flight, profile, tmp_path_factory):
 
 def errors_px(recording, out, **options):
     """Of each frame that is tracked again, from the live gaze."""
-    track(recording, out, **options)
+    track([recording], out, **options)
     pairs = zip(rows(out), RecordedLog(recording).samples(), strict=True)
     return [
         abs(complex(float(row["x_px"]) - live.point.x_px, float(row["y_px"]) - live.point.y_px)) for row, live in pairs
@@ -73,13 +73,13 @@ def test_a_profiles_pictures_are_stored_only_with_the_cameras(rig, profile, tmp_
     recorder.add_sample(sample(0), blank(), profile)
     (path,) = (tmp_path / recorder.stop().folder).glob("profile-*.json")
     assert profile.snapshots
-    assert Profile.read(path) == (profile if frames else profile.without_snapshots())
+    assert Profile.load(path) == (profile if frames else profile.without_snapshots())
 
 
 def test_a_profile_that_is_gone_is_an_error_with_a_way_out(recording, tmp_path):
     copy = shutil.copytree(recording, tmp_path / "copy", ignore=shutil.ignore_patterns("profile-*"))
     with pytest.raises(GazeError, match=r"profile-\w+\.json: cannot be read.*--no-profile"):
-        track(copy, tmp_path / "gaze.csv")
+        track([copy], tmp_path / "gaze.csv")
 
 
 def test_a_profile_that_was_replaced_under_its_name_is_stored_again(tmp_path):

@@ -38,7 +38,7 @@ def test_the_recording_exports_every_cell_that_it_did(tmp_path):
 
 def test_its_pictures_are_tracked_and_its_missing_profile_is_named(tmp_path, caplog):
     assert read_targets(Recording(RECORDING)) == {2: ScreenPoint(2, 960, 540)}
-    track(RECORDING, tmp_path / "gaze.csv")
+    track([RECORDING], tmp_path / "gaze.csv")
     for then, now in zip(rows(RELEASED / "session.csv"), rows(tmp_path / "gaze.csv"), strict=True):
         assert [now[key] for key in ("time_s", "status", "screen")] == [
             then[key] for key in ("time_s", "status", "screen")
@@ -49,6 +49,6 @@ def test_its_pictures_are_tracked_and_its_missing_profile_is_named(tmp_path, cap
 def test_its_export_is_not_taken_for_a_table_that_can_be_made_again(tmp_path):
     folder = shutil.copytree(RELEASED, tmp_path / "copy")
     with pytest.raises(GazeError, match="pass --overwrite"):
-        track(RECORDING, folder / "session.csv")
+        track([RECORDING], folder / "session.csv")
     with pytest.raises(GazeError, match="is a table of markers"):
-        track(RECORDING, folder / "session.markers.csv", overwrite=True)
+        track([RECORDING], folder / "session.markers.csv", overwrite=True)

@@ -5,8 +5,8 @@ from functools import partial
 
 import pytest
 
-from cockpit_gaze.cli.loading import tracker_for
 from cockpit_gaze.clients import GazeClient, now_ns
+from cockpit_gaze.library.tracker import load_pipeline
 from cockpit_gaze.server import ProfileStore
 from cockpit_gaze.server.targets import procedures, sampling
 from tests.pages import target_pages
@@ -24,7 +24,7 @@ def lab(rig, stills, still_targets, tmp_path, monkeypatch):
     for name, shares in {"FEW_ON_EACH": [(0.9, 0.5)], "VALIDATION": [(0.9, 0.5)]}.items():
         monkeypatch.setattr(procedures, name, shares)
     looking_at = {target: stills[frame] for frame, target in still_targets.items()}
-    shelf = ProfileStore(partial(tracker_for, rig, model=None), tmp_path / "people")
+    shelf = ProfileStore(partial(load_pipeline, rig), tmp_path / "people")
 
     with running(shelf.load(None), shelf=shelf) as (server, feed), ThreadPoolExecutor(1) as pool:
 

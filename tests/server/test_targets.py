@@ -84,7 +84,7 @@ def test_with_lamps_the_default_is_short_with_a_head_movement_and_a_bright_backg
     assert (result.targets, result.validation.warnings) == (7, ())
     assert result.validation.quality.accuracy_deg < 0.8
     client.accept(result, "ann")
-    assert len({each.target for each in Profile.read(tmp_path / "people/ann.json").snapshots}) == 7
+    assert len({each.target for each in Profile.load(tmp_path / "people/ann.json").snapshots}) == 7
 
 
 def test_the_long_calibration_follows_if_the_lamps_are_not_seen(lab, monkeypatch):
@@ -113,9 +113,9 @@ def test_looks_at_buttons_refine_the_profile_and_its_file_only_if_asked(lab, pro
         press(ScreenPoint(2, 100, 540))
     errors_deg = [press() for _ in range(4)]
     assert errors_deg[-1] < 0.7 * errors_deg[0]
-    assert (Profile.read(path), client.status().profile) == (profile, "ann")
+    assert (Profile.load(path), client.status().profile) == (profile, "ann")
     press(save=True)
-    assert Profile.read(path).snapshots == profile.snapshots
+    assert Profile.load(path).snapshots == profile.snapshots
     client.set_profile("ann")
     assert press() < 0.7 * errors_deg[0]
 

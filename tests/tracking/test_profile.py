@@ -13,7 +13,7 @@ from cockpit_gaze.tracking.snapshot import Patch
 
 def test_a_saved_profile_opens_whole(tmp_path, profile):
     profile.save(tmp_path / "p.json")
-    assert Profile.read(tmp_path / "p.json") == profile
+    assert Profile.load(tmp_path / "p.json") == profile
     assert (tmp_path / "p.json").stat().st_size < MAX_BYTES / 2
 
 

@@ -13,6 +13,7 @@ from typing import Any
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api import scene
 from cockpit_gaze.api.quality import Quality
+from cockpit_gaze.api.wire import from_message
 from cockpit_gaze.calibration import PersonCalibration, calibrate_person
 from cockpit_gaze.calibration.checks import TargetError
 from cockpit_gaze.calibration.person import MIN_TARGETS
@@ -71,7 +72,7 @@ class ProcedureOutcome:
             "kind": kind,
             "person": self.person,
             "byline": f"{self.person or nobody}, {self.time:%Y-%m-%d at %H:%M:%S}",
-            "detail": str(Quality.of_message(result.validation.quality)) if result else self.failure,
+            "detail": str(from_message(Quality, result.validation.quality)) if result else self.failure,
             "pending": self.pending,
         }
 

@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import cycle
 
 import numpy as np
 
 from cockpit_gaze.capture import FramePrefetcher, FrameSet, Recording
 from cockpit_gaze.clients import GazeClient, now_ns
+from cockpit_gaze.device import chosen_device
 from cockpit_gaze.server import Server
 from cockpit_gaze.tracking import TrackingPipeline
 
@@ -28,6 +29,53 @@ PERIOD_NS = 10**9 // 30
 WARM_UP = 10  # frame sets
 
 
+@dataclass(frozen=True)
+class Timings:
+    """Each list has the milliseconds that single frame sets took."""
+
+    tracking_ms: list[float]
+    stages_ms: dict[str, list[float]]
+    searching_ms: list[float]
+    """Tracking, if the face must be found."""
+    to_client_ms: list[float]
+    """From a frame set's arrival to a client in another process."""
+    decoding_ms: list[float]
+    with_gaze: float
+    """The share of the samples that had a gaze."""
+    offered_hz: float
+    received_hz: float
+    dropped: int
+    """Of the frame sets that were offered."""
+
+    def figures(self) -> dict[str, object]:
+        """For JSON. The times at the top are those of tracking one frame set."""
+
+        def named(times_ms: Sequence[float]) -> dict[str, float]:
+            return dict(zip(("median_ms", "mean_ms", "p99_ms"), summary(times_ms), strict=True))
+
+        return {
+            **named(self.tracking_ms),
+            **{name: getattr(self, name) for name in ("dropped", "offered_hz", "received_hz", "with_gaze")},
+            "stages": {stage: named(self.stages_ms[name]) for stage, name in STAGES.items()},
+            "searching": named(self.searching_ms),
+            "to_client": named(self.to_client_ms),
+            "decoding": named(self.decoding_ms),
+            "device": chosen_device(),
+        }
+
+
+def time_recording(recording: Recording, tracker: TrackingPipeline, seconds: float, rate_hz: float) -> Timings:
+    """`seconds` is for each measurement, and `rate_hz` is the rate at which the frame sets are served."""
+    frame_sets, decoding_ms = decoded(recording)
+    stages_ms, with_gaze = stages(tracker, frame_sets, seconds)
+    searching_ms = stages(tracker, [replace(frames, still=True) for frames in frame_sets], seconds / 4)[0][WHOLE]
+    to_client_ms, received_hz, dropped = served(tracker, frame_sets, seconds, rate_hz)
+    tracking_ms = stages_ms.pop(WHOLE)
+    return Timings(
+        tracking_ms, stages_ms, searching_ms, to_client_ms, decoding_ms, with_gaze, rate_hz, received_hz, dropped
+    )
+
+
 def summary(times_ms: Sequence[float]) -> tuple[float, float, float]:
     """The median, the mean and the 99th percentile."""
     return float(np.median(times_ms)), float(np.mean(times_ms)), float(np.percentile(times_ms, 99))
@@ -41,10 +89,6 @@ def decoded(recording: Recording) -> tuple[list[FrameSet], list[float]]:
         frame_sets.append(frames)
         stamps_ns.append(now_ns())
     return frame_sets, (np.diff(stamps_ns) / 1e6).tolist()
-
-
-def as_stills(frame_sets: Sequence[FrameSet]) -> list[FrameSet]:
-    return [replace(frames, still=True) for frames in frame_sets]
 
 
 def stages(
