@@ -350,7 +350,7 @@ class RecordingStatus(_message.Message):
     def __init__(self, active: _Optional[bool] = ..., folder: _Optional[str] = ..., name: _Optional[str] = ..., samples: _Optional[int] = ..., markers: _Optional[int] = ..., targets: _Optional[int] = ..., frame_sets: _Optional[int] = ..., skipped_frame_sets: _Optional[int] = ..., error: _Optional[str] = ..., participant: _Optional[str] = ..., condition: _Optional[str] = ..., notes: _Optional[str] = ..., screen_frames: _Optional[_Mapping[int, int]] = ...) -> None: ...
 
 class GetStatusResponse(_message.Message):
-    __slots__ = ("version", "calibrated", "samples", "dropped_frame_sets", "rate_hz", "latency_ms", "cameras", "clients", "state", "skew_ms", "dropped_samples", "profile", "recording", "activity", "playback", "unaccepted_calibration", "warnings", "seat", "seats")
+    __slots__ = ("version", "calibrated", "samples", "dropped_frame_sets", "rate_hz", "latency_ms", "cameras", "clients", "state", "skew_ms", "dropped_samples", "profile", "recording", "activity", "playback", "unaccepted_calibration", "warnings", "profile_revision", "seat", "seats")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     CALIBRATED_FIELD_NUMBER: _ClassVar[int]
     SAMPLES_FIELD_NUMBER: _ClassVar[int]
@@ -368,6 +368,7 @@ class GetStatusResponse(_message.Message):
     PLAYBACK_FIELD_NUMBER: _ClassVar[int]
     UNACCEPTED_CALIBRATION_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_REVISION_FIELD_NUMBER: _ClassVar[int]
     SEAT_FIELD_NUMBER: _ClassVar[int]
     SEATS_FIELD_NUMBER: _ClassVar[int]
     version: str
@@ -387,9 +388,10 @@ class GetStatusResponse(_message.Message):
     playback: bool
     unaccepted_calibration: bool
     warnings: _containers.RepeatedCompositeFieldContainer[TrackerWarning]
+    profile_revision: int
     seat: str
     seats: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, version: _Optional[str] = ..., calibrated: _Optional[bool] = ..., samples: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., rate_hz: _Optional[float] = ..., latency_ms: _Optional[float] = ..., cameras: _Optional[_Iterable[_Union[CameraStatus, _Mapping]]] = ..., clients: _Optional[int] = ..., state: _Optional[_Union[PipelineState, str]] = ..., skew_ms: _Optional[float] = ..., dropped_samples: _Optional[int] = ..., profile: _Optional[str] = ..., recording: _Optional[_Union[RecordingStatus, _Mapping]] = ..., activity: _Optional[str] = ..., playback: _Optional[bool] = ..., unaccepted_calibration: _Optional[bool] = ..., warnings: _Optional[_Iterable[_Union[TrackerWarning, _Mapping]]] = ..., seat: _Optional[str] = ..., seats: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, version: _Optional[str] = ..., calibrated: _Optional[bool] = ..., samples: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., rate_hz: _Optional[float] = ..., latency_ms: _Optional[float] = ..., cameras: _Optional[_Iterable[_Union[CameraStatus, _Mapping]]] = ..., clients: _Optional[int] = ..., state: _Optional[_Union[PipelineState, str]] = ..., skew_ms: _Optional[float] = ..., dropped_samples: _Optional[int] = ..., profile: _Optional[str] = ..., recording: _Optional[_Union[RecordingStatus, _Mapping]] = ..., activity: _Optional[str] = ..., playback: _Optional[bool] = ..., unaccepted_calibration: _Optional[bool] = ..., warnings: _Optional[_Iterable[_Union[TrackerWarning, _Mapping]]] = ..., profile_revision: _Optional[int] = ..., seat: _Optional[str] = ..., seats: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class GetClockRequest(_message.Message):
     __slots__ = ()

@@ -47,6 +47,7 @@ class Pipeline:
         self.rig = profiles.in_use[0].rig
         self.seat = self.rig.only_seat
         self.statistics = Statistics(self.rig)
+        self._reported: tuple[Profile | None, int] = None, 0  # the last status's profile, and its revision
         self._recent: deque[tuple[int, TrackingPipeline, TrackingResult]] = deque()
         self._watchers: tuple[Callable[[PipelineStep], object], ...] = ()
 
@@ -115,5 +116,8 @@ class Pipeline:
         status = pb.GetStatusResponse(
             calibrated=tracker.profile is not None, profile=profile, recording=recording, seat=self.seat
         )
+        (reported, revision), current = self._reported, tracker.profile
+        status.profile_revision = revision + (current is not reported)
+        self._reported = current, status.profile_revision
         status.MergeFrom(self.statistics.message(now_ns()))
         return status

@@ -38,6 +38,7 @@ class ServiceStatus:
     """`waiting`, `running`, `stalled` or `stopped`."""
     calibrated: bool
     profile: str | None
+    profile_revision: int
     samples: int
     dropped_frame_sets: int
     dropped_samples: int

@@ -71,10 +71,11 @@ def gaze_samples(
     client: GazeClient, live_only: bool, convert: Callable[[Sample], EyeHeadSample] = EyeHeadSample.of
 ) -> Iterator[EyeHeadSample]:
     """Give it a client that does not reconnect. A lost service is an error, and so is a change of its profile."""
-    profile, checked_s = checked_status(client, live_only).profile, -math.inf
+    first, checked_s = checked_status(client, live_only), -math.inf
     for each in client.angles():
         if now_s() - checked_s >= STATUS_EVERY_S:  # a service knows whether its frames are live once it has had one
-            if checked_status(client, live_only).profile != profile:
+            status = checked_status(client, live_only)
+            if (status.profile, status.profile_revision) != (first.profile, first.profile_revision):
                 raise GazeError(f"{client.address}: has changed its profile, so the same look now reads differently")
             checked_s = now_s()
         yield convert(each)

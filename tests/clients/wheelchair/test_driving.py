@@ -6,13 +6,16 @@ import subprocess
 import time
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
 from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.live import is_live, live_frame_sets
-from cockpit_gaze.clients import now_ns
+from cockpit_gaze.capture.recording import read_targets
+from cockpit_gaze.clients import GazeClient, now_ns
 from cockpit_gaze.clients.wheelchair.chair import Chair, Joystick
 from cockpit_gaze.clients.wheelchair.control import ControlPipeline
 from cockpit_gaze.clients.wheelchair.devices.whill import STOP_DATA
@@ -23,8 +26,10 @@ from cockpit_gaze.clients.wheelchair.intention.steering import GazeSteering
 from cockpit_gaze.clients.wheelchair.maps import OccupancyMap
 from cockpit_gaze.clients.wheelchair.state import StopReason, now_s
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.library.tracker import load_pipeline
 from cockpit_gaze.networks import Network, shipped
 from cockpit_gaze.rig import Camera, Rig, WebcamSource
+from cockpit_gaze.server import ProfileStore
 from cockpit_gaze.tracking import TrackingPipeline
 from tests.clients.wheelchair import emulators
 from tests.clients.wheelchair.bench import FAULTS, Bench, driven, moving, room_mm
@@ -87,6 +92,7 @@ def test_a_chair_whose_wheels_count_the_other_way_is_disarmed(monkeypatch):
     ("change", "cause"),
     [
         ({"profile": "ann"}, "has changed its profile"),
+        ({"profile_revision": 1}, "has changed its profile"),
         ({"warnings": [{"cause": "wrong_profile", "text": "it is another head"}]}, "it is another head"),
     ],
 )
@@ -96,6 +102,22 @@ def test_a_profile_that_is_changed_or_set_aside_ends_the_drive(monkeypatch, chan
         bench.gaze.service_status = pb.GetStatusResponse(**change)
         with pytest.raises(GazeError, match=cause):
             bench.driving.result(PATIENCE_S)
+
+
+@pytest.mark.parametrize("change", ["refine", "replace"])
+def test_a_real_service_tells_of_a_profile_that_changes_under_the_same_name(rig, profile, stills, tmp_path, change):
+    profile.save(tmp_path / "ann.json")
+    store = ProfileStore(partial(load_pipeline, rig), tmp_path, tmp_path / "ann.json")
+    with running(store.load(store.first), shelf=store) as (server, feed), GazeClient(server.address) as client:
+        before = client.status()
+        feed(replace(stills[9], time_ns=(time_ns := now_ns())))
+        assert client.status().profile_revision == before.profile_revision
+        if change == "refine":
+            client.refine_profile(read_targets(Recording(DEMO / "calibration"))[9], time_ns + 10**8)
+        else:
+            client.set_profile("ann")
+        after = client.status()
+    assert (after.profile, after.profile_revision) == ("ann", before.profile_revision + 1)
 
 
 def test_a_blocked_line_ends_the_drive_and_no_old_command_follows():
