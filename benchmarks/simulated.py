@@ -95,7 +95,7 @@ def measure(person, rows, sources):
         exact = [calibration.made_exact(sample, features) for sample in samples]
         glints = calibrate_person(rig, exact, calibration.targets, NETWORK).profile.glints
         for sample in (filmed.made_exact(each, features) for each in seen if glints):
-            estimate = glint_estimate(sample.gaze.rays, sample.head, rig, sample.gaze.direction, glints)
+            estimate = glint_estimate(sample.gaze.rays, sample.head, rig, glints)
             sources[f"eye model with {name} exact, degrees"].append(filmed.error_deg(sample, estimate.direction))
 
 

@@ -185,7 +185,7 @@ def _fitted(rig: Rig, samples: Sequence[CalibrationSample], lost: Counter[str]) 
 
 def _with_correction(rig: Rig, samples: Sequence[CalibrationSample], glints: GlintProfile) -> GlintProfile:
     rows = [
-        glint_row(sample, eye_model_estimate(sample.gaze.rays, sample.head, rig, sample.direction, glints))
+        glint_row(sample, eye_model_estimate(sample.gaze.rays, sample.head, rig, glints, target_mm=sample.target_mm))
         for sample in samples
         if sample.gaze.rays
     ]
@@ -198,7 +198,7 @@ def _estimates(
     coarse = fused_views([hybrid_estimate(each, hybrid) for each in sample.gaze.predictions])
     if glints is None or sample.gaze.rays is None:
         return [coarse]
-    return [coarse, eye_model_estimate(sample.gaze.rays, sample.head, rig, coarse.direction, glints)]
+    return [coarse, eye_model_estimate(sample.gaze.rays, sample.head, rig, glints)]
 
 
 def _outliers(trial: _CrossValidation) -> Array:

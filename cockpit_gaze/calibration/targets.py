@@ -14,7 +14,6 @@ from cockpit_gaze.calibration.extrinsics_check import extrinsics_warnings
 from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.rig import Rig, Screen, ScreenPoint
 from cockpit_gaze.rig.geometry import unit
-from cockpit_gaze.rig.screen import most_ahead
 from cockpit_gaze.tracking import Profile, TrackingResult
 from cockpit_gaze.tracking.snapshot import Snapshot
 
@@ -53,13 +52,12 @@ def target_sequence(screens: Sequence[Screen], shares: Shares, **how: bool) -> l
     ]
 
 
-def calibration_sequence(screens: Sequence[Screen], points_per_screen: int) -> list[Presentation]:
+def calibration_sequence(screens: Sequence[Screen], ahead: Screen, points_per_screen: int) -> list[Presentation]:
     """The bright background comes last, since pupils narrow within a second, but take several to widen."""
-    ahead = [most_ahead(screens)]
     return (
         target_sequence(screens, GRIDS[points_per_screen])
-        + target_sequence(ahead, TURNING, turning=True)
-        + target_sequence(ahead, BRIGHT, bright=True)
+        + target_sequence([ahead], TURNING, turning=True)
+        + target_sequence([ahead], BRIGHT, bright=True)
     )
 
 

@@ -79,7 +79,9 @@ def refined(profile: Profile, rig: Rig, samples: Sequence[CalibrationSample]) ->
     if glints := profile.glints:
         rows = [
             glint_row(
-                sample, eye_model_estimate(sample.gaze.rays, sample.head, rig, sample.direction, glints), later=True
+                sample,
+                eye_model_estimate(sample.gaze.rays, sample.head, rig, glints, target_mm=sample.target_mm),
+                later=True,
             )
             for sample in samples
             if sample.gaze.rays

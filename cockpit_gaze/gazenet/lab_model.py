@@ -28,9 +28,8 @@ def lab_inputs(
 ) -> dict[str, Array]:
     """Normalising takes the camera and the head's place out of the crops, so `poses` gives them back."""
     pictures = Normalised.of(prediction.observation.face, crops).crops(image, prediction.observation.camera.view)
-    return pictures | {
-        "poses": np.r_[prediction.frontal_from_rig.ravel(), eye_position_mm / POSE_MM].astype(np.float32)
-    }
+    offset_mm = eye_position_mm - prediction.observation.eye_point_mm
+    return pictures | {"poses": np.r_[prediction.frontal_from_rig.ravel(), offset_mm / POSE_MM].astype(np.float32)}
 
 
 def lab_gaze(outputs: list[Array], prediction: GazePrediction, eye_position_mm: Array, rig: Rig) -> Angles:

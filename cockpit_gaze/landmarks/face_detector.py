@@ -31,8 +31,8 @@ class FaceDetection:
 
 
 class FaceDetector:
-    def __init__(self) -> None:
-        self._network = Network(shipped("finder"))
+    def __init__(self, eye_point_mm: Array) -> None:
+        self._network, self._eye_point_mm = Network(shipped("finder")), eye_point_mm
         self._settings = FaceDetectorSettings(**self._network.settings)
 
     def find(self, image: Array, camera: View, quarter_turns: int = 0) -> list[FaceDetection]:
@@ -56,7 +56,7 @@ class FaceDetector:
             view = _quarter_turned(view)
         for _ in range(quarter_turns):
             view = _quarter_turned(view)
-        seated_px = FACE_WIDTH_MM * view.focal_px[0] / np.linalg.norm(view.position_mm)
+        seated_px = FACE_WIDTH_MM * view.focal_px[0] / np.linalg.norm(view.position_mm - self._eye_point_mm)
         longer_px = max(view.size_px)
         zoom = float(np.clip(longer_px * self._settings.face_px / seated_px, *SIDE_PX)) / longer_px
         width, height = (32 * int(np.ceil(side * zoom / 32)) for side in view.size_px)

@@ -22,13 +22,14 @@ SIZES = (0.75, 1.3)  # of adults' heads, relative to the average
 class FaceObservation:
     camera: Camera
     face: Face
+    eye_point_mm: Array  # the design eye point of the seat that the camera watches
     keyframe: Keyframe | None = None  # what the network last saw
     logit: float = 0.0  # the landmark network's confidence,
     detector_logit: float = 0.0  # and the detector's, if it took part
 
     @property
     def off_seat_mm(self) -> float:
-        return off_seat_mm(self.face.eye_position_mm, self.face.camera_mm)
+        return off_seat_mm(self.face.eye_position_mm, self.face.camera_mm, self.eye_point_mm)
 
     def agrees_with(self, other: Self) -> bool:
         """Views that disagree on where the head points show a wrong rig, such as one with two cameras swapped."""

@@ -33,9 +33,9 @@ MapCameras = Callable[[Observe, Sequence[Camera]], Iterable[FaceObservation | No
 class HeadTracker:
     def __init__(self, rig: Rig, head_size: float = 1.0, map_cameras: MapCameras = map) -> None:
         """`map_cameras` is given the cameras whose landmarks will all be needed, and may take them in parallel."""
-        self._map_cameras = map_cameras
-        self._cameras, self.faces = rig.cameras, FaceSearch(rig)
-        self.seat, self.rotations = Seat(rig.seat_radius_mm), RotationCheck(self.faces, rig)
+        self._rig, self._map_cameras = rig, map_cameras
+        self.faces = FaceSearch(rig)
+        self.seat, self.rotations = Seat(rig), RotationCheck(self.faces, rig)
         self.measured = False  # whether the last head came from the network, and not from optical flow
         self._size = self._usual_size = head_size
         self._last: Head | None = None
@@ -56,7 +56,7 @@ class HeadTracker:
             return None
         time_ns = frames.time_ns or 0
         if frames.still or time_ns < self._seen_ns:
-            self.seat, self._last, self._size = Seat(self.seat.radius_mm), None, self._usual_size
+            self.seat, self._last, self._size = Seat(self._rig), None, self._usual_size
             self.rotations.forget_searches()
         while (head := self._found(self._upright(frames))) and self.measured:
             unproven = head.observations if check_rotation or len(head.observations) == 1 else ()
@@ -98,7 +98,7 @@ class HeadTracker:
         return observations
 
     def _present(self, frames: FrameSet) -> list[Camera]:
-        return [camera for camera in self._cameras if camera.name in frames.images]
+        return [camera for camera in self._rig.cameras if camera.name in frames.images]
 
     def _upright(self, frames: FrameSet) -> FrameSet:
         """Without the cameras that are still turned."""
@@ -158,7 +158,7 @@ class HeadTracker:
 
     def _search(self, frames: FrameSet) -> Head | None:
         self._searched_ns, outsider = frames.time_ns or 0, None
-        for observation in self.faces.find(frames, self._cameras):
+        for observation in self.faces.find(frames, self._rig.cameras):
             if head := self._measure(frames, Head.from_one(observation, self._size), None):
                 return head
             if outsider is None and not self.seat.admits(observation.face, self._searched_ns):
@@ -181,7 +181,7 @@ class HeadTracker:
         centre_mm, up = guess.centre_mm, guess.rig_from_head[:, 1]
         turns = [
             (turn_deg(guess.rig_from_head, guess.eye_position_mm, camera.view.position_mm), camera)
-            for camera in self._cameras
+            for camera in self._rig.cameras
             if camera.name in frames.images and camera.view.sees(centre_mm)
         ]
         turns.sort(key=lambda pair: pair[0] - HYSTERESIS_DEG * (pair[1] is frontal))

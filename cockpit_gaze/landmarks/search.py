@@ -33,7 +33,11 @@ CHECK_PERIOD_NS = 1_000_000_000
 
 class FaceSearch:
     def __init__(self, rig: Rig) -> None:
-        self._cameras, self._detector = rig.cameras, FaceDetector()
+        self._cameras, self._eye_point_mm, self._detector = (
+            rig.cameras,
+            rig.eye_point_mm,
+            FaceDetector(rig.eye_point_mm),
+        )
         self._landmarker: Landmarker = Fan() if rig.landmarks == "fan" else Hourglass()
 
     def find(self, frames: FrameSet, cameras: Sequence[Camera], quarter_turns: int = 0) -> Iterator[FaceObservation]:
@@ -67,9 +71,8 @@ class FaceSearch:
                 right, top = upright @ face.rig_from_head[:, :2]
                 if math.degrees(math.atan2(abs(right), top)) > MAX_ROLL_DEG:
                     return None
-                return FaceObservation(
-                    camera, face, Keyframe(face, view, picture), landmarks.logit, found.logit if found else 0
-                )
+                keyframe, detector_logit = Keyframe(face, view, picture), found.logit if found else 0
+                return FaceObservation(camera, face, self._eye_point_mm, keyframe, landmarks.logit, detector_logit)
             centre_mm, up = face.centre_mm, face.rig_from_head[:, 1]
         return None
 
@@ -92,10 +95,13 @@ class FaceSearch:
         self, frames: FrameSet, cameras: Sequence[Camera], quarter_turns: int
     ) -> Iterator[tuple[Camera, FaceDetection]]:
         outlying = []
-        for camera in sorted(cameras, key=lambda camera: abs(camera.position_mm[0])):
+        for camera in sorted(cameras, key=lambda camera: abs(camera.position_mm[0] - self._eye_point_mm[0])):
             if camera.name in frames.images:
                 found = self._detector.find(frames.images[camera.name], camera.view, quarter_turns)
-                distances_mm = [off_seat_mm(each.centre_mm - FACE_CENTRE_MM, camera.view.position_mm) for each in found]
+                distances_mm = [
+                    off_seat_mm(each.centre_mm - FACE_CENTRE_MM, camera.view.position_mm, self._eye_point_mm)
+                    for each in found
+                ]
                 for number in np.argsort(distances_mm):
                     if distances_mm[number] < CORE_RADIUS_MM:
                         yield camera, found[number]

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from cockpit_gaze.landmarks.face_model import Face
+from cockpit_gaze.rig import Rig
 from cockpit_gaze.rig.geometry import Array, unit
 
 CORE_RADIUS_MM = 150.0  # only the operator's eyes come this near to the design eye point
@@ -27,9 +28,9 @@ def apart_mm(point_mm: Array, other_mm: Array, camera_mm: Array) -> float:
     return math.hypot(*(offset - (1 - DEPTH_WEIGHT) * (offset @ sight) * sight))
 
 
-def off_seat_mm(point_mm: Array, camera_mm: Array) -> float:
+def off_seat_mm(point_mm: Array, camera_mm: Array, eye_point_mm: Array) -> float:
     """How near to the design eye point a face can be that one camera puts at this point, whatever its likely size."""
-    sight_mm = point_mm - camera_mm
+    sight_mm, camera_mm = point_mm - camera_mm, camera_mm - eye_point_mm
     size = min(max(-(camera_mm @ sight_mm) / (sight_mm @ sight_mm), LIKELY_SIZES[0]), LIKELY_SIZES[1])
     return math.hypot(*(camera_mm + size * sight_mm))
 
@@ -62,15 +63,15 @@ class FaceTrack:
 
 
 class Seat:
-    def __init__(self, radius_mm: float) -> None:
-        self.radius_mm = radius_mm
+    def __init__(self, rig: Rig) -> None:
+        self.radius_mm, self.eye_point_mm = rig.seat_radius_mm, rig.eye_point_mm
         self.operator: FaceTrack | None = None  # the face that was last followed
         self.outsider: FaceTrack | None = None  # the nearest one that was not admitted, while there is no operator
         self._portraits: deque[Face] = deque(maxlen=MAX_PORTRAITS)
 
     def admits(self, face: Face, time_ns: int) -> bool:
         """While the operator is hidden for a moment, someone who leans in from the side is not taken for them."""
-        distance_mm = off_seat_mm(face.eye_position_mm, face.camera_mm)
+        distance_mm = off_seat_mm(face.eye_position_mm, face.camera_mm, self.eye_point_mm)
         if distance_mm > self.radius_mm:
             return False
         if distance_mm < CORE_RADIUS_MM:
@@ -85,7 +86,7 @@ class Seat:
         """Takes the face for the operator's, unless it is outside the core and has shown itself to be a portrait."""
         self.operator, self.outsider = FaceTrack.after(self.operator, face, time_ns), None
         rigid = not self.operator.moved and time_ns - self.operator.since_ns > PORTRAIT_NS
-        if rigid and off_seat_mm(face.eye_position_mm, face.camera_mm) > CORE_RADIUS_MM:
+        if rigid and off_seat_mm(face.eye_position_mm, face.camera_mm, self.eye_point_mm) > CORE_RADIUS_MM:
             self._portraits.append(face)
             self.operator, self.outsider = None, self.operator
         return self.operator is not None

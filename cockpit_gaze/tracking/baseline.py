@@ -70,11 +70,13 @@ class HeadPlacement:
     covariance_mm2: Array
 
     @classmethod
-    def of(cls, face: Face, head_size: float) -> Self:
+    def of(cls, face: Face, head_size: float, eye_point_mm: Array) -> Self:
         sight_mm, growth = head_size * (face.eye_position_mm - face.camera_mm), (face.turn_deg / OBLIQUE_DEG) ** 3
         position_mm, range_mm2 = face.camera_mm + sight_mm, sight_mm @ sight_mm
         along = np.outer(sight_mm, sight_mm) / range_mm2
-        across_mm2 = (ACROSS_MM[0] + growth * ACROSS_MM[1]) ** 2 + LENS_SHARE**2 * position_mm @ position_mm
+        across_mm2 = (ACROSS_MM[0] + growth * ACROSS_MM[1]) ** 2 + (
+            LENS_SHARE * math.dist(position_mm, eye_point_mm)
+        ) ** 2
         along_mm2 = (RANGE_SHARE[0] + growth * RANGE_SHARE[1]) ** 2 * range_mm2
         return cls(position_mm, sight_mm, along, across_mm2 * np.eye(3) + along_mm2 * along)
 
@@ -119,8 +121,7 @@ class CalibrationBaseline(Document):
             shape_mm=shape_mm.round(2).tolist(),
         )
 
-    def placement(self, camera: str, face: Face, head_size: float) -> HeadPlacement:
-        raw = HeadPlacement.of(face, head_size)
+    def corrected(self, camera: str, raw: HeadPlacement) -> HeadPlacement:
         position_mm = raw.position_mm - self.offsets_mm.get(camera, (0, 0, 0))
         return replace(raw, position_mm=position_mm, covariance_mm2=self.noise_scale**2 * raw.covariance_mm2)
 
@@ -130,7 +131,7 @@ def _offsets_mm(surveys: Sequence[Survey], head_size: float) -> dict[str, Array]
     names = sorted({observation.camera.name for survey in surveys for observation in survey.observations})
     normal, right_side = np.eye(3 * len(names)) / OFFSET_MM**2, np.zeros(3 * len(names))
     for survey in surveys:
-        placements = [HeadPlacement.of(each.face, head_size) for each in survey.observations]
+        placements = [HeadPlacement.of(each.face, head_size, each.eye_point_mm) for each in survey.observations]
         weights = np.linalg.inv(joint_covariance([each.covariance_mm2 for each in placements]))
         weights *= min(INDEPENDENT_SURVEYS / len(surveys), 1)
         rows = np.add.outer([3 * names.index(each.camera.name) for each in survey.observations], range(3)).ravel()
@@ -141,7 +142,7 @@ def _offsets_mm(surveys: Sequence[Survey], head_size: float) -> dict[str, Array]
 
 def _agreed(survey: Survey, head_size: float, offsets_mm: dict[str, Array]) -> tuple[Array, float]:
     """The position that the views agree on, and their scatter about it in standard deviations."""
-    placements = [HeadPlacement.of(each.face, head_size) for each in survey.observations]
+    placements = [HeadPlacement.of(each.face, head_size, each.eye_point_mm) for each in survey.observations]
     positions_mm = np.array([each.position_mm for each in placements])
     positions_mm -= [offsets_mm[each.camera.name] for each in survey.observations]
     weights = np.linalg.inv([each.covariance_mm2 for each in placements])

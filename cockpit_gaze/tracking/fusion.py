@@ -8,10 +8,14 @@ import numpy as np
 
 from cockpit_gaze.api import Method
 from cockpit_gaze.gazenet import GazePrediction
-from cockpit_gaze.rig.geometry import Array, angle_between_deg, dot, unit
+from cockpit_gaze.rig import Surfaces
+from cockpit_gaze.rig.geometry import UP, Array, angle_between_deg, cross, dot, unit
 
 AGREEMENT_SDS = 4.0
 USELESS_RATIO = 3.0  # glints that are this much less certain than the hybrid add nothing to it
+# Vergence is counted as the inverse of the distance, in 1/mm. With eyes 64 mm apart, 1/700 is an angle of 5.2°.
+UNKNOWN_VERGENCE_SD, MAX_VERGENCE = 1 / 700, 1 / 200
+EDGE_DEG = 1.5  # a line of sight that passes this near to a surface may be on it
 FADE_NS, FADE_DEG = 1e9, 10.0  # of the hybrid's known offset, with time and as the gaze moves
 SMOOTHING_NS = 65e6  # the time constant of that offset, against the network's jitter
 JITTER_SHARE = 0.4  # of the network's error, which no offset removes
@@ -24,6 +28,7 @@ class Estimate:
     uncertainty_deg: float
     method: Method
     confirmed: bool = False  # two crops of the irises give it independently, so it needs no other method's agreement
+    vergence_sd_deg: float = 0.0  # a further error, where one eye alone is seen and the target's distance is unknown
 
 
 def fused_views(views: Sequence[Estimate]) -> Estimate:
@@ -60,6 +65,41 @@ def fused_methods(hybrid: Estimate, glints: Estimate) -> Estimate:
 def _agree(one: Estimate, other: Estimate) -> bool:
     limit_deg = AGREEMENT_SDS * math.hypot(one.uncertainty_deg, other.uncertainty_deg)
     return angle_between_deg(one.direction, other.direction) <= limit_deg
+
+
+def converged(
+    origin_mm: Array, starts_mm: Array, axes: Array, variances_deg2: Array, surfaces: Surfaces, target_mm: Array | None
+) -> tuple[Array, float]:
+    """For (n, 3) lines of sight, the directions from `origin_mm` to where each reaches the distance that is looked at.
+
+    That is the distance of `target_mm` if it is known, or else of the surface that they hit. If they hit none, the
+    eyes' vergence gives it as well as it can, and the second result is the error in degrees that remains.
+    """
+    weights, offsets_mm = 1 / (math.radians(1) ** 2 * variances_deg2), starts_mm - origin_mm
+    shares = weights / weights.sum()
+    # Any weighted mean of lines that meet at the target passes through the target too.
+    start_mm, direction = shares @ starts_mm, unit(shares @ axes)
+    lead_mm = float((start_mm - origin_mm) @ direction)
+    parallel = axes / np.maximum(axes @ direction, 0.1)[:, None]
+    by_vergence = offsets_mm - parallel * (offsets_mm @ direction)[:, None]  # the directions are linear in it
+    if target_mm is not None:
+        return unit(parallel + by_vergence / math.dist(target_mm, origin_mm)), 0.0
+
+    hit_mm = surfaces.intersect(start_mm, direction, EDGE_DEG).distance_mm
+    vergence = 1 / (lead_mm + (hit_mm or surfaces.vergence_distance_mm(start_mm, direction)))
+    centred = by_vergence - (mean_mm := shares @ by_vergence)
+    precision = weights @ dot(centred, centred) + UNKNOWN_VERGENCE_SD**-2
+    measured = (vergence / UNKNOWN_VERGENCE_SD**2 - weights @ dot(centred, parallel)) / precision
+    if hit_mm is None:
+        vergence = min(max(measured, 0), MAX_VERGENCE)
+        return unit(parallel + vergence * by_vergence), math.degrees(math.hypot(*mean_mm) / math.sqrt(precision))
+    if (measured - vergence) ** 2 * precision > AGREEMENT_SDS**2:  # they may be on either side of an edge
+        right = unit(cross(direction, UP))
+        steps = math.radians(EDGE_DEG) * np.array([right, cross(right, direction)])
+        beside_mm = surfaces.intersect_all(start_mm, direction + np.vstack([steps, -steps])).distance_mm
+        vergences = np.append(1 / (lead_mm + beside_mm), vergence)
+        vergence = vergences[np.nanargmin(abs(vergences - measured))]
+    return unit(parallel + vergence * by_vergence), 0.0
 
 
 def consensus(directions: Array, variances_deg2: Array) -> tuple[Array, float, Array]:

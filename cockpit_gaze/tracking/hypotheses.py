@@ -93,11 +93,12 @@ class Hypotheses:
 
     def _placement(self, observation: FaceObservation, face: Face) -> HeadPlacement:
         name, baseline = observation.camera.name, self._baseline
+        placement = HeadPlacement.of(face, self._head_size, observation.eye_point_mm)
         if baseline and name in baseline.offsets_mm:
-            placement = baseline.placement(name, face, self._head_size)
+            placement = baseline.corrected(name, placement)
             slack_mm, slack_share = (CARRIED_MM, CARRIED_SHARE / 2) if self._carried else (0, 0)
         else:
-            placement, slack_mm, slack_share = HeadPlacement.of(face, self._head_size), TAPE_MM, LENS_SHARE
+            slack_mm, slack_share = TAPE_MM, LENS_SHARE
         if not slack_mm:
             return placement
         slack_mm2 = slack_mm**2 * np.eye(3) + slack_share**2 * np.outer(placement.sight_mm, placement.sight_mm)

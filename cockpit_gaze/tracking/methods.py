@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -17,9 +17,9 @@ from cockpit_gaze.gazenet.iris import EyeFeatureDetector, EyeFeatures, IrisCrops
 from cockpit_gaze.landmarks import FaceObservation, Head
 from cockpit_gaze.landmarks.face_model import IRIS_DEPTH_MM
 from cockpit_gaze.rig import Angles, Rig
-from cockpit_gaze.rig.geometry import Array, angle_between_deg, unit
+from cockpit_gaze.rig.geometry import Array, angle_between_deg
 from cockpit_gaze.tracking.correction import RADIUS_SDS
-from cockpit_gaze.tracking.fusion import Estimate, consensus
+from cockpit_gaze.tracking.fusion import Estimate, consensus, converged
 from cockpit_gaze.tracking.profile import (
     GlintProfile,
     HybridProfile,
@@ -119,8 +119,8 @@ class GlintMethod(GazeMethod[GazeGuess, tuple[Head, GazeGuess, IrisCrops], Glint
     def estimate(self, measurement: GlintMeasurement, profile: Profile | None) -> Estimate | None:
         if measurement.rays is None:
             return None
-        head, guess, own = measurement.head, measurement.guess.direction, profile.glints if profile else None
-        return glint_estimate(measurement.rays, head, self._rig, guess, own, measurement.axes)
+        own = profile.glints if profile else None
+        return glint_estimate(measurement.rays, measurement.head, self._rig, own, measurement.axes)
 
     def revise(
         self,
@@ -135,7 +135,7 @@ class GlintMethod(GazeMethod[GazeGuess, tuple[Head, GazeGuess, IrisCrops], Glint
             return self.run(images, head, guess, profile)
         if angle_between_deg(early.guess.direction, guess.direction) >= MAX_GUESS_ERROR_DEG:
             return self._solved(head, guess, early.features, profile)
-        return replace(early, guess=guess)
+        return early
 
     def _solved(self, head: Head, guess: GazeGuess, features: EyeFeatures, profile: Profile | None) -> GlintMeasurement:
         eyes, lamps_mm = _eyes_of(profile.glints if profile else None), self._rig.lamps
@@ -166,39 +166,45 @@ def hybrid_estimate(prediction: GazePrediction, profile: HybridProfile | None) -
 
 
 def glint_estimate(
-    rays: EyeRays, head: Head, rig: Rig, guess: Array, profile: GlintProfile | None, axes: Axes | None = None
+    rays: EyeRays, head: Head, rig: Rig, profile: GlintProfile | None, axes: Axes | None = None
 ) -> Estimate:
     """`eye_model_estimate` with the profile's correction, and with the uncertainty that calibration has measured."""
-    estimate = eye_model_estimate(rays, head, rig, guess, profile, axes)
-    if profile is None:
-        uncertainty_deg = GLINT_UNCALIBRATED_SCALE * estimate.uncertainty_deg**GLINT_UNCALIBRATED_POWER
-        return replace(estimate, uncertainty_deg=uncertainty_deg)
+    estimate = eye_model_estimate(rays, head, rig, profile, axes)
     direction, variance = estimate.direction, 0.0
-    if profile.correction:
+    if profile is None:
+        own_deg = GLINT_UNCALIBRATED_SCALE * estimate.uncertainty_deg**GLINT_UNCALIBRATED_POWER
+    else:
+        own_deg = profile.uncertainty_scale * estimate.uncertainty_deg
+    if profile and profile.correction:
         gaze = Angles.of_direction(direction)
         shift_deg, variance = profile.correction.predict(*glint_inputs(gaze, head))
         direction = _shifted(gaze, shift_deg).direction()
-    uncertainty_deg = math.hypot(profile.uncertainty_scale * estimate.uncertainty_deg, RADIUS_SDS * math.sqrt(variance))
+    uncertainty_deg = math.hypot(own_deg, RADIUS_SDS * math.sqrt(variance), estimate.vergence_sd_deg)
     return Estimate(direction, uncertainty_deg, Method.GLINTS, estimate.confirmed)
 
 
 def eye_model_estimate(
-    rays: EyeRays, head: Head, rig: Rig, guess: Array, profile: GlintProfile | None, axes: Axes | None = None
+    rays: EyeRays,
+    head: Head,
+    rig: Rig,
+    profile: GlintProfile | None,
+    axes: Axes | None = None,
+    target_mm: Array | None = None,
 ) -> Estimate:
-    """The direction to where the visual axes meet, which is taken to be at the screens' distance.
+    """The direction to where the visual axes meet, with the model's own standard deviation as its uncertainty.
 
-    `axes` is the eye model's solution for `rays`, if it is at hand.
+    `axes` is the eye model's solution for `rays`, if it is at hand. Of `target_mm`, only the distance is used.
     """
-    origin_mm, cameras = head.eye_position_mm, [each.camera.name for each in head.observations]
     axes = axes or _eyes_of(profile).solve(rays, rig.lamps)
     visual, seen = axes.visual, axes.weights > 0
     if profile:
-        shifts_deg = [profile.camera_shifts_deg.get(name, (0, 0, 0)) for name in cameras]
+        shifts_deg = [profile.camera_shifts_deg.get(each.camera.name, (0, 0, 0)) for each in head.observations]
         visual = visual + np.radians(shifts_deg)[:, None, None]
-    starts_mm = axes.starts_mm - origin_mm
-    reaches_mm = (rig.reach_mm(origin_mm, guess) - starts_mm @ guess) / np.maximum(visual @ guess, 0.1)
-    directions = unit(starts_mm + visual * reaches_mm[..., None])[seen]
+    starts_mm = np.broadcast_to(axes.starts_mm, visual.shape)[seen]
     variances = 1 / axes.weights[seen] + (0 if profile else GLINT_UNCALIBRATED_DEG**2)
+    directions, vergence_sd_deg = converged(
+        head.eye_position_mm, starts_mm, visual[seen], variances, rig.surfaces, target_mm
+    )
     direction, sd_deg, agreeing = consensus(directions, variances)
 
     plain = (rays.glint_weights > 0).sum(axis=-1) >= PLAIN_GLINTS
@@ -209,8 +215,8 @@ def eye_model_estimate(
         # Whole views contradict each other if a camera has frozen or moved, and glints cannot tell which one has.
         if (rivals := witnesses.all(axis=-1) & ~plain.any(axis=-1)).any():
             gaps_deg = np.degrees(np.linalg.norm(directions - direction, axis=-1))[rivals[seen.nonzero()[0]]]
-            return Estimate(direction, max(float(np.median(gaps_deg)), sd_deg), Method.GLINTS)
-    return Estimate(direction, sd_deg, Method.GLINTS, confirmed=bool(plain.sum() > 1 and plain[0].any()))
+            return Estimate(direction, max(float(np.median(gaps_deg)), sd_deg), Method.GLINTS, False, vergence_sd_deg)
+    return Estimate(direction, sd_deg, Method.GLINTS, bool(plain.sum() > 1 and plain[0].any()), vergence_sd_deg)
 
 
 def _eyes_of(profile: GlintProfile | None) -> EyeModel:

@@ -130,9 +130,10 @@ class TrackingPipeline:
                 best = self._fallback.corrected(frames.time_ns, used, by_view, best)
         hit = self.rig.surfaces.intersect(head.eye_position_mm, best.direction, best.uncertainty_deg)
         rays, pupil_mm = (glints.rays, glints.pupil_diameter_mm) if glints else (None, None)
-        return Gaze(
-            best.direction, hit.point, hit.areas, best.uncertainty_deg, best.method, tuple(used), rays
-        ), pupil_mm
+        gaze = Gaze(
+            best.direction, hit.point, hit.areas, best.uncertainty_deg, best.method, tuple(used), rays, hit.panel_point
+        )
+        return gaze, pupil_mm
 
     def _why_no_head(self, frames: FrameSet) -> Status:
         """In a video, a face outside the seat counts once it has moved, since it may be a portrait."""
@@ -167,8 +168,10 @@ class TrackingPipeline:
         if frames.still or frames.time_ns is None:
             return result
         head, gaze, filtered = result.head, result.gaze, None
-        direction, eye_position_mm = (gaze.direction, head.eye_position_mm) if head and gaze else (None, None)
-        events = self._events.step(frames.time_ns, direction, result.status is Status.EYES_CLOSED, eye_position_mm)
+        direction, offset_mm = (
+            (gaze.direction, head.eye_position_mm - self.rig.eye_point_mm) if head and gaze else (None, None)
+        )
+        events = self._events.step(frames.time_ns, direction, result.status is Status.EYES_CLOSED, offset_mm)
         steady = self._filter.step(frames.time_ns, direction)
         if head and gaze and steady is not None:
             hit = self.rig.surfaces.intersect(head.eye_position_mm, steady, gaze.uncertainty_deg)

@@ -51,7 +51,7 @@ def hybrid_inputs(prediction: GazePrediction, later: bool = True) -> tuple[Array
     face, gaze, frontal_from_rig = prediction.observation.face, prediction.gaze, prediction.frontal_from_rig
     posture = _posture(frontal_from_rig @ -face.rig_from_head[:, 2], face.rig_from_head, face.eye_position_mm)
     angles = [later, 1.0, *(each / TERM_DEG for each in (gaze.yaw_deg, gaze.pitch_deg, *posture[:2]))]
-    place_mm = frontal_from_rig[:2] @ face.eye_position_mm
+    place_mm = frontal_from_rig[:2] @ (face.eye_position_mm - prediction.observation.eye_point_mm)
     turn = frontal_from_rig[:2] @ (prediction.irises_mm - face.eyeballs_mm).sum(axis=0) / (2 * IRIS_DEPTH_MM)
     contradiction_deg = np.degrees(turn - gaze.direction()[:2])
     parts = angles, place_mm / TERM_MM, frontal_from_rig[2, :2], contradiction_deg, prediction.features

@@ -7,6 +7,7 @@ from cockpit_gaze.events import Event
 from cockpit_gaze.gazenet import EyeRays, GazePrediction
 from cockpit_gaze.landmarks import Head
 from cockpit_gaze.rig import Angles, Array, ScreenPoint
+from cockpit_gaze.rig.area import PanelPoint
 from cockpit_gaze.tracking.baseline import Survey
 
 
@@ -25,6 +26,7 @@ class Gaze(Ray):
     method: Method
     predictions: tuple[GazePrediction, ...]  # with `rays`, what it was fused from
     rays: EyeRays | None
+    panel_point: PanelPoint | None = None
 
 
 @dataclass(frozen=True, eq=False)

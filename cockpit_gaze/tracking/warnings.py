@@ -6,7 +6,7 @@ from itertools import starmap
 
 from cockpit_gaze.api import Cause, TrackerWarning
 from cockpit_gaze.landmarks import Head, HeadTracker
-from cockpit_gaze.landmarks.seat import FaceTrack, off_seat_mm
+from cockpit_gaze.landmarks.seat import FaceTrack, Seat, off_seat_mm
 from cockpit_gaze.tracking.cross_check import CrossCheck
 from cockpit_gaze.tracking.hypotheses import FaultKind, RigFault
 
@@ -26,7 +26,7 @@ def of_checks(
     if head and head.disputed_by and not (check.rivals or check.fault.kind is not FaultKind.NONE):
         found.append(_disputed(head.observations[0].camera.name, head.disputed_by.name))
     if head is None and heads.outsider:
-        found.append(_outside(heads.outsider, heads.seat.radius_mm))
+        found.append(_outside(heads.outsider, heads.seat))
     return tuple(found)
 
 
@@ -46,8 +46,10 @@ def _disputed(camera: str, other: str) -> TrackerWarning:
     return TrackerWarning(Cause.CAMERAS_DISAGREE, text)
 
 
-def _outside(outsider: FaceTrack, radius_mm: float) -> TrackerWarning:
-    if off_seat_mm(outsider.eye_position_mm, outsider.first.camera_mm) > radius_mm:
+def _outside(outsider: FaceTrack, seat: Seat) -> TrackerWarning:
+    if off_seat_mm(outsider.eye_position_mm, outsider.first.camera_mm, seat.eye_point_mm) > (
+        radius_mm := seat.radius_mm
+    ):
         text = f"further from the design eye point than seat_radius_mm ({radius_mm:g}); sit in the seat, or raise that"
     else:
         text = "beside or behind the operator's place; sit in the middle of the seat"

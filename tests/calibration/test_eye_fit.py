@@ -66,9 +66,7 @@ def test_the_corneas_shape_is_fitted_and_spectacles_only_for_those_who_wear_them
     assert profile.eyes.asphericity == pytest.approx(pilot.eyeball.asphericity, abs=0.15)
     assert (profile.eyes.spectacles and profile.eyes.spectacles.power_d) == pytest.approx(power_d, abs=1.5)
     errors_deg = [
-        angle_between_deg(
-            eye_model_estimate(each.gaze.rays, each.head, rig, each.direction, profile).direction, each.direction
-        )
+        angle_between_deg(eye_model_estimate(each.gaze.rays, each.head, rig, profile).direction, each.direction)
         for each in unseen
     ]
     assert np.mean(errors_deg) < (0.35 if power_d else 0.2)

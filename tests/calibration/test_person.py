@@ -34,11 +34,7 @@ def by_hybrid(samples, profile):
 
 
 def by_glints(rig, samples, profile):
-    return [
-        glint_estimate(s.gaze.rays, s.head, rig, s.gaze.direction, profile.glints).direction
-        for s in samples
-        if s.gaze.rays
-    ]
+    return [glint_estimate(s.gaze.rays, s.head, rig, profile.glints).direction for s in samples if s.gaze.rays]
 
 
 def disagreement_deg(directions, others):

@@ -14,7 +14,7 @@ places = st.tuples(*[st.floats(-100, 100)] * 3).map(np.array)
 def seen(camera, pose, place_mm, size=1.0):
     view = View.aimed(camera.view.position_mm, place_mm + 10, (96, 96), 200)
     return FaceObservation(
-        camera, fit_face(view, landmarks_in(view, size * AVERAGE_FACE_MM @ pose.rotation().T + place_mm))
+        camera, fit_face(view, landmarks_in(view, size * AVERAGE_FACE_MM @ pose.rotation().T + place_mm)), np.zeros(3)
     )
 
 

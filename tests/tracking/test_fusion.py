@@ -169,7 +169,7 @@ def test_glints_of_a_view_from_another_moment_leave_the_gaze_uncertain(rig, stil
     sample = tracker.track(stills[10])
     own = sample.gaze.rays
     turned = own.circles + np.array([[0, 0, 0], [0, 0.002, 0]])[:, None, None]  # 1.4 mm at the eyes
-    stale = glint_estimate(replace(own, circles=unit(turned)), sample.head, rig, sample.gaze.direction, profile.glints)
+    stale = glint_estimate(replace(own, circles=unit(turned)), sample.head, rig, profile.glints)
     assert sample.gaze.uncertainty_deg < 1 < 10 < stale.uncertainty_deg
 
 

@@ -8,7 +8,10 @@ import numpy as np
 import pytest
 
 from cockpit_gaze.api import Status
+from cockpit_gaze.calibration import calibrate_person
 from cockpit_gaze.capture import FrameSet
+from cockpit_gaze.gazenet import Gazenet
+from cockpit_gaze.rig import Rig
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.tracking import TrackingPipeline
 from tests.recordings import CAMERAS, DEMO, rows, true_eye_mm, true_gaze
@@ -104,3 +107,20 @@ def test_two_trackers_share_no_thread_and_do_not_change_each_others_results(rig,
     for thread in threads:
         thread.join(60)
         assert not thread.is_alive()
+
+
+@pytest.mark.parametrize("lamps", [True, False])
+def test_a_seat_beside_the_cockpits_origin_is_tracked_as_one_at_the_origin(rig, stills, still_targets, flight, lamps):
+    def tracked(shift_mm):
+        stored = rig.model_dump()
+        for part in (*stored["cameras"], *stored["screens"]):
+            part |= {key: (value + shift_mm).tolist() for key, value in part.items() if key.endswith("_mm")}
+        seat = {"name": "captain", "eye_point_mm": shift_mm.tolist(), "cameras": list(CAMERAS)}
+        moved = Rig(**stored | {"lamps_mm": (rig.lamps + shift_mm).tolist() * lamps, "seats": [seat], "areas": []})
+        results = map(TrackingPipeline(moved, every_view=True).track, stills[::4])
+        tracker = TrackingPipeline(
+            moved, calibrate_person(moved, results, still_targets, Gazenet().fingerprint).profile
+        )
+        return [[*each.gaze.direction, each.gaze.uncertainty_deg] for each in map(tracker.track, flight[:6])]
+
+    assert np.array(tracked(np.array([-530.0, 0, 40]))) == pytest.approx(np.array(tracked(np.zeros(3))), abs=2e-3)

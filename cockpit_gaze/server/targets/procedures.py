@@ -121,17 +121,17 @@ class Procedures:
         profiles.check_room()
         if request.person:
             check_name(request.person)
-        person = request.person or None
+        person, ahead = request.person or None, most_ahead(screens, self._rig.eye_point_mm)
         async with self._sampler("Calibration", person, screens, request.at_once, *TURN_EXPLAINED) as sampler:
             gazenet, shown = profiles.in_use[0].gazenet, dict[Presentation, TargetSamples]()
             sampler.own_tracker = await asyncio.to_thread(TrackingPipeline, self._rig, None, gazenet, every_view=True)
             if short := bool(self._rig.lamps_mm) and not request.points_per_screen:
-                shown |= await _steady(sampler, calibration_sequence([most_ahead(screens)], SHORT_GRID))
+                shown |= await _steady(sampler, calibration_sequence([ahead], ahead, SHORT_GRID))
                 # Only an eye model holds far from its targets, so without glints the long calibration follows.
                 seen = [each for each in shown.values() if each.seen]
                 short = len(seen) < MIN_TARGETS or len({each.target for each in seen if each.lit}) >= MIN_TARGETS
             if not short:
-                rest = [each for each in calibration_sequence(screens, points) if each not in shown]
+                rest = [each for each in calibration_sequence(screens, ahead, points) if each not in shown]
                 shown |= await _steady(sampler, rest)
             fit = await self._fitted(sampler, shown, gazenet.fingerprint)
             sampler.own_tracker = await asyncio.to_thread(TrackingPipeline, self._rig, fit.profile, gazenet)
@@ -168,7 +168,7 @@ class Procedures:
     async def check_drift(self, request: pb.CheckDriftRequest) -> pb.CheckDriftResponse:
         if not 0 <= request.limit_deg < math.inf:
             raise RequestError(f"limit_deg is {request.limit_deg:g}, but must be over 0, or 0 for the default")
-        screen = most_ahead(self.screens([request.screen] if request.screen else []))
+        screen = most_ahead(self.screens([request.screen] if request.screen else []), self._rig.eye_point_mm)
         async with self._sampler("Drift check", self._person, [screen], request.at_once) as sampler:
             shown = await sampler.round("drift check", [Presentation(scene.middle(screen))], lambda each: each.seen)
         measured = validation(self._rig, shown, self._profile)
