@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from cockpit_gaze.errors import GazeError
 
 if TYPE_CHECKING:
+    from cockpit_gaze.analysis import Analysis, Study, analyse
     from cockpit_gaze.api.sample import Sample
     from cockpit_gaze.library.recordings import calibrate
     from cockpit_gaze.library.tracker import Tracker
@@ -18,14 +19,30 @@ if TYPE_CHECKING:
     from cockpit_gaze.sessions.reading import Session, read_session
     from cockpit_gaze.tracking import Profile
 
-__all__ = ["GazeError", "Profile", "Rig", "Sample", "Session", "Tracker", "calibrate", "read_session", "track"]
+__all__ = [
+    "Analysis",
+    "GazeError",
+    "Profile",
+    "Rig",
+    "Sample",
+    "Session",
+    "Study",
+    "Tracker",
+    "analyse",
+    "calibrate",
+    "read_session",
+    "track",
+]
 
 _MODULES = {
+    "Analysis": "analysis",
     "Profile": "tracking",
     "Rig": "rig",
     "Sample": "api.sample",
     "Session": "sessions.reading",
+    "Study": "analysis",
     "Tracker": "library.tracker",
+    "analyse": "analysis",
     "calibrate": "library.recordings",
     "read_session": "sessions.reading",
     "track": "library.tracking",

@@ -77,6 +77,7 @@ class Kind(_Traits, Enum):
     RIDE = _RIDE, ".csv", rb"time_s,.*,joystick_front,"
     FIGURES = "a table of an experiment's figures", ".csv", _table(rb'"participant","measure",'), True
     TRIALS = "a table of an experiment's trials", ".csv", _table(rb'"participant","trial",'), True
+    ANALYSIS = "a table of an analysis", ".csv", _table(rb"(session|recording|participant|condition),"), True
     REPORT = "a report", ".html .htm", rb"(?s)<!doctype html>.{,400}default-src 'none'; img-src data:", True
     PROFILE = "a profile", ".json", _json(rb"network")
     BASELINE = "a driver's baseline", ".json", _json(rb"road_yaw_deg")
@@ -118,7 +119,7 @@ def reproducing(path: Path, kind: Kind, inputs: Iterable[Path | None], overwrite
 
     Only the result shows whether the file at `path` can be made again: it may stay if it is the same, byte for byte.
     """
-    check_outputs([(path, kind)], inputs, overwrite or (_has_content(path) and _kind_of(path) is kind))
+    check_outputs([(path, kind)], inputs, overwrite or (_has_content(path) and kind_of(path) is kind))
     with replacing(path, private=True) as scratch:
         yield scratch
         if _has_content(path) and not filecmp.cmp(path, scratch, shallow=False):
@@ -129,14 +130,14 @@ def _has_content(path: Path) -> bool:
     return path.is_file() and path.stat().st_size > 0
 
 
-def _kind_of(path: Path) -> Kind | None:
+def kind_of(path: Path) -> Kind | None:
     with path.open("rb") as file:
         opening = file.read(OPENING_BYTES)
     return next((kind for kind in Kind if kind.opening and re.match(kind.opening, opening) and kind.placed(path)), None)
 
 
 def _check_replaceable(path: Path, kind: Kind, overwrite: bool) -> None:
-    found = _kind_of(path)
+    found = kind_of(path)
     if found.title != kind.title if found else path.suffix.lower() not in kind.suffixes.split():
         what = found.title if found else "another kind of file"
         raise GazeError(f"{path}: is {what}, which {kind.title} never replaces; choose another file to write")

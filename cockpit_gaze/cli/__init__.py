@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from cockpit_gaze.cli import (
+    analyse,
     calibrate,
     demo,
     doctor,
@@ -35,7 +36,7 @@ app = typer.Typer(
 for panel, commands in {
     "Track": (demo.demo, serve.serve, track.watch, track.track),
     "Set up": (doctor.doctor, track.bench, serve.credentials),
-    "Analyse": (export.events, export.export),
+    "Analyse": (analyse.analyse, export.events, export.export),
     "Your own model": (train.train, train.evaluate, train.simulate),
 }.items():
     for command in commands:

@@ -41,6 +41,17 @@ class Link:
         return Markup('<a href="#{}">{}</a>').format(self.anchor, self.text)
 
 
+@dataclass(frozen=True)
+class Shaded:
+    """A table's cell with a bar behind its text, as long as a share from 0 to 1."""
+
+    text: str
+    share: float
+
+    def __html__(self) -> str:
+        return Markup('<span class="bar" style="--share: {:.0%}">{}</span>').format(self.share, self.text)
+
+
 class Report:
     def __init__(self, title: str, subtitle: str = "") -> None:
         self._title, self._subtitle = title, subtitle
@@ -58,6 +69,9 @@ class Report:
     def paragraph(self, *parts: str | Link) -> None:
         self._blocks.append(("paragraph", Markup().join(parts)))
 
+    def bullets(self, items: Iterable[str]) -> None:
+        self._blocks.append(("bullets", list(items)))
+
     def include(self, part: "Report") -> None:
         """All of its blocks, without its title."""
         self._blocks += part._blocks
@@ -69,9 +83,10 @@ class Report:
     def tiles(self, headlines: Mapping[str, str]) -> None:
         self._blocks.append(("tiles", headlines))
 
-    def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-        """None is shown as a dash."""
-        self._blocks.append(("table", (header, [[ABSENT if cell is None else cell for cell in row] for row in rows])))
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[object]], left_columns: int = 1) -> None:
+        """None is shown as a dash. The first columns hold words, and are aligned left."""
+        cells = [[ABSENT if cell is None else cell for cell in row] for row in rows]
+        self._blocks.append(("table", (header, cells, left_columns)))
 
     @contextmanager
     def figure(self, caption: str, height_in: float = 3.0) -> Iterator[Figure]:

@@ -1,0 +1,117 @@
+"""Simulated pilots who scan the demo's cockpit. Their habits are made up, and no pictures are rendered or tracked."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.metadata import version
+from itertools import islice, product
+from pathlib import Path
+from shutil import copyfile
+
+import numpy as np
+
+from cockpit_gaze.analysis.layout import area_points_mm
+from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.files import filling, make_private_folder
+from cockpit_gaze.recorder.log import LogWriter
+from cockpit_gaze.rig import Array, Rig
+from cockpit_gaze.sessions.rays import angles_deg
+
+FOLDER = Path(__file__).parent
+PILOTS, CONDITIONS, SECONDS, RATE_HZ = 5, ("manual", "autopilot"), 80.0, 30
+SLIPPED_SESSION, SLIP_DEG = 3, (2.5, -1.5)  # which the study file corrects
+START_NS = 1000 * 10**9
+SAMPLES_PER_COMMIT = 4096
+# How often each area is chosen, in the rig's order: outside, airspeed, attitude, altitude, heading, map, engines and
+# autopilot.
+HABITS = {
+    ("manual", "cruise"): (2, 3, 10, 4, 3, 2, 0.7, 0.2),
+    ("manual", "approach"): (10, 6, 8, 4, 1.5, 0.6, 0.3, 0.1),
+    ("autopilot", "cruise"): (4, 1.5, 2.5, 1.5, 1, 7, 3, 3),
+    ("autopilot", "approach"): (8, 3, 3, 3, 1, 4, 1, 3),
+}
+WARNING_AT, REACTION_S = 0.3, {"manual": 2.4, "autopilot": 1.1}  # the share of the run, and the usual wait
+PUPIL_MM = {"manual": 4.1, "autopilot": 3.8}
+BLINK_EVERY_S, BLINK_S, LOSS_EVERY_S, LOSS_S, JITTER_DEG = 4.0, 0.17, 40.0, 1.2, 0.12
+
+
+@dataclass(frozen=True)
+class Flight:
+    """Cruise, in which an engine warning sounds, and then an approach."""
+
+    pilot: int
+    condition: str
+    seconds: float = SECONDS
+    rate_hz: int = RATE_HZ
+    slip_deg: tuple[float, float] = (0.0, 0.0)
+
+    def record(self, folder: Path) -> None:
+        """As `serve --record` would."""
+        make_private_folder(folder)
+        copyfile(FOLDER / "rig.toml", folder / "rig.toml")
+        who = {"participant": f"S{self.pilot:02}", "condition": self.condition, "notes": "Simulated."}
+        log = LogWriter(folder, who | {"name": "simulated", "software_version": version("cockpit-gaze")})
+        try:
+            markers = {"phase:cruise": 0, "engine warning": WARNING_AT, "phase:approach": 0.5}
+            log.commit([pb.Marker(text=text, time_ns=_ns(at * self.seconds)) for text, at in markers.items()])
+            samples = self._samples(Rig.load(folder / "rig.toml"))
+            while batch := list(islice(samples, SAMPLES_PER_COMMIT)):
+                log.commit(batch)
+            log.finish()
+        finally:
+            log.close()
+
+    def _samples(self, rig: Rig) -> Iterator[pb.Sample]:
+        own, rng = (np.random.default_rng([self.pilot, each]) for each in (9, CONDITIONS.index(self.condition)))
+        starts_s, targets_mm = map(np.array, zip(*self._fixations(rig, own, rng), strict=True))
+        time_s = np.arange(round(self.seconds * self.rate_hz)) / self.rate_hz
+        eyes_mm = np.sin(time_s[:, None] * (0.4, 0.3, 0.2) + rng.uniform(0, 6, 3)) * (20, 10, 20)
+        gaze_deg = angles_deg(targets_mm[np.searchsorted(starts_s, time_s, "right") - 1] - eyes_mm) + self.slip_deg
+        gaze_deg += rng.normal(0, JITTER_DEG, gaze_deg.shape)
+        pupils_mm = PUPIL_MM[self.condition] + own.normal(0, 0.3) + rng.normal(0, 0.05) + 0.3 * time_s / self.seconds
+        statuses = np.full(len(time_s), pb.SAMPLE_STATUS_OK)
+        for status, every_s, length_s in (
+            (pb.SAMPLE_STATUS_EYES_CLOSED, BLINK_EVERY_S * own.uniform(0.7, 1.4), BLINK_S),
+            (pb.SAMPLE_STATUS_NO_FACE, LOSS_EVERY_S, LOSS_S),
+        ):
+            for start_s in rng.uniform(2, self.seconds, rng.poisson(self.seconds / every_s)):
+                statuses[slice(*np.searchsorted(time_s, (start_s, start_s + length_s)))] = status
+        rows = zip(*(each.tolist() for each in (time_s, statuses, gaze_deg, eyes_mm, pupils_mm)), strict=True)
+        for frame, (at_s, status, (yaw_deg, pitch_deg), (x_mm, y_mm, z_mm), pupil_mm) in enumerate(rows):
+            sample = pb.Sample(frame=frame, time_ns=_ns(at_s), status=status)
+            if status == pb.SAMPLE_STATUS_OK:
+                sample.gaze.yaw_deg, sample.gaze.pitch_deg, sample.pupil_diameter_mm = yaw_deg, pitch_deg, pupil_mm
+                sample.head.yaw_deg, sample.head.pitch_deg, sample.uncertainty_deg = 0.7 * yaw_deg, 0.4 * pitch_deg, 0.3
+                sample.eye_position.x_mm, sample.eye_position.y_mm, sample.eye_position.z_mm = x_mm, y_mm, z_mm
+            yield sample
+
+    def _fixations(self, rig: Rig, own: np.random.Generator, rng: np.random.Generator) -> Iterator[tuple[float, Array]]:
+        """Each one's start and point. `own` gives what the pilot does alike in both conditions."""
+        areas, leanings = {area.name: area for area in rig.areas}, own.lognormal(0, 0.2, len(rig.areas))
+        reacts_s = WARNING_AT * self.seconds + REACTION_S[self.condition] * rng.lognormal(0, 0.25)
+        yield 0.0, area_points_mm(rig, areas["attitude"], areas["attitude"].region.bounds.mean(axis=0))
+        time_s = 1.0
+        while time_s < self.seconds:
+            weights = leanings * HABITS[self.condition, "cruise" if time_s < self.seconds / 2 else "approach"]
+            area = rig.areas[rng.choice(len(weights), p=weights / weights.sum())]
+            if time_s >= reacts_s:
+                area, reacts_s = areas["engines"], np.inf
+            top_left, bottom_right = area.region.bounds
+            for shares in rng.normal(0.5, 0.11, (rng.integers(1, 4), 2)).clip(0.1, 0.9):
+                yield time_s, area_points_mm(rig, area, top_left + shares * (bottom_right - top_left))
+                time_s += rng.lognormal(np.log(0.33), 0.3)
+
+
+def write_study(folder: Path) -> list[Path]:
+    """Fills an empty or new folder with a study file and recordings, and returns the recordings."""
+    recordings = []
+    with filling(folder):
+        make_private_folder(folder, exist_ok=True)
+        copyfile(FOLDER / "study.toml", folder / "study.toml")
+        for number, (pilot, condition) in enumerate(product(range(1, PILOTS + 1), CONDITIONS), 1):
+            recordings.append(folder / f"{number:04}_simulated")
+            Flight(pilot, condition, slip_deg=SLIP_DEG if number == SLIPPED_SESSION else (0, 0)).record(recordings[-1])
+    return recordings
+
+
+def _ns(time_s: float) -> int:
+    return START_NS + round(time_s * 1e9)

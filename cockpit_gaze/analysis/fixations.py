@@ -1,0 +1,152 @@
+"""Fixations and blinks of a whole session at once.
+
+`events.EventDetector` takes one sample at a time, which costs seconds for every hour. This applies its rules and
+thresholds to arrays, and leaves out what only a saccade's own measures need.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cockpit_gaze.analysis.spans import Spans
+from cockpit_gaze.events.detector import MAX_CLOSED_NS, MIN_CLOSED_NS
+from cockpit_gaze.events.fixations import DRIFT_SIGMAS, MAX_DRIFT_DEG, MIN_DRIFT_DEG, MIN_FIXATION_NS, WINDOW_NS
+from cockpit_gaze.events.glances import ROUNDING_S, Flags, Indices, runs
+from cockpit_gaze.events.saccades import AMPLITUDE_SIGMAS, CALM_NS, IN_FLIGHT_SHARE, IN_FLIGHT_SIGMAS, MIN_AMPLITUDE_DEG
+from cockpit_gaze.events.velocity import (
+    FAST_DEG_S,
+    FLOOR_DEG,
+    MAX_GAP_NS,
+    MAX_WINDOW_NS,
+    MIN_WINDOW_NS,
+    NOISE_SIGMAS,
+    RADIUS_DEG,
+    REACH_MM,
+)
+from cockpit_gaze.rig import Array
+from cockpit_gaze.rig.geometry import dot, unit
+
+NS = 1e-9
+NOISE_BLOCK_S, MIN_NOISE_SAMPLES, NOISE_QUANTILE = 1.5, 40, 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Fixations:
+    spans: Spans
+    origins_mm: Array  # (fixations, 3), the mean of each one's samples
+    directions: Array
+    middles: Indices
+    """The sample in the middle of each."""
+
+
+def find_blinks(measured: Spans, closed: Spans) -> Spans:
+    """The losses of gaze of up to 0.5 s in which the eyes were mostly closed. A glimpse of gaze does not end one."""
+    steady = measured[measured.lengths_s > CALM_NS * NS]
+    gaps = Spans(steady.ends_s[:-1], steady.starts_s[1:])
+    closed_s, seen_s = (each.covered_s(gaps.starts_s, gaps.ends_s) for each in (closed, measured))
+    is_closed = closed_s + ROUNDING_S >= np.maximum(MIN_CLOSED_NS * NS, gaps.lengths_s - seen_s - closed_s)
+    return gaps[is_closed & (gaps.lengths_s <= MAX_CLOSED_NS * NS + ROUNDING_S)]
+
+
+def find_fixations(samples: Spans, origins_mm: Array, directions: Array, closed: Spans) -> Fixations:
+    """`directions` is NaN in the samples without gaze."""
+    rows = np.flatnonzero(~np.isnan(directions[:, 0]))
+    if len(rows) < 3:
+        return Fixations(samples[rows[:0]], origins_mm[:0], directions[:0], rows[:0])
+    samples, origins_mm, directions = samples[rows], origins_mm[rows], directions[rows]
+    time_s = samples.starts_s
+    # A stride leads from one sample to the next. A sample that starts a stretch has no stride before it.
+    broken = np.diff(time_s) > MAX_GAP_NS * NS + ROUNDING_S
+    broken |= closed.covered_s(time_s[:-1], time_s[1:]) >= MIN_CLOSED_NS * NS
+    path = _Path(time_s, unit(origins_mm + directions * REACH_MM) * RADIUS_DEG, broken)
+    broken = broken | path.saccade_strides()
+    pursued = path.pursued(broken)
+    firsts, lasts = runs(~(broken | pursued[:-1] | pursued[1:]))
+    spans = Spans(time_s[firsts], samples.ends_s[lasts])
+    kept = spans.lengths_s >= MIN_FIXATION_NS * NS - ROUNDING_S
+    firsts, lasts = firsts[kept], lasts[kept]
+    origins_mm, directions = (_RunningSum(each).mean(firsts, lasts + 1) for each in (origins_mm, directions))
+    return Fixations(spans[kept], origins_mm, unit(directions), rows[(firsts + lasts) // 2])
+
+
+class _RunningSum:
+    def __init__(self, vectors: Array) -> None:
+        self._sums = np.concatenate([np.zeros((1, vectors.shape[1])), vectors.cumsum(axis=0)])
+
+    def mean(self, starts: Indices, stops: Indices) -> Array:
+        means: Array = (self._sums.take(stops, axis=0) - self._sums.take(starts, axis=0)) / (stops - starts)[:, None]
+        return means
+
+
+class _Path:
+    """N places on a sphere whose arcs are degrees, and the N - 1 strides between them."""
+
+    def __init__(self, time_s: Array, places_deg: Array, broken: Flags) -> None:
+        self._time_s, self._places_deg, self._broken = time_s - time_s[0], places_deg, broken
+        self._interval_s = float(np.median(np.diff(time_s)))
+        self._places, self._times = _RunningSum(places_deg), _RunningSum(self._time_s[:, None])
+        self._noise_deg = self._noise()
+
+    def _noise(self) -> Array:
+        """The jitter along one axis around each sample, from how far samples lie from their neighbours' line."""
+        time_s, places_deg = self._time_s, self._places_deg
+        share = ((time_s[1:-1] - time_s[:-2]) / (time_s[2:] - time_s[:-2]))[:, None]
+        misses_deg = _lengths(places_deg[:-2] * (1 - share) + places_deg[2:] * share - places_deg[1:-1])
+        misses_deg /= np.sqrt(1 + share**2 + (1 - share) ** 2)[:, 0]
+        size = min(max(round(NOISE_BLOCK_S / self._interval_s), MIN_NOISE_SAMPLES), len(misses_deg))
+        blocks_deg = np.quantile(misses_deg[: len(misses_deg) // size * size].reshape(-1, size), NOISE_QUANTILE, axis=1)
+        rayleigh = np.sqrt(-2 * np.log(1 - NOISE_QUANTILE))
+        noise_deg = np.interp(np.arange(len(time_s)), (np.arange(len(blocks_deg)) + 0.5) * size, blocks_deg / rayleigh)
+        return np.maximum(noise_deg * (1 + 3 / size), FLOOR_DEG)
+
+    def saccade_strides(self) -> Flags:
+        """The speed of a stride is that between the means of a window before it and a window after it."""
+        noise_deg, interval_s, ahead = self._noise_deg[1:], self._interval_s, np.arange(1, len(self._time_s))
+        needed = (NOISE_SIGMAS * noise_deg * np.sqrt(2) / (FAST_DEG_S * interval_s)) ** (2 / 3)
+        window = (
+            needed.clip(MIN_WINDOW_NS * NS / interval_s, MAX_WINDOW_NS * NS / interval_s).round().clip(1).astype(int)
+        )
+        firsts, stops = _stretch_bounds(self._broken)
+        starts, stops = np.maximum(ahead - window, firsts[:-1]), np.minimum(ahead + window, stops[1:])
+        before_deg, after_deg = self._places.mean(starts, ahead), self._places.mean(ahead, stops)
+        span_s = (self._times.mean(ahead, stops) - self._times.mean(starts, ahead))[:, 0]
+        sd_deg = noise_deg * np.sqrt(1 / (ahead - starts) + 1 / (stops - ahead))
+        fast = _lengths(after_deg - before_deg) > np.maximum(FAST_DEG_S * span_s, NOISE_SIGMAS * sd_deg)
+
+        starts, stops = runs(fast & ~self._broken)
+        shifts_deg = after_deg[stops - 1] - before_deg[starts]
+        amplitudes_deg = _lengths(shifts_deg)
+        large = amplitudes_deg >= np.maximum(MIN_AMPLITUDE_DEG, AMPLITUDE_SIGMAS * sd_deg[starts])
+        starts, stops, shifts_deg, amplitudes_deg = (
+            each[large] for each in (starts, stops, shifts_deg, amplitudes_deg)
+        )
+        # Windows smear a saccade, so a stride is part of it only between the last sample at rest and the first landed.
+        bursts = np.arange(len(starts)).repeat(stops - starts)
+        strides = np.arange(len(bursts)) + (stops - (stops - starts).cumsum())[bursts]
+        margins = np.maximum(IN_FLIGHT_SHARE, IN_FLIGHT_SIGMAS * noise_deg[starts] / amplitudes_deg)[bursts]
+        from_deg, along = before_deg[starts][bursts], (shifts_deg / amplitudes_deg[:, None] ** 2)[bursts]
+        began, reached = (dot(self._places_deg[at] - from_deg, along) for at in (strides, strides + 1))
+        in_flight = np.zeros(len(fast), bool)
+        in_flight[strides] = (np.abs(reached) > margins) & (np.abs(1 - began) > margins)
+        return in_flight
+
+    def pursued(self, broken: Flags) -> Flags:
+        """The samples around which the gaze travels further than a fixation drifts."""
+        firsts, stops = _stretch_bounds(broken)
+        size = max(round(WINDOW_NS * NS / self._interval_s), 2)
+        starts = np.maximum(np.minimum(np.arange(len(firsts)) - size // 2, stops - size), firsts)
+        stops = np.minimum(starts + size, stops)
+        half = np.maximum((stops - starts) // 2, 1)
+        travel_deg = 2 * _lengths(self._places.mean(stops - half, stops) - self._places.mean(starts, starts + half))
+        return travel_deg >= (DRIFT_SIGMAS * self._noise_deg).clip(MIN_DRIFT_DEG, MAX_DRIFT_DEG)
+
+
+def _stretch_bounds(broken: Flags) -> tuple[Indices, Indices]:
+    """For each sample, the first of its unbroken stretch, and the one after the last."""
+    edges = np.concatenate([[0], np.flatnonzero(broken) + 1, [len(broken) + 1]])
+    return edges[:-1].repeat(np.diff(edges)), edges[1:].repeat(np.diff(edges))
+
+
+def _lengths(vectors: Array) -> Array:
+    lengths: Array = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    return lengths

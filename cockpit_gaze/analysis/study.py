@@ -1,0 +1,200 @@
+"""The study file: who is who, the areas, and the corrections and exclusions. A recording itself is never edited."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, PrivateAttr, model_validator
+
+from cockpit_gaze.documents import Document, RelativePath, read_toml
+from cockpit_gaze.rig import Area
+from cockpit_gaze.rig.file import MAX_AREAS
+from cockpit_gaze.screen_pictures import ScreenPicture
+
+FILE_NAME = "study.toml"
+SEARCHED_FOLDERS = 3  # a seat's recording may be at STUDY/PARTICIPANT/RECORDING/SEAT
+MAX_OFFSET_DEG = 15.0  # a larger one is no drift
+
+Text = Annotated[str, Field(coerce_numbers_to_str=True, pattern=r"\S", max_length=1000), AfterValidator(str.strip)]
+Seconds = Annotated[float, Field(ge=0, le=1e7)]
+"""From a session's first sample."""
+Offset = Annotated[float, Field(ge=-MAX_OFFSET_DEG, le=MAX_OFFSET_DEG)]
+
+
+def is_same(a: str | None, b: str | None) -> bool:
+    """Names are compared without regard to letter case."""
+    return (a or "").casefold() == (b or "").casefold()
+
+
+@dataclass(frozen=True)
+class SessionKey:
+    """What the study file may call a session by."""
+
+    path: Path
+    recording: str = ""  # the folder that it was recorded in, which an export remembers
+    seat: str = ""
+
+    def is_named(self, name: str) -> bool:
+        """By the end of its path, with or without `.csv`. A recording's name stands for all its seats and exports."""
+        wanted, path = _parts(name), _parts(str(self.path.absolute()))
+        spellings = [path, _parts(self.recording), _parts(f"{self.recording}/{self.seat}")]
+        return bool(wanted) and any(parts[-len(wanted) :] == wanted for parts in spellings)
+
+
+def _parts(path: str) -> list[str]:
+    return [part for part in path.casefold().removesuffix(".csv").replace("\\", "/").split("/") if part.strip(".")]
+
+
+class Stretch(Document):
+    """Without a start or an end, it runs from the session's start or to its end."""
+
+    start_s: Seconds | None = None
+    end_s: Seconds | None = None
+
+    @model_validator(mode="after")
+    def _ends_after_it_starts(self) -> Self:
+        if self.end_s is not None and self.end_s <= (self.start_s or 0):
+            raise ValueError("end_s must come after start_s")
+        return self
+
+    def on_clock(self, first_s: float, last_s: float) -> tuple[float, float]:
+        """Its start and end on the clock of a session that runs between these times."""
+        start_s = first_s + (self.start_s or 0)
+        return start_s, max(last_s, start_s) if self.end_s is None else first_s + self.end_s
+
+
+class AddedMarker(Document):
+    text: Text
+    at_s: Seconds
+
+
+class SessionEntry(Document):
+    """What a recording was not told, or was told wrongly."""
+
+    session: Text
+    participant: Text | None = None
+    condition: Text | None = None
+    markers: list[AddedMarker] = Field(default=[])
+
+
+class LookedAt(Stretch):
+    """A stretch of time in which the person is known to have looked at one place."""
+
+    start_s: Seconds
+    end_s: Seconds
+    area: Text | None = None  # its middle
+    point: Text | None = None  # one of the rig's named points
+    screen: int | None = None
+    pixel: tuple[float, float] | None = None
+
+    @model_validator(mode="after")
+    def _names_one_place(self) -> Self:
+        if [self.area, self.point, self.screen].count(None) != 2 or (self.screen is None) != (self.pixel is None):
+            raise ValueError("give one of: area, point, or screen and pixel")
+        return self
+
+
+class Correction(Stretch):
+    """An offset that is added to the gaze's yaw and pitch."""
+
+    session: Text
+    drift_check: Annotated[int, Field(ge=1)] | None = None  # 1 is the session's first
+    looked_at: LookedAt | None = None
+    offset_deg: tuple[Offset, Offset] | None = None
+    gradual: bool = False  # it grows from nothing at the start to the whole at the moment of its measurement
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if [self.drift_check, self.looked_at, self.offset_deg].count(None) != 2:
+            raise ValueError("give one of: drift_check, looked_at or offset_deg")
+        return self
+
+
+class Exclusion(Stretch):
+    """It leaves out whatever meets all of its keys."""
+
+    session: Text | None = None
+    participant: Text | None = None
+    phase: Text | None = None
+    reason: Text = "no reason given"
+
+    @model_validator(mode="after")
+    def _says_what_it_excludes(self) -> Self:
+        if not (self.session or self.participant or self.phase):
+            raise ValueError("give a session, a participant or a phase")
+        if self.has_times and (self.phase or not self.session):
+            raise ValueError("start_s and end_s count from a session's start, so they need a session and no phase")
+        return self
+
+    @property
+    def has_times(self) -> bool:
+        return self.start_s is not None or self.end_s is not None
+
+    def applies_to(self, key: SessionKey, participant: str | None) -> bool:
+        return (not self.session or key.is_named(self.session)) and (
+            not self.participant or is_same(self.participant, participant)
+        )
+
+
+class StudyPicture(ScreenPicture):
+    session: Text | None = None  # without one, it is behind that screen in every session
+
+
+class Study(Document):
+    version: Literal[1] = 1
+    title: Text | None = None
+    simulated: bool = False
+    rig: RelativePath | None = None
+    participants: list[Text] = Field(default=[])
+    conditions: list[Text] = Field(default=[])  # the others are compared with the first
+    phases: list[Text] = Field(default=[])
+    min_measured_share: float = Field(default=0.5, ge=0, le=1)
+    areas: Annotated[list[Area], Field(max_length=MAX_AREAS)] | None = None  # in place of the rig's
+    sessions: list[SessionEntry] = Field(default=[])
+    corrections: list[Correction] = Field(default=[])
+    exclusions: list[Exclusion] = Field(default=[])
+    pictures: list[StudyPicture] = Field(default=[])
+
+    _path: Path | None = PrivateAttr(None)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        study = read_toml(path, cls)
+        study._path = path
+        return study
+
+    @classmethod
+    def for_input(cls, path: Path) -> Self:
+        """That of `find_study`, or else one that changes nothing."""
+        return cls.load(found) if (found := find_study(path)) else cls()
+
+    @property
+    def path(self) -> Path | None:
+        """The file that it was loaded from."""
+        return self._path
+
+    def entries(self, key: SessionKey) -> list[SessionEntry]:
+        return [entry for entry in self.sessions if key.is_named(entry.session)]
+
+    def pictures_of(self, key: SessionKey) -> list[StudyPicture]:
+        """The session's own come first, so that they cover those of the whole study."""
+        own = [each for each in self.pictures if each.session and key.is_named(each.session)]
+        return own + [each for each in self.pictures if not each.session]
+
+    def unknown_sessions(self, keys: Iterable[SessionKey]) -> list[str]:
+        """The names that fit none of these sessions, nor anything beside the file. They are probably misspelt."""
+        keys = list(keys)
+        if self._path:
+            keys += map(SessionKey, self._path.parent.iterdir())
+        names = dict.fromkeys(
+            each.session for each in (*self.sessions, *self.corrections, *self.exclusions, *self.pictures)
+        )
+        return [name for name in names if name and not any(key.is_named(name) for key in keys)]
+
+
+def find_study(path: Path) -> Path | None:
+    """The nearest `study.toml`: in a session's own folder, or in one of the three folders above the session."""
+    path = path.resolve()
+    candidates = (folder / FILE_NAME for folder in (path, *path.parents[:SEARCHED_FOLDERS]))
+    return next((each for each in candidates if each.is_file()), None)
