@@ -26,10 +26,11 @@ _UNIT_SEPARATOR = "\x1f"
 class Table:
     """The rows under the first line that names all of `columns`, but for empty ones, comments and repeated headers.
 
-    Each piece has `LINE`, and the stripped text of those of `columns` and `optional` that the header has.
+    Each piece has `LINE`, and the stripped text of those of `columns` and `optional` that the header has. An
+    `optional` of None stands for every other column.
     """
 
-    def __init__(self, path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> None:
+    def __init__(self, path: Path, columns: Sequence[str], optional: Sequence[str] | None = ()) -> None:
         self._path, self._required, self._optional = path, columns, optional
         self._short_rows, self._last_is_short, self._last_has_end = 0, False, True
 
@@ -83,7 +84,8 @@ class Table:
                 missing = min(missing, [column for column in self._required if column not in header], key=len)
                 if missing:
                     continue
-                if twice := [column for column in self._required if header.count(column) > 1]:
+                unique = header if self._optional is None else self._required
+                if twice := [column for column in unique if column and header.count(column) > 1]:
                     raise self._error(number, f"the column {twice[0]} appears twice")
                 self._next_line, self._separator, self._header = number + 1, separator, header
                 return
@@ -132,7 +134,8 @@ class Table:
         import polars as pl
 
         header, width = self._header, len(self._header)
-        places = {column: header.index(column) for column in (*self._required, *self._optional) if column in header}
+        wanted = *self._required, *(filter(None, header) if self._optional is None else self._optional)
+        places = {column: header.index(column) for column in wanted if column in header}
         lines = pl.Series("text", [text.removesuffix("\n")]).str.split("\n").explode().head(len(text))
         cells = pl.read_csv(
             (separator.join(map(str, range(width))) + "\n" + text).encode(),

@@ -92,7 +92,7 @@ class Columns:
 def read_columns(
     path: Path,
     columns: Sequence[str],
-    optional: Sequence[str] = (),
+    optional: Sequence[str] | None = (),
     texts: Collection[str] = (),
     readers: Mapping[str, Reader] | None = None,
 ) -> Columns:

@@ -13,9 +13,10 @@ import cantools
 import numpy as np
 
 from cockpit_gaze.clients.driver_load.drive import VEHICLE_RANGES, TimeSeries
-from cockpit_gaze.clients.driver_load.maps import SignalMap, SignalSource, factor_of, units_of
+from cockpit_gaze.clients.driver_load.maps import SignalMap
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
+from cockpit_gaze.telemetry.maps import SignalSource, factor_of, units_of
 
 MAX_BYTES = 50_000_000
 EXTENDED = 1 << 31  # marks a 29-bit id, as in DBC files

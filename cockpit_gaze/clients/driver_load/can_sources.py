@@ -19,9 +19,10 @@ import numpy as np
 
 from cockpit_gaze.clients.driver_load.can_decoder import EXTENDED, CanDecoder, id_of
 from cockpit_gaze.clients.driver_load.drive import Drive, TimeSeries, check_signals
-from cockpit_gaze.clients.driver_load.feeds import POLL_S, SenderClock, SignalFeed, clock_s
+from cockpit_gaze.clients.driver_load.feeds import SenderClock, SignalFeed, clock_s
 from cockpit_gaze.clients.driver_load.maps import SignalMap
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.telemetry.datagrams import POLL_S
 
 MAX_BYTES = 20_000_000_000  # once unpacked; six days of a busy bus
 CHUNK_BYTES, CHUNK_FRAMES = 1 << 19, 10_000

@@ -16,11 +16,12 @@ from cockpit_gaze.clients.driver_load.drive import (
     check_signals,
     target_name,
 )
-from cockpit_gaze.clients.driver_load.maps import SignalMap, SignalSource
+from cockpit_gaze.clients.driver_load.maps import SignalMap
 from cockpit_gaze.clients.driver_load.times import across_midnight, clock_seconds
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
 from cockpit_gaze.tables import ABSENT, Columns, column_name, read_columns
+from cockpit_gaze.telemetry.maps import SignalSource
 
 FORMAT_VERSION = 1
 ANGLES = ("gaze_yaw_deg", "gaze_pitch_deg")

@@ -1,17 +1,13 @@
 """Live inputs: a simulator's datagrams, the gaze service, or a replayed drive, all on the monitor's clock."""
 
-import ipaddress
-import json
 import logging
 import math
-import re
-import socket
-import struct
 import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,11 +15,9 @@ import numpy as np
 from cockpit_gaze.clients import GazeClient, Sample, ServiceError, now_ns
 from cockpit_gaze.clients.driver_load.drive import VEHICLE_RANGES, Drive, EyeState, TimeSeries, target_name
 from cockpit_gaze.clients.driver_load.maps import SignalMap
-from cockpit_gaze.errors import GazeError
-from cockpit_gaze.tables import column_name
+from cockpit_gaze.telemetry.datagrams import POLL_S, UdpReceiver, mapped_values, udp_address
 
 MAX_WAITING = 200_000  # ten seconds of the busiest bus
-POLL_S = 0.1
 MAX_DRIFT, MAX_JUMP_S = 2e-4, 2.0
 _UNIX_AT_ZERO_S = time.time() - now_ns() / 1e9
 log = logging.getLogger(__name__)
@@ -113,71 +107,39 @@ class ReplayFeed(SignalFeed):
 
 
 class UdpFeed(SignalFeed):
-    """Vehicle signals from a simulator's datagrams: JSON, a line of values, or packed numbers."""
+    """Vehicle signals from a simulator's datagrams."""
 
     def __init__(self, address: str, signal_map: SignalMap | None = None, allow_unencrypted: bool = False) -> None:
-        host, _, port = address.rpartition(":")
-        self._map, self._clock, self._unread = signal_map or SignalMap.plain(), SenderClock(), 0
-        try:
-            own, number = ipaddress.IPv4Address(host if host not in ("", "localhost") else "127.0.0.1"), int(port)
-        except ValueError:
-            raise GazeError(f"--udp is {address!r}, but must be a port, or an IPv4 address and a port") from None
-        if not (own.is_loopback or allow_unencrypted):
-            raise GazeError(f"on {host}, anyone on the network could send signals; pass --allow-unencrypted")
-        self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-        try:
-            self._socket.bind((str(own), number))
-        except (OSError, OverflowError) as error:
-            self._socket.close()
-            raise GazeError(f"--udp {address}: cannot be listened on: {error}") from error
-        self._socket.settimeout(POLL_S)
-        self.address = "{}:{}".format(*self._socket.getsockname())
+        own = udp_address("--udp", address, allow_unencrypted, listening=True)
+        self._receiver = UdpReceiver(own, partial(parse_datagram, signal_map=signal_map or SignalMap.plain()))
+        self.address = self._receiver.address
         super().__init__()
 
     def __exit__(self, *_: object) -> None:
         super().__exit__()
-        self._socket.close()
+        self._receiver.close()
 
     def notes(self) -> list[str]:
-        return [f"{self.address}: {self._unread:,} datagrams could not be read"] * bool(self._unread)
+        count = self._receiver.unreadable
+        return [f"{self.address}: {count:,} datagrams could not be read"] * bool(count)
 
     def _receive(self) -> Iterator[tuple[float, dict[str, float]]]:
+        clock = SenderClock()
         while not self._closing.is_set():
-            try:
-                datagram = self._socket.recv(65_535)
-                arrived_s, values = clock_s(), parse_datagram(datagram, self._map)
-                stamp_s = values.pop("time_s", None)
-                yield arrived_s if stamp_s is None else self._clock.to_local(stamp_s, arrived_s), values
-            except TimeoutError:
-                pass
-            except (ValueError, struct.error, RecursionError) as error:
-                if not self._unread:
-                    log.warning("%s: a datagram cannot be read: %.200s", self.address, error)
-                self._unread += 1
+            arrived_ns, values = self._receiver.receive()
+            if values is not None:
+                stamp_s, arrived_s = values.pop("time_s", None), clock_s(arrived_ns)
+                yield arrived_s if stamp_s is None else clock.to_local(stamp_s, arrived_s), values
 
     def _signals(self, items: list[tuple[float, dict[str, float]]]) -> list[Mapping[str, TimeSeries]]:
         return [series_of(items)]
 
 
 def parse_datagram(datagram: bytes, signal_map: SignalMap) -> dict[str, float]:
-    if signal_map.layout:
-        pairs = zip(signal_map.fields, struct.unpack_from(signal_map.layout, datagram), strict=True)
-    elif (text := datagram.decode().strip("\0 \r\n")).startswith("{"):
-        pairs = json.loads(text).items()
-    elif len(cells := re.split(r" *[,;\t] *| +", text.rstrip(",;"))) == len(signal_map.fields):
-        pairs = zip(signal_map.fields, cells, strict=True)
-    else:
-        raise ValueError(f"it has {len(cells)} values, and the map names {len(signal_map.fields)} fields")
-    named = {column_name(name): str(int(value) if isinstance(value, bool) else value) for name, value in pairs}
-    values = {}
-    for signal in signal_map.signals.keys() & {"time_s", *VEHICLE_RANGES}:
-        for source in signal_map.signals[signal]:
-            if None not in (texts := [named.get(column_name(part)) for part in source.parts]):
-                values[signal] = float(source.value(signal, [np.array(source.number(str(each))) for each in texts]))
-                break
-    if not values.keys() - {"time_s"}:
-        raise ValueError(f"it has none of the map's signals, but {', '.join(named)}")
-    return {signal: value for signal, value in values.items() if math.isfinite(value)}
+    wanted = {name: each for name, each in signal_map.signals.items() if name == "time_s" or name in VEHICLE_RANGES}
+    if (values := mapped_values(signal_map.texts_in(datagram), wanted)).keys() == {"time_s"}:
+        raise ValueError("it has none of the map's signals but the time")
+    return {signal: value for signal, value in values.items() if not math.isnan(value)}
 
 
 class GazeFeed(SignalFeed):

@@ -98,7 +98,8 @@ def test_units_come_from_the_dbc_and_a_hybrid_has_its_own_pedal(tmp_path):
         ("km/h", ", scale = -1", -20),
         ("km/h", ", scale = 0.25", 18),
         ("knots", ", scale = 0.5", 36),
-        ("knots", "", None),
+        ("knots", "", 37.04),
+        ("mach", "", None),
     ],
 )
 def test_a_dbcs_unit_is_converted_or_refused(tmp_path, unit, more, speed_m_s):
@@ -107,7 +108,7 @@ def test_a_dbcs_unit_is_converted_or_refused(tmp_path, unit, more, speed_m_s):
     if speed_m_s:
         assert values(read_can_log(*files)) == {"speed_m_s": [speed_m_s]}
     else:
-        with pytest.raises(GazeError, match="is in 'knots', which is no known unit of speed_m_s"):
+        with pytest.raises(GazeError, match="is in 'mach', which is no known unit of speed_m_s"):
             read_can_log(*files)
 
 

@@ -1,0 +1,148 @@
+"""UDP: which addresses may be used, the socket that receives, and the values in a datagram."""
+
+import ipaddress
+import json
+import logging
+import math
+import re
+import socket
+import struct
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from cockpit_gaze.documents import Document
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.tables import column_name
+from cockpit_gaze.telemetry.maps import SignalSource
+
+LOOPBACK = "127.0.0.1"
+MAX_DATAGRAM_BYTES, MAX_NESTING = 65_535, 8
+POLL_S = 0.1
+MAX_CPU_SHARE = 0.2  # of one core, so that a flood of datagrams leaves the tracker its time
+
+Address = tuple[str, int]
+Values = dict[str, float]
+
+log = logging.getLogger(__name__)
+_field_name = lru_cache(4096)(column_name)
+
+
+def udp_address(origin: str, text: str, allow_unencrypted: bool, listening: bool = False) -> Address:
+    """From IP:PORT, or from a port on loopback. To listen on port 0 is to take a free one."""
+    host, _, port = text.strip().rpartition(":")
+    try:
+        own = ipaddress.IPv4Address(LOOPBACK if host.casefold() in ("", "localhost") else host)
+        if not (0 if listening else 1) <= int(port) < 65_536:
+            raise ValueError(port)
+    except ValueError:
+        raise GazeError(f"{origin} is {text!r}, but must be an IPv4 address and port, as 127.0.0.1:4242") from None
+    if not (own.is_loopback or allow_unencrypted):
+        risk = f"on {host}, anyone on the network could send signals" if listening else f"UDP to {host} is in the clear"
+        raise GazeError(f"{origin}: {risk}; pass --allow-unencrypted")
+    return str(own), int(port)
+
+
+class DatagramFormat(Document):
+    """A datagram is a JSON object, a line of values, or packed numbers."""
+
+    fields: list[str] = Field(default=[])
+    """The names of a line's or a packed datagram's values, in order."""
+    layout: str | None = Field(default=None, max_length=1000)
+    """Of a packed datagram, as Python's `struct` spells it."""
+
+    @model_validator(mode="after")
+    def _layout_fits_the_fields(self) -> Self:
+        try:
+            if self.layout and (struct.calcsize(self.layout) > 65_000 or set(self.layout) & set("csp")):
+                raise struct.error("it must hold numbers alone, in up to 65,000 bytes")
+            if self.layout and len(struct.unpack(self.layout, bytes(struct.calcsize(self.layout)))) != len(self.fields):
+                raise struct.error("it must hold one value for each of the fields")
+        except struct.error as error:
+            raise ValueError(f"layout is {self.layout!r}: {error}") from None
+        return self
+
+    def texts_in(self, datagram: bytes) -> dict[str, str]:
+        """Its values, by their names as `column_name` spells them. In nested JSON, a name is like `engines.0.rpm`."""
+        if self.layout:
+            pairs: Any = zip(self.fields, struct.unpack_from(self.layout, datagram), strict=True)
+        elif (text := datagram.decode("utf-8-sig").strip("\0 \t\r\n")).startswith("{"):
+            pairs = _leaves(json.loads(text))
+        elif not self.fields:
+            raise ValueError("it is not a JSON object, and the map names no `fields`")
+        elif len(cells := re.split(r" *[,;\t] *| +", text.rstrip(",;"))) == len(self.fields):
+            pairs = zip(self.fields, cells, strict=True)
+        else:
+            raise ValueError(f"it has {len(cells)} values, and the map names {len(self.fields)} fields")
+        return {_field_name(name): str(value) for name, value in pairs}
+
+
+def _leaves(node: Any, prefix: str = "", depth: int = 1) -> Iterator[tuple[str, Any]]:
+    if depth > MAX_NESTING:
+        raise ValueError(f"it is nested deeper than the limit of {MAX_NESTING}")
+    for key, value in node.items() if isinstance(node, dict) else enumerate(node):
+        if isinstance(value, dict | list):
+            yield from _leaves(value, f"{prefix}{key}.", depth + 1)
+        else:
+            yield f"{prefix}{key}", value
+
+
+def mapped_values(texts: Mapping[str, str], signals: Mapping[str, Sequence[SignalSource]]) -> Values:
+    """The signals that one datagram has. NaN is one that it gives as not measured."""
+    values = {}
+    for signal, sources in signals.items():
+        for source in sources:
+            if None not in (parts := [texts.get(_field_name(part)) for part in source.parts]):
+                try:
+                    value = float(source.value(signal, [source.number(str(part)) for part in parts]))
+                except ValueError:
+                    raise ValueError(f"{signal} is {parts[0]!r}, which is no number; give its `words`") from None
+                values[signal] = value if math.isfinite(value) else math.nan
+                break
+    if not values:
+        raise ValueError(f"it has none of the map's signals, but {', '.join(texts) or 'nothing'}")
+    return values
+
+
+class UdpReceiver:
+    """Listens from the moment that it is made. `parse` raises ValueError for a datagram that cannot be read."""
+
+    def __init__(self, address: Address, parse: Callable[[bytes], Values]) -> None:
+        self._parse, self.unreadable = parse, 0
+        self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        try:
+            self._socket.bind(address)
+        except OSError as error:
+            self._socket.close()
+            raise GazeError("UDP {}:{} cannot be listened on: {}".format(*address, error.strerror)) from error
+        self._socket.settimeout(POLL_S)
+        self.address = "{}:{}".format(*self._socket.getsockname())
+        self._cpu_s: float | None = None
+
+    def receive(self) -> tuple[int, Values | None]:
+        """The time, and the next datagram's values. They are None after `POLL_S`, or if it cannot be read."""
+        if self._cpu_s is not None:  # what the thread has used since the last datagram came
+            time.sleep((time.thread_time() - self._cpu_s) * (1 / MAX_CPU_SHARE - 1))
+        try:
+            datagram, (sender, _) = self._socket.recvfrom(MAX_DATAGRAM_BYTES)
+        except OSError:  # a time-out or, on Windows, the news that nobody took what this socket sent
+            self._cpu_s = None
+            return time.perf_counter_ns(), None
+        arrived_ns, self._cpu_s = time.perf_counter_ns(), time.thread_time()
+        try:
+            return arrived_ns, self._values(datagram, sender)
+        except (ValueError, struct.error, RecursionError) as error:
+            if not self.unreadable:
+                cause = ascii(str(error)[:300])[1:-1]  # it may quote the datagram
+                log.warning("%s: a datagram cannot be read: %s", self.address, cause, extra={"event": "bad_datagram"})
+            self.unreadable += 1
+            return arrived_ns, None
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def _values(self, datagram: bytes, sender: str) -> Values:
+        return self._parse(datagram)
