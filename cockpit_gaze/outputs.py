@@ -11,13 +11,14 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
+from functools import partial
 from pathlib import Path
 
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import check_is_file, is_among, replacing
 
 OPENING_BYTES = 65_536
-OVERLAY_TAG = "cockpit-gaze overlay"
+OVERLAY_TAG, REPLAY_TAG = "cockpit-gaze overlay", "cockpit-gaze replay"
 
 
 def markers_beside(table: Path) -> Path:
@@ -42,11 +43,11 @@ def _json(key: bytes) -> bytes:
     return rb'(?s)\{\s*"version":.*"' + key + rb'":'
 
 
-def _has_overlay_tag(video: Path) -> bool:
+def _has_tag(tag: str, video: Path) -> bool:
     """An MP4 file's tags are at its end."""
     with video.open("rb") as file:
         file.seek(max(video.stat().st_size - OPENING_BYTES, 0))
-        return OVERLAY_TAG.encode() in file.read()
+        return tag.encode() in file.read()
 
 
 _SAMPLES = rb"frame,time_s,status,"
@@ -87,7 +88,8 @@ class Kind(_Traits, Enum):
     RIG = "a rig", ".toml", rb"(?ims).*^\s*\[\[cameras\]\]"
     POLICY = "a rider's policy", ".npz", rb"(?s)PK.{28}version\.npy.*route\.npy"
     PARQUET = "a Parquet table", ".parquet", rb"PAR1"
-    OVERLAY = "an overlay", ".mp4", rb"(?s).{4}ftyp", True, _has_overlay_tag
+    OVERLAY = "an overlay", ".mp4", rb"(?s).{4}ftyp", True, partial(_has_tag, OVERLAY_TAG)
+    REPLAY = "a video of a recording", ".mp4", rb"(?s).{4}ftyp", True, partial(_has_tag, REPLAY_TAG)
     NETWORK = "a trained network", ".onnx"
     BIDS = "part of a BIDS run", ".gz .tsv .json"
 

@@ -1,10 +1,16 @@
-"""Runs coroutines side by side."""
+"""Long work: telling how far it has come, and running coroutines side by side."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine, Iterable
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
+Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
+"""Passes on items, of which it is told the title and the number, and may show how far they have come."""
+
+
+def unshown(items: Iterable[Any], title: str, count: int) -> Iterable[Any]:
+    return items
 
 
 async def first_of(*work: Coroutine[Any, Any, Result]) -> Result:

@@ -1,20 +1,22 @@
 """H.264 video: encoding without delay, files that survive a kill, and finding the frame at a time."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 from av.video.reformatter import ColorRange
 
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import create_private
+from cockpit_gaze.files import create_private, replacing
 
 TICK_S, TICK_NS = Fraction(1, 1000), 1_000_000  # Matroska's
 START_TAG = "start_ns"  # of a display's video: the time of its first frame, on the service's clock
 KEY_FRAME_INTERVAL = 30  # a reader that seeks decodes up to this many frames
+MP4_TICKS_PER_S = 90_000
+BT_601 = 6  # the colour matrix by which PyAV converts. Without being told, players assume another for large pictures
 MAX_STEP_S = 1.0  # seeking is quicker than decoding further ahead than this
 
 
@@ -61,6 +63,31 @@ class VideoWriter:
 
     def close(self) -> None:
         self._container.close()
+
+
+@contextmanager
+def mp4_writer(path: Path, comment: str, rate_hz: int | None = None) -> Iterator[Callable[[Any, float], None]]:
+    """A private file for ordinary players, which appears once it is whole.
+
+    Give it RGB pictures of one size with even sides, each with its time since the start in seconds.
+    """
+    with replacing(path, private=True) as scratch, av.open(scratch.absolute(), "w", format="mp4") as container:
+        container.metadata["comment"] = comment
+        stream, tick = None, -1
+
+        def add(picture: Any, time_s: float) -> None:
+            nonlocal stream, tick
+            if stream is None:
+                stream = container.add_stream("libx264", rate_hz, {"preset": "veryfast", "crf": "20", "bf": "0"})
+                stream.height, stream.width = picture.shape[:2]
+                stream.codec_context.time_base, stream.codec_context.colorspace = Fraction(1, MP4_TICKS_PER_S), BT_601
+            frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
+            frame.pts = tick = max(round(time_s * MP4_TICKS_PER_S), tick + 1)
+            container.mux(stream.encode(frame))
+
+        yield add
+        if stream:
+            container.mux(stream.encode(None))
 
 
 class VideoReader:

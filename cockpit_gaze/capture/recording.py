@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Container, Generator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -16,7 +16,7 @@ from cockpit_gaze.capture.feed import FramePrefetcher, FrameSet, mean_ns, now_ns
 from cockpit_gaze.capture.footage import ImageFolder, open_footage
 from cockpit_gaze.capture.video import Video
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.rig import Rig, ScreenPoint
+from cockpit_gaze.rig import Array, Rig, ScreenPoint
 from cockpit_gaze.sessions.log import seat_folder
 from cockpit_gaze.tables import read_table
 from cockpit_gaze.tables.recordings import read_exclusions
@@ -56,12 +56,18 @@ class Recording:
 
     def frame_sets(self, frames: Sequence[int] | None = None) -> Generator[FrameSet]:
         """All frames, or those named. One pass at a time: the passes share the videos' decoders."""
-        with ExitStack() as stack:
-            for footage in self._footage.values():
-                stack.callback(footage.close)
-            pool = stack.enter_context(ThreadPoolExecutor(len(self._footage), "read"))
+        with closing(self), ThreadPoolExecutor(len(self._footage), "read") as pool:
             for number in self.frames if frames is None else frames:
                 yield self._frame_set(number, pool)
+
+    def picture(self, camera: str, frame: int) -> Array | None:
+        """One camera's, if it was stored. A video stays open for the next, until `close`."""
+        index, _ = self._schedules[camera].get(frame, (None, None))
+        return None if index is None else self._footage[camera].picture(index)
+
+    def close(self) -> None:
+        for footage in self._footage.values():
+            footage.close()
 
     def _frame_set(self, number: int, pool: Executor) -> FrameSet:
         rows = {name: schedule.get(number, (None, None)) for name, schedule in self._schedules.items()}
