@@ -1,6 +1,6 @@
 """Scores `calibrate cameras` and `calibrate screens` on rendered boards with truth, and on two real data sets.
 
-python benchmarks/rig_calibration.py [--four-cameras FOLDER] [--mirror FOLDER] [--rendered RIGS]
+python benchmarks/rig_calibration.py [--four-cameras FOLDER] [--mirror FOLDER] [--rendered RIGS] [--curved RIGS]
 """
 
 import argparse
@@ -19,7 +19,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from cockpit_gaze.calibration.cockpit.board import Board
+from cockpit_gaze.calibration.cockpit.board import MARK_SHARES, Board
 from cockpit_gaze.calibration.cockpit.bundle import board_pose, bundle_adjust
 from cockpit_gaze.calibration.cockpit.corners import Corners
 from cockpit_gaze.calibration.cockpit.coverage import BoardViews
@@ -27,12 +27,22 @@ from cockpit_gaze.calibration.cockpit.fitting import rms, rotated
 from cockpit_gaze.calibration.cockpit.mirror import MirrorView, locate_board
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.rig import Angles, Rig, View
-from cockpit_gaze.rig.saving import camera_fields, pose_fields, rig_toml
+from cockpit_gaze.rig.saving import camera_fields, pose_fields, rig_of, rig_toml
 from cockpit_gaze.simulator.sensor import Sensor
-from tests.calibration.cockpit.scenes import Scene, errors, rough_rig, true_rig, write_footage
+from tests.calibration.cockpit.scenes import (
+    CURVED,
+    PANEL,
+    Scene,
+    alignment,
+    direction_error_deg,
+    errors,
+    rough_rig,
+    true_rig,
+    write_footage,
+)
 
 SENSORS = {"sharp": Sensor(blur_px=0.8, noise=2.0), "soft and dim": Sensor(gain=0.4, blur_px=1.5, noise=6.0)}
-BOARD_VIEWS, MIRROR_VIEWS = 60, 48
+BOARD_VIEWS, MIRROR_VIEWS, SWEEP_VIEWS, MARK_VIEWS = 60, 48, 60, 20
 BLOCK = 10  # frames; neighbours are alike, so held-out frames come in runs
 
 
@@ -64,6 +74,48 @@ def rendered(seeds):
         told = ", ".join(f"{name} {value:.3f}" for name, value in errors(found, scene.truth).items())
         print(f"  {seed}, {sensor}, {'pattern' if pattern else 'sheet'}: {told}, {len(found.lamps_mm)} lamps;", end=" ")
         print(f"{cameras_s:.1f} s and {screens_s:.1f} s", flush=True)
+
+
+def curved(seeds):
+    """The cameras are calibrated once for each seed, and then measure every kind of screen, and a panel."""
+    print("Rendered: the worst error in a pixel's direction, from the seat and 100 mm to either side of it")
+    for seed in seeds:
+        sensor, base = SENSORS[list(SENSORS)[seed % 2]], true_rig(rough_rig(), seed)
+        with tempfile.TemporaryDirectory() as scratch:
+            folder, rig = Path(scratch), Path(scratch) / "rig.toml"
+            rig.write_text(rig_toml(rough_rig()))
+            scene = Scene(base, seed, sensor)
+            shutil.copy(rig, write_footage(folder / "board", scene.waving(BOARD_VIEWS)))
+            calibrate("cameras", "--rig", rig, "--recording", folder / "board")
+            cameras = Rig.load(rig).cameras
+            ways = [(kind, True) for kind in CURVED] + [(kind, False) for kind in CURVED if kind != "collimated"]
+            for kind, pattern in ways:
+                rough = rig_of(CURVED[kind] | {"cameras": cameras})
+                scene.truth = base.model_copy(update={"screens": true_rig(rough, seed).screens})
+                rig.write_text(rig_toml(rough))
+                (screen,), scale, views = (
+                    scene.truth.screens,
+                    1 if kind == "monitor" else 2,
+                    folder / f"{kind}{pattern}",
+                )
+                if pattern:
+                    write_footage(views / "screen-1", scene.sweeping(screen, SWEEP_VIEWS))
+                for mark, shares in enumerate([] if pattern else MARK_SHARES, 1):
+                    write_footage(views / f"screen-1-mark-{mark}", scene.marking(screen, shares, MARK_VIEWS, scale))
+                options = ["--pattern"] if pattern else ["--square-mm", 25 * scale]
+                told, _ = calibrate("screens", "--rig", rig, "--recording", views, *options)
+                before, after = (direction_error_deg(each, scene.truth) for each in (rough, Rig.load(rig)))
+                stated = next((word for word in told.split() if word.endswith("°")), "REFUSED")
+                way = "pattern" if pattern else "marks"
+                print(
+                    f"  {seed}, {kind}, {way}: {before:.2f}° by tape, {after:.3f}° after; stated {stated}", flush=True
+                )
+            scene.truth, (panel,) = base, rig_of(PANEL | {"cameras": cameras}).panels
+            write_footage(folder / "panel-main", scene.mirroring(panel, MIRROR_VIEWS))
+            calibrate("screens", "--rig", rig, "--recording", folder, "--panel", "main=900x350")
+            rotation, shift_mm = alignment(found := Rig.load(rig), base)
+            error_mm = np.linalg.norm(found.panels[0].outline_mm @ rotation.T + shift_mm - panel.outline_mm, axis=1)
+            print(f"  {seed}, a new panel: its worst corner is {error_mm.max():.1f} mm off", flush=True)
 
 
 def mirror(folder):
@@ -238,10 +290,13 @@ if __name__ == "__main__":
     parser.add_argument("--four-cameras", type=Path, help="the folder that holds caliscope's charuco_calibration")
     parser.add_argument("--mirror", type=Path, help="the data of Takahashi, Nobuhara and Matsuyama (2012)")
     parser.add_argument("--rendered", type=int, default=0, metavar="RIGS", help="how many random rigs to render")
+    parser.add_argument("--curved", type=int, default=0, metavar="RIGS", help="the same for curved screens and panels")
     parser.add_argument("--first-seed", type=int, default=100, help="the code was developed on seeds below 100")
     given = parser.parse_args()
     if given.rendered:
         rendered(range(given.first_seed, given.first_seed + given.rendered))
+    if given.curved:
+        curved(range(given.first_seed, given.first_seed + given.curved))
     if given.mirror:
         mirror(given.mirror)
     if given.four_cameras:

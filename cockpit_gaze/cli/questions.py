@@ -53,6 +53,15 @@ def pair(text: str) -> tuple[int, int]:
     return int(typed[1]), int(typed[2])
 
 
+def size(text: str) -> tuple[float, float]:
+    """A width and a height in millimetres. A unit at the end counts for both."""
+    if len(sides := re.split(r"[xX×*]", text)) != 2:
+        raise ValueError(f"{text!r} is not a width and a height, such as 600x300")
+    width, height = (side.strip() for side in sides)
+    unit = re.sub(r"^[\d.,]*", "", height) if width[-1:].isdigit() else ""
+    return quantity(20, 10_000)(width + unit), quantity(20, 10_000)(height)
+
+
 def picture_size(text: str) -> tuple[int, int]:
     if min(size_px := pair(text)) < 100:
         raise ValueError(f"{text!r} is not a size in pixels, such as 1920x1080")
@@ -66,6 +75,10 @@ def device(text: str) -> dict[str, Any]:
     if kind.lower() in ("usb", "gige", "emulator") and name:
         return {"kind": "basler", "transport": kind.lower(), "serial": name}
     raise ValueError(f"{text!r} is not usb:SERIAL, gige:SERIAL or webcam:INDEX; `cockpit-gaze doctor` lists cameras")
+
+
+def devices(text: str) -> list[dict[str, Any]]:
+    return [device(each) for each in re.split("[,;]", text.strip(" ,;"))]
 
 
 def answers(questions: Mapping[str, Question], given: Mapping[str, str | None]) -> dict[str, Any]:

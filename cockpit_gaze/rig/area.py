@@ -19,7 +19,7 @@ MIN_DISTANCE_MM = 50.0  # of anything from the design eye point; less means that
 CIRCLE_CORNERS = 48  # when it is drawn
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     """Names go into tables, where a leading sign would start a formula, and `|` and the others part cells."""
     name = " ".join(unicodedata.normalize("NFC", name).split())
     if not (0 < len(name) <= 64 and name[0].isalnum() and name.isprintable() and set(name).isdisjoint('|,;"')):
@@ -27,7 +27,7 @@ def _plain(name: str) -> str:
     return name
 
 
-Name = Annotated[str, AfterValidator(_plain)]
+Name = Annotated[str, AfterValidator(plain_name)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(lambda typed: [typed] if isinstance(typed, str) else typed)]
 Pixel = Annotated[int, Field(ge=0, le=32768)]
 Pair = tuple[Coordinate, Coordinate]

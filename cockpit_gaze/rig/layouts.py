@@ -10,13 +10,23 @@ import numpy as np
 
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig.geometry import Angles, Array
-from cockpit_gaze.rig.saving import Fields, camera_fields, panel_fields
+from cockpit_gaze.rig.saving import Fields, camera_fields, panel_fields, rounded, shape_fields
+from cockpit_gaze.rig.shapes import Cylinder, Rectangle
 from cockpit_gaze.rig.view import View
 
 PLACES = "left", "centre", "right"
 WEBCAM_ABOVE_MM = 8.0  # the lit area of a typical laptop
-MAX_TURN_DEG = 85.0
+MAX_TURN_DEG, MAX_ARC_DEG, MAX_CAMERA_ARC_DEG = 85.0, 355.0, 240.0
 SLACK_MM = 10.0  # of a tape held across screens that stand in a line
+COLLIMATOR_MM = 3000.0  # the radius at which a collimated picture is drawn in plans; it changes no result
+PANEL = "instrument panel"
+PANEL_POINTS = {
+    "top left": (0, 0),
+    "top right": (1, 0),
+    "middle": (0.5, 0.5),
+    "bottom left": (0, 1),
+    "bottom right": (1, 1),
+}
 
 Size = tuple[int, int]
 
@@ -78,6 +88,60 @@ def cockpit(
         below_mm = width_mm * screen_px[1] / screen_px[0] + drop_mm
         cameras[name] = top_middle_mm + below_mm * down
     return {"version": 1, "screens": screens, "cameras": _cameras(cameras, optics, sources)}
+
+
+def cylinder(
+    screen_px: Size, width_mm: float, height_mm: float, radius_mm: float, distance_mm: float, top_mm: float
+) -> Fields:
+    """An upright curved screen, straight ahead. The width is along the curve, and the distance is to its middle."""
+    if (arc_deg := math.degrees(width_mm / radius_mm)) > MAX_ARC_DEG:
+        raise GazeError(
+            f"a width of {width_mm:g} mm at a radius of {radius_mm:g} mm is {arc_deg:.0f}°, and one screen can span"
+            f" {MAX_ARC_DEG:g}°; check both, or give each projector a screen of its own in the rig file"
+        )
+    centre_mm, axes = np.array([0, top_mm, radius_mm - distance_mm]), np.diag([1.0, -1, -1])
+    shape = Cylinder(centre_mm, axes, radius_mm, width_mm / radius_mm, height_mm)
+    return {"screens": [{"number": 1, "name": "curved", "size_px": screen_px} | shape_fields(shape)]}
+
+
+def dome(screen_px: Size, field_deg: float, up_deg: float, down_deg: float, radius_mm: float | None) -> Fields:
+    """Centred on the eyes. Without a radius it is a collimated display."""
+    sphere = {"radius_mm": radius_mm or COLLIMATOR_MM, "yaw_deg": (-field_deg / 2, field_deg / 2)}
+    screen = {"number": 1, "name": "outside view", "size_px": screen_px, "collimated": radius_mm is None}
+    return {"screens": [screen | {"dome": sphere | {"pitch_deg": (-down_deg, up_deg)}}]}
+
+
+def instrument_panel(size_mm: tuple[float, float], distance_mm: float, drop_mm: float, tilt_deg: float) -> Fields:
+    """Straight ahead, with its corners and middle as named points. The distance is level, to its top edge."""
+    across, up, _ = Angles(0, -tilt_deg).rotation().T
+    shape = Rectangle(
+        np.array([-size_mm[0] / 2, -drop_mm, -distance_mm]), np.array([across, -up]) * np.c_[list(size_mm)]
+    )
+    points = [
+        {"name": f"panel {name}", "position_mm": rounded(shape.point_mm(np.array(shares)))}
+        for name, shares in PANEL_POINTS.items()
+    ]
+    return {"areas": [{"name": PANEL} | shape_fields(shape)], "points": points}
+
+
+def camera_arc(
+    distance_mm: float, drop_mm: float, apart_mm: float, optics: Optics, sources: Sequence[Fields]
+) -> Fields:
+    """Cameras from left to right, evenly spread before the eyes, and equally far from them and below them."""
+    if abs(drop_mm) > 0.9 * distance_mm:
+        raise GazeError(f"cameras that are {distance_mm:g} mm from the eyes cannot be {abs(drop_mm):g} mm below them")
+    count, pitch_rad = len(sources), -math.asin(drop_mm / distance_mm)
+    half_step = apart_mm / 2 / (distance_mm * math.cos(pitch_rad)) if count > 1 else 0
+    if half_step > 1 or (step_deg := 2 * math.degrees(math.asin(half_step))) * (count - 1) > MAX_CAMERA_ARC_DEG:
+        raise GazeError(
+            f"{count} cameras that are {apart_mm:g} mm apart would reach behind the seat; check the lengths"
+        )
+    names = {1: PLACES[1:2], 2: PLACES[::2], 3: PLACES}.get(count) or [f"camera-{n + 1}" for n in range(count)]
+    positions_mm = {
+        name: distance_mm * Angles((place - (count - 1) / 2) * step_deg, math.degrees(pitch_rad)).direction()
+        for place, name in enumerate(names)
+    }
+    return {"cameras": _cameras(positions_mm, optics, sources)}
 
 
 def _screen(number: int, name: str, size_px: Size, top_left_mm: Array, across_mm: Array, down: Array) -> Fields:

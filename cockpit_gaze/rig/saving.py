@@ -1,8 +1,9 @@
 """Writes rig files. A change keeps the user's own text, and the file as it was is kept beside it."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -17,8 +18,9 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import read_text, replacing
 from cockpit_gaze.rig.area import Area
 from cockpit_gaze.rig.file import Rig
-from cockpit_gaze.rig.geometry import Array
+from cockpit_gaze.rig.geometry import Angles, Array
 from cockpit_gaze.rig.screen import CORNERS
+from cockpit_gaze.rig.shapes import Cylinder, Shape, Sphere
 from cockpit_gaze.rig.view import View
 
 Fields = dict[str, Any]
@@ -33,8 +35,30 @@ def rounded(values: Any, digits: int = 2) -> Any:
     return (np.round(values, digits) + 0.0).tolist()
 
 
-def panel_fields(corners_mm: Array) -> Fields:
-    return dict(zip(CORNERS, rounded(corners_mm), strict=True))
+def panel_fields(corners_mm: Array, digits: int = 2) -> Fields:
+    return dict(zip(CORNERS, rounded(corners_mm, digits), strict=True))
+
+
+def shape_fields(shape: Shape) -> Fields:
+    if isinstance(shape, Sphere):
+        half_deg, top_deg = min(math.degrees(shape.arc_rad) / 2, 180), math.degrees(shape.top_rad)
+        dome = {
+            "radius_mm": shape.radius_mm,
+            "yaw_deg": [-half_deg, half_deg],
+            "pitch_deg": np.clip([top_deg - math.degrees(shape.height_rad), top_deg], -90, 90),
+            "centre_mm": shape.centre_mm,
+            "rotation_deg": astuple(Angles.of_rotation(shape.axes.T * [1, -1, -1])),
+        }
+        return {"dome": {key: rounded(value, 3 if key.endswith("deg") else 2) for key, value in dome.items()}}
+    corners_mm = shape.point_mm(np.array([[0.0, 0], [1, 0], [0, 1]]))
+    if not isinstance(shape, Cylinder):
+        return panel_fields(corners_mm)
+    # Near a half circle, a small change in the corners or the radius moves the axis far, or to the other arc.
+    digits, over = (5, bool(shape.arc_rad > math.pi)) if shape.arc_rad > math.pi / 2 else (2, None)
+    return panel_fields(corners_mm, digits) | {
+        "curve_radius_mm": rounded(shape.radius_mm, digits),
+        "over_180_deg": over,
+    }
 
 
 def pose_fields(view: View) -> Fields:
@@ -83,11 +107,14 @@ class RigChanges:
     areas: Mapping[int, Fields] = field(default_factory=dict)
     lamps_mm: Sequence[Sequence[float]] | None = None
     sheet_square_mm: float | None = None
+    points: Mapping[int, Fields] = field(default_factory=dict)
+    seats: Mapping[int, Fields] = field(default_factory=dict)
+    new_areas: Sequence[Fields] = ()
 
     def text(self, before: str) -> str:
         document: Any = tomlkit.parse(before)
-        for kind, entries in {"screens": self.screens, "cameras": self.cameras, "areas": self.areas}.items():
-            for place, fields in entries.items():
+        for kind in "screens", "cameras", "areas", "points", "seats":
+            for place, fields in getattr(self, kind).items():
                 _update(document[_as_spelt(kind, document)][place], fields)
         if self.lamps_mm:
             lamps = tomlkit.array()
@@ -96,7 +123,11 @@ class RigChanges:
         if self.sheet_square_mm:
             document[_as_spelt("sheet_square_mm", document)] = self.sheet_square_mm
         document.setdefault(_as_spelt("version", document), 1)
-        return tomlkit.dumps(document)
+        text = tomlkit.dumps(document)
+        if not self.new_areas:
+            return text
+        rig = _rig_in(text)
+        return with_areas(text, rig.areas, _checked([*rig.areas, *self.new_areas], rig))
 
     def applied(self, rig: Rig) -> Rig:
         return _rig_in(self.text(rig_toml(rig, sources=True)))
@@ -112,8 +143,7 @@ class RigFile:
 
     def save_areas(self, areas: Sequence[Area | Fields]) -> Path | None:
         """Makes these the file's areas. Those that it has already keep their place, layout and comments."""
-        wanted = rig_of(dict(self.rig) | {"areas": list(areas)}).areas
-        return self._replace(_with_areas(self._text, self.rig.areas, wanted))
+        return self._replace(with_areas(self._text, self.rig.areas, _checked(areas, self.rig)))
 
     def _replace(self, text: str) -> Path | None:
         kept = _write(self.path, text)
@@ -121,8 +151,8 @@ class RigFile:
         return kept
 
 
-def _with_areas(text: str, present: Sequence[Area], wanted: Sequence[Area]) -> str:
-    """An area is recognised by its name or, if it was renamed, by its other fields."""
+def with_areas(text: str, present: Sequence[Area], wanted: Sequence[Area]) -> str:
+    """A TOML text with other `[[areas]]`. One is recognised by its name or, if it was renamed, by its other fields."""
     document: Any = tomlkit.parse(text)
     key = _as_spelt("areas", document)
     if not present:
@@ -148,11 +178,17 @@ def _with_areas(text: str, present: Sequence[Area], wanted: Sequence[Area]) -> s
     return kept.rstrip("\n") + "\n" + added
 
 
+def _checked(areas: Sequence[Area | Fields], rig: Rig) -> list[Area]:
+    return rig_of(dict(rig) | {"areas": list(areas)}).areas
+
+
 def _update(entry: Any, fields: Fields) -> None:
     """A field of None is removed."""
     for key, value in fields.items():
         if value is None:
             entry.pop(_as_spelt(key, entry), None)
+        elif isinstance(value, dict) and _as_spelt(key, entry) in entry:
+            _update(entry[_as_spelt(key, entry)], value)
         else:
             entry[_as_spelt(key, entry)] = value
 

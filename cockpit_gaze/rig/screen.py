@@ -128,6 +128,11 @@ class Screen(RigPart):
         return Rectangle.through(corners_mm)
 
     @property
+    def is_flat(self) -> bool:
+        """Whether its picture is a plane at a finite distance."""
+        return not (self.dome or self.curve_radius_mm or self.collimated)
+
+    @property
     def fingerprint(self) -> str:
         """A digest of its geometry."""
         return self._digest(SCREEN_GEOMETRY)

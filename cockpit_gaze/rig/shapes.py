@@ -1,7 +1,12 @@
 """The shapes of screens and panels: a rectangle, a part of a cylinder and a part of a sphere.
 
 A place on a shape is a pair of shares, across and down, which run from 0 to 1 between its edges and go on beyond them.
-A shape that cannot exist raises `ValueError` with the cause.
+A shape that cannot exist raises `ValueError` with the cause. Each shape has:
+
+- `size_mm`, its width and height along the surface, and `axes`, whose rows point right, down and away from the seat;
+- `point_mm(shares)`, the (..., 3) points at (..., 2) shares;
+- `intersect(origin_mm, direction)`, the two shares and the distance at which a ray meets its front, or else NaN;
+- `moved(rotation, shift_mm)`, itself after a rotation about the origin and then a shift.
 
 `intersect` takes vectors as their x, y and z, each a float or an array. The same arithmetic then serves a session's
 rays at once, and the tracker's single ray without NumPy's overhead, which is ten times the work itself.
@@ -9,33 +14,23 @@ rays at once, and the tracker's single ray without NumPy's overhead, which is te
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from types import SimpleNamespace
-from typing import Any, Protocol, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from cockpit_gaze.rig.geometry import Array, angle_between_deg, cross, dot, unit
+from cockpit_gaze.rig.geometry import Array, angle_between_deg, cross, dot, nearest_rotation, unit
 
 MIN_SIDE_MM = 10.0
 MAX_SKEW_DEG = 10.0
 CHORD_TOLERANCE = 1.002  # a half cylinder's corners, once rounded, may be a little over a diameter apart
 
+SAMPLE_SHARES = np.mgrid[0:1:9j, 0:1:3j].reshape(2, -1).T  # enough places to compare two shapes at
+
 Components = Sequence[Any]
 _FOR_FLOATS = SimpleNamespace(where=lambda test, a, b: a if test else b, sqrt=math.sqrt, arctan2=math.atan2)
-
-
-class Shape(Protocol):
-    @property
-    def size_mm(self) -> Array:
-        """Its width and height, along the surface."""
-
-    def point_mm(self, shares: Array) -> Array:
-        """The (..., 3) points at (..., 2) shares."""
-
-    def intersect(self, origin_mm: Components, direction: Components) -> tuple[Any, Any, Any]:
-        """The shares across and down, and the distance, at which a ray meets its front. NaN if it does not."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +56,14 @@ class Rectangle:
     def size_mm(self) -> Array:
         return np.sqrt(dot(self.sides_mm, self.sides_mm))
 
+    @property
+    def axes(self) -> Array:
+        right, down = unit(self.sides_mm)
+        return nearest_rotation(np.array([right, down, cross(right, down)]))
+
+    def moved(self, rotation: Array, shift_mm: Array) -> Self:
+        return replace(self, top_left_mm=rotation @ self.top_left_mm + shift_mm, sides_mm=self.sides_mm @ rotation.T)
+
     def point_mm(self, shares: Array) -> Array:
         points: Array = self.top_left_mm + shares @ self.sides_mm
         return points
@@ -70,13 +73,24 @@ class Rectangle:
 
 
 @dataclass(frozen=True, eq=False)
-class Cylinder:
-    """It is seen from its hollow side."""
-
-    centre_mm: Array  # on the axis, level with the middle of the top edge
-    own_from_rig: Array  # its rows point to the right, down the axis, and from the axis to the middle of the arc
+class _Curved:
+    centre_mm: Array
+    axes: Array  # its rows point to the right, down the axis, and from the axis to the middle of the arc
     radius_mm: float
     arc_rad: float
+
+    @cached_property
+    def frame(self) -> Components:
+        return _frame(self.axes, self.centre_mm)
+
+    def moved(self, rotation: Array, shift_mm: Array) -> Self:
+        return replace(self, centre_mm=rotation @ self.centre_mm + shift_mm, axes=self.axes @ rotation.T)
+
+
+@dataclass(frozen=True, eq=False)
+class Cylinder(_Curved):
+    """It is seen from its hollow side. Its centre is on the axis, level with the middle of its top edge."""
+
     height_mm: float
     shear_mm: float = 0.0  # how much further down the axis the right edge lies than the left
 
@@ -100,9 +114,10 @@ class Cylinder:
             half_rad = math.pi - half_rad
         _check_corner(math.degrees(math.atan2(2 * half_rad * radius_mm, shear_mm)))
         centre_mm = between_mm - radius_mm * math.cos(half_rad) * forward
-        own_from_rig = np.array([right, down, forward])
-        cylinder = cls(centre_mm, own_from_rig, radius_mm, 2 * half_rad, math.hypot(*down_mm), shear_mm)
-        seat_x, _, seat_z = own_from_rig @ -centre_mm
+        cylinder = cls(
+            centre_mm, np.array([right, down, forward]), radius_mm, 2 * half_rad, math.hypot(*down_mm), shear_mm
+        )
+        seat_x, _, seat_z = cylinder.axes @ -centre_mm
         hidden = any(seat_x * math.sin(at) + seat_z * math.cos(at) >= radius_mm for at in (-half_rad, 0, half_rad))
         # A monitor whose left and right corners were swapped would pass for a wall that runs round behind the seat.
         if hidden or (over_180_deg is None and half_rad > math.pi / 2 and forward[2] > -0.5):
@@ -120,12 +135,8 @@ class Cylinder:
         across = shares[..., 0] - 0.5
         angle, down_mm = across * self.arc_rad, shares[..., 1] * self.height_mm + across * self.shear_mm
         own_mm = np.stack([self.radius_mm * np.sin(angle), down_mm, self.radius_mm * np.cos(angle)], axis=-1)
-        points: Array = self.centre_mm + own_mm @ self.own_from_rig
+        points: Array = self.centre_mm + own_mm @ self.axes
         return points
-
-    @cached_property
-    def frame(self) -> Components:
-        return _frame(self.own_from_rig, self.centre_mm)
 
     def intersect(self, origin_mm: Components, direction: Components) -> tuple[Any, Any, Any]:
         (x, dx), (y, dy), (z, dz) = _in_frame(self.frame, origin_mm, direction)
@@ -135,13 +146,9 @@ class Cylinder:
 
 
 @dataclass(frozen=True, eq=False)
-class Sphere:
+class Sphere(_Curved):
     """The inside of a sphere between two meridians and two parallels. Shares are even in longitude and latitude."""
 
-    centre_mm: Array
-    own_from_rig: Array  # its rows point to the right, to the lower pole, and to the middle meridian
-    radius_mm: float
-    arc_rad: float
     top_rad: float  # the latitude of the top edge
     height_rad: float
 
@@ -154,12 +161,8 @@ class Sphere:
         longitude, latitude = (shares[..., 0] - 0.5) * self.arc_rad, self.top_rad - shares[..., 1] * self.height_rad
         level = np.cos(latitude)
         own = np.stack([level * np.sin(longitude), -np.sin(latitude), level * np.cos(longitude)], axis=-1)
-        points: Array = self.centre_mm + self.radius_mm * own @ self.own_from_rig
+        points: Array = self.centre_mm + self.radius_mm * own @ self.axes
         return points
-
-    @cached_property
-    def frame(self) -> Components:
-        return _frame(self.own_from_rig, self.centre_mm)
 
     def intersect(self, origin_mm: Components, direction: Components) -> tuple[Any, Any, Any]:
         (x, dx), (y, dy), (z, dz) = _in_frame(self.frame, origin_mm, direction)
@@ -167,6 +170,9 @@ class Sphere:
         x, y, z, functions = x + mm * dx, y + mm * dy, z + mm * dz, _functions(mm)
         down = (self.top_rad + functions.arctan2(y, functions.sqrt(x * x + z * z))) / self.height_rad
         return functions.arctan2(x, z) / self.arc_rad + 0.5, down, mm
+
+
+Shape: TypeAlias = Rectangle | Cylinder | Sphere
 
 
 def intersect_plane(frame: Components, origin_mm: Components, direction: Components) -> tuple[Any, Any, Any]:

@@ -69,7 +69,7 @@ def test_the_tape_would_read_the_same_on_the_rig(width_mm, gap_mm, spread):
     )
     left, centre, right = rig.screens
     assert math.dist(left.top_left_mm, right.top_right_mm) == pytest.approx(span_mm, abs=0.1)
-    assert [np.linalg.norm(each.sides_mm[0]) for each in rig.screens] == pytest.approx([width_mm] * 3, abs=0.1)
+    assert [each.shape.size_mm[0] for each in rig.screens] == pytest.approx([width_mm] * 3, abs=0.1)
     assert 0.7 * gap_mm - 0.1 <= math.dist(left.top_right_mm, centre.top_left_mm) <= gap_mm + 0.1
     assert rig.centre_screen is centre
 

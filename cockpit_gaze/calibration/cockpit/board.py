@@ -1,5 +1,6 @@
-"""ChArUco boards: their layouts, the sheet to print, and the pattern that fills a screen."""
+"""ChArUco boards: their layouts, the sheet to print, and the pattern or the marks that a screen shows."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,9 +14,12 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import replacing
 from cockpit_gaze.rig import Array, Rig, Screen
 
-MAX_SQUARES = 40
+MAX_SQUARES, SQUARE_LIMITS_MM = 200, (3, 2000)
 PATTERN_SQUARE_MM = 31.0  # on a small screen; a webcam cannot read smaller ones in a mirror
 FIRST_PATTERN_ID, PATTERN_IDS, PATTERN_ROWS, PATTERN_COLUMNS = 100, 50, 7, 13
+# One board covers a curved screen. Its rows come in a few steps, so that measuring the screen seldom changes them.
+CURVED_DICTIONARY, CURVED_IDS, CURVED_SQUARE_DEG, CURVED_ROWS = "5X5_1000", 1000, 2.3, (5, 7, 10, 14, 20, 28, 40)
+MARK_SHARES = np.array([(across, down) for down in (0.04, 0.96) for across in (0.02, 0.5, 0.98)])
 PAPERS_MM = {"a4": (297.0, 210.0), "letter": (279.4, 215.9)}
 PX_PER_MM = 20  # every edge of the squares and markers falls between two pixels
 CUT_MM = 8  # from the paper's top and left edges, clear of what printers cannot reach
@@ -37,7 +41,7 @@ class Board:
     def __post_init__(self) -> None:
         if not (min(self.columns, self.rows) >= 4 and max(self.columns, self.rows) <= MAX_SQUARES):
             raise GazeError(f"the board has {self.columns}×{self.rows} squares, but a side needs 4 to {MAX_SQUARES}")
-        if not 3 <= self.square_mm <= 2000:
+        if not SQUARE_LIMITS_MM[0] <= self.square_mm <= SQUARE_LIMITS_MM[1]:
             raise GazeError(f"the board's squares are {self.square_mm:g} mm; give their side in millimetres")
         if not 0.3 <= self.marker_share <= 0.95:
             raise GazeError(f"a marker is {self.marker_share:g} of a square's side, but must be 0.3 to 0.95 of it")
@@ -87,31 +91,54 @@ class BoardOnScreen:
 
     @classmethod
     def pattern(cls, rig: Rig, screen: Screen) -> Self:
-        """Its markers differ from those of its neighbours, which the mirror may show too."""
-        columns, rows, square_px, corner_px = pattern_layout(screen)
-        across_mm, down_mm = np.linalg.norm(screen.sides_mm, axis=1) / screen.size_px
+        """On a flat screen."""
+        layout, (across_mm, down_mm) = PatternLayout.of(rig, screen), screen.shape.size_mm / screen.size_px
         if abs(across_mm / down_mm - 1) > 0.01:
             raise GazeError(
                 f"screen {screen.number}: its corners and size_px give pixels that are not square; check them"
             )
-        place = sorted(each.number for each in rig.screens).index(screen.number)
-        first_id = FIRST_PATTERN_ID + place * PATTERN_IDS % (1000 - FIRST_PATTERN_ID)
-        board = Board(columns, rows, square_px * across_mm, first_id=first_id)
-        return cls(board, (corner_px[0] * across_mm, corner_px[1] * across_mm, 0.0))
+        return cls(layout.board, (layout.corner_px[0] * across_mm, layout.corner_px[1] * across_mm, 0.0))
+
+
+@dataclass(frozen=True)
+class PatternLayout:
+    """The board that fills a screen, with at least half a square around it."""
+
+    board: Board
+    square_px: int
+    corner_px: tuple[int, int]
+
+    @classmethod
+    def of(cls, rig: Rig, screen: Screen) -> Self:
+        """Its markers differ from those of its neighbours, which the mirror may show too."""
+        alike = sorted(each.number for each in rig.screens if screen.is_flat or not each.is_flat)
+        place, (width_px, height_px), size_mm = alike.index(screen.number), screen.size_px, screen.shape.size_mm
+        if screen.is_flat:
+            fitting = int(np.clip(size_mm.min() // PATTERN_SQUARE_MM, 5, PATTERN_ROWS + 1))
+            dictionary, most = Board.dictionary, PATTERN_COLUMNS
+            first_id = FIRST_PATTERN_ID + place * PATTERN_IDS % (1000 - FIRST_PATTERN_ID)
+        else:
+            ids, elongation = CURVED_IDS // len(alike), max(screen.size_px) / min(screen.size_px)
+            wanted = (
+                math.degrees(size_mm[int(height_px < width_px)] / math.hypot(*screen.middle_mm)) / CURVED_SQUARE_DEG
+            )
+            fitting = max((n for n in CURVED_ROWS if n <= wanted and n * n * elongation <= 2 * ids), default=5)
+            dictionary, most, first_id = CURVED_DICTIONARY, min(MAX_SQUARES, 2 * ids // (fitting - 1)), place * ids
+        square_px = max(min(screen.size_px) // fitting, 1)
+        columns, rows = (min(side_px // square_px - 1, most) for side_px in screen.size_px)
+        square_mm = float(np.clip(square_px * size_mm[0] / width_px, *SQUARE_LIMITS_MM))
+        board = Board(columns, rows, square_mm, dictionary=dictionary, first_id=first_id)
+        return cls(board, square_px, ((width_px - columns * square_px) // 2, (height_px - rows * square_px) // 2))
+
+    def pixels(self, board_mm: Array) -> Array:
+        """Where the screen shows (N, 3) points of the board."""
+        pixels: Array = self.corner_px + board_mm[:, :2] / self.board.square_mm * self.square_px
+        return pixels
 
 
 def sheet_margin_mm(board: Board) -> float:
     """Between the cutting lines and the squares. A printer that scales the page scales both alike."""
     return 0.4 * board.square_mm
-
-
-def pattern_layout(screen: Screen) -> tuple[int, int, int, tuple[int, int]]:
-    """Columns, rows, a square's side and the top-left corner in pixels, with at least half a square around."""
-    width_px, height_px = screen.size_px
-    fitting = np.clip(np.linalg.norm(screen.sides_mm, axis=1).min() // PATTERN_SQUARE_MM, 5, PATTERN_ROWS + 1)
-    square_px = max(min(screen.size_px) // int(fitting), 1)
-    columns, rows = (min(side_px // square_px - 1, PATTERN_COLUMNS) for side_px in screen.size_px)
-    return columns, rows, square_px, ((width_px - columns * square_px) // 2, (height_px - rows * square_px) // 2)
 
 
 def sheet_picture(paper: str) -> Image.Image:
@@ -140,14 +167,28 @@ def write_sheet(path: Path, paper: str) -> None:
 
 
 def pattern_picture(rig: Rig, screen: Screen) -> Image.Image:
-    *_, square_px, corner_px = pattern_layout(screen)
+    layout = PatternLayout.of(rig, screen)
+    square_px, corner_px = layout.square_px, layout.corner_px
     picture = Image.new("L", screen.size_px, 255)
-    picture.paste(Image.fromarray(BoardOnScreen.pattern(rig, screen).board.picture(square_px)), corner_px)
+    picture.paste(Image.fromarray(layout.board.picture(square_px)), corner_px)
     text = f"Screen {screen.number}: show this full screen, with nothing around it"
     ImageDraw.Draw(picture).text((corner_px[0], square_px // 20), text, 0, ImageFont.load_default(square_px // 5 + 1))
     return picture
 
 
-def write_pattern(path: Path, rig: Rig, screen: Screen) -> None:
-    with replacing(path) as scratch:
-        pattern_picture(rig, screen).save(scratch, "PNG")
+def marks_picture(screen: Screen) -> Image.Image:
+    """Numbered crosses for the sheet's corner. The rest is white, to light the sheet."""
+    picture, arm_px = Image.new("L", screen.size_px, 255), min(screen.size_px) // 30
+    draw, font = ImageDraw.Draw(picture), ImageFont.load_default(2 * arm_px + 1)
+    for number, (x, y) in enumerate((MARK_SHARES * screen.size_px - 0.5).round().tolist(), 1):
+        draw.line([(x - arm_px, y), (x + arm_px, y), (x, y), (x, y - arm_px), (x, y + arm_px)], 0, 3)
+        inwards = [2 * arm_px * (1 if at < side / 2 else -1) for at, side in zip((x, y), screen.size_px, strict=True)]
+        draw.text((x + inwards[0], y + inwards[1]), str(number), 0, font, "mm")
+    return picture
+
+
+def screen_pictures(rig: Rig) -> dict[str, Image.Image]:
+    """By file name: each screen's pattern, and the marks of those on which the sheet is put in several places."""
+    pictures = {f"screen-{each.number}.png": pattern_picture(rig, each) for each in rig.screens_numbered()}
+    marked = [each for each in rig.screens if not (each.is_flat or each.collimated)]
+    return pictures | {f"screen-{each.number}-marks.png": marks_picture(each) for each in marked}

@@ -68,6 +68,14 @@ def rotated(rotation_vectors: Array, points: Array) -> Array:
     return moved
 
 
+def propagated(function: Callable[[Array], Array], values: Array, covariance: Array) -> Array:
+    """The (N, 3, 3) covariances of the (N, 3) vectors that a function gives, to first order."""
+    steps = 1e-6 * np.eye(len(values))
+    jacobian = np.array([function(values + step) - function(values - step) for step in steps]) / 2e-6
+    covariances: Array = np.einsum("inx,ij,jny->nxy", jacobian, covariance, jacobian)
+    return covariances
+
+
 def _medians_px(problem: ReprojectionProblem, values: Array) -> Array:
     """For each corner, the median error of its camera, since one camera may be much sharper than another."""
     errors_px = np.linalg.norm(problem.residuals_px(values), axis=1)

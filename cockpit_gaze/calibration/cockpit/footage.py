@@ -45,12 +45,10 @@ def recorded_pictures(
                 yield camera, footage.picture(index)
 
 
-def screen_folder(folder: Path, number: int) -> Path:
-    found = [path for path in folder.iterdir() if path.name.casefold() == f"screen-{number}"] if folder.is_dir() else []
+def step_folder(folder: Path, name: str) -> Path:
+    found = [path for path in folder.iterdir() if path.name.casefold() == name.casefold()] if folder.is_dir() else []
     if not found:
-        raise GazeError(
-            f"{folder}: has no folder screen-{number}; add it, or name the screens that it has with --screen"
-        )
+        raise GazeError(f"{folder}: has no folder {name}; add it, or name what it has with --screen or --panel")
     return found[0]
 
 

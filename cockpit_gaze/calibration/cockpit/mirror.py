@@ -1,17 +1,24 @@
 """Finds a board that cameras see only in a hand-held mirror, and the mirror's plane in each view."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from cockpit_gaze.calibration.cockpit.corners import Corners, undistorted
-from cockpit_gaze.calibration.cockpit.fitting import ReprojectionProblem, RobustFit, rms, robust_fit, rotated
+from cockpit_gaze.calibration.cockpit.fitting import (
+    ReprojectionProblem,
+    RobustFit,
+    propagated,
+    rms,
+    robust_fit,
+    rotated,
+)
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, View
-from cockpit_gaze.rig.geometry import dot, nearest_rotation, rotation_of_vector, unit
+from cockpit_gaze.rig.geometry import dot, nearest_rotation, unit
 
 MIN_VIEWS = 5  # three determine the board, but leave nothing to check it by
 MIN_TILT_DEG = 1.0
@@ -29,17 +36,24 @@ class MirrorView:
 
 @dataclass(frozen=True, eq=False)
 class MirrorFit:
-    axes: Array  # the board's, as columns
-    origin_mm: Array
+    views: Sequence[MirrorView]
     mirrors_mm: list[Array | None]  # for each view that was kept, the perpendicular from its camera to the mirror
     fit: RobustFit
 
+
+class BoardPose(MirrorFit):
+    """Its first parameters are a rigid board's rotation vector and origin."""
+
+    def points_mm(self, board_mm: Array) -> Array:
+        """Where (N, 3) points of the board's frame are in the rig."""
+        return _posed(self.fit.values[:6], board_mm)
+
+    def covariances(self, board_mm: Array) -> Array:
+        return propagated(lambda pose: _posed(pose, board_mm), self.fit.values[:6], self.fit.covariance)
+
     def sd_mm(self, board_mm: Array) -> float:
-        """The standard deviation of the least certain of some points in the board's frame."""
-        pose, steps = self.fit.values[:6], 1e-6 * np.eye(6)
-        there = [rotated(each[:3], board_mm) + each[3:] for each in (pose, *(pose + steps))]
-        jacobian = (np.array(there[1:]) - there[0]) / 1e-6
-        return math.sqrt(abs(np.einsum("ipx,ij,jpx->p", jacobian, self.fit.covariance, jacobian)).max())
+        """The standard deviation of the least certain of those points."""
+        return math.sqrt(abs(self.covariances(board_mm).trace(axis1=1, axis2=2)).max())
 
 
 def reflected(offsets_mm: Array, mirrors_mm: Array) -> Array:
@@ -50,40 +64,57 @@ def reflected(offsets_mm: Array, mirrors_mm: Array) -> Array:
     return images
 
 
-def locate_board(views: Sequence[MirrorView]) -> MirrorFit:
-    if len(views) < MIN_VIEWS:
-        raise GazeError(f"there are {len(views)} different mirror views of the board, and {MIN_VIEWS} are needed")
-    counts = [len(view.corners.pixels) for view in views]
-    numbers, board_mm = np.repeat(range(len(views)), counts), np.concatenate([view.corners.board_mm for view in views])
+def locate_board(views: Sequence[MirrorView]) -> BoardPose:
+    _check_count(views)
+    board_mm = np.concatenate([view.corners.board_mm for view in views])
+    remedy = "the board must lie flat and still, the mirror must be flat, and the cameras calibrated"
+    sds = np.full(6 + 3 * len(views), 1e5)
+    found = fit_in_mirror(views, lambda own: _posed(own, board_mm), _initial_estimates(views), sds, remedy)
+    # A bent mirror or a slipping board moves a view's corners together, which their own scatter does not show.
+    fit, ends = found.fit, np.cumsum([len(view.corners.pixels) for view in views])
+    used = [(view, kept) for view, kept in zip(views, np.split(fit.kept, ends[:-1]), strict=True) if kept.any()]
+    alone_px2 = sum(_alone_px2(view, kept) for view, kept in used)
+    between_views_px2 = ((fit.errors_px[fit.kept] ** 2).sum() - alone_px2) / (3 * len(used) - 6)
+    fit = replace(fit, covariance=fit.covariance * max(between_views_px2 / fit.variance_px2, 1))
+    return BoardPose(found.views, found.mirrors_mm, fit)
+
+
+def fit_in_mirror(
+    views: Sequence[MirrorView], points_mm: Callable[[Array], Array], starts: Sequence[Array], sds: Array, remedy: str
+) -> MirrorFit:
+    """Fits the parameters of whatever carries the corners, and after them three for each view's mirror.
+
+    `points_mm` gives the (corners, 3) places of all views' corners from a (corners, parameters) array of like rows.
+    The best of `starts` is the prior mean, and `sds` are the prior's standard deviations.
+    """
+    _check_count(views)
+    numbers = np.repeat(range(len(views)), [len(view.corners.pixels) for view in views])
+    leading = len(sds) - 3 * len(views)
     positions_mm, rotations, focals_px, centres_px = (
         np.array([getattr(view.camera, name) for view in views])[numbers]
         for name in ("position_mm", "view_from_rig", "focal_px", "centre_px")
     )
 
     def predict(own: Array) -> Array:
-        images_mm = reflected(rotated(own[:, :3], board_mm) + own[:, 3:6] - positions_mm, own[:, 6:])
+        images_mm = reflected(points_mm(own[:, :leading]) - positions_mm, own[:, leading:])
         seen = np.einsum("nij,nj->ni", rotations, images_mm)
         pixels: Array = seen[:, :2] / seen[:, 2:] * focals_px + centres_px
         return pixels
 
-    columns = np.hstack([np.tile(range(6), (len(numbers), 1)), 6 + 3 * numbers[:, None] + range(3)])
+    columns = np.hstack([np.tile(range(leading), (len(numbers), 1)), leading + 3 * numbers[:, None] + range(3)])
     pixels = np.concatenate([undistorted(view.corners.pixels, view.camera) for view in views])
-    guesses = _initial_estimates(views)
-    problem = ReprojectionProblem(
-        predict, columns, pixels, 0 * numbers, numbers, guesses[0], np.full(len(guesses[0]), 1e5)
-    )
-    start = min(guesses, key=lambda each: np.median(np.linalg.norm(problem.residuals_px(each), axis=1)).item())
-    fit = robust_fit(replace(problem, prior_means=start), start, 6)
-    used = np.bincount(numbers, fit.kept) > 0
-    mirrors_mm = fit.values[6:].reshape(-1, 3)
-    _check_residuals(fit, used, max(math.hypot(*view.camera.size_px) for view in views))
+    problem = ReprojectionProblem(predict, columns, pixels, 0 * numbers, numbers, starts[0], sds)
+    start = min(starts, key=lambda each: np.median(np.linalg.norm(problem.residuals_px(each), axis=1)).item())
+    fit = robust_fit(replace(problem, prior_means=start), start, leading)
+    used, mirrors_mm = np.bincount(numbers, fit.kept) > 0, fit.values[leading:].reshape(-1, 3)
+    _check_residuals(fit, used, max(math.hypot(*view.camera.size_px) for view in views), remedy)
     _check_mirror_angles(unit(mirrors_mm[used]))
-    kept_mm = [each if use else None for each, use in zip(mirrors_mm, used, strict=True)]
-    # A bent mirror or a slipping board moves a view's corners together, which their own scatter does not show.
-    alone_px2 = sum(_alone_px2(views[n], fit.kept[numbers == n]) for n in np.flatnonzero(used).tolist())
-    between_views_px2 = ((fit.errors_px[fit.kept] ** 2).sum() - alone_px2) / (3 * used.sum() - 6)
-    fit = replace(fit, covariance=fit.covariance * max(between_views_px2 / fit.variance_px2, 1))
-    return MirrorFit(rotation_of_vector(fit.values[:3]), fit.values[3:6], kept_mm, fit)
+    return MirrorFit(list(views), [each if use else None for each, use in zip(mirrors_mm, used, strict=True)], fit)
+
+
+def _posed(pose: Array, board_mm: Array) -> Array:
+    points_mm: Array = rotated(pose[..., :3], board_mm) + pose[..., 3:]
+    return points_mm
 
 
 def _initial_estimates(views: Sequence[MirrorView]) -> list[Array]:
@@ -116,8 +147,12 @@ def _alone_px2(view: MirrorView, kept: Array) -> float:
     return float((residuals_px**2).sum())
 
 
-def _check_residuals(fit: RobustFit, used: Array, diagonal_px: float) -> None:
-    remedy = "the board must lie flat and still, the mirror must be flat, and the cameras calibrated"
+def _check_count(views: Sequence[MirrorView]) -> None:
+    if len(views) < MIN_VIEWS:
+        raise GazeError(f"there are {len(views)} different mirror views of the board, and {MIN_VIEWS} are needed")
+
+
+def _check_residuals(fit: RobustFit, used: Array, diagonal_px: float, remedy: str) -> None:
     if fit.kept.mean() < MIN_KEPT_SHARE or used.sum() < MIN_VIEWS:
         raise GazeError(f"{1 - fit.kept.mean():.0%} of the corners contradict the rest; {remedy}")
     if not (error_px := rms(fit.errors_px[fit.kept])) < MAX_RMS_SHARE * diagonal_px:

@@ -35,16 +35,19 @@ def patterns(
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="For one picture a screen.")] = Path("patterns"),
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Write a board for each screen to show, for cameras that see visible light."""
-    from cockpit_gaze.calibration.cockpit.board import write_pattern
+    """Write a board for each screen to show, for cameras that see visible light, and a curved screen's marks."""
+    from cockpit_gaze.calibration.cockpit.board import screen_pictures
+    from cockpit_gaze.files import replacing
     from cockpit_gaze.rig import Rig
 
-    layout = Rig.load(rig)
-    paths = {out / f"screen-{screen.number}.png": screen for screen in layout.screens_numbered()}
-    check_outputs([(path, Kind.PATTERN) for path in paths], [rig], overwrite)
-    for path, screen in paths.items():
-        write_pattern(path, layout, screen)
+    pictures = screen_pictures(Rig.load(rig))
+    check_outputs([(out / name, Kind.PATTERN) for name in pictures], [rig], overwrite)
+    for name, picture in pictures.items():
+        with replacing(out / name) as scratch:
+            picture.save(scratch, "PNG")
     typer.echo(f"{out}: show each picture full screen, and run `cockpit-gaze calibrate screens --pattern`")
+    if any("marks" in name for name in pictures):
+        typer.echo("With infrared cameras, show a curved screen its marks instead, and leave out --pattern")
 
 
 def person(

@@ -21,7 +21,7 @@ from rich.text import Text
 from cockpit_gaze.calibration.cockpit.cameras import CameraFit
 from cockpit_gaze.calibration.cockpit.coverage import BoardViews
 from cockpit_gaze.calibration.cockpit.lamps import Lamp
-from cockpit_gaze.calibration.cockpit.screens import MirrorViews, ScreenCalibration, ScreenFit
+from cockpit_gaze.calibration.cockpit.screens import Measurement, MirrorViews, ScreenCalibration, SurfaceFit
 from cockpit_gaze.capture import FrameSet, live_frame_sets
 from cockpit_gaze.rig import Rig
 
@@ -69,13 +69,15 @@ class LiveGuide(ExitStack):
             if views.enough:
                 break
 
-    def mirror(self, calibration: ScreenCalibration, views: MirrorViews, pattern: bool, seconds: float) -> None:
+    def mirror(
+        self, calibration: ScreenCalibration, measurement: Measurement, views: MirrorViews, seconds: float
+    ) -> None:
         cameras = {camera.name: camera for camera in self._rig.cameras}
-        what = "Show its pattern full screen." if pattern else "Fix the sheet in the top-left corner of its picture."
-        instruction = f"Screen {views.screen.number}. {what} Then hold the mirror by the seat, and move it slowly."
+        label = measurement.label[0].upper() + measurement.label[1:]
+        instruction = f"{label}. {views.instruction} Then hold the mirror by the seat, and move it slowly."
         for frames in self.step(instruction, seconds):
             seeing = [name for name, image in frames.images.items() if views.add(cameras[name], image)]
-            if not (advice := calibration.advice(views)):
+            if not (advice := calibration.advice(measurement, views)):
                 break
             seen = f"The board is seen by: {', '.join(seeing) or 'no camera'}"
             faults = "".join(f"\n{name}: {fault}" for name, fault in frames.faults.items())
@@ -124,20 +126,19 @@ def show_cameras(views: BoardViews, fits: Mapping[str, CameraFit]) -> None:
     _show(header, rows, notes)
 
 
-def show_screens(rig: Rig, fits: Mapping[int, ScreenFit]) -> None:
+def show_surfaces(fits: Mapping[Measurement, SurfaceFit]) -> None:
     rows = [
         [
-            str(screen.number),
-            str(len(fit.views)),
+            measurement.label,
+            str(fit.views),
             f"{fit.rms_px:.2f} px",
-            f"{(~fit.mirror.fit.kept).sum()} of {len(fit.mirror.fit.kept)}",
-            f"{fit.sd_mm:.1f} mm",
-            f"{np.linalg.norm(fit.corners_mm - screen.corners_mm, axis=1).max():.0f} mm",
+            f"{(~fit.kept).sum()} of {len(fit.kept)}",
+            f"{fit.sd:.2g}{fit.unit}",
+            "new" if (moved_mm := measurement.moved_mm(fit)) is None else f"{moved_mm:.0f} mm",
         ]
-        for screen in rig.screens
-        if (fit := fits.get(screen.number))
+        for measurement, fit in fits.items()
     ]
-    _show(("Screen", "Views", "RMS error", "Corners left out", "Uncertain by", "Moved"), rows)
+    _show(("Surface", "Views", "RMS error", "Corners left out", "Uncertain by", "Moved"), rows)
 
 
 def show_lamps(lamps: Sequence[Lamp]) -> None:

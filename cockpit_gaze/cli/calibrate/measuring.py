@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cockpit_gaze.cli.options import panel
-from cockpit_gaze.cli.questions import length_option, pair
+from cockpit_gaze.cli.options import panel as help_panel
+from cockpit_gaze.cli.questions import length_option, pair, size
 from cockpit_gaze.cli.terminal import counted
 from cockpit_gaze.errors import GazeError
 
@@ -24,7 +24,7 @@ SquareOption = Annotated[
 ]
 RIG = Path("rig.toml")
 MAX_SEAT_S = 60.0
-_other_board = panel("Another maker's ChArUco board")
+_other_board = help_panel("Another maker's ChArUco board")
 
 
 def cameras(
@@ -84,43 +84,52 @@ def screens(
         Path | None, typer.Option(metavar="FOLDER", help="Use its folders screen-1, screen-2..., not live cameras.")
     ] = None,
     screen: Annotated[list[int] | None, typer.Option(metavar="N", help="Only this screen; may be repeated.")] = None,
+    panel: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME[=WxH]", help="This physical panel; a new one needs its size. May be repeated."),
+    ] = None,
     pattern: Annotated[bool, typer.Option("--pattern", help="The screens show `patterns`; no sheet is used.")] = False,
     lamps: Annotated[int | None, typer.Option(min=0, max=32, help="How many to find. Default: as in the rig.")] = None,
     thickness_mm: Annotated[float, length_option(0, 100, "From the screen to the sheet's face.")] = 0.0,
     square_mm: SquareOption = None,
     seconds: SecondsOption = 120,
 ) -> None:
-    """Find the screens and lamps, which the cameras see in a hand-held mirror."""
-    from cockpit_gaze.calibration.cockpit.footage import recorded_pictures, screen_folder
+    """Find the screens, panels and lamps, which the cameras see in a hand-held mirror."""
+    from cockpit_gaze.calibration.cockpit.footage import recorded_pictures, step_folder
     from cockpit_gaze.calibration.cockpit.screens import ScreenCalibration
-    from cockpit_gaze.cli.calibrate.guide import LiveGuide, show_lamps, show_screens
+    from cockpit_gaze.cli.calibrate.guide import LiveGuide, show_lamps, show_surfaces
     from cockpit_gaze.rig.saving import RigFile
 
-    if pattern and (thickness_mm or square_mm is not None):
+    if pattern and not panel and (thickness_mm or square_mm is not None):
         raise GazeError("--thickness-mm and --square-mm describe the sheet; leave them out with --pattern")
     file, faults = RigFile(rig), []
+    try:
+        panels = {name: size(text) if text else None for name, _, text in (each.partition("=") for each in panel or [])}
+    except ValueError as error:
+        raise GazeError(f"--panel: {error}") from error
     calibration = ScreenCalibration(
-        file.rig, screen or (), pattern=pattern, square_mm=square_mm, thickness_mm=thickness_mm, lamps=lamps
+        file.rig, screen or (), panels, pattern=pattern, square_mm=square_mm, thickness_mm=thickness_mm, lamps=lamps
     )
-    folders = {views: screen_folder(recording, views.screen.number) for views in calibration.steps if recording}
+    steps = [views for each in calibration.measurements for views in each.steps]
+    folders = {views: step_folder(recording, views.folder) for views in steps if recording}
     with ExitStack() as stack:
         guide = None if recording else stack.enter_context(LiveGuide(file.rig))
-        for views in calibration.steps:
-            number = views.screen.number
+        for each in calibration.measurements:
             try:
-                if guide:
-                    guide.mirror(calibration, views, pattern, seconds)
-                else:
-                    for camera, image in recorded_pictures(folders[views], file.rig, counted):
-                        views.add(camera, image)
-                calibration.finish(views)
+                for views in each.steps:
+                    if guide:
+                        guide.mirror(calibration, each, views, seconds)
+                    else:
+                        for camera, image in recorded_pictures(folders[views], file.rig, counted):
+                            views.add(camera, image)
+                calibration.finish(each)
             except GazeError as error:
-                faults.append(f"screen {number} is unchanged: {error}")
+                faults.append(f"{each.label} is unchanged: {error}")
             except KeyboardInterrupt:  # the screens before it took minutes to measure
-                faults.append(f"stopped at screen {number}; go on with --screen {number}, and each one after it")
+                faults.append(f"stopped at {each.label}; go on with --{each.label}, and each one after it")
                 break
     if calibration.fits:
-        show_screens(file.rig, calibration.fits)
+        show_surfaces(calibration.fits)
         show_lamps(calibration.lamps)
         faults += filter(None, [calibration.lamp_fault()])
         _save(file, calibration.changes(), None if faults else "seat")
@@ -135,29 +144,35 @@ def seat(
     tilt_deg: Annotated[
         float | None, typer.Option(min=-60, max=60, help="How far it leans back. Default: as in the rig, or upright.")
     ] = None,
+    seat: Annotated[
+        str | None, typer.Option(metavar="NAME", help="In a rig with seats, whose eye point to set.")
+    ] = None,
 ) -> None:
-    """Put the rig's origin at the seated operator's eyes, and square its axes to the centre screen."""
+    """Put the rig's origin at the seated operator's eyes, and square its axes to the centre screen or panel."""
     from cockpit_gaze.calibration.cockpit.footage import recorded_frame_sets
-    from cockpit_gaze.calibration.cockpit.seat import ENOUGH_FRAME_SETS, calibrate_seat
+    from cockpit_gaze.calibration.cockpit.seat import ENOUGH_FRAME_SETS, calibrate_seat, reference_surface
     from cockpit_gaze.cli.calibrate.guide import LiveGuide
     from cockpit_gaze.rig.saving import RigFile
 
     file = RigFile(rig)
-    centre = file.rig.centre_screen if screen is None else file.rig.screens_numbered([screen])[0]
+    seated = file.rig.for_seat(seat)
+    if seated.seats and (screen, tilt_deg) != (None, None):
+        raise GazeError("--screen and --tilt-deg set the rig's axes, which a rig with seats keeps; leave them out")
+    label = "what is ahead" if seated.seats else reference_surface(seated, screen)[0]
     with ExitStack() as stack:
         if recording:
             frame_sets = recorded_frame_sets(recording, file.rig, counted)
         else:
-            instruction = f"Sit as the operator will, and look at screen {centre.number}."
+            instruction = f"Sit as the operator will, and look at {label}."
             frame_sets = islice(
                 stack.enter_context(LiveGuide(file.rig)).step(instruction, MAX_SEAT_S), ENOUGH_FRAME_SETS
             )
-        fit = calibrate_seat(file.rig, frame_sets, centre, tilt_deg)
+        fit = calibrate_seat(file.rig, frame_sets, screen, tilt_deg, seat)
     right, up, back = fit.shift_mm
     typer.echo(
-        f"The origin moved {right:.0f} mm right, {up:.0f} mm up and {back:.0f} mm back. The eyes stayed about"
-        f" {fit.sway_mm:.0f} mm from it in {fit.frames} frame sets."
-        f" Screen {centre.number} leans back {fit.tilt_deg:.0f}°."
+        f"The {'eye point' if seated.seats else 'origin'} moved {right:.0f} mm right, {up:.0f} mm up and"
+        f" {back:.0f} mm back. The eyes stayed about {fit.sway_mm:.0f} mm from it in {fit.frames} frame sets."
+        + ("" if fit.tilt_deg is None else f" {label[0].upper()}{label[1:]} leans back {fit.tilt_deg:.0f}°.")
     )
     if not fit.triangulated:
         typer.echo("One camera saw the face, so its distance is that of an average head.")

@@ -1,4 +1,4 @@
-"""Pictures of a flat board that someone holds before a rig's cameras, or shows to them in a mirror."""
+"""Pictures of a board that someone holds before a rig's cameras, or of a board or a screen in a mirror."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -73,6 +73,17 @@ class BoardCamera:
         inside = cv2.inRange(self._shares(mirror, (1, 1), 0.0), (0.0, 0.0), (1.0, 1.0))
         return self._sensor.expose(np.where(inside, radiance, np.float32(ROOM)), self._rng)
 
+    def screen_picture(self, texture: Array, screen: Screen, mirror: Plane) -> Array:
+        """Each pixel's ray is reflected, and followed to the screen."""
+        rays = unit(self._slopes.reshape(-1, 2) @ self.view.view_from_rig[:2] + self.view.view_from_rig[2])
+        behind_mm = mirror.mirror(self.view.position_mm)
+        pixels, _ = screen.intersect(behind_mm, mirror.mirror(self.view.position_mm + rays) - behind_mm)
+        places = np.nan_to_num(pixels * texture.shape[::-1] / screen.size_px - 0.5, nan=-9).astype(np.float32)
+        smooth = INK + (PAPER - INK) / 255 * cv2.GaussianBlur(texture.astype(np.float32), (0, 0), 1.0)
+        radiance = cv2.remap(smooth, places.reshape(self._slopes.shape), None, cv2.INTER_LINEAR, borderValue=GLASS)
+        inside = cv2.inRange(self._shares(mirror, (1, 1), 0.0), (0.0, 0.0), (1.0, 1.0))
+        return self._sensor.expose(np.where(inside, radiance, np.float32(ROOM)), self._rng)
+
     def _shares(self, plane: Plane, size: Sequence[float], offset: float) -> Array:
         """Where each pixel's ray meets the plane, whose sides count as `size`."""
         corner_mm = plane.corner_mm - offset * (plane.sides_mm / np.array(size)[:, None]).sum(axis=0)
@@ -114,8 +125,8 @@ def mirrors(view: View, target_mm: Array, rng: np.random.Generator) -> Plane:
 
 
 def on_screen(screen: Screen, size_mm: Sequence[float] | None = None, thickness_mm: float = 0.0) -> Plane:
-    """The screen's whole picture, or a sheet in its top-left corner."""
-    whole, sides = Plane(np.array(screen.top_left_mm), screen.sides_mm), unit(screen.sides_mm)
+    """A flat screen's or panel's whole face, or a sheet in its top-left corner."""
+    whole, sides = Plane(screen.shape.top_left_mm, screen.shape.sides_mm), unit(screen.shape.sides_mm)
     if size_mm is None:
         return whole
     return replace(

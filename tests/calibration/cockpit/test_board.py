@@ -35,7 +35,7 @@ def test_a_pattern_lies_where_its_target_says_and_is_no_other_screens():
     screen, target = rig.screens[1], BoardOnScreen.pattern(rig, rig.screens[1])
     picture = np.asarray(pattern_picture(rig, screen))
     corners = CornerDetector(target.board).find(picture)
-    pixel_mm = np.linalg.norm(screen.sides_mm[0]) / screen.size_px[0]
+    pixel_mm = np.linalg.norm(screen.shape.sides_mm[0]) / screen.size_px[0]
     assert (corners.pixels + 0.5) * pixel_mm == pytest.approx((corners.board_mm + target.offset_mm)[:, :2], abs=0.02)
     for other in (Board(), BoardOnScreen.pattern(rig, rig.screens[0]).board):
         assert CornerDetector(other).find(picture) is None
@@ -54,7 +54,7 @@ def test_inverted_and_mirrored_boards_give_the_same_corners():
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"columns": 2}, "a side needs 4 to 40"),
+        ({"columns": 2}, "a side needs 4 to 200"),
         ({"square_mm": 0.025}, "in millimetres"),
         ({"square_mm": float("nan")}, "in millimetres"),
         ({"marker_share": 18}, "0.3 to 0.95"),

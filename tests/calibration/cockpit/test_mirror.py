@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from cockpit_gaze.calibration.cockpit.board import Board, BoardOnScreen
 from cockpit_gaze.calibration.cockpit.lamps import Lamp, locate_lamps, not_found_again
 from cockpit_gaze.calibration.cockpit.mirror import MirrorView, locate_board
-from cockpit_gaze.calibration.cockpit.screens import MirrorViews
+from cockpit_gaze.calibration.cockpit.screens import FlatMeasurement
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.rig.geometry import cross, nearest_rotation, unit
@@ -20,7 +20,7 @@ CAMERA = rough_rig().cameras[1].view
 
 
 def on(screen):
-    across, down = unit(screen.sides_mm)
+    across, down = unit(screen.shape.sides_mm)
     return screen.top_left_mm + BOARD_MM @ nearest_rotation(np.array([across, down, cross(across, down)]))
 
 
@@ -36,8 +36,7 @@ def random_mirrors(camera, points_mm, count, seed=0):
 
 
 def found_mm(views):
-    fit = locate_board(views)
-    return BOARD_MM @ fit.axes.T + fit.origin_mm
+    return locate_board(views).points_mm(BOARD_MM)
 
 
 @settings(max_examples=15)
@@ -60,7 +59,7 @@ def test_the_stated_uncertainty_is_of_the_size_of_the_errors():
     points_mm, ratios = on(TRUTH.screens[1]), []
     for seed in range(12):
         fit = locate_board(views_in(random_mirrors(CAMERA, points_mm, 8, seed), points_mm, noise_px=0.3, seed=seed))
-        ratios.append(np.linalg.norm(fit.axes @ BOARD_MM[0] + fit.origin_mm - points_mm[0]) / fit.sd_mm(BOARD_MM[:1]))
+        ratios.append(np.linalg.norm(fit.points_mm(BOARD_MM)[0] - points_mm[0]) / fit.sd_mm(BOARD_MM[:1]))
     assert 0.6 < np.sqrt(np.mean(np.square(ratios))) < 1.6
 
 
@@ -90,8 +89,8 @@ def test_a_board_that_moves_with_the_mirror_is_refused():
         for plane in random_mirrors(CAMERA, points_mm, 15)
         for view in views_in([plane], points_mm @ Angles(*rng.normal(0, 1.5, 3)).rotation())
     ]
-    collected = MirrorViews(TRUTH.screens[1], BoardOnScreen.sheet(Board(), 0))
-    collected.views = views
+    collected = FlatMeasurement(2, None, (527, 296), BoardOnScreen.sheet(Board(), 0))
+    collected.steps[0].views = views
     with pytest.raises(GazeError, match="must lie flat and still"):
         collected.solved()
 
