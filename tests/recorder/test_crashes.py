@@ -23,15 +23,19 @@ def sequences(folder):
     return found
 
 
-def test_all_that_was_reported_as_written_opens_after_a_kill(tmp_path):
-    options = "--loop", "--record", tmp_path / "out", "--record-frames"
+@pytest.mark.parametrize(("option", "unwritten"), [("--record-frames", 0), ("--record-video", 1)])
+def test_all_that_was_reported_as_written_opens_after_a_kill(tmp_path, option, unwritten):
+    """A video's last frame waits for the next."""
+    options = "--loop", "--record", tmp_path / "out", option, "--condition", "night"
     with serving("--recording", copy_stills(tmp_path / "r"), *options) as (process, address):
         with GazeClient(address) as client:
-            written = until(lambda: (status := client.status().recording).samples > 5 and status.frame_sets and status)
+            written = until(lambda: (status := client.status().recording).samples > 5 < status.frame_sets and status)
         process.kill()
         process.wait()
-    assert len(sequences(tmp_path / "out" / written.folder)) >= written.samples
-    assert len(list(Recording(tmp_path / "out" / written.folder).frame_sets())) >= written.frame_sets
+    folder = tmp_path / "out" / written.folder
+    assert len(sequences(folder)) >= written.samples
+    assert sum(not each.faults for each in Recording(folder).frame_sets()) >= written.frame_sets - unwritten
+    assert RecordedLog(folder).metadata["condition"] == "night"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limit on another process's files")
