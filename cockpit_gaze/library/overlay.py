@@ -105,8 +105,9 @@ def _draw_face(picture: Array, result: TrackingResult, camera: str, view: View, 
         for point_px in pixels(face.landmarks_mm):
             cv2.circle(picture, point_px, line_px, LANDMARK_RGB, cv2.FILLED, cv2.LINE_AA)
         if result.gaze:
-            starts, ends = (pixels(face.eyeballs_mm + mm * result.gaze.direction) for mm in (IRIS_DEPTH_MM, GAZE_MM))
-            for start_px, end_px in zip(starts, ends, strict=True):
+            ray_px = np.diff(pixels(face.eye_position_mm + np.outer([0, GAZE_MM], result.gaze.direction)), axis=0)[0]
+            for start_px in pixels(face.eyeballs_mm + IRIS_DEPTH_MM * result.gaze.direction):
+                end_px = (start_px + ray_px).tolist()
                 cv2.arrowedLine(picture, start_px, end_px, GAZE_RGB, line_px + 1, cv2.LINE_AA, tipLength=0.2)
 
 

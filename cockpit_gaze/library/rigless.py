@@ -10,7 +10,7 @@ import os
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 from typing import Self
 
@@ -24,7 +24,7 @@ from cockpit_gaze.capture.video import Video
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.landmarks.face_model import FACE_WIDTH_MM
-from cockpit_gaze.landmarks.search import FaceSearch
+from cockpit_gaze.landmarks.search import DETECTOR_WEIGHT, FaceSearch
 from cockpit_gaze.library.overlay import TrackedFrame
 from cockpit_gaze.rig import Array, Camera, Rig, View
 from cockpit_gaze.tracking import TrackingPipeline, TrackingResult
@@ -34,7 +34,8 @@ CAMERA = "camera"
 WINDOW_FACES = 8  # the side of the largest picture that the face detector reads at its best scale, in faces
 STRIDE_FACES = 6  # from one such window to the next, so that every face is whole in one
 MIN_FACE_PX = 48  # the least scale that is searched; the eyes of such a face are 15 pixels apart
-MIN_DETECTOR_LOGIT = 0.0  # stricter than in a seat, since there are far more places for a false face
+MIN_SCORE, MIN_SMALL_SCORE = 5.0, 10.0  # of both networks together; clutter passes for a small face far more often
+MAX_CANDIDATES = 4
 LOST_SEARCH_NS, RIVAL_SEARCH_NS = 200_000_000, 1_000_000_000  # from one search of a video to the next
 MEMORY_NS, SAME_FACE_MM = 1_000_000_000, 400.0  # for so long, a lost face is only taken up again near its last place
 NEARER_SHARE = 0.7  # of the followed face's distance, within which another face takes over
@@ -83,17 +84,21 @@ class _Networks:
     """Those that all of one file's or folder's pipelines share."""
 
     def __init__(self) -> None:
-        self.gazenet, self._search = Gazenet(), FaceSearch(Rig.model_construct(cameras=[]))
+        self._gazenet, self._search = Gazenet(), FaceSearch(Rig.model_construct(cameras=[]))
+
+    def pipeline(self, rig: Rig) -> TrackingPipeline:
+        """Its log would advise on a rig file and a seat, and there are neither."""
+        return TrackingPipeline(rig, gazenet=self._gazenet, faces=self._search, log_warnings=False)
 
     def faces(self, frames: FrameSet, view: View, within_mm: float = math.inf) -> Iterator[Array]:
         """The places of faces' eyes, from the camera. The largest come first, and smaller scales only on demand."""
         face_px = max(view.size_px) / 2
         while face_px >= MIN_FACE_PX and (depth_mm := FACE_WIDTH_MM * view.focal_px[0] / face_px) < 2 * within_mm:
-            found = []
+            found, min_score = [], MIN_SCORE if WINDOW_FACES * face_px > max(view.size_px) else MIN_SMALL_SCORE
             for centre_px in product(*(_window_centres_px(side_px, face_px) for side_px in view.size_px)):
                 window = _Window.around(view.rays(np.array(centre_px)) * depth_mm, view)
                 for each in self._search.find(window.cut(frames), [window.camera]):
-                    if each.detector_logit > MIN_DETECTOR_LOGIT:
+                    if each.logit + DETECTOR_WEIGHT * each.detector_logit > min_score:
                         found.append(each.face.eye_position_mm - each.face.camera_mm)
             yield from sorted((each for each in found if each[2] < within_mm), key=lambda each: each[2])
             face_px /= 2
@@ -117,38 +122,37 @@ class _FaceFollower:
 
     def track(self, frames: FrameSet) -> TrackedFrame:
         view, time_ns = _view(frames.images[CAMERA], self._fov_deg), frames.time_ns or 0
-        was_seen, result = self._seen_ns >= self._searched_ns, self._result(frames)
-        period_ns = RIVAL_SEARCH_NS if result.head else 0 if was_seen else LOST_SEARCH_NS
-        if result.status is not Status.NO_FRAMES and time_ns - self._searched_ns >= period_ns:
+        result = self._pipeline.track(self._window.cut(frames)) if self._window and self._pipeline else None
+        if result is None or result.status is Status.OUTSIDE_SEAT:  # there is no seat
+            result = TrackingResult(frames.number, frames.time_ns, Status.NO_FACE)
+        just_lost = result.head is None and self._seen_ns >= self._searched_ns
+        if just_lost or time_ns - self._searched_ns >= (RIVAL_SEARCH_NS if result.head else LOST_SEARCH_NS):
             self._searched_ns = time_ns
-            if (eyes_mm := self._face_to_follow(frames, view, lost=result.head is None)) is not None:
-                self._window = _Window.around(eyes_mm, view)
-                self._pipeline = TrackingPipeline(self._window.rig, gazenet=self._networks.gazenet)
-                result = self._result(frames)
+            if result.status is not Status.NO_FRAMES:  # a new pipeline would take a frozen picture for a new one
+                result = self._with_another_face(frames, view, lost=result.head is None) or result
         message, camera_mm = message_of(result), self._window.camera.view.position_mm if self._window else np.zeros(3)
         if result.head:
-            message.eye_position.x_mm, message.eye_position.y_mm, message.eye_position.z_mm = (
-                result.head.eye_position_mm - camera_mm
-            )
+            self._eyes_mm, self._seen_ns = result.head.eye_position_mm - camera_mm, time_ns
+            message.eye_position.x_mm, message.eye_position.y_mm, message.eye_position.z_mm = self._eyes_mm
         return TrackedFrame(message, result, {CAMERA: replace(view, position_mm=camera_mm)}, frames.images)
 
-    def _result(self, frames: FrameSet) -> TrackingResult:
-        if self._window and self._pipeline:
-            result = self._pipeline.track(self._window.cut(frames))
-            if result.head:
-                self._eyes_mm = result.head.eye_position_mm - self._window.camera.view.position_mm
-                self._seen_ns = frames.time_ns or 0
-            if result.status is not Status.OUTSIDE_SEAT:  # there is no seat
+    def _with_another_face(self, frames: FrameSet, view: View, lost: bool) -> TrackingResult | None:
+        """Changes to the first face that a new pipeline also finds."""
+        for eyes_mm in islice(self._candidates(frames, view, lost), MAX_CANDIDATES):
+            window = _Window.around(eyes_mm, view)
+            pipeline = self._networks.pipeline(window.rig)
+            if (result := pipeline.track(window.cut(frames))).head:
+                self._window, self._pipeline = window, pipeline
                 return result
-        return TrackingResult(frames.number, frames.time_ns, Status.NO_FACE)
+        return None
 
-    def _face_to_follow(self, frames: FrameSet, view: View, lost: bool) -> Array | None:
+    def _candidates(self, frames: FrameSet, view: View, lost: bool) -> Iterator[Array]:
         """While the followed face is hidden for a moment, one in the background is not taken for it."""
-        if (last_mm := self._eyes_mm) is None or (frames.time_ns or 0) - self._seen_ns > MEMORY_NS:
-            return next(self._networks.faces(frames, view), None)
+        if (last_mm := self._eyes_mm) is None or (lost and (frames.time_ns or 0) - self._seen_ns > MEMORY_NS):
+            return self._networks.faces(frames, view)
         nearer_mm = NEARER_SHARE * last_mm[2]
         faces = self._networks.faces(frames, view, last_mm[2] + SAME_FACE_MM if lost else nearer_mm)
-        return next((each for each in faces if each[2] < nearer_mm or math.dist(each, last_mm) < SAME_FACE_MM), None)
+        return (each for each in faces if each[2] < nearer_mm or math.dist(each, last_mm) < SAME_FACE_MM)
 
 
 class VideoSource:
