@@ -8,7 +8,9 @@ import cv2
 import numpy as np
 
 import cockpit_gaze
+from cockpit_gaze.api.sample import COLUMNS, row_of
 from cockpit_gaze.rig import Angles
+from cockpit_gaze.tables import cell, table_writer
 
 DEMO = Path(cockpit_gaze.__file__).parent / "demo"
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -32,6 +34,12 @@ def write_image(path, image):
 def rows(path):
     with path.open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def write_csv(messages, path):
+    """As `track` writes samples."""
+    with table_writer(path, COLUMNS) as table:
+        table.writerows(map(cell, row_of(message).values()) for message in messages)
 
 
 def true_eye_mm(row):

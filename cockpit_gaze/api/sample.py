@@ -4,12 +4,12 @@ To add a field, add it to the messages of `gaze.proto` and to `Sample` under one
 """
 
 from dataclasses import dataclass
+from enum import StrEnum, auto
 from typing import Annotated, Any, NamedTuple, Self, TypeAlias
 
 from google.protobuf.descriptor import FieldDescriptor
 
 from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.api.event import Event
 from cockpit_gaze.api.status import Method, Status, TrackerWarning
 from cockpit_gaze.api.wire import from_message, source_of, words_of
 from cockpit_gaze.rig import Angles, ScreenPoint
@@ -20,6 +20,25 @@ LIST_SEPARATOR = "|"
 
 MaybeNone: TypeAlias = Any
 """None only outside a stream. As in typeshed, this spares the readers of streams a check that cannot fail."""
+
+
+class Movement(StrEnum):
+    FIXATION = auto()
+    SACCADE = auto()
+    BLINK = auto()
+
+
+@dataclass(frozen=True)
+class Event:
+    """Lasts from `start_ns` up to, but not including, `end_ns`. Either may fall between two samples."""
+
+    movement: Movement
+    start_ns: int
+    end_ns: int
+    gaze: Angles | None = None
+    """A fixation's mean direction, or where a saccade landed."""
+    amplitude_deg: float | None = None
+    peak_speed_deg_s: float | None = None
 
 
 class Position(NamedTuple):

@@ -16,6 +16,7 @@ from cockpit_gaze.cli.options import (
     NoProfileOption,
     OverwriteOption,
     ProfileOption,
+    SeatOption,
 )
 from cockpit_gaze.cli.terminal import busy, counted
 from cockpit_gaze.errors import GazeError
@@ -39,13 +40,14 @@ def track(
     profile: ProfileOption = None,
     no_profile: NoProfileOption = False,
     model: ModelOption = None,
+    seat: SeatOption = None,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Write one CSV row for each frame. Without --profile, a recording is tracked with the profiles that it holds."""
     from cockpit_gaze.library.tracking import TrackOptions, plan_jobs, run_jobs
 
-    jobs, failures = plan_jobs(sources, out, overlay), []
-    for outcome in run_jobs(jobs, TrackOptions(profile, no_profile, model, fov), overwrite, counted):
+    jobs, failures = plan_jobs(sources, out, overlay, seat), []
+    for outcome in run_jobs(jobs, TrackOptions(profile, no_profile, model, fov, seat), overwrite, counted):
         if isinstance(outcome, GazeError):
             failures.append(str(outcome))
             continue
@@ -62,6 +64,7 @@ def bench(
     recording: Annotated[Path | None, typer.Argument(help="Default: the demo's three 1280×1024 videos.")] = None,
     profile: ProfileOption = None,
     model: ModelOption = None,
+    seat: SeatOption = None,
     seconds: Annotated[float, typer.Option(min=0.1, max=600, metavar="S", help="For each measurement.")] = 4.0,
     rate: Annotated[float, typer.Option(min=1, max=1000, metavar="HZ", help="At which to serve it.")] = 60.0,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the table.")] = False,
@@ -75,7 +78,7 @@ def bench(
     from cockpit_gaze.library.timing import summary, time_recording
     from cockpit_gaze.library.tracker import load_pipeline
 
-    opened = Recording(recording or DEMO / "flight")
+    opened = Recording(recording or DEMO / "flight", seat)
     with busy("Timing"):
         timings = time_recording(opened, load_pipeline(opened.rig, profile, model), seconds, rate)
     if as_json:

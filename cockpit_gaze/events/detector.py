@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from cockpit_gaze.api.event import Event, Movement
+from cockpit_gaze.api.sample import Event, Movement
 from cockpit_gaze.events.fixations import FixationFinder
 from cockpit_gaze.events.saccades import CALM_NS, BurstFinder, saccade_of
 from cockpit_gaze.events.velocity import MAX_GAP_NS, MS, NoiseMeter, Point, VelocityEstimator, VelocitySample, point_of

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cockpit_gaze.api.event import Event, Movement
+from cockpit_gaze.api.sample import Event, Movement
 from cockpit_gaze.events.velocity import MS, Point, length
 from cockpit_gaze.rig import Angles, Array
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from cockpit_gaze.api.event import Event, Movement
+from cockpit_gaze.api.sample import Event, Movement
 from cockpit_gaze.events.velocity import MS, VelocitySample, length
 from cockpit_gaze.rig import Angles, Array
 from cockpit_gaze.rig.geometry import angle_between_deg

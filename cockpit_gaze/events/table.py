@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from cockpit_gaze.api import Status
-from cockpit_gaze.api.event import Event, Movement
+from cockpit_gaze.api.sample import Event, Movement
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.events.detector import EventDetector
 from cockpit_gaze.events.velocity import MAX_GAP_NS

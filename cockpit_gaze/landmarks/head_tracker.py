@@ -31,10 +31,12 @@ MapCameras = Callable[[Observe, Sequence[Camera]], Iterable[FaceObservation | No
 
 
 class HeadTracker:
-    def __init__(self, rig: Rig, head_size: float = 1.0, map_cameras: MapCameras = map) -> None:
+    def __init__(
+        self, rig: Rig, head_size: float = 1.0, map_cameras: MapCameras = map, faces: FaceSearch | None = None
+    ) -> None:
         """`map_cameras` is given the cameras whose landmarks will all be needed, and may take them in parallel."""
         self._rig, self._map_cameras = rig, map_cameras
-        self.faces = FaceSearch(rig)
+        self.faces = faces or FaceSearch(rig)
         self.seat, self.rotations = Seat(rig), RotationCheck(self.faces, rig)
         self.measured = False  # whether the last head came from the network, and not from optical flow
         self._size = self._usual_size = head_size

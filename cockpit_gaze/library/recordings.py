@@ -39,10 +39,14 @@ def tracked(
 
 
 def calibrate(
-    recording: Recording | PathName, *, model: PathName | None = None, progress: Progress = unshown
+    recording: Recording | PathName,
+    *,
+    model: PathName | None = None,
+    seat: str | None = None,
+    progress: Progress = unshown,
 ) -> PersonCalibration:
     """Fits a person's `profile` to a recording with a `targets.csv`, and measures the error that is left."""
-    opened = recording if isinstance(recording, Recording) else Recording(as_path(recording, "the recording"))
+    opened = recording if isinstance(recording, Recording) else Recording(as_path(recording, "the recording"), seat)
     targets, gazenet = read_targets(opened), load_gazenet(opened.rig, model)
     with closing(FramePrefetcher(opened.frame_sets(sorted(targets)))) as frame_sets:
         samples, snapshots = observed(opened.rig, progress(frame_sets, "Tracking", len(targets)), targets, gazenet)

@@ -73,7 +73,8 @@ class Tracker:
                 greys[name] = in_8_bits(grey, self._whites[name])
         frames = FrameSet(self._frame, time_ns, greys, still=time_ns is None, last=last)
         self._frame, self._time_ns = self._frame + 1, self._time_ns if time_ns is None else time_ns
-        return Sample.of(message_of(self._pipeline.track(frames)), sequence=None, published_ns=None)
+        message = message_of(self._pipeline.track(frames), seat=self.rig.only_seat)
+        return Sample.of(message, sequence=None, published_ns=None)
 
     def _camera(self, name: str) -> Camera:
         if name not in self._cameras:

@@ -20,9 +20,9 @@ from cockpit_gaze.library.overlay import TrackedFrame, overlay_writer
 from cockpit_gaze.library.recordings import Progress, recording_tracker, unshown
 from cockpit_gaze.library.rigless import PhotoSource, VideoSource
 from cockpit_gaze.outputs import Kind, check_outputs
+from cockpit_gaze.sessions.log import seat_folder
 from cockpit_gaze.sessions.reading import samples_frame
-from cockpit_gaze.tables import cell, table_writer
-from cockpit_gaze.tables.cells import as_name
+from cockpit_gaze.tables import as_name, cell, table_writer
 from cockpit_gaze.tracking import Profile
 from cockpit_gaze.tracking.table import message_of
 
@@ -47,13 +47,14 @@ class TrackOptions:
     no_profile: bool = False
     model: PathName | None = None
     fov_deg: float | None = None
+    seat: str | None = None
 
 
 class RecordingSource:
     fov_deg = None  # its rig describes the cameras
 
     def __init__(self, folder: Path, options: TrackOptions) -> None:
-        self._recording, self._options = Recording(folder), options
+        self._recording, self._options = Recording(folder, options.seat), options
         self.paths, self.count = self._recording.paths, len(self._recording.frames)
 
     def frames(self, colour: bool) -> Generator[TrackedFrame]:
@@ -64,7 +65,7 @@ class RecordingSource:
         with closing(FramePrefetcher(recording.frame_sets())) as frame_sets:
             for frames in frame_sets:
                 result = tracker.track(frames)
-                yield TrackedFrame(message_of(result), result, views, frames.images)
+                yield TrackedFrame(message_of(result, seat=recording.rig.only_seat), result, views, frames.images)
 
 
 def open_source(path: Path, options: TrackOptions) -> RecordingSource | VideoSource | PhotoSource:
@@ -78,8 +79,10 @@ def open_source(path: Path, options: TrackOptions) -> RecordingSource | VideoSou
     if path.is_dir() and not photos:
         videos = "; to track its videos with no rig, name each" if listed(path, VIDEO_SUFFIXES) else ""
         raise GazeError(f"{path}: has neither a rig.toml nor photos in a format such as JPEG or PNG{videos}")
-    if options.profile is not None or options.model is not None:
-        raise GazeError(f"{path}: has no rig, and a profile or a model needs one; give a recording with a rig.toml")
+    if (options.profile, options.model, options.seat) != (None, None, None):
+        raise GazeError(
+            f"{path}: has no rig, and a profile, a model or a seat needs one; give a recording with a rig.toml"
+        )
     fov_deg = USUAL_FOV_DEG if options.fov_deg is None else options.fov_deg
     if not (isinstance(fov_deg, int | float) and MIN_FOV_DEG <= fov_deg <= MAX_FOV_DEG):
         raise GazeError(
@@ -99,9 +102,10 @@ def track(
     no_profile: bool = False,
     model: PathName | None = None,
     fov_deg: float | None = None,
+    seat: str | None = None,
 ) -> pl.DataFrame:
     """Tracks a recording, a video, a photo or a folder of photos, and gives the table of `cockpit-gaze track`."""
-    opened = open_source(as_path(source, "the source"), TrackOptions(profile, no_profile, model, fov_deg))
+    opened = open_source(as_path(source, "the source"), TrackOptions(profile, no_profile, model, fov_deg, seat))
     with closing(opened.frames(colour=False)) as frames:
         rows = [(frame.message, frame.file) for frame in frames]
     table = samples_frame(message for message, _ in rows)
@@ -146,8 +150,9 @@ class TrackSummary:
     """The diagonal field of view that stood in for a rig."""
 
 
-def plan_jobs(sources: Sequence[Path], out: Path, overlay: Path | None) -> list[TrackJob]:
+def plan_jobs(sources: Sequence[Path], out: Path, overlay: Path | None, seat: str | None) -> list[TrackJob]:
     """A folder of recordings stands for those. With several sources, `out` and `overlay` are folders."""
+    sources = [seat_folder(source, seat) for source in sources]
     found = [each for source in sources for each in (source.is_dir() and recordings_inside(source)) or [source]]
     if len(found) == 1 and not out.is_dir():
         return [TrackJob(found[0], out, overlay)]

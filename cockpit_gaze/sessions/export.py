@@ -17,7 +17,7 @@ from cockpit_gaze.files import replacing
 from cockpit_gaze.outputs import Kind, check_outputs, markers_beside
 from cockpit_gaze.sessions.log import RecordedLog
 from cockpit_gaze.sessions.reading import MARKER_SCHEMA, session_of
-from cockpit_gaze.tables import as_text, cell, seconds
+from cockpit_gaze.tables import as_name, as_text, cell, seconds
 
 
 @dataclass(frozen=True)
@@ -53,14 +53,14 @@ def writing(recorded: RecordedLog, outputs: Mapping[Path, Kind], overwrite: bool
 def export_csv(recorded: RecordedLog, identity: Identity, out: Path, overwrite: bool) -> list[Path]:
     """Samples in the columns that `track` writes, and markers in a second file."""
     outputs = {out: Kind.EXPORT, markers_beside(out): Kind.MARKERS}
-    names = {column: _name(text) for column, text in vars(identity).items()}
+    names = {column: as_name(text) for column, text in vars(identity).items()}
     with writing(recorded, outputs, overwrite) as (samples, markers):
         with samples.open("w", newline="", encoding="utf-8") as file:
             writer = csv.writer(file)
             writer.writerow((*COLUMNS, *names, "profile", "notes"))
-            notes = _name(" ".join(recorded.metadata.get("notes", "").split()))  # for the first row alone
+            notes = as_name(" ".join(recorded.metadata.get("notes", "").split()))  # for the first row alone
             for each in recorded.samples():
-                writer.writerow((*map(cell, row_of(each).values()), *names.values(), _name(each.profile), notes))
+                writer.writerow((*map(cell, row_of(each).values()), *names.values(), as_name(each.profile), notes))
                 notes = ""
         with markers.open("w", newline="", encoding="utf-8") as file:
             # Quoted and first, the text stays in one cell even where a spreadsheet splits at semicolons.
@@ -69,11 +69,6 @@ def export_csv(recorded: RecordedLog, identity: Identity, out: Path, overwrite: 
             for marker in recorded.markers():
                 writer.writerow((as_text(marker.text), seconds(marker.time_ns), FORMAT_VERSION, *names.values()))
     return list(outputs)
-
-
-def _name(text: str | None) -> str:
-    """Further along a row, quotes do not stop a spreadsheet that splits at semicolons, so each part is made safe."""
-    return ";".join(map(as_text, (text or "").split(";")))
 
 
 def export_parquet(recorded: RecordedLog, identity: Identity, out: Path, overwrite: bool) -> list[Path]:

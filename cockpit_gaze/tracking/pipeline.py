@@ -11,6 +11,7 @@ from cockpit_gaze.events import EventDetector, GazeFilter
 from cockpit_gaze.gazenet import Gazenet, GazePrediction
 from cockpit_gaze.gazenet.iris import EyeFeatureDetector
 from cockpit_gaze.landmarks import Head, HeadTracker
+from cockpit_gaze.landmarks.search import FaceSearch
 from cockpit_gaze.rig import Array, Rig
 from cockpit_gaze.tracking import warnings
 from cockpit_gaze.tracking.baseline import Corneas, Survey
@@ -29,18 +30,29 @@ class TrackingPipeline:
     """Follows one operator. Give it frame sets in order, from one thread."""
 
     def __init__(
-        self, rig: Rig, profile: Profile | None = None, gazenet: Gazenet | None = None, *, every_view: bool = False
+        self,
+        rig: Rig,
+        profile: Profile | None = None,
+        gazenet: Gazenet | None = None,
+        *,
+        every_view: bool = False,
+        faces: FaceSearch | None = None,
+        log_warnings: bool = True,
     ) -> None:
-        """With `every_view` every head is surveyed, and the hybrid always runs on two views, as calibration needs."""
+        """With `every_view` every head is surveyed, and the hybrid always runs on two views, as calibration needs.
+
+        `faces`, if it is of a rig with the same design eye point, saves loading its networks again.
+        """
         self.rig, self.profile, self.gazenet, self._every_view = rig, profile, gazenet or Gazenet(), every_view
         if profile and profile.stale_networks(rig, self.gazenet.fingerprint):
             raise GazeError("the profile was made with other networks; open it with calibration.load_profile")
         self._hybrid = HybridMethod(self.gazenet)
         self._glints = GlintMethod(EyeFeatureDetector(), rig) if rig.lamps_mm else None
         self._scheduler, self.stopwatch = Scheduler(self._hybrid, self._glints, every_view), Stopwatch()
-        self._heads = HeadTracker(rig, profile.head_size if profile else 1.0, self._scheduler.map)
+        self._heads = HeadTracker(rig, profile.head_size if profile else 1.0, self._scheduler.map, faces)
         self._fallback, self._filter, self._events = GlintFallback(), GazeFilter(), EventDetector()
-        self._freezes, self._cross_check, self._log = FreezeCheck(rig), CrossCheck(rig, profile), warnings.WarningLog()
+        self._freezes, self._cross_check = FreezeCheck(rig), CrossCheck(rig, profile)
+        self._log = warnings.WarningLog() if log_warnings else None
         self._last_head: Head | None = None
         self._last_guess: GazeGuess | None = None
 
@@ -160,7 +172,8 @@ class TrackingPipeline:
         elif gaze and extra_deg:
             result = replace(result, gaze=replace(gaze, uncertainty_deg=math.hypot(gaze.uncertainty_deg, extra_deg)))
         found = warnings.of_checks(frozen, self._heads, head, self._cross_check)
-        self._log.note(found, frames.time_ns or 0)
+        if self._log:
+            self._log.note(found, frames.time_ns or 0)
         return replace(result, warnings=found, survey=survey) if found or survey else result
 
     def _with_events(self, frames: FrameSet, result: TrackingResult) -> TrackingResult:

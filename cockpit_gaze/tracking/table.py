@@ -1,22 +1,15 @@
 """A sample laid flat: as the `Sample` message, and from that as a table's row, for `track` and `export` alike."""
 
-import csv
-from collections import Counter
-from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
-from cockpit_gaze.api import Status
 from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.api.event import Event
-from cockpit_gaze.api.sample import COLUMNS, row_of
-from cockpit_gaze.files import replacing
+from cockpit_gaze.api.sample import Event
 from cockpit_gaze.rig import Angles
-from cockpit_gaze.tables import cell
 from cockpit_gaze.tracking.sample import TrackingResult
 
 
-def message_of(sample: TrackingResult) -> pb.Sample:
+def message_of(sample: TrackingResult, **more: Any) -> pb.Sample:
+    """`more` has the fields that the pipeline does not know, such as the seat."""
     fields: dict[str, Any] = {
         "frame": sample.frame,
         "time_ns": sample.time_ns,
@@ -39,25 +32,7 @@ def message_of(sample: TrackingResult) -> pb.Sample:
         if ray:
             fields[f"{prefix}gaze"] = _direction(Angles.of_direction(ray.direction))
             fields[f"{prefix}point"] = ray.point and vars(ray.point)
-    return pb.Sample(**fields)
-
-
-def write_csv(messages: Iterable[pb.Sample], path: Path) -> Counter[Status]:
-    """Returns how many samples had each status."""
-    statuses: Counter[Status] = Counter()
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(COLUMNS)
-        for row in map(row_of, messages):
-            writer.writerow(map(cell, row.values()))
-            statuses[row["status"]] += 1
-    return statuses
-
-
-def write_samples(samples: Iterable[TrackingResult], path: Path) -> Counter[Status]:
-    """If the samples end in an error, nothing is written."""
-    with replacing(path, private=True) as scratch:
-        return write_csv(map(message_of, samples), scratch)
+    return pb.Sample(**fields, **more)
 
 
 def _event(event: Event) -> pb.EyeEvent:

@@ -140,7 +140,7 @@ def test_a_recordings_overlay_shows_the_gaze_in_the_frontal_camera(in_process, t
         ("lost.mp4", {}, "there is no such file"),
         ("notes.txt", {}, "is not named as a video or a photo is"),
         ("sebah.jpg", {"fov_deg": 200}, "must be from 1 to 140 degrees"),
-        ("sebah.jpg", {"profile": "pilot.json"}, "a profile or a model needs one"),
+        ("sebah.jpg", {"profile": "pilot.json"}, "a profile, a model or a seat needs one"),
         (DEMO / "flight", {"fov_deg": 60}, "has a rig, which describes its cameras"),
     ],
 )

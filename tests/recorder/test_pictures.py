@@ -18,8 +18,8 @@ from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.recorder.frames import FrameWriter
 from cockpit_gaze.sessions.log import RecordedLog
 from cockpit_gaze.tracking import TrackingPipeline
-from cockpit_gaze.tracking.table import write_csv, write_samples
-from tests.recordings import rows
+from cockpit_gaze.tracking.table import message_of
+from tests.recordings import rows, write_csv
 from tests.service import PERIOD_NS, blank, retimed, running, sample, until
 
 TARGET = ScreenPoint(1, 10, 20)
@@ -44,7 +44,9 @@ def test_track_replays_recorded_frames_as_export_gives_them(service, flight, tmp
     client.start_recording(frames=True)
     feed(*frame_sets)
     recording = Recording(tmp_path / client.stop_recording().folder)
-    write_samples(map(TrackingPipeline(recording.rig).track, recording.frame_sets()), tmp_path / "tracked.csv")
+    write_csv(
+        map(message_of, map(TrackingPipeline(recording.rig).track, recording.frame_sets())), tmp_path / "tracked.csv"
+    )
     write_csv(RecordedLog(recording.folder).samples(), tmp_path / "live.csv")
     assert recording.frames == [0, 1, 2, 3, 5, 6, 7]
     for tracked, live in zip(rows(tmp_path / "tracked.csv"), rows(tmp_path / "live.csv"), strict=True):

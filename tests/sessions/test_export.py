@@ -16,8 +16,8 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.tables import as_text
 from cockpit_gaze.tracking import TrackingPipeline
-from cockpit_gaze.tracking.table import message_of, write_samples
-from tests.recordings import rows
+from cockpit_gaze.tracking.table import message_of
+from tests.recordings import rows, write_csv
 from tests.service import blank
 
 MARKERS = ["=1+1", 'gear "down", é; =2']
@@ -58,7 +58,7 @@ def test_csv_is_what_track_writes(folder, samples, tmp_path):
     import pymovements
 
     export(folder.parent, "--format", "csv", "--out", tmp_path / "gaze.csv")
-    write_samples(samples, tmp_path / "tracked.csv")
+    write_csv(map(message_of, samples), tmp_path / "tracked.csv")
     whose = {"recording": folder.name, "recording_name": "", "profile": ""}
     whose |= dict.fromkeys(("participant", "condition", "notes"), "")
     assert rows(tmp_path / "gaze.csv") == [row | whose for row in rows(tmp_path / "tracked.csv")]

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from cockpit_gaze.api import Method
-from cockpit_gaze.api.event import Movement
+from cockpit_gaze.api.sample import Movement
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.rig.geometry import angle_between_deg, unit
 from cockpit_gaze.tracking import TrackingPipeline, methods

@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
-from cockpit_gaze.api.event import Event
-from cockpit_gaze.api.sample import Gap, Sample
+from cockpit_gaze.api.sample import Event, Gap, Sample
 from cockpit_gaze.api.wire import from_message
 
 MAX_AGE_S = 0.25

@@ -15,9 +15,8 @@ from cockpit_gaze.clients.driver_load.drive_file import DriveFile, align_clocks
 from cockpit_gaze.clients.driver_load.maps import SignalMap
 from cockpit_gaze.clients.driver_load.times import read_intervals, within
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.tracking.table import write_csv
 from tests.clients.driver_load.drives import DBC, frame, frames, sampled
-from tests.recordings import EXAMPLES
+from tests.recordings import EXAMPLES, write_csv
 from tests.service import sample
 
 TOYOTA = SignalMap.load("toyota")
