@@ -159,8 +159,11 @@ class _NumberParser:
                 raise row.error(f"the point in {column} could mark thousands, as other columns have decimal commas")
 
     def _column(self, texts: "pl.Series", lines: "pl.Series") -> "pl.Series":
-        column, plain = texts.name, texts.str.replace_many({",": ".", "\N{MINUS SIGN}": "-"})
-        values = plain.cast(float, strict=False)
+        column, values = texts.name, texts.cast(float, strict=False)
+        is_plain = values.is_finite().sum() == (texts != "").sum()  # as programs write it, and three times as quick
+        if is_plain and (column in self._points or not texts.str.contains(".", literal=True).any()):
+            return values
+        values = texts.str.replace_many({",": ".", "\N{MINUS SIGN}": "-"}).cast(float, strict=False)
         finite = values.is_finite().fill_null(False)
         for mark, firsts in ((".", self._points), (",", self._commas)):
             if (marked := finite & texts.str.contains(mark, literal=True)).any():
