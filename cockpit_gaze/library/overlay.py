@@ -4,24 +4,23 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from fractions import Fraction
+from itertools import count
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 
 from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.files import replacing
 from cockpit_gaze.landmarks.face_model import IRIS_DEPTH_MM
 from cockpit_gaze.outputs import OVERLAY_TAG
 from cockpit_gaze.rig import Angles, Array, View
 from cockpit_gaze.tracking import TrackingResult
+from cockpit_gaze.video import mp4_writer
 
 MAX_SIDE_PX, MIN_SIDE_PX = 1920, 480
 PHOTO_SIZE_PX = 1280, 960  # into which photos of any size are fitted
 CAMERAS_PER_ROW = 3
-TICKS_PER_S, STILL_S = 90_000, 0.5
+STILL_S = 0.5
 GAZE_MM = 100.0  # the length of the drawn rays
 LANDMARK_RGB, GAZE_RGB = (80, 255, 80), (255, 60, 60)
 
@@ -41,29 +40,18 @@ class TrackedFrame:
 @contextmanager
 def overlay_writer(path: Path) -> Iterator[Callable[[TrackedFrame], None]]:
     """Adds frames to a private MP4 file, which appears once it is whole. A video keeps its times."""
-    with replacing(path, private=True) as scratch, av.open(scratch.absolute(), "w", format="mp4") as container:
-        container.metadata["comment"] = OVERLAY_TAG
-        stream, start_ns, tick = None, None, -1
+    with mp4_writer(path, OVERLAY_TAG) as write:
+        start_ns, stills = None, count()
 
         def add(frame: TrackedFrame) -> None:
-            nonlocal stream, start_ns, tick
-            picture = drawn(frame)
-            if stream is None:
-                stream = container.add_stream("libx264", options={"preset": "veryfast", "crf": "20", "bf": "0"})
-                stream.height, stream.width = picture.shape[:2]
-                stream.codec_context.time_base = Fraction(1, TICKS_PER_S)
+            nonlocal start_ns
             if (time_ns := frame.result.time_ns) is None:
-                tick = 0 if tick < 0 else tick + round(STILL_S * TICKS_PER_S)
+                write(drawn(frame), STILL_S * next(stills))
             else:
                 start_ns = time_ns if start_ns is None else start_ns
-                tick = max((time_ns - start_ns) * TICKS_PER_S // 10**9, tick + 1)
-            image = av.VideoFrame.from_ndarray(picture, format="rgb24")
-            image.pts = tick
-            container.mux(stream.encode(image))
+                write(drawn(frame), (time_ns - start_ns) / 1e9)
 
         yield add
-        if stream:
-            container.mux(stream.encode(None))
 
 
 def drawn(frame: TrackedFrame) -> Array:

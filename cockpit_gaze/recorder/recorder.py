@@ -16,6 +16,7 @@ from typing import Any
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.stored_profiles import store_profile
 from cockpit_gaze.capture import FrameSet
+from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import make_private_folder, replacing, write_private
 from cockpit_gaze.recorder.frames import BufferedFrames, FrameRingBuffer, FrameWriter
@@ -38,6 +39,7 @@ class ActiveRecording:
     def __init__(self, folder: Path, rig: Rig, request: pb.StartRecordingRequest, lock: "threading.RLock") -> None:
         self.folder, self.lock, self.ended = folder, lock, threading.Event()
         self.error: str | None = None
+        self.started_ns = now_ns()
         self.screens, self.seats = ScreenVideos(folder), dict[str, SeatWriter]()
         try:
             for seat, own_rig in (rigs := rig.by_seat()).items():
