@@ -16,10 +16,9 @@ import numpy as np
 
 from cockpit_gaze.clients.driver_load.assessment import LoadEstimator
 from cockpit_gaze.clients.driver_load.dataset import LoadDataset
-from cockpit_gaze.clients.driver_load.drive import Drive, TimeSeries, within_range
+from cockpit_gaze.clients.driver_load.drive import Drive, SignalMap, TimeSeries, within_range
 from cockpit_gaze.clients.driver_load.extraction import DriverBaseline, LoadFeatureExtractor, measure_baseline
 from cockpit_gaze.clients.driver_load.learners import LoadTrainingOptions
-from cockpit_gaze.clients.driver_load.maps import SignalMap
 from cockpit_gaze.clients.driver_load.monitor import MAX_CATCH_UP_S, LoadMonitor
 from cockpit_gaze.clients.driver_load.times import LabelledInterval
 from cockpit_gaze.clients.driver_load.validation import HEADER, validate

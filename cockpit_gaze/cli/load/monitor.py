@@ -51,9 +51,9 @@ def monitor(
     """Judge load and attention live, print each change, and serve the readings over gRPC until Ctrl-C."""
     from cockpit_gaze.clients import GazeClient
     from cockpit_gaze.clients.driver_load.assessment import AlertLimits, LoadEstimator
+    from cockpit_gaze.clients.driver_load.drive import SignalMap
     from cockpit_gaze.clients.driver_load.drive_file import DriveFile
     from cockpit_gaze.clients.driver_load.feeds import GazeFeed, ReplayFeed, SignalFeed, UdpFeed
-    from cockpit_gaze.clients.driver_load.maps import SignalMap
     from cockpit_gaze.clients.driver_load.model import LoadModel
     from cockpit_gaze.clients.driver_load.monitor import LoadMonitor, LoadServer
     from cockpit_gaze.clients.driver_load.writing import DriveRecorder

@@ -5,7 +5,7 @@ from enum import StrEnum
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,42 +15,20 @@ from cockpit_gaze.cli.terminal import busy, counted
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.outputs import Kind, reproducing
 
-
-class LoadLabel(StrEnum):
-    COGNITION = "cognition"
-    ENTROPY = "entropy"
-
-
-class Learner(StrEnum):
-    SVM = "svm"
-    FOREST = "forest"
-    BLEND = "blend"
-
-
-class FeatureSet(StrEnum):
-    PAPER = "paper"
-    EXTENDED = "extended"
-
-
-class LeaveOut(StrEnum):
-    DRIVER = "driver"
-    INTERVAL = "interval"
-
-
+LoadLabel = StrEnum("LoadLabel", ["cognition", "entropy"])
+Learner = StrEnum("Learner", ["svm", "forest", "blend"])
+LoadFeatures = StrEnum("LoadFeatures", ["paper", "extended"])
+LeaveOut = StrEnum("LeaveOut", ["driver", "interval"])
 Drives = Annotated[list[Path], typer.Argument(help="Drives' files, or their folders.")]
-FeatureSetOption = Annotated[FeatureSet, typer.Option(help="The paper's, or ours as well.")]
+FeatureSetOption = Annotated[LoadFeatures, typer.Option(help="The paper's, or ours as well.")]
 
 
 def train(
     drives: Drives,
     out: Out,
-    label: Annotated[
-        LoadLabel, typer.Option(help="The intervals of task cognition, or high steering entropy.")
-    ] = LoadLabel.COGNITION,
-    learner: Annotated[
-        Learner, typer.Option(help="blend is a forest, boosted trees and a logistic regression.")
-    ] = Learner.BLEND,
-    features: FeatureSetOption = FeatureSet.EXTENDED,
+    label: Annotated[LoadLabel, typer.Option(help="Task intervals, or high steering entropy.")] = LoadLabel.cognition,
+    learner: Annotated[Learner, typer.Option(help="blend has a forest, boosting and a linear model.")] = Learner.blend,
+    features: FeatureSetOption = LoadFeatures.extended,
     steering: Annotated[bool, typer.Option(help="Whether features may use the wheel.")] = True,
     every: Every = 1.0,
     overwrite: OverwriteOption = False,
@@ -62,8 +40,9 @@ def train(
 
     with reproducing(out, Kind.LOAD_MODEL, files_of(drives), overwrite) as scratch:
         dataset, simulated = read_dataset(drives, every, [label], progress=busy)
+        choices: Any = label.value, learner.value, features.value, steering
         with busy("Training"):
-            model = fit(dataset, LoadTrainingOptions(label.value, learner.value, features.value, steering), simulated)
+            model = fit(dataset, LoadTrainingOptions(*choices), simulated)
         model.save(scratch)
     typer.echo(f"{out}: {learner} on {len(dataset.labelled(label).time_s):,} rows. It answers from the first of:")
     for each in model.submodels:
@@ -77,7 +56,7 @@ def validate(
     folds: Annotated[int | None, typer.Option(min=2, help="Leave out groups of them, which is quicker.")] = None,
     label: Annotated[list[LoadLabel] | None, typer.Option(help="Default: each that the drives have.")] = None,
     learner: Annotated[list[Learner] | None, typer.Option(help="Default: all.")] = None,
-    features: FeatureSetOption = FeatureSet.EXTENDED,
+    features: FeatureSetOption = LoadFeatures.extended,
     every: Every = 1.0,
     each: Annotated[
         bool, typer.Option("--each", help="A line for each interval or driver, and for each set of signals, too.")
@@ -91,14 +70,16 @@ def validate(
     dataset, simulated = read_dataset(drives, every, label or (), progress=busy)
     if not (labels := label or [name for name in LoadLabel if len(dataset.labelled(name).time_s)]):
         raise GazeError("the drives have no label: name an interval file as `cognition`, or log the wheel at over 5 Hz")
-    leave = leave or (LeaveOut.DRIVER if len(set(dataset.driver)) > 1 else LeaveOut.INTERVAL)
+    leave = leave or (LeaveOut.driver if len(set(dataset.driver)) > 1 else LeaveOut.interval)
     typer.echo(f"{features.capitalize()} features, on unseen {leave}s" + ", of SIMULATED drives" * simulated)
     _print_row("", [*validation.HEADER, "unknown"])
     for target, kind, steering in product(labels, learner or Learner, (True, False)):
-        if steering or target is LoadLabel.ENTROPY:  # the wheel is then the source of the label too
+        if steering or target is LoadLabel.entropy:  # the wheel is then the source of the label too
             name = f"{target}, {kind}" + ", no steering" * (not steering)
-            options = LoadTrainingOptions(target.value, kind.value, features.value, steering)
-            result = validation.validate(dataset, options, leave.value, folds, partial(counted, text=name))
+            choices: Any = target.value, kind.value, features.value, steering
+            result = validation.validate(
+                dataset, LoadTrainingOptions(*choices), leave, folds, partial(counted, text=name)
+            )
             groups = {f"  {group}": result.groups == group for group in dict.fromkeys(result.groups) if each}
             used = {f"  from {names}": result.signals == names for names in sorted({*result.signals} - {""}) if each}
             for title, rows in ({name: result.groups != ""} | groups | used).items():

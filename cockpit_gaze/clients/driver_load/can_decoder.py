@@ -12,8 +12,7 @@ import can
 import cantools
 import numpy as np
 
-from cockpit_gaze.clients.driver_load.drive import VEHICLE_RANGES, TimeSeries
-from cockpit_gaze.clients.driver_load.maps import SignalMap
+from cockpit_gaze.clients.driver_load.drive import VEHICLE_RANGES, SignalMap, TimeSeries
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
 from cockpit_gaze.telemetry.maps import SignalSource, factor_of, units_of

@@ -18,9 +18,8 @@ import can
 import numpy as np
 
 from cockpit_gaze.clients.driver_load.can_decoder import EXTENDED, CanDecoder, id_of
-from cockpit_gaze.clients.driver_load.drive import Drive, TimeSeries, check_signals
+from cockpit_gaze.clients.driver_load.drive import Drive, SignalMap, TimeSeries, check_signals
 from cockpit_gaze.clients.driver_load.feeds import SenderClock, SignalFeed, clock_s
-from cockpit_gaze.clients.driver_load.maps import SignalMap
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.telemetry.datagrams import POLL_S
 

@@ -2,9 +2,8 @@
 
 import time
 from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from enum import StrEnum, auto
-from os import PathLike
 from typing import Any, Self
 
 import grpc
@@ -12,8 +11,9 @@ import grpc
 from cockpit_gaze.api import LOAD_PORT
 from cockpit_gaze.api import load_pb2 as pb
 from cockpit_gaze.api.load_pb2_grpc import LoadServiceStub
-from cockpit_gaze.api.wire import present
+from cockpit_gaze.api.wire import from_message
 from cockpit_gaze.clients.sdk.connection import PASSING_CODES, Connection
+from cockpit_gaze.files import PathName
 
 MEASURES = ("probability", "steering_entropy", "glance_s", "off_road_s", "closure_s", "perclos")
 PATIENCE_S, RETRY_PAUSE_S = 2.0, 0.5
@@ -66,30 +66,9 @@ class LoadReading:
         return f"{line:70} load from {', '.join(self.signals)}" if self.signals else line
 
     def message(self) -> pb.Reading:
-        return pb.Reading(
-            time_s=self.time_s,
-            load=f"LOAD_{self.load.name}",
-            reason=self.reason,
-            attention=f"ATTENTION_{self.attention.name}",
-            alerts=[f"ALERT_{alert.name}" for alert in self.alerts],
-            entropy_samples=self.entropy_samples,
-            free=self.free,
-            signals=self.signals,
-            **{name: getattr(self, name) for name in MEASURES},
-        )
-
-    @classmethod
-    def of(cls, message: pb.Reading) -> Self:
-        return cls(
-            message.time_s,
-            Load[pb.Load.Name(message.load).removeprefix("LOAD_")],
-            message.reason,
-            AttentionState[pb.Attention.Name(message.attention).removeprefix("ATTENTION_")],
-            tuple(Alert[pb.Alert.Name(alert).removeprefix("ALERT_")] for alert in message.alerts),
-            entropy_samples=message.entropy_samples,
-            signals=tuple(message.signals),
-            **{name: present(message, name) for name in MEASURES},
-        )
+        enums: dict[str, Any] = {"load": f"LOAD_{self.load.name}", "attention": f"ATTENTION_{self.attention.name}"}
+        enums["alerts"] = [f"ALERT_{alert.name}" for alert in self.alerts]
+        return pb.Reading(**asdict(self) | enums, free=self.free)
 
 
 class LoadClient(Connection):
@@ -97,9 +76,7 @@ class LoadClient(Connection):
 
     _channels = grpc
 
-    def __init__(
-        self, address: str = f"127.0.0.1:{LOAD_PORT}", *, credentials: str | PathLike[str] | None = None
-    ) -> None:
+    def __init__(self, address: str = f"127.0.0.1:{LOAD_PORT}", *, credentials: PathName | None = None) -> None:
         super().__init__(address, credentials=credentials)
         self._stub: Any = LoadServiceStub(self._channel)  # type: ignore[no-untyped-call]
 
@@ -112,7 +89,9 @@ class LoadClient(Connection):
 
     def now(self) -> LoadReading:
         try:
-            return LoadReading.of(self._stub.GetLoad(pb.GetLoadRequest(), PATIENCE_S, self._metadata).reading)
+            return from_message(
+                LoadReading, self._stub.GetLoad(pb.GetLoadRequest(), PATIENCE_S, self._metadata).reading
+            )
         except grpc.RpcError as error:
             return self._away(error)
 
@@ -121,7 +100,7 @@ class LoadClient(Connection):
         while not self._closed:
             call = self._stub.StreamLoad(pb.StreamLoadRequest(), metadata=self._metadata)
             try:
-                yield from (LoadReading.of(message.reading) for message in call)
+                yield from (from_message(LoadReading, message.reading) for message in call)
             except grpc.RpcError as error:
                 yield self._away(error)
             finally:

@@ -12,11 +12,11 @@ from cockpit_gaze.clients.driver_load.drive import (
     VEHICLE_RANGES,
     Drive,
     EyeState,
+    SignalMap,
     TimeSeries,
     check_signals,
     target_name,
 )
-from cockpit_gaze.clients.driver_load.maps import SignalMap
 from cockpit_gaze.clients.driver_load.times import across_midnight, clock_seconds
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array

@@ -1,4 +1,4 @@
-"""A drive: named signals on one clock, each at its own rate, and the checks that every log must pass."""
+"""A drive: named signals on one clock, the map that finds them in a log, and the checks that a log must pass."""
 
 import hashlib
 import re
@@ -6,14 +6,19 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Self
+from pathlib import Path
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import model_validator
 
 from cockpit_gaze.api import Status
+from cockpit_gaze.documents import read_toml
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
+from cockpit_gaze.telemetry.datagrams import DatagramFormat
+from cockpit_gaze.telemetry.maps import Sources, check_units, map_path
 
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.int64]
@@ -45,6 +50,8 @@ MAX_RATE_HZ = 20_000
 RANGES = VEHICLE_RANGES | GAZE_RANGES
 # In a minute, any driver's wheel and eyes move further than this. In radians or from -1 to 1, they do not.
 MIN_RANGE_DEG = {"steering_deg": 2.0, "gaze_yaw_deg": 3.0}
+BUILT_IN = {"toyota": Path(__file__).with_name("toyota.toml")}
+SIGNALS = ("time_s", *VEHICLE_RANGES, *GAZE_RANGES, "eyes_closed", "gaze_valid")
 
 
 class EyeState(IntEnum):
@@ -215,3 +222,29 @@ def _check_times(origin: object, series: TimeSeries) -> None:
             f"{origin}: has over {MAX_RATE_HZ:,} samples a second; if times are in days, as a spreadsheet's"
             " dates are, give them a scale of 86400 in a map"
         )
+
+
+class SignalMap(DatagramFormat):
+    """Where a vehicle's or a tracker's log keeps each signal."""
+
+    version: Literal[1] = 1
+    signals: dict[str, Sources]
+    target: str | None = None
+    """The column that says what is looked at."""
+
+    @model_validator(mode="after")
+    def _names_known_things(self) -> Self:
+        if unknown := [signal for signal in self.signals if signal not in SIGNALS]:
+            raise ValueError(f"{unknown[0]} is not a signal; they are {', '.join(SIGNALS)}")
+        check_units(self.signals)
+        return self
+
+    @classmethod
+    def load(cls, name: str | Path) -> Self:
+        """From a file, or by the name of one that is built in."""
+        return read_toml(map_path(name, BUILT_IN), cls)
+
+    @classmethod
+    def plain(cls) -> Self:
+        """For a log that uses the signals' own names."""
+        return cls.model_validate({"signals": {signal: signal for signal in SIGNALS}})

@@ -10,8 +10,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from cockpit_gaze.clients.driver_load.csv_logs import read_gaze_csv, read_vehicle_csv
-from cockpit_gaze.clients.driver_load.drive import MAX_TARGETS, Drive, TimeSeries
-from cockpit_gaze.clients.driver_load.maps import BUILT_IN, SignalMap
+from cockpit_gaze.clients.driver_load.drive import BUILT_IN, MAX_TARGETS, Drive, SignalMap, TimeSeries
 from cockpit_gaze.clients.driver_load.times import DAY_S
 from cockpit_gaze.documents import Document, RelativePath, beside_the_file, read_toml
 from cockpit_gaze.errors import GazeError

@@ -1,10 +1,10 @@
 """Extracts features for the monitor, for reports and for training, and a driver's baseline of them."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -114,16 +114,14 @@ class LoadFeatureExtractor:
         parts = [self.features(drive, ticks) for ticks in blocks(drive, max(round(every_s * TICK_HZ), 1))]
         if not parts:
             raise GazeError(f"the drive is shorter than one step of {every_s:g} s")
-        flat = {
-            name: np.concatenate([getattr(part, name) for part in parts]) for name in ("ticks", "stopped", "warmed_up")
-        }
-        tables = {name: joined(getattr(part, name) for part in parts) for name in ("paper", "context", "inputs")}
-        return DriveFeatures(**flat, **tables)  # type: ignore[arg-type]
+        return DriveFeatures(*map(_concatenated, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
-def joined(tables: Iterable[dict[str, Array]]) -> dict[str, Array]:
-    parts = list(tables)
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+def _concatenated(parts: Sequence[Any]) -> Any:
+    """Arrays, or dictionaries of them."""
+    if isinstance(parts[0], dict):
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return np.concatenate(parts)
 
 
 def measure_baseline(

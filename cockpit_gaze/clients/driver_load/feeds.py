@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 
 from cockpit_gaze.clients import GazeClient, Sample, ServiceError, now_ns
-from cockpit_gaze.clients.driver_load.drive import VEHICLE_RANGES, Drive, EyeState, TimeSeries, target_name
-from cockpit_gaze.clients.driver_load.maps import SignalMap
+from cockpit_gaze.clients.driver_load.drive import VEHICLE_RANGES, Drive, EyeState, SignalMap, TimeSeries, target_name
 from cockpit_gaze.telemetry.datagrams import POLL_S, UdpReceiver, mapped_values, udp_address
 
 MAX_WAITING = 200_000  # ten seconds of the busiest bus

@@ -15,21 +15,10 @@ from sklearn.model_selection import GroupKFold
 from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
 
+from cockpit_gaze.clients.driver_load import model
 from cockpit_gaze.clients.driver_load.dataset import LoadDataset
 from cockpit_gaze.clients.driver_load.drive import Flags
-from cockpit_gaze.clients.driver_load.model import (
-    MAX_DEPTH,
-    SIGNALS,
-    EnsembleMember,
-    FeatureScaling,
-    KernelModel,
-    LinearModel,
-    LoadModel,
-    Submodel,
-    TreeEnsemble,
-    feature_matrix,
-    signals_of,
-)
+from cockpit_gaze.clients.driver_load.model import SIGNALS, KernelModel, LinearModel, TreeEnsemble, signals_of
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
 
@@ -74,7 +63,7 @@ class LoadTrainingOptions:
         ]
 
 
-def fit(dataset: LoadDataset, options: LoadTrainingOptions, simulated: bool = False) -> LoadModel:
+def fit(dataset: LoadDataset, options: LoadTrainingOptions, simulated: bool = False) -> model.LoadModel:
     dataset = dataset.labelled(options.label)
     count = len(dataset.time_s)
     positive = dataset.source(options.label) > (dataset.threshold(options.label) if count else 0)
@@ -84,10 +73,9 @@ def fit(dataset: LoadDataset, options: LoadTrainingOptions, simulated: bool = Fa
             f" needs {MIN_ROWS} of each; only rows of a moving car count, from the second minute of a drive"
         )
     dataset, positive = dataset.where(kept := _subsample(count, MAX_ROWS)), positive[kept]
-    present = {name: np.mean(~np.isnan(dataset.features[name])) for name in options.names(dataset)}
-    names = [
-        name for name, share in present.items() if share >= USABLE_SHARE and np.nanstd(dataset.features[name]) > 1e-6
-    ]
+    offered = {name: dataset.features[name] for name in options.names(dataset)}
+    usable = (name for name, values in offered.items() if np.mean(~np.isnan(values)) >= USABLE_SHARE)
+    names = [name for name in usable if np.nanstd(offered[name]) > 1e-6]
     if not names:
         raise GazeError("no feature varies in these drives, so there is nothing to learn from")
     folds = _inner_folds(dataset, positive)
@@ -97,14 +85,14 @@ def fit(dataset: LoadDataset, options: LoadTrainingOptions, simulated: bool = Fa
             tried.append(rest)
             reduced = _submodel(dataset, positive, rest, options, folds)
             submodels += [reduced] * ((reduced.balanced_accuracy or 0) >= MIN_BALANCED_ACCURACY)
-    return LoadModel(label=options.label, learner=options.learner, simulated=simulated, submodels=submodels)
+    return model.LoadModel(label=options.label, learner=options.learner, simulated=simulated, submodels=submodels)
 
 
 def _submodel(
     dataset: LoadDataset, positive: Flags, names: list[str], options: LoadTrainingOptions, folds: list[Any]
-) -> Submodel:
+) -> model.Submodel:
     """It learns from every row. It is calibrated and scored on those that have its signals, as it will be used."""
-    table, signals = feature_matrix(dataset.features, names), signals_of(names)
+    table, signals = model.feature_matrix(dataset.features, names), signals_of(names)
     inputs = [
         name for name, flags in dataset.inputs.items() if name in ("speed", *signals) and flags.mean() >= USABLE_SHARE
     ]
@@ -112,26 +100,22 @@ def _submodel(
     own = np.all([*measured, *(dataset.inputs[name] for name in inputs)], axis=0)
     if not (enough := min(positive[own].sum(), (~positive[own]).sum()) >= MIN_ROWS):
         own[:] = True
-    scaling = FeatureScaling(names=names, centres=np.nanmedian(table, 0).tolist(), spreads=np.nanstd(table, 0).tolist())
+    medians, deviations = np.nanmedian(table, 0).tolist(), np.nanstd(table, 0).tolist()
+    scaling = model.FeatureScaling(names=names, centres=medians, spreads=deviations)
     rows = scaling.rows(table)
-    bests = (_select_by_cross_validation(each, rows, positive, own, folds) for each in options.candidates(len(rows)))
-    fits, sigmoids, held_out = zip(*bests, strict=True)
+    chosen = (_select_by_cross_validation(each, rows, positive, own, folds) for each in options.candidates(len(rows)))
+    fits, sigmoids, held_out = zip(*chosen, strict=True)
     weights = _stacking_weights(np.column_stack(held_out), positive[own])
     accuracy = balanced_accuracy_score(positive[own], weights @ np.array(held_out) >= 0.5)
     shares = np.mean(~np.isnan(table[own]), axis=0)
-    return Submodel.model_validate(
-        {
-            "inputs": inputs,
-            "needs": [name for name, share in zip(names, shares, strict=True) if share >= NEEDED_SHARE],
-            "scaling": scaling,
-            "members": [
-                EnsembleMember(scorer=best(rows, positive), sigmoid=sigmoid, weight=weight)
-                for best, sigmoid, weight in zip(fits, sigmoids, weights.tolist(), strict=True)
-                if weight > 0
-            ],
-            "balanced_accuracy": accuracy if enough and folds else None,
-        }
-    )
+    needs = [name for name, share in zip(names, shares, strict=True) if share >= NEEDED_SHARE]
+    members = [
+        model.EnsembleMember(scorer=best(rows, positive), sigmoid=sigmoid, weight=weight)
+        for best, sigmoid, weight in zip(fits, sigmoids, weights.tolist(), strict=True)
+        if weight > 0
+    ]
+    fields = {"inputs": inputs, "needs": needs, "scaling": scaling, "members": members}
+    return model.Submodel.model_validate(fields | {"balanced_accuracy": accuracy if enough and folds else None})
 
 
 def _stacking_weights(probabilities: Array, positive: Flags) -> Array:
@@ -194,7 +178,7 @@ def _svm(cost: float, rows: Array, positive: Flags) -> KernelModel:
 def _forest(trees: int, rows: Array, positive: Flags) -> TreeEnsemble:
     forest = RandomForestClassifier(
         trees,
-        max_depth=MAX_DEPTH,
+        max_depth=model.MAX_DEPTH,
         min_samples_leaf=5,
         max_samples=min(len(rows), MAX_TREE_ROWS),
         class_weight="balanced",

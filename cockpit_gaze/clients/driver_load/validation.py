@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.metrics import accuracy_score, precision_recall_fscore_support
@@ -46,7 +46,7 @@ class ClassificationScores:
 
 
 @dataclass(frozen=True)
-class CrossValidation:
+class LoadValidation:
     """Each row's probability comes from a model that was not trained on its group."""
 
     dataset: LoadDataset
@@ -73,11 +73,11 @@ class CrossValidation:
 def validate(
     dataset: LoadDataset,
     options: LoadTrainingOptions,
-    leave: Literal["interval", "driver"],
+    leave: str,
     folds: int | None = None,
     progress: Callable[[list[Any]], Iterable[Any]] = iter,
-) -> CrossValidation:
-    """Leaves out one group at a time or, with `folds`, assigns the groups in turn to that many."""
+) -> LoadValidation:
+    """Leaves out one "driver" or "interval" at a time or, with `folds`, assigns the groups in turn to that many."""
     dataset = dataset.labelled(options.label)
     groups = getattr(dataset, leave)
     names = np.unique(groups)
@@ -100,4 +100,4 @@ def validate(
         predictions = model.predict(test_rows.features, test_rows.inputs)
         probability[test], signals[test] = predictions.probability, [", ".join(each) for each in predictions.signals]
         models |= dict.fromkeys(left_out.tolist(), model)
-    return CrossValidation(dataset, groups, labels, probability, signals, models)
+    return LoadValidation(dataset, groups, labels, probability, signals, models)

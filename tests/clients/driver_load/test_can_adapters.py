@@ -7,7 +7,7 @@ import can
 import pytest
 
 from cockpit_gaze.clients.driver_load.can_sources import LISTEN_ONLY, CanFeed
-from cockpit_gaze.clients.driver_load.maps import SignalMap
+from cockpit_gaze.clients.driver_load.drive import SignalMap
 from cockpit_gaze.errors import GazeError
 
 

@@ -21,10 +21,9 @@ from cockpit_gaze.clients import GazeClient, ServiceError
 from cockpit_gaze.clients.driver_load import Alert, AttentionState, Load, LoadClient, LoadReading
 from cockpit_gaze.clients.driver_load.assessment import LoadEstimator
 from cockpit_gaze.clients.driver_load.can_sources import CanFeed
-from cockpit_gaze.clients.driver_load.drive import EyeState
+from cockpit_gaze.clients.driver_load.drive import EyeState, SignalMap
 from cockpit_gaze.clients.driver_load.drive_file import DriveFile
 from cockpit_gaze.clients.driver_load.feeds import GazeFeed, SenderClock, UdpFeed, clock_s, parse_datagram
-from cockpit_gaze.clients.driver_load.maps import SignalMap
 from cockpit_gaze.clients.driver_load.monitor import LoadMonitor, LoadServer
 from cockpit_gaze.clients.driver_load.writing import DriveRecorder
 from cockpit_gaze.errors import GazeError

@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 
 from cockpit_gaze.clients.driver_load.can_sources import read_can_log
 from cockpit_gaze.clients.driver_load.csv_logs import read_gaze_csv, read_vehicle_csv
-from cockpit_gaze.clients.driver_load.drive import EyeState, TimeSeries
+from cockpit_gaze.clients.driver_load.drive import EyeState, SignalMap, TimeSeries
 from cockpit_gaze.clients.driver_load.drive_file import DriveFile, align_clocks
-from cockpit_gaze.clients.driver_load.maps import SignalMap
 from cockpit_gaze.clients.driver_load.times import read_intervals, within
 from cockpit_gaze.errors import GazeError
 from tests.clients.driver_load.drives import DBC, frame, frames, sampled
