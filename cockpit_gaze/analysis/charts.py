@@ -104,9 +104,8 @@ def draw_layout(axes: Axes, title: str, layout: Layout, bounds_deg: Array, backd
     (left, bottom), (right, top) = bounds_deg
     axes.set_title(title, loc="left", fontsize=10, color=INK, y=1, pad=4)
     axes.fill([left, right, right, left], [bottom, bottom, top, top], color=PAPER if layout.rig else SCREEN, zorder=0)
-    panels = [outline for name, outline in layout.areas.items() if name in layout.panels]
-    axes.add_collection(PolyCollection(panels, facecolors=PANEL, zorder=1))
-    axes.add_collection(PolyCollection(list(layout.screens.values()), facecolors=SCREEN, zorder=1))
+    fills = [SCREEN if is_screen else PANEL for is_screen, _ in layout.surfaces]
+    axes.add_collection(PolyCollection([outline for _, outline in layout.surfaces], facecolors=fills, zorder=1))
     if backdrop is not None:
         axes.imshow(backdrop, extent=(left, right, bottom, top), interpolation="none", zorder=2)
     outlines = list(layout.areas.values())
@@ -117,7 +116,7 @@ def draw_layout(axes: Axes, title: str, layout: Layout, bounds_deg: Array, backd
         size = min(8.0, width_deg * points_per_deg / (0.52 * len(label(name))))
         if size >= 4.5:
             edge_deg = outline[np.abs(outline[:, 0] - middle_deg) <= width_deg / 4, 1].max(initial=bottom)
-            box = {"boxstyle": "round,pad=0.1", "color": SCREEN, "alpha": 0.7, "linewidth": 0}
+            box = {"boxstyle": "round,pad=0.1", "color": SCREEN, "alpha": 0.45, "linewidth": 0}
             axes.text(
                 middle_deg, edge_deg - 0.4, label(name), size=size, color="w", ha="center", va="top", bbox=box, zorder=7
             )
@@ -250,7 +249,15 @@ def draw_intervals(
             for each in (means, people)
         )
         shade = colour(number)
-        axes.plot(own_people["value"], own_people["y"], ".", color=shade, alpha=0.3, markersize=5, markeredgewidth=0)
+        axes.plot(
+            own_people["value"],
+            own_people["y"] + 0.25 / len(conditions),
+            ".",
+            color=shade,
+            alpha=0.45,
+            markersize=5,
+            markeredgewidth=0,
+        )
         spans = own_means.drop_nulls("ci_low")
         axes.hlines(spans["y"], spans["ci_low"], spans["ci_high"], shade, linewidth=1.8)
         axes.plot(own_means["mean"], own_means["y"], "o", color=shade, markersize=5.5)
@@ -260,5 +267,9 @@ def draw_intervals(
     axes.locator_params("x", nbins=5)
     axes.grid(axis="x", color="#e6eaef")
     axes.set_axisbelow(True)
+    if len(people):  # an interval over two or three people can be so wide that it would hide all else
+        least, most = np.quantile(people["value"].to_numpy(), (0, 1))
+        room, (left, right) = 0.3 * (most - least) or 0.01, axes.get_xlim()
+        axes.set_xlim(max(left, least - room), min(right, most + room))
     if means["measure"].str.contains("share|data_loss").any():
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.xaxis.set_major_formatter(PercentFormatter(1, None))

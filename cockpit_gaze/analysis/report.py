@@ -73,9 +73,13 @@ class StudyReport:
         self._study = study
         self._parts: dict[str, Report] = {}
         self._pools: list[_PooledMaps] = []
+        self._layout = Layout(None)  # the last session's, which usually serves the next
 
-    def add(self, session: PreparedSession, tables: Mapping[str, pl.DataFrame]) -> None:
-        layout, seat = Layout(session.rig), session.session.seat
+    def add(self, session: PreparedSession, tables: Mapping[str, pl.DataFrame]) -> list[str]:
+        """Returns what is wrong with its screens' pictures."""
+        if session.rig != self._layout.rig:
+            self._layout = Layout(session.rig)
+        layout, seat = self._layout, session.session.seat
         part = SessionReport(session, tables, layout)
         self._parts[session.name] = part.report
         if not (
@@ -87,6 +91,7 @@ class StudyReport:
             pool.heat_maps[key] = pool.heat_maps[key] + heat_map if key in pool.heat_maps else heat_map
             if phase in part.backdrops:
                 pool.backdrops.setdefault(key, part.backdrops[phase])
+        return part.warnings
 
     def write(self, tables: Tables, problems: Sequence[str], path: Path) -> None:
         _Page(self._study, tables, problems, self._pools, self._parts).write(path)
@@ -103,7 +108,7 @@ class _Page(Report):
     ) -> None:
         sessions = tables.sessions.filter(status=ANALYSED)
         title = study.title or ("Gaze study" if len(parts) > 1 else f"Gaze in {sessions['session'][0]}")
-        super().__init__(title, f"Analysed with the study file {study.path}" if study.path else "")
+        super().__init__(title, f"Analysed with the study file {study.path.name}" if study.path else "")
         self._tables = tables
         conditions: list[str | None] = [*in_order(sessions["condition"], study.conditions)]
         self._conditions = (conditions + [None] * sessions["condition"].has_nulls())[:MAX_CONDITIONS]

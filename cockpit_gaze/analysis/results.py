@@ -161,7 +161,7 @@ class _Collector:
         if not self._rows["crews"]:  # its columns, for a study without crews
             self._rows["crews"].append(_after({"recording": "", "condition": ""}, crew_table(seat, seat, 0)).clear())
         if self._report:
-            self._report.add(session, tables)
+            self._problems += [each for each in self._report.add(session, tables) if each not in self._problems]
         analysed_s, measured_s = (float(tables["phases"][column].sum()) for column in ("duration_s", "measured_s"))
         return {
             "duration_s": session.end_s - session.start_s,

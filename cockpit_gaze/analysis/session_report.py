@@ -1,6 +1,7 @@
 """One session's part of the report."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,7 @@ from cockpit_gaze.analysis.preparation import PreparedSession
 from cockpit_gaze.api import Status
 from cockpit_gaze.reports import Report, Shaded
 from cockpit_gaze.rig import Array
+from cockpit_gaze.screen_pictures import ScreenPictures
 from cockpit_gaze.sessions.rays import rays_of
 
 MAX_AREAS, MAX_PHASES, MAX_ROWS = 16, 6, 120  # that are shown; the CSV files have all
@@ -95,7 +97,17 @@ class SessionReport:
         longest = phases.filter(pl.col("duration_s").rank("ordinal", descending=True) <= MAX_PHASES)["phase"]
         self.heat_maps = self._heat_maps(longest)
         self.backdrops: dict[str, Array] = {}
-        """By phase, the screens' pictures from its middle."""
+        """By phase, the screens' pictures from the middle of its longest run."""
+        with ScreenPictures(replace(session.session, rig=session.rig), session.pictures) as pictures:
+            self.warnings = pictures.warnings
+            for phase in longest if session.rig and session.rig.screens else ():
+                pieces = session.analysed.pieces[session.analysed.phase_of_piece == session.analysed.names.index(phase)]
+                middle_s = (pieces.starts_s + pieces.lengths_s / 2)[pieces.lengths_s.argmax()]
+                shown = {
+                    screen: each for screen in pictures.screens if (each := pictures.at(screen, middle_s)) is not None
+                }
+                if shown:
+                    self.backdrops[phase] = layout.backdrop(shown)
 
         self.report.section("Timeline")
         for sentence in filter(None, self._history()):
@@ -154,7 +166,7 @@ class SessionReport:
         caption = (
             f"Left: all the gaze of each phase. Right: its first {SCAN_FIXATIONS} fixations, from yellow to red; a"
             f" longer one is larger.{remark}"
-        )
+        ) + " The displays are as they were in the middle of the phase." * bool(self.backdrops)
         with self.report.figure(caption) as figure:
             grid = charts.map_grid(figure, len(self.heat_maps), 2, bounds_deg)
             for (left, right), (phase, heat_map) in zip(grid, self.heat_maps.items(), strict=True):

@@ -9,6 +9,7 @@ from shutil import copyfile
 
 import numpy as np
 
+from cockpit_gaze.analysis.demo.displays import write_displays
 from cockpit_gaze.analysis.layout import area_points_mm
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.files import filling, make_private_folder
@@ -22,7 +23,7 @@ SLIPPED_SESSION, SLIP_DEG = 3, (2.5, -1.5)  # which the study file corrects
 START_NS = 1000 * 10**9
 SAMPLES_PER_COMMIT = 4096
 # How often each area is chosen, in the rig's order: outside, airspeed, attitude, altitude, heading, map, engines and
-# autopilot.
+# mode panel.
 HABITS = {
     ("manual", "cruise"): (2, 3, 10, 4, 3, 2, 0.7, 0.2),
     ("manual", "approach"): (10, 6, 8, 4, 1.5, 0.6, 0.3, 0.1),
@@ -107,6 +108,7 @@ def write_study(folder: Path) -> list[Path]:
     with filling(folder):
         make_private_folder(folder, exist_ok=True)
         copyfile(FOLDER / "study.toml", folder / "study.toml")
+        write_displays(folder / "displays")
         for number, (pilot, condition) in enumerate(product(range(1, PILOTS + 1), CONDITIONS), 1):
             recordings.append(folder / f"{number:04}_simulated")
             Flight(pilot, condition, slip_deg=SLIP_DEG if number == SLIPPED_SESSION else (0, 0)).record(recordings[-1])
