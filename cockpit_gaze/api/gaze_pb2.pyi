@@ -201,7 +201,7 @@ class StreamGazeRequest(_message.Message):
     def __init__(self, max_rate_hz: _Optional[float] = ...) -> None: ...
 
 class StreamGazeResponse(_message.Message):
-    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "dropped_samples", "areas", "head_areas", "late_ns", "point", "filtered_point", "eye_position", "seat")
+    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "dropped_samples", "areas", "head_areas", "late_ns", "point", "filtered_point", "eye_position", "pupil_diameter_mm", "seat")
     FRAME_FIELD_NUMBER: _ClassVar[int]
     TIME_NS_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
@@ -221,6 +221,7 @@ class StreamGazeResponse(_message.Message):
     POINT_FIELD_NUMBER: _ClassVar[int]
     FILTERED_POINT_FIELD_NUMBER: _ClassVar[int]
     EYE_POSITION_FIELD_NUMBER: _ClassVar[int]
+    PUPIL_DIAMETER_MM_FIELD_NUMBER: _ClassVar[int]
     SEAT_FIELD_NUMBER: _ClassVar[int]
     frame: int
     time_ns: int
@@ -241,8 +242,9 @@ class StreamGazeResponse(_message.Message):
     point: ScreenPoint
     filtered_point: ScreenPoint
     eye_position: Position
+    pupil_diameter_mm: float
     seat: str
-    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., dropped_samples: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., late_ns: _Optional[int] = ..., point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., filtered_point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., eye_position: _Optional[_Union[Position, _Mapping]] = ..., seat: _Optional[str] = ...) -> None: ...
+    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., dropped_samples: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., late_ns: _Optional[int] = ..., point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., filtered_point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., eye_position: _Optional[_Union[Position, _Mapping]] = ..., pupil_diameter_mm: _Optional[float] = ..., seat: _Optional[str] = ...) -> None: ...
 
 class StreamAnglesRequest(_message.Message):
     __slots__ = ("max_rate_hz",)
@@ -773,6 +775,24 @@ class Scene(_message.Message):
     needs_keyboard: bool
     stays: bool
     def __init__(self, circles: _Optional[_Iterable[_Union[Circle, _Mapping]]] = ..., captions: _Optional[_Iterable[_Union[Caption, _Mapping]]] = ..., background: _Optional[str] = ..., needs_keyboard: _Optional[bool] = ..., stays: _Optional[bool] = ...) -> None: ...
+
+class DrawTargetsRequest(_message.Message):
+    __slots__ = ("screen", "drawn", "key")
+    SCREEN_FIELD_NUMBER: _ClassVar[int]
+    DRAWN_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    screen: int
+    drawn: int
+    key: str
+    def __init__(self, screen: _Optional[int] = ..., drawn: _Optional[int] = ..., key: _Optional[str] = ...) -> None: ...
+
+class DrawTargetsResponse(_message.Message):
+    __slots__ = ("serial", "scene")
+    SERIAL_FIELD_NUMBER: _ClassVar[int]
+    SCENE_FIELD_NUMBER: _ClassVar[int]
+    serial: int
+    scene: Scene
+    def __init__(self, serial: _Optional[int] = ..., scene: _Optional[_Union[Scene, _Mapping]] = ...) -> None: ...
 
 class PresentRequest(_message.Message):
     __slots__ = ("scene", "capture_ns")

@@ -124,6 +124,11 @@ class GazeServiceStub:
                 request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.AcceptCalibrationRequest.SerializeToString,
                 response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.AcceptCalibrationResponse.FromString,
                 _registered_method=True)
+        self.DrawTargets = channel.stream_stream(
+                '/cockpit_gaze.v1.GazeService/DrawTargets',
+                request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.DrawTargetsRequest.SerializeToString,
+                response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.DrawTargetsResponse.FromString,
+                _registered_method=True)
 
 
 class GazeServiceServicer:
@@ -253,6 +258,13 @@ class GazeServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DrawTargets(self, request_iterator, context):
+        """Makes the caller a screen's target page, so that it can draw the targets in a window of its own.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_GazeServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -345,6 +357,11 @@ def add_GazeServiceServicer_to_server(servicer, server):
                     servicer.AcceptCalibration,
                     request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.AcceptCalibrationRequest.FromString,
                     response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.AcceptCalibrationResponse.SerializeToString,
+            ),
+            'DrawTargets': grpc.stream_stream_rpc_method_handler(
+                    servicer.DrawTargets,
+                    request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.DrawTargetsRequest.FromString,
+                    response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.DrawTargetsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -833,6 +850,33 @@ class GazeService:
             '/cockpit_gaze.v1.GazeService/AcceptCalibration',
             cockpit__gaze_dot_api_dot_gaze__pb2.AcceptCalibrationRequest.SerializeToString,
             cockpit__gaze_dot_api_dot_gaze__pb2.AcceptCalibrationResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DrawTargets(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/cockpit_gaze.v1.GazeService/DrawTargets',
+            cockpit__gaze_dot_api_dot_gaze__pb2.DrawTargetsRequest.SerializeToString,
+            cockpit__gaze_dot_api_dot_gaze__pb2.DrawTargetsResponse.FromString,
             options,
             channel_credentials,
             insecure,

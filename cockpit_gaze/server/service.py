@@ -238,6 +238,9 @@ class GazeService:
     async def CheckDrift(self, request: pb.CheckDriftRequest, _: Context) -> pb.CheckDriftResponse:
         return await self.procedures.check_drift(request)
 
+    async def DrawTargets(self, requests: AsyncIterator[pb.DrawTargetsRequest], context: Context) -> None:
+        await self.displays.draw_with(requests, context.write)
+
     async def Present(self, requests: AsyncIterator[pb.PresentRequest], context: Context) -> None:
         token = self._crew.owner_token
         has_token = token is None or authorizes(_metadata(context, "authorization"), token)

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import time
 import tomllib
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import aclosing, contextmanager, suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
 from functools import wraps
 from os import PathLike
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
@@ -43,14 +43,45 @@ Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
 
-class Presentation:
+class _TwoWayCall:
+    def __init__(self, call: Any, error: Callable[[Any], GazeError]) -> None:
+        self._call, self._error = call, error
+
+    async def _write(self, request: object) -> None:
+        with suppress(grpc.RpcError, asyncio.InvalidStateError):  # the call has ended, and the next read says why
+            await self._call.write(request)
+
+    async def _read(self) -> Any:
+        try:
+            response = await self._call.read()
+        except grpc.RpcError as error:
+            raise self._error(error) from error
+        if response is grpc.aio.EOF:
+            raise GazeError("the service ended the presentation")
+        return response
+
+
+class TargetPage(_TwoWayCall):
+    """A screen's target page that the caller draws. `DrawTargets` in `gaze.proto` describes the messages."""
+
+    async def change(self) -> pb.DrawTargetsResponse:
+        """What to draw next. Do not cancel the wait unless you leave the page."""
+        return cast(pb.DrawTargetsResponse, await self._read())
+
+    async def drawn(self, serial: int) -> None:
+        await self._write(pb.DrawTargetsRequest(drawn=serial))
+
+    async def press(self, key: str) -> None:
+        await self._write(pb.DrawTargetsRequest(key=key))
+
+
+class Presentation(_TwoWayCall):
     """The use of the target pages: scenes go out, and keys and pictures come back.
 
     It speaks in the messages of `gaze.proto`, whose times are the server's.
     """
 
-    def __init__(self, call: Any, error: Callable[[Any], GazeError]) -> None:
-        self._call, self._error, self._scenes = call, error, 0
+    _scenes = 0
 
     async def show(self, scene: pb.Scene) -> None:
         """`event` tells when it is shown."""
@@ -61,24 +92,11 @@ class Presentation:
         """The next capture, or event of the latest scene. Do not cancel the wait unless you leave the presentation."""
         while (response := await self._read()).scene != self._scenes and not response.HasField("capture"):
             pass
-        return response
+        return cast(pb.PresentResponse, response)
 
     async def ask_for_capture(self, time_ns: int) -> None:
         """It comes as an event."""
         await self._write(pb.PresentRequest(capture_ns=time_ns))
-
-    async def _write(self, request: pb.PresentRequest) -> None:
-        with suppress(grpc.RpcError, asyncio.InvalidStateError):  # the call has ended, and `event` says why
-            await self._call.write(request)
-
-    async def _read(self) -> pb.PresentResponse:
-        try:
-            response = await self._call.read()
-        except grpc.RpcError as error:
-            raise self._error(error) from error
-        if response is grpc.aio.EOF:
-            raise GazeError("the service ended the presentation")
-        return cast(pb.PresentResponse, response)
 
 
 class AsyncGazeClient(Connection):
@@ -130,7 +148,7 @@ class AsyncGazeClient(Connection):
     def angles(
         self, rate_hz: float | None = None, *, max_age_s: float = MAX_AGE_S, fresh_only: bool = False
     ) -> AsyncGenerator[Sample]:
-        """As `gaze`, but the samples have the head's angles, the eye-in-head angles, the lids and the pupils."""
+        """As `gaze`, but the samples have the head's angles, the eye-in-head angles and the lids."""
         stream = StreamState(rate_hz, max_age_s, fresh_only)
         return self._follow(self._stub.StreamAngles, pb.StreamAnglesRequest, stream)
 
@@ -218,6 +236,16 @@ class AsyncGazeClient(Connection):
         call = self._stub.Present(metadata=self._metadata + (("authorization", f"Bearer {token}"),) * bool(token))
         try:
             yield Presentation(call, self._error)
+        finally:
+            call.cancel()
+
+    @asynccontextmanager
+    async def target_page(self, screen: int) -> AsyncIterator[TargetPage]:
+        """Makes the caller the screen's target page for the length of the block."""
+        page = TargetPage(call := self._stub.DrawTargets(metadata=self._metadata), self._error)
+        try:
+            await page._write(pb.DrawTargetsRequest(screen=screen))
+            yield page
         finally:
             call.cancel()
 

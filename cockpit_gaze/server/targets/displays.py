@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import count
@@ -16,11 +16,13 @@ from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.documents import Document
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig, Screen
+from cockpit_gaze.server.limits import RequestError
 from cockpit_gaze.tasks import first_of
 from cockpit_gaze.web import Socket
 
 MAX_ASPECT_ERROR = 0.02
 MAX_UNREAD_EVENTS = 1000
+MAX_KEY = 32
 HEARTBEAT_S = 0.25  # a page that hears nothing knows that the server hangs
 PAUSED = "paused with Esc; press the space key to go on"
 NO_KEYBOARD = "the keyboard is on another window; click a target page"
@@ -33,7 +35,7 @@ class PageReport(Document):
     fills_display: bool = False
     has_keyboard: bool = True
     cut_off: bool = False  # it has covered its scene, since the server fell silent
-    key: str = Field(default="", max_length=32)
+    key: str = Field(default="", max_length=MAX_KEY)
 
 
 @dataclass(eq=False)
@@ -42,6 +44,7 @@ class Page:
     id: int = field(default_factory=count().__next__)  # so that a page which reconnects knows to report again
     report: PageReport = field(default_factory=PageReport)
     changed: asyncio.Event = field(default_factory=asyncio.Event)
+    of_client: bool = False  # a gRPC client's window, which covers any browser's page
 
     @property
     def fault(self) -> str | None:
@@ -79,7 +82,7 @@ class Displays:
 
     @contextmanager
     def reserved(self, activity: str) -> Iterator[asyncio.Queue[pb.PresentResponse]]:
-        if not self.served:
+        if not (self.served or self._open):
             raise GazeError("this server has no target pages; start it without --no-console")
         if self._events is not None:
             raise GazeError(f"the screens are in use ({self.activity}); wait for that, or cancel it")
@@ -120,28 +123,63 @@ class Displays:
         screens = {str(screen.number): screen for screen in self.rig.screens}
         if (screen := screens.get(query.get("number", ""))) is None:
             raise GazeError(f"This address needs ?number= and one of the rig's screens: {', '.join(screens)}.")
-        self._open.append(page := Page(screen))
+        with self._opened(Page(screen)) as page:
+            await first_of(self._send(socket, page), self._listen(socket, page))
+
+    async def draw_with(
+        self, requests: AsyncIterator[pb.DrawTargetsRequest], write: Callable[[pb.DrawTargetsResponse], Awaitable[None]]
+    ) -> None:
+        """`DrawTargets`: a client's window is a screen's page."""
+        requests = aiter(requests)
+        number = (await anext(requests, pb.DrawTargetsRequest())).screen
+        if (screen := self.rig.screen(number)) is None:
+            raise RequestError(f"the first request must name one of the rig's screens, and not {number}")
+        report = PageReport(width=screen.size_px[0], height=screen.size_px[1], fills_display=True)
+
+        async def send(page: Page) -> None:
+            sent = None
+            while True:
+                page.changed.clear()
+                if (response := pb.DrawTargetsResponse(serial=self._serial, scene=self._scene_for(page))) != sent:
+                    await write(sent := response)
+                await page.changed.wait()
+
+        async def listen(page: Page) -> None:
+            async for request in requests:
+                self._take(page, report.model_copy(update={"drawn": request.drawn, "key": request.key[:MAX_KEY]}))
+
+        with self._opened(Page(screen, report=report, of_client=True)) as page:
+            await first_of(send(page), listen(page))
+
+    @contextmanager
+    def _opened(self, page: Page) -> Iterator[Page]:
+        self._open.append(page)
         try:
             self._changed()
-            await first_of(self._send(socket, page), self._listen(socket, page))
+            yield page
         finally:
             self._open.remove(page)
             self._changed()
 
+    @property
+    def _halt(self) -> str | None:
+        return PAUSED if self._paused else NO_KEYBOARD if self.hindrance == NO_KEYBOARD else None
+
+    def _scene_for(self, page: Page) -> pb.Scene | None:
+        return self._scene if self._pages[page.screen.number] is page and not self._halt else None
+
     async def _send(self, socket: Socket, page: Page) -> None:
         while True:
             page.changed.clear()
-            spare = self._pages[page.screen.number] is not page
-            halt = PAUSED if self._paused else NO_KEYBOARD if self.hindrance == NO_KEYBOARD else None
-            shown = None if spare or halt else self._scene
+            shown = self._scene_for(page)
             message = {
                 "screen": page.screen.model_dump(include={"number", "name", "size_px"}),
                 "page": page.id,
                 "serial": self._serial,
                 "scene": None if shown is None else MessageToDict(shown, preserving_proto_field_name=True),
                 "fault": page.fault,
-                "spare": spare,
-                "halt": halt,
+                "spare": self._pages[page.screen.number] is not page,
+                "halt": self._halt,
                 **self._standing(),
             }
             await socket.send_str(json.dumps(message))
@@ -155,17 +193,20 @@ class Displays:
                 report = PageReport.model_validate_json(message.data)
             except ValidationError:
                 raise GazeError("The page sent something unexpected. Load it again.") from None
-            if not report.key:
-                page.report = report
-                self._changed()
-            elif self._pages[page.screen.number] is page:
-                self.press(report.key)
+            self._take(page, report)
+
+    def _take(self, page: Page, report: PageReport) -> None:
+        if not report.key:
+            page.report = report
+            self._changed()
+        elif self._pages[page.screen.number] is page:
+            self.press(report.key)
 
     def _changed(self) -> None:
         """A screen keeps its page for as long as that works. Then it takes the newest that works, or the newest."""
         working = [page for page in self._pages.values() if page in self._open and not page.fault]
         ranked = (*self._open, *(page for page in self._open if not page.fault), *working)
-        self._pages = {page.screen.number: page for page in ranked}
+        self._pages = {page.screen.number: page for page in sorted(ranked, key=lambda page: page.of_client)}
         self._review()
         for page in self._open:
             page.changed.set()
