@@ -38,5 +38,5 @@ def lab(rig, stills, still_targets, tmp_path, monkeypatch):
             return result.result()
 
         with target_pages(url := server.open_console(0)) as pages, GazeClient(server.address) as client:
-            pages.url, sit.feed, sit.pipeline = url, feed, server._pipeline
+            pages.url, sit.feed, sit.pipeline = url, feed, server._services[0].pipeline
             yield client, sit, pages, looking_at

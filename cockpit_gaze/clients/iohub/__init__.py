@@ -1,0 +1,1 @@
+"""The eye-tracker plug-in for PsychoPy's ioHub. Only `device` and `builder` import PsychoPy."""
