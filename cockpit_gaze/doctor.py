@@ -80,7 +80,8 @@ def check_setup(
     if rig:
         yield from camera_findings(rig, seconds)
         try:
-            load(rig, profile, model)
+            for seat in [rig] if profile or model else rig.by_seat().values():  # those files are of one seat
+                load(seat, profile, model)
         except GazeError as error:
             yield Finding("problem", "models", str(error), "restore the file, or calibrate or train again in this rig")
         else:
@@ -90,8 +91,11 @@ def check_setup(
     yield from tracker_findings(rig.frame_rate_hz if rig else Rig.model_fields["frame_rate_hz"].default)
 
 
-def exposure_findings(camera: Camera, image: Array, exposure_us: float | None) -> Iterator[Finding]:
-    seat = View.aimed(camera.view.position_mm, np.zeros(3), (SIDE_PX, SIDE_PX), FACE_WIDTH_MM)
+def exposure_findings(
+    camera: Camera, image: Array, exposure_us: float | None, eye_point_mm: Array
+) -> Iterator[Finding]:
+    """Judges a camera's brightness where the face should be."""
+    seat = View.aimed(camera.view.position_mm, eye_point_mm, (SIDE_PX, SIDE_PX), FACE_WIDTH_MM)
     x, y, width, height = camera.region_px
     region = np.zeros_like(image)
     region[y : y + height, x : x + width] = 255
@@ -214,9 +218,9 @@ def camera_findings(rig: Rig, seconds: float) -> Iterator[Finding]:
         return
     yield from delivery_findings(rig, frame_sets)
     yield from sync_findings(rig, infos, frame_sets)
-    for camera in rig.cameras:
-        if camera.name in images:
-            yield from exposure_findings(camera, images[camera.name], infos[camera.name].exposure_us)
+    for seat in rig.by_seat().values():
+        for camera in (camera for camera in seat.cameras if camera.name in images):
+            yield from exposure_findings(camera, images[camera.name], infos[camera.name].exposure_us, seat.eye_point_mm)
 
 
 def _bandwidth_findings(infos: dict[str, CameraInfo]) -> Iterator[Finding]:

@@ -14,6 +14,7 @@ from cockpit_gaze.files import create_private, replacing
 
 TICK_S, TICK_NS = Fraction(1, 1000), 1_000_000  # Matroska's
 START_TAG = "start_ns"  # of a display's video: the time of its first frame, on the service's clock
+DENOISED_TAG = "cockpit_gaze_camera"  # of a camera's video, whose pictures had their noise until it was encoded
 KEY_FRAME_INTERVAL = 30  # a reader that seeks decodes up to this many frames
 MP4_TICKS_PER_S = 90_000
 BT_601 = 6  # the colour matrix by which PyAV converts. Without being told, players assume another for large pictures
@@ -34,6 +35,7 @@ class VideoEncoder:
         self._codec.pix_fmt, self._codec.thread_count = pixel_format, 1
         self._codec.framerate, self._codec.gop_size = Fraction(30), KEY_FRAME_INTERVAL
         self._codec.color_range = ColorRange.JPEG if pixel_format == "gray" else ColorRange.MPEG
+        self._codec.colorspace = BT_601
         self._codec.options = {"preset": "ultrafast", "tune": "zerolatency", "qp": str(quantiser)}
 
     def encode(self, frame: av.VideoFrame) -> EncodedFrame:

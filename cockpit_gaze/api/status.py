@@ -35,6 +35,7 @@ class Cause(StrEnum):
     CAMERAS_DISAGREE = auto()
     WRONG_PROFILE = auto()
     OUTSIDE_SEAT = auto()
+    NEIGHBOUR_LEANING = auto()
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ class FrameSet:
     times_ns: Mapping[str, int] = field(default_factory=dict)  # of each picture's exposure, where that is known
     faults: Mapping[str, str] = field(default_factory=dict)  # why a camera gave no picture, as "word: cause"
     live: bool = False  # every camera is a real one that shows the present, and none plays a file
+    denoised: bool = False  # from our own video, which may repeat the picture of a person who sits still
     late_ns: int = 0  # how long after its time a recording that has fallen behind played it
 
     def without(self, cameras: Collection[str]) -> Self:

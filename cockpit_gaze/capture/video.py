@@ -15,6 +15,7 @@ import numpy as np
 from cockpit_gaze.capture.feed import checked
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Camera
+from cockpit_gaze.video import DENOISED_TAG
 
 MAX_SHORTFALL_S = 0.25
 MIN_STRETCH = 1.05  # pixels that are nearer to square than this are taken as the rig describes them
@@ -80,6 +81,7 @@ class Video:
             if is_avi and rate_hz:
                 stated_s = stream.frames / rate_hz  # FFmpeg shortens an AVI's duration to suit the file
             self.is_unfinished = container.duration is None  # as when its writer was killed
+            self.is_denoised = DENOISED_TAG.upper() in container.metadata
             self._stamps = sorted(stamps)
             can_seek = len(set(stamps)) == len(stamps)  # else a stamp does not tell which frame it is
             self._key_frames = [0, *(n for n, stamp in enumerate(self._stamps) if can_seek and stamp in key_stamps)]

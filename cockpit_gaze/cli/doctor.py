@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from cockpit_gaze.cli.options import ModelOption, ProfileOption
+from cockpit_gaze.cli.options import ModelOption, ProfileOption, SeatOption
 
 Transport = StrEnum("Transport", ["usb", "gige", "emulator"])
 
@@ -16,6 +16,7 @@ def doctor(
     rig: Annotated[Path | None, typer.Option(metavar="FILE", help="Open and watch this rig's cameras.")] = None,
     transport: Annotated[list[Transport] | None, typer.Option(help="List the Basler cameras here too.")] = None,
     seconds: Annotated[float, typer.Option(help="How long to watch the cameras.")] = 3.0,
+    seat: SeatOption = None,
     profile: ProfileOption = None,
     model: ModelOption = None,
 ) -> None:
@@ -24,11 +25,9 @@ def doctor(
     from cockpit_gaze.library.tracker import load_pipeline
     from cockpit_gaze.rig import Rig
 
-    layout, transports, levels = (
-        Rig.load(rig) if rig else None,
-        [each.value for each in transport or []],
-        Counter[str](),
-    )
+    layout = Rig.load(rig) if rig else None
+    layout = layout.for_seat(seat) if layout and seat else layout
+    transports, levels = [each.value for each in transport or []], Counter[str]()
     for finding in check_setup(layout, transports, seconds, profile, model, load_pipeline):
         typer.echo(finding)
         levels[finding.level] += 1

@@ -14,7 +14,7 @@ from cockpit_gaze.landmarks.face_model import FACE_CENTRE_MM, FACE_WIDTH_MM, fit
 from cockpit_gaze.landmarks.flow import Keyframe
 from cockpit_gaze.landmarks.head import FaceObservation, Head
 from cockpit_gaze.landmarks.hourglass import Fan, Hourglass, Landmarker
-from cockpit_gaze.landmarks.seat import CORE_RADIUS_MM, off_seat_mm
+from cockpit_gaze.landmarks.seat import CORE_RADIUS_MM, off_seat_mm, off_seats_mm
 from cockpit_gaze.rig import Array, Camera, Rig, View
 from cockpit_gaze.rig.geometry import UP
 
@@ -38,6 +38,7 @@ class FaceSearch:
             rig.eye_point_mm,
             FaceDetector(rig.eye_point_mm),
         )
+        self._neighbours_mm = rig.other_eye_points_mm
         self._landmarker: Landmarker = Fan() if rig.landmarks == "fan" else Hourglass()
 
     def find(self, frames: FrameSet, cameras: Sequence[Camera], quarter_turns: int = 0) -> Iterator[FaceObservation]:
@@ -103,6 +104,9 @@ class FaceSearch:
                     for each in found
                 ]
                 for number in np.argsort(distances_mm):
+                    eyes_mm = found[number].centre_mm - FACE_CENTRE_MM
+                    if off_seats_mm(eyes_mm, camera.view.position_mm, self._neighbours_mm) < distances_mm[number]:
+                        continue  # the person in the next seat
                     if distances_mm[number] < CORE_RADIUS_MM:
                         yield camera, found[number]
                     else:

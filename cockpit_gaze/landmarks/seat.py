@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -13,6 +14,8 @@ from cockpit_gaze.rig.geometry import Array, unit
 
 CORE_RADIUS_MM = 150.0  # only the operator's eyes come this near to the design eye point
 NEAR_MM = 120.0
+SEAT_MARGIN_MM = 60.0  # by which a face must be nearer to its seat than to the next, so that no two seats have it
+TOWARDS_MM = 50.0  # outside the core, a new face that is this far towards the next seat may be leaning across
 MEMORY_NS = 5_000_000_000
 DEPTH_WEIGHT = 0.35
 LIKELY_SIZES = 0.85, 1.2  # of heads, relative to the average
@@ -33,6 +36,11 @@ def off_seat_mm(point_mm: Array, camera_mm: Array, eye_point_mm: Array) -> float
     sight_mm, camera_mm = point_mm - camera_mm, camera_mm - eye_point_mm
     size = min(max(-(camera_mm @ sight_mm) / (sight_mm @ sight_mm), LIKELY_SIZES[0]), LIKELY_SIZES[1])
     return math.hypot(*(camera_mm + size * sight_mm))
+
+
+def off_seats_mm(point_mm: Array, camera_mm: Array, eye_points_mm: Sequence[Array]) -> float:
+    """`off_seat_mm` for the nearest of these seats, or infinity for none."""
+    return min((off_seat_mm(point_mm, camera_mm, each) for each in eye_points_mm), default=math.inf)
 
 
 def _differ(face: Face, other: Face) -> bool:
@@ -65,6 +73,7 @@ class FaceTrack:
 class Seat:
     def __init__(self, rig: Rig) -> None:
         self.radius_mm, self.eye_point_mm = rig.seat_radius_mm, rig.eye_point_mm
+        self._neighbours_mm = rig.other_eye_points_mm
         self.operator: FaceTrack | None = None  # the face that was last followed
         self.outsider: FaceTrack | None = None  # the nearest one that was not admitted, while there is no operator
         self._portraits: deque[Face] = deque(maxlen=MAX_PORTRAITS)
@@ -72,15 +81,20 @@ class Seat:
     def admits(self, face: Face, time_ns: int) -> bool:
         """While the operator is hidden for a moment, someone who leans in from the side is not taken for them."""
         distance_mm = off_seat_mm(face.eye_position_mm, face.camera_mm, self.eye_point_mm)
-        if distance_mm > self.radius_mm:
+        neighbour_mm = off_seats_mm(face.eye_position_mm, face.camera_mm, self._neighbours_mm)
+        if distance_mm > min(self.radius_mm, neighbour_mm - SEAT_MARGIN_MM):
             return False
         if distance_mm < CORE_RADIUS_MM:
             return True
         if any(not _differ(face, each) for each in self._portraits if each.camera_mm is face.camera_mm):
             return False
         if self.operator is None or time_ns - self.operator.seen_ns > MEMORY_NS:
-            return True
+            return not self._is_towards_a_neighbour(face)
         return apart_mm(face.eye_position_mm, self.operator.eye_position_mm, face.camera_mm) < NEAR_MM
+
+    def _is_towards_a_neighbour(self, face: Face) -> bool:
+        offset_mm = face.eye_position_mm - self.eye_point_mm
+        return any(offset_mm @ unit(each - self.eye_point_mm) > TOWARDS_MM for each in self._neighbours_mm)
 
     def keeps(self, face: Face, time_ns: int) -> bool:
         """Takes the face for the operator's, unless it is outside the core and has shown itself to be a portrait."""

@@ -51,13 +51,14 @@ class Tracker:
         """`profile` comes from `calibrate`, and `model` from `train`. A rig with several seats needs `seat`."""
         self.rig = (rig if isinstance(rig, Rig) else Rig.load(rig)).for_seat(seat)
         self._pipeline = load_pipeline(self.rig, profile, model)
-        self._cameras = {camera.name: camera for camera in self.rig.cameras}
+        self._cameras = {camera.name: camera for camera in (*self.rig.cameras, *self.rig.other_cameras)}
         self._whites = dict.fromkeys(self._cameras, 0.0)  # an array does not say how many of its bits are in use
         self._frame = 0
         self._time_ns: int | None = None
 
     def track(self, images: Mapping[str, Array], time_ns: int | None = None, *, last: bool = False) -> Sample:
         """`images` has the cameras' pictures of one moment, by name. Leave out a camera that gave none.
+        With two seats, give each seat's tracker the pictures of both, so that it knows who leans across.
 
         Each is a grey, BGR or BGRA array of 8 or 16 bits. Without `time_ns`, the moment is an unrelated still.
         `last` ends the eye events that are still open. A call that is refused leaves the tracker as it was.

@@ -20,7 +20,8 @@ from cockpit_gaze.library.overlay import TrackedFrame, overlay_writer
 from cockpit_gaze.library.recordings import Progress, recording_tracker, unshown
 from cockpit_gaze.library.rigless import PhotoSource, VideoSource
 from cockpit_gaze.outputs import Kind, check_outputs
-from cockpit_gaze.sessions.log import seat_folder
+from cockpit_gaze.rig import Rig
+from cockpit_gaze.sessions.log import FILE_NAME, seat_folder
 from cockpit_gaze.sessions.reading import samples_frame
 from cockpit_gaze.tables import as_name, cell, table_writer
 from cockpit_gaze.tracking import Profile
@@ -153,7 +154,7 @@ class TrackSummary:
 def plan_jobs(sources: Sequence[Path], out: Path, overlay: Path | None, seat: str | None) -> list[TrackJob]:
     """A folder of recordings stands for those. With several sources, `out` and `overlay` are folders."""
     sources = [seat_folder(source, seat) for source in sources]
-    found = [each for source in sources for each in (source.is_dir() and recordings_inside(source)) or [source]]
+    found = [each for source in sources for each in _recordings_under(source, seat) or [source]]
     if len(found) == 1 and not out.is_dir():
         return [TrackJob(found[0], out, overlay)]
     for folder in filter(None, (out, overlay)):
@@ -164,6 +165,16 @@ def plan_jobs(sources: Sequence[Path], out: Path, overlay: Path | None, seat: st
         TrackJob(source, out / f"{name}.csv", overlay and overlay / f"{name}.overlay.mp4")
         for source, name in zip(found, _distinct_names(found), strict=True)
     ]
+
+
+def _recordings_under(folder: Path, seat: str | None) -> list[Path]:
+    """Those in it, and of a session with two seats, that of `seat` or else of each."""
+    if not folder.is_dir() or (folder / "rig.toml").exists():
+        return []
+    seats = (each for session in folder.iterdir() for each in recordings_inside(session) if (each / FILE_NAME).exists())
+    return sorted(
+        [*recordings_inside(folder), *(each for each in seats if (seat or each.name).lower() == each.name.lower())]
+    )
 
 
 def _distinct_names(sources: Sequence[Path]) -> list[str]:
@@ -185,6 +196,10 @@ def run_jobs(
     """Each in a process of its own, one for each core. A job that fails gives its error, and the others go on."""
     files = (each for each in (options.profile, options.model) if isinstance(each, str | os.PathLike))
     inputs = [*map(Path, files), *(job.source for job in jobs if job.source.is_file())]
+    if options.profile is not None and len(jobs) > 1:
+        rigs = (job.source / "rig.toml" for job in jobs)
+        if len({Rig.load(path).only_seat for path in rigs if path.exists()} - {None}) > 1:
+            raise GazeError("a profile is one person's, but these recordings are of two seats; choose one with --seat")
     if len(jobs) == 1:
         yield jobs[0].run(options, inputs, overwrite, progress)
         return

@@ -19,7 +19,7 @@ from cockpit_gaze.files import GrowingFile, make_private_folder, write_private
 from cockpit_gaze.rig import Array, Camera, ScreenPoint
 from cockpit_gaze.tables.recordings import FRAMES, HEADERS, TARGETS, frame_line, target_line
 from cockpit_gaze.tracking import Profile
-from cockpit_gaze.video import VideoEncoder, VideoWriter
+from cockpit_gaze.video import DENOISED_TAG, VideoEncoder, VideoWriter
 
 SPAN_NS = 2_000_000_000
 MAX_OFFSET_NS = 100_000_000  # any further from the time asked for, and the eyes may have been elsewhere
@@ -111,7 +111,7 @@ class _VideoStore:
     def __init__(self, folder: Path, camera: Camera) -> None:
         self._size_px, self._count, self._start_ns = camera.size_px, 0, 0
         self._encoder = VideoEncoder(camera.size_px, "gray", VIDEO_QUANTISER)
-        self._video = VideoWriter(folder / f"{camera.name}.mkv", camera.size_px)
+        self._video = VideoWriter(folder / f"{camera.name}.mkv", camera.size_px, {DENOISED_TAG: camera.name})
 
     def add(self, image: Array | None, time_ns: int, _: Encoding) -> int | None:
         """Returns the picture's index."""

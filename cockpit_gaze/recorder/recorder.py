@@ -13,6 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from cockpit_gaze.api import Cause
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.stored_profiles import store_profile
 from cockpit_gaze.capture import FrameSet
@@ -118,6 +119,8 @@ class SeatWriter:
                 camera: max(before_ns, frames.times_ns.get(camera, sample.time_ns))
                 for camera, before_ns in self._times_ns.items()
             }
+            if any(warning.cause == Cause.NEIGHBOUR_LEANING for warning in sample.warnings):
+                frames = frames.without(frames.images)  # they may show the other seat's person
             own = pb.Sample()
             own.CopyFrom(sample)
             own.frame = self._frame

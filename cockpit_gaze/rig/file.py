@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, filterfalse
 from typing import Literal, Self
 
 import numpy as np
@@ -54,7 +54,9 @@ class Rig(RigPart):
     areas: list[Area] = Field(default=[], max_length=MAX_AREAS)
     points: list[NamedPoint] = optional([], max_length=MAX_POINTS)
     seats: list[CrewSeat] = optional([], max_length=MAX_SEATS)
-    only_seat: str | None = optional()  # set by `for_seat`, which keeps the other seats but not their cameras
+    # `for_seat` sets these two. It keeps the other seats, whose cameras are not written to a seat's own file.
+    only_seat: str | None = optional()
+    other_cameras: list[Camera] = Field(default=[], max_length=MAX_CAMERAS, exclude=True)
     landmarks: Literal["hourglass", "fan"] = "hourglass"
     seat_radius_mm: float = Field(default=300.0, gt=0)
     frame_rate_hz: float = Field(default=30.0, ge=1, le=1000)
@@ -140,9 +142,20 @@ class Rig(RigPart):
         """The same cockpit in the same frame, with one seat's cameras and lamps. A rig of one seat needs no name."""
         if not (name or self.seats):
             return self
-        seat = self._seat(name)
-        own = {"cameras": list(filter(seat.has, self.cameras)), "lamps_mm": seat.lamps_mm or self.lamps_mm}
-        return self.model_copy(update=own | {"only_seat": seat.name})
+        return self._narrowed(self._seat(name))
+
+    def neighbours(self) -> dict[str, Self]:
+        """Of a seat's rig: those of the other seats, as far as it knows their cameras."""
+        rigs = {seat.name: self._narrowed(seat) for seat in self.seats if seat is not self._seat(None)}
+        return {name: rig for name, rig in rigs.items() if rig.cameras}
+
+    def _narrowed(self, seat: CrewSeat) -> Self:
+        cameras = [*self.cameras, *self.other_cameras]
+        own, others = list(filter(seat.has, cameras)), list(filterfalse(seat.has, cameras))
+        lamps_mm = seat.lamps_mm or self.lamps_mm
+        return self.model_copy(
+            update={"cameras": own, "other_cameras": others, "lamps_mm": lamps_mm, "only_seat": seat.name}
+        )
 
     def by_seat(self) -> dict[str, Self]:
         """Each seat's rig. A file without seats has one, whose name is empty."""

@@ -67,7 +67,7 @@ class FreezeCheck:
                 history.rest, history.frozen = thumbnails, False
             elif not (noisy or history.frozen):
                 held = history.same_run >= HOLD_PICTURES and time_ns - history.differed_ns > HOLD_NS
-                history.frozen = held or self._lacks_motion(name, live, head)
+                history.frozen = (held and not frames.denoised) or self._lacks_motion(name, live, head)
         return {
             name
             for name, history in self._histories.items()

@@ -30,6 +30,11 @@ def of_checks(
     return tuple(found)
 
 
+def of_neighbour(seat: str) -> TrackerWarning:
+    text = f'the person in seat "{seat}" has left it towards this one, which takes no face until they are back'
+    return TrackerWarning(Cause.NEIGHBOUR_LEANING, text)
+
+
 def _frozen(camera: str) -> TrackerWarning:
     text = f'camera "{camera}" is frozen: it gives no new picture, and is not used'
     return TrackerWarning(Cause.CAMERA_FROZEN, f"{text}; if it is live, unplug it and plug it in again", camera)

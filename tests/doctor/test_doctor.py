@@ -118,7 +118,7 @@ def test_skew_losses_and_a_wrong_rate_are_found():
 )
 def test_exposure_is_judged_on_the_face(rig, flight, gain, exposure_us, expected):
     image = np.clip(flight[0].images["centre"] * float(gain), 0, 255).astype(np.uint8)
-    found = troubles(exposure_findings(rig.cameras[1], image, exposure_us), "exposure")
+    found = troubles(exposure_findings(rig.cameras[1], image, exposure_us, rig.eye_point_mm), "exposure")
     assert [expected in text for text in found] == ([True] if expected else [])
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from cockpit_gaze.cli.calibrate.measuring import RIG, cameras, screens, seat
-from cockpit_gaze.cli.options import ModelOption, OverwriteOption
+from cockpit_gaze.cli.options import ModelOption, OverwriteOption, SeatOption
 from cockpit_gaze.cli.terminal import counted
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.outputs import Kind, check_outputs, reproducing
@@ -54,13 +54,14 @@ def person(
     recording: Annotated[Path, typer.Option(metavar="FOLDER", help="A recording with a targets.csv.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The profile to write.")],
     model: ModelOption = None,
+    seat: SeatOption = None,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Make a person's profile from a recording in which they look at known targets."""
     from cockpit_gaze.capture import Recording
     from cockpit_gaze.library.recordings import calibrate
 
-    opened = Recording(recording)
+    opened = Recording(recording, seat)
     with reproducing(out, Kind.PROFILE, [*opened.paths, model], overwrite) as scratch:
         result = calibrate(opened, model=model, progress=counted)
         result.profile.save(scratch)
