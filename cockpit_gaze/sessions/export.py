@@ -7,16 +7,18 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import polars as pl
 
+from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.sample import COLUMNS, FORMAT_VERSION, row_of
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import replacing
 from cockpit_gaze.outputs import Kind, check_outputs, markers_beside
 from cockpit_gaze.sessions.log import RecordedLog
-from cockpit_gaze.sessions.reading import MARKER_SCHEMA, session_of
+from cockpit_gaze.sessions.rays import with_areas
+from cockpit_gaze.sessions.reading import BATCH_SAMPLES, MARKER_SCHEMA, samples_frame, session_of
 from cockpit_gaze.tables import as_name, as_text, cell, seconds
 
 
@@ -59,8 +61,8 @@ def export_csv(recorded: RecordedLog, identity: Identity, out: Path, overwrite: 
             writer = csv.writer(file)
             writer.writerow((*COLUMNS, *names, "profile", "notes"))
             notes = as_name(" ".join(recorded.metadata.get("notes", "").split()))  # for the first row alone
-            for each in recorded.samples():
-                writer.writerow((*map(cell, row_of(each).values()), *names.values(), as_name(each.profile), notes))
+            for each, row in _rows(recorded):
+                writer.writerow((*map(cell, row.values()), *names.values(), as_name(each.profile), notes))
                 notes = ""
         with markers.open("w", newline="", encoding="utf-8") as file:
             # Quoted and first, the text stays in one cell even where a spreadsheet splits at semicolons.
@@ -69,6 +71,14 @@ def export_csv(recorded: RecordedLog, identity: Identity, out: Path, overwrite: 
             for marker in recorded.markers():
                 writer.writerow((as_text(marker.text), seconds(marker.time_ns), FORMAT_VERSION, *names.values()))
     return list(outputs)
+
+
+def _rows(recorded: RecordedLog) -> Iterator[tuple[pb.Sample, dict[str, Any]]]:
+    """Each sample and its row, with the areas of the recording's rig as it is now."""
+    rig, messages = recorded.rig(), recorded.samples()
+    while batch := list(islice(messages, BATCH_SAMPLES)):
+        areas = with_areas(samples_frame(batch), rig).select("areas", "head_areas").iter_rows(named=True)
+        yield from ((each, row_of(each) | found) for each, found in zip(batch, areas, strict=True))
 
 
 def export_parquet(recorded: RecordedLog, identity: Identity, out: Path, overwrite: bool) -> list[Path]:

@@ -22,7 +22,7 @@ def angles_deg(vectors: Array) -> Array:
 
 
 def rays_of(samples: pl.DataFrame, of: str = "gaze") -> tuple[Array, Array]:
-    """(N, 3) origins and directions of the `gaze`, the `filtered` gaze or the `head`.
+    """(N, 3) origins and directions of the `gaze` or the `head`.
 
     A direction that was not measured is NaN. Without a position, the eyes are taken to be at the rig's origin.
     """
@@ -47,6 +47,15 @@ def area_names(hits: Hits) -> pl.Series:
         layer.scatter(hits.rays[depths == depth], names.gather(hits.areas[depths == depth]))
     joined = pl.concat_str([pl.lit(layer) for layer in layers], separator="|", ignore_nulls=True)
     return pl.select(joined.replace("", None).alias("areas")).to_series()
+
+
+def with_areas(samples: pl.DataFrame, rig: Rig) -> pl.DataFrame:
+    """With `areas` and `head_areas` as this rig has them."""
+    if not rig.areas:
+        return samples.with_columns(areas=pl.lit(None, pl.String), head_areas=pl.lit(None, pl.String))
+    return samples.with_columns(
+        areas=area_names(hits_of(samples, rig)), head_areas=area_names(hits_of(samples, rig, "head"))
+    )
 
 
 def hit_columns(hits: Hits) -> pl.DataFrame:

@@ -16,6 +16,7 @@ from cockpit_gaze.outputs import markers_beside
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.sessions.decoding import decode_columns
 from cockpit_gaze.sessions.log import FILE_NAME, TOPICS, RecordedLog
+from cockpit_gaze.sessions.rays import with_areas
 from cockpit_gaze.tables import Columns, read_columns
 
 BATCH_SAMPLES = 16_384  # decoded together; more would not fit the processor's cache
@@ -85,10 +86,11 @@ def session_of(recorded: RecordedLog) -> Session:
         elif topic == TOPICS[pb.Marker]:
             marker = pb.Marker.FromString(data)
             markers.append((marker.text, marker.time_ns / 1e9))
-    samples = pl.concat([*frames, _decoded(batch)]).rechunk()
+    samples, rig = pl.concat([*frames, _decoded(batch)]).rechunk(), recorded.rig()
+    samples = with_areas(samples, rig)  # which may have been edited since
     warnings = (recorded.damage,) if recorded.damage else ()
     labels = {name: recorded.metadata.get(name, "") for name in (*LABELS, "seat")} | {"recording": recorded.recording}
-    return Session(recorded.folder, samples, _markers(markers), recorded.rig(), warnings, **labels)
+    return Session(recorded.folder, samples, _markers(markers), rig, warnings, **labels)
 
 
 def _markers(rows: Iterable[tuple[str, float]]) -> pl.DataFrame:
