@@ -12,6 +12,7 @@ from cockpit_gaze.errors import GazeError
 if TYPE_CHECKING:
     from cockpit_gaze.analysis import Analysis, Study, analyse
     from cockpit_gaze.api.sample import Sample
+    from cockpit_gaze.library.panels import measure_panel
     from cockpit_gaze.library.recordings import calibrate
     from cockpit_gaze.library.tracker import Tracker
     from cockpit_gaze.library.tracking import track
@@ -30,6 +31,7 @@ __all__ = [
     "Tracker",
     "analyse",
     "calibrate",
+    "measure_panel",
     "read_session",
     "track",
 ]
@@ -44,6 +46,7 @@ _MODULES = {
     "Tracker": "library.tracker",
     "analyse": "analysis",
     "calibrate": "library.recordings",
+    "measure_panel": "library.panels",
     "read_session": "sessions.reading",
     "track": "library.tracking",
 }

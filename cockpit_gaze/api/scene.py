@@ -27,5 +27,7 @@ def message(screens: Sequence[Screen], *lines: str) -> pb.Scene:
     return scene
 
 
-def describe_point(point: ScreenPoint | None) -> str:
+def describe_point(point: ScreenPoint | str | None) -> str:
+    if isinstance(point, str):
+        return f'"{point}"'
     return f"screen {point.screen} ({point.x_px:4.0f}, {point.y_px:4.0f})" if point else "off screen"

@@ -15,14 +15,14 @@ from cockpit_gaze.calibration.samples import CalibrationSample, most_varied
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import Gazenet
-from cockpit_gaze.rig import Angles, Array, Rig, ScreenPoint
+from cockpit_gaze.rig import Angles, Array, Rig
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.tracking import Profile, TrackingPipeline, TrackingResult
 from cockpit_gaze.tracking.baseline import CalibrationBaseline
 from cockpit_gaze.tracking.fusion import Estimate, fused_views
 from cockpit_gaze.tracking.methods import eye_model_estimate, hybrid_estimate
 from cockpit_gaze.tracking.profile import SCALES, GlintProfile, HybridProfile, fingerprints
-from cockpit_gaze.tracking.snapshot import MAX_SNAPSHOT_BYTES, MAX_SNAPSHOTS, Snapshot
+from cockpit_gaze.tracking.snapshot import MAX_SNAPSHOT_BYTES, MAX_SNAPSHOTS, Snapshot, Target
 
 MIN_TARGETS = 5
 FOLDS = 8
@@ -40,7 +40,7 @@ class PersonCalibration:
     frames: int
     targets: int
     screens: set[int]  # those that had a target
-    rejected: tuple[ScreenPoint, ...]  # the targets that no frame looked at
+    rejected: tuple[Target, ...]  # the targets that no frame looked at
     uncorrected_deg: float
     held_out_deg: float  # the mean error on targets that were left out of the fit
 
@@ -74,7 +74,7 @@ class _CrossValidation:
 
 
 def observed(
-    rig: Rig, frame_sets: Iterable[FrameSet], targets: Mapping[int, ScreenPoint], gazenet: Gazenet
+    rig: Rig, frame_sets: Iterable[FrameSet], targets: Mapping[int, Target], gazenet: Gazenet
 ) -> tuple[list[TrackingResult], dict[int, Snapshot]]:
     """What `calibrate_person` needs, from frame sets that all have a target."""
     tracker, stride = TrackingPipeline(rig, None, gazenet, every_view=True), math.ceil(len(targets) / MAX_TAKEN)
@@ -89,7 +89,7 @@ def observed(
 def calibrate_person(
     rig: Rig,
     results: Iterable[TrackingResult],
-    targets: Mapping[int, ScreenPoint],
+    targets: Mapping[int, Target],
     network: str,
     snapshots: Mapping[int, Snapshot] | None = None,
 ) -> PersonCalibration:
@@ -116,15 +116,13 @@ def calibrate_person(
     rejected = tuple(target for target in _targets(samples) if target not in used)
     check_rejections(len(rejected), len(rejected) + len(used))
 
-    screens, glints = {target.screen for target in used}, trial.glints
-    if glints:
+    if glints := trial.glints:
         glints = glints.model_copy(update={"uncertainty_scale": _towards_the_usual(trial.scale(1), 1, len(used))})
     taken = {by_frame[frame]: each for frame, each in (snapshots or {}).items() if frame in by_frame}
     head_size = float(np.median([sample.head.size for sample in kept]))
     profile = Profile(
         **fingerprints(rig, network),
         cameras={camera.name: camera.fingerprint for camera in rig.cameras},
-        screens={each.number: each.fingerprint for each in rig.screens if each.number in screens},
         head_size=head_size,
         baseline=CalibrationBaseline.of(
             [result.survey for result in results if result.survey and result.gaze], head_size
@@ -133,12 +131,12 @@ def calibrate_person(
         hybrid=trial.hybrid.model_copy(update={"uncertainty_scale": _towards_the_usual(trial.scale(0), 0, len(used))}),
         glints=glints,
         snapshots=within_limits([taken[sample] for sample in kept if sample in taken]),
-    )
+    ).with_targets(rig, used)
     return PersonCalibration(
         profile=profile,
         frames=len(kept),
         targets=len(used),
-        screens=screens,
+        screens=set(profile.screens),
         rejected=rejected,
         uncorrected_deg=float(np.mean([sample.error_deg for sample in kept])),
         held_out_deg=float(trial.best(trial.errors_deg).mean()),
@@ -150,10 +148,10 @@ def within_limits(snapshots: Sequence[Snapshot]) -> list[Snapshot]:
     if not snapshots:
         return []
     count = min(MAX_SNAPSHOTS, MAX_SNAPSHOT_BYTES // max(each.size_bytes for each in snapshots))
-    return [snapshots[number] for number in most_varied(np.array([each.place for each in snapshots]), count)]
+    return [snapshots[number] for number in most_varied(np.array([each.coordinates for each in snapshots]), count)]
 
 
-def _targets(samples: Iterable[CalibrationSample]) -> dict[ScreenPoint, int]:
+def _targets(samples: Iterable[CalibrationSample]) -> dict[Target, int]:
     return {target: number for number, target in enumerate(dict.fromkeys(sample.target for sample in samples))}
 
 

@@ -11,6 +11,7 @@ from cockpit_gaze.landmarks import Head
 from cockpit_gaze.rig import Array, Rig, ScreenPoint
 from cockpit_gaze.rig.geometry import angle_between_deg, unit
 from cockpit_gaze.tracking import Gaze, TrackingResult
+from cockpit_gaze.tracking.snapshot import Target
 
 CAPTURE_RADII_PX = (20, 40, 60)
 FRAMES_PER_TARGET = 4  # more frames of one target repeat its error, so they share this much weight
@@ -24,14 +25,20 @@ class CalibrationSample:
 
     gaze: Gaze
     head: Head
-    target: ScreenPoint
+    target: Target
     target_mm: Array
 
     @classmethod
-    def of(cls, rig: Rig, result: TrackingResult, target: ScreenPoint) -> Self | None:
-        if result.gaze and result.head and (screen := rig.screen(target.screen)):
-            return cls(result.gaze, result.head, target, screen.point_mm(target.x_px, target.y_px))
-        return None
+    def of(cls, rig: Rig, result: TrackingResult, target: Target) -> Self | None:
+        """None without a gaze, and for a target that is no longer in the rig."""
+        known = (
+            any(each.name == target for each in rig.points) if isinstance(target, str) else rig.screen(target.screen)
+        )
+        return (
+            cls(result.gaze, result.head, target, rig.target_mm(target))
+            if result.gaze and result.head and known
+            else None
+        )
 
     @property
     def direction(self) -> Array:
@@ -76,7 +83,9 @@ class ValidationScores:
     @classmethod
     def of(cls, samples: Sequence[CalibrationSample]) -> Self:
         errors_deg = [angle_between_deg(sample.gaze.direction, sample.direction) for sample in samples]
-        residuals_px = np.array([sample.target.miss_px(sample.gaze.point) for sample in samples])
+        residuals_px = np.array(
+            [each.target.miss_px(each.gaze.point) for each in samples if isinstance(each.target, ScreenPoint)]
+        )
         captured = tuple(float(np.mean(residuals_px <= radius)) for radius in CAPTURE_RADII_PX)
         right_screen = float(np.isfinite(residuals_px).mean())
         return cls(len(samples), float(np.mean(errors_deg)), float(np.median(errors_deg)), right_screen, captured)

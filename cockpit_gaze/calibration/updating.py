@@ -87,9 +87,8 @@ def refined(profile: Profile, rig: Rig, samples: Sequence[CalibrationSample]) ->
             if sample.gaze.rays
         ]
         glints = glints.model_copy(update={"correction": _extended(glints.correction, rows, GLINTS)})
-    shown = {sample.target.screen for sample in samples}
-    screens = {each.number: each.fingerprint for each in rig.screens if each.number in shown}
-    return profile.model_copy(update={"hybrid": hybrid, "glints": glints, "screens": profile.screens | screens})
+    profile = profile.with_targets(rig, {sample.target for sample in samples})
+    return profile.model_copy(update={"hybrid": hybrid, "glints": glints})
 
 
 def _extended(correction: Correction | None, rows: Sequence[CorrectionRow], prior: Prior) -> Correction | None:

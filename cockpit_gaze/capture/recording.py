@@ -164,23 +164,39 @@ def _check_times(path: Path, schedules: Mapping[str, Schedule]) -> None:
 
 
 def read_targets(recording: Recording) -> dict[int, ScreenPoint]:
-    """By frame, from `targets.csv` less `excluded.csv`. Further columns are truth for scoring, and are not read."""
-    frames, targets = set(recording.frames), dict[int, ScreenPoint]()
-    path = recording.folder / "targets.csv"
-    for row in read_table(path, ("frame", "screen", "x_px", "y_px"), ("seat",)):
-        frame = row.count("frame")
-        if (seat := row.cells.get("seat")) and seat.lower() != (recording.rig.only_seat or seat).lower():
-            continue
-        if all(map(row.lacks, ("screen", "x_px", "y_px"))):
+    """Those of `read_all_targets` that are on screens."""
+    return {frame: each for frame, each in read_all_targets(recording).items() if isinstance(each, ScreenPoint)}
+
+
+def read_all_targets(recording: Recording) -> dict[int, ScreenPoint | str]:
+    """By frame, from `targets.csv` less `excluded.csv`: a pixel or, in the column `point`, one of the rig's points.
+
+    Further columns are truth for scoring, and are not read.
+    """
+    frames, targets, rig = set(recording.frames), dict[int, ScreenPoint | str](), recording.rig
+    path, names = recording.folder / "targets.csv", {each.name.casefold(): each.name for each in rig.points}
+    pixel_columns = "screen", "x_px", "y_px"
+    optional = (*pixel_columns, "point") if names else ()
+    for row in read_table(path, ("frame",) if names else ("frame", *pixel_columns), optional):
+        frame, name = row.count("frame"), row.cells.get("point", "")
+        if not all(row.lacks(column) for column in pixel_columns if column in row.cells):
+            if absent := [column for column in pixel_columns if column not in row.cells]:
+                raise row.error(f"the table has no column {absent[0]}")
+            own: ScreenPoint | str = ScreenPoint(row.count("screen"), row.number("x_px"), row.number("y_px"))
+        elif name.casefold() in names:
+            own = names[name.casefold()]
+        elif name and not row.lacks("point"):
+            raise row.error(f"the rig has no point {name!r}; add it under [[points]]")
+        else:
             continue  # a frame without a target
-        target = ScreenPoint(row.count("screen"), row.number("x_px"), row.number("y_px"))
         if frame not in frames:
             raise row.error(f"the recording has no frame {frame}; its frames run from {min(frames)} to {max(frames)}")
-        if fault := recording.rig.fault_of(target):
+        if isinstance(own, ScreenPoint) and (fault := rig.fault_of(own)):
             raise row.error(fault)
-        if targets.setdefault(frame, target) != target:
+        if targets.setdefault(frame, own) != own:
             raise row.error(f"frame {frame} already has another target")
-    if len(targets) > 1 and 0 < max(max(each.x_px, each.y_px) for each in targets.values()) <= 1:
+    pixels = [max(each.x_px, each.y_px) for each in targets.values() if isinstance(each, ScreenPoint)]
+    if len(pixels) > 1 and 0 < max(pixels) <= 1:
         raise GazeError(f"{path}: x_px and y_px are all between 0 and 1, but must be pixels")
     excluded = read_exclusions(recording.folder)
     return {frame: target for frame, target in targets.items() if frame not in excluded}

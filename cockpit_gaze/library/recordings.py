@@ -7,7 +7,7 @@ from typing import Any
 
 from cockpit_gaze.calibration import PersonCalibration, calibrate_person, observed
 from cockpit_gaze.capture import FramePrefetcher, Recording
-from cockpit_gaze.capture.recording import read_targets
+from cockpit_gaze.capture.recording import read_all_targets
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import PathName, as_path
 from cockpit_gaze.library.tracker import load_gazenet, load_pipeline
@@ -47,7 +47,7 @@ def calibrate(
 ) -> PersonCalibration:
     """Fits a person's `profile` to a recording with a `targets.csv`, and measures the error that is left."""
     opened = recording if isinstance(recording, Recording) else Recording(as_path(recording, "the recording"), seat)
-    targets, gazenet = read_targets(opened), load_gazenet(opened.rig, model)
+    targets, gazenet = read_all_targets(opened), load_gazenet(opened.rig, model)
     with closing(FramePrefetcher(opened.frame_sets(sorted(targets)))) as frame_sets:
         samples, snapshots = observed(opened.rig, progress(frame_sets, "Tracking", len(targets)), targets, gazenet)
     try:

@@ -107,7 +107,7 @@ class GlintMethod(GazeMethod[GazeGuess, tuple[Head, GazeGuess, IrisCrops], Glint
     """The eye model, solved from pupils, limbi and glints in both of the head's views."""
 
     def __init__(self, detector: EyeFeatureDetector, rig: Rig) -> None:
-        self._detector, self._rig = detector, rig
+        self._detector, self.rig = detector, rig
 
     def crop(self, images: Mapping[str, Array], head: Head, hint: GazeGuess) -> tuple[Head, GazeGuess, IrisCrops]:
         return head, hint, self._detector.crop(images, head, hint.offsets_mm)
@@ -120,7 +120,7 @@ class GlintMethod(GazeMethod[GazeGuess, tuple[Head, GazeGuess, IrisCrops], Glint
         if measurement.rays is None:
             return None
         own = profile.glints if profile else None
-        return glint_estimate(measurement.rays, measurement.head, self._rig, own, measurement.axes)
+        return glint_estimate(measurement.rays, measurement.head, self.rig, own, measurement.axes)
 
     def revise(
         self,
@@ -138,7 +138,7 @@ class GlintMethod(GazeMethod[GazeGuess, tuple[Head, GazeGuess, IrisCrops], Glint
         return early
 
     def _solved(self, head: Head, guess: GazeGuess, features: EyeFeatures, profile: Profile | None) -> GlintMeasurement:
-        eyes, lamps_mm = _eyes_of(profile.glints if profile else None), self._rig.lamps
+        eyes, lamps_mm = _eyes_of(profile.glints if profile else None), self.rig.lamps
         if not (
             rays := matched(features, lamps_mm, eyes.guess(guess.direction, head.rig_from_head), head.rig_from_head)
         ):

@@ -43,7 +43,7 @@ class TrackingPipeline:
 
         `faces`, if it is of a rig with the same design eye point, saves loading its networks again.
         """
-        self.rig, self.profile, self.gazenet, self._every_view = rig, profile, gazenet or Gazenet(), every_view
+        self._rig, self.profile, self.gazenet, self._every_view = rig, profile, gazenet or Gazenet(), every_view
         if profile and profile.stale_networks(rig, self.gazenet.fingerprint):
             raise GazeError("the profile was made with other networks; open it with calibration.load_profile")
         self._hybrid = HybridMethod(self.gazenet)
@@ -68,6 +68,17 @@ class TrackingPipeline:
             result = self._measure_eyes(frames, head)
         result = self._with_warnings(frames, result, head, frozen, survey)
         return self._with_events(frames, result)
+
+    @property
+    def rig(self) -> Rig:
+        """It may be replaced by one with other screens or areas, but with the same cameras and lamps."""
+        return self._rig
+
+    @rig.setter
+    def rig(self, rig: Rig) -> None:
+        self._rig = rig
+        if self._glints:
+            self._glints.rig = rig
 
     def obstructions(self, images: Mapping[str, Array], head: Head | None) -> dict[str, str]:
         """By camera, what is wrong with each picture that did not contribute to `head`. Any thread may ask."""

@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
 from typing import Annotated, Any, Literal, Self
@@ -22,7 +23,7 @@ from cockpit_gaze.rig import Angles, Array, Rig
 from cockpit_gaze.rig.screen import Vector
 from cockpit_gaze.tracking.baseline import CalibrationBaseline
 from cockpit_gaze.tracking.correction import Correction
-from cockpit_gaze.tracking.snapshot import MAX_SNAPSHOTS, Degrees, Snapshot
+from cockpit_gaze.tracking.snapshot import MAX_SNAPSHOTS, Degrees, Snapshot, Target
 
 MAX_BYTES = 8_000_000
 TERM_DEG, TERM_MM = 20.0, 100.0
@@ -113,6 +114,7 @@ class Profile(Document):
     carried_over: bool = False  # what it says of the head and the eyes was measured with other networks than those
     cameras: dict[str, str]  # by name, the fingerprints of their geometry, whose errors it corrects too
     screens: dict[int, str] = Field(default={})  # the same, of those that had targets
+    points_mm: dict[str, Vector] = Field(default={})  # by name, the physical points that were targets
     head_size: float = Field(ge=SIZES[0], le=SIZES[1])
     level_pitch_deg: float = Field(ge=-90, le=90)  # the pitch that the face's shape suggests when the head is level
     hybrid: HybridProfile
@@ -156,12 +158,24 @@ class Profile(Document):
             for each in rig.screens
             if self.screens.get(each.number, each.fingerprint) != each.fingerprint
         ]
+        changes += [
+            f'point "{each.name}"'
+            for each in rig.points
+            if self.points_mm.get(each.name, each.position_mm) != each.position_mm
+        ]
         if self.glints and not set(rig.lamps_mm) <= set(self.glints.lamps_mm):
             changes.append("a lamp")
         if changes:
             raise GazeError(f"{origin}: was made in another rig: {changes[0]} is new or has changed; calibrate again")
         if rig.lamps_mm and not self.glints:
             log.warning("%s: was made without the lamps' glints; calibrate again to have their accuracy", origin)
+
+    def with_targets(self, rig: Rig, targets: Collection[Target]) -> Self:
+        """Notes the geometry of the screens and points that it has been fitted to."""
+        numbers = {each.screen for each in targets if not isinstance(each, str)}
+        screens = {each.number: each.fingerprint for each in rig.screens if each.number in numbers}
+        points_mm = {each.name: each.position_mm for each in rig.points if each.name in targets}
+        return self.model_copy(update={"screens": self.screens | screens, "points_mm": self.points_mm | points_mm})
 
     def stale_networks(self, rig: Rig, network: str) -> set[str]:
         """The fields that name other networks than those in use; `network` is the gaze networks' fingerprint."""

@@ -2,6 +2,7 @@
 
 import io
 import math
+import zlib
 from collections.abc import Mapping
 from typing import Annotated, Self
 
@@ -23,6 +24,7 @@ FURTHER_PX_PER_MM = 0.7  # enough for the landmarks
 MAX_SIDE_PX = 1024
 MAX_SNAPSHOTS, MAX_SNAPSHOT_BYTES = 64, 3_000_000  # in one profile
 
+Target = ScreenPoint | str  # a pixel, or the name of one of the rig's points
 Degrees = Annotated[float, Field(ge=-180, le=180)]
 Pixel = Annotated[int, Field(ge=0, le=32768)]
 
@@ -64,12 +66,12 @@ class Patch(Document):
 class Snapshot(Document):
     """The head and, more finely, each eye, as the cameras saw them while the person looked at a target."""
 
-    target: ScreenPoint
+    target: Target
     head_deg: tuple[Degrees, Degrees]  # yaw and pitch, by which varied snapshots are chosen
     patches: dict[str, Annotated[list[Patch], Field(max_length=3)]]  # by camera; each is painted over the last
 
     @classmethod
-    def of(cls, images: Mapping[str, Array], head: Head, target: ScreenPoint, survey: Survey | None = None) -> Self:
+    def of(cls, images: Mapping[str, Array], head: Head, target: Target, survey: Survey | None = None) -> Self:
         patches = {each.camera.name: _patches(images[each.camera.name], head, each) for each in head.observations}
         for camera in (
             [each.camera for each in survey.observations if each.camera.name not in patches] if survey else ()
@@ -82,8 +84,10 @@ class Snapshot(Document):
         return cls(target=target, head_deg=(round(angles.yaw_deg, 1), round(angles.pitch_deg, 1)), patches=patches)
 
     @property
-    def place(self) -> Array:
+    def coordinates(self) -> Array:
         """Snapshots that are near each other here show nearly the same. Its units are roughly degrees."""
+        if isinstance(self.target, str):
+            return np.array([zlib.crc32(self.target.encode()), 0, 0, *self.head_deg])
         return np.array([100 * self.target.screen, self.target.x_px / 40, self.target.y_px / 40, *self.head_deg])
 
     @property

@@ -3,16 +3,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import cockpit_gaze
 from cockpit_gaze.api import Status
-from cockpit_gaze.calibration import calibrate_person
+from cockpit_gaze.calibration import adapted, calibrate_person
 from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import Gazenet
-from cockpit_gaze.rig import Angles
+from cockpit_gaze.rig import Angles, Rig
 from cockpit_gaze.rig.geometry import angle_between_deg
-from cockpit_gaze.tracking import TrackingPipeline, TrackingResult
+from cockpit_gaze.rig.saving import rig_toml
+from cockpit_gaze.tracking import Profile, TrackingPipeline, TrackingResult
 from cockpit_gaze.tracking.fusion import fused_views
 from cockpit_gaze.tracking.methods import glint_estimate, hybrid_estimate
+from tests.recordings import copy_stills
 
 NETWORK = Gazenet().fingerprint
 
@@ -130,3 +133,28 @@ def test_too_few_targets_are_refused_with_the_reason(rig, samples, still_targets
     lost = [TrackingResult(frame, None, Status.NO_FACE) for frame in range(4, 27)]
     with pytest.raises(GazeError, match="5 different targets, but has 4; 23 frames were no_face"):
         calibrate_person(rig, samples[:4] + lost, still_targets, NETWORK)
+
+
+def test_a_rig_without_screens_calibrates_on_named_points(rig, stills, still_targets, tmp_path):
+    chosen = 0, 5, 9, 13, 17, 21, 26
+    points = [{"name": f"Switch {each}", "position_mm": rig.target_mm(still_targets[each]).tolist()} for each in chosen]
+    bare, folder = Rig(cameras=rig.cameras, lamps_mm=rig.lamps_mm, points=points), copy_stills(tmp_path / "a", chosen)
+    (folder / "rig.toml").write_text(rig_toml(bare))
+    (folder / "targets.csv").write_text(
+        "frame,point\n" + "".join(f"{n}, switch {each}\n" for n, each in enumerate(chosen))
+    )
+    fit = cockpit_gaze.calibrate(folder)
+    assert (fit.targets, fit.screens, fit.remarks(bare)) == (7, set(), [])
+    fit.profile.save(tmp_path / "p.json")
+    tracker = TrackingPipeline(bare, profile := Profile.load(tmp_path / "p.json"))
+    unseen = [CalibrationSample.of(rig, tracker.track(stills[each]), still_targets[each]) for each in (2, 11, 15, 24)]
+    assert np.mean([each.error_deg for each in unseen]) < 0.4 < fit.uncorrected_deg
+
+    refitted = adapted(profile.model_copy(update={"network": "older"}), bare, Gazenet())
+    assert not refitted.carried_over
+    moved = Rig(**dict(bare) | {"points": [points[0] | {"position_mm": (0, 0, -500)}]})
+    with pytest.raises(GazeError, match='point "Switch 0" is new or has changed'):
+        profile.check_rig(moved, "p.json")
+    (folder / "targets.csv").write_text("frame,point\n0,lever\n")
+    with pytest.raises(GazeError, match="line 2: the rig has no point 'lever'"):
+        cockpit_gaze.calibrate(folder)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from cockpit_gaze.cli.calibrate.looking import panel
 from cockpit_gaze.cli.calibrate.measuring import RIG, cameras, screens, seat
 from cockpit_gaze.cli.options import ModelOption, OverwriteOption, SeatOption
 from cockpit_gaze.cli.terminal import counted
@@ -74,5 +75,5 @@ def person(
 
 
 app = typer.Typer(help="Measure a rig, and fit the tracker to a person.", no_args_is_help=True)
-for command in (board, patterns, cameras, screens, seat, person):
+for command in (board, patterns, cameras, screens, seat, person, panel):
     app.command()(command)
