@@ -88,3 +88,54 @@ def test_the_tape_would_read_the_same_on_the_rig(width_mm, gap_mm, spread):
 def test_what_cannot_be_right_is_named_and_nothing_is_written(tmp_path, arguments, cause):
     assert cause in init(*arguments, "--out", tmp_path / "rig.toml").stderr
     assert not list(tmp_path.iterdir())
+
+
+CAMERAS = "--cameras", "emulator:1, emulator:2, emulator:3"
+PICTURE = "--screen-px", "5760x1280", *CAMERAS
+WALL = "--layout", "curved", "--height", "2 m", "--radius", "2,5 m", "--distance", "2500", "--top", "1200", *PICTURE
+FIELD = "--field", "180", "--up", "20°", "--down", "20"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "example"),
+    [((*WALL, "--width", "8727"), "cylinder"), (("--layout", "collimated", *FIELD, *PICTURE), "collimated")],
+)
+def test_tape_measurements_give_the_curved_examples(tmp_path, arguments, example):
+    assert init(*arguments, "--out", tmp_path / "rig.toml").returncode == 0
+    rig, (expected,) = Rig.load(tmp_path / "rig.toml"), Rig.load(EXAMPLES / f"{example}.toml").screens
+    assert rig.screens[0].outline_mm == pytest.approx(expected.outline_mm, abs=1)
+    assert rig.screens[0].collimated == expected.collimated
+    left, centre, _ = (camera.position_mm for camera in rig.cameras)
+    assert (math.dist(left, centre), math.hypot(*left), left[1]) == pytest.approx((450, 700, -200), abs=0.1)
+
+
+@given(st.floats(20, 350), st.floats(0.3, 1.5))
+@settings(max_examples=30, derandomize=True)
+def test_the_tape_would_read_the_same_on_a_curved_screen(arc_deg, nearness):
+    width_mm = 2000 * math.radians(arc_deg)
+    cameras = layouts.camera_arc(700, 200, 450, layouts.Optics((1280, 1024), 2000), SOURCES)
+    (screen,) = rig_of(layouts.cylinder((4000, 1000), width_mm, 900, 2000, 2000 * nearness, 500) | cameras).screens
+    assert screen.shape.size_mm == pytest.approx([width_mm, 900], abs=0.5)
+    assert screen.point_mm(2000, 0) == pytest.approx([0, 500, -2000 * nearness], abs=0.5)
+
+
+def test_a_cockpit_without_a_screen_gets_a_panel_and_points_on_it(tmp_path):
+    typed = ["panel", "90 x 30 cm", "emulator:1", *[""] * 6, "700", "200", "30"]
+    assert init("--out", tmp_path / "rig.toml", typed="\n".join(typed)).returncode == 0
+    rig = Rig.load(tmp_path / "rig.toml")
+    assert (rig.screens, len(rig.points), rig.panels[0].top_left_mm) == ([], 5, (-450, -200, -700))
+    assert rig.target_mm("panel bottom right") == pytest.approx([450, -200 - 150 * math.sqrt(3), -550], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((*WALL, "--width", "20 m"), "is 458°"),
+        ((*WALL, "--width", "8 m", "--panel-drop", "200"), "--panel-drop needs the panel's size"),
+        ((*WALL, "--width", "8 m", "--panel", "900"), "not a width and a height"),
+        ((*WALL, "--width", "8 m", "--camera-gap", "2 m"), "would reach behind the seat"),
+        (("--layout", "dome", *FIELD, *PICTURE), "--radius is missing"),
+    ],
+)
+def test_a_curved_layout_that_cannot_be_right_is_refused(tmp_path, arguments, cause):
+    assert cause in init(*arguments, "--out", tmp_path / "rig.toml").stderr

@@ -62,8 +62,8 @@ class Board:
     @cached_property
     def charuco(self) -> cv2.aruco.CharucoBoard:
         ids = self.first_id + np.arange(self.columns * self.rows // 2, dtype=np.int32)
-        marker_mm = self.square_mm * self.marker_share
-        board = cv2.aruco.CharucoBoard((self.columns, self.rows), self.square_mm, marker_mm, self.markers, ids)
+        # In units of a square: with some sizes in millimetres, rounding makes OpenCV fail to draw the board.
+        board = cv2.aruco.CharucoBoard((self.columns, self.rows), 1.0, self.marker_share, self.markers, ids)
         board.setLegacyPattern(self.legacy)
         return board
 

@@ -10,7 +10,7 @@ import pytest
 
 from cockpit_gaze.calibration.cockpit.seat import reframed
 from cockpit_gaze.rig import Angles, Rig
-from cockpit_gaze.rig.saving import RigChanges, camera_fields, panel_fields, rig_toml
+from cockpit_gaze.rig.saving import RigChanges, camera_fields, panel_fields, rig_of, rig_toml
 from tests.calibration.cockpit.scenes import Scene, errors, rough_rig, true_rig, write_footage
 from tests.recordings import DEMO, EXAMPLES, copy_stills, rows, true_eye_mm
 from tests.rig.commands import run
@@ -184,3 +184,17 @@ def test_at_a_terminal_enter_starts_and_ends_a_step_and_ctrl_c_keeps_the_screens
             os.close(ours)
             os.close(its)
     assert Rig.load(rig).screens[0].corners_mm == pytest.approx(truth.screens[0].corners_mm, abs=3)
+
+
+def test_in_a_rig_with_seats_only_the_named_seats_eye_point_moves(tmp_path):
+    recording, truth = copy_stills(tmp_path / "seated", range(9, 15)), Rig.load(DEMO / "calibration/rig.toml")
+    seats = [
+        {"name": "captain", "eye_point_mm": (-40, 30, 0), "cameras": ["left", "centre", "right"]},
+        {"name": "officer", "eye_point_mm": (500, 0, 100), "cameras": ["centre"]},
+    ]
+    (rig := tmp_path / "rig.toml").write_text(rig_toml(before := rig_of(dict(truth) | {"seats": seats})))
+    assert "choose one of" in run("calibrate", "seat", "--rig", rig, "--recording", recording).stderr
+    assert run("calibrate", "seat", "--rig", rig, "--recording", recording, "--seat", "Captain").returncode == 0
+    after, eyes_mm = Rig.load(rig), list(map(true_eye_mm, rows(DEMO / "calibration/targets.csv")[9:15]))
+    assert after.seats[0].eye_point_mm == pytest.approx(np.median(eyes_mm, axis=0), abs=10)
+    assert (after.layout, after.seats[1]) == (before.layout, before.seats[1])
