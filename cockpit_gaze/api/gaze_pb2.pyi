@@ -41,6 +41,13 @@ class PipelineState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     PIPELINE_STATE_STALLED: _ClassVar[PipelineState]
     PIPELINE_STATE_STOPPED: _ClassVar[PipelineState]
 
+class ScreenShape(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    SCREEN_SHAPE_UNSPECIFIED: _ClassVar[ScreenShape]
+    SCREEN_SHAPE_FLAT: _ClassVar[ScreenShape]
+    SCREEN_SHAPE_CYLINDER: _ClassVar[ScreenShape]
+    SCREEN_SHAPE_DOME: _ClassVar[ScreenShape]
+
 class Grade(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     GRADE_UNSPECIFIED: _ClassVar[Grade]
@@ -69,6 +76,10 @@ PIPELINE_STATE_WAITING: PipelineState
 PIPELINE_STATE_RUNNING: PipelineState
 PIPELINE_STATE_STALLED: PipelineState
 PIPELINE_STATE_STOPPED: PipelineState
+SCREEN_SHAPE_UNSPECIFIED: ScreenShape
+SCREEN_SHAPE_FLAT: ScreenShape
+SCREEN_SHAPE_CYLINDER: ScreenShape
+SCREEN_SHAPE_DOME: ScreenShape
 GRADE_UNSPECIFIED: Grade
 GRADE_GOOD: Grade
 GRADE_FAIR: Grade
@@ -122,6 +133,16 @@ class ScreenPoint(_message.Message):
     y_px: float
     def __init__(self, screen: _Optional[int] = ..., x_px: _Optional[float] = ..., y_px: _Optional[float] = ...) -> None: ...
 
+class PanelPoint(_message.Message):
+    __slots__ = ("panel", "x_mm", "y_mm")
+    PANEL_FIELD_NUMBER: _ClassVar[int]
+    X_MM_FIELD_NUMBER: _ClassVar[int]
+    Y_MM_FIELD_NUMBER: _ClassVar[int]
+    panel: str
+    x_mm: float
+    y_mm: float
+    def __init__(self, panel: _Optional[str] = ..., x_mm: _Optional[float] = ..., y_mm: _Optional[float] = ...) -> None: ...
+
 class EyeEvent(_message.Message):
     __slots__ = ("movement", "start_ns", "end_ns", "gaze", "amplitude_deg", "peak_speed_deg_s")
     MOVEMENT_FIELD_NUMBER: _ClassVar[int]
@@ -139,7 +160,7 @@ class EyeEvent(_message.Message):
     def __init__(self, movement: _Optional[_Union[Movement, str]] = ..., start_ns: _Optional[int] = ..., end_ns: _Optional[int] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., amplitude_deg: _Optional[float] = ..., peak_speed_deg_s: _Optional[float] = ...) -> None: ...
 
 class Sample(_message.Message):
-    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "areas", "head_areas", "late_ns", "point", "filtered_point", "eye_position", "head", "eye_in_head", "eye_opening_mm", "pupil_diameter_mm", "skew_ns", "profile", "seat", "warnings")
+    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "areas", "head_areas", "late_ns", "point", "filtered_point", "eye_position", "panel_point", "head", "eye_in_head", "eye_opening_mm", "pupil_diameter_mm", "skew_ns", "profile", "seat", "warnings")
     FRAME_FIELD_NUMBER: _ClassVar[int]
     TIME_NS_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
@@ -158,6 +179,7 @@ class Sample(_message.Message):
     POINT_FIELD_NUMBER: _ClassVar[int]
     FILTERED_POINT_FIELD_NUMBER: _ClassVar[int]
     EYE_POSITION_FIELD_NUMBER: _ClassVar[int]
+    PANEL_POINT_FIELD_NUMBER: _ClassVar[int]
     HEAD_FIELD_NUMBER: _ClassVar[int]
     EYE_IN_HEAD_FIELD_NUMBER: _ClassVar[int]
     EYE_OPENING_MM_FIELD_NUMBER: _ClassVar[int]
@@ -184,6 +206,7 @@ class Sample(_message.Message):
     point: ScreenPoint
     filtered_point: ScreenPoint
     eye_position: Position
+    panel_point: PanelPoint
     head: Orientation
     eye_in_head: Direction
     eye_opening_mm: float
@@ -192,7 +215,7 @@ class Sample(_message.Message):
     profile: str
     seat: str
     warnings: _containers.RepeatedCompositeFieldContainer[TrackerWarning]
-    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., late_ns: _Optional[int] = ..., point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., filtered_point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., eye_position: _Optional[_Union[Position, _Mapping]] = ..., head: _Optional[_Union[Orientation, _Mapping]] = ..., eye_in_head: _Optional[_Union[Direction, _Mapping]] = ..., eye_opening_mm: _Optional[float] = ..., pupil_diameter_mm: _Optional[float] = ..., skew_ns: _Optional[int] = ..., profile: _Optional[str] = ..., seat: _Optional[str] = ..., warnings: _Optional[_Iterable[_Union[TrackerWarning, _Mapping]]] = ...) -> None: ...
+    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., late_ns: _Optional[int] = ..., point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., filtered_point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., eye_position: _Optional[_Union[Position, _Mapping]] = ..., panel_point: _Optional[_Union[PanelPoint, _Mapping]] = ..., head: _Optional[_Union[Orientation, _Mapping]] = ..., eye_in_head: _Optional[_Union[Direction, _Mapping]] = ..., eye_opening_mm: _Optional[float] = ..., pupil_diameter_mm: _Optional[float] = ..., skew_ns: _Optional[int] = ..., profile: _Optional[str] = ..., seat: _Optional[str] = ..., warnings: _Optional[_Iterable[_Union[TrackerWarning, _Mapping]]] = ...) -> None: ...
 
 class StreamGazeRequest(_message.Message):
     __slots__ = ("max_rate_hz",)
@@ -201,7 +224,7 @@ class StreamGazeRequest(_message.Message):
     def __init__(self, max_rate_hz: _Optional[float] = ...) -> None: ...
 
 class StreamGazeResponse(_message.Message):
-    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "dropped_samples", "areas", "head_areas", "late_ns", "point", "filtered_point", "eye_position", "pupil_diameter_mm", "seat")
+    __slots__ = ("frame", "time_ns", "status", "camera", "gaze", "uncertainty_deg", "method", "filtered_gaze", "events", "sequence", "published_ns", "dropped_frame_sets", "dropped_samples", "areas", "head_areas", "late_ns", "point", "filtered_point", "eye_position", "panel_point", "pupil_diameter_mm", "seat")
     FRAME_FIELD_NUMBER: _ClassVar[int]
     TIME_NS_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
@@ -221,6 +244,7 @@ class StreamGazeResponse(_message.Message):
     POINT_FIELD_NUMBER: _ClassVar[int]
     FILTERED_POINT_FIELD_NUMBER: _ClassVar[int]
     EYE_POSITION_FIELD_NUMBER: _ClassVar[int]
+    PANEL_POINT_FIELD_NUMBER: _ClassVar[int]
     PUPIL_DIAMETER_MM_FIELD_NUMBER: _ClassVar[int]
     SEAT_FIELD_NUMBER: _ClassVar[int]
     frame: int
@@ -242,9 +266,10 @@ class StreamGazeResponse(_message.Message):
     point: ScreenPoint
     filtered_point: ScreenPoint
     eye_position: Position
+    panel_point: PanelPoint
     pupil_diameter_mm: float
     seat: str
-    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., dropped_samples: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., late_ns: _Optional[int] = ..., point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., filtered_point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., eye_position: _Optional[_Union[Position, _Mapping]] = ..., pupil_diameter_mm: _Optional[float] = ..., seat: _Optional[str] = ...) -> None: ...
+    def __init__(self, frame: _Optional[int] = ..., time_ns: _Optional[int] = ..., status: _Optional[_Union[SampleStatus, str]] = ..., camera: _Optional[str] = ..., gaze: _Optional[_Union[Direction, _Mapping]] = ..., uncertainty_deg: _Optional[float] = ..., method: _Optional[_Union[GazeMethod, str]] = ..., filtered_gaze: _Optional[_Union[Direction, _Mapping]] = ..., events: _Optional[_Iterable[_Union[EyeEvent, _Mapping]]] = ..., sequence: _Optional[int] = ..., published_ns: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., dropped_samples: _Optional[int] = ..., areas: _Optional[_Iterable[str]] = ..., head_areas: _Optional[_Iterable[str]] = ..., late_ns: _Optional[int] = ..., point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., filtered_point: _Optional[_Union[ScreenPoint, _Mapping]] = ..., eye_position: _Optional[_Union[Position, _Mapping]] = ..., panel_point: _Optional[_Union[PanelPoint, _Mapping]] = ..., pupil_diameter_mm: _Optional[float] = ..., seat: _Optional[str] = ...) -> None: ...
 
 class StreamAnglesRequest(_message.Message):
     __slots__ = ("max_rate_hz",)
@@ -422,18 +447,24 @@ class Panel(_message.Message):
     def __init__(self, top_left: _Optional[_Union[Position, _Mapping]] = ..., top_right: _Optional[_Union[Position, _Mapping]] = ..., bottom_left: _Optional[_Union[Position, _Mapping]] = ...) -> None: ...
 
 class Screen(_message.Message):
-    __slots__ = ("number", "name", "width_px", "height_px", "panel")
+    __slots__ = ("number", "name", "width_px", "height_px", "panel", "shape", "collimated", "outline")
     NUMBER_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     WIDTH_PX_FIELD_NUMBER: _ClassVar[int]
     HEIGHT_PX_FIELD_NUMBER: _ClassVar[int]
     PANEL_FIELD_NUMBER: _ClassVar[int]
+    SHAPE_FIELD_NUMBER: _ClassVar[int]
+    COLLIMATED_FIELD_NUMBER: _ClassVar[int]
+    OUTLINE_FIELD_NUMBER: _ClassVar[int]
     number: int
     name: str
     width_px: int
     height_px: int
     panel: Panel
-    def __init__(self, number: _Optional[int] = ..., name: _Optional[str] = ..., width_px: _Optional[int] = ..., height_px: _Optional[int] = ..., panel: _Optional[_Union[Panel, _Mapping]] = ...) -> None: ...
+    shape: ScreenShape
+    collimated: bool
+    outline: _containers.RepeatedCompositeFieldContainer[Position]
+    def __init__(self, number: _Optional[int] = ..., name: _Optional[str] = ..., width_px: _Optional[int] = ..., height_px: _Optional[int] = ..., panel: _Optional[_Union[Panel, _Mapping]] = ..., shape: _Optional[_Union[ScreenShape, str]] = ..., collimated: _Optional[bool] = ..., outline: _Optional[_Iterable[_Union[Position, _Mapping]]] = ...) -> None: ...
 
 class ScreenRectangle(_message.Message):
     __slots__ = ("top_left", "width_px", "height_px")
@@ -445,15 +476,33 @@ class ScreenRectangle(_message.Message):
     height_px: int
     def __init__(self, top_left: _Optional[_Union[ScreenPoint, _Mapping]] = ..., width_px: _Optional[int] = ..., height_px: _Optional[int] = ...) -> None: ...
 
+class AreaOutline(_message.Message):
+    __slots__ = ("screen", "panel", "x", "y")
+    SCREEN_FIELD_NUMBER: _ClassVar[int]
+    PANEL_FIELD_NUMBER: _ClassVar[int]
+    X_FIELD_NUMBER: _ClassVar[int]
+    Y_FIELD_NUMBER: _ClassVar[int]
+    screen: int
+    panel: str
+    x: _containers.RepeatedScalarFieldContainer[float]
+    y: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, screen: _Optional[int] = ..., panel: _Optional[str] = ..., x: _Optional[_Iterable[float]] = ..., y: _Optional[_Iterable[float]] = ...) -> None: ...
+
 class Area(_message.Message):
-    __slots__ = ("name", "on_screen", "in_cockpit")
+    __slots__ = ("name", "on_screen", "in_cockpit", "outline", "groups", "transparent")
     NAME_FIELD_NUMBER: _ClassVar[int]
     ON_SCREEN_FIELD_NUMBER: _ClassVar[int]
     IN_COCKPIT_FIELD_NUMBER: _ClassVar[int]
+    OUTLINE_FIELD_NUMBER: _ClassVar[int]
+    GROUPS_FIELD_NUMBER: _ClassVar[int]
+    TRANSPARENT_FIELD_NUMBER: _ClassVar[int]
     name: str
     on_screen: ScreenRectangle
     in_cockpit: Panel
-    def __init__(self, name: _Optional[str] = ..., on_screen: _Optional[_Union[ScreenRectangle, _Mapping]] = ..., in_cockpit: _Optional[_Union[Panel, _Mapping]] = ...) -> None: ...
+    outline: AreaOutline
+    groups: _containers.RepeatedScalarFieldContainer[str]
+    transparent: bool
+    def __init__(self, name: _Optional[str] = ..., on_screen: _Optional[_Union[ScreenRectangle, _Mapping]] = ..., in_cockpit: _Optional[_Union[Panel, _Mapping]] = ..., outline: _Optional[_Union[AreaOutline, _Mapping]] = ..., groups: _Optional[_Iterable[str]] = ..., transparent: _Optional[bool] = ...) -> None: ...
 
 class Camera(_message.Message):
     __slots__ = ("name", "position")

@@ -12,7 +12,7 @@ from google.protobuf.descriptor import FieldDescriptor
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.status import Method, Status, TrackerWarning
 from cockpit_gaze.api.wire import from_message, source_of, words_of
-from cockpit_gaze.rig import Angles, ScreenPoint
+from cockpit_gaze.rig import Angles, PanelPoint, ScreenPoint
 from cockpit_gaze.tables import seconds
 
 FORMAT_VERSION = 1  # of the tables
@@ -87,6 +87,7 @@ class Sample:
     filtered_gaze: Annotated[Angles | None, "filtered_{}"] = None
     filtered_point: Annotated[ScreenPoint | None, "filtered_{}"] = None
     warnings: Annotated[tuple[TrackerWarning, ...], "warnings"] = ()
+    panel_point: Annotated[PanelPoint | None, "panel_{}"] = None
     seat: Annotated[str | None, "seat"] = None
     events: tuple[Event, ...] = ()
 
@@ -114,7 +115,9 @@ def _column_sources() -> dict[str, tuple[FieldDescriptor, FieldDescriptor | None
         for name in getattr(annotation, "__metadata__", ()):
             source: Any = source_of(field, pb.Sample.DESCRIPTOR)  # type: ignore[arg-type]
             parts = source.message_type.fields if "{}" in name else [None]
-            sources |= {name.format(part and part.name): (source, part) for part in parts}
+            for part in parts:  # one that is named like the prefix stands alone: `panel`, not `panel_panel`
+                column = name.format(part.name).removeprefix(f"{part.name}_") if part else name
+                sources[column] = source, part
     return sources
 
 

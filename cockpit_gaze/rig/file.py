@@ -199,9 +199,6 @@ class Rig(RigPart):
     def surfaces(self) -> Surfaces:
         return Surfaces(self.areas, self.screens)
 
-    def reach_mm(self, origin_mm: Array, direction: Array) -> float:
-        return self.surfaces.vergence_distance_mm(origin_mm, direction)
-
     def target_mm(self, target: ScreenPoint | str) -> Array:
         """Where the eyes converge to see a pixel, or a point of this name in any letter case."""
         if isinstance(target, str):

@@ -122,10 +122,9 @@ class Screen(RigPart):
         """For a collimated display, this is the picture as it appears from the design eye point."""
         if self.dome:
             return self.dome.sphere()
-        corners_mm = np.array([getattr(self, key) for key in CORNERS])
         if self.curve_radius_mm:
-            return Cylinder.through(corners_mm, self.curve_radius_mm, self.over_180_deg)
-        return Rectangle.through(corners_mm)
+            return Cylinder.through(self.corners_mm, self.curve_radius_mm, self.over_180_deg)
+        return Rectangle.through(self.corners_mm)
 
     @property
     def is_flat(self) -> bool:
@@ -140,13 +139,9 @@ class Screen(RigPart):
     @property
     def corners_mm(self) -> Array:
         """The (3, 3) corners of its shape, in the order of `CORNERS`."""
-        return self.shape.point_mm(np.array([[0.0, 0], [1, 0], [0, 1]]))
-
-    @property
-    def sides_mm(self) -> Array:
-        """The straight lines from its top-left corner to the other two."""
-        sides: Array = self.corners_mm[1:] - self.corners_mm[0]
-        return sides
+        if self.dome:
+            return self.shape.point_mm(np.array([[0.0, 0], [1, 0], [0, 1]]))
+        return np.array([getattr(self, key) for key in CORNERS])
 
     @property
     def middle_mm(self) -> Array:
@@ -183,14 +178,6 @@ class Screen(RigPart):
         across, down, distance_mm = self.shape.intersect([each / scale for each in origin_mm], direction)
         return across * self.size_px[0], down * self.size_px[1], distance_mm * scale
 
-    def meet(self, origin_mm: Array, direction: Array) -> tuple[Array, float] | None:
-        pixel, distance_mm = self.intersect(origin_mm, direction)
-        return None if np.isnan(distance_mm) else (pixel / self.size_px, float(distance_mm))
-
 
 def most_ahead(screens: Iterable[Screen], eye_point_mm: Array | float = 0.0) -> Screen:
     return min(screens, key=lambda screen: angle_between_deg(screen.middle_mm - eye_point_mm, Angles(0, 0).direction()))
-
-
-def Panel(**corners: Vector) -> Screen:  # noqa: N802
-    return Screen(number=1, size_px=(1, 1), **corners)

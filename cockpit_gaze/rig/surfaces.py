@@ -150,12 +150,6 @@ class Surfaces:
         screen, pixel, panel, panel_mm, distance_mm, rays, areas = map(np.concatenate, zip(*blocks, strict=True))
         return Hits(screen, pixel, panel, panel_mm, distance_mm, rays, areas, self.names, self.groups)
 
-    def hit(
-        self, origin_mm: Array, direction: Array, tolerance_deg: float
-    ) -> tuple[ScreenPoint | None, tuple[str, ...]]:
-        hit = self.intersect(origin_mm, direction, tolerance_deg)
-        return hit.point, hit.areas
-
     def vergence_distance_mm(self, origin_mm: Array, direction: Array) -> float:
         """How far along a ray the eyes converge: at what it hits, or else as far away as the nearest screen's edge."""
         if (distance_mm := self._visible_to_one(origin_mm, direction, 0)[1]) < math.inf:

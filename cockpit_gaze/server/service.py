@@ -16,9 +16,9 @@ from cockpit_gaze.api.wire import SERVICE, present
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder import Recorder
-from cockpit_gaze.rig import Rig, ScreenArea
+from cockpit_gaze.rig import Area, Array, Panel, Rig, ScreenArea
 from cockpit_gaze.rig.saving import rig_toml
-from cockpit_gaze.rig.screen import Panel, Vector
+from cockpit_gaze.rig.screen import Vector
 from cockpit_gaze.server import limits
 from cockpit_gaze.server.broadcast import Broadcast, StreamType
 from cockpit_gaze.server.limits import OverloadError, RequestError, TokenError
@@ -39,31 +39,43 @@ CODES = {
 def rig_message(rig: Rig) -> pb.GetRigResponse:
     message = pb.GetRigResponse(toml=rig_toml(rig))
     for screen in rig.screens:
-        message.screens.add(number=screen.number, name=screen.name, panel=_panel(screen), **_size(screen.size_px))
+        shape = "DOME" if screen.dome else "CYLINDER" if screen.curve_radius_mm else "FLAT"
+        message.screens.add(
+            number=screen.number,
+            name=screen.name,
+            panel=_panel(screen.corners_mm),
+            shape=f"SCREEN_SHAPE_{shape}",
+            collimated=screen.collimated,
+            outline=map(_position, screen.outline_mm),
+            **_size(screen.size_px),
+        )
     for camera in rig.cameras:
         message.cameras.add(name=camera.name, position=_position(camera.position_mm))
     for area in rig.areas:
-        if isinstance(area, ScreenArea):
-            corner = pb.ScreenPoint(screen=area.screen, x_px=area.top_left_px[0], y_px=area.top_left_px[1])
-            message.areas.add(name=area.name, on_screen={"top_left": corner, **_size(area.size_px)})
-        else:
-            message.areas.add(name=area.name, in_cockpit=_panel(area))
+        message.areas.add(name=area.name, groups=area.groups, **_place(area))
     return message
+
+
+def _place(area: Area) -> dict[str, Any]:
+    if isinstance(area, Panel):
+        return {"in_cockpit": _panel(area.corners_mm), "transparent": area.transparent}
+    if isinstance(area, ScreenArea) and area.top_left_px and area.size_px:
+        corner = pb.ScreenPoint(screen=area.screen, x_px=area.top_left_px[0], y_px=area.top_left_px[1])
+        return {"on_screen": {"top_left": corner, **_size(area.size_px)}}
+    surface = {"screen": area.screen} if isinstance(area, ScreenArea) else {"panel": area.panel}
+    return {"outline": surface | dict(zip("xy", area.region.outline.T.tolist(), strict=True))}
 
 
 def _size(size_px: tuple[int, int]) -> dict[str, int]:
     return {"width_px": size_px[0], "height_px": size_px[1]}
 
 
-def _panel(panel: Panel) -> pb.Panel:
-    return pb.Panel(
-        top_left=_position(panel.top_left_mm),
-        top_right=_position(panel.top_right_mm),
-        bottom_left=_position(panel.bottom_left_mm),
-    )
+def _panel(corners_mm: Array) -> pb.Panel:
+    top_left, top_right, bottom_left = map(_position, corners_mm)
+    return pb.Panel(top_left=top_left, top_right=top_right, bottom_left=bottom_left)
 
 
-def _position(place_mm: Vector) -> pb.Position:
+def _position(place_mm: Vector | Array) -> pb.Position:
     return pb.Position(x_mm=place_mm[0], y_mm=place_mm[1], z_mm=place_mm[2])
 
 

@@ -23,7 +23,6 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import make_private_folder, replacing
 from cockpit_gaze.outputs import Kind
 from cockpit_gaze.rig import Rig, Screen
-from cockpit_gaze.rig.geometry import cross, unit
 from cockpit_gaze.sessions.export import Identity, writing
 from cockpit_gaze.sessions.log import RecordedLog
 from cockpit_gaze.tables import as_text, cell, seconds
@@ -209,11 +208,13 @@ def _physio_sidecar(run: Run, rate_hz: float, screen: Screen | None, software_ve
 def _events_sidecar(run: Run, screen: Screen | None) -> dict[str, Any]:
     sidecar: dict[str, Any] = {"TaskName": run.task, "marker": {"Description": "The text that a client sent"}}
     if screen:
+        # A flat screen's distance is square to it, and a curved one's is to its middle. A collimated picture has none.
+        distance_mm = screen.shape.axes[2] @ screen.middle_mm if screen.is_flat else np.linalg.norm(screen.middle_mm)
         sidecar["StimulusPresentation"] = {
-            "ScreenDistance": round(float(unit(cross(*screen.sides_mm)) @ screen.top_left_mm) / 1000, 4),
+            "ScreenDistance": MISSING if screen.collimated else round(float(distance_mm) / 1000, 4),
             "ScreenOrigin": ["top", "left"],
             "ScreenResolution": screen.size_px,
-            "ScreenSize": (np.linalg.norm(screen.sides_mm, axis=1) / 1000).round(4).tolist(),
+            "ScreenSize": MISSING if screen.collimated else (screen.shape.size_mm / 1000).round(4).tolist(),
         }
     return sidecar
 

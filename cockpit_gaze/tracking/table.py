@@ -28,6 +28,7 @@ def message_of(sample: TrackingResult, **more: Any) -> pb.Sample:
         fields["eye_position"] = dict(zip(("x_mm", "y_mm", "z_mm"), sample.head.eye_position_mm.tolist(), strict=True))
     if sample.gaze:
         fields |= {"uncertainty_deg": sample.gaze.uncertainty_deg, "method": f"GAZE_METHOD_{sample.gaze.method.name}"}
+        fields["panel_point"] = sample.gaze.panel_point and vars(sample.gaze.panel_point)
     for prefix, ray in (("", sample.gaze), ("filtered_", sample.filtered)):
         if ray:
             fields[f"{prefix}gaze"] = _direction(Angles.of_direction(ray.direction))

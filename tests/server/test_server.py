@@ -19,6 +19,7 @@ from cockpit_gaze.rig import Rig
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.server import Server
 from cockpit_gaze.tracking import TrackingPipeline
+from tests.recordings import EXAMPLES
 
 
 @pytest.fixture
@@ -93,6 +94,28 @@ def test_the_rig_and_its_areas_reach_the_client(rig, profile, flight):
     assert (plain.areas[0].on_screen.width_px, plain.areas[1].in_cockpit.top_right.x_mm) == (1920, 99)
     assert [screen.name for screen in plain.screens] == ["left", "centre", "right"]
     assert (sample.areas, sample.head_areas) == (("left screen",), ("left screen",))
+
+
+def test_curved_screens_shaped_areas_and_a_position_on_a_panel_reach_the_client(rig, profile, flight):
+    cylinder, dome = (Rig.load(EXAMPLES / f"{name}.toml") for name in ("cylinder", "collimated"))
+    glass = rig.screens[0].model_dump(exclude={"number", "size_px"}) | {"transparent": True}
+    screens = [cylinder.screens[0], dome.screens[0].model_copy(update={"number": 2})]
+    curved = Rig.model_validate(dict(rig) | {"screens": screens, "areas": [glass, *cylinder.areas]})
+    with Server(TrackingPipeline(curved, profile), port=0) as server, GazeClient(server.address) as client:
+        assert client.rig() == curved
+        with grpc.insecure_channel(server.address) as channel:
+            plain = GazeServiceStub(channel).GetRig(pb.GetRigRequest())
+        ((sample,),) = collect(server, client, flight[:1], lambda: list(client.gaze()))
+    shapes = [(pb.SCREEN_SHAPE_CYLINDER, False), (pb.SCREEN_SHAPE_DOME, True)]
+    assert [(screen.shape, screen.collimated) for screen in plain.screens] == shapes
+    assert min(point.z_mm for point in plain.screens[0].outline) == pytest.approx(-2500, abs=1)
+    dial, runway = plain.areas[2], plain.areas[4]
+    assert (dial.outline.panel, max(dial.outline.x), dial.groups) == ("instrument panel", 495, ["flight instruments"])
+    assert (runway.outline.screen, runway.outline.y, plain.areas[0].transparent) == (1, [1100, 1100, 1700, 1700], True)
+    ray = np.array(sample.eye_position_mm), sample.gaze.direction()
+    expected_mm = rig.screens[0].intersect(*ray)[0] / (1920, 1080) * (527, 296)
+    assert (sample.point.screen, sample.panel_point.panel) == (1, "left")
+    assert (sample.panel_point.x_mm, sample.panel_point.y_mm) == pytest.approx(expected_mm, abs=0.1)
 
 
 def test_what_was_not_measured_is_none(server, client, flight):

@@ -62,8 +62,8 @@ class Board:
     @cached_property
     def charuco(self) -> cv2.aruco.CharucoBoard:
         ids = self.first_id + np.arange(self.columns * self.rows // 2, dtype=np.int32)
-        # In units of a square: with some sizes in millimetres, rounding makes OpenCV fail to draw the board.
-        board = cv2.aruco.CharucoBoard((self.columns, self.rows), 1.0, self.marker_share, self.markers, ids)
+        marker_mm = self.square_mm * self.marker_share
+        board = cv2.aruco.CharucoBoard((self.columns, self.rows), self.square_mm, marker_mm, self.markers, ids)
         board.setLegacyPattern(self.legacy)
         return board
 
@@ -74,7 +74,14 @@ class Board:
         return np.column_stack([across, down, np.zeros(len(down))])
 
     def picture(self, square_px: int) -> Array:
-        return self.charuco.generateImage((self.columns * square_px, self.rows * square_px))
+        """OpenCV's `generateImage` would do, but its rounding makes it fail at one size in fifty."""
+        white = np.add.outer(range(self.rows), range(self.columns)) % 2
+        picture: Array = (255 * white).astype(np.uint8).repeat(square_px, axis=0).repeat(square_px, axis=1)
+        margin_px = round(square_px * (1 - self.marker_share) / 2)
+        side_px = square_px - 2 * margin_px
+        for number, (top, left) in enumerate(np.argwhere(white) * square_px + margin_px, self.first_id):
+            picture[top : top + side_px, left : left + side_px] = self.markers.generateImageMarker(number, side_px)
+        return picture
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,12 @@ def test_a_pattern_lies_where_its_target_says_and_is_no_other_screens():
         assert CornerDetector(other).find(picture) is None
 
 
+def test_a_board_is_drawn_as_opencv_draws_it_and_also_at_sizes_at_which_that_fails():
+    board = Board(8, 6, first_id=7)
+    assert (board.picture(100) == board.charuco.generateImage((800, 600))).all()
+    assert len(CornerDetector(Board(15, 6)).find(np.pad(Board(15, 6).picture(98), 40, "maximum")).pixels) == 70
+
+
 def test_inverted_and_mirrored_boards_give_the_same_corners():
     plain = CornerDetector(Board()).find(SHEET).pixels
     assert CornerDetector(Board()).find(~SHEET).pixels == pytest.approx(plain, abs=0.01)
