@@ -1,4 +1,9 @@
-"""Who can reach the service: this machine alone, or whoever has the token, over TLS."""
+"""Who can reach the service: this machine alone, or whoever has the token, over TLS.
+
+The server and its clients read the same files of a credentials folder. Where there is none, pictures of the face still
+need a token. Each run makes a new one, and keeps it in a file that only its owner can read, where the owner's clients
+find it.
+"""
 
 import hmac
 import ipaddress
@@ -15,12 +20,18 @@ from pathlib import Path
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import make_private_folder, read_text, write_private
 
-# MERGED The files of a credentials folder, which server and clients both read.
-
 KEY, CERTIFICATE, TOKEN = "key.pem", "certificate.pem", "token"
 # Clients trust this one certificate alone, so its name need not be the machine's, and any address works.
 SERVER_NAME = "cockpit-gaze"
 MAX_BYTES = 1_000_000
+LOOPBACK = "127.0.0.1"
+VARIABLE = "COCKPIT_GAZE_TOKEN"
+OWNER_TOKEN_NEEDED = (
+    "the cameras' pictures need the owner's token; run this under the account that runs `serve`, or set"
+    f" {VARIABLE} to the token in the console's address"
+)
+
+log = logging.getLogger(__name__)
 
 
 def read_certificate(folder: Path) -> bytes:
@@ -38,11 +49,6 @@ def read_authorization(folder: Path) -> str:
     if not re.fullmatch(r"[!-~]{32,512}", token):
         raise GazeError(f"{folder / TOKEN}: must hold 32 to 512 ASCII characters; `cockpit-gaze credentials` makes one")
     return f"Bearer {token}"
-
-
-# MERGED Who can reach the service: this machine alone, or whoever has the token, over TLS.
-
-LOOPBACK = "127.0.0.1"
 
 
 def checked_host(host: str, protected: bool) -> str:
@@ -72,19 +78,6 @@ def tls_context(folder: Path) -> ssl.SSLContext:
     except ssl.SSLError as error:
         raise GazeError(f"{folder / KEY}: is not the unencrypted key of {CERTIFICATE}") from error
     return context
-
-
-# MERGED The token that pictures of the face need where a service has no credentials.
-# MERGED Each run makes a new one. It keeps it in a file that only its owner can read,
-# MERGED where the owner's clients find it.
-
-VARIABLE = "COCKPIT_GAZE_TOKEN"
-OWNER_TOKEN_NEEDED = (
-    "the cameras' pictures need the owner's token; run this under the account that runs `serve`, or set"
-    f" {VARIABLE} to the token in the console's address"
-)
-
-log = logging.getLogger(__name__)
 
 
 def new_token() -> str:

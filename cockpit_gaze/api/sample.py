@@ -130,7 +130,7 @@ def row_of(message: pb.Sample) -> dict[str, Any]:
     """By column, with None for what was not measured. `time_s` is text, since a float would lose nanoseconds."""
     row: dict[str, Any] = {}
     for column, (source, part) in COLUMN_SOURCES.items():
-        value = None if source.has_presence and not message.HasField(source.name) else getattr(message, source.name)  # type: ignore[arg-type]
+        value = None if source.has_presence and not message.HasField(source.name) else getattr(message, source.name)
         if value is None:
             row[column] = None
         elif source.is_repeated:
@@ -142,6 +142,6 @@ def row_of(message: pb.Sample) -> dict[str, Any]:
     return row | {"time_s": None if row["time_s"] is None else seconds(row["time_s"]), "format_version": FORMAT_VERSION}
 
 
-def list_item(item: str | pb.TrackerWarning) -> str:
+def list_item(item: Any) -> str:
     """How a cell that holds a list shows one name, or one warning, such as `camera_moved:left`."""
     return item if isinstance(item, str) else ":".join(filter(None, (item.cause, item.camera)))

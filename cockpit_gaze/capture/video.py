@@ -47,7 +47,7 @@ class Video:
         if self._frame is None or self._frame.is_corrupt:
             raise GazeError(f"{self.path}: is damaged at about frame {self._index} of {self.count}")
         turns = round(self._frame.rotation / 90)
-        upright = np.ascontiguousarray(np.rot90(self._frame.to_ndarray(format=pixel_format), turns))
+        upright: Array = np.ascontiguousarray(np.rot90(self._frame.to_ndarray(format=pixel_format), turns))
         stretch = 1 / self._pixel_aspect if turns % 2 else self._pixel_aspect
         if self._camera is None:
             return upright if stretch == 1 else cv2.resize(upright, None, fx=stretch, fy=1)

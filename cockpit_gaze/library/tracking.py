@@ -6,8 +6,8 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import polars as pl
 from joblib import Parallel, cpu_count, delayed
 
 from cockpit_gaze.api.sample import COLUMNS, row_of
@@ -22,10 +22,12 @@ from cockpit_gaze.library.rigless import PhotoSource, VideoSource
 from cockpit_gaze.outputs import Kind, check_outputs
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.sessions.log import FILE_NAME, seat_folder
-from cockpit_gaze.sessions.reading import samples_frame
 from cockpit_gaze.tables import as_name, cell, table_writer
 from cockpit_gaze.tracking import Profile
 from cockpit_gaze.tracking.table import message_of
+
+if TYPE_CHECKING:
+    import polars as pl
 
 USUAL_FOV_DEG, MIN_FOV_DEG, MAX_FOV_DEG = 75.0, 1.0, 140.0  # diagonal; webcams and phones are near the first
 LOOSE_VIDEO_SUFFIXES = VIDEO_SUFFIXES | {
@@ -104,8 +106,12 @@ def track(
     model: PathName | None = None,
     fov_deg: float | None = None,
     seat: str | None = None,
-) -> pl.DataFrame:
+) -> "pl.DataFrame":
     """Tracks a recording, a video, a photo or a folder of photos, and gives the table of `cockpit-gaze track`."""
+    import polars as pl  # slow to load, and the command does without it
+
+    from cockpit_gaze.sessions.reading import samples_frame
+
     opened = open_source(as_path(source, "the source"), TrackOptions(profile, no_profile, model, fov_deg, seat))
     with closing(opened.frames(colour=False)) as frames:
         rows = [(frame.message, frame.file) for frame in frames]

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import tomlkit
 from pydantic import ValidationError
-from scipy.spatial.transform import Rotation
 
 from cockpit_gaze.documents import MAX_BYTES, parsed_toml
 from cockpit_gaze.errors import GazeError
@@ -62,6 +61,8 @@ def shape_fields(shape: Shape) -> Fields:
 
 
 def pose_fields(view: View) -> Fields:
+    from scipy.spatial.transform import Rotation  # slow to load, and the recorder imports this module
+
     rotation = Rotation.from_matrix(view.view_from_rig).as_rotvec()
     return {"position_mm": rounded(view.position_mm), "rotation": rounded(rotation, 6)}
 

@@ -92,7 +92,7 @@ def export_parquet(recorded: RecordedLog, identity: Identity, out: Path, overwri
         notes = pl.lit(recorded.metadata.get("notes") or None, pl.String)
         samples = samples.with_columns(times_ns, **names, profile=profiles, notes=notes)
         marks = [(each.text, each.time_ns / 1e9, FORMAT_VERSION, each.time_ns) for each in recorded.markers()]
-        schema = {**MARKER_SCHEMA, "format_version": pl.Int64, "time_ns": pl.Int64}
+        schema = pl.Schema(MARKER_SCHEMA | {"format_version": pl.Int64(), "time_ns": pl.Int64()})
         markers = pl.DataFrame(marks, schema, orient="row").with_columns(**names)
         for table, file in zip((samples, markers), files, strict=True):
             table.write_parquet(content := io.BytesIO())  # Polars would report a full disk as an error of its own

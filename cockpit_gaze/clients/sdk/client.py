@@ -371,10 +371,16 @@ def _blocking_stream(
 class GazeClient:
     """`AsyncGazeClient`, which describes the arguments and methods, for programs without an event loop."""
 
-    @wraps(AsyncGazeClient.__init__)
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        self._core = _BlockingCore(*args, **kwargs)
-        self.address = self._core.address
+    def __init__(
+        self,
+        address: str = DEFAULT_ADDRESS,
+        *,
+        credentials: str | PathLike[str] | None = None,
+        reconnect_s: float = RECONNECT_S,
+        seat: str | None = None,
+    ) -> None:
+        self.address = address
+        self._core = _BlockingCore(address, credentials=credentials, reconnect_s=reconnect_s, seat=seat)
 
     def __enter__(self) -> Self:
         return self
