@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from cockpit_gaze.errors import GazeError
@@ -10,6 +12,13 @@ LAPTOP = (EXAMPLES / "laptop.toml").read_text()
 def test_the_examples_load():
     assert [camera.source.kind for camera in Rig.load(EXAMPLES / "cockpit.toml").cameras] == ["basler"] * 3
     assert Rig.load(EXAMPLES / "laptop.toml").version == 1
+
+
+def test_the_manuals_examples_make_a_rig(tmp_path):
+    blocks = re.findall(r"```toml\n(.*?)```", (EXAMPLES.parent / "docs/rig.md").read_text("utf-8"), re.DOTALL)
+    (tmp_path / "rig.toml").write_text("\n".join([LAPTOP.replace("number = 1", "number = 2"), *blocks]), "utf-8")
+    rig = Rig.load(tmp_path / "rig.toml")
+    assert (len(rig.screens), len(rig.areas), len(rig.points)) == (2, 3, 1)
 
 
 def test_a_file_saved_by_notepad_is_the_same_rig(tmp_path):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cockpit_gaze.cli.options import SeatOption
 from cockpit_gaze.cli.options import panel as help_panel
 from cockpit_gaze.cli.questions import length_option, pair, size
 from cockpit_gaze.cli.terminal import counted
@@ -144,9 +145,7 @@ def seat(
     tilt_deg: Annotated[
         float | None, typer.Option(min=-60, max=60, help="How far it leans back. Default: as in the rig, or upright.")
     ] = None,
-    seat: Annotated[
-        str | None, typer.Option(metavar="NAME", help="In a rig with seats, whose eye point to set.")
-    ] = None,
+    seat: SeatOption = None,
 ) -> None:
     """Put the rig's origin at the seated operator's eyes, and square its axes to the centre screen or panel."""
     from cockpit_gaze.calibration.cockpit.footage import recorded_frame_sets

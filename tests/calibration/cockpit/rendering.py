@@ -73,13 +73,12 @@ class BoardCamera:
         inside = cv2.inRange(self._shares(mirror, (1, 1), 0.0), (0.0, 0.0), (1.0, 1.0))
         return self._sensor.expose(np.where(inside, radiance, np.float32(ROOM)), self._rng)
 
-    def screen_picture(self, texture: Array, screen: Screen, mirror: Plane) -> Array:
-        """Each pixel's ray is reflected, and followed to the screen."""
+    def screen_picture(self, smooth: Array, screen: Screen, mirror: Plane) -> Array:
+        """Each pixel's ray is reflected, and followed to the screen, whose radiances `smooth` holds."""
         rays = unit(self._slopes.reshape(-1, 2) @ self.view.view_from_rig[:2] + self.view.view_from_rig[2])
         behind_mm = mirror.mirror(self.view.position_mm)
         pixels, _ = screen.intersect(behind_mm, mirror.mirror(self.view.position_mm + rays) - behind_mm)
-        places = np.nan_to_num(pixels * texture.shape[::-1] / screen.size_px - 0.5, nan=-9).astype(np.float32)
-        smooth = INK + (PAPER - INK) / 255 * cv2.GaussianBlur(texture.astype(np.float32), (0, 0), 1.0)
+        places = np.nan_to_num(pixels - 0.5, nan=-9).astype(np.float32)
         radiance = cv2.remap(smooth, places.reshape(self._slopes.shape), None, cv2.INTER_LINEAR, borderValue=GLASS)
         inside = cv2.inRange(self._shares(mirror, (1, 1), 0.0), (0.0, 0.0), (1.0, 1.0))
         return self._sensor.expose(np.where(inside, radiance, np.float32(ROOM)), self._rng)

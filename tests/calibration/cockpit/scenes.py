@@ -14,7 +14,7 @@ from cockpit_gaze.rig.geometry import angle_between_deg, nearest_rotation, rotat
 from cockpit_gaze.rig.saving import RigChanges, camera_fields, rounded, shape_fields
 from cockpit_gaze.rig.shapes import SAMPLE_SHARES, Cylinder, Sphere
 from cockpit_gaze.simulator.sensor import Sensor
-from tests.calibration.cockpit.rendering import BoardCamera, Plane, mirrors, on_screen, waved
+from tests.calibration.cockpit.rendering import INK, PAPER, BoardCamera, Plane, mirrors, on_screen, waved
 from tests.recordings import EXAMPLES, write_image
 
 SHEET = np.asarray(sheet_picture("a4").convert("L").reduce(4))[CUT_MM * PX_PER_MM // 4 :, CUT_MM * PX_PER_MM // 4 :]
@@ -107,7 +107,8 @@ class Scene:
 
     def sweeping(self, screen, count):
         """The mirror shows a random part of a curved screen's pattern to the camera that is nearest to that side."""
-        texture = np.asarray(pattern_picture(self.truth, screen))
+        texture = cv2.GaussianBlur(np.asarray(pattern_picture(self.truth, screen), np.float32), (0, 0), 1.0)
+        texture = INK + (PAPER - INK) / 255 * texture
         for across in np.linspace(0.04, 0.96, count):
             aim_mm = screen.point_mm(*np.array([across, self.rng.uniform(0.15, 0.85)]) * screen.size_px)
             camera = self._camera_towards(aim_mm)
