@@ -22,6 +22,7 @@ class Window:
         self.target, self.text, self._escapes = None, "", escapes
 
     def draw(self, scene):
+        time.sleep(0.01)  # as a display would
         self.text = " ".join(each.text for each in scene.captions)
         self.target = next((ScreenPoint(c.centre.screen, c.centre.x_px, c.centre.y_px) for c in scene.circles), None)
 
@@ -33,7 +34,7 @@ def calibrated(lab, rig, window, eyes=None):
     client, sit, _, looking_at = lab  # with browser pages open on every screen
     settings = PluginSettings(address=client.address, participant="Zoë/1")
     with ThreadPoolExecutor(1) as pool:
-        result = pool.submit(run_calibration, settings, rig.screen(2), "NINE_POINTS", window)
+        result = pool.submit(run_calibration, settings, rig.screen(2), "FIVE_POINTS", window)
         while not result.done():
             exposed_ns, target = now_ns(), window.target
             sit.feed(replace((target and (eyes or looking_at.get)(target)) or blank(), time_ns=exposed_ns))

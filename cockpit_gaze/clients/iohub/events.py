@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cockpit_gaze.api.event import Event, Movement
 from cockpit_gaze.api.quality import miss_deg
+from cockpit_gaze.api.sample import Event, Movement
 from cockpit_gaze.clients import Sample
 from cockpit_gaze.rig import Angles, Screen
 

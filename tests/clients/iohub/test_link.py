@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
-from cockpit_gaze.api.event import Event, Movement
 
+from cockpit_gaze.api.sample import Event, Movement
 from cockpit_gaze.clients import GazeClient, Sample, Status, iohub, now_ns
 from cockpit_gaze.clients.iohub.events import BINOCULAR, GAZEPOINT, MONOCULAR, EventConverter, WindowMapping
 from cockpit_gaze.clients.iohub.link import ServiceLink, sample_name
