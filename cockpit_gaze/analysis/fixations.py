@@ -7,10 +7,19 @@ thresholds to arrays, and leaves out what only a saccade's own measures need.
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from cockpit_gaze.analysis.spans import Spans
 from cockpit_gaze.events.detector import MAX_CLOSED_NS, MIN_CLOSED_NS
-from cockpit_gaze.events.fixations import DRIFT_SIGMAS, MAX_DRIFT_DEG, MIN_DRIFT_DEG, MIN_FIXATION_NS, WINDOW_NS
+from cockpit_gaze.events.fixations import (
+    BEND_SIGMAS,
+    DRIFT_SIGMAS,
+    MAX_DRIFT_DEG,
+    MIN_DRIFT_DEG,
+    MIN_FIXATION_NS,
+    MIN_REST_NS,
+    WINDOW_NS,
+)
 from cockpit_gaze.events.glances import ROUNDING_S, Flags, Indices, runs
 from cockpit_gaze.events.saccades import AMPLITUDE_SIGMAS, CALM_NS, IN_FLIGHT_SHARE, IN_FLIGHT_SIGMAS, MIN_AMPLITUDE_DEG
 from cockpit_gaze.events.velocity import (
@@ -27,6 +36,7 @@ from cockpit_gaze.rig import Array
 from cockpit_gaze.rig.geometry import dot, unit
 
 NS = 1e-9
+PURSUIT_WINDOW_S = 0.4
 NOISE_BLOCK_S, MIN_NOISE_SAMPLES, NOISE_QUANTILE = 1.5, 40, 0.4
 
 
@@ -111,7 +121,15 @@ class _Path:
         before_deg, after_deg = self._places.mean(starts, ahead), self._places.mean(ahead, stops)
         span_s = (self._times.mean(ahead, stops) - self._times.mean(starts, ahead))[:, 0]
         sd_deg = noise_deg * np.sqrt(1 / (ahead - starts) + 1 / (stops - ahead))
-        fast = _lengths(after_deg - before_deg) > np.maximum(FAST_DEG_S * span_s, NOISE_SIGMAS * sd_deg)
+        velocities_deg_s = (after_deg - before_deg) / span_s[:, None]
+        # Saccades are too brief to move a median, so it follows the pursuit alone.
+        size = 2 * round(PURSUIT_WINDOW_S / 2 / interval_s) + 1
+        medians = pl.all().rolling_median(size, center=True, min_samples=1)
+        pursuit_deg_s = pl.DataFrame(velocities_deg_s, orient="row").select(medians).to_numpy()
+        speeds_deg_s = np.minimum(_lengths(velocities_deg_s), _lengths(velocities_deg_s - pursuit_deg_s))
+        fast = speeds_deg_s > np.maximum(FAST_DEG_S, NOISE_SIGMAS * sd_deg / span_s)
+        starts, stops = runs(~fast)  # a short pause is the eye's wobble as it lands
+        fast[~fast] = np.repeat((stops - starts + window[starts] - 1) * interval_s < CALM_NS * NS, stops - starts)
 
         starts, stops = runs(fast & ~self._broken)
         shifts_deg = after_deg[stops - 1] - before_deg[starts]
@@ -126,19 +144,32 @@ class _Path:
         margins = np.maximum(IN_FLIGHT_SHARE, IN_FLIGHT_SIGMAS * noise_deg[starts] / amplitudes_deg)[bursts]
         from_deg, along = before_deg[starts][bursts], (shifts_deg / amplitudes_deg[:, None] ** 2)[bursts]
         began, reached = (dot(self._places_deg[at] - from_deg, along) for at in (strides, strides + 1))
+        # They are counted, since noise can carry a sample across a margin and back.
+        at_rest, landed = (np.bincount(bursts, each)[bursts] for each in (reached <= margins, began >= 1 - margins))
+        last = np.maximum(stops[bursts] - 1 - landed, starts[bursts])
         in_flight = np.zeros(len(fast), bool)
-        in_flight[strides] = (np.abs(reached) > margins) & (np.abs(1 - began) > margins)
+        in_flight[strides] = (strides >= np.minimum(starts[bursts] + at_rest, last)) & (strides <= last)
         return in_flight
 
     def pursued(self, broken: Flags) -> Flags:
-        """The samples around which the gaze travels further than a fixation drifts."""
-        firsts, stops = _stretch_bounds(broken)
-        size = max(round(WINDOW_NS * NS / self._interval_s), 2)
-        starts = np.maximum(np.minimum(np.arange(len(firsts)) - size // 2, stops - size), firsts)
-        stops = np.minimum(starts + size, stops)
-        half = np.maximum((stops - starts) // 2, 1)
-        travel_deg = 2 * _lengths(self._places.mean(stops - half, stops) - self._places.mean(starts, starts + half))
-        return travel_deg >= (DRIFT_SIGMAS * self._noise_deg).clip(MIN_DRIFT_DEG, MAX_DRIFT_DEG)
+        """The samples around which the gaze travels further than a fixation drifts, unless it rests on one side."""
+        bounds, samples = _stretch_bounds(broken), np.arange(len(self._time_s))
+        size, rest = (max(round(length_ns * NS / self._interval_s), 2) for length_ns in (WINDOW_NS, MIN_REST_NS))
+        speeds_deg, sizes = self._speeds(samples - size // 2, size, *bounds)
+        pursued: Flags = speeds_deg * sizes >= (DRIFT_SIGMAS * self._noise_deg).clip(MIN_DRIFT_DEG, MAX_DRIFT_DEG)
+        own, speeds_deg, bounds = samples[pursued], speeds_deg[pursued], (bounds[0][pursued], bounds[1][pursued])
+        slowest_deg = np.minimum(*(self._speeds(starts, rest, *bounds)[0] for starts in (own - rest + 1, own)))
+        sd_deg = 4 * self._noise_deg[own] / rest**1.5  # of a speed over so few samples
+        pursued[own] = (slowest_deg > speeds_deg / 2) | (speeds_deg < BEND_SIGMAS * sd_deg)
+        return pursued
+
+    def _speeds(self, starts: Indices, size: int, firsts: Indices, stops: Indices) -> tuple[Array, Indices]:
+        """The degrees per sample between the halves of windows, and their sizes. Each is kept in its stretch."""
+        starts = np.maximum(np.minimum(starts, stops - size), firsts)
+        sizes = np.minimum(size, stops - starts)
+        half, stops = np.maximum(sizes // 2, 1), starts + sizes
+        travel_deg = _lengths(self._places.mean(stops - half, stops) - self._places.mean(starts, starts + half))
+        return travel_deg / np.maximum(sizes - half, 1), sizes
 
 
 def _stretch_bounds(broken: Flags) -> tuple[Indices, Indices]:

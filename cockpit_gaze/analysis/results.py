@@ -63,6 +63,7 @@ def analyse(
         study = _study_beside(paths.values()) if study is None else Study.load(as_path(study, "the study"))
     if not isinstance(rig, Rig | None):
         rig = Rig.load(as_path(rig, "the rig"))
+    study.check_corrections({name: SessionKey(path) for name, path in paths.items()})
     report = None
     if out is not None:
         from cockpit_gaze.analysis.report import StudyReport  # Matplotlib is slow to load

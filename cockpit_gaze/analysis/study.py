@@ -1,6 +1,6 @@
 """The study file: who is who, the areas, and the corrections and exclusions. A recording itself is never edited."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, PrivateAttr, model_validator
 
 from cockpit_gaze.documents import Document, RelativePath, read_toml
+from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Area
 from cockpit_gaze.rig.file import MAX_AREAS
 from cockpit_gaze.screen_pictures import ScreenPicture
@@ -181,6 +182,15 @@ class Study(Document):
         """The session's own come first, so that they cover those of the whole study."""
         own = [each for each in self.pictures if each.session and key.is_named(each.session)]
         return own + [each for each in self.pictures if not each.session]
+
+    def check_corrections(self, sessions: Mapping[str, SessionKey]) -> None:
+        """A drift is one person's, so its name must not fit the paths of several sessions."""
+        for each in self.corrections:
+            if len(fitting := [name for name, key in sessions.items() if key.is_named(each.session)]) > 1:
+                raise GazeError(
+                    f'{self._path or "the study"}: the correction of "{each.session}" fits both {fitting[0]} and'
+                    f" {fitting[1]}; name one of them"
+                )
 
     def unknown_sessions(self, keys: Iterable[SessionKey]) -> list[str]:
         """The names that fit none of these sessions, nor anything beside the file. They are probably misspelt."""
