@@ -190,12 +190,16 @@ def in_8_bits(levels: Array, white: float) -> Array:
     return np.asarray(np.clip(levels * np.float32(256 / (white or 256)), 0, 255), np.uint8)
 
 
-def open_footage(folder: Path, camera: Camera) -> ImageFolder | Video:
+def find_footage(folder: Path, camera: Camera) -> list[Path]:
     def is_footage(path: Path) -> bool:
         name = path.name if path.is_dir() else path.stem if path.suffix.lower() in VIDEO_SUFFIXES else ""
         return name.casefold() == camera.name.casefold()
 
-    found = sorted(filter(is_footage, folder.iterdir()))
+    return sorted(filter(is_footage, folder.iterdir()))
+
+
+def open_footage(folder: Path, camera: Camera) -> ImageFolder | Video:
+    found = find_footage(folder, camera)
     if not found:
         raise GazeError(f'{folder}: has neither a folder of images nor a video named after camera "{camera.name}"')
     if len(found) > 1:

@@ -13,7 +13,7 @@ import numpy as np
 
 from cockpit_gaze.api.stored_profiles import stored_profile_paths
 from cockpit_gaze.capture.feed import FramePrefetcher, FrameSet, mean_ns, now_ns
-from cockpit_gaze.capture.footage import ImageFolder, open_footage
+from cockpit_gaze.capture.footage import ImageFolder, find_footage, open_footage
 from cockpit_gaze.capture.video import Video
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Rig, ScreenPoint
@@ -35,7 +35,7 @@ class Recording:
     """Everything but the pictures themselves is checked on opening."""
 
     def __init__(self, folder: Path, seat: str | None = None) -> None:
-        """`seat` narrows a recording of two seats to one."""
+        """`seat` narrows a recording of two seats to one. The other's pictures, if they are there, are still read."""
         folder = seat_folder(folder, seat)
         if not folder.is_dir():
             raise GazeError(f"{folder}: is not a folder; a recording is a folder with rig.toml in it")
@@ -44,7 +44,9 @@ class Recording:
         self.folder, self.rig = folder, Rig.load(folder / "rig.toml")
         cameras = {camera.name.casefold() for camera in self.rig.cameras}
         self.rig = self.rig.for_seat(seat) if seat else self.rig
-        self._footage = {camera.name: open_footage(folder, camera) for camera in self.rig.cameras}
+        neighbours = [camera for camera in self.rig.other_cameras if find_footage(folder, camera)]
+        self._footage = {camera.name: open_footage(folder, camera) for camera in (*self.rig.cameras, *neighbours)}
+        self._denoised = any(isinstance(each, Video) and each.is_denoised for each in self._footage.values())
         table = folder / "frames.csv"
         names = "rig.toml", "frames.csv", "targets.csv", "excluded.csv"
         self.paths = [folder / name for name in names]  # which no output may take
@@ -84,6 +86,7 @@ class Recording:
             still=bool(reads) and not listed_ns,
             times_ns={name: time_ns for name, time_ns in listed_ns.items() if name in reads},
             faults={name: GAP for name in rows if name not in reads},
+            denoised=self._denoised,
         )
 
 
@@ -177,7 +180,12 @@ def read_all_targets(recording: Recording) -> dict[int, ScreenPoint | str]:
     path, names = recording.folder / "targets.csv", {each.name.casefold(): each.name for each in rig.points}
     pixel_columns = "screen", "x_px", "y_px"
     optional = (*pixel_columns, "point") if names else ()
-    for row in read_table(path, ("frame",) if names else ("frame", *pixel_columns), optional):
+    for row in read_table(path, ("frame",) if names else ("frame", *pixel_columns), (*optional, "seat")):
+        if rig.seats and (seat := row.cells.get("seat", "").lower()):
+            if seat not in (each.name.lower() for each in rig.seats):
+                raise row.error(f"the rig has no seat {row.cells['seat']!r}")
+            if seat not in map(str.lower, rig.seat_names):
+                continue
         frame, name = row.count("frame"), row.cells.get("point", "")
         if not all(row.lacks(column) for column in pixel_columns if column in row.cells):
             if absent := [column for column in pixel_columns if column not in row.cells]:

@@ -21,7 +21,7 @@ from cockpit_gaze.video import VideoEncoder
 
 QUANTISER = 26  # small text stays legible
 PART_BYTES = 60_000  # a request may have 64 kB
-REPEAT_NS = 400_000_000  # a picture that stands still is sent this often, so that a kill loses under a second
+REPEAT_NS = 250_000_000  # a picture that stands still is sent this often, so that a kill loses under a second
 RETRY_S = 1.0
 MAX_ASPECT_ERROR = 0.05
 

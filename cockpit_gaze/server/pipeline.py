@@ -62,9 +62,9 @@ class Pipeline:
 
     def track(self, frames: FrameSet) -> PipelineStep:
         """The frame set may hold other seats' cameras too."""
-        frames = frames.of([camera.name for camera in self.rig.cameras]) if self.seat else frames
         arrived_ns, (tracker, profile) = now_ns(), self.profiles.for_frame(frames.number)
         tracked = tracker.track(frames)
+        frames = frames.of([camera.name for camera in self.rig.cameras]) if self.seat else frames
         finished_ns, sample = now_ns(), message_of(tracked)
         exposed_ns = arrived_ns if frames.time_ns is None else frames.time_ns
         seen_ns = exposed_ns + frames.late_ns

@@ -11,6 +11,7 @@ from cockpit_gaze.events import EventDetector, GazeFilter
 from cockpit_gaze.gazenet import Gazenet, GazePrediction
 from cockpit_gaze.gazenet.iris import EyeFeatureDetector
 from cockpit_gaze.landmarks import Head, HeadTracker
+from cockpit_gaze.landmarks.neighbours import NeighbourWatch
 from cockpit_gaze.landmarks.search import FaceSearch
 from cockpit_gaze.rig import Array, Rig
 from cockpit_gaze.tracking import warnings
@@ -53,10 +54,24 @@ class TrackingPipeline:
         self._fallback, self._filter, self._events = GlintFallback(), GazeFilter(), EventDetector()
         self._freezes, self._cross_check = FreezeCheck(rig), CrossCheck(rig, profile)
         self._log = warnings.WarningLog() if log_warnings else None
+        self._neighbours = NeighbourWatch(rig) if rig.seats else None
         self._last_head: Head | None = None
         self._last_guess: GazeGuess | None = None
 
     def track(self, frames: FrameSet) -> TrackingResult:
+        """The frame set may hold the cameras of other seats too."""
+        if self._neighbours is None:
+            return self._track(frames)
+        if seat := self._neighbours.leaning_across(frames):
+            return TrackingResult(
+                frames.number, frames.time_ns, Status.OUTSIDE_SEAT, warnings=(warnings.of_neighbour(seat),)
+            )
+        result = self._track(frames.of([camera.name for camera in self.rig.cameras]))
+        if result.head:
+            self._neighbours.note_occupied(frames.time_ns)
+        return result
+
+    def _track(self, frames: FrameSet) -> TrackingResult:
         frozen = self._freezes.frozen(frames, self._last_head)
         frames = frames.without(frozen)
         head = self._find_head(frames)

@@ -16,8 +16,10 @@ from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.library.recordings import calibrate
 from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.recorder.frames import FrameWriter
+from cockpit_gaze.rig.saving import rig_toml
 from cockpit_gaze.sessions.log import RecordedLog
 from cockpit_gaze.tracking import TrackingPipeline
+from cockpit_gaze.tracking.frozen import FreezeCheck
 from cockpit_gaze.tracking.table import message_of
 from tests.recordings import rows, write_csv
 from tests.service import PERIOD_NS, blank, retimed, running, sample, until
@@ -115,3 +117,19 @@ def test_a_slow_disk_costs_counted_pictures_but_no_samples(rig, flight, tmp_path
     released.set()
     status = recorder.stop()
     assert (status.samples, status.frame_sets, status.skipped_frame_sets) == (40, 3, 37)
+
+
+def test_video_keeps_gaps_and_times_and_a_still_person_is_no_frozen_camera(rig, flight, tmp_path):
+    partial = [flight[0].without({"left"})]
+    frame_sets = retimed(partial * 2 + flight[:1] * 22)
+    (tmp_path / "rig.toml").write_text(rig_toml(rig))
+    with closing(FrameWriter(tmp_path, rig.cameras, as_video=True)) as writer:
+        for number, frames in enumerate(frame_sets):
+            writer.add(replace(frames, number=number, times_ns=dict.fromkeys(flight[0].images, frames.time_ns)))
+    read, freezes = list(Recording(tmp_path).frame_sets()), FreezeCheck(rig)
+    assert [(each.time_ns, set(each.images)) for each in read] == [
+        (each.time_ns, set(each.images)) for each in frame_sets
+    ]
+    assert np.abs(read[2].images["left"] - flight[0].images["left"].astype(int)).mean() < 1
+    assert np.array_equal(read[-1].images["centre"], read[-12].images["centre"])
+    assert not any(freezes.frozen(each, None) for each in read)
