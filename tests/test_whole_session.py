@@ -138,10 +138,10 @@ def test_calibration_validation_an_experiment_and_its_report(rig, heads, browser
         monkeypatch.setattr(sampling, name, 100_000_000)
     monkeypatch.setattr(sampling, "PATIENCE_S", 120)
     monkeypatch.setattr(calibration_targets, "Random", partial(Random, 1))
-    shelf, faults = ProfileStore(partial(load_pipeline, rig), tmp_path / "profiles"), []
+    store, faults = ProfileStore(partial(load_pipeline, rig), tmp_path / "profiles"), []
     recording, protocol = tmp_path / "Zoë 1", tmp_path / "protocol.toml"
     protocol.write_text(PROTOCOL)
-    with running(shelf.load(None), shelf=shelf) as (server, feed):
+    with running(store.load(None), store=store) as (server, feed):
         url = server.open_console(0)
         console = opened(browser, url, faults, viewport={"width": 1600, "height": 900})
         pages = {

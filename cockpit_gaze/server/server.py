@@ -45,14 +45,14 @@ class Server:
         *,
         host: str = LOOPBACK,
         credentials: Path | None = None,
-        shelf: ProfileStore | None = None,
+        store: ProfileStore | None = None,
         recorder: Recorder | None = None,
         outputs: Sequence[Output] = (),
         playback: bool = False,
     ) -> None:
         """In place of one tracker with its profiles and outputs, it takes a ready pipeline for each seat."""
         pipelines = (
-            tracker if isinstance(tracker, Sequence) else [Pipeline(Profiles(tracker, shelf), recorder, outputs)]
+            tracker if isinstance(tracker, Sequence) else [Pipeline(Profiles(tracker, store), recorder, outputs)]
         )
         self._host, self._credentials, self._recorder = host, credentials, pipelines[0].recorder
         self._console: Console | None = None

@@ -25,10 +25,10 @@ NAMES = ["anna", "anna", None, None, "anna", "anna"]  # of the profile in each f
 def recording(rig, flight, profile, tmp_path_factory):
     folder = tmp_path_factory.mktemp("lab")
     profile.save(folder / "people/anna.json")
-    shelf, frame_sets = ProfileStore(partial(load_pipeline, rig), folder / "people"), retimed(flight[:6])
+    store, frame_sets = ProfileStore(partial(load_pipeline, rig), folder / "people"), retimed(flight[:6])
     with (
         closing(Recorder(folder, rig)) as recorder,
-        running(shelf.load(None), shelf=shelf, recorder=recorder) as (server, feed),
+        running(store.load(None), store=store, recorder=recorder) as (server, feed),
         GazeClient(server.address) as client,
     ):
         assert client.start_recording(frames=True, participant=" P07 ").participant == "P07"

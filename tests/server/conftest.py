@@ -24,9 +24,9 @@ def lab(rig, stills, still_targets, tmp_path, monkeypatch):
     for name, shares in {"FEW_ON_EACH": [(0.9, 0.5)], "VALIDATION": [(0.9, 0.5)]}.items():
         monkeypatch.setattr(procedures, name, shares)
     looking_at = {target: stills[frame] for frame, target in still_targets.items()}
-    shelf = ProfileStore(partial(load_pipeline, rig), tmp_path / "people")
+    store = ProfileStore(partial(load_pipeline, rig), tmp_path / "people")
 
-    with running(shelf.load(None), shelf=shelf) as (server, feed), ThreadPoolExecutor(1) as pool:
+    with running(store.load(None), store=store) as (server, feed), ThreadPoolExecutor(1) as pool:
 
         def sit(call, eyes=looking_at.get, late_ns=0):
             """Feeds the still that `eyes` gives for the target on show, until the call returns."""

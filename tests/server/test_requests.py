@@ -79,9 +79,9 @@ def test_a_client_changes_the_profile_by_name_and_never_by_path(rig, profile, fl
     profile.save(tmp_path / "people/ada.json")
     profile.save(tmp_path / "outside.json")
     (tmp_path / "people/broken.json").write_text("{")
-    shelf = ProfileStore(partial(load_pipeline, rig), tmp_path / "people")
+    store = ProfileStore(partial(load_pipeline, rig), tmp_path / "people")
     with (
-        running(shelf.load(None), shelf=shelf) as (server, feed),
+        running(store.load(None), store=store) as (server, feed),
         ThreadPoolExecutor(1) as pool,
         GazeClient(server.address) as client,
     ):

@@ -31,7 +31,7 @@ DWELL = {"task": "capture", "confirm": "dwell"}
 
 @pytest.fixture
 def lab(rig, stills, tmp_path):
-    shelf, said = ProfileStore(partial(load_pipeline, rig), tmp_path / "people"), []
+    store, said = ProfileStore(partial(load_pipeline, rig), tmp_path / "people"), []
     seated = replace(stills[13], images={name: stills[13].images[name] for name in ("left", "centre")})
     empty_seat = replace(seated, images={name: 0 * image for name, image in seated.images.items()})
 
@@ -50,7 +50,7 @@ def lab(rig, stills, tmp_path):
             feed(replace(frames, time_ns=now_ns() - late_ns, late_ns=late_ns)) if frames else None
             time.sleep(0.01)
 
-    with ThreadPoolExecutor(1) as pool, running(shelf.load(None), shelf=shelf) as (server, feed):
+    with ThreadPoolExecutor(1) as pool, running(store.load(None), store=store) as (server, feed):
         url = server.open_console(0)
         yield SimpleNamespace(server=server, url=url, start=start, film=film, said=said, empty_seat=empty_seat)
 

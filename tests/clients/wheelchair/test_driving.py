@@ -108,7 +108,7 @@ def test_a_profile_that_is_changed_or_set_aside_ends_the_drive(monkeypatch, chan
 def test_a_real_service_tells_of_a_profile_that_changes_under_the_same_name(rig, profile, stills, tmp_path, change):
     profile.save(tmp_path / "ann.json")
     store = ProfileStore(partial(load_pipeline, rig), tmp_path, tmp_path / "ann.json")
-    with running(store.load(store.first), shelf=store) as (server, feed), GazeClient(server.address) as client:
+    with running(store.load(store.first), store=store) as (server, feed), GazeClient(server.address) as client:
         before = client.status()
         feed(replace(stills[9], time_ns=(time_ns := now_ns())))
         assert client.status().profile_revision == before.profile_revision
