@@ -25,6 +25,10 @@ def markers_beside(table: Path) -> Path:
     return table.with_name(f"{table.stem}.markers{table.suffix}")
 
 
+def variables_beside(table: Path) -> Path:
+    return table.with_name(f"{table.stem}.variables{table.suffix}")
+
+
 @dataclass(frozen=True, eq=False)
 class _Traits:
     title: str
@@ -61,6 +65,7 @@ class Kind(_Traits, Enum):
     MARKED_GAZE = _GAZE, ".csv", _SAMPLES, False, lambda path: markers_beside(path).exists()  # as 0.1.0 exported
     GAZE = _GAZE, ".csv", _table(_SAMPLES), True
     MARKERS = "a table of markers", ".csv", rb'"text","time_s",'
+    VARIABLES = "a table of a simulator's variables", ".csv", rb"time_s,gap,"
     EVENTS = "a table of eye events", ".csv", _table(rb"movement,start_s,"), True
     RECORDED_TABLE = "part of a recording", ".csv", rb"frame,(camera,time_ns|screen,x_px),"
     DRIVE_GAZE = "a drive's recorded gaze", ".csv", _table(rb"time_s,gaze_yaw_deg,(.*,)?areas")
@@ -86,6 +91,7 @@ class Kind(_Traits, Enum):
     BOARD = "a calibration board", ".pdf", rb"(?s)%PDF.*" + "cockpit-gaze board".encode("utf-16-be"), True
     PATTERN = "a calibration pattern", ".png", rb"(?s)\x89PNG.{8}IHDR.{8}\x08\x00", True
     RIG = "a rig", ".toml", rb"(?ims).*^\s*\[\[cameras\]\]"
+    PROTOCOL = "a FlightGear protocol", ".xml", rb"(?s).{,80}Written by cockpit-gaze flightgear", True
     POLICY = "a rider's policy", ".npz", rb"(?s)PK.{28}version\.npy.*route\.npy"
     PARQUET = "a Parquet table", ".parquet", rb"PAR1"
     OVERLAY = "an overlay", ".mp4", rb"(?s).{4}ftyp", True, partial(_has_tag, OVERLAY_TAG)

@@ -377,7 +377,7 @@ class RecordingStatus(_message.Message):
     def __init__(self, active: _Optional[bool] = ..., folder: _Optional[str] = ..., name: _Optional[str] = ..., samples: _Optional[int] = ..., markers: _Optional[int] = ..., targets: _Optional[int] = ..., frame_sets: _Optional[int] = ..., skipped_frame_sets: _Optional[int] = ..., error: _Optional[str] = ..., participant: _Optional[str] = ..., condition: _Optional[str] = ..., notes: _Optional[str] = ..., screen_frames: _Optional[_Mapping[int, int]] = ...) -> None: ...
 
 class GetStatusResponse(_message.Message):
-    __slots__ = ("version", "calibrated", "samples", "dropped_frame_sets", "rate_hz", "latency_ms", "cameras", "clients", "state", "skew_ms", "dropped_samples", "profile", "recording", "activity", "playback", "unaccepted_calibration", "warnings", "profile_revision", "seat", "seats")
+    __slots__ = ("version", "calibrated", "samples", "dropped_frame_sets", "rate_hz", "latency_ms", "cameras", "clients", "state", "skew_ms", "dropped_samples", "profile", "recording", "activity", "playback", "unaccepted_calibration", "warnings", "profile_revision", "seat", "seats", "flight_data")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     CALIBRATED_FIELD_NUMBER: _ClassVar[int]
     SAMPLES_FIELD_NUMBER: _ClassVar[int]
@@ -398,6 +398,7 @@ class GetStatusResponse(_message.Message):
     PROFILE_REVISION_FIELD_NUMBER: _ClassVar[int]
     SEAT_FIELD_NUMBER: _ClassVar[int]
     SEATS_FIELD_NUMBER: _ClassVar[int]
+    FLIGHT_DATA_FIELD_NUMBER: _ClassVar[int]
     version: str
     calibrated: bool
     samples: int
@@ -418,7 +419,50 @@ class GetStatusResponse(_message.Message):
     profile_revision: int
     seat: str
     seats: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, version: _Optional[str] = ..., calibrated: _Optional[bool] = ..., samples: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., rate_hz: _Optional[float] = ..., latency_ms: _Optional[float] = ..., cameras: _Optional[_Iterable[_Union[CameraStatus, _Mapping]]] = ..., clients: _Optional[int] = ..., state: _Optional[_Union[PipelineState, str]] = ..., skew_ms: _Optional[float] = ..., dropped_samples: _Optional[int] = ..., profile: _Optional[str] = ..., recording: _Optional[_Union[RecordingStatus, _Mapping]] = ..., activity: _Optional[str] = ..., playback: _Optional[bool] = ..., unaccepted_calibration: _Optional[bool] = ..., warnings: _Optional[_Iterable[_Union[TrackerWarning, _Mapping]]] = ..., profile_revision: _Optional[int] = ..., seat: _Optional[str] = ..., seats: _Optional[_Iterable[str]] = ...) -> None: ...
+    flight_data: FlightDataStatus
+    def __init__(self, version: _Optional[str] = ..., calibrated: _Optional[bool] = ..., samples: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., rate_hz: _Optional[float] = ..., latency_ms: _Optional[float] = ..., cameras: _Optional[_Iterable[_Union[CameraStatus, _Mapping]]] = ..., clients: _Optional[int] = ..., state: _Optional[_Union[PipelineState, str]] = ..., skew_ms: _Optional[float] = ..., dropped_samples: _Optional[int] = ..., profile: _Optional[str] = ..., recording: _Optional[_Union[RecordingStatus, _Mapping]] = ..., activity: _Optional[str] = ..., playback: _Optional[bool] = ..., unaccepted_calibration: _Optional[bool] = ..., warnings: _Optional[_Iterable[_Union[TrackerWarning, _Mapping]]] = ..., profile_revision: _Optional[int] = ..., seat: _Optional[str] = ..., seats: _Optional[_Iterable[str]] = ..., flight_data: _Optional[_Union[FlightDataStatus, _Mapping]] = ...) -> None: ...
+
+class FlightDataStatus(_message.Message):
+    __slots__ = ("simulator", "address", "gap", "gaps", "gap_s", "unreadable_datagrams", "phase", "variables", "missing")
+    SIMULATOR_FIELD_NUMBER: _ClassVar[int]
+    ADDRESS_FIELD_NUMBER: _ClassVar[int]
+    GAP_FIELD_NUMBER: _ClassVar[int]
+    GAPS_FIELD_NUMBER: _ClassVar[int]
+    GAP_S_FIELD_NUMBER: _ClassVar[int]
+    UNREADABLE_DATAGRAMS_FIELD_NUMBER: _ClassVar[int]
+    PHASE_FIELD_NUMBER: _ClassVar[int]
+    VARIABLES_FIELD_NUMBER: _ClassVar[int]
+    MISSING_FIELD_NUMBER: _ClassVar[int]
+    simulator: str
+    address: str
+    gap: str
+    gaps: int
+    gap_s: float
+    unreadable_datagrams: int
+    phase: str
+    variables: _containers.RepeatedCompositeFieldContainer[Variable]
+    missing: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, simulator: _Optional[str] = ..., address: _Optional[str] = ..., gap: _Optional[str] = ..., gaps: _Optional[int] = ..., gap_s: _Optional[float] = ..., unreadable_datagrams: _Optional[int] = ..., phase: _Optional[str] = ..., variables: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., missing: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Variable(_message.Message):
+    __slots__ = ("name", "value")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    value: float
+    def __init__(self, name: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+
+class Variables(_message.Message):
+    __slots__ = ("time_ns", "names", "values", "gap")
+    TIME_NS_FIELD_NUMBER: _ClassVar[int]
+    NAMES_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    GAP_FIELD_NUMBER: _ClassVar[int]
+    time_ns: int
+    names: str
+    values: _containers.RepeatedScalarFieldContainer[float]
+    gap: str
+    def __init__(self, time_ns: _Optional[int] = ..., names: _Optional[str] = ..., values: _Optional[_Iterable[float]] = ..., gap: _Optional[str] = ...) -> None: ...
 
 class GetClockRequest(_message.Message):
     __slots__ = ()

@@ -35,7 +35,7 @@ app = typer.Typer(
 )
 for panel, commands in {
     "Track": (demo.demo, serve.serve, track.watch, track.track),
-    "Set up": (doctor.doctor, track.bench, serve.credentials),
+    "Set up": (doctor.doctor, track.bench, serve.credentials, serve.flightgear),
     "Analyse": (analyse.analyse, export.events, export.export),
     "Your own model": (train.train, train.evaluate, train.simulate),
 }.items():

@@ -1,4 +1,4 @@
-"""`cockpit-gaze serve`, and `cockpit-gaze credentials` for serving to other machines."""
+"""`cockpit-gaze serve`, and the commands that make files for it: `credentials` and `flightgear`."""
 
 import logging
 from contextlib import ExitStack, closing
@@ -13,6 +13,7 @@ from cockpit_gaze.cli.options import (
     HostOption,
     ModelOption,
     NoProfileOption,
+    OverwriteOption,
     PortOption,
     SeatOption,
     ServerCredentialsOption,
@@ -21,6 +22,8 @@ from cockpit_gaze.cli.options import (
 )
 from cockpit_gaze.cli.record import ConditionOption, NotesOption, ParticipantOption, by_seat
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import replacing
+from cockpit_gaze.outputs import Kind, check_outputs
 
 LogFormat = StrEnum("LogFormat", ["text", "json"])
 
@@ -54,9 +57,15 @@ def serve(
     condition: ConditionOption = "",
     notes: NotesOption = "",
     standby: Annotated[bool, _recording("Record only once a client asks.", "--standby")] = False,
+    flight_data: Annotated[
+        str | None,
+        _recording("Take variables from flightgear, xplane, json, or a map.", metavar="MAP"),
+    ] = None,
+    udp: Annotated[str | None, _outputs("Send each sample as a JSON object.", metavar="IP:PORT")] = None,
+    flightgear: Annotated[str | None, _outputs("Send gaze to FlightGear's properties.", metavar="IP:PORT")] = None,
     lsl: Annotated[bool, _outputs("Send gaze and markers over LSL.", "--lsl")] = False,
     opentrack: Annotated[str | None, _outputs("Send the head's pose to opentrack.", metavar="IP:PORT")] = None,
-    allow_unencrypted: Annotated[bool, _outputs("Let those two leave the machine.", "--allow-unencrypted")] = False,
+    allow_unencrypted: Annotated[bool, _outputs("Let LSL and UDP leave the machine.", "--allow-unencrypted")] = False,
     metrics_port: Annotated[int | None, _outputs("Serve Prometheus metrics on loopback.", min=0, max=65535)] = None,
     log_format: Annotated[LogFormat, _outputs("Of the log on standard error.")] = LogFormat.text,
 ) -> None:
@@ -67,8 +76,9 @@ def serve(
     from cockpit_gaze.rig import Rig
     from cockpit_gaze.server.limits import checked_recording
     from cockpit_gaze.server.monitoring import JsonFormatter
-    from cockpit_gaze.server.outputs import LslOutput, OpentrackOutput
+    from cockpit_gaze.server.outputs import FlightGearOutput, JsonOutput, LslOutput, OpentrackOutput
     from cockpit_gaze.server.pipeline import Output
+    from cockpit_gaze.telemetry.flight_map import FlightMap
 
     logging.getLogger("cockpit_gaze").setLevel(logging.INFO)
     for handler in logging.getLogger().handlers if log_format is LogFormat.json else ():
@@ -94,12 +104,12 @@ def serve(
     with ExitStack() as stack:
 
         def outputs(own: Rig) -> list[Output]:
-            made: list[Output] = [LslOutput(own, allow_unencrypted)] if lsl else []
-            if opentrack and own.only_seat in (None, *seats[:1]):  # its datagrams cannot name a seat
-                made.append(
-                    stack.enter_context(closing(OpentrackOutput(opentrack, allow_unencrypted, own.eye_point_mm)))
-                )
-            return made
+            made: list[Any] = [JsonOutput(udp, allow_unencrypted)] if udp else []
+            if own.only_seat in (None, *seats[:1]):  # the others' datagrams cannot name a seat
+                made += [FlightGearOutput(flightgear, allow_unencrypted)] if flightgear else []
+                made += [OpentrackOutput(opentrack, allow_unencrypted, own.eye_point_mm)] if opentrack else []
+            opened = [stack.enter_context(closing(each)) for each in made]
+            return [*opened, LslOutput(own, allow_unencrypted)] if lsl else opened
 
         serving.serve(
             source,
@@ -116,6 +126,8 @@ def serve(
             record=record,
             first_recording=None if standby else request,
             outputs=outputs,
+            flight_map=FlightMap.load(flight_data) if flight_data else None,
+            allow_unencrypted=allow_unencrypted,
             metrics_port=metrics_port,
             on_listening=lambda address: typer.echo(f"Serving on {address}"),
         )
@@ -127,3 +139,19 @@ def credentials(out: Annotated[Path, typer.Option(metavar="DIR", help="The folde
 
     make_credentials(out)
     typer.echo(f"Serve with --credentials {out}, and copy {out / 'client'} to each client's machine.")
+
+
+def flightgear(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="As cockpit-gaze.xml in FlightGear's Protocol folder.")],
+    flight_data: Annotated[str, typer.Option(metavar="MAP", help="A map with properties of your own.")] = "flightgear",
+    overwrite: OverwriteOption = False,
+) -> None:
+    """Write the protocol file with which FlightGear sends its variables and takes the gaze."""
+    from cockpit_gaze.telemetry.flight_map import FlightMap
+    from cockpit_gaze.telemetry.simulators import flightgear_protocol
+
+    protocol = flightgear_protocol(FlightMap.load(flight_data))
+    check_outputs([(out, Kind.PROTOCOL)], [Path(flight_data)], overwrite)
+    with replacing(out) as scratch:
+        scratch.write_text(protocol, encoding="utf-8")
+    typer.echo(f"Wrote {out}. Start FlightGear with --generic=socket,out,20,127.0.0.1,5500,udp,{out.stem}")

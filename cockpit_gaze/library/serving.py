@@ -15,10 +15,12 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.library.tracker import load_pipeline
 from cockpit_gaze.recorder import Recorder, ReplayTracker
 from cockpit_gaze.rig import Rig
+from cockpit_gaze.server.flight_data import FlightDataFeed
 from cockpit_gaze.server.monitoring import serving_metrics
 from cockpit_gaze.server.pipeline import Output, Pipeline
 from cockpit_gaze.server.profiles import Profiles, ProfileStore
 from cockpit_gaze.server.server import Server
+from cockpit_gaze.telemetry.flight_map import FlightMap
 
 log = logging.getLogger(__name__)
 
@@ -39,13 +41,16 @@ def serve(
     record: Path | None = None,
     first_recording: Mapping[str, Any] | None = None,
     outputs: Callable[[Rig], Sequence[Output]] = lambda _: (),
+    flight_map: FlightMap | None = None,
+    allow_unencrypted: bool = False,
     metrics_port: int | None = None,
     on_listening: Callable[[str], object] = print,
 ) -> None:
     """Serves until Ctrl-C, or until a recording has played once to its first client.
 
     Seats are named as by `Rig.by_seat`, and `outputs` makes those of one seat's rig. `first_recording` has the fields
-    of a `StartRecordingRequest`; without it, recording waits for a client.
+    of a `StartRecordingRequest`; without it, recording waits for a client. `allow_unencrypted` lets the flight data
+    come from another machine.
     """
     rig, recording = (source, None) if isinstance(source, Rig) else (source.rig, source)
     seats, recorder = {}, None
@@ -60,6 +65,8 @@ def serve(
         frame_sets = stack.enter_context(closing(played(recording, loop) if recording else live_frame_sets(rig)))
         recorder = stack.enter_context(closing(Recorder(record, rig))) if record else None
         pipelines = [Pipeline(own_profiles, recorder, own_outputs) for own_profiles, own_outputs in seats.values()]
+        if flight_map:
+            stack.enter_context(FlightDataFeed(flight_map, pipelines, allow_unencrypted))
         server = Server(pipelines, port, host=host, credentials=credentials, playback=recording is not None)
         stack.enter_context(server)
         if metrics_port is not None:

@@ -15,7 +15,7 @@ from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.files import GrowingFile
 from cockpit_gaze.sessions.log import FILE_NAME, FORMAT_VERSION, METADATA, TOPICS
 
-Entry = pb.Sample | pb.Marker
+Entry = pb.Sample | pb.Marker | pb.Variables
 
 
 class _Staging(io.BytesIO):

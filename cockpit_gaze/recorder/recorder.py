@@ -5,6 +5,7 @@ import re
 import shutil
 import threading
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -209,8 +210,11 @@ class SeatWriter:
             entries, self._unwritten = self._unwritten, []
         if entries:
             self._log.commit(entries)
-            markers = sum(isinstance(entry, pb.Marker) for entry in entries)
-            self._samples, self._markers = self._samples + len(entries) - markers, self._markers + markers
+            kinds = list(map(type, entries))
+            self._samples, self._markers = (
+                self._samples + kinds.count(pb.Sample),
+                self._markers + kinds.count(pb.Marker),
+            )
 
 
 class Recorder:
@@ -219,6 +223,8 @@ class Recorder:
     def __init__(self, folder: Path, rig: Rig) -> None:
         self.lock = threading.RLock()
         """No recording starts or stops while it is held, so that all seats get the same frame sets."""
+        self.on_start: list[Callable[[], None]] = []
+        """Each is called under the lock as a recording starts, to add what holds at that moment."""
         self._folder, self._rig = folder, rig
         self._recording: ActiveRecording | None = None
         self._switching = threading.Lock()
@@ -251,6 +257,8 @@ class Recorder:
                 raise GazeError(f"{self._folder}: a recording cannot be started: {error.strerror}") from error
             with self.lock:
                 self._recording, folder = recording, recording.folder
+                for call in self.on_start:
+                    call()
             log.info("recording to %s", folder, extra={"event": "recording_started", "folder": folder.name})
             return self._writer(seat).status()
 
@@ -282,6 +290,10 @@ class Recorder:
 
     def add_marker(self, marker: pb.Marker, seat: str | None = None) -> bool:
         return self._recording is not None and self._writer(seat).add(marker)
+
+    def add_variables(self, variables: pb.Variables) -> None:
+        for writer in self._recording.seats.values() if self._recording else ():
+            writer.add(variables)
 
     def store_target(self, time_ns: int, target: ScreenPoint, seat: str | None = None) -> BufferedFrames:
         if not self.running:

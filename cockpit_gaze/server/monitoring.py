@@ -164,6 +164,13 @@ class _StatusCollector(Collector):
         ):
             if known:
                 yield GaugeMetricFamily(PREFIX + name, meaning, value)
+        if status.HasField("flight_data"):
+            flight = status.flight_data
+            yield GaugeMetricFamily(PREFIX + "flight_data_coming", "Whether the simulator's data come", not flight.gap)
+            yield CounterMetricFamily(PREFIX + "flight_data_gaps", "Gaps in the simulator's data", flight.gaps)
+            yield CounterMetricFamily(
+                PREFIX + "unreadable_datagrams", "From the simulator", flight.unreadable_datagrams
+            )
         yield from _of_cameras(status)
 
 

@@ -1,19 +1,20 @@
-"""The outputs beside gRPC: Lab Streaming Layer and opentrack."""
+"""The outputs beside gRPC: Lab Streaming Layer, and datagrams for any program, for FlightGear and for opentrack."""
 
-import ipaddress
 import logging
 import math
 import socket
 import struct
 from collections.abc import Iterable
 
+from pydantic_core import to_json
+
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.sample import row_of
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig
-
-# MERGED Samples and markers as two Lab Streaming Layer streams.
+from cockpit_gaze.telemetry.datagrams import udp_address
+from cockpit_gaze.telemetry.simulators import flightgear_line
 
 NAME = "cockpit-gaze"
 WORLD, IMAGE, HEAD = "world-space", "image-space", "object-space"
@@ -38,9 +39,14 @@ CHANNELS = {
     "status": ("Status", "number", HEAD),
     "frame": ("FrameNumber", "number", IMAGE),
 }
+POSE = struct.Struct("<6d")
+
+log = logging.getLogger(__name__)
 
 
 class LslOutput:
+    """Samples and markers, as two streams."""
+
     def __init__(self, rig: Rig, allow_unencrypted: bool = False) -> None:
         if not allow_unencrypted:
             raise GazeError(
@@ -79,36 +85,62 @@ class LslOutput:
         return lsl_s + (time_ns - (before_ns + after_ns) // 2) / 1e9
 
 
-# MERGED The head's pose as the datagrams of opentrack's "UDP over network" input.
+class DatagramOutput:
+    """Sends without waiting, whether or not anything listens."""
 
-POSE = struct.Struct("<6d")
+    def __init__(self, option: str, address: str, allow_unencrypted: bool) -> None:
+        self._option, self._destination = option, udp_address(f"--{option}", address, allow_unencrypted)
+        self._socket, self._warned = socket.socket(socket.AF_INET, socket.SOCK_DGRAM), False
+        self._socket.setblocking(False)
 
-log = logging.getLogger(__name__)
+    def send_marker(self, marker: pb.Marker) -> None:
+        """Every datagram is a sample."""
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def _send(self, datagram: bytes) -> None:
+        try:
+            self._socket.sendto(datagram, self._destination)
+        except OSError as error:
+            if not self._warned:
+                event = {"event": f"{self._option}_failed"}
+                log.warning("the address of --%s cannot be reached: %s", self._option, error.strerror, extra=event)
+            self._warned = True
 
 
-def checked_destination(address: str, allow_unencrypted: bool) -> tuple[str, int]:
-    host, _, port = address.rpartition(":")
-    try:
-        own = ipaddress.IPv4Address("127.0.0.1" if host == "localhost" else host)
-        if not 0 < int(port) < 65536:
-            raise ValueError(port)
-    except ValueError:
-        raise GazeError(
-            f"--opentrack is {address!r}, but must be an IPv4 address and port, as 127.0.0.1:4242"
-        ) from None
-    if not (own.is_loopback or allow_unencrypted):
-        raise GazeError(f"opentrack's UDP would carry the head's pose to {host} in the clear; pass --allow-unencrypted")
-    return str(own), int(port)
+class JsonOutput(DatagramOutput):
+    """One JSON object for each sample, with the columns of `track`. What was not measured is null."""
+
+    def __init__(self, address: str, allow_unencrypted: bool = False) -> None:
+        super().__init__("udp", address, allow_unencrypted)
+
+    def send_sample(self, sample: pb.Sample) -> None:
+        self._send(to_json(row_of(sample) | {"time_s": sample.time_ns / 1e9}, inf_nan_mode="null") + b"\n")
 
 
-class OpentrackOutput:
+class FlightGearOutput(DatagramOutput):
+    """The input of the protocol that `cockpit-gaze flightgear` writes."""
+
+    def __init__(self, address: str, allow_unencrypted: bool = False) -> None:
+        super().__init__("flightgear", address, allow_unencrypted)
+
+    def send_sample(self, sample: pb.Sample) -> None:
+        self._send(flightgear_line(row_of(sample)))
+
+    def close(self) -> None:
+        self._send(flightgear_line({"status": "stopped"}))  # or its properties would keep the last gaze
+        super().close()
+
+
+class OpentrackOutput(DatagramOutput):
+    """The head's pose, for opentrack's input "UDP over network"."""
+
     def __init__(
         self, address: str, allow_unencrypted: bool = False, eye_point_mm: Iterable[float] = (0, 0, 0)
     ) -> None:
+        super().__init__("opentrack", address, allow_unencrypted)
         self._eye_point_mm = tuple(eye_point_mm)
-        self._destination, self._warned = checked_destination(address, allow_unencrypted), False
-        self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-        self._socket.setblocking(False)
 
     def send_sample(self, sample: pb.Sample) -> None:
         if not sample.HasField("head"):
@@ -116,16 +148,4 @@ class OpentrackOutput:
         eye, head = sample.eye_position, sample.head
         x, y, z = (own - origin for own, origin in zip((eye.x_mm, eye.y_mm, eye.z_mm), self._eye_point_mm, strict=True))
         # opentrack counts in centimetres, and its x and its roll are positive to the left.
-        pose = POSE.pack(-x / 10, y / 10, z / 10, head.yaw_deg, head.pitch_deg, -head.roll_deg)
-        try:
-            self._socket.sendto(pose, self._destination)
-        except OSError as error:
-            if not self._warned:
-                log.warning("opentrack cannot be reached: %s", error.strerror, extra={"event": "opentrack_failed"})
-            self._warned = True
-
-    def send_marker(self, marker: pb.Marker) -> None:
-        """opentrack has no use for them."""
-
-    def close(self) -> None:
-        self._socket.close()
+        self._send(POSE.pack(-x / 10, y / 10, z / 10, head.yaw_deg, head.pitch_deg, -head.roll_deg))

@@ -25,6 +25,7 @@ from cockpit_gaze.outputs import Kind
 from cockpit_gaze.rig import Rig, Screen
 from cockpit_gaze.sessions.export import Identity, writing
 from cockpit_gaze.sessions.log import RecordedLog
+from cockpit_gaze.sessions.variables import RecordedVariables
 from cockpit_gaze.tables import as_text, cell, seconds
 
 LABEL = re.compile(r"[A-Za-z0-9]{1,64}")
@@ -122,6 +123,7 @@ def export_bids(recorded: RecordedLog, identity: Identity, root: Path, run: Run,
     origin = Origin.model_validate(vars(identity) | labels | {"recording_id": f"{first_unix_ns}{labels['seat'] or ''}"})
     stem = run.stem(root, origin, overwrite)
     paths = [stem.with_name(f"{stem.name}_{ending}") for ending in ENDINGS]
+    variables = RecordedVariables(recorded)
     make_private_folder(root, exist_ok=True)
     with writing(recorded, dict.fromkeys(paths, Kind.BIDS), overwrite) as (physio, physio_json, events, events_json):
         # gzip's header would otherwise hold the scratch file's name and the time of the export.
@@ -129,11 +131,12 @@ def export_bids(recorded: RecordedLog, identity: Identity, root: Path, run: Run,
             physio.open("wb") as raw,
             io.TextIOWrapper(gzip.GzipFile("", "wb", fileobj=raw, mtime=0), "utf-8", newline="") as file,
         ):
-            _write_tsv(file, _physio_rows(recorded.samples(), start_ns, screen))
+            rows = _physio_rows(recorded.samples(), screen)
+            _write_tsv(file, ((seconds(at_ns - start_ns), *gaze, *variables.cells_at(at_ns)) for at_ns, *gaze in rows))
         with events.open("w", newline="", encoding="utf-8") as file:
             marks = [(seconds(each.time_ns - start_ns), 0, as_text(each.text)) for each in recorded.markers()]
             _write_tsv(file, [("onset", "duration", "marker"), *marks])
-        sidecar = _physio_sidecar(run, rate_hz, screen, recorded.metadata["software_version"])
+        sidecar = _physio_sidecar(run, rate_hz, screen, recorded.metadata["software_version"], variables.names)
         _write_json(physio_json, sidecar | origin.model_dump(by_alias=True) | {"CockpitGazeProfiles": profiles})
         _write_json(events_json, _events_sidecar(run, screen))
     if not (description := root / "dataset_description.json").exists():
@@ -165,15 +168,14 @@ def _survey(recorded: RecordedLog) -> tuple[int, float, list[dict[str, Any]]]:
     return first.time_ns, 1e9 * (last.frame - first.frame) / (last.time_ns - first.time_ns), profiles
 
 
-def _physio_rows(samples: Iterable[pb.Sample], start_ns: int, screen: Screen | None) -> Iterator[tuple[object, ...]]:
+def _physio_rows(samples: Iterable[pb.Sample], screen: Screen | None) -> Iterator[tuple[Any, ...]]:
     before = None
     for sample in samples:
         if before:  # readers count rows to tell the time, so a dropped frame set needs one too
             steps = sample.frame - before.frame
             for step in range(1, steps):
-                time_ns = before.time_ns + (sample.time_ns - before.time_ns) * step // steps
-                yield seconds(time_ns - start_ns), None, None, None
-        yield seconds(sample.time_ns - start_ns), *_place(sample, screen), present(sample, "pupil_diameter_mm")
+                yield before.time_ns + (sample.time_ns - before.time_ns) * step // steps, None, None, None
+        yield sample.time_ns, *_place(sample, screen), present(sample, "pupil_diameter_mm")
         before = sample
 
 
@@ -183,7 +185,9 @@ def _place(sample: pb.Sample, screen: Screen | None) -> tuple[float | None, floa
     return (sample.gaze.yaw_deg, sample.gaze.pitch_deg) if sample.HasField("gaze") else (None, None)
 
 
-def _physio_sidecar(run: Run, rate_hz: float, screen: Screen | None, software_version: str) -> dict[str, Any]:
+def _physio_sidecar(
+    run: Run, rate_hz: float, screen: Screen | None, software_version: str, variables: Iterable[str]
+) -> dict[str, Any]:
     units = "pixel" if screen else "deg"
     across, down = ("Pixels from the left", "Pixels from the top") if screen else ("Yaw, to the right", "Pitch, up")
     columns = {
@@ -191,7 +195,7 @@ def _physio_sidecar(run: Run, rate_hz: float, screen: Screen | None, software_ve
         "x_coordinate": {"Description": across, "Units": units},
         "y_coordinate": {"Description": down, "Units": units},
         "pupil_size": {"Description": "The mean diameter of both pupils", "Units": "mm"},
-    }
+    } | {name: {"Description": "The simulator's latest value, in the unit that its name ends in"} for name in variables}
     return columns | {
         "Columns": list(columns),
         "TaskName": run.task,

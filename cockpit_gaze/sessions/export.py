@@ -15,10 +15,11 @@ from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.sample import COLUMNS, FORMAT_VERSION, row_of
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import replacing
-from cockpit_gaze.outputs import Kind, check_outputs, markers_beside
+from cockpit_gaze.outputs import Kind, check_outputs, markers_beside, variables_beside
 from cockpit_gaze.sessions.log import RecordedLog
 from cockpit_gaze.sessions.rays import with_areas
 from cockpit_gaze.sessions.reading import BATCH_SAMPLES, MARKER_SCHEMA, samples_frame, session_of
+from cockpit_gaze.sessions.variables import RecordedVariables
 from cockpit_gaze.tables import as_name, as_text, cell, seconds
 
 
@@ -53,16 +54,21 @@ def writing(recorded: RecordedLog, outputs: Mapping[Path, Kind], overwrite: bool
 
 
 def export_csv(recorded: RecordedLog, identity: Identity, out: Path, overwrite: bool) -> list[Path]:
-    """Samples in the columns that `track` writes, and markers in a second file."""
-    outputs = {out: Kind.EXPORT, markers_beside(out): Kind.MARKERS}
+    """Samples in the columns that `track` writes, markers in a second file, and any flight data in a third.
+
+    Each sample also has the values that the variables had at its time.
+    """
+    variables = RecordedVariables(recorded)
+    outputs = {out: Kind.EXPORT, markers_beside(out): Kind.MARKERS} | _variables_file(variables, out, Kind.VARIABLES)
     names = {column: as_name(text) for column, text in vars(identity).items()}
-    with writing(recorded, outputs, overwrite) as (samples, markers):
+    with writing(recorded, outputs, overwrite) as (samples, markers, *flight):
         with samples.open("w", newline="", encoding="utf-8") as file:
             writer = csv.writer(file)
-            writer.writerow((*COLUMNS, *names, "profile", "notes"))
+            writer.writerow((*COLUMNS, *names, "profile", "notes", *variables.names))
             notes = as_name(" ".join(recorded.metadata.get("notes", "").split()))  # for the first row alone
             for each, row in _rows(recorded):
-                writer.writerow((*map(cell, row.values()), *names.values(), as_name(each.profile), notes))
+                labels = *names.values(), as_name(each.profile), notes
+                writer.writerow((*map(cell, row.values()), *labels, *variables.cells_at(each.time_ns)))
                 notes = ""
         with markers.open("w", newline="", encoding="utf-8") as file:
             # Quoted and first, the text stays in one cell even where a spreadsheet splits at semicolons.
@@ -70,7 +76,19 @@ def export_csv(recorded: RecordedLog, identity: Identity, out: Path, overwrite: 
             writer.writerow(("text", "time_s", "format_version", *names))
             for marker in recorded.markers():
                 writer.writerow((as_text(marker.text), seconds(marker.time_ns), FORMAT_VERSION, *names.values()))
+        for path in flight:
+            with path.open("w", newline="", encoding="utf-8") as file:
+                writer = csv.writer(file)
+                writer.writerow(("time_s", "gap", *variables.names, "format_version"))
+                for place, (time_ns, gap) in enumerate(variables.table.select("time_ns", "gap").iter_rows()):
+                    writer.writerow((seconds(time_ns), gap, *variables.cells(place), FORMAT_VERSION))
     return list(outputs)
+
+
+def _variables_file(variables: RecordedVariables, out: Path, kind: Kind) -> dict[Path, Kind]:
+    """One that an earlier export left is emptied, or it would be read as this recording's."""
+    path = variables_beside(out)
+    return {path: kind} if len(variables.table) or path.exists() else {}
 
 
 def _rows(recorded: RecordedLog) -> Iterator[tuple[pb.Sample, dict[str, Any]]]:
@@ -82,8 +100,10 @@ def _rows(recorded: RecordedLog) -> Iterator[tuple[pb.Sample, dict[str, Any]]]:
 
 
 def export_parquet(recorded: RecordedLog, identity: Identity, out: Path, overwrite: bool) -> list[Path]:
-    """The CSV export's two tables, typed and unrounded, with `time_ns` too."""
-    paths, names = [out, markers_beside(out)], {name: pl.lit(text, pl.String) for name, text in vars(identity).items()}
+    """The CSV export's tables, typed and unrounded, with `time_ns` too."""
+    variables = RecordedVariables(recorded)
+    names = {name: pl.lit(text, pl.String) for name, text in vars(identity).items()}
+    paths = [out, markers_beside(out), *_variables_file(variables, out, Kind.PARQUET)]
     with writing(recorded, dict.fromkeys(paths, Kind.PARQUET), overwrite) as files:
         samples = session_of(recorded).samples
         messages = islice(recorded.samples(), len(samples))  # a recording that is running has grown meanwhile
@@ -91,10 +111,12 @@ def export_parquet(recorded: RecordedLog, identity: Identity, out: Path, overwri
         times_ns, profiles = pl.DataFrame(rows, {"time_ns": pl.Int64, "profile": pl.String}, orient="row")
         notes = pl.lit(recorded.metadata.get("notes") or None, pl.String)
         samples = samples.with_columns(times_ns, **names, profile=profiles, notes=notes)
+        samples = samples.join_asof(variables.table.drop("time_s", "gap"), on="time_ns", check_sortedness=False)
         marks = [(each.text, each.time_ns / 1e9, FORMAT_VERSION, each.time_ns) for each in recorded.markers()]
         schema = pl.Schema(MARKER_SCHEMA | {"format_version": pl.Int64(), "time_ns": pl.Int64()})
         markers = pl.DataFrame(marks, schema, orient="row").with_columns(**names)
-        for table, file in zip((samples, markers), files, strict=True):
+        flight = variables.table.with_columns(format_version=pl.lit(FORMAT_VERSION, pl.Int64))
+        for table, file in zip((samples, markers, flight), files, strict=False):
             table.write_parquet(content := io.BytesIO())  # Polars would report a full disk as an error of its own
             file.write_bytes(content.getbuffer())
     return paths

@@ -20,7 +20,7 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig
 
 FILE_NAME, METADATA, FORMAT_VERSION = "samples.mcap", "cockpit_gaze", "1"
-TOPICS: dict[type[Message], str] = {pb.Sample: "/samples", pb.Marker: "/markers"}
+TOPICS: dict[type[Message], str] = {pb.Sample: "/samples", pb.Marker: "/markers", pb.Variables: "/variables"}
 MAX_RECORD_BYTES = 100_000_000
 
 _RECORD_HEADER = struct.Struct("<BQ")  # the opcode, and the length of what follows

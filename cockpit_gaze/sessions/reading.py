@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
@@ -12,11 +12,18 @@ from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.sample import COLUMN_SOURCES, FORMAT_VERSION
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import PathName, as_path
-from cockpit_gaze.outputs import markers_beside
+from cockpit_gaze.outputs import markers_beside, variables_beside
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.sessions.decoding import decode_columns
 from cockpit_gaze.sessions.log import FILE_NAME, TOPICS, RecordedLog
 from cockpit_gaze.sessions.rays import with_areas
+from cockpit_gaze.sessions.variables import (
+    GAP_SCHEMA,
+    VARIABLE_SCHEMA,
+    read_variable_table,
+    variable_table,
+    variables_and_gaps,
+)
 from cockpit_gaze.tables import Columns, read_columns
 
 BATCH_SAMPLES = 16_384  # decoded together; more would not fit the processor's cache
@@ -46,10 +53,14 @@ class Session:
     condition: str = ""
     notes: str = ""
     seat: str = ""
+    variables: pl.DataFrame = field(default_factory=VARIABLE_SCHEMA.to_frame)
+    """`time_s`, and a simulator's variables. A row holds until the next, and a gap starts with a row of nulls."""
+    variable_gaps: pl.DataFrame = field(default_factory=GAP_SCHEMA.to_frame)
+    """`start_s`, `end_s` and `cause`."""
 
 
 def read_session(path: PathName, *, seat: str | None = None) -> Session:
-    """Reads a recording, or a CSV file of `track` or `export` with any `NAME.markers.csv` beside it.
+    """Reads a recording, or a CSV file of `track` or `export` with any markers and variables beside it.
 
     Of a recording with two seats, name the `seat` or give its own folder.
     """
@@ -76,7 +87,7 @@ def _decoded(messages: list[bytes]) -> pl.DataFrame:
 
 
 def session_of(recorded: RecordedLog) -> Session:
-    frames, batch, markers, samples_topic = [], [], [], TOPICS[pb.Sample]
+    frames, batch, markers, rows, samples_topic = [], [], [], [], TOPICS[pb.Sample]
     for topic, data in recorded.serialised():
         if topic == samples_topic:
             batch.append(data)
@@ -86,11 +97,14 @@ def session_of(recorded: RecordedLog) -> Session:
         elif topic == TOPICS[pb.Marker]:
             marker = pb.Marker.FromString(data)
             markers.append((marker.text, marker.time_ns / 1e9))
+        elif topic == TOPICS[pb.Variables]:
+            rows.append(data)
     samples, rig = pl.concat([*frames, _decoded(batch)]).rechunk(), recorded.rig()
     samples = with_areas(samples, rig)  # which may have been edited since
     warnings = (recorded.damage,) if recorded.damage else ()
     labels = {name: recorded.metadata.get(name, "") for name in (*LABELS, "seat")} | {"recording": recorded.recording}
-    return Session(recorded.folder, samples, _markers(markers), rig, warnings, **labels)
+    flight = variables_and_gaps(variable_table(map(pb.Variables.FromString, rows)), samples)
+    return Session(recorded.folder, samples, _markers(markers), rig, warnings, **labels, **flight)
 
 
 def _markers(rows: Iterable[tuple[str, float]]) -> pl.DataFrame:
@@ -114,13 +128,18 @@ def _read_tables(path: Path, seat: str | None) -> Session:
             raise table.error(markers["time_s"].is_null().arg_true()[0], "the marker has no time_s")
         markers = markers.with_columns(pl.col("text").fill_null("").str.strip_prefix("'"))  # undoes `as_text`
         tables.append(table)
+    variables = variable_table([])
+    if variables_beside(path).exists():
+        table, variables = read_variable_table(variables_beside(path))
+        tables.append(table)
     warnings = tuple(f"{each.path}: is cut short; its last row is left out" for each in tables if each.cut_off)
     for warning in warnings:
         log.warning("%s", warning)
     if seat and (samples := samples.filter(pl.col("seat").str.to_lowercase() == seat.lower())).is_empty():
         raise GazeError(f'{path}: has no samples of seat "{seat}"')
     labels = {name: _label(path, samples[name]) for name in ("seat", *LABELS)}
-    return Session(path, samples.drop(LABELS), _markers(markers.iter_rows()), None, warnings, **labels)
+    flight = variables_and_gaps(variables, samples)
+    return Session(path, samples.drop(LABELS), _markers(markers.iter_rows()), None, warnings, **labels, **flight)
 
 
 def _label(path: Path, column: pl.Series) -> str:

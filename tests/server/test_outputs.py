@@ -14,7 +14,7 @@ import pytest
 
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles
-from cockpit_gaze.server.outputs import LslOutput, OpentrackOutput, checked_destination
+from cockpit_gaze.server.outputs import LslOutput, OpentrackOutput
 from cockpit_gaze.tracking import TrackingPipeline
 from tests.recordings import EXAMPLES
 from tests.service import PATIENCE_S, blank, running
@@ -47,10 +47,10 @@ def test_opentrack_gets_the_head_in_its_own_units_and_nothing_without_one(rig, f
     assert pose == pytest.approx((-x_mm / 10, y_mm / 10, z_mm / 10, angles.yaw_deg, angles.pitch_deg, -angles.roll_deg))
 
 
-@pytest.mark.parametrize("address", ["", "4242", "127.0.0.1", "127.0.0.1:0", "127.0.0.1:65536", "sim:4242"])
+@pytest.mark.parametrize("address", ["", "127.0.0.1", "127.0.0.1:0", "127.0.0.1:65536", "sim:4242"])
 def test_a_bad_opentrack_address_is_named(address):
     with pytest.raises(GazeError, match="must be an IPv4 address and port"):
-        checked_destination(address, allow_unencrypted=True)
+        OpentrackOutput(address, allow_unencrypted=True)
 
 
 def test_lsl_needs_consent_since_it_cannot_be_confined(rig, monkeypatch):

@@ -23,6 +23,7 @@ from cockpit_gaze.clients.sdk.replies import (
     Calibration,
     CameraStatus,
     DriftCheck,
+    FlightDataStatus,
     RecordingStatus,
     ServiceStatus,
     StoredTarget,
@@ -155,7 +156,13 @@ class AsyncGazeClient(Connection):
     async def status(self) -> ServiceStatus:
         reply = await self._call(self._stub.GetStatus, pb.GetStatusRequest())
         cameras = {camera.name: from_message(CameraStatus, camera) for camera in reply.cameras}
-        return from_message(ServiceStatus, reply, cameras=cameras)
+        values = {each.name: each.value for each in reply.flight_data.variables}
+        flight = (
+            from_message(FlightDataStatus, reply.flight_data, variables=values)
+            if reply.HasField("flight_data")
+            else None
+        )
+        return from_message(ServiceStatus, reply, cameras=cameras, flight_data=flight)
 
     async def rig(self) -> Rig:
         return Rig.model_validate(tomllib.loads((await self._call(self._stub.GetRig, pb.GetRigRequest())).toml))

@@ -32,6 +32,19 @@ class RecordingStatus:
 
 
 @dataclass(frozen=True)
+class FlightDataStatus:
+    simulator: str
+    address: str
+    gap: str | None
+    gaps: int
+    gap_s: float
+    unreadable_datagrams: int
+    phase: str | None
+    variables: dict[str, float]
+    missing: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class ServiceStatus:
     version: str
     state: str
@@ -54,6 +67,7 @@ class ServiceStatus:
     warnings: tuple[TrackerWarning, ...]
     seat: str | None = None
     seats: tuple[str, ...] = ()
+    flight_data: FlightDataStatus | None = None
 
 
 @dataclass(frozen=True)
