@@ -64,8 +64,12 @@ def network(
     name: Name,
     data: Data,
     run: Run,
-    start: Annotated[Path | None, typer.Option(help="An exported network whose weights to start from.")] = None,
+    start: Annotated[
+        list[Path] | None, typer.Option(help="Exported networks whose mean to start from.")
+    ] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="Default: about as many as the shipped network had.")] = None,
+    batch: Annotated[int | None, typer.Option(min=8, help="Default: one that suits a GPU.")] = None,
+    rate: Annotated[float, typer.Option(min=0, help="The learning rate at its peak.")] = 2e-3,
     workers: Annotated[int, typer.Option(min=0, help="Processes that augment examples for a GPU.")] = 0,
     minutes: Minutes = math.inf,
     seed: Seed = 0,
@@ -73,17 +77,17 @@ def network(
     """Train a network and export it; the teacher labels the photos instead. Run it again to resume."""
     from cockpit_gaze.training.export import export, load_exported
     from cockpit_gaze.training.loop import Schedule, train
-    from cockpit_gaze.training.teacher import TeacherTask, label_photos
+    from cockpit_gaze.training.teacher import TeacherTask, predict_photos
 
     checkpoint = run / f"{name}.safetensors"
     task = _task(name, pretrained=not (start or checkpoint.exists()))
     if start:
-        load_exported(task, start)
+        load_exported(task, *start)
     source, held_out = task.sources(data)
-    schedule = Schedule(steps or task.steps, task.batch, seed=seed, minutes=minutes, workers=workers)
+    schedule = Schedule(steps or task.steps, batch or task.batch, rate, seed=seed, minutes=minutes, workers=workers)
     if train(task, source, schedule, checkpoint, lambda line: typer.echo(f"{name}: {line}"), held_out):
         if isinstance(task, TeacherTask):
-            label_photos(task, data, workers)
+            predict_photos(task, data, workers)
         else:
             export(task, run / f"{name}.onnx")
 

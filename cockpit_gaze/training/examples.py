@@ -8,12 +8,11 @@ import numpy as np
 
 from cockpit_gaze.landmarks.face_model import Face
 from cockpit_gaze.rig import Array, View
+from cockpit_gaze.training.photo_labels import TEACHER_FILE, Rows, labelled
 from cockpit_gaze.training.photos import HELD_OUT_SHARDS, Photo
 from cockpit_gaze.training.shards import POSES_PER_PILOT, backgrounds_in, decoded, read_shard, rendered_views, shards_in
 
 HELD_OUT_SHARE = 0.025
-PHOTO_LABELS = "photo_labels.npz"
-Rows = list[dict[str, Array]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +58,11 @@ class Examples:
 
     @classmethod
     def split(cls, data: Path) -> tuple[Self, Self]:
-        """Those to train on and those held out. The photos have the teacher's labels, once it has written them."""
+        """Those to train on and those held out. The photos have labels for the eyes once the teacher has seen them."""
         shards, photo_shards = shards_in(data / "renders"), [read_shard(each) for each in shards_in(data / "photos")]
         photos = [row for shard in photo_shards for row in shard]
-        if (data / PHOTO_LABELS).exists():
-            photos = [row | labels for row, labels in zip(photos, read_shard(data / PHOTO_LABELS), strict=True)]
+        if (data / TEACHER_FILE).exists():
+            photos = labelled(photos, read_shard(data / TEACHER_FILE))
         backgrounds = backgrounds_in(data / "backgrounds")
         held_shards, held_photos = (
             max(1, int(len(shards) * HELD_OUT_SHARE)),

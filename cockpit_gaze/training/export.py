@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections import defaultdict
 from dataclasses import asdict
 from pathlib import Path
 
@@ -56,12 +57,15 @@ def export(task: Task, path: Path) -> None:
         scratch.write_bytes(model.SerializeToString())
 
 
-def load_exported(task: Task, path: Path) -> None:
-    """Gives the task those weights of an exported file that it has a place for."""
-    stored = {
-        tensor.name.removeprefix("task.").removesuffix(".half"): torch.tensor(onnx.numpy_helper.to_array(tensor))
-        for tensor in onnx.load(path).graph.initializer
-    }
+def load_exported(task: Task, *paths: Path) -> None:
+    """Gives the task those weights of exported files that it has a place for.
+
+    Several files are averaged, which works if they were trained on from one network (Wortsman et al. 2022).
+    """
+    found = defaultdict(list)
+    for tensor in (tensor for path in paths for tensor in onnx.load(path).graph.initializer):
+        found[tensor.name.removeprefix("task.").removesuffix(".half")].append(onnx.numpy_helper.to_array(tensor))
+    stored = {name: torch.tensor(np.mean(each, axis=0)) for name, each in found.items() if name in task.state_dict()}
     fitting = {name for name, own in task.state_dict().items() if name in stored and stored[name].shape == own.shape}
     task.load_state_dict({name: stored[name] for name in fitting}, strict=False)
 

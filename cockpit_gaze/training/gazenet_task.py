@@ -13,9 +13,10 @@ from cockpit_gaze.gazenet.hybrid import SHUT_MM, CropSettings, Normalised
 from cockpit_gaze.landmarks.face_model import Face
 from cockpit_gaze.rig.geometry import Angles, Array, angle_between_deg
 from cockpit_gaze.training.augment import covered, degraded, lashed, mirroring, pasted, random_cover
-from cockpit_gaze.training.examples import PHOTO_LABELS, Example, Examples, EyeLabels
+from cockpit_gaze.training.examples import Example, Examples, EyeLabels
 from cockpit_gaze.training.hybrid import Hybrid, minkowski
 from cockpit_gaze.training.layers import weighted_mean
+from cockpit_gaze.training.photo_labels import TEACHER_FILE
 from cockpit_gaze.training.task import Batch, FaceTask
 
 CROPS = CropSettings()
@@ -23,7 +24,8 @@ INPUTS = {"faces": (CROPS.face_px, CROPS.face_px), "eyes": (2, CROPS.eye_height_
 LOWER_LIDS = np.array([[0, 5, 4, 3], [6, 11, 10, 9]])
 MAX_TURN_DEG = 62.0
 PHOTO_WEIGHT = 0.8
-BLANK_FACE_SHARE = 0.015  # so that the eyes can be read whatever hides the rest
+ROUGH_OPEN_SHARE, ROUGH_SHUT_SHARE = 0.12, 0.35  # of crops that are badly placed; shut eyes give poor landmarks
+BLANK_FACE_SHARE = 0.3  # of those, so that the eyes can be read whatever hides the rest
 UNREADABLE_DEG = 18.0  # the spread to give where no pupil shows
 SPREAD_QUANTILE = 0.68
 EASY_SPREAD_DEG = 3.5
@@ -57,7 +59,9 @@ class GazenetTask(FaceTask):
 
     def sample(self, examples: Examples, rendered: bool, rng: np.random.Generator) -> dict[str, Array]:
         example, labels = _drawn(examples, rendered, rng)
-        views = Normalised.of(_as_tracked(example.face, rng), self.settings)
+        shut = labels.openings_mm.max() < SHUT_MM
+        rough = rng.random() < (ROUGH_SHUT_SHARE if shut else ROUGH_OPEN_SHARE)
+        views = Normalised.of(_as_tracked(example.face, rough, rng), self.settings)
         small = views.face.zoomed(0.5)  # the ViT's branch halves the face first, so this is all that it sees
         if rendered and rng.random() < 0.7:
             face = crop(example.head_image, example.head_view, small)
@@ -65,10 +69,10 @@ class GazenetTask(FaceTask):
             behind = random_cover(examples.backgrounds, small.size_px, rng)
             face = pasted(self.dressed(example, examples, rng), small, behind, rng)
 
-        if rng.random() < BLANK_FACE_SHARE:
+        if rough and rng.random() < BLANK_FACE_SHARE:
             face = random_cover(examples.backgrounds, small.size_px, rng)
 
-        resolution = rng.uniform(0.28, 0.8) if rng.random() < (0.6 if rendered else 0.4) else 1.0
+        resolution = rng.uniform(0.28, 0.8) if rng.random() < (0.45 if rendered else 0.4) else 1.0
         eyes = _with_fringes(views.eye_crops(example.eyes_image, example.eyes_view), example, labels, views, rng)
         eyes, uncovered = _obstructed(eyes, examples, rendered, rng)
         eyes = degraded(np.concatenate(eyes), rng, resolution).reshape(eyes.shape)
@@ -133,7 +137,7 @@ def _drawn(examples: Examples, rendered: bool, rng: np.random.Generator) -> tupl
     while True:
         row = examples.row(rng, rendered)
         if "gaze" not in row:
-            raise GazeError(f"the photos have no {PHOTO_LABELS}; train the teacher first, as in docs/training.md")
+            raise GazeError(f"the photos have no {TEACHER_FILE}; train the teacher first, as in docs/training.md")
         labels = EyeLabels.of(row)
         if rendered:
             chance = float(np.interp(angle_between_deg(labels.gaze, row["camera_mm"]), [50, 70], [1, 0.25]))
@@ -148,11 +152,11 @@ def _drawn(examples: Examples, rendered: bool, rng: np.random.Generator) -> tupl
                 return example, labels
 
 
-def _as_tracked(face: Face, rng: np.random.Generator) -> Face:
+def _as_tracked(face: Face, rough: bool, rng: np.random.Generator) -> Face:
     """The face with the errors that the landmarks and an unknown head size bring."""
-    shift_mm = rng.normal(0, 0.8 if rng.random() < 0.85 else 2.4, 3)
+    shift_mm = rng.normal(0, 2.4 if rough else 0.8, 3)
     landmarks = face.landmarks_mm + shift_mm + rng.normal(0, 1.0, face.landmarks_mm.shape)
-    landmarks = face.camera_mm + (landmarks - face.camera_mm) * np.exp(rng.normal(0, 0.05))
+    landmarks = face.camera_mm + (landmarks - face.camera_mm) * np.exp(rng.normal(0, 0.14 if rough else 0.045))
     return Face(face.camera_mm, landmarks, face.rig_from_head @ Angles(*rng.normal(0, 2, 3)).rotation())
 
 

@@ -16,21 +16,17 @@ from torch.utils.data import DataLoader
 
 from cockpit_gaze.capture.crop import crop
 from cockpit_gaze.gazenet.hybrid import Normalised
-from cockpit_gaze.rig.geometry import Angles, Array, dot, unit
-from cockpit_gaze.training.examples import PHOTO_LABELS, Rows
+from cockpit_gaze.rig.geometry import Angles, Array
 from cockpit_gaze.training.gazenet_task import CROPS, GazenetTask
 from cockpit_gaze.training.hybrid import EYE_FEATURES, FACE_FEATURES, Hybrid
 from cockpit_gaze.training.layers import soft_argmax, standardised
+from cockpit_gaze.training.photo_labels import TEACHER_FILE
 from cockpit_gaze.training.photos import Photo
 from cockpit_gaze.training.shards import read_shard, shards_in, write_shard
 
 BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 BACKBONE_RATE_SHARE, RATE_SHARE_PER_BLOCK = 0.07, 0.85  # early blocks stay close to what real pictures taught them
 EYE_CELLS, FACE_CELLS, PATCH_PX = (6, 10), (7, 7), 14
-READABLE_DEG, READABLE_MM = 6.5, 2.8
-INTEL_SHARES, INTEL_GAINS = np.array([0.3, 0.5]), np.array([1.0, 1.25])  # sideways and down; it under-reads pitch
-SURE_LOGIT = 1.0  # the teacher takes real sunglasses for clear lenses more often than the reverse
-NEAR_LENS, MAX_DISPUTE = 0.1, 0.35  # as lengths on the unit sphere
 
 
 class _Branch(nn.Module):
@@ -85,31 +81,11 @@ class TeacherTask(GazenetTask):
         return BACKBONE_RATE_SHARE * RATE_SHARE_PER_BLOCK ** (11 - block)
 
 
-def label_photos(teacher: TeacherTask, data: Path, workers: int) -> None:
-    """Each label is the mean for the photo and for its mirror image."""
+def predict_photos(teacher: TeacherTask, data: Path, workers: int) -> None:
+    """Each gaze is the mean for the photo and for its mirror image."""
     shards: Any = shards_in(data / "photos")
     loader: Any = DataLoader(shards, batch_size=None, collate_fn=_cropped, num_workers=workers)
-    labels = [row for shard in loader for row in _labels(teacher.eval(), *shard)]
-    intel = np.array([row["intel_gaze"].mean(axis=0) for shard in shards for row in read_shard(shard)], float)
-    write_shard(data / PHOTO_LABELS, _blended(labels, intel))
-
-
-def _blended(labels: Rows, intel: Array) -> Rows:
-    """Mixes in Intel's gaze, given as (photos, right and down), whose errors are independent of the teacher's.
-
-    Intel's network learnt on real people, so it also says where real eyes look when they look into the lens.
-    """
-    own, readable = np.array([row["gaze"][:2] for row in labels]), np.array([row["readable"].any() for row in labels])
-    if (at_lens := readable & (np.linalg.norm(intel, axis=1) < NEAR_LENS)).any():
-        own -= np.median(own[at_lens], axis=0)
-    disputes = INTEL_GAINS * intel - own
-    gazes = own + INTEL_SHARES * disputes
-    gazes = unit(np.c_[gazes, -np.sqrt(np.maximum(1 - dot(gazes, gazes), 0.01))])
-    agreed = np.linalg.norm(disputes, axis=1) < MAX_DISPUTE
-    return [
-        row | {"gaze": gaze, "readable": row["readable"] & ok}
-        for row, gaze, ok in zip(labels, gazes, agreed, strict=True)
-    ]
+    write_shard(data / TEACHER_FILE, [row for shard in loader for row in _predictions(teacher.eval(), *shard)])
 
 
 def _cropped(shard: Any) -> tuple[list[Any], Array, Array]:
@@ -121,7 +97,7 @@ def _cropped(shard: Any) -> tuple[list[Any], Array, Array]:
 
 
 @torch.no_grad()
-def _labels(teacher: TeacherTask, seen: list[Any], faces: Array, eyes: Array) -> Iterator[dict[str, Array]]:
+def _predictions(teacher: TeacherTask, seen: list[Any], faces: Array, eyes: Array) -> Iterator[dict[str, Array]]:
     device = next(teacher.parameters()).device
     face_batch, eye_batch = (torch.from_numpy(each).to(device) for each in (faces, eyes))
     with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
@@ -136,8 +112,6 @@ def _labels(teacher: TeacherTask, seen: list[Any], faces: Array, eyes: Array) ->
             "irises_mm": views.eye_points_mm(points_px[:, 0], face),
             "eyeballs_mm": views.eye_points_mm(points_px[:, 1], face),
             "openings_mm": openings_mm.clip(0),
-            "visible": logits > SURE_LOGIT,
-            "readable": (logits > SURE_LOGIT) & (spread_deg < READABLE_DEG) & (openings_mm > READABLE_MM),
             "visible_logits": logits,
             "spread_deg": spread_deg,
         }

@@ -14,7 +14,7 @@ from cockpit_gaze.networks import Network
 from cockpit_gaze.rig import View
 from cockpit_gaze.simulator.heads import INNER, OUTER
 from cockpit_gaze.simulator.pilot import Pilot
-from cockpit_gaze.training import examples, gpu, loop, photos
+from cockpit_gaze.training import examples, gpu, loop, photo_labels, photos
 from cockpit_gaze.training.export import export
 from cockpit_gaze.training.face_detector_task import FinderTask
 from cockpit_gaze.training.gazenet_task import GazenetTask
@@ -25,7 +25,7 @@ from cockpit_gaze.training.landmarks_task import LandmarksTask
 from cockpit_gaze.training.quantise import quantise
 from cockpit_gaze.training.render_set import render_shard
 from cockpit_gaze.training.shards import read_shard, write_shard
-from cockpit_gaze.training.teacher import TeacherTask, label_photos
+from cockpit_gaze.training.teacher import TeacherTask, predict_photos
 from tests.recordings import DEMO, rows, true_eye_mm, write_image
 
 LIDS = [[3, 2, 1, 0], [3, 4, 5, 0], [6, 7, 8, 9], [6, 11, 10, 9]]  # among the landmarks, from the inner corner
@@ -53,7 +53,7 @@ def data(tmp_path_factory, opengl, rig, stills):
         assert photos.pack_photos(folder / "meshes.npz", folder / "photos") == 2
     eyes_mm = examples.Example.of(read_shard(folder / "photos/0000.npz")[0]).face.eyeballs_mm
     labels = {"gaze": gaze, "irises_mm": eyes_mm + 10.5 * gaze, "eyeballs_mm": eyes_mm, "openings_mm": np.full(2, 9.0)}
-    write_shard(folder / examples.PHOTO_LABELS, [labels | dict.fromkeys(("visible", "readable"), np.ones(2, bool))] * 2)
+    write_shard(folder / photo_labels.TEACHER_FILE, [labels | {"visible_logits": np.full(2, 8), "spread_deg": 3}] * 2)
     for number in range(2):
         render_shard(folder / f"renders/{number:04}.npz", folder, pilots=1)
         render_iris_shard(folder / f"irises/{number:04}.npz", folder, pilots=1)
@@ -83,9 +83,27 @@ def test_a_photos_label_mixes_the_teachers_gaze_with_intels(data, tmp_path):
         teacher.hybrid.gaze.bias.copy_(torch.tensor([0.5, -1.5]))  # 10° right and 30° down, also in a mirror
         teacher.hybrid.lids.weight.zero_()
         teacher.hybrid.lids.bias.fill_(2)
-    label_photos(teacher, tmp_path, workers=0)
+    predict_photos(teacher, tmp_path, workers=0)
     drawn = GazenetTask(pretrained=False).sources(tmp_path)[1]["photos"](20, np.random.default_rng(0))
-    assert np.mean([each["gaze"] for each in drawn], axis=0) == pytest.approx([0, -(30 + 1.25 * 16) / 2], abs=1)
+    assert np.mean([each["gaze"] for each in drawn], axis=0) == pytest.approx([0, -30.3], abs=1)  # sin⁻¹(1.3 × 0.388)
+
+
+@pytest.mark.parametrize(
+    ("aspect_ratio", "opening_mm", "logit", "expected"),
+    [
+        (0.3, 9.0, 8.0, (9.0, True, True)),
+        (0.05, 3.5, 8.0, (0.5, True, False)),  # lashes on a shut eye
+        (0.05, 6.0, 8.0, (6.0, True, False)),  # the models disagree
+        (0.3, 9.0, 2.5, (9.0, False, False)),  # sunglasses
+    ],
+)
+def test_a_photos_eyes_are_open_shut_hidden_or_in_doubt(aspect_ratio, opening_mm, logit, expected):
+    lids_px = np.zeros((2, 2, 9, 2))
+    lids_px[..., 0], lids_px[:, 1, 4, 1] = np.linspace(0, 100, 9), 100 * aspect_ratio
+    photo = {"lids_px": lids_px, "intel_gaze": np.zeros((2, 2))}
+    prediction = {"gaze": np.array([0, 0, -1.0]), "openings_mm": [opening_mm] * 2, "visible_logits": [logit] * 2}
+    (row,) = photo_labels.labelled([photo], [prediction | {"spread_deg": 4}])
+    assert (row["openings_mm"][0], row["visible"][0], row["readable"][0]) == expected
 
 
 def test_a_photo_lands_on_a_head_with_its_lids_on_the_heads_lids(data, heads):
