@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cockpit_gaze.calibration.people import recordings_by_person
 from cockpit_gaze.training.lab import cross_validated
-from cockpit_gaze.training.lab_task import held_out_folds, read_shots
+from cockpit_gaze.training.lab_task import held_out_folds, read_examples
 from cockpit_gaze.training.recipe import LabRecipe, OutputHeads, Preset, Split, Variant
 
 PERSON_FOLDS = 2  # of ten, which hold out four of twelve people
@@ -21,11 +21,11 @@ def main(seed, people):
     tuned = replace(paper, heads=OutputHeads.DIRECTION, preset=Preset.TUNE, epochs=2)
     recipes = [paper, replace(paper, variant=Variant.VIT), replace(paper, variant=Variant.FPN)]
     recipes += [replace(paper, p=1), replace(paper, p=2), tuned, replace(tuned, split=Split.PERSON)]
-    shots = read_shots(recordings_by_person(people), lambda _: None)
+    examples = read_examples(recordings_by_person(people), lambda _: None)
     for recipe in recipes:
-        folds = held_out_folds(shots, recipe.split, seed)[:PERSON_FOLDS]
+        folds = held_out_folds(examples, recipe.split, seed)[:PERSON_FOLDS]
         with tempfile.TemporaryDirectory() as run:
-            scores = cross_validated(shots, folds, recipe, Path(run), lambda _: None)[1]
+            scores = cross_validated(examples, folds, recipe, Path(run), lambda _: None)[1]
         print(*vars(recipe).values(), scores, sep=", ", flush=True)
 
 

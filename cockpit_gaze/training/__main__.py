@@ -64,9 +64,7 @@ def network(
     name: Name,
     data: Data,
     run: Run,
-    start: Annotated[
-        list[Path] | None, typer.Option(help="Exported networks whose mean to start from.")
-    ] = None,
+    start: Annotated[list[Path] | None, typer.Option(help="Exported networks whose mean to start from.")] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="Default: about as many as the shipped network had.")] = None,
     batch: Annotated[int | None, typer.Option(min=8, help="Default: one that suits a GPU.")] = None,
     rate: Annotated[float, typer.Option(min=0, help="The learning rate at its peak.")] = 2e-3,
@@ -116,13 +114,13 @@ def everything(
 
 
 def _task(name: Name, pretrained: bool) -> "ShippedTask":
-    from cockpit_gaze.training.face_detector_task import FinderTask
+    from cockpit_gaze.training.face_detector_task import FaceDetectorTask
     from cockpit_gaze.training.gazenet_task import GazenetTask
     from cockpit_gaze.training.iris_task import IrisTask
     from cockpit_gaze.training.landmarks_task import LandmarksTask
     from cockpit_gaze.training.teacher import TeacherTask
 
-    kinds: tuple[type[ShippedTask], ...] = FinderTask, LandmarksTask, GazenetTask, IrisTask, TeacherTask
+    kinds: tuple[type[ShippedTask], ...] = FaceDetectorTask, LandmarksTask, GazenetTask, IrisTask, TeacherTask
     return dict(zip(Name, kinds, strict=True))[name](pretrained)
 
 

@@ -1,4 +1,4 @@
-"""The face finder: a heat map of face centres, with each one's offset and size."""
+"""The face detector: a heat map of face centres, with each one's offset and size."""
 
 import numpy as np
 import torch
@@ -18,7 +18,7 @@ SCENE_PX = 96
 FACE_PX = (20, 140)
 
 
-class FinderTask(FaceTask):
+class FaceDetectorTask(FaceTask):
     inputs, outputs = {"images": (SCENE_PX, SCENE_PX)}, ("maps",)
     free_axes = (0, 1, 2)
     settings = FaceDetectorSettings()

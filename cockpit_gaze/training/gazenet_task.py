@@ -26,12 +26,12 @@ MAX_TURN_DEG = 62.0
 PHOTO_WEIGHT = 0.8
 ROUGH_OPEN_SHARE, ROUGH_SHUT_SHARE = 0.12, 0.35  # of crops that are badly placed; shut eyes give poor landmarks
 BLANK_FACE_SHARE = 0.3  # of those, so that the eyes can be read whatever hides the rest
-UNREADABLE_DEG = 18.0  # the spread to give where no pupil shows
-SPREAD_QUANTILE = 0.68
-EASY_SPREAD_DEG = 3.5
+UNREADABLE_DEG = 18.0  # the uncertainty to give where no pupil shows
+SD_QUANTILE = 0.68
+EASY_SD_DEG = 3.5
 LOSS_FACTORS = {
-    "minkowski": 0.7, "calibrated": 2, "spread": 1, "head_deg": 0.1, "points_px": 0.7, "opening_mm": 0.7, "shut": 4,
-    "visible": 3,
+    "minkowski": 0.7, "calibrated": 2, "uncertainty": 1, "head_deg": 0.1, "points_px": 0.7, "opening_mm": 0.7,
+    "shut": 4, "visible": 3,
 }  # fmt: skip
 
 
@@ -97,18 +97,18 @@ class GazenetTask(FaceTask):
         )
 
     def losses(self, outputs: tuple[Tensor, ...], batch: Batch) -> dict[str, Tensor]:
-        gaze_deg, spread_deg, openings_mm, visible_logits, head_deg, points_px, _ = outputs
+        gaze_deg, sd_deg, openings_mm, visible_logits, head_deg, points_px, _ = outputs
         weights = batch["gaze_weight"]
-        clear = weights * (EASY_SPREAD_DEG / spread_deg.detach()).clamp(max=1)  # murky eyes teach less
+        clear = weights * (EASY_SD_DEG / sd_deg.detach()).clamp(max=1)  # murky eyes teach less
         error_deg = (gaze_deg.detach() - batch["gaze"]).norm(dim=-1)
-        excess = torch.where(weights > 0, error_deg.clamp(min=0.01), UNREADABLE_DEG).log() - spread_deg.log()
-        pinball = torch.maximum(SPREAD_QUANTILE * excess, (SPREAD_QUANTILE - 1) * excess)
+        excess = torch.where(weights > 0, error_deg.clamp(min=0.01), UNREADABLE_DEG).log() - sd_deg.log()
+        pinball = torch.maximum(SD_QUANTILE * excess, (SD_QUANTILE - 1) * excess)
         parts = {
             "minkowski": weighted_mean(minkowski(gaze_deg, batch["gaze"]), clear),
             "calibrated": self._calibrated_loss(
                 (gaze_deg - batch["gaze"]) * batch["mirror"], clear * batch["rendered"]
             ),
-            "spread": weighted_mean(pinball, weights.clamp(min=self.unreadable_weight)),
+            "uncertainty": weighted_mean(pinball, weights.clamp(min=self.unreadable_weight)),
             "head_deg": minkowski(head_deg, batch["head"]).mean(),
             "points_px": weighted_mean(minkowski(points_px, batch["points"], 2), batch["point_weights"]),
             "opening_mm": weighted_mean((openings_mm - batch["openings"]).abs(), batch["visible"]),

@@ -14,10 +14,11 @@ from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 from cockpit_gaze.rig import Array
 from cockpit_gaze.training.task import Batch, Source, Task
 
-# MERGED One step of training: call by call, or replayed as a CUDA graph, which takes a fifth of the time.
-
 MAX_GRADIENT = 5.0
 WARM_UP_STEPS = 8  # before a graph is recorded, so that the kernels and the optimiser's state exist
+
+CAPACITY, CHUNK, FEWEST = 524_288, 128, 2048  # examples
+MAX_USES = 12  # of an example, on average
 
 
 class Stepper:
@@ -38,7 +39,10 @@ class Stepper:
 
 
 class GraphStepper:
-    """A graph fixes the learning rate, so each step is taken at the peak rate and then shortened."""
+    """Replays a step as a CUDA graph, which takes a fifth of the time.
+
+    A graph fixes the learning rate, so each step is taken at the peak rate and then shortened.
+    """
 
     def __init__(self, eager: Stepper, task: Task, peak_rate: float, device_lock: AbstractContextManager[Any]) -> None:
         self._eager, self._peak_rate, self._device_lock = eager, peak_rate, device_lock
@@ -63,12 +67,6 @@ class GraphStepper:
         self._graph.replay()
         torch._foreach_lerp_(self._weights, self._before, 1 - rate / self._peak_rate)
         return self._loss
-
-
-# MERGED Feeds a GPU, which learns several times as fast as the CPU's cores can augment examples.
-
-CAPACITY, CHUNK, FEWEST = 524_288, 128, 2048  # examples
-MAX_USES = 12  # of an example, on average
 
 
 def stacked(task: Task, examples: list[dict[str, Array]]) -> dict[str, Array]:

@@ -98,13 +98,12 @@ class Hybrid(nn.Module):
         )
         self.gaze, self.head = nn.Linear(FUSED_FEATURES, 2), nn.Linear(FACE_FEATURES, 2)
         self.lids = nn.Linear(EYE_FEATURES, 2)
-        self.uncovered = nn.Linear(
-            FACE_FEATURES, 1
-        )  # an eye's crop has lost its brightness, so the face shows sunglasses better
+        # An eye's crop has lost its brightness, so the face shows sunglasses better.
+        self.uncovered = nn.Linear(FACE_FEATURES, 1)
         self.spread = nn.Sequential(nn.Linear(FUSED_FEATURES + 2 * EYE_FEATURES, 32), nn.SiLU(), nn.Linear(32, 1))
 
     def forward(self, faces: Tensor, eyes: Tensor) -> tuple[Tensor, ...]:
-        """Gaze, its spread, each eye's opening and visibility, the head, each eye's points, and the last features."""
+        """Gaze, its uncertainty, each eye's opening and visibility, the head, each eye's points, and the features."""
         zeros = partial(faces.new_zeros, dtype=torch.float32)
         face = self.face(faces).float() if self.face else zeros(faces.shape[0], FACE_FEATURES)
         if self.eye:
@@ -114,8 +113,8 @@ class Hybrid(nn.Module):
         with torch.autocast(faces.device.type, enabled=False):  # bfloat16 would round the angles to 0.1°
             turn = (points_px[:, :, 0] - points_px[:, :, 1]) / 4
             fused = self.fusion(torch.cat([face, eye.flatten(1), turn.flatten(1)], dim=1))
-            spread_deg = 2 * self.spread(torch.cat([fused, eye.flatten(1)], dim=1).detach())[:, 0].exp()
+            sd_deg = 2 * self.spread(torch.cat([fused, eye.flatten(1)], dim=1).detach())[:, 0].exp()
             opening, visible_logit = self.lids(eye).unbind(dim=-1)
             gaze_deg, head_deg = DEGREES * self.gaze(fused), DEGREES * self.head(face)
             visible_logit = 3 * visible_logit + self.uncovered(face)
-        return gaze_deg, spread_deg, 7 + 4 * opening, visible_logit, head_deg, points_px, fused
+        return gaze_deg, sd_deg, 7 + 4 * opening, visible_logit, head_deg, points_px, fused

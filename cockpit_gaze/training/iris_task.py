@@ -17,11 +17,18 @@ from cockpit_gaze.training.layers import cell_centres, standardised, weighted_me
 from cockpit_gaze.training.shards import IRIS_MM, IRIS_PX, shards_in
 from cockpit_gaze.training.task import Batch, ShippedTask, Source
 
-# MERGED A small U-Net that places pupil, limbus and glints in a close-up of one iris.
-
 FINE, MIDDLE, COARSE = 32, 48, 64
 VOTE_PX = 4.0  # what a unit of a cell's vote stands for
 USUAL_RADII_PX = (6.0, 17.0)
+
+MAX_FALSE_GLINTS, SERVED_GLINTS = 3, 14
+PEAK_PX = 0.7  # the standard deviation of a glint's mark in the heat map
+REACH_PX = 1.1  # pixels this near to a glint learn the way to it
+NOWHERE_PX = 1000.0
+PRECISE_PX = 0.3
+GLARE_RADIANCE = 4.0  # times the skin's
+_PLACES_PX = np.arange(IRIS_PX, dtype=np.float32)
+_RING_PX = 4.5 * np.column_stack([np.cos(np.arange(7) * 0.9), np.sin(np.arange(7) * 0.9)])
 
 
 def _conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Module:
@@ -45,7 +52,7 @@ class IrisNet(nn.Module):
         self.doubts = nn.Sequential(nn.Linear(128 + FINE, 32), nn.ReLU(), nn.Linear(32, 2))
 
     def forward(self, irises: Tensor) -> tuple[Tensor, Tensor]:
-        """Pupil and limbus as x, y, radius and spread; and for each pixel a glint's logit, offset and log spread."""
+        """Pupil and limbus as x, y, radius and uncertainty; for each pixel, a glint's logit, offset and log scale."""
         fine = self.fine(standardised(irises)[:, None])
         middle = self.middle(fine)
         coarse = self.coarse(middle)
@@ -59,20 +66,8 @@ class IrisNet(nn.Module):
             weights = votes[:, :, :1].softmax(dim=-1)
             centres = (weights * (cell_centres(merged, stride=2).T + VOTE_PX * votes[:, :, 1:3])).sum(dim=-1)
             radii = (weights * votes[:, :, 3:]).sum(dim=-1) * VOTE_PX + self.usual_radii_px
-            spreads = self.doubts(torch.cat([whole.float(), merged.float().mean(dim=(2, 3))], dim=1)).exp()
-        return torch.cat([centres, radii, 0.02 + 0.3 * spreads[..., None]], dim=-1), glints
-
-
-# MERGED Examples and losses for the iris network.
-
-MAX_FALSE_GLINTS, SERVED_GLINTS = 3, 14
-PEAK_PX = 0.7  # the spread of a glint's mark in the heat map
-REACH_PX = 1.1  # pixels this near to a glint learn the way to it
-NOWHERE_PX = 1000.0
-PRECISE_PX = 0.3
-GLARE_RADIANCE = 4.0  # times the skin's
-_PLACES_PX = np.arange(IRIS_PX, dtype=np.float32)
-_RING_PX = 4.5 * np.column_stack([np.cos(np.arange(7) * 0.9), np.sin(np.arange(7) * 0.9)])
+            sds = self.doubts(torch.cat([whole.float(), merged.float().mean(dim=(2, 3))], dim=1)).exp()
+        return torch.cat([centres, radii, 0.02 + 0.3 * sds[..., None]], dim=-1), glints
 
 
 class IrisTask(ShippedTask):
@@ -91,12 +86,12 @@ class IrisTask(ShippedTask):
         return outputs
 
     def served(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        """The glints become a list of the strongest peaks: x, y, spread and logit."""
+        """The glints become a list of the strongest peaks: x, y, standard deviation and logit."""
         circles, maps = self(*inputs)
         logits = torch.where(maps[:, :1] < functional.max_pool2d(maps[:, :1], 3, 1, 1), -100.0, maps[:, :1])
         logits, peaks = logits.flatten(1).topk(SERVED_GLINTS)
-        places_px, spreads_px = _glint_votes(maps)
-        table = torch.cat([places_px, spreads_px[..., None]], dim=-1).gather(1, peaks[..., None].expand(-1, -1, 3))
+        places_px, sds_px = _glint_votes(maps)
+        table = torch.cat([places_px, sds_px[..., None]], dim=-1).gather(1, peaks[..., None].expand(-1, -1, 3))
         return circles, torch.cat([table, logits[..., None]], dim=-1)
 
     def sources(self, data: Path) -> tuple[Source, dict[str, Source]]:
@@ -135,33 +130,33 @@ class IrisTask(ShippedTask):
 
     def losses(self, outputs: tuple[Tensor, ...], batch: Batch) -> dict[str, Tensor]:
         circles, maps = outputs
-        misses_px, spreads_px = _length(circles[..., :2] - batch["centres"]), circles[..., 3]
-        clear = (0.1 / spreads_px.detach()).clamp(max=1)
+        errors_px, sds_px = _length(circles[..., :2] - batch["centres"]), circles[..., 3]
+        clear = (0.1 / sds_px.detach()).clamp(max=1)
         radius_px = weighted_mean((circles[..., 2] - batch["radii"]).abs(), clear)
 
         cells_px = cell_centres(maps, stride=1)
         distances_px, nearest = (batch["glints"][:, :, None] - cells_px).norm(dim=-1).min(dim=1)
         marks = torch.exp(-((distances_px / PEAK_PX).clamp(max=6) ** 2) / 2)
         heat = functional.binary_cross_entropy_with_logits(maps[:, 0].flatten(1), marks)
-        near, (places_px, glint_spreads_px) = distances_px < REACH_PX, _glint_votes(maps)
-        glint_misses_px = _length(places_px - batch["glints"].take_along_dim(nearest[..., None], dim=1))
-        glints = weighted_mean(_surprise(glint_misses_px, glint_spreads_px), marks * near)
+        near, (places_px, glint_sds_px) = distances_px < REACH_PX, _glint_votes(maps)
+        glint_errors_px = _length(places_px - batch["glints"].take_along_dim(nearest[..., None], dim=1))
+        glints = weighted_mean(_laplace_loss(glint_errors_px, glint_sds_px), marks * near)
 
-        surprises = _surprise(misses_px, spreads_px).mean(dim=0)
-        precise, glints_precise = ((each < PRECISE_PX).float() for each in (spreads_px, glint_spreads_px))
+        circle_losses = _laplace_loss(errors_px, sds_px).mean(dim=0)
+        precise, glints_precise = ((each < PRECISE_PX).float() for each in (sds_px, glint_sds_px))
         return {
-            "loss": surprises[0] + 0.5 * surprises[1] + 2 * radius_px + 0.7 * glints + 50 * heat,
-            "pupil_px": weighted_mean(misses_px[:, 0], precise[:, 0]),
+            "loss": circle_losses[0] + 0.5 * circle_losses[1] + 2 * radius_px + 0.7 * glints + 50 * heat,
+            "pupil_px": weighted_mean(errors_px[:, 0], precise[:, 0]),
             "pupil_precise": precise[:, 0].mean(),
-            "limbus_px": weighted_mean(misses_px[:, 1], precise[:, 1]),
+            "limbus_px": weighted_mean(errors_px[:, 1], precise[:, 1]),
             "radius_px": radius_px,
-            "glint_px": weighted_mean(glint_misses_px, glints_precise * near),
+            "glint_px": weighted_mean(glint_errors_px, glints_precise * near),
             "heat": 50 * heat,
         }
 
 
 def _glint_votes(maps: Tensor) -> tuple[Tensor, Tensor]:
-    """Where each pixel says that its nearest glint is, and that place's spread."""
+    """Where each pixel says that its nearest glint is, and that place's standard deviation."""
     offsets_px = maps[:, 1:3].flatten(2).transpose(1, 2)
     return cell_centres(maps, stride=1) + offsets_px, 0.02 + 0.3 * maps[:, 3].flatten(1).clamp(max=5).exp()
 
@@ -170,9 +165,9 @@ def _length(vectors: Tensor) -> Tensor:
     return (vectors.square().sum(dim=-1) + 1e-5).sqrt()
 
 
-def _surprise(misses: Tensor, spreads: Tensor) -> Tensor:
-    """Laplace's negative log likelihood, which is least where a spread is the mean of its misses."""
-    return misses / spreads + spreads.log()
+def _laplace_loss(errors: Tensor, sds: Tensor) -> Tensor:
+    """Laplace's negative log likelihood, which is least where the scale equals the mean error."""
+    return errors / sds + sds.log()
 
 
 def _similarity(turn_deg: float, zoom: float, side_px: int, shift_px: Array) -> Array:

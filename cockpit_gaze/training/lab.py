@@ -21,7 +21,7 @@ from cockpit_gaze.gazenet.lab_model import LabSettings, lab_gaze
 from cockpit_gaze.rig import Array
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.training.export import export
-from cockpit_gaze.training.lab_task import LabExample, LabTask, drawn, held_out_folds, read_shots
+from cockpit_gaze.training.lab_task import LabExample, LabTask, drawn, held_out_folds, read_examples
 from cockpit_gaze.training.loop import Schedule, accelerator_for, collated, train
 from cockpit_gaze.training.recipe import LabRecipe, OutputHeads, Preset
 
@@ -38,15 +38,15 @@ def train_model(folders: Sequence[Path], recipe: LabRecipe, out: Path, log: Call
     layouts = {recording.rig.layout for own in people.values() for recording in own.values()}
     if recipe.heads is OutputHeads.DIRECT and len(layouts) > 1:
         raise GazeError("direct heads learn one rig, but the recordings' screens or cameras differ")
-    shots = read_shots(people, log)
-    folds = held_out_folds(shots, recipe.split, recipe.seed)
-    identity = repr((recipe, marks, [(shot.person, shot.look.target) for shot in shots]))
+    examples = read_examples(people, log)
+    folds = held_out_folds(examples, recipe.split, recipe.seed)
+    identity = repr((recipe, marks, [(example.person, example.sample.target) for example in examples]))
     run = out.with_name(f"{out.name}.{hashlib.sha256(identity.encode()).hexdigest()[:8]}.checkpoints")
 
-    task, scores, scale = cross_validated(shots, folds, recipe, run, log)
+    task, scores, scale = cross_validated(examples, folds, recipe, run, log)
     if len(folds) > 1:
         log("all frames")
-        task = _trained(shots, recipe, run / "all.safetensors", log)
+        task = _trained(examples, recipe, run / "all.safetensors", log)
     accelerator.wait_for_everyone()
     if accelerator.is_main_process:
         task.settings = LabSettings(CropSettings(), layouts.pop() if task.direct else None, scale, marks)
@@ -57,19 +57,21 @@ def train_model(folders: Sequence[Path], recipe: LabRecipe, out: Path, log: Call
 
 
 def cross_validated(
-    shots: Sequence[LabExample], folds: Sequence[Array], recipe: LabRecipe, run: Path, log: Callable[[str], None]
+    examples: Sequence[LabExample], folds: Sequence[Array], recipe: LabRecipe, run: Path, log: Callable[[str], None]
 ) -> tuple[LabTask, ValidationScores, float]:
-    """The last fold's network, the scores of all that was held out, and the scale of their errors to the spreads."""
+    """The last fold's network, the scores of all that was held out, and their errors' ratio to the uncertainty."""
     tried: list[tuple[LabExample, Array]] = []
     for number, held in enumerate(folds, 1):
-        log(f"fold {number} of {len(folds)}: {held.sum()} of {len(shots)} frames held out")
-        task = _trained(list(compress(shots, ~held)), recipe, run / f"fold-{number}.safetensors", log)
-        tried += _directions(task, list(compress(shots, held)))
-    errors_deg = np.array([angle_between_deg(direction, shot.look.direction) for shot, direction in tried])
+        log(f"fold {number} of {len(folds)}: {held.sum()} of {len(examples)} frames held out")
+        task = _trained(list(compress(examples, ~held)), recipe, run / f"fold-{number}.safetensors", log)
+        tried += _directions(task, list(compress(examples, held)))
+    errors_deg = np.array([angle_between_deg(direction, example.sample.direction) for example, direction in tried])
     if not np.isfinite(errors_deg).all():
         raise GazeError(f"training diverged; delete {run}, and try another --seed or a smaller --p")
-    scale = float(np.quantile(errors_deg / [shot.look.gaze.predictions[0].sd_deg for shot, _ in tried], INSIDE_SHARE))
-    return task, ValidationScores.of([_as_tracked(shot, direction, scale) for shot, direction in tried]), scale
+    scale = float(
+        np.quantile(errors_deg / [example.sample.gaze.predictions[0].sd_deg for example, _ in tried], INSIDE_SHARE)
+    )
+    return task, ValidationScores.of([_as_tracked(example, direction, scale) for example, direction in tried]), scale
 
 
 def schedule_of(recipe: LabRecipe, examples: int) -> Schedule:
@@ -78,26 +80,28 @@ def schedule_of(recipe: LabRecipe, examples: int) -> Schedule:
     return replace(schedule, steps=math.ceil(recipe.epochs * examples / schedule.batch), seed=recipe.seed)
 
 
-def _trained(shots: Sequence[LabExample], recipe: LabRecipe, checkpoint: Path, log: Callable[[str], None]) -> LabTask:
+def _trained(
+    examples: Sequence[LabExample], recipe: LabRecipe, checkpoint: Path, log: Callable[[str], None]
+) -> LabTask:
     torch.manual_seed(recipe.seed)
-    task, views = LabTask(recipe, shots[0].rig.screens), [view for shot in shots for view in shot.views]
+    task, views = LabTask(recipe, examples[0].rig.screens), [view for example in examples for view in example.views]
     train(task, partial(drawn, views), schedule_of(recipe, len(views)), checkpoint, log)
     return task
 
 
-def _directions(task: LabTask, shots: Sequence[LabExample]) -> Iterator[tuple[LabExample, Array]]:
-    """In the rig, from each shot's frontal view."""
+def _directions(task: LabTask, examples: Sequence[LabExample]) -> Iterator[tuple[LabExample, Array]]:
+    """In the rig, from each example's frontal view."""
     task.eval()
-    for shot in shots:
-        batch, prediction = collated(task, shot.views[:1]), shot.look.gaze.predictions[0]
+    for example in examples:
+        batch, prediction = collated(task, example.views[:1]), example.sample.gaze.predictions[0]
         with torch.no_grad():
             outputs = [output[0].cpu().numpy() for output in task(*(batch[name] for name in task.inputs))]
-        gaze = lab_gaze(outputs, prediction, shot.look.head.eye_position_mm, shot.rig)
-        yield shot, gaze.direction() @ prediction.frontal_from_rig
+        gaze = lab_gaze(outputs, prediction, example.sample.head.eye_position_mm, example.rig)
+        yield example, gaze.direction() @ prediction.frontal_from_rig
 
 
-def _as_tracked(shot: LabExample, direction: Array, uncertainty_scale: float) -> CalibrationSample:
-    look = shot.look
-    uncertainty_deg = uncertainty_scale * look.gaze.predictions[0].sd_deg
-    point = shot.rig.surfaces.intersect(look.head.eye_position_mm, direction, uncertainty_deg).point
-    return replace(look, gaze=replace(look.gaze, direction=direction, point=point))
+def _as_tracked(example: LabExample, direction: Array, uncertainty_scale: float) -> CalibrationSample:
+    sample = example.sample
+    uncertainty_deg = uncertainty_scale * sample.gaze.predictions[0].sd_deg
+    point = example.rig.surfaces.intersect(sample.head.eye_position_mm, direction, uncertainty_deg).point
+    return replace(sample, gaze=replace(sample.gaze, direction=direction, point=point))

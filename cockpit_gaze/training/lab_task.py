@@ -26,38 +26,40 @@ from cockpit_gaze.training.hybrid import DEGREES, FUSED_FEATURES, LARGE, SHIPPED
 from cockpit_gaze.training.recipe import LabRecipe, OutputHeads, Preset, Split, Variant
 from cockpit_gaze.training.task import Batch, Task
 
-# MERGED A lab's recordings as training examples, and the ways to split them.
-
 MAX_FRAMES = 50_000  # their crops take up to 6 GB
 MIN_TARGETS, FOLDS, HELD_OUT_SHARE = 10, 10, 0.2
+
+POSES = 12
+DEGRADED_SHARE = 0.3
+PX_PER_DEG = 45.0  # roughly, so that points and angles give losses of one size
 
 
 @dataclass(frozen=True, eq=False)
 class LabExample:
     person: Path
     rig: Rig
-    look: CalibrationSample
+    sample: CalibrationSample
     views: list[dict[str, Array]]  # the inputs and labels of each clear view, the frontal one first
 
 
-def read_shots(people: Mapping[Path, Mapping[str, Recording]], log: Callable[[str], None]) -> list[LabExample]:
+def read_examples(people: Mapping[Path, Mapping[str, Recording]], log: Callable[[str], None]) -> list[LabExample]:
     recordings = [(person, recording) for person, own in people.items() for recording in own.values()]
     if (count := sum(len(read_targets(recording)) for _, recording in recordings)) > MAX_FRAMES:
         raise GazeError(f"the recordings have {count} frames with targets, and the limit is {MAX_FRAMES}")
-    gazenet, shots = Gazenet(), list[LabExample]()
+    gazenet, examples = Gazenet(), list[LabExample]()
     for person, recording in recordings:
         found = [
-            _shot(person, recording.rig, look, frames.images) if look else None
-            for frames, look in looks_in(recording, gazenet)
+            _example(person, recording.rig, sample, frames.images) if sample else None
+            for frames, sample in looks_in(recording, gazenet)
         ]
-        shots += filter(None, found)
+        examples += filter(None, found)
         log(f"{recording.folder}: {len(found) - found.count(None)} of {len(found)} frames with a target show the eyes")
-    return shots
+    return examples
 
 
-def held_out_folds(shots: Sequence[LabExample], split: Split, seed: int) -> list[Array]:
-    """For each fold, which shots it holds out. A person's frames of one target are near twins, and stay together."""
-    pairs = [(shot.person, shot.look.target) for shot in shots]
+def held_out_folds(examples: Sequence[LabExample], split: Split, seed: int) -> list[Array]:
+    """For each fold, which examples it holds out. A person's frames of one target are near twins, and stay together."""
+    pairs = [(example.person, example.sample.target) for example in examples]
     if len(set(pairs)) < MIN_TARGETS:
         raise GazeError(f"training needs a gaze at {MIN_TARGETS} different targets, but has {len(set(pairs))}")
     keys = [pair[:1] if split is Split.PERSON else pair for pair in pairs]
@@ -71,27 +73,20 @@ def held_out_folds(shots: Sequence[LabExample], split: Split, seed: int) -> list
     return [ranks % FOLDS == fold for fold in range(min(FOLDS, len(groups)))]
 
 
-def _shot(person: Path, rig: Rig, look: CalibrationSample, images: Mapping[str, Array]) -> LabExample:
-    screen, views = [each.number for each in rig.screens].index(look.target.screen), []
-    for prediction in look.gaze.predictions:
+def _example(person: Path, rig: Rig, sample: CalibrationSample, images: Mapping[str, Array]) -> LabExample:
+    screen, views = [each.number for each in rig.screens].index(sample.target.screen), []
+    for prediction in sample.gaze.predictions:
         inputs = lab_inputs(
-            images[prediction.observation.camera.name], prediction, look.head.eye_position_mm, CropSettings()
+            images[prediction.observation.camera.name], prediction, sample.head.eye_position_mm, CropSettings()
         )
-        gaze = Angles.of_direction(prediction.frontal_from_rig @ look.direction)
+        gaze = Angles.of_direction(prediction.frontal_from_rig @ sample.direction)
         labels = {
             "gaze": (gaze.yaw_deg, gaze.pitch_deg),
             "screen": screen,
-            "point": (look.target.x_px, look.target.y_px),
+            "point": (sample.target.x_px, sample.target.y_px),
         }
         views.append(inputs | {name: np.array(label) for name, label in labels.items()})
-    return LabExample(person, rig, look, views)
-
-
-# MERGED The hybrid as a lab trains it: to give a direction, or directly a screen and a point on it, as in the paper.
-
-POSES = 12
-DEGRADED_SHARE = 0.3
-PX_PER_DEG = 45.0  # roughly, so that points and angles give losses of one size
+    return LabExample(person, rig, sample, views)
 
 
 class LabTask(Task):

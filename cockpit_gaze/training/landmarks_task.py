@@ -42,7 +42,7 @@ class LandmarksTask(FaceTask):
         side_px = self.settings.crop_px
         size_px, example = (side_px, side_px), self.dressed(examples.draw(rng, rendered), examples, rng)
         face, faceless = example.face, rng.random() < FACELESS_SHARE
-        slack = rng.choice([0.4, 1.0])  # a tracked crop is close; the finder's is rough
+        slack = rng.choice([0.4, 1.0])  # a tracked crop is close; the face detector's is rough
         # A crop without a face misses it, shows the mere shape of a head, or is on its side or upside down.
         fault = rng.choice(["missed", "blank", "turned"], p=[0.5, 0.2, 0.3]) if faceless else None
         roll_deg = rng.uniform(75, 285) if fault == "turned" else rng.normal(0, 16 * slack)

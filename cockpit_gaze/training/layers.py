@@ -6,7 +6,8 @@ from face_alignment.models.fan import ConvBlock
 from torch import Tensor, nn
 from torch.nn import functional
 
-# MERGED Layers that more than one network uses.
+BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
+WIDTH = 32
 
 
 def standardised(images: Tensor) -> Tensor:
@@ -32,14 +33,11 @@ def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
     return (values * weights).sum() / weights.sum().clamp(min=1e-6)
 
 
-# MERGED A small hourglass: MobileNetV4 on the way down, face-alignment's multi-scale blocks on the way up.
-
-BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
-WIDTH = 32
-
-
 class HourglassNet(nn.Module):
-    """Gives a map at 32 / 2**`steps_up` pixels to the cell, and the features at its waist."""
+    """MobileNetV4 on the way down, and face-alignment's multi-scale blocks on the way up.
+
+    It gives a map at 32 / 2**`steps_up` pixels to the cell, and the features at its waist.
+    """
 
     def __init__(self, steps_up: int, pretrained: bool) -> None:
         super().__init__()

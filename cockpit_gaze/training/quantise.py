@@ -21,14 +21,28 @@ from cockpit_gaze.rig import Array
 from cockpit_gaze.training.export import halve_weights
 from cockpit_gaze.training.task import ShippedTask, Source
 
-# MERGED Rounds a layer's weights so that those still to come make up for each error (GPTQ; Frantar et al. 2023).
-
 STEPS = 64  # to each side of zero, in seven bits
 DAMPING = 0.02  # of the inputs' mean square
 
+EXAMPLES = 400
+RANGE_EXAMPLES = 100  # of those, for the activations' ranges
+CARRIED = {"Relu", "Add", "MaxPool", "Resize", "Concat"}  # between two convolutions, these stay in integers
+MIN_OUTPUTS = 17  # a narrower convolution is a head, whose outputs need their precision
+MIN_MATRIX_WEIGHTS = 30_000
+# Seven bits for the weights, since processors without VNNI would overflow on eight.
+WEIGHTS: dict[str, Any] = {"per_channel": True, "reduce_range": True, "weight_type": quantization.QuantType.QInt8}
+ACTIVATIONS: dict[str, Any] = {
+    "activation_type": quantization.QuantType.QUInt8,
+    "calibrate_method": quantization.CalibrationMethod.Percentile,
+    "extra_options": {"CalibPercentile": 99.999},
+}
+
 
 def round_weights(model: onnx.ModelProto, names: set[str], feeds: Sequence[Mapping[str, Array]]) -> None:
-    """Moves the named layers' weights onto the steps that the quantiser will use, so that it has nothing to round."""
+    """Moves the named layers' weights onto the steps that the quantiser will use, so that it has nothing to round.
+
+    The weights still to come make up for each one's rounding error (GPTQ; Frantar et al. 2023).
+    """
     stored = {each.name: each for each in model.graph.initializer}
     layers = [node for node in model.graph.node if node.name in names and node.op_type in ("Conv", "MatMul")]
     probe = onnx.ModelProto()
@@ -62,22 +76,6 @@ def _rounded(weights: Array, inputs: Array) -> Array:
         wanted[column:] -= np.outer(spill[column, column:] / spill[column, column], wanted[column] - levels[column])
     result: Array = (levels * step).T.astype(np.float32)
     return result
-
-
-# MERGED Turns an exported network's heavy layers into 8-bit integers, which a CPU runs about three times as fast.
-
-EXAMPLES = 400
-RANGE_EXAMPLES = 100  # of those, for the activations' ranges
-CARRIED = {"Relu", "Add", "MaxPool", "Resize", "Concat"}  # between two convolutions, these stay in integers
-MIN_OUTPUTS = 17  # a narrower convolution is a head, whose outputs need their precision
-MIN_MATRIX_WEIGHTS = 30_000
-# Seven bits for the weights, since processors without VNNI would overflow on eight.
-WEIGHTS: dict[str, Any] = {"per_channel": True, "reduce_range": True, "weight_type": quantization.QuantType.QInt8}
-ACTIVATIONS: dict[str, Any] = {
-    "activation_type": quantization.QuantType.QUInt8,
-    "calibrate_method": quantization.CalibrationMethod.Percentile,
-    "extra_options": {"CalibPercentile": 99.999},
-}
 
 
 def quantise(task: ShippedTask, source: Source, exact: Path, out: Path) -> None:

@@ -65,7 +65,7 @@ class _EyeBranch(_Branch):
 
 class TeacherTask(GazenetTask):
     steps, rendered_share, batch = 5000, 1.0, 256
-    unreadable_weight = 0.0  # its spread must tell of its errors alone
+    unreadable_weight = 0.0  # its uncertainty must tell of its errors alone
 
     def network(self, pretrained: bool) -> Hybrid:
         vit: Any = timm.create_model(BACKBONE, pretrained, in_chans=1, img_size=126, dynamic_img_size=True)
@@ -104,7 +104,7 @@ def _predictions(teacher: TeacherTask, seen: list[Any], faces: Array, eyes: Arra
         plain, mirrored = teacher(face_batch, eye_batch), teacher(face_batch.flip(2), eye_batch.flip(1))
     gaze_deg = (plain[0] + mirrored[0] * mirrored[0].new_tensor([-1, 1])) / 2
     outputs = gaze_deg, (plain[1] + mirrored[1]) / 2, plain[2], plain[3], plain[5]
-    for (face, views), (angles, spread_deg, openings_mm, logits, points_px) in zip(
+    for (face, views), (angles, sd_deg, openings_mm, logits, points_px) in zip(
         seen, zip(*(each.cpu().numpy() for each in outputs), strict=True), strict=True
     ):
         yield {
@@ -113,5 +113,5 @@ def _predictions(teacher: TeacherTask, seen: list[Any], faces: Array, eyes: Arra
             "eyeballs_mm": views.eye_points_mm(points_px[:, 1], face),
             "openings_mm": openings_mm.clip(0),
             "visible_logits": logits,
-            "spread_deg": spread_deg,
+            "spread_deg": sd_deg,
         }

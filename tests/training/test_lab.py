@@ -18,7 +18,7 @@ from cockpit_gaze.training.lab_task import LabTask, held_out_folds
 from cockpit_gaze.training.recipe import EPOCHS, LabRecipe, OutputHeads, Preset, Split, Variant
 from tests.recordings import DEMO, copy_stills, rows
 
-SHOTS = [SimpleNamespace(person=who, look=SimpleNamespace(target=n // 3)) for who in "abcd" for n in range(30)]
+EXAMPLES = [SimpleNamespace(person=who, sample=SimpleNamespace(target=n // 3)) for who in "abcd" for n in range(30)]
 
 
 def recipe(**changes):
@@ -34,7 +34,7 @@ def mean_deg(printed):
     ("split", "sizes"), [(Split.HOLD_OUT, [24]), (Split.TEN_FOLD, [12] * 10), (Split.PERSON, [30] * 4)]
 )
 def test_a_split_never_parts_one_persons_frames_of_one_target(split, sizes):
-    folds = held_out_folds(SHOTS, split, 0)
+    folds = held_out_folds(EXAMPLES, split, 0)
     assert [fold.sum() for fold in folds] == sizes
     assert np.sum(folds, axis=0).max() == 1
     for fold in folds:
@@ -44,7 +44,7 @@ def test_a_split_never_parts_one_persons_frames_of_one_target(split, sizes):
 @pytest.mark.parametrize(("count", "cause"), [(30, "at least two people"), (12, "10 different targets, but has 4")])
 def test_too_little_to_split_is_refused(count, cause):
     with pytest.raises(GazeError, match=cause):
-        held_out_folds(SHOTS[:count], Split.PERSON, 0)
+        held_out_folds(EXAMPLES[:count], Split.PERSON, 0)
 
 
 def test_the_papers_preset_has_its_schedule():

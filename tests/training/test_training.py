@@ -16,7 +16,7 @@ from cockpit_gaze.simulator.heads import INNER, OUTER
 from cockpit_gaze.simulator.pilot import Pilot
 from cockpit_gaze.training import examples, gpu, loop, photo_labels, photos
 from cockpit_gaze.training.export import export
-from cockpit_gaze.training.face_detector_task import FinderTask
+from cockpit_gaze.training.face_detector_task import FaceDetectorTask
 from cockpit_gaze.training.gazenet_task import GazenetTask
 from cockpit_gaze.training.hybrid import minkowski
 from cockpit_gaze.training.iris_set import render_iris_shard
@@ -128,7 +128,7 @@ def test_the_replay_buffer_keeps_runs_together_and_a_hurried_schedule_ends(data,
     assert loop.restore(tmp_path / "checkpoint", task) == schedule.steps
 
 
-@pytest.mark.parametrize("kind", [FinderTask, LandmarksTask, GazenetTask, IrisTask])
+@pytest.mark.parametrize("kind", [FaceDetectorTask, LandmarksTask, GazenetTask, IrisTask])
 def test_training_reaches_every_weight_and_the_export_agrees(data, tmp_path, kind):
     task = kind(pretrained=False)
     source, held_out = task.sources(data)
@@ -157,7 +157,7 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(data, tmp_path, monkeypat
             shutil.copy(tmp_path / "unbroken", tmp_path / "resumed")
 
     monkeypatch.setattr(loop, "CHECKPOINT_STEPS", 2)
-    unbroken, resumed = FinderTask(pretrained=False), FinderTask(pretrained=False)
+    unbroken, resumed = FaceDetectorTask(pretrained=False), FaceDetectorTask(pretrained=False)
     source, schedule = unbroken.sources(data)[0], loop.Schedule(4, batch=8)
     loop.train(unbroken, source, schedule, tmp_path / "unbroken", keep_a_copy)
     loop.train(resumed, source, schedule, tmp_path / "resumed", print)
