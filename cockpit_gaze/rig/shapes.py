@@ -155,7 +155,8 @@ class Sphere(_Curved):
     @property
     def size_mm(self) -> Array:
         """The width is that of the middle row."""
-        return self.radius_mm * np.array([self.arc_rad * math.cos(self.top_rad - self.height_rad / 2), self.height_rad])
+        middle_radius_mm = self.radius_mm * math.cos(self.top_rad - self.height_rad / 2)
+        return np.array([middle_radius_mm * self.arc_rad, self.radius_mm * self.height_rad])
 
     def point_mm(self, shares: Array) -> Array:
         longitude, latitude = (shares[..., 0] - 0.5) * self.arc_rad, self.top_rad - shares[..., 1] * self.height_rad

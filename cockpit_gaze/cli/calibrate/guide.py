@@ -144,7 +144,7 @@ def show_surfaces(fits: Mapping[Measurement, SurfaceFit]) -> None:
 def show_lamps(lamps: Sequence[Lamp]) -> None:
     places = (", ".join(f"{each:.1f}" for each in lamp.position_mm) for lamp in lamps)
     rows = [[place, str(lamp.rays), f"{lamp.residual_mm:.2f} mm"] for place, lamp in zip(places, lamps, strict=True)]
-    _show(("Lamp at, mm", "Views", "RMS miss"), rows)
+    _show(("Lamp at, mm", "Views", "RMS error"), rows)
 
 
 def _show(header: Sequence[str], rows: Sequence[Sequence[str]], notes: Iterable[str] = ()) -> None:
