@@ -53,9 +53,8 @@ class _Clip:
         """A video of `record screen` knows its own start."""
         self._video = VideoReader(path)
         start_ns = self._video.tags.get(START_TAG, "")
-        self._start_s, self._max_age_s = (
-            (int(start_ns) / 1e9, MAX_CAPTURE_AGE_S) if start_ns.isdecimal() else (start_s, None)
-        )
+        self._start_s = int(start_ns) / 1e9 if start_ns.isdecimal() else start_s
+        self._max_age_s = MAX_CAPTURE_AGE_S if start_ns.isdecimal() else None
 
     def at(self, time_s: float) -> Array | None:
         if (frame := self._video.frame_at(time_s - self._start_s, self._max_age_s)) is None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -27,7 +27,8 @@ def doctor(
 
     layout = Rig.load(rig) if rig else None
     layout = layout.for_seat(seat) if layout and seat else layout
-    transports, levels = [each.value for each in transport or []], Counter[str]()
+    transports: list[Any] = [each.value for each in transport or []]
+    levels = Counter[str]()
     for finding in check_setup(layout, transports, seconds, profile, model, load_pipeline):
         typer.echo(finding)
         levels[finding.level] += 1

@@ -2,8 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from cockpit_gaze.video import START_TAG, EncodedFrame, VideoWriter
 
 
 class ScreenVideos:
-    """Each stretch in which a display sends its picture becomes one video. Any thread may call."""
+    """Each stretch in which a display sends its picture becomes one video."""
 
     def __init__(self, folder: Path) -> None:
         self.frames = Counter[int]()  # by screen
@@ -21,25 +20,20 @@ class ScreenVideos:
         self._videos: dict[int, tuple[VideoWriter, int]] = {}  # by screen, each with its first frame's time
         self._lock = threading.RLock()
 
-    @contextmanager
-    def receiving(self, screen: int, size_px: tuple[int, int]) -> Iterator[Callable[[EncodedFrame, int], None]]:
-        """Gives a function that stores a frame with its time, or drops it once the recording has ended."""
-        with self._lock:
-            if screen in self._reserved:
-                raise GazeError(f"screen {screen} is being recorded already; end that command, or check --screen")
-            self._reserved.add(screen)
-        try:
-            yield lambda frame, time_ns: self._add(screen, size_px, frame, time_ns)
-        finally:
-            self._finish(screen)
+    def reserve(self, screen: int) -> None:
+        """Until `finish`. It never waits for the disk, and is for one thread alone."""
+        if screen in self._reserved:
+            raise GazeError(f"screen {screen} is being recorded already; end that command, or check the number")
+        self._reserved.add(screen)
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
             for screen in list(self._videos):
-                self._finish(screen)
+                self.finish(screen)
 
-    def _add(self, screen: int, size_px: tuple[int, int], frame: EncodedFrame, time_ns: int) -> None:
+    def add(self, screen: int, size_px: tuple[int, int], frame: EncodedFrame, time_ns: int) -> None:
+        """Once the recording has ended, frames are dropped."""
         with self._lock:
             if self._closed or screen not in self._reserved:
                 return
@@ -55,8 +49,9 @@ class ScreenVideos:
                 raise GazeError(f"the picture of screen {screen} cannot be stored: {cause}") from error
             self.frames[screen] += 1
 
-    def _finish(self, screen: int) -> None:
+    def finish(self, screen: int) -> None:
         with self._lock, suppress(OSError, ValueError):  # it only adds an index, which readers can do without
+            video = self._videos.pop(screen, None)
             self._reserved.discard(screen)
-            if screen in self._videos:
-                self._videos.pop(screen)[0].close()
+            if video:
+                video[0].close()

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.capture.feed import now_ns
@@ -31,9 +32,13 @@ async def record_screen(
     await _until(lambda: recorder.running or is_stopping())
     if (recording := recorder.running) is None or is_stopping():
         return
-    with recording.screens.receiving(display.screen, (display.width_px, display.height_px)) as store:
+    store = partial(recording.screens.add, display.screen, (display.width_px, display.height_px))
+    recording.screens.reserve(display.screen)
+    try:
         await write(pb.RecordScreenResponse(folder=recording.folder.name))
         await first_of(_receive(requests, store), _until(lambda: recording.ended.is_set() or is_stopping()))
+    finally:  # it goes on even if the call is cancelled
+        await asyncio.shield(asyncio.get_running_loop().run_in_executor(None, recording.screens.finish, display.screen))
 
 
 async def _receive(requests: AsyncIterator[pb.RecordScreenRequest], store: Callable[[EncodedFrame, int], None]) -> None:

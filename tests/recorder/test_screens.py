@@ -144,9 +144,9 @@ def test_a_wrong_request_is_refused_and_the_recording_goes_on(service, requests,
 def test_two_displays_cannot_record_one_screen(rig, tmp_path):
     with closing(Recorder(tmp_path, rig)) as recorder:
         recorder.start()
-        receiving = recorder.running.screens.receiving
-        with receiving(2, (64, 36)), pytest.raises(GazeError, match="screen 2 is being recorded already"):
-            receiving(2, (64, 36)).__enter__()
+        recorder.running.screens.reserve(2)
+        with pytest.raises(GazeError, match="screen 2 is being recorded already"):
+            recorder.running.screens.reserve(2)
 
 
 def test_the_wrong_part_of_a_desktop_is_refused_with_the_choices(display, monkeypatch):
