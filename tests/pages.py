@@ -60,3 +60,27 @@ def target_pages(url, screens=(1, 2, 3)):
         finally:
             loop.call_soon_threadsafe(task.cancel)
             thread.join()
+
+
+def on_display(page, display, x_px, y_px, size_px=(1920, 1080)):
+    """Where a pixel of a display is on a browser's page."""
+    box = page.locator(f"[data-display='{display}'] svg").bounding_box()
+    return box["x"] + box["width"] * x_px / size_px[0], box["y"] + box["height"] * y_px / size_px[1]
+
+
+def drag(page, start, end):
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*end, steps=2)
+    page.mouse.up()
+
+
+def draw_area(page, shape, display, corners_px, name):
+    page.get_by_role("button", name=shape).click()
+    places = [on_display(page, display, *corner) for corner in corners_px]
+    if shape == "Polygon":
+        for place in (*places, places[0]):
+            page.mouse.click(*place)
+    else:
+        drag(page, *places)
+    page.keyboard.type(f"{name}\n")

@@ -123,6 +123,7 @@ def serve(
             credentials=credentials,
             console=not no_console,
             console_port=console_port,
+            rig_file=rig,
             record=record,
             first_recording=None if standby else request,
             outputs=outputs,

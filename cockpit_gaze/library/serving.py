@@ -38,6 +38,7 @@ def serve(
     credentials: Path | None = None,
     console: bool = True,
     console_port: int | None = None,
+    rig_file: Path | None = None,
     record: Path | None = None,
     first_recording: Mapping[str, Any] | None = None,
     outputs: Callable[[Rig], Sequence[Output]] = lambda _: (),
@@ -49,8 +50,8 @@ def serve(
     """Serves until Ctrl-C, or until a recording has played once to its first client.
 
     Seats are named as by `Rig.by_seat`, and `outputs` makes those of one seat's rig. `first_recording` has the fields
-    of a `StartRecordingRequest`; without it, recording waits for a client. `allow_unencrypted` lets the flight data
-    come from another machine.
+    of a `StartRecordingRequest`; without it, recording waits for a client. The console saves areas in `rig_file`.
+    `allow_unencrypted` lets the flight data come from another machine.
     """
     rig, recording = (source, None) if isinstance(source, Rig) else (source.rig, source)
     seats, recorder = {}, None
@@ -75,7 +76,8 @@ def serve(
         first = [] if recording else [next(frame_sets)]  # cameras that cannot be used are an error, not a service
         if recorder and first_recording is not None:
             recorder.start(**first_recording)
-        page = server.open_console(console_port if console_port is not None or port else 0) if console else None
+        console_port = console_port if console_port is not None or port else 0
+        page = server.open_console(console_port, rig_file) if console else None
         on_listening(server.address)
         if page:
             log.info("the console is at %s", page, extra={"event": "console_started", "url": page})

@@ -63,6 +63,7 @@ class Pipeline:
     def track(self, frames: FrameSet) -> PipelineStep:
         """The frame set may hold other seats' cameras too."""
         arrived_ns, (tracker, profile) = now_ns(), self.profiles.for_frame(frames.number)
+        tracker.rig = self.rig  # whose areas may have changed since the tracker was made
         tracked = tracker.track(frames)
         frames = frames.of([camera.name for camera in self.rig.cameras]) if self.seat else frames
         finished_ns, sample = now_ns(), message_of(tracked)

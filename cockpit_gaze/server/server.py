@@ -88,17 +88,16 @@ class Server:
             status.dropped_samples += other.dropped_samples
         return status
 
-    def open_console(self, port: int | None) -> str:
+    def open_console(self, port: int | None, rig_file: Path | None = None) -> str:
         """Serves the console and the target pages on the same host, under the same rules.
 
         None is the usual port or, if a second server has that, a free one. Returns the console's address. That holds
-        the owner's token, but never the lasting one of the credentials.
+        the owner's token, but never the lasting one of the credentials. Areas that are drawn are saved in `rig_file`.
         """
         if port is None:
             with suppress(GazeError):
-                return self.open_console(CONSOLE_PORT)
-        first = self._services[0]
-        console = Console(first.pipeline, first, self._credentials, self._token, self._crew.subscribed.set)
+                return self.open_console(CONSOLE_PORT, rig_file)
+        console = Console(self._crew, self._credentials, rig_file)
         url = self._on_loop(console.site.start(port or 0, self._host))
         self._console, self._crew.displays.served = console, True
         if self._token is None:

@@ -125,6 +125,13 @@ class Crew:
         recorded = [each.pipeline.mark(marker) for each in self.services]
         return all(recorded)
 
+    def set_areas(self, areas: list[Area]) -> None:
+        """For every seat, from its next sample on."""
+        for service in self.services:
+            service.pipeline.rig = service.pipeline.rig.model_copy(update={"areas": areas})
+        if recorder := self.services[0].pipeline.recorder:
+            recorder.set_areas(areas)
+
     async def in_thread(self, work: Callable[..., Result], *arguments: object) -> Result:
         if self._slow_calls >= limits.MAX_SLOW_CALLS:
             raise OverloadError(f"{limits.MAX_SLOW_CALLS} calls already wait for the disk; let them finish")
@@ -167,7 +174,7 @@ class GazeService:
 
     def __init__(self, crew: Crew, pipeline: Pipeline) -> None:
         self.pipeline, self.broadcast, self._crew = pipeline, Broadcast(crew.subscribed), crew
-        self.run_id, self.displays, self._rig = crew.run_id, crew.displays, rig_message(pipeline.rig)
+        self.run_id, self.displays = crew.run_id, crew.displays
         self.procedures = Procedures(pipeline, self.displays)
 
     def status(self) -> pb.GetStatusResponse:
@@ -194,9 +201,9 @@ class GazeService:
         return pb.GetClockResponse(time_ns=now_ns(), run_id=self.run_id)
 
     async def GetRig(self, *_: object) -> pb.GetRigResponse:
-        return self._rig
+        return await self._crew.in_thread(rig_message, self.pipeline.rig)
 
-    async def AddMarker(self, request: pb.AddMarkerRequest, _: Context) -> pb.AddMarkerResponse:
+    async def AddMarker(self, request: pb.AddMarkerRequest, *_: object) -> pb.AddMarkerResponse:
         received_ns = now_ns()
         if not limits.checked_text("the marker", request.text):
             raise RequestError("the marker is empty; give it a text")
@@ -218,7 +225,7 @@ class GazeService:
             error_deg=await self._crew.in_thread(self.pipeline.refine, target, time_ns, request.save)
         )
 
-    async def StartRecording(self, request: pb.StartRecordingRequest, _: Context) -> pb.StartRecordingResponse:
+    async def StartRecording(self, request: pb.StartRecordingRequest, *_: object) -> pb.StartRecordingResponse:
         fields = {field.name: value for field, value in limits.checked_recording(request).ListFields()}
         status = await self._crew.in_thread(lambda: self._recorder().start(seat=self.pipeline.seat, **fields))
         return pb.StartRecordingResponse(recording=status)

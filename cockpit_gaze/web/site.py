@@ -1,7 +1,8 @@
 """Static pages, and the WebSockets that carry all of their data.
 
 A page holds nothing of worth, and there are no cookies. So another page in the same browser has only the sockets to
-try, and a browser always tells a socket which page asks.
+try, and a browser always tells a socket which page asks. A file, such as a report, is at an address that cannot be
+guessed, and that only a socket tells.
 """
 
 import asyncio
@@ -11,11 +12,12 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from socket import SHUT_RDWR
+from urllib.parse import quote
 
 from aiohttp import WSCloseCode, WSMsgType, web
 from aiohttp.typedefs import Handler
 
-from cockpit_gaze.api.access import LOOPBACK, authorizes, checked_host, read_authorization, tls_context
+from cockpit_gaze.api.access import LOOPBACK, authorizes, checked_host, new_token, read_authorization, tls_context
 from cockpit_gaze.errors import GazeError
 
 
@@ -41,6 +43,10 @@ HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
+FILE_HEADERS = HEADERS | {
+    "Content-Security-Policy": "default-src 'none'; img-src data:; media-src 'self'; style-src 'unsafe-inline';"
+    " frame-ancestors 'none'; base-uri 'none'"
+}
 
 logging.getLogger("aiohttp.server").setLevel(logging.CRITICAL)  # it reports each malformed request as our fault
 log = logging.getLogger(__name__)
@@ -49,14 +55,20 @@ log = logging.getLogger(__name__)
 class Site:
     """Serves the files in `pages` beside those in `static`, and a socket at /socket/NAME for each talk.
 
-    With `credentials`, every page needs their token. Without, any page is let in, and its socket tells whether it had
-    the owner's `token`.
+    With `credentials`, every page needs their token. Without, a `private` site needs the owner's `token`; any other
+    lets every page in, and its socket tells whether it had that token.
     """
 
     def __init__(
-        self, pages: Path, talks: Mapping[str, Talk], credentials: Path | None = None, token: str | None = None
+        self,
+        pages: Path,
+        talks: Mapping[str, Talk],
+        credentials: Path | None = None,
+        token: str | None = None,
+        private: bool = False,
     ) -> None:
-        self._credentials = credentials
+        self._credentials, self._private = credentials, private or credentials is not None
+        self._files: dict[str, Path] = {}
         self._token = read_authorization(credentials).removeprefix("Bearer ") if credentials else token
         self._sockets: set[Socket] = set()
         self._hosts: tuple[str, ...] = ()
@@ -67,6 +79,7 @@ class Site:
                 application.router.add_get(f"/{name}", partial(_page, path))
         for name, talk in talks.items():
             application.router.add_get(f"/socket/{name}", partial(self._socket, talk))
+        application.router.add_get("/file/{key}/{name}", self._file)
         application.on_shutdown.append(self._hang_up)
         self._runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
 
@@ -92,6 +105,11 @@ class Site:
                 line.shutdown(SHUT_RDWR)  # TLS would wait for the browser's farewell
         await asyncio.sleep(CLOSING_S)
 
+    def offer(self, path: Path) -> str:
+        """The address at which this file is served from now on. Tell it only to a page that has the token."""
+        self._files[key := new_token()] = path
+        return f"file/{key}/{quote(path.name, errors='replace')}"
+
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         # Whoever owns a name can point it at this machine, and their page would then count as one of ours.
@@ -100,6 +118,11 @@ class Site:
         if request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):
             raise web.HTTPForbidden(text="Another page may not open this one. Type its address instead.")
         return await handler(request)
+
+    async def _file(self, request: web.Request) -> web.FileResponse:
+        if (path := self._files.get(request.match_info["key"])) is None:
+            raise web.HTTPNotFound(text="This link has expired.")
+        return web.FileResponse(path, headers=FILE_HEADERS)
 
     async def _socket(self, talk: Talk, request: web.Request) -> Socket:
         if request.headers.get("Origin") != f"{request.scheme}://{request.host}":
@@ -130,7 +153,7 @@ class Site:
             greeting = await socket.receive(GREETING_WITHIN_S)
             if greeting.type is WSMsgType.TEXT:
                 socket.has_token = self._token is not None and authorizes(f"Bearer {greeting.data}", self._token)
-                return socket.has_token or self._credentials is None
+                return socket.has_token or not self._private
         return False
 
     async def _hang_up(self, _: web.Application) -> None:

@@ -29,7 +29,7 @@ export function tokenForm() {
 
 function askForToken() {
   const form = tokenForm();
-  cover(`${tokenComplaint()}Paste the token from the server's credentials folder.`).append(form);
+  cover(`${tokenComplaint()}Paste the token, from the address that was printed or from the credentials folder.`).append(form);
   form.firstChild.focus();
 }
 

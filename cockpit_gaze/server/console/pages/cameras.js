@@ -1,6 +1,6 @@
 // Each camera's picture, with the landmarks, whether it is the chosen view, and its health.
 
-import { byId, html } from "./draw.js";
+import { bitmap, byId, html } from "./draw.js";
 import { tokenComplaint, tokenForm } from "./socket.js";
 
 export function cameraPanel(rig, _, { has_token }) {
@@ -20,7 +20,7 @@ export function cameraPanel(rig, _, { has_token }) {
     state.textContent = view ? role + missed : (health.fault ?? "no picture");
     state.className = !view || trouble ? "bad" : chosen ? "good" : "quiet";
     figure.classList.toggle("chosen", chosen);
-    const picture = view?.jpeg && (await createImageBitmap(new Blob([Uint8Array.from(atob(view.jpeg), (c) => c.charCodeAt(0))])));
+    const picture = view?.jpeg && (await bitmap(view.jpeg));
     const pen = canvas.getContext("2d");
     if (!picture) return pen.clearRect(0, 0, canvas.width, canvas.height);
     pen.drawImage(picture, 0, 0, canvas.width, canvas.height);

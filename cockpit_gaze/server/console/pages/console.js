@@ -2,10 +2,11 @@
 
 import { calibrationPanel } from "./calibration.js";
 import { cameraPanel } from "./cameras.js";
-import { planPanel, seatPanel } from "./cockpit.js";
-import { byId, figure, figures, html, words } from "./draw.js";
+import { byId, figure, figures, html, reading, words } from "./draw.js";
 import { plotPanel, SPAN_NS } from "./plots.js";
-import { screenPanel } from "./screens.js";
+import { recordingPanel } from "./recording.js";
+import { cockpitPanel } from "./screens.js";
+import { seatPanel } from "./seat.js";
 import { connect, silenceAlarm } from "./socket.js";
 
 const PATIENCE_MS = 2000;
@@ -17,15 +18,17 @@ const send = connect("console", async (update) => {
   if (update.rig) {
     if (run && run !== update.run_id) tellOfRestart(latest?.status);
     run = update.run_id;
-    panels = [cameraPanel, screenPanel, planPanel, seatPanel, plotPanel, calibrationPanel].map((panel) => panel(update.rig, send, update));
+    panels = [cameraPanel, seatPanel, plotPanel, calibrationPanel, recordingPanel].map((panel) => panel(update.rig, send, update));
+    linkSeats(update);
     history = [];
   } else {
     latest = update;
     history = [...history, ...update.samples].filter(({ published_ns }) => update.now_ns - published_ns < SPAN_NS);
-    await Promise.all([health, warnings, ...panels].map((panel) => panel(update, history)));
+    await Promise.all([health, warnings, flightData, cockpit, ...panels].map((panel) => panel(update, history)));
   }
   requestAnimationFrame(ask);
 });
+const cockpit = cockpitPanel(send);
 
 // The second click of a double click would repeat the command, or hit whichever button has taken the first one's place.
 addEventListener("click", (event) => {
@@ -37,6 +40,12 @@ addEventListener("click", (event) => {
 function ask() {
   send({ do: "update" });
   expectAnswer();
+}
+
+/** Cameras, calibration and head position are one seat's. The rest is the whole cockpit's. */
+function linkSeats({ seats, seat }) {
+  const link = (name, number) => html("a", { href: `?seat=${encodeURIComponent(name)}`, class: `seat-${number}`, "aria-current": name === seat }, name);
+  byId("seats").replaceChildren(...(seats.length > 1 ? seats.map(link) : []));
 }
 
 function tellOfRestart(before) {
@@ -63,6 +72,19 @@ function health({ status, sample }) {
     ["Dropped", status.dropped_frame_sets],
     ["Clients", status.clients],
     ["Recording", recording?.error ?? (recording?.active ? recording.folder : "no"), recording?.error ? "bad" : ""],
+  ]);
+}
+
+/** In a gap there are no values, rather than the last ones. */
+function flightData({ status: { flight_data: flight } }) {
+  if ((byId("flight-panel").hidden = !flight)) return;
+  const counts = [Number(flight.gaps) && `gaps: ${flight.gaps}, of ${flight.gap_s.toFixed(1)} s in all`, Number(flight.unreadable_datagrams) && `${flight.unreadable_datagrams} unreadable datagrams`];
+  const state = [`${flight.simulator}: ${flight.gap ? `no data (${flight.gap})` : "receiving"}`, ...counts.filter(Boolean)].join("; ");
+  Object.assign(byId("flight-state"), { textContent: state, className: flight.gap ? "bad" : "good" });
+  figures(byId("flight"), [
+    ...(flight.phase ? [["Phase", flight.phase]] : []),
+    ...flight.variables.map(({ name, value }) => [name, reading(value)]),
+    ...flight.missing.map((name) => [name, "not sent", "warning"]),
   ]);
 }
 
