@@ -18,6 +18,7 @@ from cockpit_gaze.cli import (
     export,
     load,
     record,
+    replay,
     rig,
     serve,
     track,
@@ -36,7 +37,7 @@ app = typer.Typer(
 for panel, commands in {
     "Track": (demo.demo, serve.serve, track.watch, track.track),
     "Set up": (doctor.doctor, track.bench, serve.credentials, serve.flightgear),
-    "Analyse": (analyse.analyse, export.events, export.export),
+    "Analyse": (analyse.analyse, replay.replay, export.events, export.export),
     "Your own model": (train.train, train.evaluate, train.simulate),
 }.items():
     for command in commands:

@@ -1,0 +1,201 @@
+"""A recording as its study sees it, one moment at a time. Times here count from its first sample."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from cockpit_gaze.analysis import PreparedSession, Study, prepare
+from cockpit_gaze.analysis.phases import PHASE_MARKER
+from cockpit_gaze.analysis.study import FILE_NAME, find_study
+from cockpit_gaze.documents import MAX_BYTES, parsed_toml
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import PathName, as_path, read_text, replacing
+from cockpit_gaze.player.opening import as_slide_show, is_timed, open_sessions
+from cockpit_gaze.rig import Rig
+from cockpit_gaze.rig.saving import with_areas
+from cockpit_gaze.sessions.reading import Session
+from cockpit_gaze.tasks import Progress, unshown
+from cockpit_gaze.web.cockpit import AreaChange, Look, Point, crew_rig, place_of
+
+ROUNDING_S = 1e-6  # a time that has been to the page and back still finds its own sample
+MARKER_SHOWN_S = 3.0
+STUDY_OPENING = "# For `cockpit-gaze analyse` and `replay`. These areas hold for every recording in this folder.\n"
+
+
+@dataclass(frozen=True)
+class PathFixation:
+    """One stop of a scan path."""
+
+    display: str | None
+    point: Point | None
+    duration_s: float  # so far
+    age: float  # 0 while it lasts, and 1 as it leaves the path
+    joined: bool  # to the one before: they are on one display, and the gaze was measured all the way
+
+
+@dataclass(frozen=True)
+class SeatMoment:
+    look: Look
+    summary: str
+    """What is looked at, or why there is no gaze."""
+    measured: bool = False
+    uncertainty_deg: float | None = None
+    frame: int | None = None
+    scan_path: Sequence[PathFixation] = ()
+
+
+@dataclass(frozen=True)
+class Moment:
+    time_s: float
+    seats: list[SeatMoment]
+    phase: str | None
+    marker: str | None
+    """The latest event, for a few seconds."""
+    variables: dict[str, float | None]
+
+
+class Playback:
+    """It never changes, so a video can be written from it while areas are edited."""
+
+    def __init__(self, sessions: Sequence[Session], study_file: Path) -> None:
+        """`sessions` are the seats of one recording. The study file need not exist yet."""
+        self.sessions, self.study_file, self.timed = sessions, study_file, all(map(is_timed, sessions))
+        self.study = Study.load(study_file) if study_file.exists() else Study()
+        self.seats = [prepare(each if self.timed else as_slide_show(each), self.study) for each in sessions]
+        first = self.seats[0]
+        if first.rig is None:
+            raise GazeError(f"{first.session.path}: holds no rig to draw; name one in {study_file}, as rig")
+        self.name = first.session.recording or first.session.path.resolve().name
+        self.rig = crew_rig([seat.rig for seat in self.seats if seat.rig])
+        self.start_s, self.duration_s = first.start_s, max(each.end_s for each in self.seats) - first.start_s
+        self.markers = first.markers.select(
+            "text", pl.col("time_s") - self.start_s, phase=pl.col("text").str.contains(PHASE_MARKER)
+        )
+        self.phases = first.phases.filter(pl.lit(self.markers["phase"].any())).select(
+            pl.col("phase").alias("name"), (pl.col("start_s", "end_s") - self.start_s).clip(0, self.duration_s)
+        )
+        self.variables = first.session.variables
+
+    @classmethod
+    def open(
+        cls,
+        path: PathName,
+        study: PathName | None = None,
+        profile: PathName | None = None,
+        progress: Progress = unshown,
+    ) -> Self:
+        """Without `study`, it takes the one that `analyse` would find, or else a new one beside the recording."""
+        given = as_path(path, "the recording")
+        sessions = open_sessions(given, None if profile is None else as_path(profile, "the profile"), progress)
+        if study is not None:
+            return cls(sessions, as_path(study, "the study"))
+        return cls(sessions, find_study(sessions[0].path) or recording_folder(sessions[0]).with_name(FILE_NAME))
+
+    @property
+    def notices(self) -> list[str]:
+        """What the viewer should know of the samples."""
+        notices = [] if self.timed else ["These are unrelated stills, so their times and order mean nothing"]
+        if len(gaps := self.sessions[0].variable_gaps):
+            length_s, causes = (gaps["end_s"] - gaps["start_s"]).sum(), ", ".join(gaps["cause"].unique().sort())
+            notices.append(f"Gaps in the flight data: {len(gaps)}, of {length_s:.1f} s in all ({causes})")
+        notices += ["This recording is simulated"] * self.study.simulated
+        for seat in self.seats:
+            told = list(seat.notes)
+            told += [f"The gaze is corrected by {self.study_file}"] * bool(seat.offsets)
+            notices += [f"{seat.session.seat}: {each}" if len(self.seats) > 1 else each for each in told]
+        return list(dict.fromkeys(notices))
+
+    def with_change(self, change: AreaChange) -> "Playback":
+        """Saves it in the study file, as that is now. A study's areas replace the rig's, so it gets them all."""
+        exists = self.study_file.exists()
+        present = Playback(self.sessions, self.study_file) if self._study_has_changed() else self
+        text = read_text(self.study_file, MAX_BYTES) if exists else f"{STUDY_OPENING}version = 1\n"
+        areas = change.applied(present.rig)
+        text = with_areas(text, present.study.areas or [], areas)
+        if "areas" not in parsed_toml(text, Study):  # the rig's would return
+            text = f"areas = []\n{text}"
+        with replacing(self.study_file) as scratch:
+            scratch.write_text(text, encoding="utf-8")
+        return Playback(self.sessions, self.study_file)
+
+    def _study_has_changed(self) -> bool:
+        return self.study != (Study.load(self.study_file) if self.study_file.exists() else Study())
+
+    def stretch(self, start_s: float | None, end_s: float | None, phase: str | None = None) -> tuple[float, float]:
+        """A checked start and end. With a phase, they count from where it first runs."""
+        first_s, last_s = 0.0, self.duration_s
+        if phase is not None:
+            runs = [run for run in self.phases.iter_rows() if run[0].casefold() == phase.strip().casefold()]
+            if not runs:
+                known = ", ".join(self.phases["name"].unique(maintain_order=True).head(10)) or "none"
+                raise GazeError(f'{self.name}: has no phase "{phase}"; it has {known}')
+            _, first_s, last_s = runs[0]
+        start_s, end_s = first_s + (start_s or 0), last_s if end_s is None else min(first_s + end_s, last_s)
+        if not first_s <= start_s < end_s:
+            what = "the recording" if phase is None else "that phase"
+            raise GazeError(f"the stretch must start before it ends, and within the {last_s - first_s:.1f} s of {what}")
+        return start_s, end_s
+
+    def stepped(self, time_s: float, steps: int) -> float:
+        """The time of the sample that is so many before or after the one at this time."""
+        starts_s = self.seats[0].sample_spans.starts_s
+        index = int(np.searchsorted(starts_s, self.on_clock(time_s), "right")) - 1 + steps
+        return float(starts_s[min(max(index, 0), len(starts_s) - 1)] - self.start_s)
+
+    def on_clock(self, time_s: float) -> float:
+        """As the samples' own `time_s`. The recording's end still shows its last sample."""
+        return self.start_s + min(time_s + ROUNDING_S, self.duration_s - ROUNDING_S)
+
+    def moment(self, time_s: float, trail_s: float) -> Moment:
+        """With a scan path of the last `trail_s`."""
+        clock_s, at_s = self.on_clock(time_s), self.on_clock(time_s) - self.start_s
+        seats = [_seat_moment(*each, self.rig, clock_s, trail_s * self.timed) for each in enumerate(self.seats)]
+        phases = self.phases.filter(pl.col("start_s") <= at_s)["name"]
+        events = self.markers.filter(~pl.col("phase"), pl.col("time_s").is_between(at_s - MARKER_SHOWN_S, at_s))["text"]
+        row = self.variables["time_s"].search_sorted(clock_s, "right") - 1
+        values = self.variables.drop("time_s")
+        variables = values.row(row, named=True) if row >= 0 and values.width else dict.fromkeys(values.columns)
+        return Moment(
+            time_s, seats, phases[-1] if len(phases) else None, events[-1] if len(events) else None, variables
+        )
+
+
+def recording_folder(session: Session) -> Path:
+    """For one of two seats, the folder that holds both."""
+    path = session.path.resolve()
+    return path.parent if session.seat and path.name == session.seat else path
+
+
+def _seat_moment(number: int, seat: PreparedSession, rig: Rig, clock_s: float, trail_s: float) -> SeatMoment:
+    """A sample is shown only for the time that it stands for, so never through a gap."""
+    scan_path = _scan_path(seat, clock_s, trail_s) if trail_s else []
+    index = int(np.searchsorted(seat.sample_spans.starts_s, clock_s, "right")) - 1
+    if index < 0 or clock_s >= seat.sample_spans.ends_s[index]:
+        return SeatMoment(Look(number), "no sample", scan_path=scan_path)
+    row, measured = seat.samples.row(index, named=True), bool(seat.has_gaze[index])
+    look = Look.of(number, rig, row if measured else row | {"gaze_yaw_deg": None})
+    summary = (
+        (", ".join(look.areas) or look.display or "off the displays") if measured else row["status"].replace("_", " ")
+    )
+    for start_s, end_s, reason in seat.exclusions.iter_rows():
+        if start_s <= clock_s < end_s:
+            summary += f" (excluded: {reason})"
+    return SeatMoment(look, summary, measured, row["uncertainty_deg"] if measured else None, row["frame"], scan_path)
+
+
+def _scan_path(seat: PreparedSession, clock_s: float, trail_s: float) -> list[PathFixation]:
+    first = seat.fixations["end_s"].search_sorted(clock_s - trail_s, "right")
+    fixations = seat.fixations[first : seat.fixations["start_s"].search_sorted(clock_s, "right")]
+    starts_s, ends_s = fixations["start_s"].to_numpy(), np.minimum(fixations["end_s"].to_numpy(), clock_s)
+    lost_s = starts_s[1:] - ends_s[:-1] - seat.measured.covered_s(ends_s[:-1], starts_s[1:])
+    path = list[PathFixation]()
+    for index, row in enumerate(fixations.iter_rows(named=True)):
+        display, point = place_of(row)
+        joined = bool(path and path[-1].display == display and lost_s[index - 1] < 1000 * ROUNDING_S)
+        age = (clock_s - ends_s[index]) / trail_s
+        path.append(PathFixation(display, point, float(ends_s[index] - starts_s[index]), float(age), joined))
+    return path
