@@ -81,7 +81,7 @@ class Face:
         point: Array = self.eye_position_mm + self.rig_from_head @ FACE_CENTRE_MM
         return point
 
-    @property
+    @cached_property
     def turn_deg(self) -> float:
         return turn_deg(self.rig_from_head, self.eye_position_mm, self.camera_mm)
 

@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from cockpit_gaze.capture.crop import crop
+from cockpit_gaze.capture.crop import Cropper
 from cockpit_gaze.landmarks.face_model import Face
 from cockpit_gaze.rig import Array, View
 
@@ -21,6 +21,9 @@ FLOW: Any = {"winSize": (9, 9), "maxLevel": 1, "criteria": (cv2.TERM_CRITERIA_CO
 MAX_CHANGE = 0.15  # of the grey levels around a point, as a share of the crop's contrast
 MAX_RESIDUAL_PX, MIN_POINTS = 0.3, 11
 MAX_TURN_DEG = 4.0
+_SKEW = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(
+    3, 9
+)  # b @ (a @ _SKEW).reshape(3, 3) is the cross product a × b
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,7 @@ class Keyframe:
 
     face: Face
     view: View
+    cropper: Cropper
     picture: Array
 
     @cached_property
@@ -37,22 +41,24 @@ class Keyframe:
         view, offsets_mm = self.view, RIGID_MM @ self.face.rig_from_head.T
         points = view.to_view_mm(self.face.eye_position_mm + offsets_mm)[..., None]
         by_shift = (view.view_from_rig[:2] - points[:, :2] / points[:, 2:] * view.view_from_rig[2]) / points[:, 2:]
-        jacobian = view.focal_px[0] * np.concatenate([np.cross(offsets_mm[:, None], by_shift), by_shift], axis=2)
+        jacobian = view.focal_px[0] * np.concatenate(
+            [by_shift @ (offsets_mm @ _SKEW).reshape(-1, 3, 3), by_shift], axis=2
+        )
         pixels = view.project(self.face.eye_position_mm + offsets_mm).astype(np.float32)
         return pixels, jacobian, MAX_CHANGE * float(cv2.meanStdDev(self.picture)[1][0, 0])
 
-    def carried(self, image: Array, camera: View) -> Face | None:
+    def carried(self, image: Array) -> Face | None:
         """None unless the same surface has moved a little, and as one."""
         face, (before_px, jacobian, max_change) = self.face, self._rigid
-        picture = crop(image, camera, self.view)
+        picture = self.cropper(image)
         after_px, found, change = cv2.calcOpticalFlowPyrLK(self.picture, picture, before_px, before_px.copy(), **FLOW)
-        flow_px, kept = after_px - before_px, ((found > 0) & (change < max_change)).ravel()
-        while kept.sum() >= MIN_POINTS:
+        flow_px, kept = (after_px - before_px).astype(float), ((found > 0) & (change < max_change)).ravel()
+        for _ in range(np.count_nonzero(kept) - MIN_POINTS + 1):
             rows = jacobian[kept].reshape(-1, 6)
-            move = np.linalg.solve(rows.T @ rows, flow_px[kept].ravel() @ rows)
+            move = cv2.solve(rows, flow_px[kept].reshape(-1, 1), flags=cv2.DECOMP_NORMAL)[1].ravel()
             residuals_px = kept * np.hypot(*(jacobian @ move - flow_px).T)
-            if residuals_px.max() > MAX_RESIDUAL_PX:
-                kept[residuals_px.argmax()] = False
+            if residuals_px[worst := residuals_px.argmax()] > MAX_RESIDUAL_PX:
+                kept[worst] = False
             elif math.degrees(math.hypot(*move[:3])) > MAX_TURN_DEG:
                 break
             else:

@@ -10,7 +10,7 @@ from cockpit_gaze.landmarks.face_model import FACE_CENTRE_MM, Face
 from cockpit_gaze.landmarks.flow import Keyframe
 from cockpit_gaze.landmarks.seat import off_seat_mm
 from cockpit_gaze.rig.camera import Camera
-from cockpit_gaze.rig.geometry import Array, angle_between_deg, nearest_point, nearest_rotation, unit
+from cockpit_gaze.rig.geometry import Array, angle_between_deg, dot, nearest_rotation
 
 MIN_PARALLAX_DEG = 8.0
 MAX_DISPUTE_DEG = 35.0
@@ -54,21 +54,24 @@ class Head:
     def from_two(cls, first: FaceObservation, second: FaceObservation, size: float) -> Self | None:
         """None unless both cameras see the same head. `size` stands if they are too close together to measure it."""
         faces = first.face, second.face
-        origins = np.array([face.camera_mm for face in faces])
-        offsets = np.array([face.eye_position_mm for face in faces]) - origins
-        directions = unit(offsets)
-        if angle_between_deg(*directions) < MIN_PARALLAX_DEG:
-            position_mm = (origins + size * offsets).mean(axis=0)
-        else:
-            position_mm = nearest_point(origins, directions)
-        reaches_mm = ((position_mm - origins) * directions).sum(axis=1)
-        sizes = reaches_mm / np.linalg.norm(offsets, axis=1)
-        residual_mm = math.dist(origins[0] + reaches_mm[0] * directions[0], position_mm)
-        if residual_mm > MAX_RESIDUAL_MM or sizes.min() < SIZES[0] or sizes.max() > SIZES[1]:
+        origins_mm = np.array([face.camera_mm for face in faces])
+        offsets_mm = np.array([face.eye_position_mm for face in faces]) - origins_mm
+        ranges_mm = np.sqrt(dot(offsets_mm, offsets_mm))
+        directions = offsets_mm / ranges_mm[:, None]
+        (x, y), cosine = (directions @ (origins_mm[1] - origins_mm[0])).tolist(), float(directions[0] @ directions[1])
+        if cosine > math.cos(math.radians(MIN_PARALLAX_DEG)):
+            position_mm = (origins_mm + size * offsets_mm).mean(axis=0)
+        else:  # halfway between the two rays, where they are nearest
+            reaches_mm = np.array([x - cosine * y, cosine * x - y]) / (1 - cosine**2)
+            position_mm = (origins_mm[0] + origins_mm[1] + reaches_mm @ directions) / 2
+        reaches_mm = dot(position_mm - origins_mm, directions)
+        sizes = (reaches_mm / ranges_mm).tolist()
+        residual_mm = math.dist(origins_mm[0] + reaches_mm[0] * directions[0], position_mm)
+        if residual_mm > MAX_RESIDUAL_MM or min(sizes) < SIZES[0] or max(sizes) > SIZES[1]:
             return None
-        weights = np.cos(np.radians([face.turn_deg for face in faces])) ** 2 + 1e-6
-        rotation = nearest_rotation(weights[0] * faces[0].rig_from_head + weights[1] * faces[1].rig_from_head)
-        return cls((first, second), position_mm, rotation, float(weights @ sizes / weights.sum()))
+        own, other = (math.cos(math.radians(face.turn_deg)) ** 2 + 1e-6 for face in faces)
+        rotation = nearest_rotation(own * faces[0].rig_from_head + other * faces[1].rig_from_head)
+        return cls((first, second), position_mm, rotation, (own * sizes[0] + other * sizes[1]) / (own + other))
 
     def placed(self, face: Face, points_mm: Array) -> Array:
         """Points of one view's face, moved along their lines of sight to where this head is."""

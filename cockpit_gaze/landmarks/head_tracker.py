@@ -142,7 +142,7 @@ class HeadTracker:
         observations = []
         for each in last.observations:
             image = frames.images.get(each.camera.name)
-            if image is None or not (face := each.keyframe and each.keyframe.carried(image, each.camera.view)):
+            if image is None or not (face := each.keyframe and each.keyframe.carried(image)):
                 return None
             observations.append(replace(each, face=face))
         if len(observations) == 2:

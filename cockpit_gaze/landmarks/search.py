@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from cockpit_gaze.capture import FrameSet
-from cockpit_gaze.capture.crop import crop
+from cockpit_gaze.capture.crop import Cropper
 from cockpit_gaze.landmarks.face_detector import FaceDetection, FaceDetector
 from cockpit_gaze.landmarks.face_model import FACE_CENTRE_MM, FACE_WIDTH_MM, fit_face, turn_deg
 from cockpit_gaze.landmarks.flow import Keyframe
@@ -59,10 +59,10 @@ class FaceSearch:
         """Crops where the face should be, and again until the crop is centred on it."""
         origin_mm, side_px = camera.view.position_mm, self._landmarker.crop_px
         centre_mm = origin_mm + (centre_mm - origin_mm) / size
-        upright = found.up if found else UP
+        image, upright = frames.images[camera.name], found.up if found else UP
         for passes in range(1, MAX_PASSES + 1):
             view = View.aimed(origin_mm, centre_mm, (side_px, side_px), FACE_WIDTH_MM, up=up)
-            picture = crop(frames.images[camera.name], camera.view, view)
+            picture = (cropper := Cropper(camera.view, view, image.shape))(image)
             if (landmarks := self._landmarker.locate(picture)) is None:
                 return None
             face = fit_face(view, landmarks.points_px)
@@ -72,7 +72,7 @@ class FaceSearch:
                 right, top = upright @ face.rig_from_head[:, :2]
                 if math.degrees(math.atan2(abs(right), top)) > MAX_ROLL_DEG:
                     return None
-                keyframe, detector_logit = Keyframe(face, view, picture), found.logit if found else 0
+                keyframe, detector_logit = Keyframe(face, view, cropper, picture), found.logit if found else 0
                 return FaceObservation(camera, face, self._eye_point_mm, keyframe, landmarks.logit, detector_logit)
             centre_mm, up = face.centre_mm, face.rig_from_head[:, 1]
         return None

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from cockpit_gaze.rig.geometry import UP, Array, cross, unit
+from cockpit_gaze.rig.geometry import UP, Array, cross
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,17 +33,21 @@ class View:
     ) -> Self:
         """A view centred on the target, `width_mm` wide at the target's distance."""
         offset = target_mm - position_mm
-        distance = math.hypot(*offset)
+        distance = math.hypot(*offset.tolist())
         forward = offset / distance
-        right = unit(cross(forward, up))
-        focal = distance * size_px[0] / width_mm
-        rotation = np.array([right, cross(forward, right), forward])
-        return cls(size_px, np.array([focal, focal]), (np.array(size_px) - 1) / 2, position_mm, rotation)
+        right = cross(forward, up)
+        right /= math.hypot(*right.tolist())
+        (width, height), focal = size_px, distance * size_px[0] / width_mm
+        centre_px, rotation = (
+            np.array([(width - 1) / 2, (height - 1) / 2]),
+            np.array([right, cross(forward, right), forward]),
+        )
+        return cls(size_px, np.array([focal, focal]), centre_px, position_mm, rotation)
 
     @property
     def matrix(self) -> Array:
-        (fx, fy), (cx, cy) = self.focal_px, self.centre_px
-        return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
+        (fx, fy), (cx, cy) = self.focal_px.tolist(), self.centre_px.tolist()
+        return np.array([[fx, 0.0, cx], [0.0, fy, cy], [0.0, 0.0, 1.0]])
 
     @property
     def raw_matrix(self) -> Array:

@@ -23,7 +23,7 @@ def test_a_face_is_carried_to_where_a_turn_of_the_camera_puts_it(seen, tilt_deg,
     keyframe, camera, image = seen
     turn = rotation_of_vector(np.radians([tilt_deg, pan_deg, roll_deg]))
     warped = cv2.warpPerspective(image, camera.matrix @ turn @ np.linalg.inv(camera.matrix), camera.size_px)
-    face, true_mm = keyframe.carried(warped, camera), camera.to_view_mm(keyframe.face.eye_position_mm) @ turn.T
+    face, true_mm = keyframe.carried(warped), camera.to_view_mm(keyframe.face.eye_position_mm) @ turn.T
     assert camera.to_view_mm(face.eye_position_mm)[:2] == pytest.approx(true_mm[:2], abs=0.7)
     axes = camera.view_from_rig @ face.rig_from_head, turn @ camera.view_from_rig @ keyframe.face.rig_from_head
     assert max(map(angle_between_deg, axes[0].T, axes[1].T)) < 0.6
@@ -36,7 +36,7 @@ def test_a_covered_face_is_not_carried(seen, cover):
     half[:, : round(camera.project(keyframe.face.eye_position_mm)[0])] = 90
     noise = np.random.default_rng(0).integers(256, size=image.shape, dtype=np.uint8)
     covered = {"dark": 0 * image, "noise": noise, "upside down": image[::-1].copy(), "half": half}[cover]
-    assert keyframe.carried(covered, camera) is None
+    assert keyframe.carried(covered) is None
 
 
 def test_in_a_video_the_network_rests_but_never_for_long_and_the_pose_holds(rig, flight, monkeypatch):
