@@ -10,7 +10,7 @@ import os
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import islice, product
+from itertools import groupby, islice, product
 from pathlib import Path
 from typing import Self
 
@@ -30,7 +30,7 @@ from cockpit_gaze.rig import Array, Camera, Rig, View
 from cockpit_gaze.tracking import TrackingPipeline, TrackingResult
 from cockpit_gaze.tracking.table import message_of
 
-CAMERA = "camera"
+CAMERA, COLOUR = "camera", "colour"  # in a frame set: the grey picture, and the same in RGB for an overlay
 WINDOW_FACES = 8  # the side of the largest picture that the face detector reads at its best scale, in faces
 STRIDE_FACES = 6  # from one such window to the next, so that every face is whole in one
 MIN_FACE_PX = 48  # the least scale that is searched; the eyes of such a face are 15 pixels apart
@@ -163,19 +163,18 @@ class VideoSource:
             raise GazeError(f"{path}: holds no frames")
 
     def frames(self, colour: bool) -> Generator[TrackedFrame]:
-        follower = _FaceFollower(_Networks(), self.fov_deg)
+        networks = _Networks()
         with closing(FramePrefetcher(self._frame_sets(colour))) as frame_sets:
-            for frames in frame_sets:
-                yield replace(
-                    follower.track(frames), pictures={CAMERA: frames.images.get("colour", frames.images[CAMERA])}
-                )
+            for _, alike in groupby(frame_sets, lambda frames: frames.images[CAMERA].shape):  # a call's size may change
+                follower = _FaceFollower(networks, self.fov_deg)
+                for frames in alike:
+                    picture = frames.images[COLOUR if colour else CAMERA]
+                    yield replace(follower.track(frames), pictures={CAMERA: picture})
 
     def _frame_sets(self, colour: bool) -> Generator[FrameSet]:
         with closing(self._video) as video:
             for number, time_ns in enumerate(video.times_ns):
-                images = {CAMERA: video.picture(number)} | (
-                    {"colour": video.picture(number, "rgb24")} if colour else {}
-                )
+                images = {CAMERA: video.picture(number)} | ({COLOUR: video.picture(number, "rgb24")} if colour else {})
                 yield FrameSet(number, time_ns, images, last=number == self.count - 1)
 
 

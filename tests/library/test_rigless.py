@@ -125,6 +125,18 @@ def test_a_face_is_followed_across_the_picture_and_not_swapped_for_one_behind(tm
     assert (table["eye_x_mm"].head(15).diff() < -40).all()
 
 
+def test_a_video_may_change_its_size(in_process, tmp_path, flight):
+    with av.open(tmp_path / "call.mkv", "w") as container:
+        stream = container.add_stream("mjpeg", Fraction(30), width=640, height=512, pix_fmt="yuvj420p")
+        for number, zoom in enumerate((0.5, 0.5, 0.25, 0.25)):
+            picture = cv2.resize(flight[60 + number].images["centre"], None, fx=zoom, fy=zoom)
+            packet = av.Packet(cv2.imencode(".jpg", picture)[1].tobytes())
+            packet.stream, packet.time_base, packet.pts, packet.dts = stream, Fraction(1, 30), number, number
+            container.mux(packet)
+    said = in_process("track", tmp_path / "call.mkv", "--out", tmp_path / "g.csv", "--overlay", tmp_path / "o.mp4")
+    assert ("4 ok" in said, len(decoded(tmp_path / "o.mp4"))) == (True, 4)
+
+
 def test_a_recordings_overlay_shows_the_gaze_in_the_frontal_camera(in_process, tmp_path):
     in_process(
         "track", copy_stills(tmp_path / "r", [4, 22]), "--out", tmp_path / "g.csv", "--overlay", tmp_path / "o.mp4"
