@@ -47,6 +47,7 @@ class Pipeline:
         self.rig = profiles.in_use[0].rig
         self.seat = self.rig.only_seat
         self.statistics = Statistics(self.rig)
+        self.flight_data: Callable[[], pb.FlightDataStatus | None] = lambda: None
         self._reported: tuple[Profile | None, int] = None, 0  # the last status's profile, and its revision
         self._recent: deque[tuple[int, TrackingPipeline, TrackingResult]] = deque()
         self._watchers: tuple[Callable[[PipelineStep], object], ...] = ()
@@ -121,4 +122,5 @@ class Pipeline:
         status.profile_revision = revision + (current is not reported)
         self._reported = current, status.profile_revision
         status.MergeFrom(self.statistics.message(now_ns()))
+        status.MergeFrom(pb.GetStatusResponse(flight_data=self.flight_data()))
         return status

@@ -103,7 +103,10 @@ class FlightMap(DatagramFormat):
 
     def values_in(self, datagram: bytes) -> Values:
         texts = self.texts_in(datagram)
-        return mapped_values(texts, self.sources) if self.sources else _all_numbers(texts)
+        values = mapped_values(texts, self.sources) if self.sources else _all_numbers(texts)
+        if self.simulator == "flightgear" and values.get(SIM_TIME) == 0:  # it is loading, and sends a height of zero
+            values[PAUSED] = 1
+        return values
 
 
 def _all_numbers(texts: Mapping[str, str]) -> Values:

@@ -128,3 +128,9 @@ def test_a_wrong_map_names_the_cause(tmp_path, text, cause):
     (tmp_path / "a.toml").write_text(f'simulator = "X-Plane"\n{text}')
     with pytest.raises(GazeError, match=cause):
         FlightMap.load(tmp_path / "a.toml")
+
+
+def test_what_flightgear_sends_while_it_loads_is_not_recorded():
+    flight_map = FlightMap.load("flightgear")
+    loading = b'{"/sim/time/elapsed-sec":"0","/sim/freeze/clock":"false","/position/altitude-agl-ft":"0"}'
+    assert FlightData(flight_map).step(1, flight_map.values_in(loading)) == []
