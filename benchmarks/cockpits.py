@@ -1,6 +1,6 @@
 """Rendered pilots before a 200° cylinder and a collimated display, and panels that they measure by looking.
 
-python -m benchmarks.cockpits [--people N] [--stills N] [cylinder] [collimated] [panels]
+python -m benchmarks.cockpits [--people N] [--stills N] [cylinder] [collimated] [panels] [monitor]
 """
 
 import argparse
@@ -83,6 +83,13 @@ def collimated():
     return cockpit(corners | {"size_px": (3840, 1030), "collimated": True}, (-42, 0, 42))
 
 
+def monitor():
+    """A control: the collimated display's angles and cameras, but a flat picture at 750 mm."""
+    screen = collimated().screens[0]
+    corners = {key: 0.375 * np.array(getattr(screen, key)) for key in ("top_left_mm", "top_right_mm", "bottom_left_mm")}
+    return cockpit({key: each.tolist() for key, each in corners.items()} | {"size_px": screen.size_px}, (-42, 0, 42))
+
+
 class CalibratedPilot:
     def __init__(self, rig, heads, person):
         self.rig, self.rng = rig, np.random.default_rng([person, PEOPLE_STREAM])
@@ -132,18 +139,18 @@ class CalibratedPilot:
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["cylinder", "collimated", "panels"])
-    parser.add_argument("--people", type=int, default=3)
-    parser.add_argument("--stills", type=int, default=20)
+    parser.add_argument("--people", type=int, default=6)
+    parser.add_argument("--stills", type=int, default=12)
     given, heads = parser.parse_args(), Heads()
-    for name, rig in ("cylinder", cylinder()), ("collimated", collimated()):
+    for name, rig in ("cylinder", cylinder()), ("collimated", collimated()), ("monitor", monitor()):
         panels, rows = name == "collimated" and "panels" in given.parts, []
         for person in range(given.people if name in given.parts or panels else 0):
             pilot = CalibratedPilot(rig, heads, person)
             if name in given.parts:
                 rows += (own := list(pilot.errors_deg(given.stills)))
                 print(f"{name}, pilot {person}: mean {np.nanmean(own, axis=0)[0]:.2f}°", flush=True)
-            for panel in PANELS if panels else ():
-                pilot.measure(*panel)
+            if panels:
+                pilot.measure(*PANELS[person % len(PANELS)])
         if rows:
             errors_deg, claims_deg = np.array([row for row in rows if not math.isnan(row[0])]).T
             print(

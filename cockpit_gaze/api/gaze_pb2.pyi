@@ -738,14 +738,16 @@ class Quality(_message.Message):
     def __init__(self, accuracy_deg: _Optional[float] = ..., precision_rms_deg: _Optional[float] = ..., precision_sd_deg: _Optional[float] = ..., data_loss: _Optional[float] = ...) -> None: ...
 
 class ValidatedTarget(_message.Message):
-    __slots__ = ("target", "gaze", "quality")
+    __slots__ = ("target", "gaze", "quality", "point")
     TARGET_FIELD_NUMBER: _ClassVar[int]
     GAZE_FIELD_NUMBER: _ClassVar[int]
     QUALITY_FIELD_NUMBER: _ClassVar[int]
+    POINT_FIELD_NUMBER: _ClassVar[int]
     target: ScreenPoint
     gaze: ScreenPoint
     quality: Quality
-    def __init__(self, target: _Optional[_Union[ScreenPoint, _Mapping]] = ..., gaze: _Optional[_Union[ScreenPoint, _Mapping]] = ..., quality: _Optional[_Union[Quality, _Mapping]] = ...) -> None: ...
+    point: str
+    def __init__(self, target: _Optional[_Union[ScreenPoint, _Mapping]] = ..., gaze: _Optional[_Union[ScreenPoint, _Mapping]] = ..., quality: _Optional[_Union[Quality, _Mapping]] = ..., point: _Optional[str] = ...) -> None: ...
 
 class Validation(_message.Message):
     __slots__ = ("quality", "targets", "warnings", "grade", "shortfall")
@@ -762,16 +764,18 @@ class Validation(_message.Message):
     def __init__(self, quality: _Optional[_Union[Quality, _Mapping]] = ..., targets: _Optional[_Iterable[_Union[ValidatedTarget, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., grade: _Optional[_Union[Grade, str]] = ..., shortfall: _Optional[str] = ...) -> None: ...
 
 class CalibrateRequest(_message.Message):
-    __slots__ = ("screens", "points_per_screen", "at_once", "person")
+    __slots__ = ("screens", "points_per_screen", "at_once", "person", "points")
     SCREENS_FIELD_NUMBER: _ClassVar[int]
     POINTS_PER_SCREEN_FIELD_NUMBER: _ClassVar[int]
     AT_ONCE_FIELD_NUMBER: _ClassVar[int]
     PERSON_FIELD_NUMBER: _ClassVar[int]
+    POINTS_FIELD_NUMBER: _ClassVar[int]
     screens: _containers.RepeatedScalarFieldContainer[int]
     points_per_screen: int
     at_once: bool
     person: str
-    def __init__(self, screens: _Optional[_Iterable[int]] = ..., points_per_screen: _Optional[int] = ..., at_once: _Optional[bool] = ..., person: _Optional[str] = ...) -> None: ...
+    points: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, screens: _Optional[_Iterable[int]] = ..., points_per_screen: _Optional[int] = ..., at_once: _Optional[bool] = ..., person: _Optional[str] = ..., points: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class CalibrateResponse(_message.Message):
     __slots__ = ("calibration_id", "targets", "repeats", "validation")
@@ -800,12 +804,14 @@ class AcceptCalibrationResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class ValidateRequest(_message.Message):
-    __slots__ = ("screens", "at_once")
+    __slots__ = ("screens", "at_once", "points")
     SCREENS_FIELD_NUMBER: _ClassVar[int]
     AT_ONCE_FIELD_NUMBER: _ClassVar[int]
+    POINTS_FIELD_NUMBER: _ClassVar[int]
     screens: _containers.RepeatedScalarFieldContainer[int]
     at_once: bool
-    def __init__(self, screens: _Optional[_Iterable[int]] = ..., at_once: _Optional[bool] = ...) -> None: ...
+    points: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, screens: _Optional[_Iterable[int]] = ..., at_once: _Optional[bool] = ..., points: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ValidateResponse(_message.Message):
     __slots__ = ("validation",)
@@ -814,14 +820,24 @@ class ValidateResponse(_message.Message):
     def __init__(self, validation: _Optional[_Union[Validation, _Mapping]] = ...) -> None: ...
 
 class CheckDriftRequest(_message.Message):
-    __slots__ = ("screen", "limit_deg", "at_once")
+    __slots__ = ("screen", "limit_deg", "at_once", "point")
     SCREEN_FIELD_NUMBER: _ClassVar[int]
     LIMIT_DEG_FIELD_NUMBER: _ClassVar[int]
     AT_ONCE_FIELD_NUMBER: _ClassVar[int]
+    POINT_FIELD_NUMBER: _ClassVar[int]
     screen: int
     limit_deg: float
     at_once: bool
-    def __init__(self, screen: _Optional[int] = ..., limit_deg: _Optional[float] = ..., at_once: _Optional[bool] = ...) -> None: ...
+    point: str
+    def __init__(self, screen: _Optional[int] = ..., limit_deg: _Optional[float] = ..., at_once: _Optional[bool] = ..., point: _Optional[str] = ...) -> None: ...
+
+class ConfirmTargetRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class ConfirmTargetResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
 
 class CheckDriftResponse(_message.Message):
     __slots__ = ("passed", "limit_deg", "validation")

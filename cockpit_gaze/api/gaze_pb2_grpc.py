@@ -114,6 +114,11 @@ class GazeServiceStub:
                 request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.CheckDriftRequest.SerializeToString,
                 response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.CheckDriftResponse.FromString,
                 _registered_method=True)
+        self.ConfirmTarget = channel.unary_unary(
+                '/cockpit_gaze.v1.GazeService/ConfirmTarget',
+                request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.ConfirmTargetRequest.SerializeToString,
+                response_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.ConfirmTargetResponse.FromString,
+                _registered_method=True)
         self.Present = channel.stream_stream(
                 '/cockpit_gaze.v1.GazeService/Present',
                 request_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.PresentRequest.SerializeToString,
@@ -223,7 +228,8 @@ class GazeServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Calibrate(self, request, context):
-        """The next four use the screens' target pages, one call at a time. Cancel the call to end it early.
+        """Calibrate, Validate, CheckDrift and Present use the screens' target pages, one call at a time.
+        Cancel the call to end it early.
         Shows targets, fits a profile, and validates it on further targets. It is not used until it is accepted.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -239,6 +245,13 @@ class GazeServiceServicer:
 
     def CheckDrift(self, request, context):
         """One target, straight ahead. It corrects nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ConfirmTarget(self, request, context):
+        """Does what the space key does, as when the person looks at the named point that GetStatus's activity asks for.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -347,6 +360,11 @@ def add_GazeServiceServicer_to_server(servicer, server):
                     servicer.CheckDrift,
                     request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.CheckDriftRequest.FromString,
                     response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.CheckDriftResponse.SerializeToString,
+            ),
+            'ConfirmTarget': grpc.unary_unary_rpc_method_handler(
+                    servicer.ConfirmTarget,
+                    request_deserializer=cockpit__gaze_dot_api_dot_gaze__pb2.ConfirmTargetRequest.FromString,
+                    response_serializer=cockpit__gaze_dot_api_dot_gaze__pb2.ConfirmTargetResponse.SerializeToString,
             ),
             'Present': grpc.stream_stream_rpc_method_handler(
                     servicer.Present,
@@ -796,6 +814,33 @@ class GazeService:
             '/cockpit_gaze.v1.GazeService/CheckDrift',
             cockpit__gaze_dot_api_dot_gaze__pb2.CheckDriftRequest.SerializeToString,
             cockpit__gaze_dot_api_dot_gaze__pb2.CheckDriftResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ConfirmTarget(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cockpit_gaze.v1.GazeService/ConfirmTarget',
+            cockpit__gaze_dot_api_dot_gaze__pb2.ConfirmTargetRequest.SerializeToString,
+            cockpit__gaze_dot_api_dot_gaze__pb2.ConfirmTargetResponse.FromString,
             options,
             channel_credentials,
             insecure,

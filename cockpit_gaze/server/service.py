@@ -260,6 +260,10 @@ class GazeService:
     async def DrawTargets(self, requests: AsyncIterator[pb.DrawTargetsRequest], context: Context) -> None:
         await self.displays.draw_with(requests, context.write)
 
+    async def ConfirmTarget(self, *_: object) -> pb.ConfirmTargetResponse:
+        self.procedures.confirm_target()
+        return pb.ConfirmTargetResponse()
+
     async def Present(self, requests: AsyncIterator[pb.PresentRequest], context: Context) -> None:
         token = self._crew.owner_token
         has_token = token is None or authorizes(_metadata(context, "authorization"), token)

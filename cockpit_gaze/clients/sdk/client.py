@@ -216,11 +216,17 @@ class AsyncGazeClient(Connection):
         return from_message(StoredTarget, await self._call(self._stub.StoreTarget, request))
 
     async def calibrate(
-        self, screens: Sequence[int] = (), points_per_screen: int = 0, *, at_once: bool = False, person: str = ""
+        self,
+        screens: Sequence[int] = (),
+        points_per_screen: int = 0,
+        *,
+        at_once: bool = False,
+        person: str = "",
+        points: Sequence[str] = (),
     ) -> Calibration:
         """Returns once the person has looked at every target. Nothing changes until you `accept` it."""
         request = pb.CalibrateRequest(
-            screens=screens, points_per_screen=points_per_screen, at_once=at_once, person=person
+            screens=screens, points_per_screen=points_per_screen, at_once=at_once, person=person, points=points
         )
         return from_message(Calibration, await self._call(self._stub.Calibrate, request))
 
@@ -228,13 +234,23 @@ class AsyncGazeClient(Connection):
         request = pb.AcceptCalibrationRequest(calibration_id=calibration.calibration_id, name=name, replace=replace)
         await self._call(self._stub.AcceptCalibration, request)
 
-    async def validate(self, screens: Sequence[int] = (), *, at_once: bool = False) -> Validation:
-        reply = await self._call(self._stub.Validate, pb.ValidateRequest(screens=screens, at_once=at_once))
+    async def validate(
+        self, screens: Sequence[int] = (), *, at_once: bool = False, points: Sequence[str] = ()
+    ) -> Validation:
+        reply = await self._call(
+            self._stub.Validate, pb.ValidateRequest(screens=screens, at_once=at_once, points=points)
+        )
         return from_message(Validation, reply.validation)
 
-    async def check_drift(self, screen: int = 0, limit_deg: float = 0, *, at_once: bool = False) -> DriftCheck:
-        request = pb.CheckDriftRequest(screen=screen, limit_deg=limit_deg, at_once=at_once)
+    async def check_drift(
+        self, screen: int = 0, limit_deg: float = 0, *, at_once: bool = False, point: str = ""
+    ) -> DriftCheck:
+        request = pb.CheckDriftRequest(screen=screen, limit_deg=limit_deg, at_once=at_once, point=point)
         return from_message(DriftCheck, await self._call(self._stub.CheckDrift, request))
+
+    async def confirm_target(self) -> None:
+        """Says that the person now looks at the named point that the status's `activity` asks for."""
+        await self._call(self._stub.ConfirmTarget, pb.ConfirmTargetRequest())
 
     @contextmanager
     def present(self) -> Iterator[Presentation]:
@@ -412,3 +428,4 @@ class GazeClient:
     accept = _blocking(AsyncGazeClient.accept)
     validate = _blocking(AsyncGazeClient.validate)
     check_drift = _blocking(AsyncGazeClient.check_drift)
+    confirm_target = _blocking(AsyncGazeClient.confirm_target)

@@ -79,9 +79,11 @@ class StoredTarget:
 
 @dataclass(frozen=True)
 class ValidatedTarget:
-    target: ScreenPoint
+    target: ScreenPoint | None
     gaze: ScreenPoint | None
     quality: Quality
+    point: str | None
+    """The name of a physical point, which has no `target` and no `gaze`."""
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,6 @@ from cockpit_gaze.documents import Document
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.rig.saving import RigFile
-from cockpit_gaze.rig.screen import most_ahead
 from cockpit_gaze.server.console.views import CameraViews, look_of
 from cockpit_gaze.server.pipeline import PipelineStep
 from cockpit_gaze.server.service import Crew, GazeService
@@ -244,9 +243,7 @@ class CalibrationPanel:
             case "validate":
                 self._start(procedures.validate, ParseDict(request, pb.ValidateRequest()))
             case "check_drift":
-                ticked = procedures.screens(ParseDict(request, pb.ValidateRequest()).screens)
-                ahead = most_ahead(ticked, self._pipeline.rig.eye_point_mm)
-                self._start(procedures.check_drift, pb.CheckDriftRequest(screen=ahead.number))
+                self._start(procedures.check_drift, procedures.drift_request(ParseDict(request, pb.ValidateRequest())))
             case "begin" if self._procedure and not self._procedure.done():
                 self._service.displays.press("space")
             case "cancel":

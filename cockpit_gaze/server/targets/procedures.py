@@ -24,9 +24,10 @@ from cockpit_gaze.calibration.targets import (
     GRIDS,
     LONE_SCREEN,
     VALIDATION,
-    Presentation,
     TargetSamples,
+    TargetTrial,
     calibration_sequence,
+    most_central,
     target_sequence,
     validation,
 )
@@ -38,10 +39,11 @@ from cockpit_gaze.server.limits import RequestError
 from cockpit_gaze.server.pipeline import Pipeline
 from cockpit_gaze.server.profiles import check_name
 from cockpit_gaze.server.targets.displays import Displays
-from cockpit_gaze.server.targets.sampling import TURN_EXPLAINED, TargetSampler
+from cockpit_gaze.server.targets.sampling import TURN_EXPLAINED, WAITING, TargetSampler
 from cockpit_gaze.tracking import Profile, TrackingPipeline
 
 SHORT_GRID = 5
+VALIDATION_POINTS, MIN_VALIDATION_POINTS = 3, 2  # named ones, which are left out of the fit if they can be spared
 MIN_DRIFT_LIMIT_DEG, DRIFT_UNCERTAINTIES = 1.0, 2.0
 
 Result = pb.CalibrateResponse | pb.ValidateResponse | pb.CheckDriftResponse
@@ -115,27 +117,32 @@ class Procedures:
         return self._pipeline.profiles.in_use[1]
 
     async def calibrate(self, request: pb.CalibrateRequest) -> pb.CalibrateResponse:
-        screens, profiles = self.screens(request.screens), self._pipeline.profiles
-        if (points := request.points_per_screen or (16 if len(screens) == 1 else 9)) not in GRIDS:
+        (screens, points), profiles = self._chosen(request.screens, request.points), self._pipeline.profiles
+        if request.points_per_screen not in (0, *GRIDS):
             raise RequestError(f"points_per_screen is {request.points_per_screen}, but must be 5, 9 or 16")
+        if not screens and len(points) < MIN_TARGETS:
+            raise GazeError(f"calibration without a screen needs {MIN_TARGETS} named points, but has {len(points)}")
         profiles.check_room()
         if request.person:
             check_name(request.person)
-        person, ahead = request.person or None, most_ahead(screens, self._rig.eye_point_mm)
+        person, spare = request.person or None, min(len(points) - MIN_TARGETS, VALIDATION_POINTS)
+        held_out = points[:spare] if not screens and spare >= MIN_VALIDATION_POINTS else []
         async with self._sampler("Calibration", person, screens, request.at_once, *TURN_EXPLAINED) as sampler:
-            gazenet, shown = profiles.in_use[0].gazenet, dict[Presentation, TargetSamples]()
+            gazenet = profiles.in_use[0].gazenet
             sampler.own_tracker = await asyncio.to_thread(TrackingPipeline, self._rig, None, gazenet, every_view=True)
-            if short := bool(self._rig.lamps_mm) and not request.points_per_screen:
-                shown |= await _steady(sampler, calibration_sequence([ahead], ahead, SHORT_GRID))
-                # Only an eye model holds far from its targets, so without glints the long calibration follows.
-                seen = [each for each in shown.values() if each.seen]
-                short = len(seen) < MIN_TARGETS or len({each.target for each in seen if each.lit}) >= MIN_TARGETS
-            if not short:
-                rest = [each for each in calibration_sequence(screens, ahead, points) if each not in shown]
-                shown |= await _steady(sampler, rest)
+            shown, short = await self._on_screens(sampler, request.points_per_screen) if screens else ({}, False)
+            fitted = points[len(held_out) :]
+            turning = [TargetTrial(name, turning=True) for name in fitted[:1] if not screens]
+            shown |= await _steady(sampler, [*map(TargetTrial, fitted), *turning])
             fit = await self._fitted(sampler, shown, gazenet.fingerprint)
             sampler.own_tracker = await asyncio.to_thread(TrackingPipeline, self._rig, fit.profile, gazenet)
-            repeats, measured = sampler.repeats, await self._validated(sampler, fit.profile, short)
+            checked = [] if screens else held_out or points[:VALIDATION_POINTS]
+            repeats, measured = sampler.repeats, await self._validated(sampler, checked, fit.profile, short)
+        if checked and not held_out:
+            measured.warnings.append(
+                "With so few named points, the validation repeats some that were fitted. On points that were left out"
+                f" of the fit, the mean error was {fit.held_out_deg:.2f}°."
+            )
         targets = {each.target for each in shown}
         if unseen := len(targets) - fit.targets - len(fit.rejected):
             measured.warnings.append(f"Left out, since they had no gaze: {unseen} of {len(targets)} targets.")
@@ -159,25 +166,45 @@ class Procedures:
         if self._latest is latest:
             self._latest = replace(latest, person=self._person, profile=self._profile, pending=False)
 
+    def confirm_target(self) -> None:
+        if not (self._displays.activity or "").endswith(WAITING):
+            raise GazeError("nothing waits for a target to be confirmed; GetStatus's activity says when something does")
+        self._displays.press("space")
+
     async def validate(self, request: pb.ValidateRequest) -> pb.ValidateResponse:
-        async with self._sampler("Validation", self._person, self.screens(request.screens), request.at_once) as sampler:
-            measured = await self._validated(sampler, self._profile)
+        screens, points = self._chosen(request.screens, request.points)
+        async with self._sampler("Validation", self._person, screens, request.at_once) as sampler:
+            measured = await self._validated(sampler, points, self._profile)
         self._conclude("Validation", self._person, result := pb.ValidateResponse(validation=measured))
         return result
+
+    def drift_request(self, among: pb.ValidateRequest) -> pb.CheckDriftRequest:
+        """For the screen that is most nearly straight ahead or, without screens, the most central point."""
+        screens, points = self._chosen(among.screens, among.points)
+        if screens:
+            return pb.CheckDriftRequest(screen=most_ahead(screens, self._rig.eye_point_mm).number)
+        return pb.CheckDriftRequest(point=points[0])
 
     async def check_drift(self, request: pb.CheckDriftRequest) -> pb.CheckDriftResponse:
         if not 0 <= request.limit_deg < math.inf:
             raise RequestError(f"limit_deg is {request.limit_deg:g}, but must be over 0, or 0 for the default")
-        screen = most_ahead(self.screens([request.screen] if request.screen else []), self._rig.eye_point_mm)
-        async with self._sampler("Drift check", self._person, [screen], request.at_once) as sampler:
-            shown = await sampler.round("drift check", [Presentation(scene.middle(screen))], lambda each: each.seen)
+        if request.screen and request.point:
+            raise RequestError("a drift check has one target; give a screen or a point, and not both")
+        screens, points = self._chosen([request.screen] * bool(request.screen), [request.point] * bool(request.point))
+        screens = screens and [most_ahead(screens, self._rig.eye_point_mm)]
+        # The plain name tells `analyse` that the target was the middle of a screen.
+        target, name = (
+            (scene.middle(screens[0]), "Drift check") if screens else (points[0], f"Drift check at {points[0]}")
+        )
+        async with self._sampler(name, self._person, screens, request.at_once) as sampler:
+            shown = await sampler.round("drift check", [TargetTrial(target)], lambda each: each.seen)
         measured = validation(self._rig, shown, self._profile)
         uncertainties = [sample.gaze.uncertainty_deg for each in shown for sample in each.samples if sample]
         usual_deg = DRIFT_UNCERTAINTIES * median(uncertainties or [0])
         limit_deg = request.limit_deg or min(max(MIN_DRIFT_LIMIT_DEG, usual_deg), FAIR_DEG)
         passed = shown[-1].seen and measured.quality.accuracy_deg <= limit_deg
         result = pb.CheckDriftResponse(passed=passed, limit_deg=limit_deg, validation=measured)
-        self._conclude("Drift check", self._person, result)
+        self._conclude(name, self._person, result)
         return result
 
     @asynccontextmanager
@@ -197,8 +224,22 @@ class Procedures:
                 self._latest = ProcedureOutcome(procedure, person, self._profile, failure=failure)
                 raise
 
+    async def _on_screens(self, sampler: TargetSampler, grid: int) -> tuple[dict[TargetTrial, TargetSamples], bool]:
+        """Also says whether the short calibration was enough. A `grid` of zero is the default."""
+        rig, screens, shown = self._rig, sampler.screens, dict[TargetTrial, TargetSamples]()
+        if rig.lamps_mm and not grid:
+            shown |= await _steady(
+                sampler, calibration_sequence(rig, [most_ahead(screens, rig.eye_point_mm)], SHORT_GRID)
+            )
+            # Only an eye model holds far from its targets, so without glints the long calibration follows.
+            seen = [each for each in shown.values() if each.seen]
+            if len(seen) < MIN_TARGETS or len({each.target for each in seen if each.lit}) >= MIN_TARGETS:
+                return shown, True
+        long = calibration_sequence(rig, screens, grid or (16 if len(screens) == 1 else 9))
+        return shown | await _steady(sampler, [each for each in long if each not in shown]), False
+
     async def _fitted(
-        self, sampler: TargetSampler, shown: dict[Presentation, TargetSamples], network: str
+        self, sampler: TargetSampler, shown: dict[TargetTrial, TargetSamples], network: str
     ) -> PersonCalibration:
         """A gaze that is steady, but somewhere else, shows only in the fit. Such targets get another turn too."""
         sampler.pause("Fitting")
@@ -218,11 +259,16 @@ class Procedures:
         try:
             return calibrate_person(self._rig, results, targets, network, snapshots)
         except TargetError as error:
-            raise GazeError(f"{error.cause}; check that each page is on its own screen, and the rig") from error
+            pages = any(not isinstance(target, str) for target in targets.values())
+            remedy = "that each page is on its own screen" if pages else "the points' positions"
+            raise GazeError(f"{error.cause}; check {remedy}, and the rig") from error
 
-    async def _validated(self, sampler: TargetSampler, profile: Profile | None, short: bool = False) -> pb.Validation:
+    async def _validated(
+        self, sampler: TargetSampler, points: Sequence[str], profile: Profile | None, short: bool = False
+    ) -> pb.Validation:
         on_one, on_each = (FEW_ON_ONE, FEW_ON_EACH) if short else (LONE_SCREEN, VALIDATION)
-        targets = target_sequence(sampler.screens, on_one if len(sampler.screens) == 1 else on_each)
+        targets = target_sequence(self._rig, sampler.screens, on_one if len(sampler.screens) == 1 else on_each)
+        targets += map(TargetTrial, points)
         return validation(self._rig, await sampler.round("validation", targets, lambda each: each.seen), profile)
 
     def _conclude(self, procedure: str, person: str | None, result: Result, candidate: Profile | None = None) -> None:
@@ -231,16 +277,23 @@ class Procedures:
         )
         self._pipeline.mark(pb.Marker(text=self._latest.marker(), time_ns=(time_ns := now_ns()), received_ns=time_ns))
 
-    def screens(self, numbers: Sequence[int]) -> list[Screen]:
+    def _chosen(self, numbers: Sequence[int], names: Sequence[str]) -> tuple[list[Screen], list[str]]:
+        """Screens, and named points from the most central. The default is every screen or, if none, every point."""
+        known = {point.name.casefold(): point.name for point in self._rig.points}
+        if missing := [name for name in names if name.casefold() not in known]:
+            raise RequestError(f"the rig has no point {missing[0][:64]!r}; add it under [[points]]")
+        names = names or ([] if self._rig.screens else list(known))
+        points = most_central(self._rig, list(dict.fromkeys(known[name.casefold()] for name in names)))
+        return self._screens(numbers) if numbers or not points else [], points
+
+    def _screens(self, numbers: Sequence[int]) -> list[Screen]:
         if missing := [number for number in numbers if self._rig.screen(number) is None]:
             raise RequestError(f"the rig has no screen {missing[0]}")
         if not self._rig.screens:
-            raise GazeError("the rig has no screen to show targets on")
+            raise GazeError("the rig has no screen to show targets on, and no [[points]] to look at")
         return [screen for screen in self._rig.screens if screen.number in numbers or not numbers]
 
 
-async def _steady(sampler: TargetSampler, presentations: Sequence[Presentation]) -> dict[Presentation, TargetSamples]:
+async def _steady(sampler: TargetSampler, trials: Sequence[TargetTrial]) -> dict[TargetTrial, TargetSamples]:
     """The last turn of each, which is repeated until the gaze is steady."""
-    return {
-        each.presentation: each for each in await sampler.round("calibration", presentations, lambda own: own.steady)
-    }
+    return {each.trial: each for each in await sampler.round("calibration", trials, lambda own: own.steady)}

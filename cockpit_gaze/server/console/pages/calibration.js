@@ -8,18 +8,23 @@ export function calibrationPanel(rig, send, { keeps_profiles }) {
     const link = html("a", { href: `screen?number=${number}`, target: "_blank" }, `Screen ${number} ${name}`.trim());
     return { number, use, state, item: html("li", {}, use, " ", link, " ", state) };
   });
+  const names = (rig.points ?? []).map(({ name }) => name);
+  const usePoints = html("input", { type: "checkbox", ...(names.length && !pages.length ? { checked: "" } : {}) });
+  const pointsItem = names.length ? [html("li", {}, html("label", {}, usePoints, ` Named points (${names.length})`))] : [];
   const chosen = () => pages.filter(({ use }) => use.checked).map(({ number }) => number);
+  const targets = () => ({ screens: chosen(), points: usePoints.checked ? names : [] });
+  const noTargets = () => !chosen().length && !usePoints.checked;
   const command = (name, request = {}) => send({ do: name, request });
   const points = () => (!byId("long").checked ? 0 : chosen().length === 1 ? 16 : 9);
-  const calibrate = (person) => command("calibrate", { screens: chosen(), person, points_per_screen: points() });
+  const calibrate = (person) => command("calibrate", { ...targets(), person, points_per_screen: points() });
   const agreed = () => !latest.outcome?.pending || confirm("This discards the calibration that is not yet accepted. Go on?");
   let latest, listed, told;
 
-  byId("length").hidden = !rig.lamps_mm?.length; // without lamps it is always long
-  byId("pages").replaceChildren(...pages.map(({ item }) => item));
+  byId("length").hidden = !rig.lamps_mm?.length || !pages.length; // without lamps it is always long
+  byId("pages").replaceChildren(...pages.map(({ item }) => item), ...pointsItem);
   byId("calibrate").onclick = () => agreed() && calibrate(byId("person").value.trim());
   byId("redo").onclick = () => calibrate(latest.outcome?.person ?? "");
-  for (const name of ["validate", "check_drift"]) byId(name).onclick = () => agreed() && command(name, { screens: chosen() });
+  for (const name of ["validate", "check_drift"]) byId(name).onclick = () => agreed() && command(name, targets());
   for (const name of ["begin", "cancel"]) byId(name).onclick = () => command(name);
   byId("profile").onchange = ({ target }) => {
     command("set_profile", { name: target.value });
@@ -46,8 +51,8 @@ export function calibrationPanel(rig, send, { keeps_profiles }) {
     byId("unavailable").textContent = status.playback ? "A clip is playing, so nobody can look at targets. To calibrate yourself, run serve with --rig."
       : keeps_profiles ? "" : "This server keeps no profiles, so it cannot calibrate.";
     byId("start").hidden = demo;
-    for (const id of ["validate", "check_drift"]) byId(id).disabled = demo || busy || !chosen().length;
-    for (const id of ["calibrate", "person", "long", "redo"]) byId(id).disabled = !keeps_profiles || busy || !chosen().length;
+    for (const id of ["validate", "check_drift"]) byId(id).disabled = demo || busy || noTargets();
+    for (const id of ["calibrate", "person", "long", "redo"]) byId(id).disabled = !keeps_profiles || busy || noTargets();
     byId("calibrate").classList.toggle("primary", keeps_profiles && !status.playback && !outcome?.pending);
     byId("profile").disabled = !keeps_profiles || busy;
     byId("running").hidden = !ours;
