@@ -42,7 +42,7 @@ LENSES = {
 }
 MAX_PRIORS = 6.0  # no eye is further out, and the model is not valid there
 CAMERA_PRIOR_DEG = 0.2
-GLINT_SHARE = 0.3  # the glints of one close-up share much of their error
+GLINT_SHARE = 0.3  # the glints of one crop share much of their error
 LEAST_NOISE = (
     0.3  # of the standard deviations that the iris network gives, since a flexible fit leaves residuals too small
 )

@@ -27,7 +27,7 @@ def recordings_by_person(folders: Sequence[Path]) -> dict[Path, dict[str, Record
     return people
 
 
-def looks_in(recording: Recording, gazenet: Gazenet) -> Iterator[tuple[FrameSet, CalibrationSample | None]]:
+def samples_in(recording: Recording, gazenet: Gazenet) -> Iterator[tuple[FrameSet, CalibrationSample | None]]:
     """Each frame set that has a target, with None where there is no gaze."""
     targets = read_targets(recording)
     tracker = TrackingPipeline(recording.rig.model_copy(update={"lamps_mm": []}), gazenet=gazenet)

@@ -45,7 +45,7 @@ def train(
 
 def evaluate(people: PeopleArgument, model: ModelOption = None) -> None:
     """Score a network on recordings with targets, without lamps or profiles."""
-    from cockpit_gaze.calibration.people import looks_in, recordings_by_person
+    from cockpit_gaze.calibration.people import samples_in, recordings_by_person
     from cockpit_gaze.calibration.samples import ValidationScores
     from cockpit_gaze.gazenet.lab_model import LabModel
     from cockpit_gaze.library.tracker import load_gazenet
@@ -55,7 +55,7 @@ def evaluate(people: PeopleArgument, model: ModelOption = None) -> None:
         for mark, recording in own.items():
             gazenet = load_gazenet(recording.rig, model)
             with busy(f"Tracking {recording.folder}"):
-                tried = [look for _, look in looks_in(recording, gazenet)]
+                tried = [look for _, look in samples_in(recording, gazenet)]
             looks = list(filter(None, tried))
             scores = ValidationScores.of(looks) if looks else "0 frames"
             line = f"{recording.folder}: {scores}; {tried.count(None)} without a gaze"

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cockpit_gaze.calibration.people import looks_in
+from cockpit_gaze.calibration.people import samples_in
 from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.recording import read_targets
@@ -50,7 +50,7 @@ def read_examples(people: Mapping[Path, Mapping[str, Recording]], log: Callable[
     for person, recording in recordings:
         found = [
             _example(person, recording.rig, sample, frames.images) if sample else None
-            for frames, sample in looks_in(recording, gazenet)
+            for frames, sample in samples_in(recording, gazenet)
         ]
         examples += filter(None, found)
         log(f"{recording.folder}: {len(found) - found.count(None)} of {len(found)} frames with a target show the eyes")

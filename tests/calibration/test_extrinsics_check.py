@@ -12,9 +12,9 @@ from tests.faults import bumped, mirrored, only
 
 
 def warnings_after(rig, profile, frame_sets, targets):
-    samples = list(map(TrackingPipeline(rig, profile).track, frame_sets))
-    looks = [CalibrationSample.of(rig, sample, targets[sample.frame]) for sample in samples]
-    return " ".join(extrinsics_warnings(samples, list(filter(None, looks)), profile))
+    results = list(map(TrackingPipeline(rig, profile).track, frame_sets))
+    samples = [CalibrationSample.of(rig, result, targets[result.frame]) for result in results]
+    return " ".join(extrinsics_warnings(results, list(filter(None, samples)), profile))
 
 
 @pytest.mark.parametrize(("name", "turn_deg"), [("left", (1, 0, 0)), ("centre", (0, 2, 0)), ("right", (0, 5, 0))])

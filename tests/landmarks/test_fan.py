@@ -16,7 +16,7 @@ api = pytest.importorskip("face_alignment.api", reason="needs the train extra")
 @pytest.fixture
 def untrained(monkeypatch):
     monkeypatch.setattr(api.FaceAlignment, "_load_native", lambda *_: api.FAN(1).eval())
-    monkeypatch.setattr(api.FaceAlignment, "_load_native_depth", lambda *_: api.ResNetDepth().eval())
+    monkeypatch.setattr(api.FaceAlignment, "_load_native_depth", lambda *_: api.ResNetDepth(layers=[1, 1, 1, 1]).eval())
     return hourglass.Fan()
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cockpit_gaze.calibration.people import looks_in, recordings_by_person
+from cockpit_gaze.calibration.people import samples_in, recordings_by_person
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.clients import GazeClient, ScreenPoint, ServiceError, Status
@@ -85,7 +85,7 @@ def test_stored_targets_make_a_recording_to_calibrate_and_train_on(service, stil
     assert np.array_equal(next(recording.frame_sets([1])).images["right"], stills[2].images["right"])
     assert calibrate(recording).held_out_deg < 3
     ((found,),) = (own.values() for own in recordings_by_person([tmp_path]).values())
-    assert sum(look is not None for _, look in looks_in(found, Gazenet())) >= 12
+    assert sum(look is not None for _, look in samples_in(found, Gazenet())) >= 12
 
 
 def test_a_target_is_refused_rather_than_put_on_the_wrong_picture(service, flight, tmp_path):

@@ -155,8 +155,8 @@ def test_views_that_contradict_each_other_never_lower_the_uncertainty(rig, still
     hybrid = profile.hybrid if calibrated else None
     alone = from_predictions([first], hybrid)
     assert from_predictions([first, first], hybrid).uncertainty_deg < alone.uncertainty_deg
-    for off_deg, spread in product((12, 30, 60), (0.7, 1, 1.5)):
-        wrong = replace(second, gaze=Angles(second.gaze.yaw_deg + off_deg, 0), sd_deg=spread * first.sd_deg)
+    for off_deg, ratio in product((12, 30, 60), (0.7, 1, 1.5)):
+        wrong = replace(second, gaze=Angles(second.gaze.yaw_deg + off_deg, 0), sd_deg=ratio * first.sd_deg)
         both, other = from_predictions([first, wrong], hybrid), from_predictions([wrong], hybrid)
         assert both.uncertainty_deg >= min(alone.uncertainty_deg, other.uncertainty_deg)
         assert both.uncertainty_deg > 0.4 * max(
