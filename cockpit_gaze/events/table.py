@@ -32,8 +32,8 @@ log = logging.getLogger(__name__)
 
 def events_in(path: Path) -> Iterator[Event]:
     detector = EventDetector()
-    last_ns, usable, unordered_lines = None, False, []
-    for row in read_table(path, GAZE_COLUMNS, EYE_COLUMNS):
+    last_ns, usable, unordered_lines, seat_mm = None, False, [], None
+    for row in read_table(path, GAZE_COLUMNS, (*EYE_COLUMNS, "seat")):
         time_ns, status = _time_ns(row), _status(row)
         if last_ns is not None:
             usable = usable or 0 < time_ns - last_ns <= MAX_GAP_NS
@@ -41,6 +41,9 @@ def events_in(path: Path) -> Iterator[Event]:
                 unordered_lines.append(row.line)
         last_ns = time_ns
         direction, eye_position_mm = _ray(row) if status is Status.OK else (None, None)
+        if eye_position_mm is not None and row.cells.get("seat"):  # a named seat is not at the rig's origin
+            seat_mm = eye_position_mm if seat_mm is None else seat_mm
+            eye_position_mm = eye_position_mm - seat_mm
         yield from detector.step(time_ns, direction, status is Status.EYES_CLOSED, eye_position_mm)
     if not usable:
         raise GazeError(

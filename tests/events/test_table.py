@@ -103,3 +103,9 @@ def test_the_input_is_never_overwritten(tmp_path):
     with pytest.raises(GazeError, match="is one of the inputs"):
         events(gaze, tmp_path / "folder/../gaze.csv")
     assert gaze.read_text() == table()
+
+
+def test_a_seat_beside_the_rigs_origin_has_the_same_events(tmp_path):
+    header, *lines = table().splitlines()
+    seated = [f"{header},eye_x_mm,eye_y_mm,eye_z_mm,seat", *(f"{line},530,0,0,first officer" for line in lines)]
+    assert run(tmp_path, "\n".join(seated) + "\n") == run(tmp_path, table())
