@@ -5,6 +5,7 @@ Only DEVICE and its `service` settings are particular to cockpit-gaze. docs/psyc
 
 import argparse
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import tables
@@ -19,12 +20,13 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--address", default="127.0.0.1:50051")
 parser.add_argument("--seconds", type=float, default=8)
 parser.add_argument("--calibrate", action="store_true", help="needs a person before live cameras")
-parser.add_argument("--out", default="gaze", help="the data file's name, without .hdf5")
+parser.add_argument("--out", type=Path, default=Path("gaze.hdf5"), help="ioHub's data file")
 options = parser.parse_args()
 
 window = visual.Window(fullscr=True, units="height", monitor="testMonitor", checkTiming=False)
 config = {DEVICE: {"name": "tracker", "service": {"address": options.address}}}
-hub = launchHubServer(window=window, experiment_code="example", datastore_name=options.out, **config)
+stem = str(options.out.resolve().with_suffix(""))
+hub = launchHubServer(window=window, experiment_code="example", datastore_name=stem, **config)
 if (tracker := hub.getDevice("tracker")) is None:
     hub.quit()
     raise SystemExit("The eye tracker did not start. The cause is above.")
@@ -50,7 +52,7 @@ window.close()
 hub.quit()
 print("received:", dict(events))
 
-with tables.open_file(f"{options.out}.hdf5") as file:
+with tables.open_file(f"{stem}.hdf5") as file:
     stored = file.root.data_collection.events
     samples, fixations = stored.eyetracker.MonocularEyeSampleEvent.read(), stored.eyetracker.FixationEndEvent.read()
     messages = [text.decode() for text in stored.experiment.MessageEvent.col("text")]

@@ -16,7 +16,7 @@ from psychopy.iohub.errors import print2err
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.clients import now_ns
 from cockpit_gaze.clients.iohub.calibration import run_calibration
-from cockpit_gaze.clients.iohub.events import BINOCULAR, GAZEPOINT, MONOCULAR, HubEvent, WindowMapping
+from cockpit_gaze.clients.iohub.events import BINOCULAR, GAZEPOINT, MONOCULAR, Bounds, HubEvent, WindowMapping
 from cockpit_gaze.clients.iohub.link import ServiceLink
 from cockpit_gaze.errors import GazeError
 
@@ -105,7 +105,8 @@ class EyeTracker(EyeTrackerDevice):  # type: ignore[misc]
 
     def _connect(self) -> None:
         display = self._display_device
-        self._link = ServiceLink(self.getConfiguration(), display.getPixelResolution(), display.getCoordBounds(), _warn)
+        bounds = display.getCoordBounds() if display.getCoordinateType() else _pixel_bounds(display)
+        self._link = ServiceLink(self.getConfiguration(), display.getPixelResolution(), bounds, _warn)
 
     def _poll(self) -> None:
         for event in self._link.poll() if self._link else ():
@@ -120,6 +121,11 @@ class EyeTracker(EyeTrackerDevice):  # type: ignore[misc]
 
 def _warn(text: str) -> None:
     print2err(f"cockpit-gaze: {text}")
+
+
+def _pixel_bounds(display: Any) -> Bounds:
+    width, height = display.getPixelResolution()
+    return -width / 2, height / 2, width / 2, -height / 2
 
 
 def _event_values(event: HubEvent) -> list[Any]:
@@ -141,12 +147,12 @@ class CalibrationWindow:
 
         self._visual, self._colour, self._keyboard = visual, colors.Color, keyboard
         width, height = display.getPixelResolution()
-        self._pixels = WindowMapping(mapping.screen, (-width / 2, height / 2, width / 2, -height / 2))
+        self._pixels = WindowMapping(mapping.screen, _pixel_bounds(display))
         self._scale = width / mapping.screen.size_px[0]
         self._window = visual.Window(
             (width, height),
             monitor=display.getPsychopyMonitorName(),
-            units=style.get("unit_type") or display.getCoordinateType(),
+            units=style.get("unit_type") or display.getCoordinateType() or "pix",
             fullscr=True,
             allowGUI=False,
             screen=display.getIndex(),
