@@ -17,7 +17,7 @@ from cockpit_gaze.player.playback import Moment, Playback
 from cockpit_gaze.rig import Array, Panel
 from cockpit_gaze.tasks import Progress, unshown
 from cockpit_gaze.video import mp4_writer
-from cockpit_gaze.web.cockpit import Display, area_colours, display_of, displays_of, rows_of
+from cockpit_gaze.web.cockpit import Display, area_colours, display_of, displays_of, layout_of, rows_of
 
 RATE_HZ = 30
 WIDTH_PX, MAX_STAGE_PX, STRIP_PX, CAPTION_PX, GAP_PX = 1920, 900, 180, 36, 12
@@ -190,9 +190,9 @@ class _Plan:
     """The cockpit from above, in a tile of the strip."""
 
     def __init__(self, playback: Playback, tile: Tile) -> None:
-        rig, self.tile = playback.rig, tile
-        self._outlines = [np.array(Display.of(surface).plan) for surface in (*rig.panels, *rig.screens)]
-        seats_mm = np.array([seat.eye_point_mm[::2] for seat in rig.seats] or [(0.0, 0.0)])
+        layout, self.tile = layout_of(playback.rig), tile
+        self._outlines = [np.array(outline["plan"]) for outline in layout["outlines"]]
+        seats_mm = np.array(layout["seats"])
         points_mm = np.concatenate([*self._outlines, seats_mm + 150, seats_mm - (150, 500)])
         self._middle_mm = (points_mm.min(axis=0) + points_mm.max(axis=0)) / 2
         self._scale = 0.95 * float(min((tile.width, tile.height) / np.ptp(points_mm, axis=0)))
@@ -250,6 +250,6 @@ def _line(view: Array, points_px: Any, colour: Colour, width_px: int) -> None:
     cv2.polylines(view, [_fixed(points_px)], False, colour, width_px, cv2.LINE_AA, SUBPIXEL_BITS)
 
 
-def _circle(view: Array, centre_px: Array, radius_px: float, colour: Colour, width_px: int) -> None:
+def _circle(view: Array, centre_px: Any, radius_px: float, colour: Colour, width_px: int) -> None:
     radius = round(radius_px * 2**SUBPIXEL_BITS)
     cv2.circle(view, _fixed(centre_px).tolist(), radius, colour, width_px, cv2.LINE_AA, SUBPIXEL_BITS)

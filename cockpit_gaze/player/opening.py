@@ -8,6 +8,7 @@ import polars as pl
 
 from cockpit_gaze.api.stored_profiles import StoredProfiles
 from cockpit_gaze.capture import Recording
+from cockpit_gaze.capture.footage import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.sessions.log import FILE_NAME
@@ -15,13 +16,17 @@ from cockpit_gaze.sessions.reading import MARKER_SCHEMA, Session, read_session, 
 from cockpit_gaze.tasks import Progress
 
 STILL_S = 0.5
+NO_RIG = "is no folder with a rig.toml; give a recording, or see the gaze in plain pictures with `track --overlay`"
 
 log = logging.getLogger(__name__)
 
 
 def open_sessions(path: Path, profile: Path | None, progress: Progress) -> list[Session]:
     """One for each seat. With a `profile`, the pictures are tracked again."""
-    return [_opened(each, profile, progress) for each in _seat_paths(path)]
+    paths = _seat_paths(path)
+    if profile and path.is_dir() and (len(paths) > 1 or len(Rig.load(paths[0] / "rig.toml").seat_names) > 1):
+        raise GazeError(f"{path}: has several seats, and --profile is one person's; give one seat's own recording")
+    return [session for each in paths for session in _opened(each, profile, progress)]
 
 
 def is_timed(session: Session) -> bool:
@@ -56,18 +61,18 @@ def _seat_paths(path: Path) -> list[Path]:
     if len(inner) > 1:
         raise GazeError(f"{path}: holds {len(inner)} recordings; name one, such as the latest, {inner[-1]}")
     if not inner:
-        raise GazeError(
-            f"{path}: holds no rig.toml; give a recording, or a folder of pictures or videos with their rig"
-        )
+        raise GazeError(f"{path}: {NO_RIG}")
     return _seat_paths(inner[0])
 
 
-def _opened(path: Path, profile: Path | None, progress: Progress) -> Session:
+def _opened(path: Path, profile: Path | None, progress: Progress) -> list[Session]:
+    if path.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES and path.is_file():
+        raise GazeError(f"{path}: {NO_RIG}")
     if not path.is_dir():
         if profile:
             raise GazeError(f"{path}: holds no pictures to track with --profile; give a recording's folder")
-        return read_session(path)
-    stored = Session(path, samples_frame([]), MARKER_SCHEMA.to_frame())
+        return [read_session(path)]
+    stored = Session(path, samples_frame([]), MARKER_SCHEMA.to_frame(), recording=path.resolve().name)
     if (path / FILE_NAME).exists():
         try:
             stored = read_session(path)
@@ -77,19 +82,19 @@ def _opened(path: Path, profile: Path | None, progress: Progress) -> Session:
             log.warning("%s", error)
             stored = replace(stored, warnings=(str(error),))
         if not profile and (len(stored.samples) or not _holds_footage(path)):
-            return stored
-    return _tracked(stored, profile, progress)
+            return [stored]
+    return [_tracked(stored, seat, profile, progress) for seat in Rig.load(path / "rig.toml").by_seat()]
 
 
-def _tracked(stored: Session, profile: Path | None, progress: Progress) -> Session:
+def _tracked(stored: Session, seat: str, profile: Path | None, progress: Progress) -> Session:
     """With the samples of its pictures. Only this needs the networks, which are slow to import."""
     from cockpit_gaze.library.recordings import recording_tracker, tracked
     from cockpit_gaze.tracking.table import message_of
 
-    recording = Recording(stored.path)
+    recording = Recording(stored.path, seat)
     results = tracked(recording, recording_tracker(recording, profile, False, None), recording.frames, progress)
     samples = samples_frame(map(message_of, results))
-    calibrated = profile or StoredProfiles.of(stored.path).uses
     note = "The gaze was tracked from the pictures just now"
-    note += "" if calibrated else ", with no profile, so it may be several degrees off; --profile takes one"
-    return replace(stored, samples=samples, rig=recording.rig, warnings=(*stored.warnings, note))
+    if not (profile or any(use.file for use in StoredProfiles.of(stored.path).uses)):
+        note += ", with no profile, so it may be several degrees off; --profile takes one"
+    return replace(stored, samples=samples, rig=recording.rig, seat=seat, warnings=(*stored.warnings, note))

@@ -43,7 +43,8 @@ class PictureReader:
         pictures = MomentPictures({})
         for number in self.seats:
             if number not in self._recordings:
-                self._recordings[number] = self._pool.submit(Recording, self._playback.sessions[number].path)
+                session = self._playback.sessions[number]
+                self._recordings[number] = self._pool.submit(Recording, session.path, session.seat)
             pictures.faces[number] = None
             if not (patient or self._recordings[number].done()):
                 pictures.pending = True

@@ -10,7 +10,7 @@ import polars as pl
 
 from cockpit_gaze.analysis import PreparedSession, Study, prepare
 from cockpit_gaze.analysis.phases import PHASE_MARKER
-from cockpit_gaze.analysis.study import FILE_NAME, find_study
+from cockpit_gaze.analysis.study import FILE_NAME, SessionKey, find_study, is_same
 from cockpit_gaze.documents import MAX_BYTES, parsed_toml
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import PathName, as_path, read_text, replacing
@@ -61,10 +61,11 @@ class Moment:
 class Playback:
     """It never changes, so a video can be written from it while areas are edited."""
 
-    def __init__(self, sessions: Sequence[Session], study_file: Path) -> None:
-        """`sessions` are the seats of one recording. The study file need not exist yet."""
-        self.sessions, self.study_file, self.timed = sessions, study_file, all(map(is_timed, sessions))
-        self.study = Study.load(study_file) if study_file.exists() else Study()
+    def __init__(self, sessions: Sequence[Session], study_file: Path, study: Study | None = None) -> None:
+        """`sessions` are the seats of one recording. The study is by default that in the file, if it exists yet."""
+        self.sessions, self.study_file, self.timed = sessions, study_file.absolute(), all(map(is_timed, sessions))
+        self.study = study or self._stored_study()
+        self.study.check_corrections({each.seat: SessionKey(each.path) for each in sessions})
         self.seats = [prepare(each if self.timed else as_slide_show(each), self.study) for each in sessions]
         first = self.seats[0]
         if first.rig is None:
@@ -92,7 +93,7 @@ class Playback:
         given = as_path(path, "the recording")
         sessions = open_sessions(given, None if profile is None else as_path(profile, "the profile"), progress)
         if study is not None:
-            return cls(sessions, as_path(study, "the study"))
+            return cls(sessions, file := as_path(study, "the study"), Study.load(file))
         return cls(sessions, find_study(sessions[0].path) or recording_folder(sessions[0]).with_name(FILE_NAME))
 
     @property
@@ -109,21 +110,30 @@ class Playback:
             notices += [f"{seat.session.seat}: {each}" if len(self.seats) > 1 else each for each in told]
         return list(dict.fromkeys(notices))
 
+    def refreshed(self) -> "Playback":
+        """With the study file as it is now."""
+        study = self._stored_study()
+        return self if study == self.study else Playback(self.sessions, self.study_file, study)
+
     def with_change(self, change: AreaChange) -> "Playback":
-        """Saves it in the study file, as that is now. A study's areas replace the rig's, so it gets them all."""
-        exists = self.study_file.exists()
-        present = Playback(self.sessions, self.study_file) if self._study_has_changed() else self
-        text = read_text(self.study_file, MAX_BYTES) if exists else f"{STUDY_OPENING}version = 1\n"
-        areas = change.applied(present.rig)
-        text = with_areas(text, present.study.areas or [], areas)
+        """Saves it in the study file. A study's areas replace the rig's, so the file gets them all."""
+        present, path = self.refreshed(), self.study_file
+        needed = (each.looked_at.area for each in present.study.corrections if each.looked_at and each.looked_at.area)
+        if any(
+            is_same(name, change.was) and not is_same(name, change.area.name if change.area else None)
+            for name in needed
+        ):
+            raise GazeError(f'a correction in {path} is measured on "{change.was}"; change that first')
+        text = read_text(path, MAX_BYTES) if path.exists() else f"{STUDY_OPENING}version = 1\n"
+        text = with_areas(text, present.study.areas or [], change.applied(present.rig))
         if "areas" not in parsed_toml(text, Study):  # the rig's would return
             text = f"areas = []\n{text}"
-        with replacing(self.study_file) as scratch:
+        with replacing(path) as scratch:
             scratch.write_text(text, encoding="utf-8")
-        return Playback(self.sessions, self.study_file)
+            return Playback(self.sessions, path, Study.load(scratch))  # if this fails, the file stays as it was
 
-    def _study_has_changed(self) -> bool:
-        return self.study != (Study.load(self.study_file) if self.study_file.exists() else Study())
+    def _stored_study(self) -> Study:
+        return Study.load(self.study_file) if self.study_file.exists() else Study()
 
     def stretch(self, start_s: float | None, end_s: float | None, phase: str | None = None) -> tuple[float, float]:
         """A checked start and end. With a phase, they count from where it first runs."""

@@ -3,11 +3,12 @@
 import asyncio
 import json
 import logging
+import sys
 import threading
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, closing, suppress
-from dataclasses import asdict
+from contextlib import ExitStack, asynccontextmanager, suppress
+from dataclasses import asdict, replace
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -29,6 +30,8 @@ from cockpit_gaze.web.cockpit import AreaChange, jpeg, layout_of
 
 FACE_WIDTH_PX = 480
 PROGRESS_PERIOD_S = 0.2
+# A seek gives up the GIL at each call to Polars, and would wait 5 ms each time while another thread lists pictures.
+SWITCH_INTERVAL_S = 0.0003
 
 Seconds = Annotated[float, Field(ge=0, le=1e8)]
 Trail = Annotated[float, Field(ge=0, le=600)]
@@ -107,6 +110,7 @@ class Player:
         self._sockets: set[Socket] = set()
         self._job: tuple[Job, asyncio.Task[None]] | None = None
         self._failure: str | None = None
+        self._study_faults: list[str] = []
         self._results: dict[Path, dict[str, str]] = {}
         self._site = Site(Path(__file__).with_name("pages"), {"player": self._talk}, credentials, self._token, True)
 
@@ -124,13 +128,17 @@ class Player:
                 on_ready(url)
                 await (asyncio.Event().wait() if seconds is None else asyncio.sleep(seconds))
 
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt), ExitStack() as stack:
+            stack.callback(sys.setswitchinterval, sys.getswitchinterval())
+            sys.setswitchinterval(SWITCH_INTERVAL_S)
             asyncio.run(run())
 
     @asynccontextmanager
     async def serving(self, port: int = 0, host: str = LOOPBACK) -> AsyncIterator[str]:
         """Gives the page's address. That holds this run's token, but never the lasting one of the credentials."""
-        with closing(self._reader), self._reading:
+        with ExitStack() as stack:
+            stack.callback(lambda: self._reader.close())
+            stack.enter_context(self._reading)
             url = await self._site.start(port, host)
             try:
                 yield f"{url}?token={self._token}" if self._token else url
@@ -142,6 +150,7 @@ class Player:
 
     async def _talk(self, socket: Socket, _: Mapping[str, str]) -> None:
         sent: dict[str | int, tuple[Array | None, int]] = {}  # the pictures that the page has, with their widths
+        await self._in_turn(self._refresh)
         await socket.send_json({"session": self._session(), **self._layout(), "job": self._job_state()})
         self._sockets.add(socket)
         try:
@@ -175,6 +184,17 @@ class Player:
             with suppress(ConnectionError):
                 await socket.send_json(message)
 
+    def _refresh(self) -> None:
+        """A page that is loaded again shows what has been typed into the study file since."""
+        before, self._study_faults = self._playback, []
+        try:
+            self._playback = before.refreshed()
+        except GazeError as error:
+            self._study_faults = [f"The study is shown as it was before: {error}"]
+        if before.seats[0].pictures != self._playback.seats[0].pictures:
+            self._reader.close()
+            self._reader = PictureReader(self._playback, faces=True)
+
     def _session(self) -> dict[str, Any]:
         playback, first = self._playback, self._playback.seats[0]
         about = {"Recording": playback.name}
@@ -196,7 +216,7 @@ class Player:
         layout = layout_of(self._playback.rig) | {
             "saving": f"Changes are saved at once, in {self._playback.study_file}."
         }
-        return {"layout": layout, "notices": [*self._playback.notices, *self._reader.warnings]}
+        return {"layout": layout, "notices": [*self._study_faults, *self._playback.notices, *self._reader.warnings]}
 
     def _moment(self, request: Show, sent: dict[str | int, tuple[Array | None, int]]) -> str:
         def changed(pictures: Mapping[Any, Array | None], width_px: int) -> dict[Any, str | None]:
@@ -227,7 +247,7 @@ class Player:
 
     async def _change_area(self, socket: Socket, change: AreaChange) -> None:
         def make() -> None:
-            self._playback = self._playback.with_change(change)
+            self._playback, self._study_faults = self._playback.with_change(change), []
 
         try:
             await self._in_turn(make)
@@ -273,7 +293,10 @@ class Player:
 
     def _analyse(self, playback: Playback, job: Job) -> Path:
         study = playback.study_file if playback.study_file.exists() else playback.study
-        analyse(playback.sessions, self._out, study=study, progress=lambda names: job.progress(names, "", len(names)))
+        sessions = playback.sessions
+        if len({each.path for each in sessions}) < len(sessions):  # seats that were tracked from one folder
+            sessions = [replace(each, path=each.path / each.seat) for each in sessions]
+        analyse(sessions, self._out, study=study, progress=lambda names: job.progress(names, "", len(names)))
         return self._out / REPORT
 
     def _export(self, playback: Playback, request: Export, job: Job) -> Path:

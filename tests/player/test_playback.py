@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.player import Playback
 from cockpit_gaze.player.pictures import PictureReader
@@ -12,7 +13,7 @@ from cockpit_gaze.player.timeline import lanes
 from cockpit_gaze.rig import Rig, ScreenPoint
 from cockpit_gaze.rig.saving import rig_of
 from cockpit_gaze.web.cockpit import AreaChange
-from tests.player.recordings import LOW, MIDDLE, record
+from tests.player.recordings import LOW, MIDDLE, on_clock, record
 from tests.recordings import DEMO, copy_stills
 
 RELEASED = Path(__file__).parents[1] / "released/session"
@@ -100,6 +101,16 @@ def test_areas_go_into_the_study_with_the_rigs_own_and_the_last_one_stays_delete
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
+def test_an_area_that_a_correction_is_measured_on_is_kept(recording):
+    playback = Playback.open(recording).with_change(box("dial"))
+    with playback.study_file.open("a") as file:
+        file.write('[[corrections]]\nsession = "0001"\nlooked_at = { area = "Dial", start_s = 1, end_s = 2 }\n')
+    for change in (box("gauge", was="dial"), AreaChange(was="dial", area=None)):
+        with pytest.raises(GazeError, match='is measured on "dial"'):
+            playback.with_change(change)
+    assert seen(playback.refreshed(), 1.5).look.point == pytest.approx((950, 550), abs=0.5)
+
+
 def test_a_released_recording_plays_with_its_pictures():
     playback = Playback.open(RELEASED / "recording")
     assert seen(playback, 0).look.point == pytest.approx((913.1, 815.5), abs=0.1)
@@ -174,6 +185,23 @@ def test_a_stretch_is_checked(recording):
 def test_a_folder_of_several_recordings_or_of_none_is_explained(recording, rig, tmp_path):
     record(recording.with_name("0002"), rig, [MIDDLE])
     (tmp_path / "empty").mkdir()
-    for name, cause in {"study": "holds 2 recordings", "empty": "holds no rig.toml", "gone": "no such file"}.items():
+    for name, cause in {
+        "study": "holds 2 recordings",
+        "empty": "no folder with a rig.toml",
+        "gone": "no such file",
+    }.items():
         with pytest.raises(GazeError, match=cause):
             Playback.open(tmp_path / name)
+
+
+def test_a_variable_holds_until_the_next_but_never_through_a_gap(rig, tmp_path):
+    heights_ft = {0.5: 900, 1.2: 700, 1.6: 800, 4.5: 300}
+    entries = [pb.Variables(time_ns=on_clock(at), names="height_ft", values=[ft]) for at, ft in heights_ft.items()]
+    entries.append(pb.Variables(time_ns=on_clock(2.5), gap="paused"))
+    playback = Playback.open(record(tmp_path / "0001", rig, entries=entries))
+    values = [playback.moment(time_s, 0).variables["height_ft"] for time_s in (0, 1.2, 2.4, 3, 7)]
+    assert values == [None, 700, 800, None, 300]
+    band = lanes(playback, 0, 7, 7)[-1]
+    assert band["low"] == [None, 700, None, None, None, 300, 300]
+    assert (band["high"][1], band["range"]) == (900, [300, 900])
+    assert playback.notices == ["Gaps in the flight data: 1, of 2.0 s in all (paused)"]

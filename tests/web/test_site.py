@@ -21,7 +21,6 @@ from cockpit_gaze.clients import now_ns
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.server import server as server_module
 from cockpit_gaze.server.new_credentials import make_credentials
-from cockpit_gaze.server.profiles import Profiles
 from cockpit_gaze.server.targets import Procedures
 from cockpit_gaze.tracking import TrackingPipeline
 from tests.service import running, until
@@ -59,6 +58,12 @@ def another_site(folder):
             site.shutdown()
 
 
+@pytest.fixture(scope="module")
+def idle(rig):
+    """For servers that track nothing, so that its networks are loaded once."""
+    return TrackingPipeline(rig)
+
+
 def test_the_console_shows_the_gaze_and_drops_it_when_samples_cease(rig, profile, flight, browser):
     with running(TrackingPipeline(rig, profile)) as (server, feed), closing(browser.new_page()) as page:
         page.goto(server.open_console(0))
@@ -92,7 +97,7 @@ def test_pictures_go_only_to_a_page_with_the_token_of_this_run(rig, flight, brow
         assert page.url == plain(url)
 
 
-def test_the_pages_tell_of_a_restart(rig, profile, browser):
+def test_the_pages_tell_of_a_restart(idle, rig, profile, browser):
     with browser.new_context() as context:
         console, target = context.new_page(), context.new_page()
         with running(TrackingPipeline(rig, profile)) as (server, _):
@@ -100,36 +105,31 @@ def test_the_pages_tell_of_a_restart(rig, profile, browser):
             target.goto(f"{plain(url)}screen?number=2")
             expect(console.locator("#health")).to_contain_text("not saved")
             expect(target.locator("#person")).to_have_text("Profile: not saved")
-        with running(TrackingPipeline(rig)) as (server, _):
+        with running(idle) as (server, _):
             server.open_console(urlsplit(url).port)
             for page in (console, target):
                 expect(page.locator("body")).to_contain_text("The server was restarted")
                 expect(page.locator("body")).to_contain_text("Not calibrated")
 
 
-def test_the_console_is_covered_while_the_server_does_not_answer(rig, browser, monkeypatch):
-    with running(TrackingPipeline(rig)) as (server, _), closing(browser.new_page()) as page:
-        page.goto(server.open_console(0))
-        expect(page.locator("#advice")).to_have_text("No head is seen.")
-        with (hang := threading.Lock()):
-            monkeypatch.setattr(Profiles, "names", lambda _: hang.acquire() and (hang.release() or []))
-            expect(page.locator(".cover")).to_have_text("The server does not answer.")
-        expect(page.locator(".cover")).to_have_count(0)
-
-
-def test_a_target_page_notices_a_hung_server_and_recovers(rig, browser, monkeypatch):
-    with running(TrackingPipeline(rig)) as (server, _), closing(browser.new_page(**KIOSK)) as page:
-        page.goto(f"{plain(server.open_console(0))}screen?number=2")
-        expect(page.locator("#state")).to_contain_text("stalled")
+def test_the_pages_are_covered_while_the_server_hangs_and_then_recover(idle, browser, monkeypatch):
+    with running(idle) as (server, _), browser.new_context(**KIOSK) as context:
+        console, target = context.new_page(), context.new_page()
+        console.goto(url := server.open_console(0))
+        target.goto(f"{plain(url)}screen?number=2")
+        expect(console.locator("#advice")).to_have_text("No head is seen.")
+        expect(target.locator("#state")).to_contain_text("stalled")
         with (hang := threading.Lock()):
             monkeypatch.setattr(Procedures, "outcome", property(lambda _: hang.acquire() and hang.release()))
-            expect(page.locator(".cover")).to_have_text("The server does not answer.")
-        expect(page.locator(".cover")).to_have_count(0)
-        expect(page.locator("#state")).to_contain_text("stalled")
+            for page in (console, target):
+                expect(page.locator(".cover")).to_have_text("The server does not answer.")
+        for page in (console, target):
+            expect(page.locator(".cover")).to_have_count(0)
+        expect(target.locator("#state")).to_contain_text("stalled")
 
 
-def test_a_caption_stays_text_and_stands_out_from_its_background(rig, browser):
-    with running(TrackingPipeline(rig)) as (server, _), closing(browser.new_page(**KIOSK)) as page:
+def test_a_caption_stays_text_and_stands_out_from_its_background(idle, rig, browser):
+    with running(idle) as (server, _), closing(browser.new_page(**KIOSK)) as page:
         page.goto(f"{plain(server.open_console(0))}screen?number=2")
         for background, ink in (("", "rgb(228, 232, 236)"), ("#c8c8c8", "rgb(16, 20, 24)")):
             shown = scene.message(rig.screens, "<b>hello</b>")
@@ -139,9 +139,9 @@ def test_a_caption_stays_text_and_stands_out_from_its_background(rig, browser):
             expect(page.get_by_text("<b>hello</b>")).to_have_css("fill", ink)
 
 
-def test_a_target_page_keeps_its_display_awake_while_it_fills_it(rig, browser):
+def test_a_target_page_keeps_its_display_awake_while_it_fills_it(idle, browser):
     sizes = {"viewport": {"width": 640, "height": 360}, "screen": {"width": 2000, "height": 2000}}
-    with running(TrackingPipeline(rig)) as (server, _), closing(browser.new_page(**sizes)) as page:
+    with running(idle) as (server, _), closing(browser.new_page(**sizes)) as page:
         page.add_init_script("""navigator.wakeLock.request = async () => {
             document.body.dataset.awake = "yes";
             return { release: () => (document.body.dataset.awake = "no") };
@@ -153,9 +153,9 @@ def test_a_target_page_keeps_its_display_awake_while_it_fills_it(rig, browser):
         expect(page.locator("body")).to_have_attribute("data-awake", "no")
 
 
-def test_another_page_can_neither_read_nor_frame_nor_open_it(rig, browser, tmp_path):
+def test_another_page_can_neither_read_nor_frame_nor_open_it(idle, browser, tmp_path):
     with (
-        running(TrackingPipeline(rig)) as (server, _),
+        running(idle) as (server, _),
         another_site(tmp_path) as other,
         browser.new_context() as context,
     ):
@@ -170,18 +170,18 @@ def test_another_page_can_neither_read_nor_frame_nor_open_it(rig, browser, tmp_p
         assert page.evaluate(TRIES, url)["socket"] == "open"
 
 
-def test_a_name_that_was_pointed_at_this_machine_is_refused(rig):
-    with running(TrackingPipeline(rig)) as (server, _):
+def test_a_name_that_was_pointed_at_this_machine_is_refused(idle):
+    with running(idle) as (server, _):
         request = urllib.request.Request(server.open_console(0), headers={"Host": "rebound.example"})
         with pytest.raises(urllib.error.HTTPError, match="403") as refusal:
             urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request)
         refusal.value.close()
 
 
-def test_with_credentials_it_needs_tls_and_the_token(rig, browser, tmp_path):
+def test_with_credentials_it_needs_tls_and_the_token(idle, browser, tmp_path):
     make_credentials(folder := tmp_path / "keys")
     with (
-        running(TrackingPipeline(rig), credentials=folder) as (server, _),
+        running(idle, credentials=folder) as (server, _),
         closing(browser.new_page(ignore_https_errors=True)) as page,
     ):
         url = server.open_console(0)
@@ -197,8 +197,8 @@ def test_with_credentials_it_needs_tls_and_the_token(rig, browser, tmp_path):
         expect(page.locator("#cameras figure")).to_have_count(3)
 
 
-def test_a_second_page_leaves_a_working_one_its_screen_and_an_unknown_screen_is_named(rig, browser):
-    with running(TrackingPipeline(rig)) as (server, _), browser.new_context(**KIOSK) as context:
+def test_a_second_page_leaves_a_working_one_its_screen_and_an_unknown_screen_is_named(idle, rig, browser):
+    with running(idle) as (server, _), browser.new_context(**KIOSK) as context:
         url, older, newer = plain(server.open_console(0)), context.new_page(), context.new_page()
         older.goto(f"{url}screen?number=2")
         expect(older.locator("#state")).to_contain_text("stalled")
@@ -211,8 +211,8 @@ def test_a_second_page_leaves_a_working_one_its_screen_and_an_unknown_screen_is_
         expect(newer.locator(".cover")).to_contain_text("one of the rig's screens: 1, 2, 3")
 
 
-def test_a_port_in_use_is_an_error_only_if_it_was_asked_for(rig, monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as taken, running(TrackingPipeline(rig)) as (server, _):
+def test_a_port_in_use_is_an_error_only_if_it_was_asked_for(idle, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as taken, running(idle) as (server, _):
         monkeypatch.setattr(server_module, "CONSOLE_PORT", port := taken.getsockname()[1])
         with pytest.raises(GazeError, match=f"port {port} is in use"):
             server.open_console(port)

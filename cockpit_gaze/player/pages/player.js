@@ -84,7 +84,7 @@ function open(opened) {
 
 function seek(to_s) {
   time_s = Math.max(0, Math.min(to_s, session.duration_s));
-  changes++;
+  [steps, changes] = [0, changes + 1];
   timeline.show(time_s, stretch);
   moment.ask();
 }
@@ -97,11 +97,12 @@ function step(count) {
 
 function play(wanted = !playing) {
   if (wanted && time_s >= session.duration_s) seek(0);
-  const started = wanted && !playing;
+  const started = wanted && !playing, paused = playing && !wanted;
   playing = wanted ? (playing ?? { since_ms: performance.now() }) : null;
   byId("play").classList.toggle("playing", wanted);
   byId("play").setAttribute("aria-label", wanted ? "Pause" : "Play");
   if (started) advance(playing);
+  if (paused) seek(time_s);
 }
 
 function advance(run) {

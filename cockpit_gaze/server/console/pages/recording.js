@@ -39,6 +39,7 @@ export function recordingPanel(_, send, { records, seats }) {
     if (active && shown !== (shown = recording.folder)) { // another page or a program may have started it
       [...participants, recording.condition, recording.notes].forEach((text, index) => (fields[index].value = text ?? ""));
     }
+    if (!active && shown) [shown, byId("notes").value] = [null, ""]; // they were about that run
     for (const field of [...fields, byId("pictures")]) field.disabled = active;
     [byId("record").hidden, byId("stop").hidden] = [active, !active];
     byId("recorded").textContent = active ? `● ${clock(recorded_s)} · ${recording.markers} markers` : "";
