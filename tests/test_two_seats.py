@@ -171,6 +171,7 @@ class TestNeitherIsTakenForTheOther:
                 assert [each.cause for each in crew.samples[0].warnings] == ["neighbour_leaning"]
         assert crew(6, -300, 300) == [-300, 300]
 
+    @pytest.mark.parametrize("crew", ["a camera each"], indirect=True)
     def test_but_whoever_stays_in_the_other_seat_has_changed_seats(self, crew):
         assert [crew(step / 2, x_mm)[0] for step, x_mm in enumerate((300, 180, -300))] == [None] * 3
         assert crew(22, -300) == [-300, None]

@@ -21,6 +21,8 @@ def write(path, codec="mpeg4", first=0, spoil=lambda number, packet: packet, tic
     """Sixty frames with a white line at the frame's number. Those at negative times are trimmed away."""
     with av.open(path, "w") as container:
         stream = container.add_stream(codec, rate=30, width=64, height=48, pix_fmt="yuv420p")
+        if codec == "vp8":
+            stream.options = {"deadline": "realtime"}
         if aspect:
             stream.codec_context.sample_aspect_ratio = aspect
         for number in range(61):

@@ -8,17 +8,18 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
+from cockpit_gaze import GazeError
 from cockpit_gaze.clients import GazeClient
 from tests.recordings import EXAMPLES, copy_stills
 from tests.service import serving
 
 
-def test_a_recording_is_played_whole_to_the_first_watcher(command, tmp_path, profile):
+def test_a_recording_is_played_whole_to_the_first_watcher(in_process, tmp_path, profile):
     profile.save(tmp_path / "p.json")
     with serving("--recording", copy_stills(tmp_path / "r"), "--profile", tmp_path / "p.json") as (process, address):
-        watched = command("watch", "--address", address)
-        assert (watched.returncode, process.wait(30)) == (0, 0)
-    assert re.findall(r"frame +(\d) +ok +screen (\d)", watched.stdout) == [("0", "1"), ("1", "2"), ("2", "3")]
+        watched = in_process("watch", "--address", address)
+        assert process.wait(30) == 0
+    assert re.findall(r"frame +(\d) +ok +screen (\d)", watched) == [("0", "1"), ("1", "2"), ("2", "3")]
 
 
 def test_the_example_client_runs(tmp_path):
@@ -27,29 +28,31 @@ def test_the_example_client_runs(tmp_path):
     assert "1 ok ScreenPoint(screen=2" in printed
 
 
-def test_a_loop_goes_on_until_it_is_stopped(tmp_path):
-    with serving("--recording", copy_stills(tmp_path / "r"), "--loop") as (process, address):
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ((), "either --rig FILE, or --recording"),
+        (("--record-frames",), "need --record DIR"),
+        (("--record", "r", "--standby", "--notes", "a"), "with --standby a client starts"),
+    ],
+)
+def test_options_that_do_not_fit_together_are_refused(in_process, caplog, options, cause):
+    caplog.set_level("NOTSET", "cockpit_gaze")  # so that the level which the command sets is undone
+    with pytest.raises(GazeError, match=cause):
+        in_process("serve", *options)
+
+
+def test_a_loop_goes_on_with_json_logs_and_metrics_until_it_is_stopped(tmp_path):
+    options = "--loop", "--record", tmp_path / "out", "--metrics-port", 0, "--log-format", "json"
+    with serving("--recording", copy_stills(tmp_path / "r"), *options, stderr=subprocess.PIPE) as (process, address):
+        entries = [json.loads(process.stderr.readline()) for _ in range(2)]
+        with build_opener(ProxyHandler({})).open(entries[0]["url"]) as page:
+            assert b"cockpit_gaze_recording 1.0" in page.read()
         with GazeClient(address) as client:
             frames = [sample.frame for sample in islice(client.gaze(), 8)]
         process.terminate()
         assert process.wait(30) == (1 if os.name == "nt" else 0)
     assert frames == [(frames[0] + step) % 3 for step in range(8)]
-
-
-@pytest.mark.parametrize(
-    ("options", "cause"),
-    [((), "either --rig FILE, or --recording"), (("--record-frames",), "need --record DIR")],
-)
-def test_options_that_do_not_fit_together_are_refused(command, options, cause):
-    assert cause in command("serve", *options).stderr
-
-
-def test_json_logs_and_metrics(tmp_path):
-    options = "--loop", "--record", tmp_path / "out", "--metrics-port", 0, "--log-format", "json"
-    with serving("--recording", copy_stills(tmp_path / "r"), *options, stderr=subprocess.PIPE) as (process, _):
-        entries = [json.loads(process.stderr.readline()) for _ in range(2)]
-        with build_opener(ProxyHandler({})).open(entries[0]["url"]) as page:
-            assert b"cockpit_gaze_recording 1.0" in page.read()
     assert [(entry["level"], entry["event"]) for entry in entries][1] == ("info", "recording_started")
 
 

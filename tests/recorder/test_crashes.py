@@ -26,7 +26,7 @@ def sequences(folder):
 @pytest.mark.parametrize(("option", "unwritten"), [("--record-frames", 0), ("--record-video", 1)])
 def test_all_that_was_reported_as_written_opens_after_a_kill(tmp_path, option, unwritten):
     """A video's last frame waits for the next."""
-    options = "--loop", "--record", tmp_path / "out", option, "--condition", "night"
+    options = "--loop", "--no-console", "--record", tmp_path / "out", option, "--condition", "night"
     with serving("--recording", copy_stills(tmp_path / "r"), *options) as (process, address):
         with GazeClient(address) as client:
             written = until(lambda: (status := client.status().recording).samples > 5 < status.frame_sets and status)

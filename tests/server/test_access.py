@@ -19,7 +19,7 @@ from cockpit_gaze.clients import AsyncGazeClient, GazeClient, ServiceError, now_
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.server import Server, new_credentials
 from cockpit_gaze.server.new_credentials import make_credentials
-from cockpit_gaze.server.outputs import checked_destination
+from cockpit_gaze.telemetry.datagrams import udp_address
 from cockpit_gaze.tracking import TrackingPipeline
 from tests.recordings import copy_stills
 from tests.service import running, serving, until
@@ -41,7 +41,7 @@ def server(rig, keys):
 
 @given(st.ip_addresses().map(str) | st.sampled_from(["0.0.0.0", "::", "127.0.0.1", "[::1]", ""]) | st.text(max_size=20))
 def test_nothing_but_loopback_passes_unprotected(text):
-    for check in (lambda: checked_host(text, False), lambda: checked_destination(f"{text}:4242", False)[0]):
+    for check in (lambda: checked_host(text, False), lambda: udp_address("--udp", f"{text}:4242", False)[0]):
         try:
             host = check()
         except GazeError:
@@ -53,7 +53,7 @@ def test_other_addresses_pass_once_protected_or_allowed():
     with pytest.raises(GazeError, match="run `cockpit-gaze credentials --out DIR`"):
         checked_host("0.0.0.0", protected=False)
     assert (checked_host("0.0.0.0", protected=True), checked_host("::", protected=True)) == ("0.0.0.0", "[::]")
-    assert checked_destination("192.0.2.1:4242", allow_unencrypted=True) == ("192.0.2.1", 4242)
+    assert udp_address("--udp", "192.0.2.1:4242", True) == ("192.0.2.1", 4242)
 
 
 def test_one_command_makes_what_serve_and_watch_need(command, in_process, tmp_path):

@@ -3,6 +3,7 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 import grpc
@@ -44,9 +45,16 @@ def collect(server, client, frame_sets, *readers, waiting=0):
         return [result.result() for result in results]
 
 
-def test_head_and_eye_in_head_compose_to_the_gaze(server, client, flight):
-    (samples,) = collect(server, client, flight, lambda: list(client.angles()))
-    seen = [sample for sample in samples if sample.status is Status.OK]
+@pytest.fixture(scope="module")
+def streams(rig, profile, flight):
+    """The flight as the gaze stream gives it, as the angle stream does, and as that does at 2 Hz."""
+    with Server(TrackingPipeline(rig, profile), port=0) as server, GazeClient(server.address, reconnect_s=0) as client:
+        opened = client.gaze(), client.angles(), client.angles(rate_hz=2)
+        return collect(server, client, flight, *(partial(list, stream) for stream in opened))
+
+
+def test_head_and_eye_in_head_compose_to_the_gaze(streams):
+    seen = [sample for sample in streams[1] if sample.status is Status.OK]
     assert len(seen) > 60
     assert max(abs(sample.head.yaw_deg) for sample in seen) > 20
     assert max(abs(sample.eye_in_head.yaw_deg) for sample in seen) > 10
@@ -56,8 +64,8 @@ def test_head_and_eye_in_head_compose_to_the_gaze(server, client, flight):
         )
 
 
-def test_both_streams_get_every_sample_and_the_ray_meets_the_pixel(server, client, flight, rig):
-    gazes, angles = collect(server, client, flight, lambda: list(client.gaze()), lambda: list(client.angles()))
+def test_both_streams_get_every_sample_and_the_ray_meets_the_pixel(streams, flight, rig):
+    gazes, angles, _ = streams
     assert [(sample.frame, sample.time_ns) for sample in gazes] == [(each.number, each.time_ns) for each in flight]
     assert [(sample.sequence, sample.gap) for sample in gazes] == [(n + 1, None) for n in range(len(flight))]
     assert [sample.gaze for sample in gazes] == [sample.gaze for sample in angles]
@@ -66,8 +74,8 @@ def test_both_streams_get_every_sample_and_the_ray_meets_the_pixel(server, clien
     assert vars(first.point) == pytest.approx(vars(point))
 
 
-def test_a_slower_stream_has_fewer_samples_but_every_event(server, client, flight):
-    every, few = collect(server, client, flight, lambda: list(client.gaze()), lambda: list(client.angles(rate_hz=2)))
+def test_a_slower_stream_has_fewer_samples_but_every_event(streams):
+    every, _, few = streams
     assert 5 <= len(few) <= 7
     assert not any(sample.gap for sample in few)
     events = [event for sample in every for event in sample.events]
