@@ -74,7 +74,7 @@ def speed(folder, sessions, peer_minutes):
 
 
 def against_pymovements(folder, rig, minutes):
-    """It knows one screen and rectangles, so both get the four areas of the first screen, and all gaze as its pixels."""
+    """It knows one screen and rectangles, so both get the first screen alone, with its four areas."""
     import pymovements
 
     areas = [area for area in rig.areas if isinstance(area, ScreenArea) and area.screen == 1]
@@ -151,9 +151,8 @@ def eyetools(folder, clone, rscript, min_fixation_ms):
         print(*(f"{1000 * each:.0f}" for each in ours.glances["duration_s"].sort().head(3)), "ms")
     ours_ms, theirs_ms = np.array(dwells_ms).T
     print(f"Dwell in {len(ours_ms)} cells: {ours_ms.sum():.0f} ms against {theirs_ms.sum():.0f} ms in all;", end=" ")
-    print(
-        f"a cell differs by {np.abs(ours_ms - theirs_ms).mean():.1f} ms, and at most {np.abs(ours_ms - theirs_ms).max():.0f}"
-    )
+    differences_ms = np.abs(ours_ms - theirs_ms)
+    print(f"a cell differs by {differences_ms.mean():.1f} ms, and at most {differences_ms.max():.0f}")
     without_repeats = [tuple("".join(area for area, _ in groupby(each)) for each in pair) for pair in orders]
     for title, pairs in {"With repeats": orders, "Without repeats": without_repeats}.items():
         shared = sum(

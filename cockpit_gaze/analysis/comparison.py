@@ -25,7 +25,7 @@ def participant_means(
 ) -> pl.DataFrame:
     """A value for each participant, condition and cell. What rests on too little data is left out.
 
-    A session that names nobody counts as a participant of its own.
+    A session that names nobody counts as a participant of its own. Angles are left out, since they may be circular.
     """
     sound = pl.col("quality") == OK
     parts = [
@@ -34,7 +34,9 @@ def participant_means(
         phases.filter(pl.col("entropy_quality") == OK).unpivot(ENTROPIES, index=["session", "phase"]),
         phases.unpivot(["data_loss"], index=["session", "phase"]),
         events.filter(sound).unpivot(["first_look_s"], index=["session", "phase", "event", "area"]),
-        variables.filter(sound).select("session", "phase", variable="mean of " + pl.col("variable"), value="mean"),
+        variables.filter(sound, ~pl.col("variable").str.ends_with("_deg")).select(
+            "session", "phase", variable="mean of " + pl.col("variable"), value="mean"
+        ),
     ]
     people = sessions.select("session", "condition", "seat", participant=pl.coalesce("participant", "session"))
     values = pl.concat(parts, how="diagonal_relaxed").rename({"variable": "measure"}).drop_nulls("value")

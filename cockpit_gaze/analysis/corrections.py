@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from cockpit_gaze.analysis.layout import area_points_mm
-from cockpit_gaze.analysis.study import MAX_OFFSET_DEG, Correction, LookedAt, is_same
+from cockpit_gaze.analysis.study import MAX_OFFSET_DEG, DriftCorrection, LookedAt, is_same
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Rig, ScreenPoint
 from cockpit_gaze.rig.geometry import unit
@@ -32,7 +32,9 @@ class GazeOffset:
     """Until this time it grows from nothing."""
 
 
-def measure_offset(correction: Correction, samples: pl.DataFrame, markers: pl.DataFrame, rig: Rig | None) -> GazeOffset:
+def measure_offset(
+    correction: DriftCorrection, samples: pl.DataFrame, markers: pl.DataFrame, rig: Rig | None
+) -> GazeOffset:
     """From the uncorrected samples."""
     first_s, last_s = samples["time_s"][0], samples["time_s"][-1]
     if (correction.start_s or 0) > last_s - first_s:

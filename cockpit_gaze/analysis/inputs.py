@@ -1,17 +1,22 @@
 """Finds the sessions among what the user names, and gives each a name of its own."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import listed
+from cockpit_gaze.files import PathName, listed
 from cockpit_gaze.outputs import Kind, kind_of
+from cockpit_gaze.rig import Rig
 from cockpit_gaze.sessions.log import FILE_NAME
+from cockpit_gaze.sessions.reading import MARKER_SCHEMA, Session, read_session, samples_frame
+from cockpit_gaze.tables.recordings import EXCLUDED, FRAMES, TARGETS
+from cockpit_gaze.tasks import Progress
 
 MAX_SESSIONS, MAX_DEPTH = 5000, 6
-MARKERS_ENDING = ".markers.csv"
+COMPANION = re.compile(r"\.(markers|variables)(?=\.csv$)", re.IGNORECASE)
 
 
 def find_sessions(inputs: Iterable[Path], read_already: Container[Path] = ()) -> dict[str, Path]:
@@ -26,10 +31,25 @@ def find_sessions(inputs: Iterable[Path], read_already: Container[Path] = ()) ->
     return dict(zip(_names(list(found.values())), found.values(), strict=True))
 
 
+def holds_footage(folder: Path) -> bool:
+    """Whether it has pictures or a video under the name of one of its rig's cameras."""
+    cameras = {camera.name.casefold() for camera in Rig.load(folder / "rig.toml").cameras}
+    return any(cameras & {path.name.casefold(), path.stem.casefold()} for path in folder.iterdir())
+
+
+def open_session(path: Path, profile: PathName | None, progress: Progress) -> Session:
+    """A recording that has pictures but no samples is tracked."""
+    if (path / "rig.toml").is_file() and not (path / FILE_NAME).exists() and holds_footage(path):
+        from cockpit_gaze.library.recordings import tracked_session  # the networks are slow to import
+
+        return tracked_session(Session(path, samples_frame([]), MARKER_SCHEMA.to_frame()), profile, progress)
+    return read_session(path)
+
+
 def _session_of(file: Path) -> Path:
-    """A shell's `*.csv` names the markers too."""
-    if file.name.lower().endswith(MARKERS_ENDING):
-        return file.with_name(file.name[: -len(MARKERS_ENDING)] + file.suffix)
+    """A shell's `*.csv` names the files of markers and variables too."""
+    if COMPANION.search(file.name):
+        return file.with_name(COMPANION.sub("", file.name))
     return file.parent if file.name == FILE_NAME else file
 
 
@@ -41,12 +61,13 @@ def _sessions_in(folder: Path, depth: int) -> Iterator[Path]:
     for child in sorted(folder.iterdir()) if depth else ():
         if child.name[0] != "." and child.is_dir():
             found += _sessions_in(child, depth - 1)
-    yield from found or [folder] * (folder / "rig.toml").exists()  # a recording that has lost its samples
+    yield from found or [folder] * (folder / "rig.toml").exists()  # a recording without samples
 
 
 def _may_be_gaze(path: Path) -> bool:
     """A file that is not recognised may be a damaged session, so it is tried, and named if it cannot be read."""
-    return kind_of(path) in (None, Kind.EXPORT, Kind.MARKED_GAZE, Kind.GAZE, Kind.MARKERS)
+    gaze = None, Kind.EXPORT, Kind.MARKED_GAZE, Kind.GAZE, Kind.MARKERS
+    return not os.access(path, os.R_OK) or (path.name not in (FRAMES, TARGETS, EXCLUDED) and kind_of(path) in gaze)
 
 
 def _names(paths: list[Path]) -> list[str]:

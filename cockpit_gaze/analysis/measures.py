@@ -48,13 +48,8 @@ class SessionMeasures:
         self._kinds = pl.Series("kind", ["area"] * len(session.areas) + ["group"] * len(session.groups), pl.String)
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        makers = self.areas, self.phases, self.transitions, self.glances, self.fixations, self.events, self.variables
+        makers = self.areas, self.phases, self.transitions, self.glances, self.fixations, self.events
         return {make.__name__: make() for make in makers}
-
-    def variables(self) -> pl.DataFrame:
-        return pl.DataFrame(
-            schema={"phase": pl.String, "variable": pl.String, "mean": pl.Float64, "quality": pl.String}
-        )
 
     def areas(self) -> pl.DataFrame:
         """A row for each phase and each area or group, also where it was never looked at."""

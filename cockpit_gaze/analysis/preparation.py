@@ -11,14 +11,14 @@ from cockpit_gaze.analysis.corrections import GazeOffset, corrected, measure_off
 from cockpit_gaze.analysis.fixations import find_blinks, find_fixations
 from cockpit_gaze.analysis.phases import Phases, phase_table
 from cockpit_gaze.analysis.spans import Spans
-from cockpit_gaze.analysis.study import SessionKey, Study, is_same
+from cockpit_gaze.analysis.study import SessionKey, Study, is_same, tidy
 from cockpit_gaze.api import Status
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.events.glances import Flags, bridged, is_glance, sample_ends_s
 from cockpit_gaze.rig import Array, Hits, Rig
 from cockpit_gaze.screen_pictures import ScreenPicture
 from cockpit_gaze.sessions.rays import EYE_COLUMNS, angles_deg, hit_columns, hits_of, rays_of
-from cockpit_gaze.sessions.reading import Session
+from cockpit_gaze.sessions.reading import MARKER_SCHEMA, Session
 
 LIMITS = {"gaze_yaw_deg": 360, "gaze_pitch_deg": 90, **dict.fromkeys(EYE_COLUMNS, 10_000)}
 MAX_INTERVAL_S = 1.0
@@ -191,10 +191,10 @@ def key_of(session: Session) -> SessionKey:
 
 def identify(key: SessionKey, study: Study, session: Session | None) -> tuple[str | None, str | None]:
     """Its participant and condition. The study's word holds over the recording's."""
-    participant, condition = (session.participant or None, session.condition or None) if session else (None, None)
+    participant, condition = (tidy(session.participant), tidy(session.condition)) if session else (None, None)
     for entry in study.entries(key):
         participant, condition = entry.participant or participant, entry.condition or condition
-    return participant, condition
+    return participant or None, condition or None
 
 
 def prepare(
@@ -208,8 +208,8 @@ def prepare(
     first_s, last_s = float(spans.starts_s[0]), float(spans.ends_s[-1])
 
     added = [(each.text, first_s + each.at_s) for entry in study.entries(key) for each in entry.markers]
-    markers = session.markers.select("text", "time_s")
-    markers = markers.vstack(pl.DataFrame(added, markers.schema, orient="row")).sort("time_s", maintain_order=True)
+    rows = [(tidy(text), time_s) for text, time_s in session.markers.select("text", "time_s").iter_rows() if text]
+    markers = pl.DataFrame(rows + added, MARKER_SCHEMA, orient="row").sort("time_s", maintain_order=True)
     if outside := (~markers["time_s"].is_between(first_s - LATE_MARKER_S, last_s + LATE_MARKER_S)).sum():
         notes.append(
             f"{outside} of its {len(markers)} markers lie outside its samples, whose time_s runs from {first_s:.1f} to"
@@ -305,10 +305,6 @@ def _with_hits(samples: pl.DataFrame, rig: Rig | None) -> tuple[pl.DataFrame, Hi
     hits = hits_of(samples, rig) if rig else None
     if hits:
         samples = samples.with_columns(hit_columns(hits))
-    elif "panel" not in samples.columns:
-        samples = samples.with_columns(
-            panel=pl.lit(None, pl.String), panel_x_mm=pl.lit(None, pl.Float64), panel_y_mm=pl.lit(None, pl.Float64)
-        )
     if not (rig.areas if rig else samples["areas"].is_not_null().any()):
         samples = samples.with_columns(areas=_screen_name("") + pl.col("screen").cast(pl.String))
     return samples, hits

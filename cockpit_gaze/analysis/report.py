@@ -50,6 +50,7 @@ EVENT_COLUMNS: Formats = {
     "area": ("Area", ""),
     "at_s": ("At, s", ".1f"),
     "first_look_s": ("First look, s", ".2f"),
+    "first_look_unseen_s": ("Unseen before it, s", ".1f"),
 }
 INTERVALS = (
     "Small dots are participants, large ones are means, and bars are 95% confidence intervals over participants."
@@ -80,7 +81,7 @@ class StudyReport:
         if session.rig != self._layout.rig:
             self._layout = Layout(session.rig)
         layout, seat = self._layout, session.session.seat
-        part = SessionReport(session, tables, layout)
+        part = SessionReport(session, tables, layout, self._study.variables)
         self._parts[session.name] = part.report
         if not (
             pool := next((each for each in self._pools if each.seat == seat and each.layout.is_like(layout)), None)
@@ -94,10 +95,10 @@ class StudyReport:
         return part.warnings
 
     def write(self, tables: Tables, problems: Sequence[str], path: Path) -> None:
-        _Page(self._study, tables, problems, self._pools, self._parts).write(path)
+        _StudyPage(self._study, tables, problems, self._pools, self._parts).write(path)
 
 
-class _Page(Report):
+class _StudyPage(Report):
     def __init__(
         self,
         study: Study,

@@ -11,26 +11,25 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from cockpit_gaze.analysis.crews import SeatGaze, crew_table
-from cockpit_gaze.analysis.inputs import find_sessions
+from cockpit_gaze.analysis.inputs import find_sessions, open_session
 from cockpit_gaze.analysis.measures import NO_DATA, OK, SessionMeasures
 from cockpit_gaze.analysis.phases import NO_PHASE, WHOLE_SESSION
 from cockpit_gaze.analysis.preparation import PreparedSession, identify, key_of, prepare
 from cockpit_gaze.analysis.study import SessionKey, Study, find_study, is_same
 from cockpit_gaze.analysis.tables import ANALYSED, EXCLUDED, FAILED, SESSIONS, Tables, in_order
+from cockpit_gaze.analysis.variables import variable_measures
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import PathName, as_path, make_private_folder
 from cockpit_gaze.outputs import Kind, check_outputs
 from cockpit_gaze.rig import Rig
-from cockpit_gaze.sessions.reading import Session, read_session
+from cockpit_gaze.sessions.reading import Session
+from cockpit_gaze.tasks import Progress, unshown
 
 if TYPE_CHECKING:
     from cockpit_gaze.analysis.report import StudyReport
 
 REPORT = "report.html"
 MAX_NAMED = 5  # in one sentence
-
-Progress = Callable[[Sequence[str]], Iterable[str]]
-"""It is given the sessions' names, and yields each when its turn comes, as `rich.progress.track` does."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +45,15 @@ def analyse(
     *,
     rig: PathName | Rig | None = None,
     study: PathName | Study | None = None,
+    profile: PathName | None = None,
     overwrite: bool = False,
-    progress: Progress = iter,
+    progress: Progress = unshown,
 ) -> Analysis:
     """Analyses recordings, folders of them, CSV files of `track` or `export`, or sessions that have been read.
 
     With `out`, it writes the tables and `report.html` into that folder. Without `study`, the `study.toml` beside the
     sessions is used, if there is one. A session that cannot be analysed is named in `problems`, unless none can be.
+    `profile` is for a recording that has only pictures, which are then tracked.
     """
     given = list(inputs) if isinstance(inputs, Iterable) and not isinstance(inputs, str | PathLike) else [inputs]
     loaded = {each.path: each for each in given if isinstance(each, Session)}
@@ -71,9 +72,12 @@ def analyse(
         _check_folder(out := as_path(out, "the output folder"), paths.values(), overwrite)
         report = StudyReport(study)
 
+    def read(path: Path) -> Session:
+        return loaded.get(path) or open_session(path, profile, progress if len(paths) == 1 else unshown)
+
     collector = _Collector(study, rig, report)
-    for name in progress(list(paths)):
-        collector.add(name, paths[name], loaded.get(paths[name]))
+    for name in progress(paths, "Analysing", len(paths)):
+        collector.add(name, paths[name], read)
     analysis = collector.analysis()
     if out and report:
         make_private_folder(out, exist_ok=True)
@@ -106,11 +110,11 @@ class _Collector:
         self._recorded: dict[tuple[str, str, float], tuple[str, bool]] = {}
         self._phases_run: dict[str, set[str]] = {}  # by session, in lower case, with those that are excluded
 
-    def add(self, name: str, path: Path, session: Session | None) -> None:
-        key = SessionKey(path)
+    def add(self, name: str, path: Path, read: Callable[[Path], Session]) -> None:
+        key, session = SessionKey(path), None
         try:
-            session = session or read_session(path)
-        except GazeError as error:
+            session = read(path)
+        except (GazeError, OSError) as error:
             status, remarks = FAILED, [str(error)]
         else:
             key = key_of(session)
@@ -151,7 +155,7 @@ class _Collector:
 
     def _measure(self, session: PreparedSession) -> dict[str, float | None]:
         measures = SessionMeasures(session, self._study.min_measured_share)
-        tables = measures.tables()
+        tables = measures.tables() | {"variables": variable_measures(session, self._study.min_measured_share)}
         who = {"session": session.name, "participant": session.participant, "condition": session.condition}
         for name, table in tables.items():
             self._rows[name].append(_after(who, table))
@@ -206,6 +210,8 @@ class _Collector:
         for condition in study.conditions:
             if condition not in with_gaze["condition"]:
                 yield f"condition {condition}: has no data"
+        for (session,), rows in tables.variables.filter(pl.col("gaps") > 0).group_by("session", maintain_order=True):
+            yield f"{session}: has gaps in its flight data in the phase {_listed(in_order(rows['phase']))}"
         for each in study.exclusions:
             if each.participant and not any(
                 is_same(each.participant, name) for name in [*study.participants, *tables.sessions["participant"]]

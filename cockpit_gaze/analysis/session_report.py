@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
@@ -11,13 +12,15 @@ from cockpit_gaze.analysis.charts import HeatMap
 from cockpit_gaze.analysis.layout import Layout
 from cockpit_gaze.analysis.measures import OK, unseen_spans
 from cockpit_gaze.analysis.preparation import PreparedSession
+from cockpit_gaze.analysis.study import is_same
+from cockpit_gaze.analysis.variables import trace
 from cockpit_gaze.api import Status
 from cockpit_gaze.reports import Report, Shaded
 from cockpit_gaze.rig import Array
 from cockpit_gaze.screen_pictures import ScreenPictures
 from cockpit_gaze.sessions.rays import rays_of
 
-MAX_AREAS, MAX_PHASES, MAX_ROWS = 16, 6, 120  # that are shown; the CSV files have all
+MAX_AREAS, MAX_PHASES, MAX_VARIABLES, MAX_ROWS = 16, 6, 4, 120  # that are shown; the CSV files have all
 SCAN_FIXATIONS = 30
 
 Formats = Mapping[str, tuple[str, str]]
@@ -49,8 +52,9 @@ VARIABLE_COLUMNS: Formats = {
     "phase": ("Phase", ""),
     "variable": ("Variable", ""),
     **{name: (name.capitalize(), ".5g") for name in ("mean", "min", "max")},
-    "gaps": ("Gaps", ""),
     "missing_s": ("Missing, s", ".1f"),
+    "gaps": ("Gaps", ""),
+    "gap_causes": ("Causes", ""),
 }
 
 
@@ -64,7 +68,7 @@ def show_table(report: Report, table: pl.DataFrame, formats: Formats, file: str)
         [_cell(row[name], spec, name.endswith("share")) for name, (_, spec) in formats.items()]
         for row in table.head(MAX_ROWS).iter_rows(named=True)
     )
-    texts = sum(table.schema[name] == pl.String for name in formats if name != "quality")
+    texts = len(list(takewhile(lambda name: table.schema[name] == pl.String, formats)))
     report.table([heading for heading, _ in formats.values()], rows, left_columns=texts)
     if len(table) > MAX_ROWS:
         report.paragraph(f"These are the first {MAX_ROWS} of {len(table)} rows; {file} has all.")
@@ -90,7 +94,9 @@ def first_of(shown: Sequence[object], whole: Sequence[object], things: str) -> s
 class SessionReport:
     """Keep only its `report`, which does not hold the samples."""
 
-    def __init__(self, session: PreparedSession, tables: Mapping[str, pl.DataFrame], layout: Layout) -> None:
+    def __init__(
+        self, session: PreparedSession, tables: Mapping[str, pl.DataFrame], layout: Layout, variables: Sequence[str]
+    ) -> None:
         self.report = Report(", ".join(filter(None, (session.name, session.participant, session.condition))))
         self._session, self._layout = session, layout
         phases = tables["phases"].filter(pl.col("measured_s") > 0)
@@ -113,9 +119,12 @@ class SessionReport:
         for sentence in filter(None, self._history()):
             self.report.paragraph(sentence)
         areas = most_looked_at(tables["areas"])
-        caption = "Where the gaze was. Bands are phases, dotted lines are events, and hatching is excluded time."
+        caption = "Bands are phases, dotted lines are events, hatching is excluded time, and grey is missing data."
         with self.report.figure(caption + first_of(areas, list(session.attention), "areas")) as figure:
-            charts.draw_timeline(figure, session, areas, {})
+            recorded, edges_s = session.session.variables.drop("time_s").columns, charts.timeline_edges_s(session)
+            traced = [name for name in recorded if any(is_same(name, each) for each in variables)] or recorded
+            traces = {name: trace(session, name, edges_s) for name in traced[: len(variables) or MAX_VARIABLES]}
+            charts.draw_timeline(figure, session, areas, traces)
         if self.heat_maps:
             self._maps(first_of(list(longest), list(phases["phase"]), "phases"))
         self.report.section("Phases")

@@ -1,5 +1,6 @@
 """The study file: who is who, the areas, and the corrections and exclusions. A recording itself is never edited."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +18,19 @@ FILE_NAME = "study.toml"
 SEARCHED_FOLDERS = 3  # a seat's recording may be at STUDY/PARTICIPANT/RECORDING/SEAT
 MAX_OFFSET_DEG = 15.0  # a larger one is no drift
 
-Text = Annotated[str, Field(coerce_numbers_to_str=True, pattern=r"\S", max_length=1000), AfterValidator(str.strip)]
+
+def tidy(text: str) -> str:
+    """On one line, with plain spaces and composed accents, so that names which look alike are alike."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
+
+
+def _filled_in(text: str) -> str:
+    if not (text := tidy(text)):
+        raise ValueError("it is empty")
+    return text
+
+
+Text = Annotated[str, Field(coerce_numbers_to_str=True, max_length=1000), AfterValidator(_filled_in)]
 Seconds = Annotated[float, Field(ge=0, le=1e7)]
 """From a session's first sample."""
 Offset = Annotated[float, Field(ge=-MAX_OFFSET_DEG, le=MAX_OFFSET_DEG)]
@@ -44,10 +57,12 @@ class SessionKey:
 
 
 def _parts(path: str) -> list[str]:
-    return [part for part in path.casefold().removesuffix(".csv").replace("\\", "/").split("/") if part.strip(".")]
+    return [
+        part for part in tidy(path).casefold().removesuffix(".csv").replace("\\", "/").split("/") if part.strip(".")
+    ]
 
 
-class Stretch(Document):
+class TimeRange(Document):
     """Without a start or an end, it runs from the session's start or to its end."""
 
     start_s: Seconds | None = None
@@ -79,7 +94,7 @@ class SessionEntry(Document):
     markers: list[AddedMarker] = Field(default=[])
 
 
-class LookedAt(Stretch):
+class LookedAt(TimeRange):
     """A stretch of time in which the person is known to have looked at one place."""
 
     start_s: Seconds
@@ -96,7 +111,7 @@ class LookedAt(Stretch):
         return self
 
 
-class Correction(Stretch):
+class DriftCorrection(TimeRange):
     """An offset that is added to the gaze's yaw and pitch."""
 
     session: Text
@@ -112,7 +127,7 @@ class Correction(Stretch):
         return self
 
 
-class Exclusion(Stretch):
+class Exclusion(TimeRange):
     """It leaves out whatever meets all of its keys."""
 
     session: Text | None = None
@@ -150,10 +165,11 @@ class Study(Document):
     participants: list[Text] = Field(default=[])
     conditions: list[Text] = Field(default=[])  # the others are compared with the first
     phases: list[Text] = Field(default=[])
+    variables: list[Text] = Field(default=[])  # those that the report's timelines show
     min_measured_share: float = Field(default=0.5, ge=0, le=1)
     areas: Annotated[list[Area], Field(max_length=MAX_AREAS)] | None = None  # in place of the rig's
     sessions: list[SessionEntry] = Field(default=[])
-    corrections: list[Correction] = Field(default=[])
+    corrections: list[DriftCorrection] = Field(default=[])
     exclusions: list[Exclusion] = Field(default=[])
     pictures: list[StudyPicture] = Field(default=[])
 

@@ -37,7 +37,7 @@ app = typer.Typer(
 for panel, commands in {
     "Track": (demo.demo, serve.serve, track.watch, track.track),
     "Set up": (doctor.doctor, track.bench, serve.credentials, serve.flightgear),
-    "Analyse": (analyse.analyse, replay.replay, export.events, export.export),
+    "Analyse": (analyse.analyse, replay.replay, export.events, export.export, analyse.demo_study),
     "Your own model": (train.train, train.evaluate, train.simulate),
 }.items():
     for command in commands:

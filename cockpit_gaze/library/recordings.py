@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from cockpit_gaze.api.stored_profiles import StoredProfiles
 from cockpit_gaze.calibration import PersonCalibration, calibrate_person, observed
 from cockpit_gaze.capture import FramePrefetcher, Recording
 from cockpit_gaze.capture.recording import read_all_targets
@@ -12,7 +14,9 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import PathName, as_path
 from cockpit_gaze.library.tracker import load_gazenet, load_pipeline
 from cockpit_gaze.recorder import ReplayTracker
+from cockpit_gaze.sessions.reading import Session, samples_frame
 from cockpit_gaze.tracking import Profile, TrackingPipeline, TrackingResult
+from cockpit_gaze.tracking.table import message_of
 
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 """Passes on items, of which it is told the title and the number, and may show how far they have come."""
@@ -36,6 +40,17 @@ def tracked(
     """As fast as the frames can be read."""
     with closing(FramePrefetcher(recording.frame_sets(frames))) as frame_sets:
         yield from progress(map(tracker.track, frame_sets), "Tracking", len(frames))
+
+
+def tracked_session(stored: Session, profile: PathName | None, progress: Progress, seat: str = "") -> Session:
+    """With the samples of its pictures, and a warning that says so."""
+    recording = Recording(stored.path, seat)
+    results = tracked(recording, recording_tracker(recording, profile, False, None), recording.frames, progress)
+    samples = samples_frame(map(message_of, results))
+    note = "The gaze was tracked from the pictures just now"
+    if not (profile or any(use.file for use in StoredProfiles.of(stored.path).uses)):
+        note += ", with no profile, so it may be several degrees off; --profile takes one"
+    return replace(stored, samples=samples, rig=recording.rig, seat=seat, warnings=(*stored.warnings, note))
 
 
 def calibrate(

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from cockpit_gaze.api.stored_profiles import StoredProfiles
-from cockpit_gaze.capture import Recording
+from cockpit_gaze.analysis.inputs import holds_footage
 from cockpit_gaze.capture.footage import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig
@@ -40,12 +39,7 @@ def as_slide_show(session: Session) -> Session:
 
 
 def has_pictures(session: Session) -> bool:
-    return session.path.is_dir() and _holds_footage(session.path)
-
-
-def _holds_footage(folder: Path) -> bool:
-    cameras = {camera.name.casefold() for camera in Rig.load(folder / "rig.toml").cameras}
-    return any(cameras & {path.name.casefold(), path.stem.casefold()} for path in folder.iterdir())
+    return session.path.is_dir() and holds_footage(session.path)
 
 
 def _seat_paths(path: Path) -> list[Path]:
@@ -77,24 +71,12 @@ def _opened(path: Path, profile: Path | None, progress: Progress) -> list[Sessio
         try:
             stored = read_session(path)
         except GazeError as error:
-            if not _holds_footage(path):
+            if not holds_footage(path):
                 raise
             log.warning("%s", error)
             stored = replace(stored, warnings=(str(error),))
-        if not profile and (len(stored.samples) or not _holds_footage(path)):
+        if not profile and (len(stored.samples) or not holds_footage(path)):
             return [stored]
-    return [_tracked(stored, seat, profile, progress) for seat in Rig.load(path / "rig.toml").by_seat()]
+    from cockpit_gaze.library.recordings import tracked_session  # the networks are slow to import
 
-
-def _tracked(stored: Session, seat: str, profile: Path | None, progress: Progress) -> Session:
-    """With the samples of its pictures. Only this needs the networks, which are slow to import."""
-    from cockpit_gaze.library.recordings import recording_tracker, tracked
-    from cockpit_gaze.tracking.table import message_of
-
-    recording = Recording(stored.path, seat)
-    results = tracked(recording, recording_tracker(recording, profile, False, None), recording.frames, progress)
-    samples = samples_frame(map(message_of, results))
-    note = "The gaze was tracked from the pictures just now"
-    if not (profile or any(use.file for use in StoredProfiles.of(stored.path).uses)):
-        note += ", with no profile, so it may be several degrees off; --profile takes one"
-    return replace(stored, samples=samples, rig=recording.rig, seat=seat, warnings=(*stored.warnings, note))
+    return [tracked_session(stored, profile, progress, seat) for seat in Rig.load(path / "rig.toml").by_seat()]

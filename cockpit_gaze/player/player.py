@@ -296,7 +296,7 @@ class Player:
         sessions = playback.sessions
         if len({each.path for each in sessions}) < len(sessions):  # seats that were tracked from one folder
             sessions = [replace(each, path=each.path / each.seat) for each in sessions]
-        analyse(sessions, self._out, study=study, progress=lambda names: job.progress(names, "", len(names)))
+        analyse(sessions, self._out, study=study, progress=job.progress)
         return self._out / REPORT
 
     def _export(self, playback: Playback, request: Export, job: Job) -> Path:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from unicodedata import normalize
 
 import polars as pl
 
@@ -145,6 +146,7 @@ def _read_tables(path: Path, seat: str | None) -> Session:
 def _label(path: Path, column: pl.Series) -> str:
     """The column's one value, without the apostrophes that keep it text in a spreadsheet."""
     values = column.drop_nulls().unique(maintain_order=True).to_list()
+    values = list({normalize("NFC", value).casefold(): value for value in reversed(values)}.values())[::-1]
     if len(values) > 1 and column.name != "notes":
         raise GazeError(f"{path}: mixes {column.name} {values[0]!r} with {values[1]!r}; give each a file of its own")
     return ";".join(part.removeprefix("'") for part in " ".join(values).split(";"))

@@ -15,6 +15,7 @@ from pytest import approx  # noqa: PT013
 from typer.testing import CliRunner
 
 from cockpit_gaze import GazeError, Rig, analyse, read_session
+from cockpit_gaze.analysis.demo import pilots
 from cockpit_gaze.analysis.demo.pilots import Flight
 from cockpit_gaze.analysis.layout import Layout
 from cockpit_gaze.cli import app
@@ -56,7 +57,7 @@ def troubled(tmp_path_factory, rig):
 def test_what_is_damaged_or_missing_is_named_and_the_rest_is_analysed(troubled):
     out, result = troubled
     assert "Analysed 3 of 5 sessions" in result.stdout
-    assert "Analysing 5 of 5: 0007" in result.stderr
+    assert "Analysing 5 of 5" in result.stderr
     report = (out / "report.html").read_text("utf-8")
     for problem in (
         "cut: is cut short",
@@ -134,6 +135,32 @@ def test_a_table_that_a_spreadsheet_has_sorted_and_saved_gives_the_same(tmp_path
             "\r\n".join(["Flight 1;;", header.upper(), *sorted(rows), ";;"]), "utf-8-sig"
         )
     assert_frame_equal(analyse(clean, rig=rig).areas, analyse(tmp_path / "b", rig=rig).areas)
+
+
+def test_the_simulated_study_says_so_and_shows_what_was_put_into_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(pilots, "PILOTS", 3)
+    said = run("demo-study", "--out", tmp_path, "--no-browser", "--seconds", 0).stdout
+    assert "The player is at http://127.0.0.1:" in said
+    report = (tmp_path / "results" / "report.html").read_text("utf-8")
+    assert "This study is simulated" in report
+    assert "Damaged or missing" not in report
+    assert re.search(r"by -2\.[45]\d° of yaw and \+1\.[45]\d° of pitch", report)
+    differences = pl.read_csv(tmp_path / "results" / "differences.csv")
+    assert values(differences, "ci_high", phase="cruise", area="attitude", measure="dwell_share") < [0]
+
+
+def test_a_recording_of_pictures_alone_is_tracked(tmp_path):
+    flight = Path(pilots.__file__).parents[2] / "demo" / "calibration"
+    for name in "left", "centre", "right":
+        (tmp_path / name).mkdir()
+        for frame in range(4):
+            shutil.copy(flight / name / "00013.jpg", tmp_path / name / f"{frame}.jpg")
+    shutil.copy(flight / "rig.toml", tmp_path)
+    rows = [f"{n},{name},{n * 50_000_000},{n}" for n in range(4) for name in ("left", "centre", "right")]
+    (tmp_path / "frames.csv").write_text("\n".join(["frame,camera,time_ns,index", *rows, ""]))
+    found = analyse(tmp_path)
+    assert values(found.areas, "dwell_s", area="screen 2") == approx([0.2])
+    assert "with no profile" in found.problems[0]
 
 
 def test_stills_are_refused_with_the_cause():

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx  # noqa: PT013
 
 from cockpit_gaze import analyse
-from tests.analysis.sessions import row, values, write_session
+from tests.analysis.sessions import START_S, row, values, write_session
 
 # fmt: off
 FLIGHT = [
@@ -136,3 +136,18 @@ def test_two_seats(tmp_path, rig):
     columns = "both_s only_first_s only_second_s one_s neither_s unknown_s both_share"
     assert values(crews, columns, area="pfd") == approx([2, 1, 3, 4, 1, 3, 2 / 7])
     assert values(crews, "first_seat both_s one_s neither_s", area="displays") == ["captain", *map(approx, (5, 2, 0))]
+
+
+def test_flight_variables_and_their_gaps(tmp_path, rig):
+    write_session(tmp_path / "a.csv", ["phase:cruise", ("pfd", 4), "phase:approach", ("pfd", 4)])
+    rows = {0: ",1000,350", 1: ",2000,10", 2: "paused,,", 3: ",3000,0", 5: "silent,,"}
+    lines = [f"{START_S + at_s},{cells}\n" for at_s, cells in rows.items()]
+    (tmp_path / "a.variables.csv").write_text("".join(["time_s,gap,height_ft,heading_deg\n", *lines]))
+    found = analyse(tmp_path, tmp_path / "out", rig=rig)
+    cruise = values(found.variables, "mean min max missing_s gaps gap_causes", phase="cruise", variable="height_ft")
+    assert cruise == [approx(2000), 1000, 3000, approx(1), 1, "paused"]
+    assert (row(found.variables, phase="cruise", variable="heading_deg")["mean"] + 1) % 360 == approx(1)
+    approach = values(found.variables, "mean missing_s quality", phase="approach", variable="height_ft")
+    assert approach == [approx(3000), approx(3), "too little data"]
+    assert found.problems == ('a: has gaps in its flight data in the phase "cruise", "approach"',)
+    assert "<td>silent</td>" in (tmp_path / "out" / "report.html").read_text("utf-8")

@@ -16,6 +16,7 @@ from cockpit_gaze.files import filling, make_private_folder
 from cockpit_gaze.recorder.log import LogWriter
 from cockpit_gaze.rig import Array, Rig
 from cockpit_gaze.sessions.rays import angles_deg
+from cockpit_gaze.tasks import Progress, unshown
 
 FOLDER = Path(__file__).parent
 PILOTS, CONDITIONS, SECONDS, RATE_HZ = 5, ("manual", "autopilot"), 80.0, 30
@@ -54,12 +55,19 @@ class Flight:
         try:
             markers = {"phase:cruise": 0, "engine warning": WARNING_AT, "phase:approach": 0.5}
             log.commit([pb.Marker(text=text, time_ns=_ns(at * self.seconds)) for text, at in markers.items()])
+            log.commit(list(self._variables()))
             samples = self._samples(Rig.load(folder / "rig.toml"))
             while batch := list(islice(samples, SAMPLES_PER_COMMIT)):
                 log.commit(batch)
             log.finish()
         finally:
             log.close()
+
+    def _variables(self) -> Iterator[pb.Variables]:
+        for time_s in np.arange(0, self.seconds, 0.2).tolist():
+            descent = max(2 * time_s / self.seconds - 1, 0)
+            values = 1500 - 900 * descent + 12 * np.sin(time_s / 3), 160 - 25 * descent + 1.5 * np.sin(time_s / 5)
+            yield pb.Variables(time_ns=_ns(time_s), names="height_ft airspeed_kt", values=values)
 
     def _samples(self, rig: Rig) -> Iterator[pb.Sample]:
         own, rng = (np.random.default_rng([self.pilot, each]) for each in (9, CONDITIONS.index(self.condition)))
@@ -102,14 +110,14 @@ class Flight:
                 time_s += rng.lognormal(np.log(0.33), 0.3)
 
 
-def write_study(folder: Path) -> list[Path]:
+def write_study(folder: Path, progress: Progress = unshown) -> list[Path]:
     """Fills an empty or new folder with a study file and recordings, and returns the recordings."""
-    recordings = []
+    recordings, flights = [], list(product(range(1, PILOTS + 1), CONDITIONS))
     with filling(folder):
         make_private_folder(folder, exist_ok=True)
         copyfile(FOLDER / "study.toml", folder / "study.toml")
         write_displays(folder / "displays")
-        for number, (pilot, condition) in enumerate(product(range(1, PILOTS + 1), CONDITIONS), 1):
+        for number, (pilot, condition) in enumerate(progress(flights, "Simulating", len(flights)), 1):
             recordings.append(folder / f"{number:04}_simulated")
             Flight(pilot, condition, slip_deg=SLIP_DEG if number == SLIPPED_SESSION else (0, 0)).record(recordings[-1])
     return recordings
