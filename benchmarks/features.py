@@ -37,7 +37,7 @@ from cockpit_gaze.library import timing
 from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.recorder.log import LogWriter
 from cockpit_gaze.tracking import TrackingPipeline
-from cockpit_gaze.tracking.table import message_of
+from cockpit_gaze.tracking.sample import message_of
 from tests.service import serving
 
 SIZES = 1, 10

@@ -13,7 +13,7 @@ from cockpit_gaze.library.recordings import Progress, recording_tracker, tracked
 from cockpit_gaze.outputs import Kind, check_outputs
 from cockpit_gaze.recorder import ReplayTracker
 from cockpit_gaze.rig import Rig
-from cockpit_gaze.tracking.table import message_of
+from cockpit_gaze.tracking.sample import message_of
 
 
 def report_experiment(

@@ -16,7 +16,7 @@ from cockpit_gaze.library.tracker import load_gazenet, load_pipeline
 from cockpit_gaze.recorder import ReplayTracker
 from cockpit_gaze.sessions.reading import Session, samples_frame
 from cockpit_gaze.tracking import Profile, TrackingPipeline, TrackingResult
-from cockpit_gaze.tracking.table import message_of
+from cockpit_gaze.tracking.sample import message_of
 
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 """Passes on items, of which it is told the title and the number, and may show how far they have come."""

@@ -28,7 +28,7 @@ from cockpit_gaze.landmarks.search import DETECTOR_WEIGHT, FaceSearch
 from cockpit_gaze.library.overlay import TrackedFrame
 from cockpit_gaze.rig import Array, Camera, Rig, View
 from cockpit_gaze.tracking import TrackingPipeline, TrackingResult
-from cockpit_gaze.tracking.table import message_of
+from cockpit_gaze.tracking.sample import message_of
 
 CAMERA, COLOUR = "camera", "colour"  # in a frame set: the grey picture, and the same in RGB for an overlay
 WINDOW_FACES = 8  # the side of the largest picture that the face detector reads at its best scale, in faces

@@ -18,7 +18,7 @@ from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.gazenet.lab_model import LabModel
 from cockpit_gaze.rig import Array, Camera, Rig
 from cockpit_gaze.tracking import Profile, TrackingPipeline
-from cockpit_gaze.tracking.table import message_of
+from cockpit_gaze.tracking.sample import message_of
 
 GREY_FROM_CHANNELS = {3: cv2.COLOR_BGR2GRAY, 4: cv2.COLOR_BGRA2GRAY}
 

@@ -24,7 +24,7 @@ from cockpit_gaze.rig import Rig
 from cockpit_gaze.sessions.log import FILE_NAME, seat_folder
 from cockpit_gaze.tables import as_name, cell, table_writer
 from cockpit_gaze.tracking import Profile
-from cockpit_gaze.tracking.table import message_of
+from cockpit_gaze.tracking.sample import message_of
 
 if TYPE_CHECKING:
     import polars as pl

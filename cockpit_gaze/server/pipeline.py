@@ -17,7 +17,7 @@ from cockpit_gaze.rig import ScreenPoint
 from cockpit_gaze.server.monitoring import Statistics
 from cockpit_gaze.server.profiles import Profiles
 from cockpit_gaze.tracking import Profile, TrackingPipeline, TrackingResult
-from cockpit_gaze.tracking.table import message_of
+from cockpit_gaze.tracking.sample import message_of
 
 LOOK_NS = 250_000_000  # the eyes rest on a button for this long before it is pressed
 LOOK_SAMPLES = 2  # more would only repeat their error

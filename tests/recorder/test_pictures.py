@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cockpit_gaze.calibration.people import samples_in, recordings_by_person
+from cockpit_gaze.calibration.people import recordings_by_person, samples_in
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.clients import GazeClient, ScreenPoint, ServiceError, Status
@@ -20,7 +20,7 @@ from cockpit_gaze.rig.saving import rig_toml
 from cockpit_gaze.sessions.log import RecordedLog
 from cockpit_gaze.tracking import TrackingPipeline
 from cockpit_gaze.tracking.frozen import FreezeCheck
-from cockpit_gaze.tracking.table import message_of
+from cockpit_gaze.tracking.sample import message_of
 from tests.recordings import rows, write_csv
 from tests.service import PERIOD_NS, blank, retimed, running, sample, until
 

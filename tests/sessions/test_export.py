@@ -16,7 +16,7 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.tables import as_text
 from cockpit_gaze.tracking import TrackingPipeline
-from cockpit_gaze.tracking.table import message_of
+from cockpit_gaze.tracking.sample import message_of
 from tests.recordings import rows, write_csv
 from tests.service import blank
 

@@ -18,7 +18,7 @@ from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.tracking import TrackingPipeline
 from cockpit_gaze.tracking.baseline import CalibrationBaseline
 from cockpit_gaze.tracking.frozen import FreezeCheck
-from cockpit_gaze.tracking.table import message_of
+from cockpit_gaze.tracking.sample import message_of
 from tests.faults import bumped, changed, mirrored, only, turned
 from tests.recordings import DEMO, rows, true_gaze
 from tests.service import PERIOD_NS, retimed, running
