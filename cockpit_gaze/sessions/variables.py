@@ -3,6 +3,7 @@
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import polars as pl
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.sessions.log import RecordedLog
 from cockpit_gaze.tables import Columns, read_columns
+from cockpit_gaze.tables.parsing import Table
 
 VARIABLE_SCHEMA = pl.Schema({"time_s": pl.Float64})
 GAP_SCHEMA = pl.Schema({"start_s": pl.Float64, "end_s": pl.Float64, "cause": pl.String})
@@ -34,11 +36,21 @@ def variable_table(messages: Iterable[pb.Variables]) -> pl.DataFrame:
 
 
 def read_variable_table(path: Path) -> tuple[Columns, pl.DataFrame]:
-    """From a CSV file with `time_s`, an optional `gap`, and numbers in every other column."""
-    table = read_columns(path, ["time_s"], None, ["gap"])
+    """From a CSV file of `time_s`, any `gap`, and variables. A column with no number, as of remarks, is left out."""
+    with_text: set[str] = set()
+
+    def note_text(column: str, _: str) -> float:
+        with_text.add(column)
+        return np.nan
+
+    columns = next(iter(Table(path, ["time_s"], None))).columns
+    table = read_columns(path, ["time_s"], None, ["gap"], {name: partial(note_text, name) for name in columns[1:]})
+    if with_text:  # again, since text among numbers is an error
+        only_text = [name for name in with_text if np.isnan(table.numbers[name]).all()]
+        table = read_columns(path, ["time_s"], None, ["gap", *only_text])
     if (untimed := np.isnan(table.numbers["time_s"])).any():
         raise table.error(untimed.argmax(), "the row has no time_s")
-    gaps = pl.Series(table.texts.get("gap", [""] * len(untimed)), dtype=pl.String).replace("", None)
+    gaps = pl.Series(table.texts.get("gap", [""] * len(untimed)), dtype=pl.String).str.to_lowercase().replace("", None)
     frame = pl.DataFrame(table.numbers, nan_to_null=True).with_columns(gap=gaps)
     return table, frame.sort("time_s", maintain_order=True)
 

@@ -22,13 +22,13 @@ from cockpit_gaze.telemetry.maps import SignalSource
 LOOPBACK = "127.0.0.1"
 MAX_DATAGRAM_BYTES, MAX_NESTING = 65_535, 8
 POLL_S = 0.1
-MAX_CPU_SHARE = 0.2  # of one core, so that a flood of datagrams leaves the tracker its time
+MAX_CPU_SHARE, BURST_S = 0.2, 0.25  # of one core, so that a flood of datagrams leaves the tracker its time
 
 Address = tuple[str, int]
 Values = dict[str, float]
 
 log = logging.getLogger(__name__)
-_field_name = lru_cache(4096)(column_name)
+_field_name = lru_cache(1024)(column_name)
 
 
 def udp_address(origin: str, text: str, allow_unencrypted: bool, listening: bool = False) -> Address:
@@ -120,18 +120,19 @@ class UdpReceiver:
             raise GazeError("UDP {}:{} cannot be listened on: {}".format(*address, error.strerror)) from error
         self._socket.settimeout(POLL_S)
         self.address = "{}:{}".format(*self._socket.getsockname())
-        self._cpu_s: float | None = None
+        self._least_lead_s = math.inf
 
     def receive(self) -> tuple[int, Values | None]:
         """The time, and the next datagram's values. They are None after `POLL_S`, or if it cannot be read."""
-        if self._cpu_s is not None:  # what the thread has used since the last datagram came
-            time.sleep((time.thread_time() - self._cpu_s) * (1 / MAX_CPU_SHARE - 1))
+        lead_s = time.thread_time() / MAX_CPU_SHARE - time.monotonic()  # grows while the thread uses over its share
+        self._least_lead_s = min(self._least_lead_s, lead_s)
+        if (excess_s := lead_s - self._least_lead_s - BURST_S) > 0:
+            time.sleep(excess_s)
         try:
             datagram, (sender, _) = self._socket.recvfrom(MAX_DATAGRAM_BYTES)
         except OSError:  # a time-out or, on Windows, the news that nobody took what this socket sent
-            self._cpu_s = None
             return time.perf_counter_ns(), None
-        arrived_ns, self._cpu_s = time.perf_counter_ns(), time.thread_time()
+        arrived_ns = time.perf_counter_ns()
         try:
             return arrived_ns, self._values(datagram, sender)
         except (ValueError, struct.error, RecursionError) as error:

@@ -42,6 +42,7 @@ class FlightData:
         """The latest."""
         self.gaps = self._ended_gaps_ns = 0
         self._latest: dict[str, tuple[int, float]] = {}  # a sender may spread its variables over several datagrams
+        self._names: set[str] = set()
         self._intervals_ns = deque[int](maxlen=15)
         self._heard_ns: int | None = None
         self._unreadable_when_heard = 0
@@ -67,7 +68,8 @@ class FlightData:
         self._heard_ns, self._unreadable_when_heard = time_ns, unreadable
         self._latest = {name: each for name, each in self._latest.items() if time_ns - each[0] <= timeout_ns}
         for name, value in values.items():
-            if name in self._latest or len(self._latest) < MAX_VARIABLES:
+            if name in self._names or len(self._names) < MAX_VARIABLES:
+                self._names.add(name)
                 self._latest[name] = time_ns, value
         fresh = {name: value for name, (_, value) in self._latest.items() if not math.isnan(value)}
         stands_ns, restarted = self._follow_clock(time_ns, values.get(SIM_TIME, math.nan))

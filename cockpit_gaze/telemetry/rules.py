@@ -3,12 +3,13 @@
 import ast
 import operator
 import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, field_validator
 
 from cockpit_gaze.documents import Document
 from cockpit_gaze.telemetry.maps import checked_factor, units_of
@@ -131,12 +132,15 @@ class Rule(Document):
     hold_s: float = Field(default=0.5, ge=0, le=600)
     """A change counts once it has lasted this long. Its marker has the time at which it began."""
 
-    @model_validator(mode="after")
-    def _can_be_used(self) -> Self:
-        if not self.name.isprintable():
-            raise ValueError("its name must be one plain line")
-        _ = self.conditions
-        return self
+    @field_validator("name")
+    @classmethod
+    def _as_one_line(cls, name: str) -> str:
+        if any(unicodedata.category(character) == "Cc" for character in name):
+            raise ValueError("it must be one plain line")
+        return " ".join(unicodedata.normalize("NFC", name).split())
+
+    def model_post_init(self, _: Any) -> None:
+        _ = self.conditions  # so that a wrong one is an error of the file
 
     @cached_property
     def conditions(self) -> tuple[Condition, ...]:

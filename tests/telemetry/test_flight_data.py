@@ -134,3 +134,9 @@ def test_what_flightgear_sends_while_it_loads_is_not_recorded():
     flight_map = FlightMap.load("flightgear")
     loading = b'{"/sim/time/elapsed-sec":"0","/sim/freeze/clock":"false","/position/altitude-agl-ft":"0"}'
     assert FlightData(flight_map).step(1, flight_map.values_in(loading)) == []
+
+
+def test_a_sender_of_ever_new_names_cannot_widen_the_table_for_ever():
+    data = FlightData(ANY_JSON)
+    rows = [data.step(n * 10**8, {"a": 1, f"b{n}": 2})[0] for n in range(600)]
+    assert (len({name for row in rows for name in row.values}), rows[-1].values) == (500, {"a": 1})

@@ -90,3 +90,12 @@ def test_no_phase_is_dated_before_the_one_that_a_new_recording_was_given():
     engine.step(10**9, {"h": 4})
     (first,), (second,) = engine.restate(2 * 10**9), engine.step(3 * 10**9, {"h": 4})
     assert (first.text, second.text, second.time_ns - first.time_ns) == ("phase:", "phase:low", 1)
+
+
+def test_a_name_is_any_one_line():
+    assert (
+        Rule(name=" gear\N{NO-BREAK SPACE}de\u0301ploye\u0301 \u2708\ufe0f", when="a").name
+        == "gear déployé \u2708\ufe0f"
+    )
+    with pytest.raises(ValueError, match="one plain line"):
+        Rule(name="a\nb", when="a")
