@@ -6,6 +6,7 @@ import pytest
 
 from cockpit_gaze.calibration.cockpit.board import Board
 from cockpit_gaze.calibration.cockpit.cameras import calibrate_cameras, camera_changes
+from cockpit_gaze.calibration.cockpit.corners import Corners
 from cockpit_gaze.calibration.cockpit.coverage import TARGET, BoardViews
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
@@ -128,7 +129,12 @@ def held(places_mm, normal):
 
 
 def shuffled_right():
-    found = [observation for observation in waving(28) if len(observation) == 3]
+    """With every fifth corner, since a fit that cannot succeed takes all its steps."""
+    found = [
+        {name: Corners(each.board_mm[::5].copy(), each.pixels[::5].copy()) for name, each in observation.items()}
+        for observation in waving(28)
+        if len(observation) == 3 and all(len(each.pixels) > 30 for each in observation.values())
+    ]
     return [observation | {"right": other["right"]} for observation, other in pairwise(found)]
 
 

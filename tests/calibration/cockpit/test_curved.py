@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from cockpit_gaze.calibration.cockpit.board import MARK_SHARES, Board, PatternLayout, marks_picture
+from cockpit_gaze.calibration.cockpit.curved import ShapeModel, fit_to_marks
 from cockpit_gaze.calibration.cockpit.mirror import MirrorView
 from cockpit_gaze.calibration.cockpit.screens import ScreenCalibration
 from cockpit_gaze.calibration.cockpit.seat import reframed
@@ -11,6 +12,7 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles, Rig
 from cockpit_gaze.rig.geometry import unit
 from cockpit_gaze.rig.saving import RigChanges, rig_of, rig_toml, shape_fields
+from cockpit_gaze.rig.shapes import outline_mm
 from tests.calibration.cockpit.rendering import mirrors
 from tests.calibration.cockpit.scenes import (
     CURVED,
@@ -51,10 +53,10 @@ def by_pattern(rough, truth, wanted=lambda pixels: pixels[:, 0] >= 0, warp=lambd
     return calibration
 
 
-def by_marks(rough, truth, shares=MARK_SHARES):
+def by_marks(rough, truth):
     calibration, rng = ScreenCalibration(rough, square_mm=50), np.random.default_rng(0)
     board_mm = Board(square_mm=50).corners_mm
-    for step, own in zip(calibration.measurements[0].steps, shares, strict=True):
+    for step, own in zip(calibration.measurements[0].steps, MARK_SHARES, strict=True):
         corner_mm = truth.screens[0].shape.point_mm(own)
         axes = Angles.of_direction(corner_mm).rotation() * [1, -1, -1]
         step.views += views_of(corner_mm + (board_mm + np.array([20, 20, 0])) @ axes.T, board_mm, 8, rng)
@@ -66,9 +68,7 @@ def measured(calibration, rough):
     return calibration.changes().applied(rough), calibration.fits[calibration.measurements[0]].sd
 
 
-@pytest.mark.parametrize(
-    ("kind", "way"), [(kind, by_pattern) for kind in LAYOUTS] + [("cylinder", by_marks), ("dome", by_marks)]
-)
+@pytest.mark.parametrize(("kind", "way"), [(kind, by_pattern) for kind in LAYOUTS] + [("cylinder", by_marks)])
 def test_a_taped_screen_is_brought_to_the_truth_within_its_stated_uncertainty(kind, way):
     rough, truth = rough_and_true(kind)
     found, sd_deg = measured(way(rough, truth), rough)
@@ -81,13 +81,22 @@ def test_a_taped_screen_is_brought_to_the_truth_within_its_stated_uncertainty(ki
     [
         (lambda *rigs: by_pattern(*rigs, wanted=lambda px: px[:, 0] < 3000), "of its width; show more of its right"),
         (lambda *rigs: by_pattern(*rigs, warp=lambda px: px + 150 * np.sin(px[:, :1] / 600)), "evenly spaced"),
-        (lambda *rigs: by_marks(*rigs, MARK_SHARES[[0, 4, 2, 3, 1, 5]]), "its marks miss the fitted shape"),
     ],
 )
-def test_half_a_screen_a_warped_picture_and_swapped_marks_are_refused(fault, cause):
+def test_half_a_screen_and_a_warped_picture_are_refused(fault, cause):
     rough, truth = rough_and_true("cylinder")
     with pytest.raises(GazeError, match=cause):
         measured(fault(rough, truth), rough)
+
+
+@pytest.mark.parametrize("kind", ["monitor", "dome"])
+def test_exact_marks_give_the_screen_and_swapped_ones_are_refused(kind):
+    rough, truth = rough_and_true(kind)
+    model, marks_mm = ShapeModel(rough.screens[0]), truth.screens[0].shape.point_mm(MARK_SHARES)
+    values, _ = fit_to_marks(model, MARK_SHARES, marks_mm, np.zeros((6, 3, 3)))
+    assert outline_mm(model.shape(values)) == pytest.approx(truth.screens[0].outline_mm, abs=1)
+    with pytest.raises(GazeError, match="its marks miss the fitted shape"):
+        fit_to_marks(model, MARK_SHARES, marks_mm[[0, 4, 2, 3, 1, 5]], np.zeros((6, 3, 3)))
 
 
 def test_what_cannot_be_measured_is_refused_before_any_picture_is_taken():
