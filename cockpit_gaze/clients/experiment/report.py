@@ -57,7 +57,7 @@ def report_files(out: Path) -> tuple[Path, Path, Path]:
 def write_report(out: Path, rig: Rig, data: ReportData) -> str:
     """Returns the headline figures."""
     page_file, figures_file, trials_file = report_files(out)
-    page = _Page(rig, data, found := compute_metrics(rig, data.scored))
+    page = _ExperimentPage(rig, data, found := compute_metrics(rig, data.scored))
     page.report.write(page_file)
     _write_csv(figures_file, data.name, FIGURE_COLUMNS, map(astuple, found))
     rows = (_row(rig, data, number) for number in data.trials)
@@ -66,7 +66,7 @@ def write_report(out: Path, rig: Rig, data: ReportData) -> str:
     return "; ".join(filter(None, (f"{len(data.scored)} {data.unit}{'s' * (len(data.scored) != 1)}", figures_told)))
 
 
-class _Page:
+class _ExperimentPage:
     """It leaves out each column, and each term's explanation, that these data cannot show."""
 
     def __init__(self, rig: Rig, data: ReportData, found: Sequence[Metric]) -> None:

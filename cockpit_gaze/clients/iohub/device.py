@@ -35,6 +35,7 @@ class EyeTracker(EyeTrackerDevice):  # type: ignore[misc]
     DEVICE_TIMEBASE_TO_SEC = 1e-9
     EVENT_CLASS_NAMES = tuple(EVENT_CLASSES)
     _link: ServiceLink | None = None
+    _latest_sample: list[Any] | None
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -94,7 +94,7 @@ class SensorThreads:
 
     def __enter__(self) -> Self:
         listener, samples = self._listener, self._samples
-        self.repeat(lambda: (wheels := self._base.read()) and listener.on_wheels(wheels), StopReason.CHAIR)
+        self.repeat(self._read_wheels, StopReason.CHAIR)
         self.repeat(self._read_scans, StopReason.SCAN_FAULTY)
         if samples:
             self.repeat(lambda: listener.on_gaze(next(samples)), StopReason.SERVER_LOST)
@@ -122,6 +122,10 @@ class SensorThreads:
 
         self._threads.append(threading.Thread(target=run, name=f"wheelchair {stop.name.lower()}", daemon=True))
         self._threads[-1].start()
+
+    def _read_wheels(self) -> None:
+        if wheels := self._base.read():
+            self._listener.on_wheels(wheels)
 
     def _read_scans(self) -> None:
         for scan in self._laser.read():
