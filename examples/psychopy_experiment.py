@@ -27,7 +27,7 @@ window = visual.Window(fullscr=True, units="height", monitor="testMonitor", chec
 config = {DEVICE: {"name": "tracker", "service": {"address": options.address}}}
 stem = str(options.out.resolve().with_suffix(""))
 hub = launchHubServer(window=window, experiment_code="example", datastore_name=stem, **config)
-if (tracker := hub.getDevice("tracker")) is None:
+if not hasattr(tracker := hub.getDevice("tracker"), "isConnected"):
     hub.quit()
     raise SystemExit("The eye tracker did not start. The cause is above.")
 
