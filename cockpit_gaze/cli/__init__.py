@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -34,12 +35,13 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for panel, commands in {
+PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Track": (demo.demo, serve.serve, track.watch, track.track),
     "Set up": (doctor.doctor, track.bench, serve.credentials, serve.flightgear),
     "Analyse": (analyse.analyse, replay.replay, export.events, export.export, analyse.demo_study),
     "Your own model": (train.train, train.evaluate, train.simulate),
-}.items():
+}
+for panel, commands in PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 app.add_typer(record.app, name="record", rich_help_panel="Track")

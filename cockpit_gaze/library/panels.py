@@ -7,9 +7,9 @@ from cockpit_gaze.calibration.panels import MAX_ERROR_MM, PanelMeasurement, fit_
 from cockpit_gaze.capture import FramePrefetcher, FrameSet, Recording
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import PathName, as_path
-from cockpit_gaze.library.recordings import Progress, unshown
 from cockpit_gaze.library.tracker import load_pipeline
 from cockpit_gaze.rig import Rig
+from cockpit_gaze.tasks import Progress, unshown
 from cockpit_gaze.tracking import Profile
 
 

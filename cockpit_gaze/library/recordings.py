@@ -1,10 +1,9 @@
 """Tracks recordings, and calibrates a person from one."""
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from cockpit_gaze.api.stored_profiles import StoredProfiles
 from cockpit_gaze.calibration import PersonCalibration, calibrate_person, observed
@@ -15,15 +14,9 @@ from cockpit_gaze.files import PathName, as_path
 from cockpit_gaze.library.tracker import load_gazenet, load_pipeline
 from cockpit_gaze.recorder import ReplayTracker
 from cockpit_gaze.sessions.reading import Session, samples_frame
+from cockpit_gaze.tasks import Progress, unshown
 from cockpit_gaze.tracking import Profile, TrackingPipeline, TrackingResult
 from cockpit_gaze.tracking.sample import message_of
-
-Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
-"""Passes on items, of which it is told the title and the number, and may show how far they have come."""
-
-
-def unshown(items: Iterable[Any], title: str, count: int) -> Iterable[Any]:
-    return items
 
 
 def recording_tracker(

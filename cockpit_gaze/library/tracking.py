@@ -17,12 +17,13 @@ from cockpit_gaze.capture.recording import recordings_inside
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import PathName, as_path, listed
 from cockpit_gaze.library.overlay import TrackedFrame, overlay_writer
-from cockpit_gaze.library.recordings import Progress, recording_tracker, unshown
+from cockpit_gaze.library.recordings import recording_tracker
 from cockpit_gaze.library.rigless import PhotoSource, VideoSource
 from cockpit_gaze.outputs import Kind, check_outputs
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.sessions.log import FILE_NAME, seat_folder
 from cockpit_gaze.tables import as_name, cell, table_writer
+from cockpit_gaze.tasks import Progress, unshown
 from cockpit_gaze.tracking import Profile
 from cockpit_gaze.tracking.sample import message_of
 

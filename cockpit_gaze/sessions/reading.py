@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from unicodedata import normalize
 
 import polars as pl
@@ -138,7 +139,7 @@ def _read_tables(path: Path, seat: str | None) -> Session:
         log.warning("%s", warning)
     if seat and (samples := samples.filter(pl.col("seat").str.to_lowercase() == seat.lower())).is_empty():
         raise GazeError(f'{path}: has no samples of seat "{seat}"')
-    labels = {name: _label(path, samples[name]) for name in ("seat", *LABELS)}
+    labels: dict[str, Any] = {name: _label(path, samples[name]) for name in ("seat", *LABELS)}
     flight = variables_and_gaps(variables, samples)
     return Session(path, samples.drop(LABELS), _markers(markers.iter_rows()), None, warnings, **labels, **flight)
 

@@ -69,7 +69,7 @@ class Console:
 
     async def _talk(self, socket: Socket, query: Mapping[str, str]) -> None:
         service = self._crew.service(query.get("seat"))
-        page = Page(self._crew, service, self._calibrations[service], self._areas, socket.has_token)
+        page = ConsolePage(self._crew, service, self._calibrations[service], self._areas, socket.has_token)
         self._crew.subscribed.set()
         await socket.send_json(page.greeting())
         with page.watching():
@@ -111,7 +111,7 @@ class LiveAreas:
             self._crew.set_areas(areas)
 
 
-class Page:
+class ConsolePage:
     """One open console."""
 
     def __init__(
