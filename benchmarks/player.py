@@ -97,7 +97,7 @@ def speed(folder):
 def flash(folder, flashes):
     """The frame sets are tracked after the flashes, with the times that they stand for, so that two cores suffice."""
     calibration, chance, lit_ns = Recording(DEMO / "calibration"), random.Random(0), []
-    left, right = calibration.frame_sets([12, 14])
+    left, right = calibration.frame_sets([10, 16])
     with (
         closing(Recorder(folder, calibration.rig)) as recorder,
         running(TrackingPipeline(calibration.rig, calibrate(calibration).profile), recorder=recorder) as (server, feed),

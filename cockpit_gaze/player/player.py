@@ -214,7 +214,7 @@ class Player:
 
     def _layout(self) -> dict[str, Any]:
         layout = layout_of(self._playback.rig) | {
-            "saving": f"Changes are saved at once, in {self._playback.study_file}."
+            "saving": f"Changes are saved at once, in {_as_typed(self._playback.study_file)}."
         }
         return {"layout": layout, "notices": [*self._study_faults, *self._playback.notices, *self._reader.warnings]}
 
@@ -267,7 +267,7 @@ class Player:
             try:
                 path = done.result()
                 self._results.pop(path, None)
-                self._results[path] = {"title": title, "path": str(path), "url": self._site.offer(path)}
+                self._results[path] = {"title": title, "path": _as_typed(path), "url": self._site.offer(path)}
             except JobCancelledError:
                 pass
             except (GazeError, OSError) as error:
@@ -307,6 +307,11 @@ class Player:
             path, progress=job.progress
         )
         return path
+
+
+def _as_typed(path: Path) -> str:
+    """From the working folder, if it is within that."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def _results_folder(playback: Playback, out: Path | None) -> Path:

@@ -50,7 +50,7 @@ export class AreaEditor {
     [this.#board, this.#send] = [board, send];
     const field = (label, placeholder) => html("input", { "aria-label": label, placeholder, autocomplete: "off" });
     const parts = (this.#parts = {
-      tools: SHAPES.map((shape) => html("button", { value: shape }, shape[0].toUpperCase() + shape.slice(1))),
+      tools: SHAPES.map((shape) => html("button", { value: shape, title: "Draw an area" }, shape[0].toUpperCase() + shape.slice(1))),
       undo: html("button", { title: "Undo the last change (Ctrl+Z)", "aria-label": "Undo" }, "↶"),
       name: field("Area's name", "Name"), groups: field("Area's groups", "Groups, with commas between them"),
       remove: html("button", { type: "button" }, "Delete"), list: html("div", { class: "area-list" }),

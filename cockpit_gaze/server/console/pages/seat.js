@@ -12,7 +12,7 @@ export function seatPanel(_rig, _send, { eye_point_mm }) {
   const box = (cx, label, point) => [
     svg("rect", { class: "faint", x: cx - 66, y: 1, width: 132, height: 132, rx: 6 }),
     svg("circle", { class: "outline", cx, cy: 67, r: scale * GOOD_MM, "stroke-dasharray": "4 4" }),
-    svg("text", { x: cx, y: 143, "font-size": 15 }, label),
+    svg("text", { x: cx, y: 143, "font-size": 15.5 }, label),
     ...(point ? [svg("circle", { class: `${point.kind} solid`, cx: cx + shown(point.right), cy: 67 + shown(point.down), r: 6 })] : []),
   ];
 
