@@ -105,8 +105,9 @@ def session_of(recorded: RecordedLog) -> Session:
     samples = with_areas(samples, rig)  # which may have been edited since
     warnings = (recorded.damage,) if recorded.damage else ()
     labels = {name: recorded.metadata.get(name, "") for name in (*LABELS, "seat")} | {"recording": recorded.recording}
-    flight = variables_and_gaps(variable_table(map(pb.Variables.FromString, rows)), samples)
-    return Session(recorded.folder, samples, _markers(markers), rig, warnings, **labels, **flight)
+    fields = variables_and_gaps(variable_table(map(pb.Variables.FromString, rows)), samples)
+    fields |= labels
+    return Session(recorded.folder, samples, _markers(markers), rig, warnings, **fields)
 
 
 def _markers(rows: Iterable[tuple[str, float]]) -> pl.DataFrame:
@@ -140,8 +141,9 @@ def _read_tables(path: Path, seat: str | None) -> Session:
     if seat and (samples := samples.filter(pl.col("seat").str.to_lowercase() == seat.lower())).is_empty():
         raise GazeError(f'{path}: has no samples of seat "{seat}"')
     labels: dict[str, Any] = {name: _label(path, samples[name]) for name in ("seat", *LABELS)}
-    flight = variables_and_gaps(variables, samples)
-    return Session(path, samples.drop(LABELS), _markers(markers.iter_rows()), None, warnings, **labels, **flight)
+    fields = variables_and_gaps(variables, samples)
+    fields |= labels
+    return Session(path, samples.drop(LABELS), _markers(markers.iter_rows()), None, warnings, **fields)
 
 
 def _label(path: Path, column: pl.Series) -> str:

@@ -40,6 +40,7 @@ FILES = {
     ("events", "out"): ("session.csv --out new.csv", "new.csv"),
     ("export", "out"): ("recording --out new.csv", "new.markers.csv"),
     ("train", "out"): ("recording --out new.onnx", "new.onnx"),
+    ("flightgear", "out"): ("--out new.xml", "new.xml"),
     ("calibrate board", "out"): ("--out new.pdf", "new.pdf"),
     ("calibrate patterns", "out"): ("--rig rig.toml --out new", "new/screen-3.png"),
     ("calibrate person", "out"): ("--recording recording --out new.json", "new.json"),

@@ -19,6 +19,7 @@ from cockpit_gaze.telemetry.flight_map import FlightMap
 from cockpit_gaze.tracking import TrackingPipeline
 from tests.recordings import DEMO, rows
 from tests.service import PATIENCE_S, blank, running, serving, until
+from tests.test_two_seats import cockpit
 
 RULES = [{"name": "low", "when": "height_ft < 1000", "hold_s": 0}]
 
@@ -110,3 +111,18 @@ def test_the_serve_command_takes_flight_data_and_sends_gaze(tmp_path):
             sample, line = json.loads(udp.recv(9999)), fgfs.recv(9999).decode().split("\t")
     assert (tuple(sample), sample["status"], sample["areas"], type(sample["time_s"])) == (COLUMNS, "ok", None, float)
     assert (line[:2], float(line[8])) == (["1", "ok"], sample["gaze_yaw_deg"])
+
+
+def test_both_seats_get_the_variables_and_the_markers(rig, tmp_path):
+    rig = cockpit(rig, rig.cameras)
+    flight_map = FlightMap(simulator="json", address="0", timeout_s=600, phases=RULES)
+    with closing(Recorder(tmp_path, rig)) as recorder:
+        pipelines = [Pipeline(Profiles(TrackingPipeline(own), None), recorder, ()) for own in rig.by_seat().values()]
+        with FlightDataFeed(flight_map, pipelines) as flight:
+            recorder.start()
+            send(flight.address, {"height_ft": 5})
+            until(lambda: all(each.status().flight_data.phase == "low" for each in pipelines))
+    first, second = (read_session(next(tmp_path.iterdir()), seat=seat) for seat in rig.seat_names)
+    assert first.variables["height_ft"].to_list() == [None, 5]
+    assert first.variables.equals(second.variables)
+    assert first.markers["text"].to_list() == second.markers["text"].to_list() == ["phase:no flight data", "phase:low"]

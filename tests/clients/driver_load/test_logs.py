@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cockpit_gaze.cli.load.logs import signals
 from cockpit_gaze.clients.driver_load.can_sources import read_can_log
 from cockpit_gaze.clients.driver_load.csv_logs import read_gaze_csv, read_vehicle_csv
 from cockpit_gaze.clients.driver_load.drive import EyeState, SignalMap, TimeSeries
@@ -179,14 +180,15 @@ def test_a_wrong_file_names_the_cause(tmp_path, dbc, log, database, cause):
         read_can_log(tmp_path / log, tmp_path / database, TOYOTA)
 
 
-def test_the_signals_command(tmp_path, dbc, command):
+def test_the_signals_command(tmp_path, dbc, caplog):
     log = logged(tmp_path / "a.log", frames())
-    line = "load", "signals", "--can", log, "--dbc", dbc, "--vehicle", "toyota", "--out"
-    assert "1 unknown ids" in command(*line, tmp_path / "s.csv").stderr
+    signals(tmp_path / "s.csv", log, dbc, vehicle="toyota")
+    assert "1 unknown ids" in caplog.text
     first, *rest = csv.DictReader((tmp_path / "s.csv").read_text().splitlines())
     assert {name: float(cell) for name, cell in first.items()} == EXPECTED | {"time_s": 100, "format_version": 1}
     assert values(read_vehicle_csv(tmp_path / "s.csv"))["speed_m_s"] == [20] * (len(rest) + 1)
-    assert "is one of the inputs" in command(*line, log).stderr
+    with pytest.raises(GazeError, match="is one of the inputs"):
+        signals(log, log, dbc, vehicle="toyota")
 
 
 @pytest.mark.parametrize(
