@@ -42,8 +42,8 @@ def aimed_at_the_face(position_mm):
     )
 
 
-def cockpit(screen, camera_yaws_deg):
-    """Cameras 700 mm from the eyes. Each has a lamp on both sides, and each gap has one above it."""
+def cockpit(screen, camera_yaws_deg, lamp_yaws_deg):
+    """Cameras 700 mm from the eyes. There are lamps 12° to each side of `lamp_yaws_deg`, and above each gap."""
     cameras = [
         {
             "name": f"camera {number}",
@@ -55,8 +55,8 @@ def cockpit(screen, camera_yaws_deg):
         }
         for number, yaw_deg in enumerate(camera_yaws_deg)
     ]
-    lamps_mm = [ring_mm(yaw_deg + side_deg, -215.0) for yaw_deg in camera_yaws_deg for side_deg in (-12, 12)]
-    lamps_mm += [ring_mm(yaw_deg + 21, 120.0) for yaw_deg in camera_yaws_deg[:-1]]
+    lamps_mm = [ring_mm(yaw_deg + side_deg, -215.0) for yaw_deg in lamp_yaws_deg for side_deg in (-12, 12)]
+    lamps_mm += [ring_mm(yaw_deg + 21, 120.0) for yaw_deg in lamp_yaws_deg[:-1]]
     return Rig(screens=[{"number": 1, **screen}], cameras=cameras, lamps_mm=lamps_mm)
 
 
@@ -69,7 +69,9 @@ def cylinder():
         "bottom_left_mm": edge(-100, bottom_mm),
     }
     return cockpit(
-        corners | {"size_px": (7680, 1200), "curve_radius_mm": 3000, "over_180_deg": True}, (-84, -42, 0, 42, 84)
+        corners | {"size_px": (7680, 1200), "curve_radius_mm": 3000, "over_180_deg": True},
+        (-78, -48, -24, 0, 24, 48, 78),
+        (-84, -42, 0, 42, 84),
     )
 
 
@@ -80,14 +82,16 @@ def collimated():
         "top_right_mm": (2000, 470, -2000),
         "bottom_left_mm": (-2000, -600, -2000),
     }
-    return cockpit(corners | {"size_px": (3840, 1030), "collimated": True}, (-42, 0, 42))
+    return cockpit(corners | {"size_px": (3840, 1030), "collimated": True}, (-42, 0, 42), (-42, 0, 42))
 
 
 def monitor():
     """A control: the collimated display's angles and cameras, but a flat picture at 750 mm."""
     screen = collimated().screens[0]
     corners = {key: 0.375 * np.array(getattr(screen, key)) for key in ("top_left_mm", "top_right_mm", "bottom_left_mm")}
-    return cockpit({key: each.tolist() for key, each in corners.items()} | {"size_px": screen.size_px}, (-42, 0, 42))
+    return cockpit(
+        {key: each.tolist() for key, each in corners.items()} | {"size_px": screen.size_px}, (-42, 0, 42), (-42, 0, 42)
+    )
 
 
 class CalibratedPilot:
@@ -96,7 +100,7 @@ class CalibratedPilot:
         self._studio = Studio(rig, heads, self.rng, True, Sensor(blur_px=0.6, noise=2.0))
         steps = [
             scripts.look(rig.screens[0], np.array(each), self.rng)
-            for each in product(np.linspace(0.1, 0.9, 5), (0.1, 0.5, 0.9))
+            for each in product(np.linspace(0.1, 0.9, 9), (0.1, 0.5, 0.9))
         ]
         tracker = TrackingPipeline(rig, every_view=True)
         results = [tracker.track(self.filmed(pose, number)) for number, (_, pose) in enumerate(steps)]

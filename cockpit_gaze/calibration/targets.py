@@ -60,7 +60,7 @@ def visible_targets(rig: Rig, screen: Screen, shares: Shares) -> list[ScreenPoin
     """A target that a panel or another screen hides, as a glareshield does, goes to the nearest place that is seen."""
     pixels = (np.array([*shares, *SPARE_GRID]) * screen.size_px).round()
     eyes_mm = rig.eye_point_mm + SWAYS_MM[:, None]
-    directions = screen.direction(*pixels.T, eyes_mm)
+    directions = screen.direction(pixels[:, 0], pixels[:, 1], eyes_mm)
     hits = rig.surfaces.intersect_all(np.broadcast_to(eyes_mm, directions.shape).reshape(-1, 3), directions)
     if not (seen := (hits.screen == screen.number).reshape(len(eyes_mm), -1).all(axis=0)).any():
         raise GazeError(f"screen {screen.number} is hidden behind a panel or another screen; check the rig")

@@ -2,6 +2,7 @@
 
 import logging
 import time
+import unicodedata
 from collections.abc import Container, Generator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing
@@ -177,7 +178,7 @@ def read_all_targets(recording: Recording) -> dict[int, ScreenPoint | str]:
     Further columns are truth for scoring, and are not read.
     """
     frames, targets, rig = set(recording.frames), dict[int, ScreenPoint | str](), recording.rig
-    path, names = recording.folder / "targets.csv", {each.name.casefold(): each.name for each in rig.points}
+    path, names = recording.folder / "targets.csv", {_folded(each.name): each.name for each in rig.points}
     pixel_columns = "screen", "x_px", "y_px"
     optional = (*pixel_columns, "point") if names else ()
     for row in read_table(path, ("frame",) if names else ("frame", *pixel_columns), (*optional, "seat")):
@@ -191,8 +192,8 @@ def read_all_targets(recording: Recording) -> dict[int, ScreenPoint | str]:
             if absent := [column for column in pixel_columns if column not in row.cells]:
                 raise row.error(f"the table has no column {absent[0]}")
             own: ScreenPoint | str = ScreenPoint(row.count("screen"), row.number("x_px"), row.number("y_px"))
-        elif name.casefold() in names:
-            own = names[name.casefold()]
+        elif _folded(name) in names:
+            own = names[_folded(name)]
         elif name and not row.lacks("point"):
             raise row.error(f"the rig has no point {name!r}; add it under [[points]]")
         else:
@@ -208,6 +209,11 @@ def read_all_targets(recording: Recording) -> dict[int, ScreenPoint | str]:
         raise GazeError(f"{path}: x_px and y_px are all between 0 and 1, but must be pixels")
     excluded = read_exclusions(recording.folder)
     return {frame: target for frame, target in targets.items() if frame not in excluded}
+
+
+def _folded(name: str) -> str:
+    """The same for any letter case, kind of space and way of encoding an accent."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def played(recording: Recording, loop: bool) -> Generator[FrameSet]:

@@ -89,7 +89,7 @@ def converged(
     vergence = 1 / (lead_mm + (hit_mm or surfaces.vergence_distance_mm(start_mm, direction)))
     centred = by_vergence - (mean_mm := shares @ by_vergence)
     precision = weights @ dot(centred, centred) + UNKNOWN_VERGENCE_SD**-2
-    measured = (vergence / UNKNOWN_VERGENCE_SD**2 - weights @ dot(centred, parallel)) / precision
+    measured = float((vergence / UNKNOWN_VERGENCE_SD**2 - weights @ dot(centred, parallel)) / precision)
     if hit_mm is None:
         vergence = min(max(measured, 0), MAX_VERGENCE)
         return unit(parallel + vergence * by_vergence), math.degrees(math.hypot(*mean_mm) / math.sqrt(precision))

@@ -141,7 +141,7 @@ def test_a_rig_without_screens_calibrates_on_named_points(rig, stills, still_tar
     bare, folder = Rig(cameras=rig.cameras, lamps_mm=rig.lamps_mm, points=points), copy_stills(tmp_path / "a", chosen)
     (folder / "rig.toml").write_text(rig_toml(bare))
     (folder / "targets.csv").write_text(
-        "frame,point\n" + "".join(f"{n}, switch {each}\n" for n, each in enumerate(chosen))
+        "frame,point\n" + "".join(f"{n}, switch\N{NO-BREAK SPACE}{each}\n" for n, each in enumerate(chosen))
     )
     fit = cockpit_gaze.calibrate(folder)
     assert (fit.targets, fit.screens, fit.remarks(bare)) == (7, set(), [])
