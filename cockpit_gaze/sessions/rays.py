@@ -18,7 +18,8 @@ def unit_vectors(yaw_pitch_deg: Array) -> Array:
 def angles_deg(vectors: Array) -> Array:
     """The (..., 2) yaw and pitch of (..., 3) vectors of any length."""
     x, y, z = np.moveaxis(vectors, -1, 0)
-    return np.degrees(np.stack([np.arctan2(x, -z), np.arctan2(y, np.hypot(x, z))], axis=-1))
+    angles: Array = np.degrees(np.stack([np.arctan2(x, -z), np.arctan2(y, np.hypot(x, z))], axis=-1))
+    return angles
 
 
 def rays_of(samples: pl.DataFrame, of: str = "gaze") -> tuple[Array, Array]:
@@ -41,7 +42,8 @@ def hits_of(samples: pl.DataFrame, rig: Rig, of: str = "gaze") -> Hits:
 
 def area_names(hits: Hits) -> pl.Series:
     """As in the column `areas`: the smallest first, with `|` between them, or null."""
-    depths, names = np.arange(len(hits.rays)) - np.searchsorted(hits.rays, hits.rays), pl.Series(hits.names, dtype=str)
+    depths = np.arange(len(hits.rays)) - np.searchsorted(hits.rays, hits.rays)
+    names = pl.Series(hits.names, dtype=pl.String)
     layers = [pl.repeat(None, len(hits.screen), dtype=pl.String, eager=True) for _ in range(depths.max(initial=0) + 1)]
     for depth, layer in enumerate(layers):
         layer.scatter(hits.rays[depths == depth], names.gather(hits.areas[depths == depth]))

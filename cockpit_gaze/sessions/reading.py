@@ -104,7 +104,8 @@ def session_of(recorded: RecordedLog) -> Session:
     samples, rig = pl.concat([*frames, _decoded(batch)]).rechunk(), recorded.rig()
     samples = with_areas(samples, rig)  # which may have been edited since
     warnings = (recorded.damage,) if recorded.damage else ()
-    labels = {name: recorded.metadata.get(name, "") for name in (*LABELS, "seat")} | {"recording": recorded.recording}
+    labels: dict[str, Any] = {name: recorded.metadata.get(name, "") for name in (*LABELS, "seat")}
+    labels["recording"] = recorded.recording
     fields = variables_and_gaps(variable_table(map(pb.Variables.FromString, rows)), samples)
     fields |= labels
     return Session(recorded.folder, samples, _markers(markers), rig, warnings, **fields)
