@@ -26,13 +26,8 @@ def estimate_alpha(errors_deg: Array, resolution_deg: float = RESOLUTION_DEG) ->
     return max(float(np.percentile(np.abs(errors_deg), 90)), resolution_deg)
 
 
-def steering_entropy(errors_deg: Array, alpha_deg: float) -> Array:
-    """Of each row, from 0 to 1. NaN is passed over, and an error on an edge goes to the bin nearer to zero."""
-    return histogram_entropy(_bins(errors_deg, alpha_deg), 9)
-
-
 def histogram_entropy(bins: Array, count: int) -> Array:
-    """Of each row of bin numbers, to the base `count`."""
+    """Of each row of bin numbers, to the base `count`, so from 0 to 1. NaN is passed over."""
     rows, places = np.nonzero(~np.isnan(bins))
     counts = np.bincount(rows * count + bins[rows, places].astype(int), minlength=len(bins) * count).reshape(-1, count)
     totals = counts.sum(axis=1, keepdims=True)
@@ -40,7 +35,8 @@ def histogram_entropy(bins: Array, count: int) -> Array:
     return entropy
 
 
-def _bins(errors_deg: Array, alpha_deg: float) -> Array:
+def error_bins(errors_deg: Array, alpha_deg: float) -> Array:
+    """From 0 to 8, or NaN. An error on an edge goes to the bin nearer to zero."""
     # A sensor's steps put many errors right on an edge, where the last digit of a float must not decide.
     return 4 + np.sign(errors_deg) * np.searchsorted(EDGES, np.abs(errors_deg) / alpha_deg - 1e-6)
 
@@ -64,6 +60,8 @@ class SteeringErrors:
     def entropy(self, alpha_deg: float, seconds: int = WINDOW_S) -> tuple[Array, Indices]:
         """At each tick, with the number of errors that it rests on."""
         size = seconds * 1000 // STEP_MS
-        windows = sliding_window_view(_bins(self.errors_deg, alpha_deg), size)[self.ends - self.steps[0] - size + 1]
+        windows = sliding_window_view(error_bins(self.errors_deg, alpha_deg), size)[
+            self.ends - self.steps[0] - size + 1
+        ]
         counts = np.count_nonzero(~np.isnan(windows), axis=1)
         return np.where(counts >= MIN_ERRORS, histogram_entropy(windows, 9), np.nan), counts

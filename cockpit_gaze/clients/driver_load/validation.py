@@ -49,7 +49,6 @@ class ClassificationScores:
 class LoadValidation:
     """Each row's probability comes from a model that was not trained on its group."""
 
-    dataset: LoadDataset
     groups: Any
     labels: Flags
     probability: Array
@@ -100,4 +99,4 @@ def validate(
         predictions = model.predict(test_rows.features, test_rows.inputs)
         probability[test], signals[test] = predictions.probability, [", ".join(each) for each in predictions.signals]
         models |= dict.fromkeys(left_out.tolist(), model)
-    return LoadValidation(dataset, groups, labels, probability, signals, models)
+    return LoadValidation(groups, labels, probability, signals, models)

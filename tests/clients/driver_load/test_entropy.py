@@ -4,9 +4,13 @@ import numpy as np
 import pytest
 
 from cockpit_gaze.clients.driver_load.assessment import LoadEstimator
-from cockpit_gaze.clients.driver_load.entropy import estimate_alpha, prediction_errors, steering_entropy
+from cockpit_gaze.clients.driver_load.entropy import error_bins, estimate_alpha, histogram_entropy, prediction_errors
 from cockpit_gaze.clients.driver_load.extraction import DriverBaseline, measure_baseline
 from tests.clients.driver_load.drives import sampled
+
+
+def steering_entropy(errors, alpha_deg):
+    return histogram_entropy(error_bins(errors, alpha_deg), 9)
 
 
 def entropy(errors, alpha_deg=1):
