@@ -140,6 +140,7 @@ class Player:
             stack.callback(lambda: self._reader.close())
             stack.enter_context(self._reading)
             url = await self._site.start(port, host)
+            self._reading.submit(self._playback.moment, 0, 1)  # finds the fixations while the browser loads the page
             try:
                 yield f"{url}?token={self._token}" if self._token else url
             finally:

@@ -61,17 +61,18 @@ class Session:
     """`start_s`, `end_s` and `cause`."""
 
 
-def read_session(path: PathName, *, seat: str | None = None) -> Session:
+def read_session(path: PathName, *, seat: str | None = None, stored_areas: bool = False) -> Session:
     """Reads a recording, or a CSV file of `track` or `export` with any markers and variables beside it.
 
-    Of a recording with two seats, name the `seat` or give its own folder.
+    Of a recording with two seats, name the `seat` or give its own folder. A recording's areas are found again in
+    its rig, which may have been edited; `stored_areas` keeps those of its samples instead, which is quicker.
     """
     path = as_path(path, "the session")
     try:
         if not path.exists():
             raise GazeError(f"{path}: there is no such file or folder")
         is_recording = path.is_dir() or path.name == FILE_NAME
-        return session_of(RecordedLog(path, seat)) if is_recording else _read_tables(path, seat)
+        return session_of(RecordedLog(path, seat), stored_areas) if is_recording else _read_tables(path, seat)
     except OSError as error:
         raise GazeError(f"{error.filename or path}: cannot be read: {error.strerror}") from error
 
@@ -88,7 +89,7 @@ def _decoded(messages: list[bytes]) -> pl.DataFrame:
     return frame.with_columns(times_s, format_version=pl.lit(FORMAT_VERSION, pl.Int64))
 
 
-def session_of(recorded: RecordedLog) -> Session:
+def session_of(recorded: RecordedLog, stored_areas: bool = False) -> Session:
     frames, batch, markers, rows, samples_topic = [], [], [], [], TOPICS[pb.Sample]
     for topic, data in recorded.serialised():
         if topic == samples_topic:
@@ -102,7 +103,7 @@ def session_of(recorded: RecordedLog) -> Session:
         elif topic == TOPICS[pb.Variables]:
             rows.append(data)
     samples, rig = pl.concat([*frames, _decoded(batch)]).rechunk(), recorded.rig()
-    samples = with_areas(samples, rig)  # which may have been edited since
+    samples = samples if stored_areas else with_areas(samples, rig)
     warnings = (recorded.damage,) if recorded.damage else ()
     labels: dict[str, Any] = {name: recorded.metadata.get(name, "") for name in (*LABELS, "seat")}
     labels["recording"] = recorded.recording
