@@ -60,7 +60,9 @@ class HeatMap:
         sizes_deg = bounds_deg[1] - bounds_deg[0]
         step_deg = max(BIN_DEG, sizes_deg[0] / MAX_HEAT_BINS)
         counts = np.ceil(sizes_deg / step_deg).astype(int)
-        heat = np.histogram2d(*self.places_deg.T, counts, bounds_deg.T, weights=self.times_s)[0].astype(np.float32)
+        heat = np.histogramdd(self.places_deg, counts, bounds_deg.T.tolist(), weights=self.times_s)[0].astype(
+            np.float32
+        )
         across, up = (
             np.exp(
                 -0.5 * np.minimum((np.subtract.outer(*[np.arange(n)] * 2) * step_deg / BLUR_DEG) ** 2, 40),
@@ -89,7 +91,7 @@ def map_grid(figure: Figure, rows: int, columns: int, bounds_deg: Array) -> Arra
     """(rows, columns) of axes, in a figure that is made as high as they need."""
     width_deg, height_deg = bounds_deg[1] - bounds_deg[0]
     map_in, title_in = min(PAGE_WIDTH_IN / columns * 0.985 * height_deg / width_deg, 5.0), 0.34
-    figure.set_layout_engine("none")  # it would draw everything twice
+    figure.set_layout_engine(None)  # it would draw everything twice
     figure.set_figheight(height_in := rows * (map_in + title_in))
     top, gap = 1 - title_in / height_in, {"wspace": 0.03, "hspace": title_in / map_in}
     grid: Array = figure.subplots(
@@ -142,7 +144,8 @@ def draw_scan_path(axes: Axes, places_deg: Array, lengths_s: Array, joined: Arra
     line_deg = np.insert(places_deg, np.flatnonzero(~joined), np.nan, axis=0)
     axes.plot(*line_deg.T, color="#e9a800", linewidth=0.7, alpha=0.9, zorder=5)
     sizes, fills = 12 + 70 * np.minimum(lengths_s, 3), colormaps["autumn_r"](np.linspace(0, 1, len(lengths_s)))
-    axes.scatter(*places_deg.T, s=sizes, c=fills, edgecolors=SCREEN, linewidths=0.5, alpha=0.9, zorder=6)
+    yaws_deg, pitches_deg = places_deg.T
+    axes.scatter(yaws_deg, pitches_deg, s=sizes, c=fills, edgecolors=SCREEN, linewidths=0.5, alpha=0.9, zorder=6)
 
 
 def draw_timeline(figure: Figure, session: PreparedSession, areas: Sequence[str], traces: Mapping[str, Array]) -> None:
@@ -153,7 +156,7 @@ def draw_timeline(figure: Figure, session: PreparedSession, areas: Sequence[str]
     rows = [(label(name), session.attention[name].dwell, colour(number)) for number, name in enumerate(areas)]
     rows.append(("no gaze", ~session.measured & Spans(edges_s[:1], edges_s[-1:]), LOSS))
     heights_in = [0.23 * len(rows), *[0.6] * len(traces)]
-    figure.set_layout_engine("none")
+    figure.set_layout_engine(None)
     figure.set_figheight(height_in := sum(heights_in) + 0.12 * len(traces) + 1.05)
     left = (
         0.25 + 0.075 * max(len(label(name)) for name in [*areas, *traces, "no gaze"]) + 0.5 * bool(traces)
@@ -185,7 +188,8 @@ def draw_timeline(figure: Figure, session: PreparedSession, areas: Sequence[str]
 
 
 def timeline_edges_s(session: PreparedSession) -> Array:
-    return np.linspace(session.start_s, session.end_s, TIMELINE_BINS + 1)
+    edges_s: Array = np.linspace(session.start_s, session.end_s, TIMELINE_BINS + 1)
+    return edges_s
 
 
 def _draw_markers(axes: Axes, session: PreparedSession, unit_s: float) -> None:
@@ -267,9 +271,15 @@ def draw_intervals(
     axes.locator_params("x", nbins=5)
     axes.grid(axis="x", color="#e6eaef")
     axes.set_axisbelow(True)
-    if len(people):  # an interval over two or three people can be so wide that it would hide all else
-        least, most = np.quantile(people["value"].to_numpy(), (0, 1))
-        room, (left, right) = 0.3 * (most - least) or 0.01, axes.get_xlim()
-        axes.set_xlim(max(left, least - room), min(right, most + room))
+    if means.is_empty():
+        axes.text(0.5, 0.5, "too little data", color=QUIET, ha="center", va="center", transform=axes.transAxes)
+        axes.tick_params("x", bottom=False, labelbottom=False, gridOn=False)
     if means["measure"].str.contains("share|data_loss").any():
         axes.xaxis.set_major_formatter(PercentFormatter(1, None))
+
+
+def limit_to_values(axes: Axes, values: Array) -> None:
+    """An interval over two or three people can be so wide that it would hide all else. No measure is negative."""
+    if len(values):
+        room, (left, right) = 0.3 * np.ptp(values) or 0.01, axes.get_xlim()
+        axes.set_xlim(max(left, values.min() - room, -room / 10), min(right, values.max() + room))

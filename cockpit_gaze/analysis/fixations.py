@@ -107,7 +107,8 @@ class _Path:
         blocks_deg = np.quantile(misses_deg[: len(misses_deg) // size * size].reshape(-1, size), NOISE_QUANTILE, axis=1)
         rayleigh = np.sqrt(-2 * np.log(1 - NOISE_QUANTILE))
         noise_deg = np.interp(np.arange(len(time_s)), (np.arange(len(blocks_deg)) + 0.5) * size, blocks_deg / rayleigh)
-        return np.maximum(noise_deg * (1 + 3 / size), FLOOR_DEG)
+        raised_deg: Array = np.maximum(noise_deg * (1 + 3 / size), FLOOR_DEG)  # too low an estimate invents saccades
+        return raised_deg
 
     def saccade_strides(self) -> Flags:
         """The speed of a stride is that between the means of a window before it and a window after it."""

@@ -54,9 +54,9 @@ class SessionMeasures:
     def areas(self) -> pl.DataFrame:
         """A row for each phase and each area or group, also where it was never looked at."""
         fixations = self._session.fixations
-        sets, codes = np.unique(fixations["areas"].fill_null("").to_numpy().astype(str), return_inverse=True)
+        texts, codes = np.unique(fixations["areas"].fill_null("").to_numpy().astype(str), return_inverse=True)
         members = {area: (area,) for area in self._session.areas} | self._session.groups
-        sets = [set(text.split("|")) for text in sets]
+        sets = [set(text.split("|")) for text in texts]
         rows = []
         for name, attention in self._session.attention.items():
             fixated = np.array([not each.isdisjoint(members[name]) for each in sets], bool)[codes]

@@ -1,6 +1,5 @@
 """A session's phases, from its markers, less the time that the study excludes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -42,9 +41,8 @@ class Phases:
     """For each piece, the time at which its phase would have started, had its earlier runs come just before it."""
 
     @classmethod
-    def of(cls, table: pl.DataFrame, analysed: Spans, left_out: Sequence[str] = ()) -> Self:
+    def of(cls, table: pl.DataFrame, analysed: Spans) -> Self:
         """From a `phase_table`."""
-        table = table.filter(~pl.col("phase").is_in(left_out))
         names = tuple(table["phase"].unique(maintain_order=True))
         runs = Spans(table["start_s"].to_numpy(), table["end_s"].to_numpy())
         pieces, _, run_of_piece = analysed.intersect(runs)

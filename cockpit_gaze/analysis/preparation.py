@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -60,7 +61,6 @@ class PreparedSession:
     """Those that the study puts behind its screens."""
     sample_spans: Spans
     """The time that each sample stands for."""
-    excluded_phases: tuple[str, ...]
     notes: tuple[str, ...]
 
     @property
@@ -81,8 +81,12 @@ class PreparedSession:
 
     @cached_property
     def analysed(self) -> Phases:
+        """Without the phases that are excluded whole."""
         excluded = Spans.covering(self.exclusions.select("start_s", "end_s").iter_rows())
-        return Phases.of(self.phases, Spans.covering([(self.start_s, self.end_s)]) - excluded, self.excluded_phases)
+        whole = Phases.of(self.phases, Spans.covering([(self.start_s, self.end_s)]))
+        is_gone = (whole.time_s(whole.pieces) > 0) & (whole.time_s(~excluded) == 0)
+        kept = self.phases.filter(~pl.col("phase").is_in(list(compress(whole.names, is_gone))))
+        return Phases.of(kept, Spans.covering([(self.start_s, self.end_s)]) - excluded)
 
     @cached_property
     def measured(self) -> Spans:
@@ -204,6 +208,8 @@ def prepare(
     study, key, notes = study or Study(), key_of(session), list(session.warnings)
     participant, condition = identify(key, study, session)
     rig, samples = rig or _rig_in_study(session, study), _checked_samples(session, notes)
+    if rig and any(is_same(session.seat, each) for each in rig.seat_names):
+        rig = rig.for_seat(session.seat)
     spans = _sample_spans(samples)
     first_s, last_s = float(spans.starts_s[0]), float(spans.ends_s[-1])
 
@@ -226,12 +232,11 @@ def prepare(
                 raise GazeError(f"{session.path}: corrections #{number} of the study: {error}") from error
     samples, hits = _with_hits(corrected(samples, offsets) if offsets else samples, rig)
 
-    excluded, excluded_phases = [], []
+    excluded = []
     for exclusion in (each for each in study.exclusions if each.applies_to(key, participant)):
         if exclusion.phase:
             runs = [run for run in phases.iter_rows() if is_same(run[0], exclusion.phase)]
             excluded += [(start_s, end_s, exclusion.reason) for _, start_s, end_s in runs]
-            excluded_phases += [name for name, *_ in runs[:1]]
         elif (exclusion.start_s or 0) < last_s - first_s:
             excluded.append((*exclusion.on_clock(first_s, last_s), exclusion.reason))
         else:
@@ -250,7 +255,6 @@ def prepare(
         offsets=tuple(offsets),
         pictures=tuple(study.pictures_of(key)),
         sample_spans=spans,
-        excluded_phases=tuple(excluded_phases),
         notes=tuple(notes),
     )
 

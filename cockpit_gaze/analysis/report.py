@@ -240,6 +240,11 @@ class _StudyPage(Report):
             for axes, (title, chosen) in zip(grid, panels.items(), strict=False):
                 charts.draw_intervals(axes, rows, by, self._conditions, means.filter(chosen), people.filter(chosen))
                 axes.set_title(label(title, 60), loc="left")
+            for axes, chosen in zip(grid, panels.values(), strict=False):
+                shown = people.filter(
+                    pl.any_horizontal(panels.values()) if same_scale else chosen, pl.col(by).is_in(rows)
+                )
+                charts.limit_to_values(axes, shown["value"].to_numpy())
             for axes in grid[len(panels) :]:
                 axes.set_axis_off()
             if any(self._conditions):

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from cockpit_gaze.analysis.report import StudyReport
 
 REPORT = "report.html"
+MAX_ROWS = 2_000_000  # of one session's phases and events, times its areas
 MAX_NAMED = 5  # in one sentence
 
 
@@ -119,7 +120,7 @@ class _Collector:
         else:
             key = key_of(session)
         participant, condition = identify(key, self._study, session)
-        row = {
+        row: dict[str, object] = {
             "session": name,
             "participant": participant,
             "condition": condition,
@@ -133,10 +134,13 @@ class _Collector:
             try:
                 self._check_is_new(name, session)
                 prepared = prepare(session, self._study, name, self._rig)
+                _check_size(prepared)
             except GazeError as error:
                 status, remarks = FAILED, [str(error)]
             else:
-                status, remarks, row = ANALYSED, list(prepared.notes), row | self._measure(prepared)
+                status, remarks, row = ANALYSED, list(prepared.notes), {**row, **self._measure(prepared)}
+                if not prepared.areas:
+                    remarks.append("has no areas and no screens; give a rig that has some")
         remarks = [each.removeprefix(f"{path}: ").encode(errors="replace").decode() for each in remarks]
         if status != EXCLUDED:
             self._problems += [f"{name}: {f'{FAILED}: ' * (status == FAILED)}{each}" for each in remarks]
@@ -225,6 +229,11 @@ class _Collector:
             yield f"the study names the session {_listed(unknown)}, but there is none of that name"
         if self._rig and self._study.areas is not None:
             yield "the study's areas are not used, since a rig was given"
+
+
+def _check_size(session: PreparedSession) -> None:
+    if (rows := len(session.markers) * (len(session.areas) + len(session.groups))) > MAX_ROWS:
+        raise GazeError(f"its markers and areas would give {rows:,} rows, and the limit is {MAX_ROWS:,}")
 
 
 def _after(first: dict[str, str | None], table: pl.DataFrame) -> pl.DataFrame:

@@ -213,9 +213,9 @@ class Study(Document):
         keys = list(keys)
         if self._path:
             keys += map(SessionKey, self._path.parent.iterdir())
-        names = dict.fromkeys(
-            each.session for each in (*self.sessions, *self.corrections, *self.exclusions, *self.pictures)
-        )
+        entries: list[SessionEntry | DriftCorrection | Exclusion | StudyPicture]
+        entries = [*self.sessions, *self.corrections, *self.exclusions, *self.pictures]
+        names = dict.fromkeys(each.session for each in entries)
         return [name for name in names if name and not any(key.is_named(name) for key in keys)]
 
 

@@ -21,8 +21,10 @@ def variable_measures(session: PreparedSession, min_measured_share: float) -> pl
     steps, rows, pieces = _steps(session).intersect(phases.pieces)
     own, duration_s = phases.phase_of_piece[pieces], phases.time_s(phases.pieces)
     _, numbers, pieces = Spans(gaps["start_s"].to_numpy(), gaps["end_s"].to_numpy()).intersect(phases.pieces)
-    gaps = gaps[numbers].with_columns(phases.named(phases.phase_of_piece[pieces])).group_by("phase")
-    gaps = gaps.agg(gaps=pl.n_unique("start_s"), gap_causes=pl.col("cause").unique(maintain_order=True).str.join("|"))
+    gaps = gaps[numbers].with_columns(phases.named(phases.phase_of_piece[pieces]))
+    gaps = gaps.group_by("phase").agg(
+        gaps=pl.n_unique("start_s"), gap_causes=pl.col("cause").unique(maintain_order=True).str.join("|")
+    )
     tables = [SCHEMA.to_frame().drop("gaps", "gap_causes")]
     # A simulator that never sent anything has gaps, though it has no variables.
     for column in variables.drop("time_s").get_columns() or [pl.Series("", [None] * len(variables))] * bool(

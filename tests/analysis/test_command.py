@@ -163,6 +163,10 @@ def test_a_recording_of_pictures_alone_is_tracked(tmp_path):
     assert "with no profile" in found.problems[0]
 
 
+def test_a_table_without_areas_or_screens_asks_for_a_rig(tmp_path):
+    assert "give a rig" in analyse(write_session(tmp_path / "a.csv", [("map", 1)])).problems[0]
+
+
 def test_stills_are_refused_with_the_cause():
     with pytest.raises(GazeError, match="stills have none"):
         analyse(RELEASED.parents[1] / "pinned" / "stills.csv")

@@ -100,6 +100,12 @@ def test_the_study_sets_who_and_what_and_adds_markers_and_areas(analysed):
     ]
 
 
+def test_names_that_look_alike_are_one(tmp_path, rig):
+    write_session(tmp_path / "a.csv", ["phase:über Köln", ("map", 1)], participant="Zoë")
+    write_session(tmp_path / "b.csv", ["phase: U\u0308ber\u00a0Köln", ("map", 1)], participant="ZOE\u0308")
+    assert analyse(tmp_path, rig=rig).phases["participant", "phase"].rows() == [("Zoë", "über Köln")] * 2
+
+
 def test_entries_that_fit_nothing_are_named(analysed):
     found = analysed(
         "participants = ['P9']\nphases = ['climb', 'cruise']\n[[exclusions]]\nsession = 'p11'\n"
