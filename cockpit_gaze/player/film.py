@@ -224,7 +224,8 @@ def _draw_gaze(view: Array, display: Display, moment: Moment) -> None:
                 _circle(view, fixation.point * scale, min(4 + 12 * math.sqrt(fixation.duration_s), 30), faded, 2)
     for seat, colour in zip(moment.seats, SEAT_COLOURS, strict=False):
         if seat.look.display == display.id and seat.look.point:
-            for radius_px, ink, width_px in ((18, BLACK, 8), (18, colour, 4), (4, colour, cv2.FILLED)):
+            ring_px = 18 + 8 * seat.look.seat  # so that none hides another
+            for radius_px, ink, width_px in ((ring_px, BLACK, 8), (ring_px, colour, 4), (4, colour, cv2.FILLED)):
                 _circle(view, seat.look.point * scale, radius_px, ink, width_px)
 
 

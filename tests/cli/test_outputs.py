@@ -25,10 +25,11 @@ PORTS = "--chair-port no-chair --laser-port no-laser"
 INPUTS = {
     *("recording", "folder", "people", "rig", "intrinsics", "profile", "model", "credentials", "gaze_credentials"),
     *("protocol", "gaze", "gaze_map", "can", "dbc", "csv", "tasks", "baseline", "drive", "drives", "replay"),
-    *("chair_file", "map_file", "rides", "test"),
+    *("chair_file", "map_file", "rides", "test", "study"),
 }
 # What is added to or resumed, and never replaced. The tests of each command hold that.
 KEPT = {
+    ("replay", "out"),
     ("serve", "record"),
     ("serve", "profiles"),
     ("wheelchair drive", "policy_file"),
@@ -39,6 +40,7 @@ FILES = {
     ("track", "out"): ("recording --out new.csv", "new.csv"),
     ("events", "out"): ("session.csv --out new.csv", "new.csv"),
     ("export", "out"): ("recording --out new.csv", "new.markers.csv"),
+    ("replay", "video"): ("recording --video new.mp4", "new.mp4"),
     ("train", "out"): ("recording --out new.onnx", "new.onnx"),
     ("flightgear", "out"): ("--out new.xml", "new.xml"),
     ("calibrate board", "out"): ("--out new.pdf", "new.pdf"),

@@ -6,8 +6,9 @@ import { bitmap, byId, figure, figures, html, reading, svg } from "./draw.js";
 function scanPath(view, { seat, scan_path }) {
   const marks = scan_path.flatMap(({ display, point, duration_s, age, joined }, index) => {
     if (display !== view.id) return [];
-    const line = joined ? [svg("path", { class: "gaze", d: `M${scan_path[index - 1].point}L${point}` })] : [];
-    return [svg("g", { opacity: 0.9 - 0.7 * age }, ...line, view.dot(point, Math.min(3 + 10 * Math.sqrt(duration_s), 26), "gaze fixation"))];
+    const line = (kind) => (joined ? [svg("path", { class: kind, d: `M${scan_path[index - 1].point}L${point}` })] : []);
+    const disc = (kind) => view.dot(point, Math.min(3 + 10 * Math.sqrt(duration_s), 26), kind);
+    return [svg("g", { opacity: 0.95 - 0.7 * age }, ...line("halo thin"), disc("halo thin"), ...line("gaze"), disc("gaze fixation"))];
   });
   return svg("g", { class: `seat-${seat}` }, ...marks);
 }

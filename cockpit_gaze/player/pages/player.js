@@ -118,7 +118,7 @@ function advance(run) {
 /** The stretch that is exported. One of no length stands for the whole recording. */
 function choose(chosen) {
   stretch = chosen && chosen[0] < chosen[1] ? chosen : null;
-  byId("stretch").textContent = stretch ? `Stretch ${stretch.map((each) => clock(each, 1)).join(" to ")}` : "Whole recording";
+  byId("stretch").textContent = stretch ? `Stretch to export: ${stretch.map((each) => clock(each, 1)).join(" to ")}` : "Stretch to export: all";
   timeline.show(time_s, stretch);
 }
 

@@ -39,7 +39,8 @@ class DisplayView {
   /** Draws `marks`, and over them the gaze of each seat that looks here. */
   show(looks, marks = []) {
     const here = looks.filter((look) => look.display === this.id);
-    const gaze = ({ point, seat }) => svg("g", { class: `look seat-${seat}` }, this.dot(point, 13, "halo"), this.dot(point, 13, "gaze"), this.dot(point, 3, "gaze solid"));
+    const ring = ({ point, seat }) => ["halo", "gaze"].map((kind) => this.dot(point, 13 + 5 * seat, kind)); // so that none hides another
+    const gaze = (look) => svg("g", { class: `look seat-${look.seat}` }, ...ring(look), this.dot(look.point, 3, "gaze solid"));
     this.marks.replaceChildren(...marks, ...here.map(gaze));
     const told = ({ areas, point, seat }) => html("span", { class: `gaze seat-${seat}` }, [...areas, `${point.map(Math.round).join(", ")} ${this.unit}`].join(" · "), " ");
     this.state.replaceChildren(...here.map(told));
