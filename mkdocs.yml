@@ -1,0 +1,96 @@
+site_name: cockpit-gaze
+site_description: The manual of cockpit-gaze, a gaze tracker for cockpits and simulators
+site_dir: build/site
+use_directory_urls: false # the pages also open from the disk
+exclude_docs: /hooks/
+watch: [README.md, CHANGELOG.md]
+
+strict: true # every warning fails the build
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false # nothing is loaded from another host
+  features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
+  palette: { primary: blue grey }
+
+hooks: [docs/hooks/links.py, docs/hooks/reference.py]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            filters: ["!^_"]
+            heading_level: 3
+            members_order: source
+            merge_init_into_class: true
+            show_bases: false
+            show_if_no_docstring: true
+            show_root_full_path: false
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - tables
+  - toc:
+      permalink: true
+      toc_depth: 3
+      slugify: !!python/object/apply:pymdownx.slugs.slugify { kwds: { case: lower } } # the same anchors as on GitHub
+
+nav:
+  - Start: index.md
+  - Tutorials:
+      - tutorials/your-face.md
+      - tutorials/cockpit.md
+      - tutorials/study.md
+  - How-to:
+      - troubleshooting.md
+      - Set up:
+          - hardware.md
+          - cameras.md
+          - calibration.md
+          - two-seats.md
+          - operation.md
+      - Track and record:
+          - console.md
+          - tracking.md
+          - recording.md
+          - own-model.md
+      - Analyse:
+          - analysis.md
+          - player.md
+      - Connect a program:
+          - api.md
+          - library.md
+          - simulators.md
+          - psychopy.md
+      - Applications:
+          - experiments.md
+          - wheelchair.md
+          - driver-load.md
+  - Reference:
+      - reference/commands.md
+      - reference/samples.md
+      - reference/files.md
+      - reference/python.md
+      - reference/grpc.md
+      - rig.md
+      - tables.md
+      - glossary.md
+      - CHANGELOG.md
+  - Background:
+      - accuracy.md
+      - performance.md
+      - events.md
+      - architecture.md
+      - model-card.md
+      - training.md
+      - papers.md
