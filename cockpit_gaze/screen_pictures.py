@@ -26,7 +26,9 @@ class ScreenPicture(Document):
     """A still picture, or a video from another recorder, that covers a whole screen."""
 
     screen: int = Field(ge=1)
+    """The screen's number."""
     file: RelativePath
+    """The picture or the video."""
     start_s: float = 0.0
     """When the video starts, counted from the first sample. Negative if it started before."""
     marker: str | None = None

@@ -66,7 +66,9 @@ class TimeRange(Document):
     """Without a start or an end, it runs from the session's start or to its end."""
 
     start_s: Seconds | None = None
+    """The start, in seconds from the session's first sample."""
     end_s: Seconds | None = None
+    """The end, counted in the same way."""
 
     @model_validator(mode="after")
     def _ends_after_it_starts(self) -> Self:
@@ -81,17 +83,25 @@ class TimeRange(Document):
 
 
 class AddedMarker(Document):
+    """A marker that was not sent during the recording."""
+
     text: Text
+    """`phase:NAME` starts a phase, and any other text is an event."""
     at_s: Seconds
+    """In seconds from the session's first sample."""
 
 
 class SessionEntry(Document):
     """What a recording was not told, or was told wrongly."""
 
     session: Text
+    """The end of the session's path, such as its folder's name."""
     participant: Text | None = None
+    """In place of the recording's own."""
     condition: Text | None = None
+    """In place of the recording's own."""
     markers: list[AddedMarker] = Field(default=[])
+    """They are added to the recording's own."""
 
 
 class LookedAt(TimeRange):
@@ -99,10 +109,14 @@ class LookedAt(TimeRange):
 
     start_s: Seconds
     end_s: Seconds
-    area: Text | None = None  # its middle
-    point: Text | None = None  # one of the rig's named points
+    area: Text | None = None
+    """The area whose middle was looked at."""
+    point: Text | None = None
+    """Or one of the rig's named points."""
     screen: int | None = None
+    """Or a screen's number, with `pixel`."""
     pixel: tuple[float, float] | None = None
+    """The x and y on that screen."""
 
     @model_validator(mode="after")
     def _names_one_place(self) -> Self:
@@ -115,10 +129,15 @@ class DriftCorrection(TimeRange):
     """An offset that is added to the gaze's yaw and pitch."""
 
     session: Text
-    drift_check: Annotated[int, Field(ge=1)] | None = None  # 1 is the session's first
+    """The end of the path of exactly one session."""
+    drift_check: Annotated[int, Field(ge=1)] | None = None
+    """Takes the offset from this drift check in the session, counted from 1."""
     looked_at: LookedAt | None = None
+    """Or from a look at a known place."""
     offset_deg: tuple[Offset, Offset] | None = None
-    gradual: bool = False  # it grows from nothing at the start to the whole at the moment of its measurement
+    """Or gives the offset itself, as yaw and pitch."""
+    gradual: bool = False
+    """Whether it grows from nothing at the start to the whole at the moment of its measurement."""
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -131,9 +150,13 @@ class Exclusion(TimeRange):
     """It leaves out whatever meets all of its keys."""
 
     session: Text | None = None
+    """The end of a session's path. `start_s` and `end_s` need it."""
     participant: Text | None = None
+    """A participant's name."""
     phase: Text | None = None
+    """A phase's name. It cannot go with `start_s` or `end_s`."""
     reason: Text = "no reason given"
+    """The report shows it."""
 
     @model_validator(mode="after")
     def _says_what_it_excludes(self) -> Self:
@@ -154,24 +177,43 @@ class Exclusion(TimeRange):
 
 
 class StudyPicture(ScreenPicture):
-    session: Text | None = None  # without one, it is behind that screen in every session
+    """A still picture, or another recorder's video, of a whole screen."""
+
+    session: Text | None = None
+    """The session that it belongs to. Without one, it is behind that screen in every session."""
 
 
 class Study(Document):
+    """What a study adds to its recordings. Names are compared without regard to letter case."""
+
     version: Literal[1] = 1
+    """The version of the file's format."""
     title: Text | None = None
+    """The report's title."""
     simulated: bool = False
+    """Whether the report says that the data are simulated."""
     rig: RelativePath | None = None
+    """The rig in which areas are found, in place of each recording's own. A CSV file has none of its own."""
     participants: list[Text] = Field(default=[])
-    conditions: list[Text] = Field(default=[])  # the others are compared with the first
+    """The participants who are expected. The report names any who has no data."""
+    conditions: list[Text] = Field(default=[])
+    """The conditions, in the order for the report. The others are compared with the first."""
     phases: list[Text] = Field(default=[])
-    variables: list[Text] = Field(default=[])  # those that the report's timelines show
+    """The phases, in the order for the report. The report names a session that lacks one."""
+    variables: list[Text] = Field(default=[])
+    """The simulator's variables that the report's timelines show."""
     min_measured_share: float = Field(default=0.5, ge=0, le=1)
-    areas: Annotated[list[Area], Field(max_length=MAX_AREAS)] | None = None  # in place of the rig's
+    """A phase has too little data if gaze was measured for less than this share of it."""
+    areas: Annotated[list[Area], Field(max_length=MAX_AREAS)] | None = None
+    """They replace the rig's areas, in every session."""
     sessions: list[SessionEntry] = Field(default=[])
+    """Participants, conditions and markers that the recordings lack."""
     corrections: list[DriftCorrection] = Field(default=[])
+    """Offsets that correct a drift of the gaze."""
     exclusions: list[Exclusion] = Field(default=[])
+    """What is left out of the analysis."""
     pictures: list[StudyPicture] = Field(default=[])
+    """Pictures or videos of what the screens showed."""
 
     _path: Path | None = PrivateAttr(None)
 

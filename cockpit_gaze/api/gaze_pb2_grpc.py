@@ -154,20 +154,22 @@ class GazeServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetStatus(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """The pipeline's state, rate and latency, the cameras' faults, the warnings, the profile and the recording.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetClock(self, request, context):
-        """Read your own clock before and after: the server's time belongs halfway between.
+        """The server's time. Read your own clock before and after: the server's time belongs halfway between.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetRig(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """The screens, areas and cameras, and the whole rig as TOML.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -180,13 +182,14 @@ class GazeServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListProfiles(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """The names of the stored profiles.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def SetProfile(self, request, context):
-        """Changes the person, for every client.
+        """Changes the person, for every client. If the new profile does not load, the old one stays.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -200,13 +203,14 @@ class GazeServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def StartRecording(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """Starts a recording in the folder that `serve --record` names.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def StopRecording(self, request, context):
-        """Returns once everything is written.
+        """Stops the recording, and returns once everything is written.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -230,6 +234,7 @@ class GazeServiceServicer:
     def Calibrate(self, request, context):
         """Calibrate, Validate, CheckDrift and Present use the screens' target pages, one call at a time.
         Cancel the call to end it early.
+
         Shows targets, fits a profile, and validates it on further targets. It is not used until it is accepted.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -237,14 +242,14 @@ class GazeServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Validate(self, request, context):
-        """Measures the tracker as it stands.
+        """Shows targets, and grades the accuracy, precision and data loss of the profile in use.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def CheckDrift(self, request, context):
-        """One target, straight ahead. It corrects nothing.
+        """Shows one target straight ahead, and says whether the gaze is within a limit of it. It corrects nothing.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -96,12 +96,13 @@ class Sample:
     published_ns: int | MaybeNone = None
     late_ns: int = 0
     local_time_ns: int | MaybeNone = None
-    """The exposure, on this machine's `now_ns`."""
+    """The exposure, on this machine's `now_ns`. For a recording, it is when the picture was played."""
     age_s: float | MaybeNone = None
-    """From the exposure until the sample was handed over."""
+    """The time from `local_time_ns` until the client handed the sample over."""
     stale: bool = False
-    """Whether that age is over the stream's `max_age_s`."""
+    """Whether that age is over the stream's `max_age_s`, which is 0.25 s by default."""
     gap: Gap | None = None
+    """What was lost since the sample before, or None."""
 
     @classmethod
     def of(cls, message: Any, **delivery: Any) -> Self:

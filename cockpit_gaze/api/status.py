@@ -26,16 +26,24 @@ class Method(StrEnum):
 
 
 class Cause(StrEnum):
-    """Of a warning. `docs/api.md` says what each means."""
+    """What a warning is about."""
 
     CAMERA_FROZEN = auto()
+    """A camera repeats its picture, or a live one has been frozen for 0.3 s."""
     CAMERA_MOVED = auto()
+    """A camera is no longer where the rig says."""
     CAMERA_MIRRORED = auto()
+    """A camera's picture is mirrored and the rig says that it is not, or the other way round."""
     CAMERA_TURNED = auto()
+    """A camera sees a face in the seat that is on its side or upside down."""
     CAMERAS_DISAGREE = auto()
+    """Two cameras contradict each other, and nothing shows which is right."""
     WRONG_PROFILE = auto()
+    """The head or the eyes are not those of the profile."""
     OUTSIDE_SEAT = auto()
+    """The seat is empty, and a face or a portrait is seen outside it."""
     NEIGHBOUR_LEANING = auto()
+    """The seat is empty, and the person in the next seat has left theirs towards it."""
 
 
 @dataclass(frozen=True)

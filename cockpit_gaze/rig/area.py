@@ -91,7 +91,10 @@ def _crosses_itself(corners: Array) -> bool:
 
 class NamedArea(RigPart):
     name: Name
+    """What samples call the area. It starts with a letter or digit, and has no comma, semicolon, quote or vertical
+    bar."""
     groups: Names = optional((), max_length=MAX_GROUPS)
+    """The names of groups, for analysis. A group is hit when any of its areas is."""
 
     @model_validator(mode="after")
     def _has_a_possible_region(self) -> Self:
@@ -104,12 +107,20 @@ class NamedArea(RigPart):
 
 
 class ScreenArea(NamedArea):
+    """An area on a screen. It has the keys of one shape: a rectangle, a polygon or a circle."""
+
     screen: int
+    """The number of the screen that it lies on."""
     top_left_px: tuple[Pixel, Pixel] | None = optional()
+    """A rectangle's top-left corner."""
     size_px: tuple[Length, Length] | None = optional()
+    """A rectangle's width and height."""
     polygon_px: Polygon | None = optional()
+    """A polygon's corners, as x and y. Its sides may not cross."""
     centre_px: Pair | None = optional()
+    """A circle's centre."""
     radius_px: Radius | None = optional()
+    """A circle's radius."""
 
     @cached_property
     def region(self) -> Region:
@@ -120,11 +131,17 @@ class PanelArea(NamedArea):
     """An area on a physical panel. Its millimetres run right and down from the panel's top-left corner."""
 
     panel: Name
+    """The name of the panel that it lies on."""
     top_left_mm: Pair | None = optional()
+    """A rectangle's top-left corner."""
     size_mm: tuple[Radius, Radius] | None = optional()
+    """A rectangle's width and height."""
     polygon_mm: Polygon | None = optional()
+    """A polygon's corners, as x and y. Its sides may not cross."""
     centre_mm: Pair | None = optional()
+    """A circle's centre."""
     radius_mm: Radius | None = optional()
+    """A circle's radius."""
 
     @cached_property
     def region(self) -> Region:
@@ -135,9 +152,13 @@ class Panel(NamedArea):
     """A physical rectangle in the cockpit. It is an area itself, and may carry others."""
 
     top_left_mm: Vector
+    """The top-left corner, as the operator sees it, in the rig's frame."""
     top_right_mm: Vector
+    """The top-right corner."""
     bottom_left_mm: Vector
-    transparent: bool = optional(False)  # a window, which hides nothing
+    """The bottom-left corner."""
+    transparent: bool = optional(False)
+    """Whether it is a window, which hides nothing behind it."""
 
     @cached_property
     def shape(self) -> Rectangle:
@@ -189,7 +210,9 @@ class NamedPoint(Document):
     """A physical point, such as a switch, that can be a calibration target."""
 
     name: Name
+    """What the console and `targets.csv` call the point."""
     position_mm: Vector
+    """In the rig's frame."""
 
     @model_validator(mode="after")
     def _is_clear_of_the_eyes(self) -> Self:

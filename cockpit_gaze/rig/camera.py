@@ -22,20 +22,36 @@ Extent = Annotated[int, Field(ge=1)]
 
 
 class BaslerSource(Document):
+    """The settings of a Basler camera."""
+
     kind: Literal["basler"]
+    """Chooses a Basler camera, which needs the `basler` extra."""
     transport: Transport
+    """Only this transport is searched for the camera."""
     serial: str = Field(coerce_numbers_to_str=True)
-    settings: RelativePath | None = None  # a .pfs file saved by pylon Viewer
+    """The serial number, which `doctor` lists."""
+    settings: RelativePath | None = None
+    """A `.pfs` file from pylon Viewer. It loads first, and the other keys override it."""
     exposure_us: float | None = Field(default=None, gt=0)
+    """Turns automatic exposure off. Without it, the camera keeps its own setting."""
     gain_db: float | None = None
-    gain_raw: int | None = Field(default=None, ge=0)  # its scale differs from model to model
-    region_px: tuple[Offset, Offset, Extent, Extent] | None = None  # x, y, width, height in the calibrated picture
+    """Turns automatic gain off. Without it, the camera keeps its own setting."""
+    gain_raw: int | None = Field(default=None, ge=0)
+    """In place of `gain_db`, for most classic GigE models. Its scale differs from model to model."""
+    region_px: tuple[Offset, Offset, Extent, Extent] | None = None
+    """The x, y, width and height of the only part of the calibrated picture that the camera sends."""
     trigger: Literal["software", "hardware", "action", "free"] = "software"
+    """What starts an exposure."""
     trigger_line: int = Field(default=1, ge=1, le=8)
+    """The input of the hardware trigger."""
     trigger_edge: Literal["rising", "falling"] = "rising"
+    """The edge of the hardware trigger's pulse."""
     action_key: int = Field(default=int.from_bytes(b"gaze"), ge=0, lt=2**31)
+    """The device key of action commands. Give two rigs on one subnet different keys."""
     ptp: bool = False
+    """Turns the Precision Time Protocol on. It is for GigE cameras only."""
     host_port_mbit_s: float | None = Field(default=None, gt=0)
+    """The speed of the computer's network port, for the bandwidth check. Without it, that of the camera's link."""
 
     @model_validator(mode="after")
     def _has_no_setting_without_effect(self) -> Self:
@@ -49,20 +65,35 @@ class BaslerSource(Document):
 
 
 class WebcamSource(Document):
+    """A camera that OpenCV opens."""
+
     kind: Literal["webcam"]
+    """Chooses a webcam."""
     device: int | RelativePath = 0
+    """Its index or its path. The path of a video file plays that video."""
 
 
 class Camera(RigPart):
+    """One camera's lens, place and device."""
+
     name: str
+    """It also names the camera's footage in a recording."""
     size_px: tuple[Length, Length]
+    """The width and height of the calibrated picture."""
     focal_px: tuple[Focal, Focal]
+    """OpenCV's fx and fy."""
     centre_px: tuple[Coordinate, Coordinate]
+    """OpenCV's cx and cy, the principal point."""
     distortion: tuple[Annotated[float, Field(ge=-1000, le=1000)], ...] = ()
+    """OpenCV's distortion coefficients. Without them, the lens counts as not measured."""
     position_mm: Vector
+    """The camera's centre, in the rig's frame."""
     rotation: Vector
-    mirrored: bool = Field(default=False, exclude_if=operator.not_)  # the rest describes the picture flipped back
+    """The Rodrigues vector of the rotation from the rig's frame to the camera's."""
+    mirrored: bool = Field(default=False, exclude_if=operator.not_)
+    """Whether the camera swaps left and right. The other keys then describe the picture flipped back."""
     source: Annotated[BaslerSource | WebcamSource, Field(discriminator="kind")] | None = None
+    """The device. Only live tracking needs it."""
 
     @field_validator("name")
     @classmethod

@@ -30,9 +30,13 @@ class CrewSeat(Document):
     """One of several seats in a cockpit. A camera that sees two of them may serve both."""
 
     name: str
+    """Up to 64 letters from A to Z, digits, spaces, `_` and `-`."""
     eye_point_mm: Vector
+    """The seat's design eye point, at least 400 mm from any other."""
     cameras: list[str] = Field(min_length=1, max_length=MAX_CAMERAS)
-    lamps_mm: list[Vector] = Field(default=[], max_length=MAX_LAMPS)  # empty for the rig's
+    """The names of its cameras. Every camera belongs to at least one seat."""
+    lamps_mm: list[Vector] = Field(default=[], max_length=MAX_LAMPS)
+    """The lamps that light this person. Without it, the seat has the rig's."""
 
     @field_validator("name")
     @classmethod
@@ -47,20 +51,34 @@ class CrewSeat(Document):
 
 
 class Rig(RigPart):
+    """The geometry of one cockpit, in millimetres from the design eye point: x to the right, y up and z backwards."""
+
     version: Literal[1] = 1
+    """The version of the file's format."""
     screens: list[Screen] = Field(default=[], max_length=MAX_SCREENS)
+    """The displays. A rig may have none."""
     cameras: list[Camera] = Field(min_length=1, max_length=MAX_CAMERAS)
+    """A rig needs at least one."""
     lamps_mm: list[Vector] = Field(default=[], max_length=MAX_LAMPS)
+    """The positions of the infrared lamps. The glint method runs only if there are some."""
     areas: list[Area] = Field(default=[], max_length=MAX_AREAS)
+    """The named areas of interest, and the physical panels."""
     points: list[NamedPoint] = optional([], max_length=MAX_POINTS)
+    """Physical points that can be calibration targets."""
     seats: list[CrewSeat] = optional([], max_length=MAX_SEATS)
-    # `for_seat` sets these two. It keeps the other seats, whose cameras are not written to a seat's own file.
+    """For a cockpit with several operators."""
     only_seat: str | None = optional()
+    """The seat whose part of the rig this is. `for_seat` sets it, as for a seat's recording. Do not type it."""
     other_cameras: list[Camera] = Field(default=[], max_length=MAX_CAMERAS, exclude=True)
+    """The other seats' cameras, which `for_seat` keeps. They are not written to a seat's own file."""
     landmarks: Literal["hourglass", "fan"] = "hourglass"
+    """The landmark network: our own, or face-alignment's, which needs the `train` extra."""
     seat_radius_mm: float = Field(default=300.0, gt=0)
+    """A face that is further than this from the design eye point is not the operator's."""
     frame_rate_hz: float = Field(default=30.0, ge=1, le=1000)
-    sheet_square_mm: float | None = Field(default=None, gt=0)  # as `calibrate cameras` was told it
+    """The rate of live cameras."""
+    sheet_square_mm: float | None = Field(default=None, gt=0)
+    """The side of a square of the printed board, as `calibrate cameras` was last told. Without it, 25 mm."""
 
     @model_validator(mode="after")
     def _has_possible_seats(self) -> Self:

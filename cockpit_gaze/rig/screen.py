@@ -67,10 +67,15 @@ class Dome(Document):
     """The part of a sphere that a picture covers. Its angles are those seen from the sphere's centre."""
 
     radius_mm: Radius
-    yaw_deg: tuple[Yaw, Yaw]  # of the left and right edges
-    pitch_deg: tuple[Pitch, Pitch]  # of the bottom and top edges
+    """The sphere's radius. The seat must be inside."""
+    yaw_deg: tuple[Yaw, Yaw]
+    """The left and right edges, up to 360° apart."""
+    pitch_deg: tuple[Pitch, Pitch]
+    """The bottom and top edges."""
     centre_mm: Vector = (0.0, 0.0, 0.0)
-    rotation_deg: tuple[Yaw, Pitch, Yaw] = optional((0.0, 0.0, 0.0))  # the yaw, pitch and roll of the whole dome
+    """The sphere's centre, in the rig's frame."""
+    rotation_deg: tuple[Yaw, Pitch, Yaw] = optional((0.0, 0.0, 0.0))
+    """The yaw, pitch and roll of the whole dome."""
 
     @model_validator(mode="after")
     def _surrounds_the_seat(self) -> Self:
@@ -93,18 +98,28 @@ class Dome(Document):
 
 
 class Screen(RigPart):
-    """It has either three corners or a dome. `point_mm` and `intersect` hold for every kind."""
+    """A flat, cylindrical or spherical display. It has either three corners or a dome."""
 
     top_left_mm: Vector | None = optional()
+    """The top-left corner of the lit area, as the operator sees it, in the rig's frame."""
     top_right_mm: Vector | None = optional()
+    """The top-right corner."""
     bottom_left_mm: Vector | None = optional()
+    """The bottom-left corner."""
     number: int = Field(ge=1, le=9999)
+    """What samples call the screen."""
     name: str = ""
+    """A name for people to read."""
     size_px: tuple[Length, Length]
+    """The picture's width and height."""
     curve_radius_mm: Radius | None = optional()
+    """Makes the screen part of a cylinder through its corners. Without it, the screen is flat."""
     over_180_deg: bool | None = optional()
+    """Chooses the longer or the shorter arc. Without it, the one whose axis is nearer to the origin is taken."""
     dome: Dome | None = optional()
+    """A part of a sphere, in place of the corners."""
     collimated: bool = optional(False)
+    """Whether the picture is at infinity. Its shape is then as it appears from the origin."""
 
     @model_validator(mode="after")
     def _has_one_possible_shape(self) -> Self:

@@ -35,16 +35,21 @@ _SOURCES = TypeAdapter(dict[str, Sources])
 
 class FlightMap(DatagramFormat):
     version: Literal[1] = 1
+    """The version of the file's format."""
     simulator: Literal["flightgear", "xplane", "json"]
+    """Who sends the datagrams."""
     address: str | None = Field(default=None, coerce_numbers_to_str=True)
-    """Where the datagrams arrive. For X-Plane, where it takes requests."""
+    """Where the datagrams arrive, by default 127.0.0.1:5500. For X-Plane, where it takes requests: 127.0.0.1:49000."""
     rate_hz: int = Field(default=20, ge=1, le=200)
     """What X-Plane is asked for. The others send at a rate of their own."""
     timeout_s: float = Field(default=1.0, ge=0.1, le=600)
+    """Silence for this long is a gap, or for 2.5 of the sender's usual intervals if that is longer."""
     variables: dict[str, Sources] = Field(default={}, max_length=MAX_VARIABLES)
-    """With the simulator's built-in ones. If there are none, every number in a datagram is a variable."""
+    """The source of each variable, beside the built-in ones. With none, every number in a datagram is a variable."""
     phases: list[Rule] = Field(default=[], max_length=MAX_RULES)
+    """The first rule that holds gives the phase."""
     events: list[Rule] = Field(default=[], max_length=MAX_RULES)
+    """Each is marked when its rule changes from false to true."""
 
     @field_validator("simulator", mode="before")
     @classmethod

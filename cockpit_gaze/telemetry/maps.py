@@ -70,9 +70,13 @@ class SignalSource(Document):
     """The signal is (the sum of `parts`) × `scale` + `offset`, in `unit`."""
 
     parts: Annotated[list[str], BeforeValidator(listed)] = Field(alias="from", min_length=1, max_length=8)
+    """A column, a JSON field, a property, a dataref, or a DBC file's `MESSAGE.SIGNAL`. A list is added up."""
     unit: str | None = None
+    """The unit of the value after `scale` and `offset`. It is converted to the unit in the signal's name."""
     scale: float = 1.0
+    """The value is multiplied by it."""
     offset: float = 0.0
+    """It is added after the scale."""
     missing: Annotated[list[float], BeforeValidator(listed)] = Field(default=[])
     """Raw values that stand for "not measured"."""
     words: dict[str, float] = Field(default={})

@@ -127,8 +127,11 @@ class Rule(Document):
     """It becomes true with `when`, and false with `until` or, without that, when `when` ends."""
 
     name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+    """The phase's name, or the text of the event's marker."""
     when: ConditionText
+    """The condition that makes the rule true, such as `height_ft < 1000 and gear_down`."""
     until: ConditionText | None = None
+    """The condition that makes it false again, for hysteresis."""
     hold_s: float = Field(default=0.5, ge=0, le=600)
     """A change counts once it has lasted this long. Its marker has the time at which it began."""
 

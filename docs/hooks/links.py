@@ -26,7 +26,9 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
     }
     for path in sorted(linked):
         if _uri(path).startswith("source/") and (ROOT / path).exists():  # MkDocs reports a link to any other
-            files.append(File.generated(config, _uri(path), content=_listing(path), inclusion=InclusionLevel.NOT_IN_NAV))
+            files.append(
+                File.generated(config, _uri(path), content=_listing(path), inclusion=InclusionLevel.NOT_IN_NAV)
+            )
     return files
 
 

@@ -228,7 +228,9 @@ class SignalMap(DatagramFormat):
     """Where a vehicle's or a tracker's log keeps each signal."""
 
     version: Literal[1] = 1
+    """The version of the file's format."""
     signals: dict[str, Sources]
+    """The source of each signal. Of several sources, the first that the log has is used."""
     target: str | None = None
     """The column that says what is looked at."""
 

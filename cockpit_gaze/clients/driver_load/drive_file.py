@@ -23,22 +23,37 @@ File = RelativePath | None
 
 class DriveFile(Document):
     version: Literal[1] = 1
+    """The version of the file's format."""
     driver: str | None = Field(default=None, coerce_numbers_to_str=True)
+    """The driver's name, which ties their drives together."""
     gaze: File = None
+    """A CSV file of `track` or `export`, or another tracker's."""
     gaze_map: File = None
+    """The signal map for another tracker's file."""
     can: File = None
+    """A CAN log. It needs `dbc` and `vehicle`."""
     dbc: File = None
+    """The DBC file that describes the CAN frames."""
     channel: str | None = Field(default=None, coerce_numbers_to_str=True)
+    """The bus to read, in a CAN log of several."""
     csv: File = None
+    """A simulator's log, in place of `can`."""
     vehicle: str | None = None
+    """`toyota`, or the file of a signal map."""
     sync: Annotated[list[str], BeforeValidator(listed)] = Field(default=[])
+    """Moments on both clocks, as `GAZE_S=VEHICLE_S`, or `start` if the logs began together."""
     areas: list[str] = Field(default=[], max_length=MAX_TARGETS)
-    """The rig's. A log shows only those that were looked at."""
+    """The names of the rig's areas. A log shows only those that were looked at."""
     road: Annotated[list[str], BeforeValidator(listed)] = Field(default=[])
+    """The areas that count as the road."""
     baseline: File = None
+    """The driver's baseline, from `load baseline`."""
     cognition: File = None
+    """An interval file that says when the load was high."""
     tasks: File = None
+    """An interval file of the tasks that the NHTSA criteria judge."""
     simulated: bool = False
+    """Whether reports say that the drive is simulated."""
 
     @field_validator("vehicle")
     @classmethod

@@ -31,11 +31,18 @@ GREY, LABEL_PX = "#59636e", 22
 
 
 class Button(Document):
+    """A round button of a control panel."""
+
     label: str = Field(default="", max_length=40)
+    """The text on the button."""
     screen: int
+    """The screen's number."""
     x_px: float
+    """The x of its centre."""
     y_px: float
+    """The y of its centre."""
     radius_px: Radius
+    """Buttons must not overlap."""
 
     @property
     def centre(self) -> ScreenPoint:
@@ -46,16 +53,28 @@ class Button(Document):
 
 
 class Block(Document):
+    """A run of trials with the same settings."""
+
     task: Task = "look"
+    """`look` shows a lone circle anywhere. In `capture`, one button of a control panel turns red."""
     confirm: Confirm = "key"
+    """`key` is the space key. `dwell`, for buttons, is a filtered gaze that stays inside for `dwell_s`."""
     trials: int = Field(default=180, ge=1, le=MAX_TRIALS)
+    """The number of trials in the block."""
     repeat: int = Field(default=1, ge=1, le=1000)
-    period_s: float = Field(default=10.0, ge=0, le=3600)  # from one target's appearance to the next's, at the least
+    """The number of such blocks."""
+    period_s: float = Field(default=10.0, ge=0, le=3600)
+    """The least time from one target's appearance to the next's."""
     time_limit_s: float = Field(default=10.0, ge=0.5, le=60)
+    """A trial that is not confirmed in this time is stored as timed out."""
     dwell_s: float = Field(default=0.5, ge=0.05, le=30)
+    """How long the gaze must stay on a button."""
     screens: list[int] = Field(default=[])
+    """The screens' numbers. Without it, all screens, or for a control panel the one straight ahead."""
     radii_px: list[Radius] = Field(default=[], max_length=6)
+    """The targets' radii. Without it, 20, or for a control panel 20, 40 and 60."""
     buttons: list[Button] = Field(default=[], max_length=200)
+    """A control panel of your own."""
 
     @model_validator(mode="after")
     def _can_be_done(self) -> Self:
@@ -70,9 +89,13 @@ class Block(Document):
 
 class ExperimentProtocol(Document):
     version: Literal[1] = 1
+    """The version of the file's format."""
     seed: int = 0
+    """The targets follow from it, the participant's name and the block's number."""
     participants: list[str] = Field(default=[])
+    """If it lists names, any other is refused."""
     blocks: list[Block] = Field(default=[Block(repeat=10)], min_length=1)
+    """Without it, there are ten blocks with the default settings, as in the paper."""
 
     @model_validator(mode="after")
     def _has_an_end(self) -> Self:

@@ -154,6 +154,7 @@ class AsyncGazeClient(Connection):
         return self._follow(self._stub.StreamAngles, pb.StreamAnglesRequest, stream)
 
     async def status(self) -> ServiceStatus:
+        """The pipeline's state and rate, the cameras' faults, the warnings, the profile and the recording."""
         reply = await self._call(self._stub.GetStatus, pb.GetStatusRequest())
         cameras = {camera.name: from_message(CameraStatus, camera) for camera in reply.cameras}
         values = {each.name: each.value for each in reply.flight_data.variables}
@@ -165,9 +166,11 @@ class AsyncGazeClient(Connection):
         return from_message(ServiceStatus, reply, cameras=cameras, flight_data=flight)
 
     async def rig(self) -> Rig:
+        """The rig that is served, without the cameras' devices."""
         return Rig.model_validate(tomllib.loads((await self._call(self._stub.GetRig, pb.GetRigRequest())).toml))
 
     async def clock_offset(self, probes: int = PROBES) -> ClockOffset:
+        """Measures the server's clock against this machine's `now_ns`."""
         found = []
         for _ in range(max(probes, 1) + 1):
             sent_ns, reply = now_ns(), await self._call(self._stub.GetClock, pb.GetClockRequest())
@@ -176,14 +179,16 @@ class AsyncGazeClient(Connection):
         return clock
 
     async def mark(self, text: str, time_ns: int | None = None) -> bool:
-        """Returns whether a recording took it."""
+        """Puts a line of text into the recording and LSL. Returns whether a recording took it."""
         request = pb.AddMarkerRequest(text=text, time_ns=await self._server_ns(time_ns))
         return bool((await self._call(self._stub.AddMarker, request)).recorded)
 
     async def profiles(self) -> list[str]:
+        """The names of the profiles that the server has stored."""
         return list((await self._call(self._stub.ListProfiles, pb.ListProfilesRequest())).names)
 
     async def set_profile(self, name: str | None) -> None:
+        """Changes the person, for every client. None is no profile."""
         await self._call(self._stub.SetProfile, pb.SetProfileRequest(name=name))
 
     async def refine_profile(self, target: ScreenPoint, time_ns: int | None = None, *, save: bool = False) -> float:
@@ -208,10 +213,12 @@ class AsyncGazeClient(Connection):
         return from_message(RecordingStatus, (await self._call(self._stub.StartRecording, request)).recording)
 
     async def stop_recording(self) -> RecordingStatus:
+        """Returns once everything is written."""
         reply = await self._call(self._stub.StopRecording, pb.StopRecordingRequest())
         return from_message(RecordingStatus, reply.recording)
 
     async def store_target(self, target: ScreenPoint, time_ns: int | None = None) -> StoredTarget:
+        """Adds the frame set nearest to a time in the last 2 s to the recording, with what was looked at."""
         request = pb.StoreTargetRequest(target=vars(target), time_ns=await self._server_ns(time_ns))
         return from_message(StoredTarget, await self._call(self._stub.StoreTarget, request))
 
@@ -231,12 +238,14 @@ class AsyncGazeClient(Connection):
         return from_message(Calibration, await self._call(self._stub.Calibrate, request))
 
     async def accept(self, calibration: Calibration, name: str, *, replace: bool = False) -> None:
+        """Saves a calibration as the profile `name`, and changes to it."""
         request = pb.AcceptCalibrationRequest(calibration_id=calibration.calibration_id, name=name, replace=replace)
         await self._call(self._stub.AcceptCalibration, request)
 
     async def validate(
         self, screens: Sequence[int] = (), *, at_once: bool = False, points: Sequence[str] = ()
     ) -> Validation:
+        """Shows targets, and grades the accuracy, precision and data loss of the profile in use."""
         reply = await self._call(
             self._stub.Validate, pb.ValidateRequest(screens=screens, at_once=at_once, points=points)
         )
@@ -245,6 +254,7 @@ class AsyncGazeClient(Connection):
     async def check_drift(
         self, screen: int = 0, limit_deg: float = 0, *, at_once: bool = False, point: str = ""
     ) -> DriftCheck:
+        """Shows one target, and says whether the gaze is within `limit_deg` of it. Zero chooses the default."""
         request = pb.CheckDriftRequest(screen=screen, limit_deg=limit_deg, at_once=at_once, point=point)
         return from_message(DriftCheck, await self._call(self._stub.CheckDrift, request))
 

@@ -102,21 +102,37 @@ class Chair(Document):
     """Lengths are from the middle of the driven axle. The defaults are a WHILL Model CR at a slow walk."""
 
     version: Literal[1] = 1
+    """The version of the file's format."""
     front_m: float = Field(default=0.72, ge=0.3, le=1.5)
+    """To the front of the outline, with the rider's feet and whatever is mounted."""
     rear_m: float = Field(default=0.27, ge=0.1, le=1.5)
+    """To the rear of the outline."""
     width_m: float = Field(default=0.6, ge=0.4, le=1.2)
+    """The outline's whole width."""
     track_m: float = Field(default=0.496, ge=0.3, le=1)
+    """The distance between the driven wheels."""
     wheel_radius_m: float = Field(default=0.1325, ge=0.05, le=0.4)
+    """The radius of a driven wheel."""
     laser_ahead_m: float = Field(default=0.7, ge=0, le=1.5)
+    """How far ahead the laser is. It must face forward, upright, with no part of the chair or rider in its view."""
     laser_left_m: float = Field(default=0.0, ge=-0.6, le=0.6)
+    """How far to the left the laser is."""
     eyes_ahead_m: float = Field(default=0.1, ge=-1, le=1)
+    """How far ahead the rider's eyes are."""
     max_speed_m_s: float = Field(default=0.5, ge=0.1, le=1.2)
+    """The highest forward speed."""
     max_turn_rad_s: float = Field(default=0.78, ge=0.2, le=1.5)
+    """The highest rate of turn."""
     braking_m_s2: float = Field(default=0.7, ge=0.2, le=2)
+    """The deceleration to count on. Measure it with the rider aboard, and give less."""
     stop_pitch_deg: float = Field(default=-20.0, ge=-40, le=0)
+    """The lowest that the stop line may be. The looks that the rider shows can only raise it."""
     ahead_yaw_deg: float = Field(default=0.0, ge=-20, le=20)
+    """The yaw of this rider's look straight ahead."""
     steering_per_rad: float = Field(default=1.4, ge=0.2, le=5)
+    """The share of the sharpest turn that a radian of yaw asks for."""
     no_echo_is_clear: bool = False
+    """For a hall with walls beyond the laser's range. A black surface that returns nothing then counts as clear too."""
 
     @model_validator(mode="after")
     def _has_its_laser_on_board(self) -> Self:

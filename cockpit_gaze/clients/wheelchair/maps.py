@@ -29,12 +29,19 @@ class MapFile(Document):
     model_config = ConfigDict(extra="ignore")  # other programs add keys of their own
 
     image: str
+    """The map's picture."""
     resolution: float = Field(ge=0.005, le=0.2)
+    """The side of a pixel, in metres."""
     origin: tuple[float, float, float]
+    """The x and y in metres, and the yaw in radians, of the picture's bottom-left corner."""
     negate: bool
+    """Whether white is occupied, in place of black."""
     occupied_thresh: float = Field(gt=0, le=1)
+    """A pixel that is darker than this, from 0 to 1, is occupied."""
     free_thresh: float = Field(gt=0, lt=1)
+    """A pixel that is less dark than this is free. The chair keeps out of all others."""
     mode: Literal["trinary", "scale", "raw"] = "trinary"
+    """How grey levels are read. In `raw` they are percentages, and in `trinary` the level 205 is unknown."""
 
     @field_validator("origin", mode="before")
     @classmethod
