@@ -99,7 +99,7 @@ def curved(seeds):
                     folder / f"{kind}{pattern}",
                 )
                 if pattern:
-                    write_footage(views / "screen-1", scene.sweeping(screen, SWEEP_VIEWS))
+                    write_footage(views / "screen-1", scene.sweeping(rough, SWEEP_VIEWS))
                 for mark, shares in enumerate([] if pattern else MARK_SHARES, 1):
                     write_footage(views / f"screen-1-mark-{mark}", scene.marking(screen, shares, MARK_VIEWS, scale))
                 options = ["--pattern"] if pattern else ["--square-mm", 25 * scale]

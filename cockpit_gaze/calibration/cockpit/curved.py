@@ -27,6 +27,7 @@ MIRROR_SD_MM = 300.0
 MARK_SD_MM = 1.0  # of a sheet's corner that is put on a mark by hand
 MAX_MARK_RESIDUAL_DEG = 0.3
 MIN_COVERED_SHARE = 0.6  # of the picture's width, and of its height
+FRESH = "check that `calibrate patterns` was run since the rig last changed"
 HEAD_MOVES_MM = np.array([[100.0, 0, 0], [-100, 0, 0], [0, 50, 0], [0, 0, -100]])
 
 
@@ -83,10 +84,10 @@ def fit_to_pattern(model: ShapeModel, views: Sequence[MirrorView], shares: Seque
     ):
         if high - low < MIN_COVERED_SHARE:
             end = ends.split()[int(low < 1 - high)]
-            raise GazeError(f"the mirror showed {high - low:.0%} of its {side}; show more of its {end}")
+            raise GazeError(f"the mirror showed {high - low:.0%} of its {side}; show more of its {end}, and {FRESH}")
     start = np.concatenate([zero, *mirrors_mm])
     sds = np.concatenate([model.prior_sds, np.full(3 * len(views), MIRROR_SD_MM)])
-    remedy = "its pixels must be evenly spaced on the shape that the rig gives it, and the mirror must be flat"
+    remedy = f"its pixels must be evenly spaced on the shape that the rig gives it, and the mirror flat; {FRESH}"
     return fit_in_mirror(views, lambda own: model.points_mm(own[0], all_shares), [start], sds, remedy)
 
 

@@ -1,21 +1,20 @@
 """Reads the recordings from which a rig is measured."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 from cockpit_gaze.capture import FrameSet, Recording
 from cockpit_gaze.capture.footage import VIDEO_SUFFIXES, open_footage
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Camera, Rig
+from cockpit_gaze.tasks import Progress, unshown
 
 MAX_FRAMES = 300  # of a longer recording, this many are read, evenly spread
-Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]  # is given items, a label and their count
 
 
-def recorded_frame_sets(folder: Path, rig: Rig, progress: Progress = lambda items, *_: items) -> Iterator[FrameSet]:
+def recorded_frame_sets(folder: Path, rig: Rig, progress: Progress = unshown) -> Iterator[FrameSet]:
     recording = Recording(folder)
     own, its = ({(camera.name, camera.size_px) for camera in each.cameras} for each in (rig, recording.rig))
     if odd := own ^ its:
@@ -25,9 +24,7 @@ def recorded_frame_sets(folder: Path, rig: Rig, progress: Progress = lambda item
         yield from progress(frame_sets, f"Reading {folder.name}", len(frames))
 
 
-def recorded_pictures(
-    folder: Path, rig: Rig, progress: Progress = lambda items, *_: items
-) -> Iterator[tuple[Camera, Array]]:
+def recorded_pictures(folder: Path, rig: Rig, progress: Progress = unshown) -> Iterator[tuple[Camera, Array]]:
     """The pictures of whichever cameras have footage in the folder. It need not be in step."""
     if not folder.is_dir():
         raise GazeError(f"{folder}: is not a folder")

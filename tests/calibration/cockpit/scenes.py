@@ -105,9 +105,10 @@ class Scene:
             mirror = mirrors(camera.view, aim_mm, self.rng)
             yield {camera.name: self.cameras[camera.name].picture(texture, plane, mirror, self.truth.lamps)}
 
-    def sweeping(self, screen, count):
-        """The mirror shows a random part of a curved screen's pattern to the camera that is nearest to that side."""
-        texture = cv2.GaussianBlur(np.asarray(pattern_picture(self.truth, screen), np.float32), (0, 0), 1.0)
+    def sweeping(self, rough, count):
+        """The mirror shows a random part of a curved screen's pattern, as written for the rough rig, to a near camera."""
+        (screen,), picture = self.truth.screens, pattern_picture(rough, rough.screens[0])
+        texture = cv2.GaussianBlur(np.asarray(picture, np.float32), (0, 0), 1.0)
         texture = INK + (PAPER - INK) / 255 * texture
         for across in np.linspace(0.04, 0.96, count):
             aim_mm = screen.point_mm(*np.array([across, self.rng.uniform(0.15, 0.85)]) * screen.size_px)

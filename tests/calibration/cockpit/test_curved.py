@@ -123,7 +123,7 @@ def test_the_command_measures_a_collimated_display_and_panels_from_pictures(tmp_
     (rig := tmp_path / "rig.toml").write_text(rig_toml(rig_of(dict(rough) | PANEL)) + "# The end.\n")
     assert run("calibrate", "patterns", "--rig", rig, "--out", tmp_path / "patterns").returncode == 0
     assert [path.name for path in (tmp_path / "patterns").iterdir()] == ["screen-1.png"]
-    write_footage(tmp_path / "screen-1", scene.sweeping(truth.screens[0], 16))
+    write_footage(tmp_path / "screen-1", scene.sweeping(rough, 16))
     pictures = list(scene.mirroring(panel, 15))
     for name in "instrument panel", "Overhead":
         write_footage(tmp_path / f"panel-{name}", pictures)
