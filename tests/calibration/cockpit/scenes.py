@@ -106,7 +106,7 @@ class Scene:
             yield {camera.name: self.cameras[camera.name].picture(texture, plane, mirror, self.truth.lamps)}
 
     def sweeping(self, rough, count):
-        """The mirror shows a random part of a curved screen's pattern, as written for the rough rig, to a near camera."""
+        """The mirror shows a random part of a curved screen's pattern, as written for the rough rig, to a camera."""
         (screen,), picture = self.truth.screens, pattern_picture(rough, rough.screens[0])
         texture = cv2.GaussianBlur(np.asarray(picture, np.float32), (0, 0), 1.0)
         texture = INK + (PAPER - INK) / 255 * texture
