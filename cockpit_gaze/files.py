@@ -40,7 +40,8 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 def listed(folder: Path, suffixes: Container[str]) -> list[Path]:
     """A folder's files with these suffixes in any letter case, but no hidden ones, such as the `._` twins of macOS."""
-    return sorted(path for path in folder.iterdir() if path.suffix.lower() in suffixes and path.name[0] != ".")
+    named = (path for path in folder.iterdir() if path.suffix.lower() in suffixes and path.name[0] != ".")
+    return sorted(path for path in named if not path.is_dir())
 
 
 def check_is_file(path: Path) -> None:

@@ -45,6 +45,12 @@ def crop(image: Array, camera: View, view: View) -> Array:
     return Cropper(camera, view, image.shape)(image)
 
 
+def raw_pixels(camera: View, points_mm: Array) -> Array:
+    """The (N, 2) places of (N, 3) points in a picture as the camera gives it: distorted, and perhaps mirrored."""
+    still, distortion = np.zeros(3), np.array(camera.distortion)
+    return cv2.projectPoints(camera.to_view_mm(points_mm), still, still, camera.raw_matrix, distortion)[0][:, 0]
+
+
 def _span(coordinates: Array, length: int, stride: int) -> slice:
     """The whole strides of the image that the coordinates touch."""
     low, high, _, _ = cv2.minMaxLoc(coordinates)

@@ -22,6 +22,7 @@ from cockpit_gaze.capture.video import Video
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import listed
 from cockpit_gaze.rig import Array, Camera
+from cockpit_gaze.sessions.log import FILE_NAME
 from cockpit_gaze.tables.recordings import FRAMES
 
 WHOLE = re.compile(r"(\d+)")
@@ -201,7 +202,8 @@ def find_footage(folder: Path, camera: Camera) -> list[Path]:
 def open_footage(folder: Path, camera: Camera) -> ImageFolder | Video:
     found = find_footage(folder, camera)
     if not found:
-        raise GazeError(f'{folder}: has neither a folder of images nor a video named after camera "{camera.name}"')
+        lack = f'{folder}: has neither a folder of images nor a video named after camera "{camera.name}"'
+        raise GazeError(lack + "; `export` writes the samples that it holds" * (folder / FILE_NAME).exists())
     if len(found) > 1:
         raise GazeError(f'{folder}: both {found[0].name} and {found[1].name} could be camera "{camera.name}"; keep one')
     return ImageFolder(found[0], camera) if found[0].is_dir() else Video(found[0], camera)

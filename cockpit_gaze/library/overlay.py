@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.capture.crop import raw_pixels
 from cockpit_gaze.landmarks.face_model import IRIS_DEPTH_MM
 from cockpit_gaze.outputs import OVERLAY_TAG
 from cockpit_gaze.rig import Angles, Array, View
@@ -80,13 +81,7 @@ def drawn(frame: TrackedFrame) -> Array:
 
 def _draw_face(picture: Array, result: TrackingResult, camera: str, view: View, zoom: float) -> None:
     def pixels(points_mm: Array) -> list[list[int]]:
-        still, distortion = np.zeros(3), np.array(view.distortion or [0.0] * 4)
-        points_px = cv2.projectPoints(view.to_view_mm(points_mm), still, still, view.matrix, distortion)[0].reshape(
-            -1, 2
-        )
-        if view.mirrored:
-            points_px[:, 0] = view.size_px[0] - 1 - points_px[:, 0]
-        return list(((points_px + 0.5) * zoom).clip(-1e5, 1e5).astype(int).tolist())
+        return list(((raw_pixels(view, points_mm) + 0.5) * zoom).clip(-1e5, 1e5).astype(int).tolist())
 
     for face in (each.face for each in (result.head.observations if result.head else ()) if each.camera.name == camera):
         line_px = max(round(math.dist(*pixels(face.eyeballs_mm)) / 50), 1)

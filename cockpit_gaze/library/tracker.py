@@ -1,7 +1,7 @@
 """The tracker for a caller's own pictures, and the loading of a pipeline from a rig, a profile and a model."""
 
 from collections.abc import Mapping
-from numbers import Integral
+from typing import SupportsIndex
 
 import cv2
 import numpy as np
@@ -83,8 +83,9 @@ class Tracker:
         return self._cameras[name]
 
     def _checked_time(self, time_ns: object) -> int:
-        if isinstance(time_ns, bool) or not isinstance(time_ns, Integral) or not 0 <= (whole := int(time_ns)) < 2**63:
-            raise GazeError(f"time_ns is {time_ns!r}, but must be a whole number of nanoseconds, from 0 to 2**63")
+        whole = int(time_ns) if isinstance(time_ns, SupportsIndex) and not isinstance(time_ns, bool) else -1
+        if not 0 <= whole < 2**63:
+            raise GazeError(f"time_ns is {time_ns!r}, but must be an integer from 0 to 2**63; use round(time_s * 1e9)")
         if self._time_ns is not None:
             if whole < self._time_ns:
                 raise GazeError(f"time_ns goes back from {self._time_ns} to {whole}; make a new Tracker to start again")

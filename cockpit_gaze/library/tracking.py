@@ -1,10 +1,12 @@
 """What `cockpit-gaze track` does: from recordings, videos and photos to tables and overlays."""
 
+import logging
 import os
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,18 +33,12 @@ if TYPE_CHECKING:
     import polars as pl
 
 USUAL_FOV_DEG, MIN_FOV_DEG, MAX_FOV_DEG = 75.0, 1.0, 140.0  # diagonal; webcams and phones are near the first
-LOOSE_VIDEO_SUFFIXES = VIDEO_SUFFIXES | {
-    ".3gp",
-    ".flv",
-    ".gif",
-    ".m2ts",
-    ".mpeg",
-    ".mpg",
-    ".mts",
-    ".ogv",
-    ".ts",
-    ".wmv",
-}
+LOOSE_VIDEO_SUFFIXES = VIDEO_SUFFIXES | {".3gp", ".flv", ".gif", ".mpeg", ".mpg", ".ogv", ".wmv"}
+LOOSE_VIDEO_SUFFIXES |= {".h264", ".m2ts", ".mts", ".ts"}  # streams, as from a camcorder or a Raspberry Pi
+PHOTO_SUFFIXES = IMAGE_SUFFIXES | {".avif", ".jfif", ".jpe"}
+UNREADABLE_PHOTO_SUFFIXES = {".arw", ".cr2", ".cr3", ".dng", ".heic", ".heif", ".jxl", ".nef"}
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -72,31 +68,45 @@ class RecordingSource:
                 yield TrackedFrame(message_of(result, seat=recording.rig.only_seat), result, views, frames.images)
 
 
-def open_source(path: Path, options: TrackOptions) -> RecordingSource | VideoSource | PhotoSource:
-    if not path.exists():
-        raise GazeError(f"{path}: there is no such file or folder")
+def open_source(paths: Sequence[Path], options: TrackOptions) -> RecordingSource | VideoSource | PhotoSource:
+    """One path of any kind, or several photos."""
+    for path in paths:
+        if not path.exists():
+            raise GazeError(f"{path}: there is no such file or folder")
     if (path / "rig.toml").exists() or recordings_inside(path):
         if options.fov_deg is not None:
             raise GazeError(f"{path}: has a rig, which describes its cameras; leave out the field of view")
         return RecordingSource(path, options)
-    photos = natural_order(listed(path, IMAGE_SUFFIXES)) if path.is_dir() else []
-    if path.is_dir() and not photos:
-        videos = "; to track its videos with no rig, name each" if listed(path, VIDEO_SUFFIXES) else ""
-        raise GazeError(f"{path}: has neither a rig.toml nor photos in a format such as JPEG or PNG{videos}")
+    photos = _photos_in(path) if path.is_dir() else list(filter(_is_photo, paths))
     if (options.profile, options.model, options.seat) != (None, None, None):
         raise GazeError(
             f"{path}: has no rig, and a profile, a model or a seat needs one; give a recording with a rig.toml"
         )
-    fov_deg = USUAL_FOV_DEG if options.fov_deg is None else options.fov_deg
-    if not (isinstance(fov_deg, int | float) and MIN_FOV_DEG <= fov_deg <= MAX_FOV_DEG):
+    fov_deg: object = USUAL_FOV_DEG if options.fov_deg is None else options.fov_deg
+    if not (isinstance(fov_deg, Real) and MIN_FOV_DEG <= float(fov_deg) <= MAX_FOV_DEG):
         raise GazeError(
             f"the field of view is {fov_deg!r}, but must be from {MIN_FOV_DEG:g} to {MAX_FOV_DEG:g} degrees"
         )
-    if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
-        return PhotoSource(photos or [path], fov_deg)
+    if photos:
+        return PhotoSource(natural_order(photos), float(fov_deg))
     if path.suffix.lower() not in LOOSE_VIDEO_SUFFIXES:  # FFmpeg would make a video even of a text file
         raise GazeError(f"{path}: is not named as a video or a photo is, such as .mp4 or .jpg")
-    return VideoSource(path, fov_deg)
+    return VideoSource(path, float(fov_deg))
+
+
+def _is_photo(path: Path) -> bool:
+    return path.suffix.lower() in PHOTO_SUFFIXES and not path.is_dir()
+
+
+def _photos_in(folder: Path) -> list[Path]:
+    if unread := listed(folder, UNREADABLE_PHOTO_SUFFIXES):
+        log.warning(
+            "%s: photos such as %s are left out, %d in all; save them as JPEG", folder, unread[0].name, len(unread)
+        )
+    if not (photos := listed(folder, PHOTO_SUFFIXES)):
+        videos = "; to track its videos with no rig, name each" if listed(folder, LOOSE_VIDEO_SUFFIXES) else ""
+        raise GazeError(f"{folder}: has neither a rig.toml nor photos in a format such as JPEG or PNG{videos}")
+    return photos
 
 
 def track(
@@ -113,7 +123,7 @@ def track(
 
     from cockpit_gaze.sessions.reading import samples_frame
 
-    opened = open_source(as_path(source, "the source"), TrackOptions(profile, no_profile, model, fov_deg, seat))
+    opened = open_source([as_path(source, "the source")], TrackOptions(profile, no_profile, model, fov_deg, seat))
     with closing(opened.frames(colour=False)) as frames:
         rows = [(frame.message, frame.file) for frame in frames]
     table = samples_frame(message for message, _ in rows)
@@ -124,7 +134,7 @@ def track(
 
 @dataclass(frozen=True)
 class TrackJob:
-    source: Path
+    sources: Sequence[Path]
     out: Path
     overlay: Path | None
 
@@ -132,7 +142,7 @@ class TrackJob:
         self, options: TrackOptions, inputs: Sequence[Path], overwrite: bool, progress: Progress = unshown
     ) -> "TrackSummary":
         """No output takes the place of one of `inputs`. If the tracking ends in an error, nothing is written."""
-        source, statuses = open_source(self.source, options), Counter[str]()
+        source, statuses = open_source(self.sources, options), Counter[str]()
         if self.overlay and self.overlay.suffix.lower() != ".mp4":
             raise GazeError(f"{self.overlay}: must end in .mp4")
         check_outputs([(self.out, Kind.GAZE), (self.overlay, Kind.OVERLAY)], [*source.paths, *inputs], overwrite)
@@ -159,17 +169,20 @@ class TrackSummary:
 
 
 def plan_jobs(sources: Sequence[Path], out: Path, overlay: Path | None, seat: str | None) -> list[TrackJob]:
-    """A folder of recordings stands for those. With several sources, `out` and `overlay` are folders."""
+    """A folder of recordings stands for those. With several sources, `out` and `overlay` are folders.
+
+    Photos that are named one by one, as by `*.jpg`, share one table if `out` is a CSV file.
+    """
     sources = [seat_folder(source, seat) for source in sources]
     found = [each for source in sources for each in _recordings_under(source, seat) or [source]]
-    if len(found) == 1 and not out.is_dir():
-        return [TrackJob(found[0], out, overlay)]
+    if (len(found) == 1 or (all(map(_is_photo, found)) and out.suffix.lower() == ".csv")) and not out.is_dir():
+        return [TrackJob(found, out, overlay)]
     for folder in filter(None, (out, overlay)):
         if not folder.is_dir() and (folder.exists() or folder.suffix.lower() in (".csv", ".mp4")):
-            listing = f"{len(found)} recordings are given, such as {found[0]}" if len(found) > 1 else "--out is one"
-            raise GazeError(f"{folder}: must be a folder, since {listing}; name a folder, or one recording")
+            listing = f"{len(found)} sources are given, such as {found[0]}" if len(found) > 1 else "--out is one"
+            raise GazeError(f"{folder}: must be a folder, since {listing}; name a folder, or one source")
     return [
-        TrackJob(source, out / f"{name}.csv", overlay and overlay / f"{name}.overlay.mp4")
+        TrackJob([source], out / f"{name}.csv", overlay and overlay / f"{name}.overlay.mp4")
         for source, name in zip(found, _distinct_names(found), strict=True)
     ]
 
@@ -202,9 +215,10 @@ def run_jobs(
 ) -> Iterator[TrackSummary | GazeError]:
     """Each in a process of its own, one for each core. A job that fails gives its error, and the others go on."""
     files = (each for each in (options.profile, options.model) if isinstance(each, str | os.PathLike))
-    inputs = [*map(Path, files), *(job.source for job in jobs if job.source.is_file())]
+    sources = [source for job in jobs for source in job.sources]
+    inputs = [*map(Path, files), *filter(Path.is_file, sources)]
     if options.profile is not None and len(jobs) > 1:
-        rigs = (job.source / "rig.toml" for job in jobs)
+        rigs = (source / "rig.toml" for source in sources)
         if len({Rig.load(path).only_seat for path in rigs if path.exists()} - {None}) > 1:
             raise GazeError("a profile is one person's, but these recordings are of two seats; choose one with --seat")
     if len(jobs) == 1:

@@ -26,8 +26,10 @@ def shipped(name: str, exact: bool = False) -> Path:
 
 class Network:
     def __init__(self, path: Path) -> None:
-        if not path.is_file() or path.stat().st_size > MAX_BYTES:
-            raise GazeError(f"{path}: is not a file of at most {MAX_BYTES // 10**9} GB")
+        if not path.is_file():
+            raise GazeError(f"{path}: there is no such file")
+        if path.stat().st_size > MAX_BYTES:
+            raise GazeError(f"{path}: is larger than the limit of {MAX_BYTES // 10**9} GB")
         model = path.read_bytes()
         options = onnxruntime.SessionOptions()
         # These networks take a millisecond or two, and idle workers would spin on the cores that capture needs.

@@ -71,6 +71,8 @@ def read_session(path: PathName, *, seat: str | None = None, stored_areas: bool 
     try:
         if not path.exists():
             raise GazeError(f"{path}: there is no such file or folder")
+        if path.suffix.lower() == ".parquet":
+            raise GazeError(f"{path}: is Parquet, which `polars.read_parquet` opens; give a recording or a CSV file")
         is_recording = path.is_dir() or path.name == FILE_NAME
         return session_of(RecordedLog(path, seat), stored_areas) if is_recording else _read_tables(path, seat)
     except OSError as error:

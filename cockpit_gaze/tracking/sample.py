@@ -6,7 +6,6 @@ from typing import Any
 from cockpit_gaze.api import Method, Status, TrackerWarning
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.sample import Event
-from cockpit_gaze.events import Event
 from cockpit_gaze.gazenet import EyeRays, GazePrediction
 from cockpit_gaze.landmarks import Head
 from cockpit_gaze.rig import Angles, Array, ScreenPoint

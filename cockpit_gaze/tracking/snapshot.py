@@ -12,6 +12,7 @@ from PIL import Image
 from pydantic import Base64Bytes, Field
 
 from cockpit_gaze.capture import FrameSet
+from cockpit_gaze.capture.crop import raw_pixels
 from cockpit_gaze.documents import Document
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.landmarks import FaceObservation, Head
@@ -38,12 +39,10 @@ class Patch(Document):
     @classmethod
     def cut(cls, image: Array, view: View, centre_mm: Array, side_mm: float, px_per_mm: float, quality: int) -> Self:
         own_px_per_mm = view.focal_px[0] / math.dist(centre_mm, view.position_mm)
-        centre_px, _ = cv2.projectPoints(
-            view.to_view_mm(centre_mm[None]), np.zeros(3), np.zeros(3), view.raw_matrix, np.array(view.distortion)
-        )
+        (centre_px,) = raw_pixels(view, centre_mm[None])
         half_px, size_px = side_mm * own_px_per_mm / 2, np.array(view.size_px)
-        left, top = np.clip(centre_px.ravel() - half_px, 0, size_px - 1).astype(int).tolist()
-        right, bottom = np.clip(centre_px.ravel() + half_px, (left + 1, top + 1), size_px).astype(int).tolist()
+        left, top = np.clip(centre_px - half_px, 0, size_px - 1).astype(int).tolist()
+        right, bottom = np.clip(centre_px + half_px, (left + 1, top + 1), size_px).astype(int).tolist()
         zoom = min(px_per_mm / own_px_per_mm, 1)
         stored_px = math.ceil(zoom * (right - left)), math.ceil(zoom * (bottom - top))
         part = cv2.resize(image[top:bottom, left:right], stored_px, interpolation=cv2.INTER_AREA)

@@ -102,6 +102,6 @@ def test_several_recordings_get_a_table_each_and_a_bad_one_stops_no_other(comman
     in_process("track", second, "--out", tmp_path / "alone.csv")
     assert rows(tmp_path / "out/bob-test.csv") == rows(tmp_path / "alone.csv")
     assert [rows(path)[0]["screen"] for path in sorted((tmp_path / "out").iterdir())] == ["1", "3"]
-    for sources, cause in (((first, second), "must be a folder, since 2 recordings"), ((first, first), "given twice")):
+    for sources, cause in (((first, second), "must be a folder, since 2 sources"), ((first, first), "given twice")):
         with pytest.raises(GazeError, match=cause):
             in_process("track", *sources, "--out", tmp_path / ("gaze.csv" if "folder" in cause else "out"))

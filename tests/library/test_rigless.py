@@ -161,3 +161,18 @@ def test_what_cannot_be_tracked_is_refused_with_the_cause(tmp_path, source, opti
     (tmp_path / "notes.txt").write_text("A first flight.\n" * 100)
     with pytest.raises(GazeError, match=cause):
         cockpit_gaze.track(tmp_path / source, **options)
+
+
+def test_no_photo_is_left_out_in_silence(tmp_path, stills, caplog):
+    Image.fromarray(stills[13].images["centre"]).save(tmp_path / "saved.jfif", "JPEG")
+    (tmp_path / "IMG_1.HEIC").touch()
+    (tmp_path / "album.jpg").mkdir()
+    table = cockpit_gaze.track(tmp_path, fov_deg=np.float32(40))
+    assert table.select("file", "status").rows() == [("saved.jfif", "ok")]
+    assert "such as IMG_1.HEIC are left out, 1 in all" in caplog.text
+
+
+def test_photos_that_a_shell_lists_share_one_table(in_process, tmp_path):
+    photos = [DEMO / f"calibration/centre/000{number}.jpg" for number in (13, 12)]
+    in_process("track", *photos, "--out", tmp_path / "gaze.csv")
+    assert [row["file"] for row in rows(tmp_path / "gaze.csv")] == ["00012.jpg", "00013.jpg"]

@@ -1,6 +1,7 @@
 """The library's tracker, with good pictures and with bad ones."""
 
 import doctest
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -81,8 +82,10 @@ def test_colour_depth_and_layout_make_no_difference(stills, convert):
         (GREY, None, "images is ndarray, but must map cameras to pictures"),
         ({}, 10**9 - 1, "time_ns goes back"),
         ({}, 10**9 + 33, "rises by only 33 between frames; it is in nanoseconds"),
-        ({}, 1.5, "must be a whole number of nanoseconds"),
-        ({}, 2**63, "must be a whole number of nanoseconds"),
+        ({}, 1.5, "must be an integer"),
+        ({}, 2e9, r"is 2000000000.0, but must be an integer from 0 to 2\*\*63; use round"),
+        ({}, np.timedelta64(5, "s"), "must be an integer"),
+        ({}, 2**63, "must be an integer"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause_and_changes_nothing(tracker, images, time_ns, cause):
@@ -100,6 +103,7 @@ def test_bad_input_is_refused_with_its_cause_and_changes_nothing(tracker, images
         (lambda: Tracker(RIG, ""), "the profile is '', which is no path"),
         (lambda: Tracker(RIG, RIG), "rig.toml: cannot be parsed"),
         (lambda: Tracker(RIG, model=RIG), "is not an ONNX model"),
+        (lambda: Tracker(RIG, model="nowhere.onnx"), "nowhere.onnx: there is no such file"),
         (lambda: cockpit_gaze.calibrate(str(DEMO)), "is not a recording"),
         (lambda: cockpit_gaze.track(3), "the source is int"),
     ],
@@ -107,6 +111,19 @@ def test_bad_input_is_refused_with_its_cause_and_changes_nothing(tracker, images
 def test_a_bad_file_is_refused_with_its_cause(call, cause):
     with pytest.raises(GazeError, match=cause):
         call()
+
+
+def test_a_recording_without_pictures_is_for_export(tmp_path):
+    for name in ("rig.toml", "samples.mcap"):
+        shutil.copy(ROOT / "tests/released/session/recording" / name, tmp_path)
+    with pytest.raises(GazeError, match="`export` writes the samples that it holds"):
+        cockpit_gaze.track(tmp_path)
+
+
+def test_a_parquet_file_is_not_taken_for_text(tmp_path):
+    (tmp_path / "gaze.parquet").write_bytes(b"PAR1\0")
+    with pytest.raises(GazeError, match="is Parquet"):
+        cockpit_gaze.read_session(tmp_path / "gaze.parquet")
 
 
 def test_a_loaded_profile_of_another_rig_is_refused(profile):

@@ -119,3 +119,10 @@ def test_a_recordings_name_and_markers_are_kept_but_never_name_a_file(rig, tmp_p
     assert recorded.metadata["name"] == "../../flight"
     assert [marker.text for marker in recorded.markers()] == ["earlier", "now"]
     assert recorded.markers()[0].time_ns == seen_ns + clock.offset_ns
+
+
+def test_a_closed_client_says_so(client):
+    with GazeClient(client.address) as own:
+        assert own.mark("a time that was computed as a float", float(now_ns())) is False
+    with pytest.raises(ServiceError, match="this client has been closed"):
+        own.status()

@@ -283,6 +283,8 @@ class AsyncGazeClient(Connection):
             call.cancel()
 
     async def _call(self, method: Any, request: object) -> Any:
+        if self._closed:
+            raise ServiceError(f"{self.address}: this client has been closed", grpc.StatusCode.CANCELLED)
         waits_for_a_person = isinstance(request, pb.CalibrateRequest | pb.ValidateRequest | pb.CheckDriftRequest)
         timeout_s = None if waits_for_a_person else CALL_TIMEOUT_S
         try:
@@ -296,7 +298,7 @@ class AsyncGazeClient(Connection):
         return await self.clock_offset(UPKEEP_PROBES)
 
     async def _server_ns(self, time_ns: int | None) -> int:
-        local_ns = now_ns() if time_ns is None else time_ns
+        local_ns = now_ns() if time_ns is None else round(time_ns)
         return local_ns + (await self._recent_clock(STAMP_CLOCK_NS)).offset_ns
 
     async def _follow(self, method: Any, request: Any, stream: StreamState) -> AsyncGenerator[Sample]:

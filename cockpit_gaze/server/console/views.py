@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import cv2
 import numpy as np
 
 from cockpit_gaze.api.sample import row_of
+from cockpit_gaze.capture.crop import raw_pixels
 from cockpit_gaze.rig import Array, Camera, Rig
 from cockpit_gaze.server.pipeline import PipelineStep
 from cockpit_gaze.tracking import TrackingPipeline
@@ -46,11 +46,5 @@ class CameraViews:
 
 
 def _picture(camera: Camera, image: Array, landmarks_mm: Array | None) -> dict[str, Any]:
-    landmarks = [] if landmarks_mm is None else _in_picture(camera, landmarks_mm)
-    return {"jpeg": jpeg(image, THUMBNAIL_WIDTH_PX), "landmarks": landmarks}
-
-
-def _in_picture(camera: Camera, points_mm: Array) -> Any:
-    view, still = camera.view, np.zeros(3)
-    pixels, _ = cv2.projectPoints(view.to_view_mm(points_mm), still, still, view.matrix, np.array(view.distortion))
-    return ((pixels[:, 0] + 0.5) / camera.size_px).round(4).tolist()
+    shares = [] if landmarks_mm is None else (raw_pixels(camera.view, landmarks_mm) + 0.5) / camera.size_px
+    return {"jpeg": jpeg(image, THUMBNAIL_WIDTH_PX), "landmarks": np.round(shares, 4).tolist()}
