@@ -8,6 +8,7 @@ python -m benchmarks.analysis scan [--keep FOLDER]       (a rendered pilot, thro
 
 import argparse
 import difflib
+import io
 import os
 import re
 import shutil
@@ -15,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import redirect_stderr
 from dataclasses import replace
 from itertools import chain, cycle, groupby, islice
 from pathlib import Path
@@ -94,7 +96,8 @@ def against_pymovements(folder, rig, minutes):
         )
         names = {"aoi_column": "n", "start_x_column": "x", "start_y_column": "y"}
         stimulus = pymovements.stimulus.TextStimulus(boxes, width_column="w", height_column="h", **names)
-        gaze.map_to_aois(stimulus, verbose=False)
+        with redirect_stderr(io.StringIO()):  # its progress bar, and a warning for lost samples
+            gaze.map_to_aois(stimulus, verbose=False)
         return gaze.samples["n"].cast(pl.String)
 
     found = {}

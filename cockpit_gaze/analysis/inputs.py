@@ -1,9 +1,11 @@
-"""Finds the sessions among what the user names, and gives each a name of its own."""
+"""Finds the sessions among what the user names, gives each a name of its own, and reads them."""
 
 import os
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
 from cockpit_gaze.errors import GazeError
@@ -37,13 +39,38 @@ def holds_footage(folder: Path) -> bool:
     return any(cameras & {path.name.casefold(), path.stem.casefold()} for path in folder.iterdir())
 
 
-def open_session(path: Path, profile: PathName | None, progress: Progress) -> Session:
-    """A recording that has pictures but no samples is tracked."""
-    if (path / "rig.toml").is_file() and not (path / FILE_NAME).exists() and holds_footage(path):
+class SessionReader:
+    """Reads sessions in their order. While one is analysed, a thread reads the next."""
+
+    def __init__(
+        self, paths: Iterable[Path], read_already: Mapping[Path, Session], profile: PathName | None, progress: Progress
+    ) -> None:
+        self._following, self._read_already = dict(pairwise(paths)), read_already
+        self._profile, self._progress = profile, progress
+        self._thread, self._ahead = ThreadPoolExecutor(1, "reading"), dict[Path, Future[Session]]()
+
+    def read(self, path: Path) -> Session:
+        """A recording that has pictures but no samples is tracked."""
+        own, following = self._ahead.pop(path, None) or self._started(path), self._following.get(path)
+        if following and (started := self._started(following)):
+            self._ahead[following] = started
+        if own or path in self._read_already:
+            return own.result() if own else self._read_already[path]
+        if not ((path / "rig.toml").is_file() and holds_footage(path)):
+            return read_session(path)  # it fails, with the cause
         from cockpit_gaze.library.recordings import tracked_session  # the networks are slow to import
 
-        return tracked_session(Session(path, samples_frame([]), MARKER_SCHEMA.to_frame()), profile, progress)
-    return read_session(path)
+        untracked = Session(path, samples_frame([]), MARKER_SCHEMA.to_frame())
+        return tracked_session(untracked, self._profile, self._progress)
+
+    def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)
+
+    def _started(self, path: Path) -> Future[Session] | None:
+        """For stored samples alone, since Ctrl-C could not end a long tracking in another thread."""
+        if path in self._read_already or not (path.is_file() or os.access(path / FILE_NAME, os.F_OK)):
+            return None
+        return self._thread.submit(read_session, path, stored_areas=True)  # `prepare` finds the areas again
 
 
 def _session_of(file: Path) -> Path:

@@ -1,7 +1,8 @@
-"""Analyses one session after another, so that only one's samples are in memory, and names what is wrong or missing."""
+"""Analyses one session after another, so that memory hardly grows, and names what is wrong or missing."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import combinations
 from os import PathLike
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from cockpit_gaze.analysis.crews import SeatGaze, crew_table
-from cockpit_gaze.analysis.inputs import find_sessions, open_session
+from cockpit_gaze.analysis.inputs import SessionReader, find_sessions
 from cockpit_gaze.analysis.measures import NO_DATA, OK, SessionMeasures
 from cockpit_gaze.analysis.phases import NO_PHASE, WHOLE_SESSION
 from cockpit_gaze.analysis.preparation import PreparedSession, identify, key_of, prepare
@@ -73,12 +74,10 @@ def analyse(
         _check_folder(out := as_path(out, "the output folder"), paths.values(), overwrite)
         report = StudyReport(study)
 
-    def read(path: Path) -> Session:
-        return loaded.get(path) or open_session(path, profile, progress if len(paths) == 1 else unshown)
-
-    collector = _Collector(study, rig, report)
-    for name in progress(paths, "Analysing", len(paths)):
-        collector.add(name, paths[name], read)
+    collector, tracking = _Collector(study, rig, report), progress if len(paths) == 1 else unshown
+    with closing(SessionReader(paths.values(), loaded, profile, tracking)) as reader:
+        for name in progress(paths, "Analysing", len(paths)):
+            collector.add(name, paths[name], reader)
     analysis = collector.analysis()
     if out and report:
         make_private_folder(out, exist_ok=True)
@@ -111,10 +110,10 @@ class _Collector:
         self._recorded: dict[tuple[str, str, float], tuple[str, bool]] = {}
         self._phases_run: dict[str, set[str]] = {}  # by session, in lower case, with those that are excluded
 
-    def add(self, name: str, path: Path, read: Callable[[Path], Session]) -> None:
+    def add(self, name: str, path: Path, reader: SessionReader) -> None:
         key, session = SessionKey(path), None
         try:
-            session = read(path)
+            session = reader.read(path)
         except (GazeError, OSError) as error:
             status, remarks = FAILED, [str(error)]
         else:

@@ -59,13 +59,16 @@ def demo_study(
     from cockpit_gaze.player import Playback, Player
 
     with nullcontext(out) if out else TemporaryDirectory(prefix="simulated-study-") as place:
-        folder = Path(place).resolve()
+        folder = Path(place)
         recordings = write_study(folder, counted)
         results.analyse(recordings, folder / "results", progress=counted)
         typer.echo(f"A simulated study of {len(recordings)} sessions is in {folder}" + ", until this ends" * (not out))
 
         def on_ready(url: str) -> None:
-            for title, page in {"report": (folder / "results" / results.REPORT).as_uri(), "player": url}.items():
+            for title, page in {
+                "report": (folder / "results" / results.REPORT).resolve().as_uri(),
+                "player": url,
+            }.items():
                 typer.echo(f"The {title} is at {page}")
                 if browser:
                     open_page(page)

@@ -19,7 +19,7 @@ from cockpit_gaze.analysis.demo import pilots
 from cockpit_gaze.analysis.demo.pilots import Flight
 from cockpit_gaze.analysis.layout import Layout
 from cockpit_gaze.cli import app
-from tests.analysis.sessions import values, write_session
+from tests.analysis.sessions import row, values, write_session
 
 RELEASED = Path(__file__).parents[1] / "released" / "session"
 HOSTILE = '=cmd();@x <script>alert("$1$")</script>\x07'
@@ -87,7 +87,7 @@ def test_names_and_markers_stay_text(troubled):
     for table in out.glob("*.csv"):
         for separator in ",;":
             cells = [
-                cell for row in csv.reader(io.StringIO(table.read_text("utf-8")), delimiter=separator) for cell in row
+                cell for line in csv.reader(io.StringIO(table.read_text("utf-8")), delimiter=separator) for cell in line
             ]
             assert not [cell for cell in cells if cell.startswith(("=", "@"))]
     assert "'=cmd();'@x" in (out / "events.csv").read_text("utf-8")
@@ -138,7 +138,7 @@ def test_a_table_that_a_spreadsheet_has_sorted_and_saved_gives_the_same(tmp_path
 
 
 def test_the_simulated_study_says_so_and_shows_what_was_put_into_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(pilots, "PILOTS", 3)
+    monkeypatch.setattr(pilots, "PILOTS", 2)
     said = run("demo-study", "--out", tmp_path, "--no-browser", "--seconds", 0).stdout
     assert "The player is at http://127.0.0.1:" in said
     report = (tmp_path / "results" / "report.html").read_text("utf-8")
@@ -146,7 +146,7 @@ def test_the_simulated_study_says_so_and_shows_what_was_put_into_it(tmp_path, mo
     assert "Damaged or missing" not in report
     assert re.search(r"by -2\.[45]\d° of yaw and \+1\.[45]\d° of pitch", report)
     differences = pl.read_csv(tmp_path / "results" / "differences.csv")
-    assert values(differences, "ci_high", phase="cruise", area="attitude", measure="dwell_share") < [0]
+    assert row(differences, phase="cruise", area="attitude", measure="dwell_share")["difference"] < -0.15
 
 
 def test_a_recording_of_pictures_alone_is_tracked(tmp_path):

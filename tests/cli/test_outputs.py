@@ -25,7 +25,7 @@ PORTS = "--chair-port no-chair --laser-port no-laser"
 INPUTS = {
     *("recording", "folder", "people", "rig", "intrinsics", "profile", "model", "credentials", "gaze_credentials"),
     *("protocol", "gaze", "gaze_map", "can", "dbc", "csv", "tasks", "baseline", "drive", "drives", "replay"),
-    *("chair_file", "map_file", "rides", "test", "study"),
+    *("chair_file", "map_file", "rides", "test", "study", "inputs"),
 }
 # What is added to or resumed, and never replaced. The tests of each command hold that.
 KEPT = {
@@ -40,6 +40,7 @@ FILES = {
     ("track", "out"): ("recording --out new.csv", "new.csv"),
     ("events", "out"): ("session.csv --out new.csv", "new.csv"),
     ("export", "out"): ("recording --out new.csv", "new.markers.csv"),
+    ("analyse", "out"): ("recording --out new", "new/areas.csv"),
     ("replay", "video"): ("recording --video new.mp4", "new.mp4"),
     ("train", "out"): ("recording --out new.onnx", "new.onnx"),
     ("flightgear", "out"): ("--out new.xml", "new.xml"),
@@ -63,6 +64,7 @@ FOLDERS = {
     ("credentials", "out"): ("--out new", "new/token"),
     ("simulate", "out"): ("rig.toml --out new", "new/rig.toml"),
     ("experiment run", "out"): ("--participant P01 --address {address} --out new", "new/targets.csv"),
+    ("demo-study", "out"): ("--no-browser --out new", "new/study.toml"),
     ("load demo", "out"): ("--no-browser --out new", "new/model.json"),
     ("load monitor", "record"): ("--replay drive --port 0 --record new", "new/gaze.csv"),
 }
@@ -72,7 +74,7 @@ PRECIOUS = "a day's work\n"
 
 def commands(group=app, words=()):
     for command in group.registered_commands:
-        yield " ".join([*words, command.name or command.callback.__name__]), command.callback
+        yield " ".join([*words, command.name or command.callback.__name__.replace("_", "-")]), command.callback
     for inner in group.registered_groups:
         yield from commands(inner.typer_instance, (*words, inner.name))
 
