@@ -3,7 +3,7 @@
     python -m benchmarks.player speed [--keep DIR]
     python -m benchmarks.player flash [--flashes 20]
 
-Both need Linux. `speed` needs Chromium, and plays a simulated hour at 60 Hz with 1920×1080 videos of three displays in
+Both need Linux. `speed` needs Chromium, and plays an hour at 60 Hz with 1920×1080 videos of three displays in
 its first two minutes. `flash` needs Xvfb: a real X server flashes, `record screen` captures it through a real service,
 and the rendered pilot looks at another place in every frame set that is exposed during a flash.
 """
@@ -18,6 +18,7 @@ import time
 from collections import Counter
 from contextlib import closing
 from dataclasses import replace
+from itertools import cycle, islice, product
 from pathlib import Path
 
 import av
@@ -26,7 +27,6 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 from benchmarks.screen_capture import cpu_s
-from cockpit_gaze.analysis.demo.pilots import START_NS, Flight
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.clients import now_ns
 from cockpit_gaze.clients.screen_capture import QUANTISER
@@ -34,7 +34,11 @@ from cockpit_gaze.library.recordings import calibrate
 from cockpit_gaze.player import Film, Playback
 from cockpit_gaze.player.film import RATE_HZ, arranged
 from cockpit_gaze.recorder import Recorder
+from cockpit_gaze.recorder.log import LogWriter
+from cockpit_gaze.recorder.recorder import COMMIT_PERIOD_S
+from cockpit_gaze.rig.saving import rig_of, rig_toml
 from cockpit_gaze.tracking import TrackingPipeline
+from cockpit_gaze.tracking.sample import message_of
 from cockpit_gaze.video import KEY_FRAME_INTERVAL, START_TAG, VideoEncoder, VideoWriter
 from tests.displays import recording_screen, virtual_display
 from tests.player.recordings import frames_of, gaze_in
@@ -42,6 +46,7 @@ from tests.recordings import DEMO
 from tests.service import running, until
 
 HOUR_S, VIDEO_S, SEEKS, SIZE_PX = 3600, 120, 20, (1920, 1080)
+START_NS, SAMPLES_PER_S = 10**12, 60
 SEEK = """(share) => new Promise((done) => {
     const line = document.getElementById("timeline"), { left, width } = line.getBoundingClientRect();
     const start = performance.now();
@@ -53,8 +58,24 @@ SEEK = """(share) => new Promise((done) => {
 
 
 def record_hour(folder):
-    """Each display's video repeats one second of a textured picture that scrolls."""
-    Flight(1, "manual", HOUR_S, 60).record(folder)
+    """The samples repeat those that are tracked in the demo's flight, and are written in the recorder's own portions.
+
+    Each display's video repeats one second of a textured picture that scrolls.
+    """
+    flight = Recording(DEMO / "flight")
+    halves = [
+        {"name": f"{screen} at {x_px}", "screen": screen, "top_left_px": (x_px, 0), "size_px": (960, 1080)}
+        for screen, x_px in product((1, 2, 3), (0, 960))
+    ]
+    folder.mkdir(parents=True)
+    (folder / "rig.toml").write_text(rig_toml(rig := rig_of(dict(flight.rig) | {"areas": halves})))
+    samples = cycle(map(message_of, map(TrackingPipeline(rig).track, flight.frame_sets())))
+    with closing(LogWriter(folder, {})) as log:
+        for first in range(0, HOUR_S * SAMPLES_PER_S, size := round(COMMIT_PERIOD_S * SAMPLES_PER_S)):
+            for frame, sample in enumerate(portion := list(islice(samples, size)), first):
+                sample.frame, sample.time_ns = frame, START_NS + frame * 10**9 // SAMPLES_PER_S
+            log.commit(portion)
+        log.finish()
     rng, encoder = np.random.default_rng(0), VideoEncoder(SIZE_PX, "yuv420p", QUANTISER)
     scene = cv2.resize(rng.integers(0, 256, (80, 140, 3), np.uint8), (2240, 1280), interpolation=cv2.INTER_CUBIC)
     pictures = (scene[2 * n :, 4 * n :][:1080, :1920].copy() for n in range(KEY_FRAME_INTERVAL))
