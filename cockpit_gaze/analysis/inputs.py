@@ -70,7 +70,7 @@ class SessionReader:
         """For stored samples alone, since Ctrl-C could not end a long tracking in another thread."""
         if path in self._read_already or not (path.is_file() or os.access(path / FILE_NAME, os.F_OK)):
             return None
-        return self._thread.submit(read_session, path, stored_areas=True)  # `prepare` finds the areas again
+        return self._thread.submit(read_session, path, derived=False)  # `prepare` finds what the rays hit
 
 
 def _session_of(file: Path) -> Path:

@@ -69,7 +69,7 @@ def _opened(path: Path, profile: Path | None, progress: Progress) -> list[Sessio
     stored = Session(path, samples_frame([]), MARKER_SCHEMA.to_frame(), recording=path.resolve().name)
     if (path / FILE_NAME).exists():
         try:
-            stored = read_session(path, stored_areas=True)  # `prepare` finds them again
+            stored = read_session(path, derived=False)  # `prepare` finds what the rays hit
         except GazeError as error:
             if not holds_footage(path):
                 raise

@@ -16,7 +16,7 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import PathName, as_path
 from cockpit_gaze.outputs import markers_beside, variables_beside
 from cockpit_gaze.rig import Rig
-from cockpit_gaze.sessions.decoding import decode_columns
+from cockpit_gaze.sessions.decoding import Sources, decode_columns
 from cockpit_gaze.sessions.log import FILE_NAME, TOPICS, RecordedLog
 from cockpit_gaze.sessions.rays import with_areas
 from cockpit_gaze.sessions.variables import (
@@ -29,6 +29,7 @@ from cockpit_gaze.sessions.variables import (
 from cockpit_gaze.tables import Columns, read_columns
 
 BATCH_SAMPLES = 16_384  # decoded together; more would not fit the processor's cache
+DERIVED = "screen", "x_px", "y_px", "panel", "areas", "head_areas", "eye_in_head", "filtered"  # how their names start
 REQUIRED_COLUMNS = ("time_s", "status", "gaze_yaw_deg", "gaze_pitch_deg")
 LABELS = ("recording", "participant", "condition", "notes")  # of a session, and the columns that `export` adds
 MARKER_SCHEMA = pl.Schema({"text": pl.String, "time_s": pl.Float64})
@@ -61,11 +62,11 @@ class Session:
     """`start_s`, `end_s` and `cause`."""
 
 
-def read_session(path: PathName, *, seat: str | None = None, stored_areas: bool = False) -> Session:
+def read_session(path: PathName, *, seat: str | None = None, derived: bool = True) -> Session:
     """Reads a recording, or a CSV file of `track` or `export` with any markers and variables beside it.
 
-    Of a recording with two seats, name the `seat` or give its own folder. A recording's areas are found again in
-    its rig, which may have been edited; `stored_areas` keeps those of its samples instead, which is quicker.
+    Of a recording with two seats, name the `seat` or give its own folder. Without `derived`, a recording's columns
+    that follow from its rays are left null, which is quicker: pixels, panels, areas, eye in head and the filtered gaze.
     """
     path = as_path(path, "the session")
     try:
@@ -74,7 +75,7 @@ def read_session(path: PathName, *, seat: str | None = None, stored_areas: bool 
         if path.suffix.lower() == ".parquet":
             raise GazeError(f"{path}: is Parquet, which `polars.read_parquet` opens; give a recording or a CSV file")
         is_recording = path.is_dir() or path.name == FILE_NAME
-        return session_of(RecordedLog(path, seat), stored_areas) if is_recording else _read_tables(path, seat)
+        return session_of(RecordedLog(path, seat), derived) if is_recording else _read_tables(path, seat)
     except OSError as error:
         raise GazeError(f"{error.filename or path}: cannot be read: {error.strerror}") from error
 
@@ -84,28 +85,30 @@ def samples_frame(messages: Iterable[pb.Sample]) -> pl.DataFrame:
     return _decoded([message.SerializeToString() for message in messages])
 
 
-def _decoded(messages: list[bytes]) -> pl.DataFrame:
-    frame = decode_columns(messages, COLUMN_SOURCES)
+def _decoded(messages: list[bytes], sources: Sources = COLUMN_SOURCES) -> pl.DataFrame:
+    frame = decode_columns(messages, sources)
     # Polars would multiply by the reciprocal, which is not rounded as a marker's time is.
     times_s = pl.Series("time_s", frame["time_s"].to_numpy() / 1e9, nan_to_null=True)
     return frame.with_columns(times_s, format_version=pl.lit(FORMAT_VERSION, pl.Int64))
 
 
-def session_of(recorded: RecordedLog, stored_areas: bool = False) -> Session:
+def session_of(recorded: RecordedLog, derived: bool = True) -> Session:
     frames, batch, markers, rows, samples_topic = [], [], [], [], TOPICS[pb.Sample]
+    sources = {name: source for name, source in COLUMN_SOURCES.items() if derived or not name.startswith(DERIVED)}
     for topic, data in recorded.serialised():
         if topic == samples_topic:
             batch.append(data)
             if len(batch) == BATCH_SAMPLES:
-                frames.append(_decoded(batch))
+                frames.append(_decoded(batch, sources))
                 batch = []
         elif topic == TOPICS[pb.Marker]:
             marker = pb.Marker.FromString(data)
             markers.append((marker.text, marker.time_ns / 1e9))
         elif topic == TOPICS[pb.Variables]:
             rows.append(data)
-    samples, rig = pl.concat([*frames, _decoded(batch)]).rechunk(), recorded.rig()
-    samples = samples if stored_areas else with_areas(samples, rig)
+    samples = pl.concat([_decoded([]), *frames, _decoded(batch, sources)], how="diagonal", rechunk=True)
+    rig = recorded.rig()
+    samples = with_areas(samples, rig) if derived else samples  # the rig may have been edited since
     warnings = (recorded.damage,) if recorded.damage else ()
     labels: dict[str, Any] = {name: recorded.metadata.get(name, "") for name in (*LABELS, "seat")}
     labels["recording"] = recorded.recording
