@@ -198,11 +198,11 @@ class Study(Document):
     """The participants who are expected. The report names any who has no data."""
     conditions: list[Text] = Field(default=[])
     """The conditions, in the order for the report. The others are compared with the first."""
-    phases: list[Text] = Field(default=[])  # a session that lacks one is named
+    phases: list[Text] = Field(default=[])
     """The phases, in the order for the report. The report names a session that lacks one."""
     variables: list[Text] = Field(default=[])
     """The simulator's variables that the report's timelines show."""
-    min_measured_share: float = Field(default=0.5, ge=0, le=1)  # a phase with less has too little data
+    min_measured_share: float = Field(default=0.5, ge=0, le=1)
     """A phase has too little data if gaze was measured for less than this share of it."""
     areas: Annotated[list[Area], Field(max_length=MAX_AREAS)] | None = None
     """They replace the rig's areas, in every session."""

@@ -111,7 +111,8 @@ def test_each_fixation_has_its_area_screen_and_pixel(flight):
     assert [speed[name] for name in ("start_s", "duration_s", "x_px", "y_px")] == approx([2, 1, 50, 250], abs=0.03)
     on_panel = values(flight.fixations, "screen panel panel_x_mm panel_y_mm", area="gear", phase="approach")
     assert on_panel == [None, "gear", approx(100, abs=0.03), approx(50, abs=0.03)]
-    assert row(flight.areas, phase="cruise", area="pfd")["fixations"] == 4
+    rates = values(flight.areas, "fixations mean_fixation_s glances_per_min", phase="cruise", area="pfd")
+    assert rates == approx([4, 4.3 / 4, 2 * 60 / 7.8])
 
 
 def test_a_phase_that_runs_twice_is_one_row(tmp_path, rig):
