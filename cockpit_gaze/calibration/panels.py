@@ -24,10 +24,11 @@ from cockpit_gaze.tracking.correction import RADIUS_SDS
 CORNERS = {"top left": (-0.5, 0.5), "top right": (0.5, 0.5), "bottom right": (0.5, -0.5), "bottom left": (-0.5, -0.5)}
 POSITION_MM = 40.0  # samples whose eyes are nearer to each other count as one head position, and share their error
 USUAL_DISTANCE_MM, STRAY_DEG = 700.0, 2.0  # a sample this far from the others of its position was not at the corner
-SHARED_VARIANCE, SHARED_MM = 0.5, 100.0  # this part of the error is the same for all corners within so much movement
+# A third of the error's variance is taken to go with the head's position, and a third with the gaze's direction.
+SHARED_MM, SHARED_DEG = 100.0, 10.0  # how far the head or the gaze moves before that part of the error changes
 MIN_PARALLAX_DEG = 6.0
 MAX_SCATTER = 3.0  # of the residuals, in standard deviations
-MAX_ERROR_MM = 30.0
+MAX_ERROR_MM = 15.0
 
 
 @dataclass(frozen=True)
@@ -96,8 +97,11 @@ def fit_panel(
         residuals: Array = unit(corners_mm(unknowns)[owners] - origins_mm) - directions
         return residuals
 
-    shared = np.exp(-cdist(origins_mm, origins_mm, "sqeuclidean") / (2 * SHARED_MM**2))
-    covariance = np.outer(sds_rad, sds_rad) * (SHARED_VARIANCE * shared + (1 - SHARED_VARIANCE) * np.eye(len(lines)))
+    by_position, by_direction = (
+        np.exp(-cdist(each, each, "sqeuclidean") / 2)
+        for each in (origins_mm / SHARED_MM, np.degrees(directions) / SHARED_DEG)
+    )
+    covariance = np.outer(sds_rad, sds_rad) * (by_position + by_direction + np.eye(len(lines))) / 3
     whitening = np.linalg.inv(np.linalg.cholesky(covariance))
     start = np.r_[rough_mm.mean(axis=0), np.zeros(3), () if size_mm else np.linalg.norm([across, up], axis=1)]
     fit = least_squares(lambda unknowns: (whitening @ residuals_rad(unknowns)).ravel(), start, x_scale="jac")

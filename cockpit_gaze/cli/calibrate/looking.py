@@ -29,10 +29,10 @@ def panel(
         Path | None, typer.Option(metavar="FOLDER", help="Use this, whose targets.csv names corners, not live cameras.")
     ] = None,
     size: Annotated[
-        str | None, typer.Option(metavar="WxH", help="In millimetres, by tape. It halves the error.")
+        str | None, typer.Option(metavar="WxH", help="In millimetres, by tape. It lessens the error.")
     ] = None,
     positions: Annotated[int, typer.Option(min=2, max=12, help="How many head positions are asked for, live.")] = 4,
-    max_error_mm: Annotated[float, length_option(1, 1000, "A panel that is less certain is refused.")] = 30.0,
+    max_error_mm: Annotated[float, length_option(1, 1000, "A panel that is less certain is refused.")] = 15.0,
     seat: SeatOption = None,
     model: ModelOption = None,
 ) -> None:
