@@ -197,7 +197,8 @@ def _draw_markers(axes: Axes, session: PreparedSession, unit_s: float) -> None:
     along, length = axes.get_xaxis_transform(), (session.end_s - session.start_s) / unit_s
 
     def shown(times_s: pl.DataFrame) -> Array:
-        return ((times_s.to_numpy() - session.start_s) / unit_s).clip(0, length)
+        times: Array = (times_s.to_numpy() - session.start_s) / unit_s
+        return times.clip(0, length)
 
     def bands(stretches: Array) -> list[list[tuple[float, float]]]:
         return [[(start, 0), (end, 0), (end, 1), (start, 1)] for start, end in stretches]

@@ -14,8 +14,8 @@ from cockpit_gaze.rig import Array, Rig, ScreenPoint
 from cockpit_gaze.rig.geometry import unit
 from cockpit_gaze.sessions.rays import angles_deg, rays_of
 
-DRIFT_CHECK = re.compile(r"Drift check( passed| failed)?:")  # the marker that the service writes as one ends
-DRIFT_CHECK_S = 0.7  # before that marker, the person looked at the middle of a screen
+DRIFT_CHECK = re.compile(r"Drift check(?: at (.+?))?(?: passed| failed)?:")  # the marker written as one ends
+DRIFT_CHECK_S = 0.7  # before that marker, the person looked at the point that it names, or at a screen's middle
 MIN_SAMPLES = 3
 
 
@@ -48,11 +48,12 @@ def measure_offset(
         (from_s, to_s), targets_mm = look.on_clock(first_s, last_s), [_target_mm(look, rig)]
         source = f"a look at {look.area or look.point or f'screen {look.screen}'}"
     else:
-        checks_s = [time_s for text, time_s in markers.select("text", "time_s").iter_rows() if DRIFT_CHECK.match(text)]
-        if (number := correction.drift_check or 0) > len(checks_s):
-            raise GazeError(f"drift_check is {number}, but the session has {len(checks_s)}")
-        from_s, to_s, source = checks_s[number - 1] - DRIFT_CHECK_S, checks_s[number - 1], f"drift check {number}"
-        targets_mm = [screen.point_mm(*np.divide(screen.size_px, 2)) for screen in rig.screens]
+        checks = [(time_s, found[1]) for text, time_s in markers.iter_rows() if (found := DRIFT_CHECK.match(text))]
+        if (number := correction.drift_check or 0) > len(checks):
+            raise GazeError(f"drift_check is {number}, but the session has {len(checks)}")
+        (to_s, point), source = checks[number - 1], f"drift check {number}"
+        middles_mm = [screen.point_mm(*np.divide(screen.size_px, 2)) for screen in rig.screens]
+        from_s, targets_mm = to_s - DRIFT_CHECK_S, [rig.target_mm(point)] if point else middles_mm
     yaw_deg, pitch_deg = _offset_deg(samples.filter(pl.col("time_s").is_between(from_s, to_s, "left")), targets_mm)
     return GazeOffset(start_s, end_s, yaw_deg, pitch_deg, source, from_s if correction.gradual else start_s)
 

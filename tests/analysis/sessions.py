@@ -23,6 +23,10 @@ centre_px = [639.5, 511.5]
 position_mm = [0.0, -220.0, -700.0]
 rotation = [0.00000, 0.44008, 3.11062]
 
+[[points]]
+name = "gear lever"
+position_mm = [0, -450, -700]
+
 [[areas]]
 name = "pfd"
 groups = "displays"

@@ -47,6 +47,13 @@ def test_a_correction_brings_the_gaze_back_for_its_stretch(analysed, keys, expec
     assert map_s(analysed(f"[[corrections]]\nsession = 'P1'\n{keys}", SLIP_DEG)) == approx(expected_s)
 
 
+def test_a_drift_check_at_a_named_point(tmp_path, rig):
+    path = write_session(
+        tmp_path / "a.csv", [("gear", 1), "Drift check at gear lever failed: 7°", ("map", 2)], SLIP_DEG
+    )
+    assert map_s(analyse(path, study=Study(rig=rig, corrections=[{"session": "a", "drift_check": 1}]))) == approx(2)
+
+
 def test_a_gradual_correction_grows_until_it_was_measured(tmp_path, rig):
     session = read_session(write_session(tmp_path / "p1.csv", SCRIPT, SLIP_DEG))
     look = {"screen": 1, "pixel": [500, 250], "start_s": 2, "end_s": 3}
