@@ -75,6 +75,7 @@ nav:
       - Applications:
           - experiments.md
           - wheelchair.md
+          - wheelchair-safety.md
           - driver-load.md
   - Reference:
       - reference/commands.md
@@ -93,4 +94,7 @@ nav:
       - architecture.md
       - model-card.md
       - training.md
+      - driver-load-methods.md
+      - driver-load-results.md
+      - wheelchair-results.md
       - papers.md

@@ -12,6 +12,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import EnumType
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
@@ -49,6 +50,11 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def _code(names: Iterable[object]) -> str:
     return ", ".join(f"`{name}`" for name in names)
+
+
+def _types_in(annotation: Any) -> list[Any]:
+    """Unions, lists and the like are opened."""
+    return [each for inner in get_args(annotation) for each in _types_in(inner)] or [annotation]
 
 
 def _field_docstring(kind: type, field: str) -> str:
@@ -97,7 +103,12 @@ def _subcommands(group: Any, path: list[str]) -> Iterator[str]:
 def _parameters(command: Any) -> str:
     rows = []
     for each in command.params:
-        choices = getattr(each.type, "choices", ())
+        choices = [
+            choice
+            for kind in _types_in(each.type_descriptor.annotation)
+            if isinstance(kind, EnumType)
+            for choice in kind
+        ]
         meaning = (each.help or "") + (f" One of {_code(choices)}." if choices else "")
         rows.append((f"`{_spelling(each)}`", "required" if each.required else _option_default(each), meaning))
     return _table(("Option or argument", "Default", "Meaning"), rows)
@@ -130,14 +141,13 @@ def keys(model_name: str, *described_elsewhere: str) -> Iterator[str]:
         yield _keys_table(part, schema["$defs"][part.__name__])
 
 
-def _parts(annotation: Any, skipped: Sequence[str]) -> Iterator[type[BaseModel]]:
-    """The models inside an annotation, or inside a model's fields, at any depth."""
-    fields = getattr(annotation, "model_fields", {}).values()
-    for inner in [field.annotation for field in fields] or get_args(annotation):
-        is_model = isinstance(inner, type) and issubclass(inner, BaseModel)
-        if not (is_model and inner.__name__ in skipped):
-            yield from [inner] * is_model
-            yield from _parts(inner, skipped)
+def _parts(model: type[BaseModel], skipped: Sequence[str]) -> Iterator[type[BaseModel]]:
+    """The models in this one's fields, at any depth."""
+    for field in model.model_fields.values():
+        for kind in _types_in(field.annotation):
+            if isinstance(kind, type) and issubclass(kind, BaseModel) and kind.__name__ not in skipped:
+                yield kind
+                yield from _parts(kind, skipped)
 
 
 def _keys_table(model: type[BaseModel], schema: dict[str, Any]) -> str:
