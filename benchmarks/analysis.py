@@ -29,7 +29,7 @@ from cockpit_gaze.analysis import prepare
 from cockpit_gaze.analysis.demo.pilots import CONDITIONS, Flight
 from cockpit_gaze.analysis.fixations import find_fixations
 from cockpit_gaze.analysis.spans import Spans
-from cockpit_gaze.events import Movement
+from cockpit_gaze.api.sample import Movement
 from cockpit_gaze.events.glances import sample_ends_s
 from cockpit_gaze.rig import Angles, ScreenArea
 from cockpit_gaze.rig.saving import rig_of, rig_toml
@@ -232,8 +232,7 @@ def render_scan(folder, frames):
 
     from cockpit_gaze.simulator import scripts
     from cockpit_gaze.simulator.heads import Heads
-    from cockpit_gaze.simulator.sensor import Sensor
-    from cockpit_gaze.simulator.studio import Studio
+    from cockpit_gaze.simulator.studio import Sensor, Studio
 
     areas = [
         ScreenArea(name=name, screen=n, top_left_px=at, size_px=size) for name, (n, at, size) in SCAN_AREAS.items()

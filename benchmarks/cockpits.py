@@ -11,8 +11,8 @@ from itertools import islice, product
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from cockpit_gaze.calibration import calibrate_person
 from cockpit_gaze.calibration.panels import CORNERS, fit_panel, without_surfaces
+from cockpit_gaze.calibration.person import calibrate_person
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles, Rig, View
@@ -20,8 +20,7 @@ from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.simulator import scripts
 from cockpit_gaze.simulator.heads import Heads
 from cockpit_gaze.simulator.posing import NECK_MM, PilotPose
-from cockpit_gaze.simulator.sensor import Sensor
-from cockpit_gaze.simulator.studio import Studio
+from cockpit_gaze.simulator.studio import Sensor, Studio
 from cockpit_gaze.tracking import TrackingPipeline
 
 PEOPLE_STREAM = 17  # training seeds are single numbers, so these people are never those that trained

@@ -14,7 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
-from cockpit_gaze.events import EventDetector, Movement
+from cockpit_gaze.api.sample import Movement
+from cockpit_gaze.events.detector import EventDetector
 
 RATE_HZ = 60
 CODERS = ("MN", "RA")

@@ -34,8 +34,8 @@ from cockpit_gaze.clients.experiment.protocol import ExperimentProtocol
 from cockpit_gaze.clients.experiment.storage import ExperimentMetadata, TrialStore
 from cockpit_gaze.clients.experiment.trial import ExperimentTrial, TrialSample
 from cockpit_gaze.library import timing
-from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.recorder.log import LogWriter
+from cockpit_gaze.recorder.recorder import Recorder
 from cockpit_gaze.tracking import TrackingPipeline
 from cockpit_gaze.tracking.sample import message_of
 from tests.service import serving

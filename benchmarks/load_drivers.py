@@ -23,7 +23,7 @@ from cockpit_gaze.clients.driver_load.monitor import MAX_CATCH_UP_S, LoadMonitor
 from cockpit_gaze.clients.driver_load.times import LabelledInterval
 from cockpit_gaze.clients.driver_load.validation import HEADER, validate
 from cockpit_gaze.events.glances import runs
-from cockpit_gaze.tables import read_columns
+from cockpit_gaze.tables.reading import read_columns
 
 EVERY_S, FOLDS = 10, 5
 DEG_PER_PX = 0.04  # a guess, as the files do not give the scene camera's lens

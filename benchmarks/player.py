@@ -33,9 +33,8 @@ from cockpit_gaze.clients.screen_capture import QUANTISER
 from cockpit_gaze.library.recordings import calibrate
 from cockpit_gaze.player import Film, Playback
 from cockpit_gaze.player.film import RATE_HZ, arranged
-from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.recorder.log import LogWriter
-from cockpit_gaze.recorder.recorder import COMMIT_PERIOD_S
+from cockpit_gaze.recorder.recorder import COMMIT_PERIOD_S, Recorder
 from cockpit_gaze.rig.saving import rig_of, rig_toml
 from cockpit_gaze.tracking import TrackingPipeline
 from cockpit_gaze.tracking.sample import message_of

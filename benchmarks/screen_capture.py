@@ -21,7 +21,7 @@ import numpy as np
 from cockpit_gaze import read_session
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.clients.screen_capture import QUANTISER
-from cockpit_gaze.recorder import Recorder
+from cockpit_gaze.recorder.recorder import Recorder
 from cockpit_gaze.screen_pictures import ScreenPictures
 from cockpit_gaze.tracking import TrackingPipeline
 from cockpit_gaze.video import VideoEncoder

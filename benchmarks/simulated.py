@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cockpit_gaze.calibration import calibrate_person
+from cockpit_gaze.calibration.person import calibrate_person
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.gazenet import Gazenet

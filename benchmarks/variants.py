@@ -9,8 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cockpit_gaze.calibration.people import recordings_by_person
-from cockpit_gaze.training.lab import cross_validated
-from cockpit_gaze.training.lab_task import held_out_folds, read_examples
+from cockpit_gaze.training.lab import cross_validated, held_out_folds, read_examples
 from cockpit_gaze.training.recipe import LabRecipe, OutputHeads, Preset, Split, Variant
 
 PERSON_FOLDS = 2  # of ten, which hold out four of twelve people

@@ -27,11 +27,11 @@ def as_path(given: PathName, what: str) -> Path:
     return Path(name)
 
 
-def read_text(path: Path, max_bytes: int) -> str:
+def read_text(path: Path, max_bytes: int, errors: str = "strict") -> str:
     try:
         if path.stat().st_size > max_bytes:
             raise GazeError(f"{path}: is larger than the limit of {max_bytes // 1_000_000} MB")
-        return path.read_text(encoding="utf-8-sig")
+        return path.read_text(encoding="utf-8-sig", errors=errors)
     except OSError as error:
         raise GazeError(f"{path}: cannot be read: {error.strerror}") from error
     except UnicodeDecodeError as error:
@@ -98,6 +98,12 @@ def replacing(path: Path, private: bool = False) -> Iterator[Path]:
         named.replace(target)
     except OSError as error:
         raise GazeError(f"{path}: cannot be replaced ({error.strerror}); the result is in {named.name}") from error
+
+
+def write_whole(path: Path, content: str | bytes, private: bool = False) -> None:
+    """As `replacing` does. Text is written as UTF-8."""
+    with replacing(path, private) as scratch:
+        scratch.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def _open_unnamed(folder: Path) -> int | None:

@@ -4,8 +4,8 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -67,7 +67,7 @@ class _Clip:
         self._video.close()
 
 
-class ScreenPictures:
+class ScreenPictures(AbstractContextManager["ScreenPictures"]):
     """The session's own pictures, named as `screen-2-001.mkv` or `screen-2.png`, and any `extra` ones.
 
     Where several cover a moment, a video goes before a still, and an extra one before the session's own.
@@ -87,9 +87,6 @@ class ScreenPictures:
         for sources in self._sources.values():
             sources.sort(key=lambda source: isinstance(source, _Still))
         self.screens = sorted(self._sources)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

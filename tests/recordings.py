@@ -10,7 +10,7 @@ import numpy as np
 import cockpit_gaze
 from cockpit_gaze.api.sample import COLUMNS, row_of
 from cockpit_gaze.rig import Angles
-from cockpit_gaze.tables import cell, table_writer
+from cockpit_gaze.tables.cells import cell, table_writer
 
 DEMO = Path(cockpit_gaze.__file__).parent / "demo"
 EXAMPLES = Path(__file__).parents[1] / "examples"

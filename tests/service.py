@@ -12,6 +12,8 @@ from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.clients import now_ns
 from cockpit_gaze.server import Server
+from cockpit_gaze.server.pipeline import Pipeline
+from cockpit_gaze.server.profiles import Profiles
 
 PERIOD_NS = 10**9 // 30
 PATIENCE_S = 120
@@ -43,9 +45,10 @@ def sample(number, **fields):
 
 
 @contextmanager
-def running(tracker, port=0, **options):
+def running(tracker, port=0, store=None, recorder=None, outputs=(), **options):
     """Gives the server, and a function that returns once it has tracked the frame sets given."""
     waiting, done = SimpleQueue(), SimpleQueue()
+    pipelines = tracker if isinstance(tracker, list) else [Pipeline(Profiles(tracker, store), recorder, outputs)]
 
     def source():
         for frame_sets in iter(waiting.get, None):
@@ -58,7 +61,7 @@ def running(tracker, port=0, **options):
 
     with ThreadPoolExecutor(1) as pool:
         try:
-            with Server(tracker, port, **options) as server:
+            with Server(pipelines, port, **options) as server:
                 run = pool.submit(server.run, source())
                 yield server, feed
         finally:

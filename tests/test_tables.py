@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.tables import parsing, read_columns, read_table
+from cockpit_gaze.tables import parsing
+from cockpit_gaze.tables.reading import read_columns, read_table
 
 
 def read(folder, text):

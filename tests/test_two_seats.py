@@ -17,7 +17,7 @@ from cockpit_gaze.capture import FrameSet, Recording
 from cockpit_gaze.cli import app
 from cockpit_gaze.clients import GazeClient, ScreenPoint, now_ns
 from cockpit_gaze.library.tracker import load_pipeline
-from cockpit_gaze.recorder import Recorder
+from cockpit_gaze.recorder.recorder import Recorder
 from cockpit_gaze.rig.saving import rig_of, rig_toml
 from cockpit_gaze.rig.screen import CORNERS
 from cockpit_gaze.server import ProfileStore

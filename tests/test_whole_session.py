@@ -56,8 +56,7 @@ class Pilot:
     """Finds the red circle in a screenshot, and is filmed looking at it. It is told nothing else."""
 
     def __init__(self, rig, heads, pages, feed):
-        from cockpit_gaze.simulator.sensor import Sensor
-        from cockpit_gaze.simulator.studio import Studio
+        from cockpit_gaze.simulator.studio import Sensor, Studio
 
         self.rng = np.random.default_rng(31)
         self.studio = Studio(rig, heads, self.rng, True, Sensor(blur_px=0.6))

@@ -188,8 +188,7 @@ def draw_timeline(figure: Figure, session: PreparedSession, areas: Sequence[str]
 
 
 def timeline_edges_s(session: PreparedSession) -> Array:
-    edges_s: Array = np.linspace(session.start_s, session.end_s, TIMELINE_BINS + 1)
-    return edges_s
+    return np.linspace(session.start_s, session.end_s, TIMELINE_BINS + 1)
 
 
 def _draw_markers(axes: Axes, session: PreparedSession, unit_s: float) -> None:

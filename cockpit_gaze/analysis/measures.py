@@ -25,8 +25,7 @@ def quality(measured_s: Array, whole_s: Array, min_share: float, min_s: float = 
 
 def ratio(a: Array, b: Array) -> Array:
     """NaN where there is nothing to divide by."""
-    shares: Array = a / np.where(b > 0, b, np.nan)
-    return shares
+    return a / np.where(b > 0, b, np.nan)
 
 
 def unseen_spans(measured: Spans) -> Spans:

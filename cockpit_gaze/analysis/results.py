@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from cockpit_gaze.analysis.crews import SeatGaze, crew_table
+from cockpit_gaze.analysis.comparison import SeatGaze, crew_table
 from cockpit_gaze.analysis.inputs import SessionReader, find_sessions
 from cockpit_gaze.analysis.measures import NO_DATA, OK, SessionMeasures
 from cockpit_gaze.analysis.phases import NO_PHASE, WHOLE_SESSION

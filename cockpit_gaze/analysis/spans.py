@@ -47,8 +47,7 @@ class Spans:
 
     @property
     def lengths_s(self) -> Array:
-        lengths_s: Array = self.ends_s - self.starts_s
-        return lengths_s
+        return self.ends_s - self.starts_s
 
     def intersect(self, other: "Spans") -> tuple["Spans", Indices, Indices]:
         """The pieces that lie in both, and for each piece the index of its span here and in `other`."""

@@ -223,11 +223,6 @@ class Study(Document):
         study._path = path
         return study
 
-    @classmethod
-    def for_input(cls, path: Path) -> Self:
-        """That of `find_study`, or else one that changes nothing."""
-        return cls.load(found) if (found := find_study(path)) else cls()
-
     @property
     def path(self) -> Path | None:
         """The file that it was loaded from."""

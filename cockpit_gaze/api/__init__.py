@@ -6,14 +6,4 @@ DEFAULT_PORT, LOAD_PORT, CONSOLE_PORT = 50051, 50052, 8051
 DEFAULT_ADDRESS = f"127.0.0.1:{DEFAULT_PORT}"
 SEAT_KEY = "seat"  # in a call's metadata
 
-__all__ = [
-    "CONSOLE_PORT",
-    "DEFAULT_ADDRESS",
-    "DEFAULT_PORT",
-    "LOAD_PORT",
-    "SEAT_KEY",
-    "Cause",
-    "Method",
-    "Status",
-    "TrackerWarning",
-]
+__all__ = ["Cause", "Method", "Status", "TrackerWarning"]

@@ -13,7 +13,7 @@ from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.status import Method, Status, TrackerWarning
 from cockpit_gaze.api.wire import from_message, source_of, words_of
 from cockpit_gaze.rig import Angles, PanelPoint, ScreenPoint
-from cockpit_gaze.tables import seconds
+from cockpit_gaze.tables.cells import seconds
 
 FORMAT_VERSION = 1  # of the tables
 LIST_SEPARATOR = "|"

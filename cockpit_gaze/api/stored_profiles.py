@@ -8,7 +8,7 @@ from typing import Literal, Self
 from pydantic import Field
 
 from cockpit_gaze.documents import Document, read_document
-from cockpit_gaze.files import replacing
+from cockpit_gaze.files import write_whole
 
 FILE_NAME = "profiles.json"
 
@@ -42,11 +42,6 @@ def store_profile(recording: Path, frame: int, name: str | None, profile_json: s
     if uses and (uses[-1].name, uses[-1].file) == (name, file):
         return
     if file and profile_json:
-        _write(recording / file, profile_json)
+        write_whole(recording / file, profile_json, private=True)
     stored = StoredProfiles(uses=[*uses, ProfileUse(frame=frame, name=name, file=file)])
-    _write(recording / FILE_NAME, stored.model_dump_json(indent=1))
-
-
-def _write(path: Path, text: str) -> None:
-    with replacing(path, private=True) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+    write_whole(recording / FILE_NAME, stored.model_dump_json(indent=1), private=True)

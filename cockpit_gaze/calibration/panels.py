@@ -17,7 +17,7 @@ from cockpit_gaze.capture import Recording
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Area, Array, Panel, Rig
 from cockpit_gaze.rig.geometry import angle_between_deg, dot, nearest_point, nearest_rotation, unit
-from cockpit_gaze.tables import read_table
+from cockpit_gaze.tables.reading import read_table
 from cockpit_gaze.tracking import TrackingResult
 from cockpit_gaze.tracking.correction import RADIUS_SDS
 

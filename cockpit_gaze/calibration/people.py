@@ -2,11 +2,10 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from pathlib import Path
 
 from cockpit_gaze.calibration.samples import CalibrationSample
-from cockpit_gaze.capture import FramePrefetcher, FrameSet, Recording
+from cockpit_gaze.capture import FrameSet, Recording
 from cockpit_gaze.capture.recording import read_targets, recordings_inside
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import Gazenet
@@ -31,7 +30,7 @@ def samples_in(recording: Recording, gazenet: Gazenet) -> Iterator[tuple[FrameSe
     """Each frame set that has a target, with None where there is no gaze."""
     targets = read_targets(recording)
     tracker = TrackingPipeline(recording.rig.model_copy(update={"lamps_mm": []}), gazenet=gazenet)
-    with closing(FramePrefetcher(recording.frame_sets(sorted(targets)))) as frame_sets:
+    with recording.prefetched(sorted(targets)) as frame_sets:
         for frames in frame_sets:
             yield frames, CalibrationSample.of(recording.rig, tracker.track(frames), targets[frames.number])
 

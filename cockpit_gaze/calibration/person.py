@@ -204,8 +204,7 @@ def _outliers(trial: _CrossValidation) -> Array:
     errors_deg = trial.best(trial.errors_deg)
     ratios = trial.errors_deg / trial.sds_deg
     usual = [np.median(column[~np.isnan(column)]) if np.isfinite(column).any() else np.nan for column in ratios.T]
-    outliers: Array = (errors_deg > OUTLIER_DEG) & (trial.best(ratios / usual) > OUTLIER_MEDIANS)
-    return outliers
+    return (errors_deg > OUTLIER_DEG) & (trial.best(ratios / usual) > OUTLIER_MEDIANS)
 
 
 def _towards_the_usual(scale: float, method: int, targets: int) -> float:

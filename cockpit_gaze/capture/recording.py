@@ -19,7 +19,7 @@ from cockpit_gaze.capture.video import Video
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Rig, ScreenPoint
 from cockpit_gaze.sessions.log import seat_folder
-from cockpit_gaze.tables import read_table
+from cockpit_gaze.tables.reading import read_table
 from cockpit_gaze.tables.recordings import read_exclusions
 
 Schedule = dict[int, tuple[int | None, int | None]]  # by frame: the index in the footage, and the time
@@ -62,6 +62,10 @@ class Recording:
         with closing(self), ThreadPoolExecutor(len(self._footage), "read") as pool:
             for number in self.frames if frames is None else frames:
                 yield self._frame_set(number, pool)
+
+    def prefetched(self, frames: Sequence[int] | None = None) -> closing[FramePrefetcher]:
+        """The same, read ahead on a thread for the length of a block."""
+        return closing(FramePrefetcher(self.frame_sets(frames)))
 
     def picture(self, camera: str, frame: int) -> Array | None:
         """One camera's, if it was stored. A video stays open for the next, until `close`."""
@@ -225,7 +229,7 @@ def played(recording: Recording, loop: bool) -> Generator[FrameSet]:
     due_ns, warned = now_ns(), False
     while True:
         before_ns = None
-        with closing(FramePrefetcher(recording.frame_sets())) as decoded:
+        with recording.prefetched() as decoded:
             for frames in decoded:
                 timed = frames.time_ns is not None and before_ns is not None
                 if timed:

@@ -10,22 +10,7 @@ from typing import Annotated
 
 import typer
 
-from cockpit_gaze.cli import (
-    analyse,
-    calibrate,
-    demo,
-    doctor,
-    experiment,
-    export,
-    load,
-    record,
-    replay,
-    rig,
-    serve,
-    track,
-    train,
-    wheelchair,
-)
+from cockpit_gaze.cli import analyse, calibrate, experiment, load, record, rig, serve, track, train, wheelchair
 from cockpit_gaze.device import VARIABLE, Device
 from cockpit_gaze.errors import GazeError
 
@@ -36,9 +21,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Track": (demo.demo, serve.serve, track.watch, track.track),
-    "Set up": (doctor.doctor, track.bench, serve.credentials, serve.flightgear),
-    "Analyse": (analyse.analyse, replay.replay, export.events, export.export, analyse.demo_study),
+    "Track": (track.demo, serve.serve, track.watch, track.track),
+    "Set up": (serve.doctor, track.bench, serve.credentials, serve.flightgear),
+    "Analyse": (analyse.analyse, analyse.replay, analyse.events, analyse.export, analyse.demo_study),
     "Your own model": (train.train, train.evaluate, train.simulate),
 }
 for panel, commands in PANELS.items():

@@ -81,15 +81,17 @@ def devices(text: str) -> list[dict[str, Any]]:
     return [device(each) for each in re.split("[,;]", text.strip(" ,;"))]
 
 
+def parsed(name: str, read: Callable[[str], Any], text: str) -> Any:
+    """An option's value. An error names the option."""
+    try:
+        return read(text)
+    except ValueError as error:
+        raise GazeError(f"{option(name)}: {error}") from error
+
+
 def answers(questions: Mapping[str, Question], given: Mapping[str, str | None]) -> dict[str, Any]:
     """Those with a usual answer are asked only if others must be."""
-    known = {}
-    for name, text in given.items():
-        try:
-            if text is not None:
-                known[name] = questions[name].read(text)
-        except ValueError as error:
-            raise GazeError(f"{option(name)}: {error}") from error
+    known = {name: parsed(name, questions[name].read, text) for name, text in given.items() if text is not None}
     missing = {name: question for name, question in questions.items() if name not in known}
     if all(question.usual for question in missing.values()):
         return known | {name: question.read(question.usual or "") for name, question in missing.items()}

@@ -11,7 +11,7 @@ from cockpit_gaze.cli.options import AddressOption, CredentialsOption, panel
 from cockpit_gaze.errors import GazeError
 
 if TYPE_CHECKING:
-    from cockpit_gaze.clients import RecordingStatus
+    from cockpit_gaze.clients import GazeClient, RecordingStatus
 
 app = typer.Typer(
     help="Start and stop a running service's recordings, mark them, and add displays.", no_args_is_help=True
@@ -53,9 +53,7 @@ def start(
     credentials: CredentialsOption = None,
 ) -> None:
     """Start a recording. The service must run with --record DIR."""
-    from cockpit_gaze.clients import GazeClient
-
-    with GazeClient(address, credentials=credentials) as client:
+    with _client(address, credentials) as client:
         participants = by_seat("--participant", participant, client.status().seats)
         status = client.start_recording(
             name, frames=frames, video=video, participants=participants, condition=condition, notes=notes
@@ -66,18 +64,14 @@ def start(
 @app.command()
 def stop(address: AddressOption = DEFAULT_ADDRESS, credentials: CredentialsOption = None) -> None:
     """Stop the recording, and wait until it is written."""
-    from cockpit_gaze.clients import GazeClient
-
-    with GazeClient(address, credentials=credentials) as client:
+    with _client(address, credentials) as client:
         typer.echo(_describe(client.stop_recording()))
 
 
 @app.command()
 def status(address: AddressOption = DEFAULT_ADDRESS, credentials: CredentialsOption = None) -> None:
     """Tell of the running or the last recording."""
-    from cockpit_gaze.clients import GazeClient
-
-    with GazeClient(address, credentials=credentials) as client:
+    with _client(address, credentials) as client:
         recording = client.status().recording
     typer.echo(_describe(recording) if recording else "No recording has been started.")
 
@@ -89,9 +83,7 @@ def mark(
     credentials: CredentialsOption = None,
 ) -> None:
     """Put a marker into the recording. Its time is when this command has started up, so use the SDK for exact ones."""
-    from cockpit_gaze.clients import GazeClient
-
-    with GazeClient(address, credentials=credentials) as client:
+    with _client(address, credentials) as client:
         if not client.mark(text):
             raise GazeError("no recording is running, so the marker was not stored; start one with `record start`")
 
@@ -120,6 +112,12 @@ def screen(
 
     with suppress(KeyboardInterrupt):
         asyncio.run(run())
+
+
+def _client(address: str, credentials: CredentialsOption) -> "GazeClient":
+    from cockpit_gaze.clients import GazeClient
+
+    return GazeClient(address, credentials=credentials)
 
 
 def _folder(recording: "RecordingStatus") -> str:

@@ -1,6 +1,7 @@
-"""`cockpit-gaze serve`, and the commands that make files for it: `credentials` and `flightgear`."""
+"""`cockpit-gaze serve`, and the commands that prepare for it: `doctor`, `credentials` and `flightgear`."""
 
 import logging
+from collections import Counter
 from contextlib import ExitStack, closing
 from enum import StrEnum
 from pathlib import Path
@@ -15,6 +16,7 @@ from cockpit_gaze.cli.options import (
     NoProfileOption,
     OverwriteOption,
     PortOption,
+    ProfileOption,
     SeatOption,
     ServerCredentialsOption,
     network,
@@ -22,12 +24,13 @@ from cockpit_gaze.cli.options import (
 )
 from cockpit_gaze.cli.record import ConditionOption, NotesOption, ParticipantOption, by_seat
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import replacing
+from cockpit_gaze.files import write_whole
 from cockpit_gaze.outputs import Kind, check_outputs
 
 LogFormat = StrEnum("LogFormat", ["text", "json"])
 
 _recording, _outputs = panel("Recording"), panel("Outputs")
+Transport = StrEnum("Transport", ["usb", "gige", "emulator"])
 
 
 def serve(
@@ -153,6 +156,30 @@ def flightgear(
 
     protocol = flightgear_protocol(FlightMap.load(flight_data))
     check_outputs([(out, Kind.PROTOCOL)], [Path(flight_data)], overwrite)
-    with replacing(out) as scratch:
-        scratch.write_text(protocol, encoding="utf-8")
+    write_whole(out, protocol)
     typer.echo(f"Wrote {out}. Start FlightGear with --generic=socket,out,20,127.0.0.1,5500,udp,{out.stem}")
+
+
+def doctor(
+    rig: Annotated[Path | None, typer.Option(metavar="FILE", help="Open and watch this rig's cameras.")] = None,
+    transport: Annotated[list[Transport] | None, typer.Option(help="List the Basler cameras here too.")] = None,
+    seconds: Annotated[float, typer.Option(help="How long to watch the cameras.")] = 3.0,
+    seat: SeatOption = None,
+    profile: ProfileOption = None,
+    model: ModelOption = None,
+) -> None:
+    """List cameras, and check bandwidth, sync, exposure, models and speed."""
+    from cockpit_gaze.doctor import check_setup
+    from cockpit_gaze.library.tracker import load_pipeline
+    from cockpit_gaze.rig import Rig
+
+    layout = Rig.load(rig) if rig else None
+    layout = layout.for_seat(seat) if layout and seat else layout
+    transports: list[Any] = [each.value for each in transport or []]
+    levels = Counter[str]()
+    for finding in check_setup(layout, transports, seconds, profile, model, load_pipeline):
+        typer.echo(finding)
+        levels[finding.level] += 1
+    typer.echo(f"Problems: {levels['problem']}. Warnings: {levels['warning']}.")
+    if levels["problem"]:
+        raise typer.Exit(1)

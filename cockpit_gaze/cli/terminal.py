@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from typing import TypeVar
 
+import typer
+
 Item = TypeVar("Item")
 
 
@@ -41,6 +43,12 @@ def busy_for_each(items: Iterator[Item], text: str) -> Iterator[Item]:
 def warn(notes: Iterable[str]) -> None:
     for note in notes:
         logging.getLogger(__name__).warning("%s", note)
+
+
+def show_page(title: str, url: str, browser: bool) -> None:
+    typer.echo(f"The {title} is at {url}")
+    if browser:
+        open_page(url)
 
 
 def open_page(url: str, wait: bool = False) -> None:

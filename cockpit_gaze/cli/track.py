@@ -1,4 +1,4 @@
-"""The commands that show what the tracker measures: `track`, `bench` and `watch`."""
+"""The commands that show what the tracker measures: `demo`, `track`, `bench` and `watch`."""
 
 import json
 from contextlib import suppress
@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cockpit_gaze.api import DEFAULT_ADDRESS
-from cockpit_gaze.cli.demo import DEMO
 from cockpit_gaze.cli.options import (
     AddressOption,
+    BrowserOption,
     CredentialsOption,
     ModelOption,
     NoProfileOption,
@@ -23,6 +23,18 @@ from cockpit_gaze.errors import GazeError
 
 if TYPE_CHECKING:
     from cockpit_gaze.clients import Sample
+
+DEMO = Path(__file__).parents[1] / "demo"
+
+
+def demo(
+    browser: BrowserOption = True,
+    seconds: Annotated[float | None, typer.Option(min=0, metavar="S", help="Default: until Ctrl-C.")] = None,
+) -> None:
+    """Track a bundled clip of a rendered pilot, and show the gaze beside the true target."""
+    from cockpit_gaze.cli.demo import play
+
+    play(seconds, browser)
 
 
 def track(

@@ -45,7 +45,7 @@ def train(
 
 def evaluate(people: PeopleArgument, model: ModelOption = None) -> None:
     """Score a network on recordings with targets, without lamps or profiles."""
-    from cockpit_gaze.calibration.people import samples_in, recordings_by_person
+    from cockpit_gaze.calibration.people import recordings_by_person, samples_in
     from cockpit_gaze.calibration.samples import ValidationScores
     from cockpit_gaze.gazenet.lab_model import LabModel
     from cockpit_gaze.library.tracker import load_gazenet
@@ -87,7 +87,7 @@ def simulate(
     """Render a simulated pilot as a recording, with exact truth."""
     try:
         from cockpit_gaze.simulator.recorder import record
-        from cockpit_gaze.simulator.sensor import Sensor
+        from cockpit_gaze.simulator.studio import Sensor
         from cockpit_gaze.simulator.wear import Wear
     except ImportError as error:
         raise GazeError(f'simulate needs cockpit-gaze\'s "train" extra: {error}') from error

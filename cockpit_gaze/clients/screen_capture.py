@@ -4,8 +4,8 @@ import asyncio
 import logging
 import os
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, Self
+from contextlib import AbstractContextManager, suppress
+from typing import Any
 
 import av
 import grpc
@@ -30,7 +30,7 @@ Region = tuple[int, int, int, int]  # x, y, width and height
 log = logging.getLogger(__name__)
 
 
-class DisplayGrabber:
+class DisplayGrabber(AbstractContextManager["DisplayGrabber"]):
     """A monitor, counted from 1, or a region of it. Monitor 0 is the whole desktop. Use it from one thread."""
 
     def __init__(self, monitor: int | None = None, region_px: Region | None = None) -> None:
@@ -52,9 +52,6 @@ class DisplayGrabber:
             raise GazeError(f"--region must lie within the monitor, which is {whole['width']}×{whole['height']}")
         self.size_px = width, height
         self._box = {"left": whole["left"] + x, "top": whole["top"] + y, "width": width, "height": height}
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._desktop.close()

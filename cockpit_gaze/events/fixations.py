@@ -52,8 +52,7 @@ def pursued(times_ns: Array, positions_deg: Array, noise_deg: float) -> Array:
         by_bend, bend = _best(np.vstack([starting, stopping]), offsets_deg)
     if by_step > max(by_line, by_bend):  # a saccade too small to stand out of the noise
         return none
-    moving: Array = bend != 0 if by_bend > by_line + BEND_SIGMAS**2 * variance else ~none
-    return moving
+    return bend != 0 if by_bend > by_line + BEND_SIGMAS**2 * variance else ~none
 
 
 def _best(shapes: Array, offsets_deg: Array) -> tuple[float, Array]:

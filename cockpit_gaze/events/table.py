@@ -15,7 +15,8 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.events.detector import EventDetector
 from cockpit_gaze.events.velocity import MAX_GAP_NS
 from cockpit_gaze.rig import Angles, Array
-from cockpit_gaze.tables import Row, cell, read_table, seconds, table_writer
+from cockpit_gaze.tables.cells import cell, seconds, table_writer
+from cockpit_gaze.tables.reading import Row, read_table
 
 FORMAT_VERSION = 1
 GAZE_COLUMNS = ("time_s", "status", "gaze_yaw_deg", "gaze_pitch_deg")

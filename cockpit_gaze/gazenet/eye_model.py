@@ -128,8 +128,7 @@ class EyeModel(Document):
         level = np.stack([kappas.real, kappas.imag, np.zeros(kappas.shape)], axis=-1)
         halfway = unit(unit(optical + level) + FORWARD)
         turned = level - 2 * halfway * dot(halfway, level)[..., None]
-        visual: Array = unit(optical + turned) @ rig_from_head.swapaxes(-1, -2)
-        return visual
+        return unit(optical + turned) @ rig_from_head.swapaxes(-1, -2)
 
 
 AVERAGE_EYES = EyeModel()

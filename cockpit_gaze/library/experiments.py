@@ -11,7 +11,7 @@ from cockpit_gaze.clients.experiment.storage import read_metadata, read_trials
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.library.recordings import recording_tracker, tracked
 from cockpit_gaze.outputs import Kind, check_outputs
-from cockpit_gaze.recorder import ReplayTracker
+from cockpit_gaze.recorder.replay import ReplayTracker
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.tasks import Progress, unshown
 from cockpit_gaze.tracking.sample import message_of

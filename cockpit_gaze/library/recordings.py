@@ -1,18 +1,19 @@
-"""Tracks recordings, and calibrates a person from one."""
+"""Tracks recordings, and calibrates a person or measures a panel from one."""
 
-from collections.abc import Generator, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
 from cockpit_gaze.api.stored_profiles import StoredProfiles
-from cockpit_gaze.calibration import PersonCalibration, calibrate_person, observed
-from cockpit_gaze.capture import FramePrefetcher, Recording
+from cockpit_gaze.calibration.panels import MAX_ERROR_MM, PanelMeasurement, fit_panel, read_corners, without_surfaces
+from cockpit_gaze.calibration.person import PersonCalibration, calibrate_person, observed
+from cockpit_gaze.capture import FrameSet, Recording
 from cockpit_gaze.capture.recording import read_all_targets
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import PathName, as_path
 from cockpit_gaze.library.tracker import load_gazenet, load_pipeline
-from cockpit_gaze.recorder import ReplayTracker
+from cockpit_gaze.recorder.replay import ReplayTracker
+from cockpit_gaze.rig import Rig
 from cockpit_gaze.sessions.reading import Session, samples_frame
 from cockpit_gaze.tasks import Progress, unshown
 from cockpit_gaze.tracking import Profile, TrackingPipeline, TrackingResult
@@ -31,7 +32,7 @@ def tracked(
     recording: Recording, tracker: TrackingPipeline | ReplayTracker, frames: Sequence[int], progress: Progress = unshown
 ) -> Generator[TrackingResult]:
     """As fast as the frames can be read."""
-    with closing(FramePrefetcher(recording.frame_sets(frames))) as frame_sets:
+    with recording.prefetched(frames) as frame_sets:
         yield from progress(map(tracker.track, frame_sets), "Tracking", len(frames))
 
 
@@ -56,9 +57,47 @@ def calibrate(
     """Fits a person's `profile` to a recording with a `targets.csv`, and measures the error that is left."""
     opened = recording if isinstance(recording, Recording) else Recording(as_path(recording, "the recording"), seat)
     targets, gazenet = read_all_targets(opened), load_gazenet(opened.rig, model)
-    with closing(FramePrefetcher(opened.frame_sets(sorted(targets)))) as frame_sets:
+    with opened.prefetched(sorted(targets)) as frame_sets:
         samples, snapshots = observed(opened.rig, progress(frame_sets, "Tracking", len(targets)), targets, gazenet)
     try:
         return calibrate_person(opened.rig, samples, targets, gazenet.fingerprint, snapshots)
     except GazeError as error:
         raise GazeError(f"{opened.folder}: {error}") from error
+
+
+def measure_panel(
+    recording: Recording | PathName,
+    name: str,
+    profile: Profile | PathName,
+    *,
+    size_mm: tuple[float, float] | None = None,
+    max_error_mm: float = MAX_ERROR_MM,
+    model: PathName | None = None,
+    progress: Progress = unshown,
+) -> PanelMeasurement:
+    """Measures a physical panel from a recording in which a calibrated person looks at its corners.
+
+    The column `point` of its `targets.csv` names each frame's corner. `size_mm` is the width and height, if known.
+    """
+    opened = recording if isinstance(recording, Recording) else Recording(as_path(recording, "the recording"))
+    corners = read_corners(opened)
+    with opened.prefetched(sorted(corners)) as frame_sets:
+        named = ((corners[frames.number], frames) for frames in progress(frame_sets, "Tracking", len(corners)))
+        return panel_from_frames(opened.rig, named, name, profile, size_mm, max_error_mm, model)
+
+
+def panel_from_frames(
+    rig: Rig,
+    frame_sets: Iterable[tuple[str, FrameSet]],
+    name: str,
+    profile: Profile | PathName,
+    size_mm: tuple[float, float] | None,
+    max_error_mm: float,
+    model: PathName | None,
+) -> PanelMeasurement:
+    """Each frame set comes with the name of the corner that was looked at."""
+    if profile is None:
+        raise GazeError("a panel can be measured only with a profile; calibrate the person first")
+    tracker = load_pipeline(rig, profile, model)
+    tracker.rig = without_surfaces(rig)
+    return fit_panel(name, ((corner, tracker.track(frames)) for corner, frames in frame_sets), size_mm, max_error_mm)

@@ -13,7 +13,8 @@ from cockpit_gaze.api.access import LOOPBACK
 from cockpit_gaze.capture import Recording, live_frame_sets, played
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.library.tracker import load_pipeline
-from cockpit_gaze.recorder import Recorder, ReplayTracker
+from cockpit_gaze.recorder.recorder import Recorder
+from cockpit_gaze.recorder.replay import ReplayTracker
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.server.flight_data import FlightDataFeed
 from cockpit_gaze.server.monitoring import serving_metrics

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from cockpit_gaze.api.sample import Sample
-from cockpit_gaze.calibration import adapted, load_profile
+from cockpit_gaze.calibration.updating import adapted, load_profile
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.capture.feed import check_size
 from cockpit_gaze.capture.footage import full_scale, in_8_bits

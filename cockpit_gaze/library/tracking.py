@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from joblib import Parallel, cpu_count, delayed
 
 from cockpit_gaze.api.sample import COLUMNS, row_of
-from cockpit_gaze.capture import FramePrefetcher, Recording
+from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.footage import IMAGE_SUFFIXES, VIDEO_SUFFIXES, natural_order
 from cockpit_gaze.capture.recording import recordings_inside
 from cockpit_gaze.errors import GazeError
@@ -24,7 +24,7 @@ from cockpit_gaze.library.rigless import PhotoSource, VideoSource
 from cockpit_gaze.outputs import Kind, check_outputs
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.sessions.log import FILE_NAME, seat_folder
-from cockpit_gaze.tables import as_name, cell, table_writer
+from cockpit_gaze.tables.cells import as_name, cell, table_writer
 from cockpit_gaze.tasks import Progress, unshown
 from cockpit_gaze.tracking import Profile
 from cockpit_gaze.tracking.sample import message_of
@@ -62,7 +62,7 @@ class RecordingSource:
         recording, options = self._recording, self._options
         tracker = recording_tracker(recording, options.profile, options.no_profile, options.model)
         views = {camera.name: camera.view for camera in recording.rig.cameras}
-        with closing(FramePrefetcher(recording.frame_sets())) as frame_sets:
+        with recording.prefetched() as frame_sets:
             for frames in frame_sets:
                 result = tracker.track(frames)
                 yield TrackedFrame(message_of(result, seat=recording.rig.only_seat), result, views, frames.images)

@@ -237,8 +237,7 @@ def _resized(picture: Array, view: Array) -> Array:
 
 
 def _scale(view: Array, display: Display) -> Array:
-    scale: Array = np.divide(view.shape[1::-1], display.size)
-    return scale
+    return np.divide(view.shape[1::-1], display.size)
 
 
 def _fixed(points_px: Any) -> Array:

@@ -22,11 +22,10 @@ from cockpit_gaze.documents import Document
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.player.film import Film
 from cockpit_gaze.player.pictures import PictureReader
-from cockpit_gaze.player.playback import Playback, recording_folder
-from cockpit_gaze.player.timeline import lanes
+from cockpit_gaze.player.playback import Playback, lanes, recording_folder
 from cockpit_gaze.rig import Array
-from cockpit_gaze.web import Site, Socket
 from cockpit_gaze.web.cockpit import AreaChange, jpeg, layout_of
+from cockpit_gaze.web.site import Site, Socket
 
 FACE_WIDTH_PX = 480
 PROGRESS_PERIOD_S = 0.2

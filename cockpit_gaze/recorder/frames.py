@@ -1,11 +1,12 @@
-"""The camera frames of a recording: the newest in a ring buffer, and those that are written to disk."""
+"""A recording's pictures: the cameras' newest in a ring buffer, those that are stored, and the displays' videos."""
 
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import av
@@ -19,7 +20,7 @@ from cockpit_gaze.files import GrowingFile, make_private_folder, write_private
 from cockpit_gaze.rig import Array, Camera, ScreenPoint
 from cockpit_gaze.tables.recordings import FRAMES, HEADERS, TARGETS, frame_line, target_line
 from cockpit_gaze.tracking import Profile
-from cockpit_gaze.video import DENOISED_TAG, VideoEncoder, VideoWriter
+from cockpit_gaze.video import DENOISED_TAG, START_TAG, EncodedFrame, VideoEncoder, VideoWriter
 
 SPAN_NS = 2_000_000_000
 MAX_OFFSET_NS = 100_000_000  # any further from the time asked for, and the eyes may have been elsewhere
@@ -179,3 +180,50 @@ class FrameWriter:
         if name not in self._tables:
             self._tables[name], text = GrowingFile(self._folder / name), HEADERS[name] + text
         self._tables[name].append(text.encode())
+
+
+class ScreenVideos:
+    """Each stretch in which a display sends its picture, as H.264, becomes one video."""
+
+    def __init__(self, folder: Path) -> None:
+        self.frames = Counter[int]()  # by screen
+        self._folder, self._closed = folder, False
+        self._reserved: set[int] = set()
+        self._videos: dict[int, tuple[VideoWriter, int]] = {}  # by screen, each with its first frame's time
+        self._lock = threading.RLock()
+
+    def reserve(self, screen: int) -> None:
+        """Until `finish`. It never waits for the disk, and is for one thread alone."""
+        if screen in self._reserved:
+            raise GazeError(f"screen {screen} is being recorded already; end that command, or check the number")
+        self._reserved.add(screen)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for screen in list(self._videos):
+                self.finish(screen)
+
+    def add(self, screen: int, size_px: tuple[int, int], frame: EncodedFrame, time_ns: int) -> None:
+        """Once the recording has ended, frames are dropped."""
+        with self._lock:
+            if self._closed or screen not in self._reserved:
+                return
+            try:
+                if screen not in self._videos:
+                    paths = (self._folder / f"screen-{screen}-{number:03}.mkv" for number in count(1))
+                    path = next(path for path in paths if not path.exists())
+                    self._videos[screen] = VideoWriter(path, size_px, {START_TAG: str(time_ns)}), time_ns
+                video, start_ns = self._videos[screen]
+                video.add(frame, time_ns - start_ns)
+            except (OSError, ValueError) as error:  # PyAV's errors derive from these
+                cause = getattr(error, "strerror", error)
+                raise GazeError(f"the picture of screen {screen} cannot be stored: {cause}") from error
+            self.frames[screen] += 1
+
+    def finish(self, screen: int) -> None:
+        with self._lock, suppress(OSError, ValueError):  # it only adds an index, which readers can do without
+            video = self._videos.pop(screen, None)
+            self._reserved.discard(screen)
+            if video:
+                video[0].close()

@@ -20,10 +20,9 @@ from cockpit_gaze.api.stored_profiles import store_profile
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import make_private_folder, replacing, write_private
-from cockpit_gaze.recorder.frames import BufferedFrames, FrameRingBuffer, FrameWriter
+from cockpit_gaze.files import make_private_folder, write_private, write_whole
+from cockpit_gaze.recorder.frames import BufferedFrames, FrameRingBuffer, FrameWriter, ScreenVideos
 from cockpit_gaze.recorder.log import Entry, LogWriter
-from cockpit_gaze.recorder.screens import ScreenVideos
 from cockpit_gaze.rig import Area, Rig, ScreenPoint
 from cockpit_gaze.rig.saving import rig_toml
 from cockpit_gaze.tracking import Profile
@@ -280,8 +279,7 @@ class Recorder:
         with self._switching:
             self._rig = self._rig.model_copy(update={"areas": areas})
             for seat, writer in running.seats.items() if (running := self.running) else ():
-                with replacing(writer.folder / "rig.toml", private=True) as scratch:
-                    scratch.write_bytes(rig_toml(self._rig.for_seat(seat)).encode())
+                write_whole(writer.folder / "rig.toml", rig_toml(self._rig.for_seat(seat)), private=True)
 
     def add_sample(self, sample: pb.Sample, frames: FrameSet, profile: Profile | None = None) -> None:
         """`profile` is the one that the sample was tracked with."""

@@ -36,8 +36,7 @@ def angle_between_deg(a: Array, b: Array) -> float:
 def rotation_of_vector(rodrigues: Array) -> Array:
     """Rodrigues' formula. Every client loads a rig, and would take 0.4 s longer to start if this came from SciPy."""
     angle, skew = math.hypot(*rodrigues), np.cross(np.eye(3), rodrigues)
-    rotation: Array = np.eye(3) + np.sinc(angle / np.pi) * skew + np.sinc(angle / (2 * np.pi)) ** 2 / 2 * skew @ skew
-    return rotation
+    return np.eye(3) + np.sinc(angle / np.pi) * skew + np.sinc(angle / (2 * np.pi)) ** 2 / 2 * skew @ skew
 
 
 def nearest_rotation(matrix: Array) -> Array:
@@ -52,8 +51,7 @@ def nearest_rotation(matrix: Array) -> Array:
 def nearest_point(origins_mm: Array, directions: Array) -> Array:
     """The point with the least squared distance to lines that are not all parallel; `directions` are unit vectors."""
     across = len(directions) * np.eye(3) - directions.T @ directions
-    point: Array = np.linalg.solve(across, origins_mm.sum(axis=0) - dot(origins_mm, directions) @ directions)
-    return point
+    return np.linalg.solve(across, origins_mm.sum(axis=0) - dot(origins_mm, directions) @ directions)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from cockpit_gaze.documents import MAX_BYTES, parsed_toml
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import read_text, replacing
+from cockpit_gaze.files import read_text, replacing, write_whole
 from cockpit_gaze.rig.area import Area
 from cockpit_gaze.rig.file import Rig
 from cockpit_gaze.rig.geometry import Angles, Array
@@ -214,6 +214,5 @@ def _write(path: Path, text: str) -> Path | None:
         scratch.write_text(text, encoding="utf-8")
         if path.exists():
             kept = next(each for n in count(1) if not (each := path.with_stem(f"{path.stem}.old{n}")).exists())
-            with replacing(kept) as copy:
-                copy.write_bytes(path.read_bytes())
+            write_whole(kept, path.read_bytes())
     return kept

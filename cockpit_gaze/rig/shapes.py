@@ -135,8 +135,7 @@ class Cylinder(_Curved):
         across = shares[..., 0] - 0.5
         angle, down_mm = across * self.arc_rad, shares[..., 1] * self.height_mm + across * self.shear_mm
         own_mm = np.stack([self.radius_mm * np.sin(angle), down_mm, self.radius_mm * np.cos(angle)], axis=-1)
-        points: Array = self.centre_mm + own_mm @ self.axes
-        return points
+        return self.centre_mm + own_mm @ self.axes
 
     def intersect(self, origin_mm: Components, direction: Components) -> tuple[Any, Any, Any]:
         (x, dx), (y, dy), (z, dz) = _in_frame(self.frame, origin_mm, direction)

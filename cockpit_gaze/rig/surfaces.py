@@ -48,11 +48,6 @@ class Hits:
     names: tuple[str, ...]
     groups: Mapping[str, tuple[str, ...]]
 
-    @property
-    def smallest_area(self) -> Array:
-        """(N,) indices into `names`, or -1."""
-        return _first_of_each(self.rays, self.areas, len(self.screen), -1)
-
     def inside(self, name: str) -> Array:
         """Whether each ray hits this area, or any area of this group."""
         if name not in self.groups and name not in self.names:
@@ -252,8 +247,7 @@ class _PanelStack:
         along_mm = x * dx + y * dy + z * dz
         x, y, z = x - along_mm * dx, y - along_mm * dy, z - along_mm * dz
         terms = dx * dx, dy * dy, dz * dz, dx * dy, dx * dz, dy * dz, x, y, z, x * x + y * y + z * z, 0 * x + 1
-        near: Array = (np.array(terms, np.float32).T @ self._terms > 0).ravel().nonzero()[0]
-        return near
+        return (np.array(terms, np.float32).T @ self._terms > 0).ravel().nonzero()[0]
 
 
 class _RegionGrid:

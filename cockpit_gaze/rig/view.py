@@ -67,8 +67,7 @@ class View:
 
     def project(self, points_mm: Array) -> Array:
         points = self.to_view_mm(points_mm)
-        pixels: Array = points[..., :2] / points[..., 2:] * self.focal_px + self.centre_px
-        return pixels
+        return points[..., :2] / points[..., 2:] * self.focal_px + self.centre_px
 
     def rays(self, pixels: Array) -> Array:
         """Rig-frame steps towards the pixels, each one millimetre deep."""

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Iterable, Sequence
-from typing import Self
+from contextlib import AbstractContextManager
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.capture.feed import now_ns
@@ -17,7 +17,7 @@ MISSING_AFTER_NS = 3 * 10**9  # of data, before a variable that has never come i
 log = logging.getLogger(__name__)
 
 
-class FlightDataFeed:
+class FlightDataFeed(AbstractContextManager["FlightDataFeed"]):
     """Listens from the moment that it is made. Every seat gets the same variables and markers."""
 
     def __init__(self, flight_map: FlightMap, pipelines: Sequence[Pipeline], allow_unencrypted: bool = False) -> None:
@@ -35,9 +35,6 @@ class FlightDataFeed:
         self._thread = threading.Thread(target=self._run, name="flight data", daemon=True)
         self._thread.start()
         log.info("waiting for flight data at %s", self.address, extra={"event": "flight_data_started"})
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._closing.set()

@@ -11,8 +11,8 @@ from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.recorder.frames import SPAN_NS
+from cockpit_gaze.recorder.recorder import Recorder
 from cockpit_gaze.rig import ScreenPoint
 from cockpit_gaze.server.monitoring import Statistics
 from cockpit_gaze.server.profiles import Profiles

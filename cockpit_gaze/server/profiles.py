@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from cockpit_gaze.calibration import refined
 from cockpit_gaze.calibration.samples import CalibrationSample
+from cockpit_gaze.calibration.updating import refined
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.recorder import ReplayTracker
+from cockpit_gaze.recorder.replay import ReplayTracker
 from cockpit_gaze.server.limits import RequestError
 from cockpit_gaze.tracking import Profile, TrackingPipeline
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.capture.feed import now_ns
-from cockpit_gaze.recorder import Recorder
+from cockpit_gaze.recorder.recorder import Recorder
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.server.limits import OverloadError, RateLimiter, RequestError, checked_time_ns
 from cockpit_gaze.tasks import first_of

@@ -4,9 +4,9 @@ import asyncio
 import threading
 from collections.abc import Coroutine, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from grpc_health.v1 import health, health_pb2_grpc
 
@@ -18,12 +18,11 @@ from cockpit_gaze.api.wire import SERVICE
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.server import limits, monitoring
 from cockpit_gaze.server.broadcast import EncodedSample
-from cockpit_gaze.server.console import Console
-from cockpit_gaze.server.pipeline import Output, Pipeline, PipelineStep
-from cockpit_gaze.server.profiles import Profiles, ProfileStore
+from cockpit_gaze.server.console.console import Console
+from cockpit_gaze.server.pipeline import Pipeline, PipelineStep
+from cockpit_gaze.server.profiles import Profiles
 from cockpit_gaze.server.service import Crew
 from cockpit_gaze.tracking import TrackingPipeline
 
@@ -32,7 +31,7 @@ STOPPING = "the server was stopped"
 Result = TypeVar("Result")
 
 
-class Server:
+class Server(AbstractContextManager["Server"]):
     """Listens from the moment that it is made. Port 0 takes a free one.
 
     All clients share one event loop on a thread of its own: a thread for each would spend its time on the GIL.
@@ -45,15 +44,10 @@ class Server:
         *,
         host: str = LOOPBACK,
         credentials: Path | None = None,
-        store: ProfileStore | None = None,
-        recorder: Recorder | None = None,
-        outputs: Sequence[Output] = (),
         playback: bool = False,
     ) -> None:
-        """In place of one tracker with its profiles and outputs, it takes a ready pipeline for each seat."""
-        pipelines = (
-            tracker if isinstance(tracker, Sequence) else [Pipeline(Profiles(tracker, store), recorder, outputs)]
-        )
+        """It serves one tracker as it is, or a pipeline for each seat, which brings profiles, recorder and outputs."""
+        pipelines = tracker if isinstance(tracker, Sequence) else [Pipeline(Profiles(tracker, None), None, ())]
         self._host, self._credentials, self._recorder = host, credentials, pipelines[0].recorder
         self._console: Console | None = None
         self._token, self._cleanup = None if credentials else new_token(), ExitStack()
@@ -68,9 +62,6 @@ class Server:
         except BaseException:
             self._stop_loop()
             raise
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()

@@ -15,7 +15,7 @@ from cockpit_gaze.api.access import authorizes
 from cockpit_gaze.api.wire import SERVICE, present
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.recorder import Recorder
+from cockpit_gaze.recorder.recorder import Recorder
 from cockpit_gaze.rig import Area, Array, Panel, Rig, ScreenArea
 from cockpit_gaze.rig.saving import rig_toml
 from cockpit_gaze.rig.screen import Vector
@@ -24,7 +24,8 @@ from cockpit_gaze.server.broadcast import Broadcast, StreamType
 from cockpit_gaze.server.limits import OverloadError, RequestError, TokenError
 from cockpit_gaze.server.pipeline import Pipeline
 from cockpit_gaze.server.screens import record_screen
-from cockpit_gaze.server.targets import Displays, Procedures, presenting
+from cockpit_gaze.server.targets.displays import Displays, present_scenes
+from cockpit_gaze.server.targets.procedures import Procedures
 
 Context = grpc.aio.ServicerContext[Any, Any]
 Method = Callable[[Any, Context], Awaitable[Any]]
@@ -267,7 +268,7 @@ class GazeService:
     async def Present(self, requests: AsyncIterator[pb.PresentRequest], context: Context) -> None:
         token = self._crew.owner_token
         has_token = token is None or authorizes(_metadata(context, "authorization"), token)
-        await presenting.present(self.pipeline, self.displays, requests, context.write, has_token)
+        await present_scenes(self.pipeline, self.displays, requests, context.write, has_token)
 
     async def _stream(self, stream_type: StreamType, max_rate_hz: float, context: Context) -> None:
         with self.broadcast.subscription(stream_type, limits.checked_rate_hz(max_rate_hz)) as subscription:

@@ -26,7 +26,7 @@ from cockpit_gaze.rig import Rig, Screen
 from cockpit_gaze.sessions.export import Identity, writing
 from cockpit_gaze.sessions.log import RecordedLog
 from cockpit_gaze.sessions.variables import RecordedVariables
-from cockpit_gaze.tables import as_text, cell, seconds
+from cockpit_gaze.tables.cells import as_text, cell, seconds
 
 LABEL = re.compile(r"[A-Za-z0-9]{1,64}")
 SIDECAR = "recording-eye1_physio.json"

@@ -1,6 +1,5 @@
 """A recording's samples and markers as CSV or Parquet tables, which say whose they are."""
 
-import csv
 import io
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -20,7 +19,7 @@ from cockpit_gaze.sessions.log import RecordedLog
 from cockpit_gaze.sessions.rays import with_areas
 from cockpit_gaze.sessions.reading import BATCH_SAMPLES, MARKER_SCHEMA, samples_frame, session_of
 from cockpit_gaze.sessions.variables import RecordedVariables
-from cockpit_gaze.tables import as_name, as_text, cell, seconds
+from cockpit_gaze.tables.cells import as_name, as_text, cell, seconds, table_writer
 
 
 @dataclass(frozen=True)
@@ -62,24 +61,17 @@ def export_csv(recorded: RecordedLog, identity: Identity, out: Path, overwrite: 
     outputs = {out: Kind.EXPORT, markers_beside(out): Kind.MARKERS} | _variables_file(variables, out, Kind.VARIABLES)
     names = {column: as_name(text) for column, text in vars(identity).items()}
     with writing(recorded, outputs, overwrite) as (samples, markers, *flight):
-        with samples.open("w", newline="", encoding="utf-8") as file:
-            writer = csv.writer(file)
-            writer.writerow((*COLUMNS, *names, "profile", "notes", *variables.names))
+        with table_writer(samples, (*COLUMNS, *names, "profile", "notes", *variables.names)) as writer:
             notes = as_name(" ".join(recorded.metadata.get("notes", "").split()))  # for the first row alone
             for each, row in _rows(recorded):
                 labels = *names.values(), as_name(each.profile), notes
                 writer.writerow((*map(cell, row.values()), *labels, *variables.cells_at(each.time_ns)))
                 notes = ""
-        with markers.open("w", newline="", encoding="utf-8") as file:
-            # Quoted and first, the text stays in one cell even where a spreadsheet splits at semicolons.
-            writer = csv.writer(file, quoting=csv.QUOTE_ALL)
-            writer.writerow(("text", "time_s", "format_version", *names))
+        with table_writer(markers, ("text", "time_s", "format_version", *names), quoted=True) as writer:
             for marker in recorded.markers():
                 writer.writerow((as_text(marker.text), seconds(marker.time_ns), FORMAT_VERSION, *names.values()))
         for path in flight:
-            with path.open("w", newline="", encoding="utf-8") as file:
-                writer = csv.writer(file)
-                writer.writerow(("time_s", "gap", *variables.names, "format_version"))
+            with table_writer(path, ("time_s", "gap", *variables.names, "format_version")) as writer:
                 for place, (time_ns, gap) in enumerate(variables.table.select("time_ns", "gap").iter_rows()):
                     writer.writerow((seconds(time_ns), gap, *variables.cells(place), FORMAT_VERSION))
     return list(outputs)

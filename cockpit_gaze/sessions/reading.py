@@ -26,7 +26,7 @@ from cockpit_gaze.sessions.variables import (
     variable_table,
     variables_and_gaps,
 )
-from cockpit_gaze.tables import Columns, read_columns
+from cockpit_gaze.tables.reading import Columns, read_columns
 
 BATCH_SAMPLES = 16_384  # decoded together; more would not fit the processor's cache
 DERIVED = "screen", "x_px", "y_px", "panel", "areas", "head_areas", "eye_in_head", "filtered"  # how their names start

@@ -12,8 +12,8 @@ import polars as pl
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.sessions.log import RecordedLog
-from cockpit_gaze.tables import Columns, read_columns
 from cockpit_gaze.tables.parsing import Table
+from cockpit_gaze.tables.reading import Columns, read_columns
 
 VARIABLE_SCHEMA = pl.Schema({"time_s": pl.Float64})
 GAP_SCHEMA = pl.Schema({"start_s": pl.Float64, "end_s": pl.Float64, "cause": pl.String})

@@ -103,5 +103,4 @@ class Eye:
         """In the eye's frame, the directions in which light leaves its points for far ones."""
         near_mm = self._in_rig(own_mm)
         directions: Array = self.lens.aimed(near_mm, far_mm)[0] if self.lens else unit(far_mm - near_mm)
-        own: Array = directions @ self.rig_from_eye
-        return own
+        return directions @ self.rig_from_eye

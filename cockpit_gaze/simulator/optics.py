@@ -42,13 +42,11 @@ class Lens:
 
     @property
     def front_centre_mm(self) -> Array:
-        point: Array = self.vertex_mm + self.front_radius_mm * self.rig_from_lens[:, 2]
-        return point
+        return self.vertex_mm + self.front_radius_mm * self.rig_from_lens[:, 2]
 
     @property
     def back_centre_mm(self) -> Array:
-        point: Array = self.vertex_mm + (self.thickness_mm + self.back_radius_mm) * self.rig_from_lens[:, 2]
-        return point
+        return self.vertex_mm + (self.thickness_mm + self.back_radius_mm) * self.rig_from_lens[:, 2]
 
     def moved(self, rotation: Array, shift_mm: Array) -> Self:
         return replace(

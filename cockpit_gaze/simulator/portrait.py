@@ -65,5 +65,4 @@ def _reflectance(portrait: Portrait, tone: float, contrast: float, rng: np.rando
     cheeks = cv2.getRectSubPix(
         flat, (int(1.4 * apart_px), int(apart_px / 2)), (eyes_px.mean(0) + np.array([0, apart_px / 2])).tolist()
     )
-    reflectance: Array = np.clip(flat * np.float32(tone / np.median(cheeks)), 0, 1.3)
-    return reflectance
+    return np.clip(flat * np.float32(tone / np.median(cheeks)), 0, 1.3)

@@ -1,6 +1,5 @@
 """Films a simulated pilot with a rig's cameras, and writes a recording with its truth."""
 
-import csv
 import shutil
 import tempfile
 from collections.abc import Callable, Collection, Iterator
@@ -12,15 +11,17 @@ import cv2
 import numpy as np
 from rich.progress import track
 
+from cockpit_gaze.capture.crop import raw_pixels
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import for_opencv
-from cockpit_gaze.rig import Array, Camera, Rig
+from cockpit_gaze.rig import Array, Camera, Rig, ScreenPoint
 from cockpit_gaze.simulator import scripts
 from cockpit_gaze.simulator.heads import Heads
-from cockpit_gaze.simulator.sensor import Sensor
-from cockpit_gaze.simulator.studio import Studio
-from cockpit_gaze.simulator.truth import feature_truth, target_row
+from cockpit_gaze.simulator.posing import PilotPose, PosedPilot
+from cockpit_gaze.simulator.studio import Sensor, Studio
 from cockpit_gaze.simulator.wear import Wear
+from cockpit_gaze.tables.cells import table_writer
+from cockpit_gaze.tables.recordings import TARGETS
 
 SCRIPTS = {
     "calibration": scripts.calibration,
@@ -73,10 +74,8 @@ def record(
             **{k: np.array([f[k] for f in features]) for k in features[0]},
         )
         rows = [target_row(frame, *step) for frame, step in enumerate(steps)]
-        with (folder / "targets.csv").open("w", newline="", encoding="utf-8") as file:
-            table = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
-            table.writeheader()
-            table.writerows(rows)
+        with table_writer(folder / TARGETS, rows[0]) as table:
+            table.writerows(row.values() for row in rows)
         folder.rename(out)
     return frames
 
@@ -94,3 +93,33 @@ def _writer(folder: Path, camera: Camera, video: bool) -> Iterator[Callable[[int
         (folder / camera.name).mkdir()
         pictures, quality = folder / camera.name, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY]
         yield lambda frame, image: cv2.imencode(".jpg", image, quality)[1].tofile(pictures / f"{frame:05}.jpg")
+
+
+def target_row(frame: int, target: ScreenPoint, pose: PilotPose) -> dict[str, float]:
+    """A row of `targets.csv`."""
+    eye = {f"eye_{axis}_mm": value for axis, value in zip("xyz", pose.eye_position_mm.tolist(), strict=True)}
+    head = {f"head_{name}": float(value) for name, value in vars(pose.head).items()}
+    return (
+        {"frame": frame}
+        | vars(target)
+        | {name: round(v, 2) for name, v in (eye | head).items()}
+        | {"blink": pose.blink, "pupil_diameter_mm": round(2 * pose.pupil_radius_mm, 2)}
+    )
+
+
+def feature_truth(figure: PosedPilot, rig: Rig, lamps_mm: Array) -> dict[str, Array]:
+    """Pixels by camera, then by eye (right, left), then by lamp. A glint that falls off the cornea is NaN."""
+    landmarks, pupils, glints = [], [], []
+    for camera in (camera.view for camera in rig.cameras):
+        landmarks.append(raw_pixels(camera, figure.landmarks_seen_mm(camera.position_mm)))
+        pupils.append(raw_pixels(camera, np.array([eye.pupil_seen_mm(camera.position_mm) for eye in figure.eyes])))
+        points_mm = np.concatenate([eye.glints_mm(camera.position_mm, lamps_mm) for eye in figure.eyes])
+        glints.append(raw_pixels(camera, points_mm).reshape(2, -1, 2))
+    return {
+        "gaze": figure.gaze,
+        "openings_mm": np.array([eye.opening_mm for eye in figure.eyes]),
+        "landmarks_mm": figure.landmarks_mm,
+        "landmarks_px": np.array(landmarks),
+        "pupils_px": np.array(pupils),
+        "glints_px": np.array(glints),
+    }

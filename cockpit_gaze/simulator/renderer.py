@@ -85,8 +85,7 @@ class Renderer:
         drawn.build_mipmaps(max_level=1)
         pixels = np.frombuffer(drawn.read(level=1), np.float32).reshape(*view.size_px[::-1], 2)
         radiance, coverage = map(cv2.patchNaNs, cv2.split(pixels))  # of rays that graze a surface
-        picture: Array = radiance + (1 - coverage) * background
-        return picture
+        return radiance + (1 - coverage) * background
 
     def _stage(self, figure: PosedPilot, lighting: Lighting) -> None:
         """Uploads what has changed since the last picture, and casts the shadows."""

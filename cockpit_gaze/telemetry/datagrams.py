@@ -16,7 +16,7 @@ from pydantic import Field, model_validator
 
 from cockpit_gaze.documents import Document
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.tables import column_name
+from cockpit_gaze.tables.cells import column_name
 from cockpit_gaze.telemetry.maps import SignalSource
 
 LOOPBACK = "127.0.0.1"

@@ -13,7 +13,7 @@ from pydantic import Field, TypeAdapter, field_validator, model_validator
 
 from cockpit_gaze.api.sample import COLUMNS
 from cockpit_gaze.documents import read_toml
-from cockpit_gaze.tables import column_name
+from cockpit_gaze.tables.cells import column_name
 from cockpit_gaze.telemetry.datagrams import DatagramFormat, Values, mapped_values
 from cockpit_gaze.telemetry.maps import SignalSource, Sources, check_units, map_path
 from cockpit_gaze.telemetry.rules import Rule

@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field
 
 from cockpit_gaze.documents import Document
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.tables import NO_NUMBER
+from cockpit_gaze.tables.cells import NO_NUMBER
 
 FOOT_M, NAUTICAL_MILE_M = 0.3048, 1852
 # For each quantity, its units as multiples of the first.

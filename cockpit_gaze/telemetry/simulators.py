@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from cockpit_gaze.api.sample import LIST_SEPARATOR
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.tables import column_name
+from cockpit_gaze.tables.cells import column_name
 from cockpit_gaze.telemetry.datagrams import LOOPBACK, Address, UdpReceiver, Values, mapped_values, udp_address
 from cockpit_gaze.telemetry.flight_map import PORT, XPLANE_PORT, FlightMap
 

@@ -65,8 +65,7 @@ class CorrectionRows:
 
     @cached_property
     def centred(self) -> Array:
-        terms: Array = self.terms - self.mean_terms
-        return terms
+        return self.terms - self.mean_terms
 
     def nearness(self) -> Array:
         return _squared_exponential(self.postures / POSTURE_SCALES)

@@ -117,8 +117,7 @@ class Hypotheses:
         falsified = [any(fault.concerns(fault.kind, each) for each in survey.observations[:2]) for fault in self.faults]
         falsified[0] = False
         variances_mm2 = error_mm**2 + STRANGER_RADIUS_MM**2 * np.add.outer(falsified, [0, 1])
-        costs: Array = excess_mm**2 / variances_mm2 + np.log(variances_mm2 / error_mm**2)
-        return costs
+        return excess_mm**2 / variances_mm2 + np.log(variances_mm2 / error_mm**2)
 
     def _positions(
         self, views: Sequence["_View"], moved: Sequence[bool], by_corneas: tuple[float, float] | None

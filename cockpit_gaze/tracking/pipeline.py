@@ -7,11 +7,12 @@ from dataclasses import replace
 from cockpit_gaze.api import Method, Status
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.events import EventDetector, GazeFilter
+from cockpit_gaze.events.detector import EventDetector
+from cockpit_gaze.events.gaze_filter import GazeFilter
 from cockpit_gaze.gazenet import Gazenet, GazePrediction
 from cockpit_gaze.gazenet.iris import EyeFeatureDetector
 from cockpit_gaze.landmarks import Head, HeadTracker
-from cockpit_gaze.landmarks.neighbours import NeighbourWatch
+from cockpit_gaze.landmarks.head_tracker import NeighbourWatch
 from cockpit_gaze.landmarks.search import FaceSearch
 from cockpit_gaze.rig import Array, Rig
 from cockpit_gaze.tracking import warnings

@@ -13,7 +13,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from cockpit_gaze.documents import Document, parse_document
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import PathName, as_path, read_text, replacing
+from cockpit_gaze.files import PathName, as_path, read_text, write_whole
 from cockpit_gaze.gazenet import EyeModel, GazePrediction
 from cockpit_gaze.gazenet.hybrid import FEATURES
 from cockpit_gaze.landmarks.face_model import IRIS_DEPTH_MM
@@ -144,8 +144,7 @@ class Profile(Document):
         return parse_document(text, origin, cls, json.loads)
 
     def save(self, path: PathName) -> None:
-        with replacing(as_path(path, "the profile"), private=True) as scratch:
-            scratch.write_text(self.model_dump_json(), encoding="utf-8")
+        write_whole(as_path(path, "the profile"), self.model_dump_json(), private=True)
 
     def without_snapshots(self) -> Self:
         """It shows nobody's face, and tracks just as well, but later networks cannot refit it."""

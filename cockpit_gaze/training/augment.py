@@ -107,8 +107,7 @@ def mirroring(eye: Array, rng: np.random.Generator, strength: float) -> Array:
     box = (size_px * rng.uniform(0, 1, 2)).tolist(), (size_px * rng.uniform(0.15, 0.9, 2)).tolist(), rng.normal(0, 6)
     cv2.fillConvexPoly(screen, cv2.boxPoints(box).astype(np.int32), (strength * (eye.mean() / 255) ** 2,))
     screen = cv2.blur(screen, (int(rng.integers(2, 7)),) * 2) * np.exp(0.2 * clouds(rng, (5, 4), eye.shape[::-1]))
-    mixed: Array = (255 * np.sqrt(np.minimum((eye / np.float32(255)) ** 2 + screen, 1))).astype(np.uint8)
-    return mixed
+    return (255 * np.sqrt(np.minimum((eye / np.float32(255)) ** 2 + screen, 1))).astype(np.uint8)
 
 
 def masked(example: Example, backgrounds: list[Array], rng: np.random.Generator) -> Example:

@@ -8,8 +8,7 @@ import numpy as np
 
 from cockpit_gaze.landmarks.face_model import Face
 from cockpit_gaze.rig import Array, View
-from cockpit_gaze.training.photo_labels import TEACHER_FILE, Rows, labelled
-from cockpit_gaze.training.photos import HELD_OUT_SHARDS, Photo
+from cockpit_gaze.training.photos import HELD_OUT_SHARDS, TEACHER_FILE, Photo, Rows, labelled
 from cockpit_gaze.training.shards import POSES_PER_PILOT, backgrounds_in, decoded, read_shard, rendered_views, shards_in
 
 HELD_OUT_SHARE = 0.025

@@ -11,7 +11,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from cockpit_gaze.files import replacing
+from cockpit_gaze.files import write_whole
 from cockpit_gaze.networks.runtime import FORMAT_VERSION
 from cockpit_gaze.training.task import Task
 
@@ -53,8 +53,7 @@ def export(task: Task, path: Path) -> None:
         part.ClearField("metadata_props")  # stack traces, with the paths of the machine that exported
     metadata = {"format_version": str(FORMAT_VERSION), "settings": json.dumps(asdict(task.settings))}
     onnx.helper.set_model_props(model, metadata)
-    with replacing(path) as scratch:
-        scratch.write_bytes(model.SerializeToString())
+    write_whole(path, model.SerializeToString())
 
 
 def load_exported(task: Task, *paths: Path) -> None:

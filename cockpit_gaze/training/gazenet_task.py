@@ -16,7 +16,7 @@ from cockpit_gaze.training.augment import covered, degraded, lashed, mirroring, 
 from cockpit_gaze.training.examples import Example, Examples, EyeLabels
 from cockpit_gaze.training.hybrid import Hybrid, minkowski
 from cockpit_gaze.training.layers import weighted_mean
-from cockpit_gaze.training.photo_labels import TEACHER_FILE
+from cockpit_gaze.training.photos import TEACHER_FILE
 from cockpit_gaze.training.task import Batch, FaceTask
 
 CROPS = CropSettings()

@@ -87,8 +87,7 @@ def _adult(model: anny.Anny, rng: np.random.Generator) -> Array:
             changes[label] = rng.normal(0, spread) if twin is None else twin + rng.normal(0, 0.06)
     body, eyes_mm = _body(model, phenotype, changes)
     pupil_distance_mm = 0.5 * (eyes_mm + rng.normal(63.0, 3.0)) + rng.normal(0, 1.5)
-    vertices: Array = body * pupil_distance_mm / eyes_mm
-    return vertices
+    return body * pupil_distance_mm / eyes_mm
 
 
 def _body(model: anny.Anny, phenotype: dict[str, float], changes: dict[str, float]) -> tuple[Array, float]:

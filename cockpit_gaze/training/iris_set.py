@@ -49,8 +49,7 @@ def _studio() -> tuple[Heads, Renderer]:
 
 
 def _around(direction: Array, bearing_deg: Array) -> Array:
-    turned: Array = Angles.of_direction(direction).rotation() @ Angles(*bearing_deg).direction()
-    return turned
+    return Angles.of_direction(direction).rotation() @ Angles(*bearing_deg).direction()
 
 
 def _lighting(gaze: Array, camera_mm: Array, rng: np.random.Generator) -> Lighting:

@@ -15,7 +15,7 @@ import torch
 from onnxruntime import quantization
 from torch.nn import functional
 
-from cockpit_gaze.files import replacing
+from cockpit_gaze.files import write_whole
 from cockpit_gaze.networks import Network
 from cockpit_gaze.rig import Array
 from cockpit_gaze.training.export import halve_weights
@@ -105,8 +105,7 @@ def quantise(task: ShippedTask, source: Source, exact: Path, out: Path) -> None:
         logging.disable(logging.NOTSET)
     halve_weights(model.graph)
     onnx.helper.set_model_props(model, metadata | {"fingerprint": Network(exact).fingerprint})
-    with replacing(out) as written:
-        written.write_bytes(model.SerializeToString())
+    write_whole(out, model.SerializeToString())
 
 
 def _convolutions(graph: onnx.GraphProto, exact_first_layer: bool) -> Iterator[str]:

@@ -20,8 +20,7 @@ from cockpit_gaze.rig.geometry import Angles, Array
 from cockpit_gaze.training.gazenet_task import CROPS, GazenetTask
 from cockpit_gaze.training.hybrid import EYE_FEATURES, FACE_FEATURES, Hybrid
 from cockpit_gaze.training.layers import soft_argmax, standardised
-from cockpit_gaze.training.photo_labels import TEACHER_FILE
-from cockpit_gaze.training.photos import Photo
+from cockpit_gaze.training.photos import TEACHER_FILE, Photo
 from cockpit_gaze.training.shards import read_shard, shards_in, write_shard
 
 BACKBONE = "vit_small_patch14_dinov2.lvd142m"

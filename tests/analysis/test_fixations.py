@@ -3,7 +3,7 @@ import pytest
 
 from cockpit_gaze.analysis.fixations import find_blinks, find_fixations
 from cockpit_gaze.analysis.spans import Spans
-from cockpit_gaze.events import Movement
+from cockpit_gaze.api.sample import Movement
 from cockpit_gaze.events.glances import sample_ends_s
 from tests.events.signals import Script
 

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from cockpit_gaze.calibration import calibrate_person
 from cockpit_gaze.calibration.extrinsics_check import extrinsics_warnings
+from cockpit_gaze.calibration.person import calibrate_person
 from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Camera

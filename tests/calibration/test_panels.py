@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import cockpit_gaze
-from cockpit_gaze.calibration import calibrate_person
 from cockpit_gaze.calibration.panels import CORNERS, areas_with, fit_panel
+from cockpit_gaze.calibration.person import calibrate_person
 from cockpit_gaze.capture import FrameSet, Recording
-from cockpit_gaze.cli.calibrate import guide, looking
+from cockpit_gaze.cli.calibrate import guide, measuring
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles, Panel, Rig
 from cockpit_gaze.rig.geometry import unit
@@ -95,8 +95,7 @@ def cockpit(rig, heads, opengl, tmp_path_factory):
     """A pilot before a collimated display, calibrated on it, who looks at a panel from two head positions."""
     from cockpit_gaze.simulator import scripts
     from cockpit_gaze.simulator.posing import PilotPose
-    from cockpit_gaze.simulator.sensor import Sensor
-    from cockpit_gaze.simulator.studio import Studio
+    from cockpit_gaze.simulator.studio import Sensor, Studio
 
     display = rig.screens[1].model_copy(update={"collimated": True})
     rig = rig.model_copy(update={"screens": [display], "areas": [], "cameras": rig.cameras[1:]})
@@ -125,7 +124,7 @@ def test_the_command_adds_a_panel_before_a_collimated_display(cockpit, in_proces
     (rig := tmp_path / "rig.toml").write_text("# ours\n" + (folder / "rig.toml").read_text())
     frame_sets = list(Recording(folder).frame_sets())
     monkeypatch.setattr(guide, "live_frame_sets", lambda _: (each for each in [frame_sets[0], *frame_sets]))
-    monkeypatch.setattr(looking, "CORNER_S", guide.PERIOD_S)  # one frame set for each corner
+    monkeypatch.setattr(measuring, "CORNER_S", guide.PERIOD_S)  # one frame set for each corner
     source = ["--positions", 2] if live else ["--recording", folder]
     said = in_process(
         "calibrate", "panel", "MCP", "--rig", rig, "--profile", folder / "p.json", "--size", "300x120", *source

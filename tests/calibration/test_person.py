@@ -5,8 +5,9 @@ import pytest
 
 import cockpit_gaze
 from cockpit_gaze.api import Status
-from cockpit_gaze.calibration import adapted, calibrate_person
+from cockpit_gaze.calibration.person import calibrate_person
 from cockpit_gaze.calibration.samples import CalibrationSample
+from cockpit_gaze.calibration.updating import adapted
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.rig import Angles, Rig

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from cockpit_gaze.api import Method
-from cockpit_gaze.calibration import adapted, load_profile, refined
 from cockpit_gaze.calibration.samples import CalibrationSample
+from cockpit_gaze.calibration.updating import adapted, load_profile, refined
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.gazenet.lab_model import LabModel
@@ -90,7 +90,8 @@ def test_a_released_profile_opens_with_its_eye_model(rig, stills, still_targets,
 def test_a_released_profile_still_corrects_the_hybrid_but_not_through_a_second_change(rig, stills, still_targets):
     profile = load_profile(RELEASED / "profile.json", rig, Gazenet())
     carried, without = (
-        error_deg(samples_of(TrackingPipeline(unlit(rig), each), stills[::2], still_targets)) for each in (profile, None)
+        error_deg(samples_of(TrackingPipeline(unlit(rig), each), stills[::2], still_targets))
+        for each in (profile, None)
     )
     assert carried < 0.9 * without
     assert profile.carried_to(rig, "retrained").hybrid.released_shifts_deg is None

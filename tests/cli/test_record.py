@@ -9,7 +9,7 @@ import pytest
 
 from cockpit_gaze import GazeError, read_session
 from cockpit_gaze.clients import AsyncGazeClient, GazeClient
-from cockpit_gaze.recorder import Recorder
+from cockpit_gaze.recorder.recorder import Recorder
 from cockpit_gaze.tracking import TrackingPipeline
 from tests.recordings import rows
 from tests.service import blank, running

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cockpit_gaze.events import EventDetector, GazeFilter
+from cockpit_gaze.events.detector import EventDetector
+from cockpit_gaze.events.gaze_filter import GazeFilter
 
 
 def directions_of(angles_deg):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cockpit_gaze.events import GazeFilter
+from cockpit_gaze.events.gaze_filter import GazeFilter
 from cockpit_gaze.rig import Angles
 from tests.events.signals import Script, errors_deg
 

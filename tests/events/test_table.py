@@ -3,7 +3,7 @@ import csv
 import numpy as np
 import pytest
 
-from cockpit_gaze.cli.export import events
+from cockpit_gaze.cli.analyse import events
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles
 from tests.events.signals import Script

@@ -9,7 +9,7 @@ from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.player import Playback
 from cockpit_gaze.player.pictures import PictureReader
-from cockpit_gaze.player.timeline import lanes
+from cockpit_gaze.player.playback import lanes
 from cockpit_gaze.rig import Rig, ScreenPoint
 from cockpit_gaze.rig.saving import rig_of
 from cockpit_gaze.web.cockpit import AreaChange

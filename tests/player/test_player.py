@@ -13,7 +13,7 @@ from cockpit_gaze import read_session
 from cockpit_gaze.analysis import Study
 from cockpit_gaze.clients import GazeClient, now_ns
 from cockpit_gaze.player import Playback, Player
-from cockpit_gaze.recorder import Recorder
+from cockpit_gaze.recorder.recorder import Recorder
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.rig.saving import rig_toml
 from cockpit_gaze.tracking import TrackingPipeline

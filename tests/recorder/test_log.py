@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from mcap.reader import make_reader
 
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.recorder import Recorder, log
+from cockpit_gaze.recorder import log
 from cockpit_gaze.recorder.log import FILE_NAME, LogWriter
+from cockpit_gaze.recorder.recorder import Recorder
 from cockpit_gaze.sessions.log import RecordedLog
 from tests.service import blank, sample
 

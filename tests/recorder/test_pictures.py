@@ -14,8 +14,8 @@ from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.clients import GazeClient, ScreenPoint, ServiceError, Status
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.library.recordings import calibrate
-from cockpit_gaze.recorder import Recorder
 from cockpit_gaze.recorder.frames import FrameWriter
+from cockpit_gaze.recorder.recorder import Recorder
 from cockpit_gaze.rig.saving import rig_toml
 from cockpit_gaze.sessions.log import RecordedLog
 from cockpit_gaze.tracking import TrackingPipeline

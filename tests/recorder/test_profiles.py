@@ -11,7 +11,7 @@ from cockpit_gaze.cli.track import track
 from cockpit_gaze.clients import GazeClient
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.library.tracker import load_pipeline
-from cockpit_gaze.recorder import Recorder
+from cockpit_gaze.recorder.recorder import Recorder
 from cockpit_gaze.server import ProfileStore
 from cockpit_gaze.sessions.log import RecordedLog
 from cockpit_gaze.tracking import Profile

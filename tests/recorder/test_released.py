@@ -7,7 +7,7 @@ import pytest
 
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.recording import read_targets
-from cockpit_gaze.cli.export import Format, export
+from cockpit_gaze.cli.analyse import Format, export
 from cockpit_gaze.cli.track import track
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig, ScreenPoint

@@ -14,7 +14,7 @@ from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.gaze_pb2_grpc import GazeServiceStub
 from cockpit_gaze.clients import GazeClient, now_ns
 from cockpit_gaze.clients.screen_capture import PART_BYTES, DisplayGrabber, ScreenRecorder
-from cockpit_gaze.recorder import Recorder
+from cockpit_gaze.recorder.recorder import Recorder
 from cockpit_gaze.screen_pictures import ScreenPictures
 from cockpit_gaze.server.new_credentials import make_credentials
 from cockpit_gaze.tracking import TrackingPipeline

@@ -116,7 +116,7 @@ def test_a_near_miss_goes_to_the_edge_and_a_far_one_to_nothing(fields, edge_deg)
 @pytest.mark.parametrize("fields", [FLAT, wall(200), {"dome": DOME}])
 def test_a_ray_along_or_away_from_a_screen_or_with_no_direction_misses(fields, direction):
     hits = rig_with([fields], [{"name": "a"} | FLAT]).surfaces.intersect_all(SEAT, direction, 5)
-    assert (hits.screen.tolist(), hits.smallest_area.tolist(), hits.panel.tolist()) == ([0], [-1], [-1])
+    assert (hits.screen.tolist(), hits.areas.tolist(), hits.panel.tolist()) == ([0], [], [-1])
     assert rig_with([fields]).surfaces.intersect(SEAT, np.array(direction, float), 5).point is None
     assert np.isnan([*hits.pixel[0], *hits.panel_mm[0], *hits.distance_mm]).all()
 
@@ -201,7 +201,7 @@ def test_many_rays_at_once_hit_what_each_does_alone_and_no_panel_is_overlooked()
     for ray in range(0, 5000, 5):
         hit = surfaces.intersect(eyes_mm[ray], directions[ray], 2.0)
         assert hit.areas == tuple(hits.names[area] for area in hits.areas[hits.rays == ray])
-        assert hit.areas[:1] == tuple(hits.names[area] for area in hits.smallest_area[[ray]] if area >= 0)
+        assert hit.areas[:1] == tuple(hits.names[area] for area in hits.areas[hits.rays == ray][:1])
         on_screen = list(vars(hit.point).values()) if hit.point else [0, np.nan, np.nan]
         assert on_screen == pytest.approx([hits.screen[ray], *hits.pixel[ray]], nan_ok=True)
         on_panel = list(vars(hit.panel_point).values()) if hit.panel_point else [None, np.nan, np.nan]

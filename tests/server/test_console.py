@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.clients import ScreenPoint, ServiceError, now_ns
-from cockpit_gaze.recorder import Recorder
+from cockpit_gaze.recorder.recorder import Recorder
 from cockpit_gaze.server.flight_data import FlightDataFeed
 from cockpit_gaze.server.pipeline import Pipeline
 from cockpit_gaze.server.profiles import Profiles

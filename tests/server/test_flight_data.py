@@ -9,9 +9,9 @@ from polars.testing import assert_frame_equal
 
 from cockpit_gaze import read_session
 from cockpit_gaze.api.sample import COLUMNS
-from cockpit_gaze.cli.export import Format, export
+from cockpit_gaze.cli.analyse import Format, export
 from cockpit_gaze.clients import GazeClient
-from cockpit_gaze.recorder import Recorder
+from cockpit_gaze.recorder.recorder import Recorder
 from cockpit_gaze.server.flight_data import FlightDataFeed
 from cockpit_gaze.server.pipeline import Pipeline
 from cockpit_gaze.server.profiles import Profiles

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from cockpit_gaze.clients import GazeClient, ScreenPoint, ServiceError, now_ns
 from cockpit_gaze.library.tracker import load_pipeline
-from cockpit_gaze.recorder import Recorder
+from cockpit_gaze.recorder.recorder import Recorder
 from cockpit_gaze.server import ProfileStore, Server, limits
 from cockpit_gaze.sessions.log import RecordedLog
 from cockpit_gaze.tracking import TrackingPipeline
@@ -103,7 +103,7 @@ def test_a_client_changes_the_profile_by_name_and_never_by_path(rig, profile, fl
 
 def test_a_recordings_name_and_markers_are_kept_but_never_name_a_file(rig, tmp_path):
     recorder = Recorder(tmp_path / "in/side", rig)
-    with Server(TrackingPipeline(rig), port=0, recorder=recorder) as server, GazeClient(server.address) as client:
+    with running(TrackingPipeline(rig), recorder=recorder) as (server, _), GazeClient(server.address) as client:
         started = client.start_recording("../../flight")
         with pytest.raises(ServiceError, match="is running; stop it first"):
             client.start_recording()

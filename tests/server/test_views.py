@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cockpit_gaze.server.console.views import CameraViews
+from cockpit_gaze.server.console.console import CameraViews
 from cockpit_gaze.server.pipeline import Pipeline
 from cockpit_gaze.server.profiles import Profiles
 from cockpit_gaze.tracking import TrackingPipeline

@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.cli import app
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.recorder import Recorder
-from cockpit_gaze.tables import as_text
+from cockpit_gaze.recorder.recorder import Recorder
+from cockpit_gaze.tables.cells import as_text
 from cockpit_gaze.tracking import TrackingPipeline
 from cockpit_gaze.tracking.sample import message_of
 from tests.recordings import rows, write_csv

@@ -6,9 +6,9 @@ from itertools import count
 import pytest
 
 from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.cli.export import Format, export
+from cockpit_gaze.cli.analyse import Format, export
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.recorder import Recorder
+from cockpit_gaze.recorder.recorder import Recorder
 from tests.recordings import rows
 from tests.service import blank, sample
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from cockpit_gaze.api import Status
-from cockpit_gaze.calibration import calibrate_person
+from cockpit_gaze.calibration.person import calibrate_person
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.rig import Rig

@@ -13,8 +13,7 @@ import torch
 
 from cockpit_gaze.clients import GazeClient
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.training.lab import schedule_of
-from cockpit_gaze.training.lab_task import LabTask, held_out_folds
+from cockpit_gaze.training.lab import LabTask, held_out_folds, schedule_of
 from cockpit_gaze.training.recipe import EPOCHS, LabRecipe, OutputHeads, Preset, Split, Variant
 from tests.recordings import DEMO, copy_stills, rows
 

@@ -14,7 +14,7 @@ from cockpit_gaze.networks import Network
 from cockpit_gaze.rig import View
 from cockpit_gaze.simulator.heads import INNER, OUTER
 from cockpit_gaze.simulator.pilot import Pilot
-from cockpit_gaze.training import examples, gpu, loop, photo_labels, photos
+from cockpit_gaze.training import examples, gpu, loop, photos
 from cockpit_gaze.training.export import export
 from cockpit_gaze.training.face_detector_task import FaceDetectorTask
 from cockpit_gaze.training.gazenet_task import GazenetTask
@@ -53,7 +53,7 @@ def data(tmp_path_factory, opengl, rig, stills):
         assert photos.pack_photos(folder / "meshes.npz", folder / "photos") == 2
     eyes_mm = examples.Example.of(read_shard(folder / "photos/0000.npz")[0]).face.eyeballs_mm
     labels = {"gaze": gaze, "irises_mm": eyes_mm + 10.5 * gaze, "eyeballs_mm": eyes_mm, "openings_mm": np.full(2, 9.0)}
-    write_shard(folder / photo_labels.TEACHER_FILE, [labels | {"visible_logits": np.full(2, 8), "spread_deg": 3}] * 2)
+    write_shard(folder / photos.TEACHER_FILE, [labels | {"visible_logits": np.full(2, 8), "spread_deg": 3}] * 2)
     for number in range(2):
         render_shard(folder / f"renders/{number:04}.npz", folder, pilots=1)
         render_iris_shard(folder / f"irises/{number:04}.npz", folder, pilots=1)
@@ -102,7 +102,7 @@ def test_a_photos_eyes_are_open_shut_hidden_or_in_doubt(aspect_ratio, opening_mm
     lids_px[..., 0], lids_px[:, 1, 4, 1] = np.linspace(0, 100, 9), 100 * aspect_ratio
     photo = {"lids_px": lids_px, "intel_gaze": np.zeros((2, 2))}
     prediction = {"gaze": np.array([0, 0, -1.0]), "openings_mm": [opening_mm] * 2, "visible_logits": [logit] * 2}
-    (row,) = photo_labels.labelled([photo], [prediction | {"spread_deg": 4}])
+    (row,) = photos.labelled([photo], [prediction | {"spread_deg": 4}])
     assert (row["openings_mm"][0], row["visible"][0], row["readable"][0]) == expected
 
 

@@ -21,7 +21,7 @@ from cockpit_gaze.clients import now_ns
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.server import server as server_module
 from cockpit_gaze.server.new_credentials import make_credentials
-from cockpit_gaze.server.targets import Procedures
+from cockpit_gaze.server.targets.procedures import Procedures
 from cockpit_gaze.tracking import TrackingPipeline
 from tests.service import running, until
 

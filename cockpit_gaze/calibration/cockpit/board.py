@@ -139,8 +139,7 @@ class PatternLayout:
 
     def pixels(self, board_mm: Array) -> Array:
         """Where the screen shows (N, 3) points of the board."""
-        pixels: Array = self.corner_px + board_mm[:, :2] / self.board.square_mm * self.square_px
-        return pixels
+        return self.corner_px + board_mm[:, :2] / self.board.square_mm * self.square_px
 
 
 def sheet_margin_mm(board: Board) -> float:

@@ -27,8 +27,7 @@ class Corners:
 
     @cached_property
     def _places(self) -> Array:
-        places: Array = self.board_mm[:, 0] + 1j * self.board_mm[:, 1]
-        return places
+        return self.board_mm[:, 0] + 1j * self.board_mm[:, 1]
 
     @property
     def speeds_px_s(self) -> Array:

@@ -28,8 +28,7 @@ class ReprojectionProblem:
     sds: Array  # and standard deviations
 
     def residuals_px(self, values: Array) -> Array:
-        residuals: Array = self.predict(values[self.columns]) - self.pixels
-        return residuals
+        return self.predict(values[self.columns]) - self.pixels
 
 
 @dataclass(frozen=True, eq=False)

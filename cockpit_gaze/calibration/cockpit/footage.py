@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from cockpit_gaze.capture import FrameSet, Recording
-from cockpit_gaze.capture.footage import VIDEO_SUFFIXES, open_footage
+from cockpit_gaze.capture.footage import find_footage, open_footage
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Camera, Rig
 from cockpit_gaze.tasks import Progress, unshown
@@ -28,10 +28,7 @@ def recorded_pictures(folder: Path, rig: Rig, progress: Progress = unshown) -> I
     """The pictures of whichever cameras have footage in the folder. It need not be in step."""
     if not folder.is_dir():
         raise GazeError(f"{folder}: is not a folder")
-    names = {
-        (path.stem if path.suffix.lower() in VIDEO_SUFFIXES else path.name).casefold() for path in folder.iterdir()
-    }
-    if not (cameras := [camera for camera in rig.cameras if camera.name.casefold() in names]):
+    if not (cameras := [camera for camera in rig.cameras if find_footage(folder, camera)]):
         raise GazeError(
             f'{folder}: has no video or folder of images named after a camera, such as "{rig.cameras[0].name}"'
         )

@@ -58,10 +58,7 @@ class BoardPose(MirrorFit):
 
 def reflected(offsets_mm: Array, mirrors_mm: Array) -> Array:
     """Points and mirrors are both measured from the camera."""
-    images: Array = (
-        offsets_mm + 2 * (1 - dot(offsets_mm, mirrors_mm) / dot(mirrors_mm, mirrors_mm))[..., None] * mirrors_mm
-    )
-    return images
+    return offsets_mm + 2 * (1 - dot(offsets_mm, mirrors_mm) / dot(mirrors_mm, mirrors_mm))[..., None] * mirrors_mm
 
 
 def locate_board(views: Sequence[MirrorView]) -> BoardPose:
@@ -113,8 +110,7 @@ def fit_in_mirror(
 
 
 def _posed(pose: Array, board_mm: Array) -> Array:
-    points_mm: Array = rotated(pose[..., :3], board_mm) + pose[..., 3:]
-    return points_mm
+    return rotated(pose[..., :3], board_mm) + pose[..., 3:]
 
 
 def _initial_estimates(views: Sequence[MirrorView]) -> list[Array]:

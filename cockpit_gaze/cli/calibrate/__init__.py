@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cockpit_gaze.cli.calibrate.looking import panel
-from cockpit_gaze.cli.calibrate.measuring import RIG, cameras, screens, seat
+from cockpit_gaze.cli.calibrate.measuring import RIG, cameras, panel, screens, seat
 from cockpit_gaze.cli.options import ModelOption, OverwriteOption, SeatOption
 from cockpit_gaze.cli.terminal import counted
 from cockpit_gaze.errors import GazeError

@@ -1,20 +1,23 @@
-"""`cockpit-gaze calibrate cameras`, `screens` and `seat`, which measure a rig and change its file."""
+"""`cockpit-gaze calibrate cameras`, `screens`, `seat` and `panel`, which measure a rig and change its file."""
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cockpit_gaze.cli.options import SeatOption
+from cockpit_gaze.cli.options import ModelOption, SeatOption
 from cockpit_gaze.cli.options import panel as help_panel
-from cockpit_gaze.cli.questions import length_option, pair, size
+from cockpit_gaze.cli.questions import length_option, pair, parsed, size
 from cockpit_gaze.cli.terminal import counted
 from cockpit_gaze.errors import GazeError
 
 if TYPE_CHECKING:
+    from cockpit_gaze.capture import FrameSet
+    from cockpit_gaze.rig import Rig
     from cockpit_gaze.rig.saving import RigChanges, RigFile
 
 RecordingOption = Annotated[Path | None, typer.Option(metavar="FOLDER", help="Use this, not live cameras.")]
@@ -26,6 +29,8 @@ SquareOption = Annotated[
 RIG = Path("rig.toml")
 MAX_SEAT_S = 60.0
 _other_board = help_panel("Another maker's ChArUco board")
+POSTURES = "Lean about 100 mm to the left", "Lean about 100 mm to the right", "Sit tall", "Sit low"
+CORNER_S = 3.0  # for each corner; the eyes have its first half to arrive
 
 
 def cameras(
@@ -52,10 +57,7 @@ def cameras(
     from cockpit_gaze.cli.calibrate.guide import LiveGuide, show_cameras
     from cockpit_gaze.rig.saving import RigFile
 
-    try:
-        columns, rows = pair(squares)
-    except ValueError as error:
-        raise GazeError(f"--squares: {error}") from error
+    columns, rows = parsed("squares", pair, squares)
     if keep_lenses and intrinsics:
         raise GazeError("--intrinsics measures the lenses, and --keep-lenses keeps them; give one")
     file = RigFile(rig)
@@ -104,10 +106,8 @@ def screens(
     if pattern and not panel and (thickness_mm or square_mm is not None):
         raise GazeError("--thickness-mm and --square-mm describe the sheet; leave them out with --pattern")
     file, faults = RigFile(rig), []
-    try:
-        panels = {name: size(text) if text else None for name, _, text in (each.partition("=") for each in panel or [])}
-    except ValueError as error:
-        raise GazeError(f"--panel: {error}") from error
+    typed = (each.partition("=") for each in panel or [])
+    panels = {name: parsed("panel", size, text) if text else None for name, _, text in typed}
     calibration = ScreenCalibration(
         file.rig, screen or (), panels, pattern=pattern, square_mm=square_mm, thickness_mm=thickness_mm, lamps=lamps
     )
@@ -184,3 +184,55 @@ def _save(file: "RigFile", changes: "RigChanges", next_step: str | None) -> None
     typer.echo(f"{file.path}: saved" + (f"; the old file is {kept.name}" if kept else "") + ". Make profiles afresh.")
     if next_step:
         typer.echo(f"Next: cockpit-gaze calibrate {next_step}" + f' --rig "{file.path}"' * (file.path != RIG))
+
+
+def panel(
+    name: Annotated[str, typer.Argument(help="The panel's name. A panel of that name is measured again.")],
+    profile: Annotated[Path, typer.Option(metavar="FILE", help="The profile of the person who looks.")],
+    rig: RigOption = RIG,
+    recording: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Use this, whose targets.csv names corners, not live cameras.")
+    ] = None,
+    size: Annotated[
+        str | None, typer.Option(metavar="WxH", help="In millimetres, by tape. It lessens the error.")
+    ] = None,
+    positions: Annotated[int, typer.Option(min=2, max=12, help="How many head positions are asked for, live.")] = 4,
+    max_error_mm: Annotated[float, length_option(1, 1000, "A panel that is less certain is refused.")] = 15.0,
+    seat: SeatOption = None,
+    model: ModelOption = None,
+) -> None:
+    """Add a physical panel to the rig. A calibrated person looks at its corners from several head positions."""
+    from cockpit_gaze.calibration.panels import areas_with
+    from cockpit_gaze.capture import Recording
+    from cockpit_gaze.library.recordings import measure_panel, panel_from_frames
+    from cockpit_gaze.rig.saving import RigFile
+
+    size_mm = parsed("size", pair, size) if size else None
+    file = RigFile(rig)
+    own = file.rig.for_seat(seat)
+    if recording:
+        opened = Recording(recording, seat)
+        if {each.fingerprint for each in opened.rig.cameras} - {each.fingerprint for each in own.cameras}:
+            raise GazeError(f"{recording}: its cameras are not those of {rig}, so the panel would be misplaced")
+        found = measure_panel(
+            opened, name, profile, size_mm=size_mm, max_error_mm=max_error_mm, model=model, progress=counted
+        )
+    else:
+        found = panel_from_frames(own, _guided(own, positions), name, profile, size_mm, max_error_mm, model)
+    kept, (width_mm, height_mm) = file.save_areas(areas_with(file.rig, found.panel)), found.panel.shape.size_mm
+    typer.echo(
+        f'"{found.panel.name}" is {width_mm:.0f} × {height_mm:.0f} mm. Its corners are certain to about'
+        f" {found.error_mm:.0f} mm, and the lines of sight pass {found.residual_deg:.2f}° from them."
+    )
+    typer.echo(f"{file.path}: saved" + (f"; the old file is {kept.name}" if kept else "") + ". Profiles still hold.")
+
+
+def _guided(rig: "Rig", positions: int) -> "Iterator[tuple[str, FrameSet]]":
+    from cockpit_gaze.calibration.panels import CORNERS
+    from cockpit_gaze.cli.calibrate.guide import LiveGuide
+
+    with LiveGuide(rig) as guide:
+        for posture in islice(cycle(POSTURES), positions):
+            for corner in CORNERS:
+                frame_sets = list(guide.step(f"{posture}, and look at the panel's {corner} corner.", CORNER_S))
+                yield from ((corner, frames) for frames in frame_sets[len(frame_sets) // 2 :])

@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +11,7 @@ import typer
 
 from cockpit_gaze.api import DEFAULT_ADDRESS
 from cockpit_gaze.cli.options import AddressOption, BrowserOption, CredentialsOption, OverwriteOption
-from cockpit_gaze.cli.terminal import busy, busy_for_each, counted, open_page
+from cockpit_gaze.cli.terminal import busy, busy_for_each, counted, show_page
 from cockpit_gaze.cli.wheelchair import options
 from cockpit_gaze.cli.wheelchair.options import InputChoice
 from cockpit_gaze.errors import GazeError
@@ -94,11 +95,7 @@ def live(
     from cockpit_gaze.clients.wheelchair.simulation.live import LiveView
     from cockpit_gaze.clients.wheelchair.simulation.scenario import Scenario
 
-    def started(page: str) -> None:
-        typer.echo(f"The simulated chair is at {page}")
-        if browser:
-            open_page(page)
-
+    started = partial(show_page, "simulated chair", browser=browser)
     chair = Chair.load(chair_file)
     drawn, planner = _course(chair, course, seed, options.route(chair, map_file, start, goal))
     scenario = Scenario(chair, drawn, seed, model=options.intention_model(model) if model or intention else None)

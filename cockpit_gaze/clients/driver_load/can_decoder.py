@@ -14,6 +14,7 @@ import numpy as np
 
 from cockpit_gaze.clients.driver_load.drive import VEHICLE_RANGES, SignalMap, TimeSeries
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.files import read_text
 from cockpit_gaze.rig import Array
 from cockpit_gaze.telemetry.maps import SignalSource, factor_of, units_of
 
@@ -41,13 +42,8 @@ def read_dbc(path: Path, signals: Collection[str]) -> tuple[set[int], dict[int, 
     Real files have faults that cantools refuses, even when it is not strict: names that start with a digit, long ids
     without their flag, value tables of signals that are gone. So it is given only the lines that decoding needs.
     """
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise GazeError(f"{path}: is larger than the limit of {MAX_BYTES // 1_000_000} MB")
-        # Comments come in any encoding. Only the names matter, and are ASCII.
-        text = path.read_text(encoding="utf-8-sig", errors="replace").replace("\t", " ")
-    except OSError as error:
-        raise GazeError(f"{path}: cannot be read: {error.strerror}") from error
+    # Comments come in any encoding. Only the names matter, and are ASCII.
+    text = read_text(path, MAX_BYTES, errors="replace").replace("\t", " ")
     wanted = {name.casefold().partition(".")[0] for name in signals}
     long_names = {(number, signal): name for number, signal, name in _LONG_NAME.findall(text)}
     layouts, ids, messages = _LAYOUT.findall(text), set[int](), {}
@@ -98,7 +94,7 @@ class CanDecoder:
         self.frames: Counter[int] = Counter()
         self.undecodable = self.errors = 0
         self.bindings: dict[int, list[_SignalBinding]] = {}
-        self._select_by_cross_validation: dict[str, int] = {}
+        self._ranks: dict[str, int] = {}  # by signal, of the best source that has given it
         self._wanted = [signal for signal in signal_map.signals if signal in VEHICLE_RANGES]
         parts = [part for signal in self._wanted for source in signal_map.signals[signal] for part in source.parts]
         self._known_ids, self._messages = read_dbc(dbc, parts)
@@ -121,16 +117,14 @@ class CanDecoder:
         self.undecodable += rows.count({})
         found = {}
         for binding in self.bindings[frame_id]:
-            if binding.signal not in found and binding.rank <= self._select_by_cross_validation.get(
-                binding.signal, binding.rank
-            ):
+            if binding.signal not in found and binding.rank <= self._ranks.get(binding.signal, binding.rank):
                 parts = [np.array([row.get(name, np.nan) for row in rows], float) for name in binding.names]
                 sent = ~np.isnan(np.sum(parts, axis=0))  # a multiplexed signal is not in every frame
                 if sent.any():
                     values = binding.source.value(binding.signal, parts)
                     found[binding.signal] = TimeSeries(time_s, values).where(sent)
                     if not np.isnan(values).all():
-                        self._select_by_cross_validation[binding.signal] = binding.rank
+                        self._ranks[binding.signal] = binding.rank
         return found
 
     def decode_messages(self, frames: Iterable[can.Message]) -> list[dict[str, TimeSeries]]:
@@ -163,7 +157,7 @@ class CanDecoder:
             notes.append(f"{self.undecodable:,} frames are cut off or do not fit the DBC file, and are left out")
         if self.errors:
             notes.append(f"{self.errors:,} error frames are left out")
-        if absent := [signal for signal in self._wanted if signal not in self._select_by_cross_validation]:
+        if absent := [signal for signal in self._wanted if signal not in self._ranks]:
             notes.append(f"no frame gave {', '.join(absent)}")
         return notes
 

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Generator
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from enum import StrEnum, auto
-from typing import Any, Self
+from typing import Any
 
 import grpc
 
@@ -71,7 +72,7 @@ class LoadReading:
         return pb.Reading(**asdict(self) | enums, free=self.free)
 
 
-class LoadClient(Connection):
+class LoadClient(Connection, AbstractContextManager["LoadClient"]):
     """While the monitor is away, readings say unknown. A wrong token raises `ServiceError`."""
 
     _channels = grpc
@@ -79,9 +80,6 @@ class LoadClient(Connection):
     def __init__(self, address: str = f"127.0.0.1:{LOAD_PORT}", *, credentials: PathName | None = None) -> None:
         super().__init__(address, credentials=credentials)
         self._stub: Any = LoadServiceStub(self._channel)  # type: ignore[no-untyped-call]
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._closed = True

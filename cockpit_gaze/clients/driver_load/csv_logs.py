@@ -20,7 +20,8 @@ from cockpit_gaze.clients.driver_load.drive import (
 from cockpit_gaze.clients.driver_load.times import across_midnight, clock_seconds
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
-from cockpit_gaze.tables import ABSENT, Columns, column_name, read_columns
+from cockpit_gaze.tables.cells import ABSENT, column_name
+from cockpit_gaze.tables.reading import Columns, read_columns
 from cockpit_gaze.telemetry.maps import SignalSource
 
 FORMAT_VERSION = 1

@@ -18,7 +18,7 @@ from cockpit_gaze.clients.driver_load.times import LabelledInterval, within
 from cockpit_gaze.clients.driver_load.validation import HEADER, ClassificationScores
 from cockpit_gaze.clients.driver_load.writing import DriveRecorder
 from cockpit_gaze.rig import Array
-from cockpit_gaze.tables import table_writer
+from cockpit_gaze.tables.cells import table_writer
 
 DRIVERS, CAR_HZ, GAZE_HZ = 4, 20, 60
 AREAS = {

@@ -18,7 +18,7 @@ from cockpit_gaze.clients.driver_load.times import LabelledInterval, within
 from cockpit_gaze.clients.driver_load.windows import CONTEXT_S, TICK_HZ, TimeGrid, blocks
 from cockpit_gaze.documents import Document, read_document
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import replacing
+from cockpit_gaze.files import write_whole
 from cockpit_gaze.rig import Array
 
 RELATIVE = "_vs_baseline"
@@ -47,8 +47,7 @@ class DriverBaseline(Document):
         return read_document(path, cls, json.loads)
 
     def save(self, path: Path) -> None:
-        with replacing(path, private=True) as scratch:
-            scratch.write_text(self.model_dump_json(indent=1), encoding="utf-8")
+        write_whole(path, self.model_dump_json(indent=1), private=True)
 
 
 @dataclass(frozen=True)

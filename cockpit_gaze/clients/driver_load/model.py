@@ -14,7 +14,7 @@ from cockpit_gaze.clients.driver_load.drive import Flags, Indices
 from cockpit_gaze.clients.driver_load.features import TARGET
 from cockpit_gaze.documents import Document
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import read_text, replacing
+from cockpit_gaze.files import read_text, write_whole
 from cockpit_gaze.rig import Array
 
 MAX_TREES, MAX_DEPTH, MAX_VECTORS = 2000, 32, 20_000
@@ -119,8 +119,7 @@ class EnsembleMember(Document):
 
     def probability(self, rows: Array) -> Array:
         score = self.scorer.score(rows)
-        probability: Array = expit(self.sigmoid[0] * score + self.sigmoid[1]) if self.sigmoid else np.clip(score, 0, 1)
-        return probability
+        return expit(self.sigmoid[0] * score + self.sigmoid[1]) if self.sigmoid else np.clip(score, 0, 1)
 
 
 class FeatureScaling(Document):
@@ -132,8 +131,7 @@ class FeatureScaling(Document):
 
     def rows(self, table: Array) -> Array:
         """Standardised. A missing value becomes the median."""
-        rows: Array = np.nan_to_num(np.clip((table - self.centres) / self.spreads, -CLIP, CLIP))
-        return rows
+        return np.nan_to_num(np.clip((table - self.centres) / self.spreads, -CLIP, CLIP))
 
 
 class Submodel(Document):
@@ -217,8 +215,7 @@ class LoadModel(Document):
             raise GazeError(f"{path}: is not a model from `load train`: {cause[:200]}") from error
 
     def save(self, path: Path) -> None:
-        with replacing(path, private=True) as scratch:
-            scratch.write_text(self.model_dump_json(), encoding="utf-8")
+        write_whole(path, self.model_dump_json(), private=True)
 
     def predict(self, features: Mapping[str, Array], inputs: Mapping[str, Flags]) -> LoadPredictions:
         count = len(inputs["speed"])

@@ -7,9 +7,8 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 
@@ -94,7 +93,7 @@ class LoadMonitor:
         return [late] * bool(self._late) + [out_of_range] * bool(self._out_of_range)
 
 
-class LoadServer:
+class LoadServer(AbstractContextManager["LoadServer"]):
     """Listens from the moment that it is made, on a thread of its own. Port 0 takes a free one."""
 
     def __init__(self, port: int, host: str = LOOPBACK, credentials: Path | None = None) -> None:
@@ -104,9 +103,6 @@ class LoadServer:
         self._thread = threading.Thread(target=asyncio.run, args=(serving,), name="grpc", daemon=True)
         self._thread.start()
         self.address = started.result()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._loop.call_soon_threadsafe(self._stop.set)

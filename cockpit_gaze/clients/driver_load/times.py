@@ -13,7 +13,7 @@ import numpy as np
 from cockpit_gaze.clients.driver_load.drive import Flags
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array
-from cockpit_gaze.tables import Row, read_table
+from cockpit_gaze.tables.reading import Row, read_table
 
 DAY_S = 86_400
 MAX_MIDNIGHT_GAP_S = 3600

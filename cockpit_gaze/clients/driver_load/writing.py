@@ -18,9 +18,9 @@ from cockpit_gaze.clients.driver_load.drive import GAZE_RANGES, VEHICLE_RANGES, 
 from cockpit_gaze.clients.driver_load.drive_file import NAME
 from cockpit_gaze.clients.driver_load.windows import BLOCK_S
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import GrowingFile, make_private_folder, replacing
+from cockpit_gaze.files import GrowingFile, make_private_folder, write_whole
 from cockpit_gaze.rig import Array
-from cockpit_gaze.tables import as_text, cell, table_writer
+from cockpit_gaze.tables.cells import as_text, cell, table_writer
 
 STATUSES = {EyeState.of(status).value: status for status in Status} | {EyeState.LOST.value: Status.NO_FACE}
 
@@ -103,8 +103,7 @@ class DriveRecorder(AbstractContextManager["DriveRecorder"]):
             raise GazeError(f"{self._folder / name}: cannot be written: {error.strerror}") from error
         if new:
             self._settings[key] = name
-            with replacing(self._folder / NAME) as scratch:
-                scratch.write_text(tomlkit.dumps(self._settings | {"sync": "0=0"}), encoding="utf-8")
+            write_whole(self._folder / NAME, tomlkit.dumps(self._settings | {"sync": "0=0"}))
 
 
 def _on(time_s: Array, part: Drive, name: str) -> Array:

@@ -9,7 +9,7 @@ from cockpit_gaze.clients.experiment.storage import TAKEN_OUT, ExperimentMetadat
 from cockpit_gaze.clients.experiment.trial import ExperimentTrial, TrialSample
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import ScreenPoint
-from cockpit_gaze.tables import read_table
+from cockpit_gaze.tables.reading import read_table
 from cockpit_gaze.tables.recordings import TARGETS, read_exclusions
 
 MAX_STEP_NS = 200_000_000  # frames that are further apart are not one look

@@ -11,7 +11,7 @@ from scipy.stats import binomtest
 from cockpit_gaze.api.quality import LOST, Quality
 from cockpit_gaze.clients.experiment.protocol import RADII_PX
 from cockpit_gaze.clients.experiment.trial import ExperimentTrial
-from cockpit_gaze.rig import Array, Rig
+from cockpit_gaze.rig import Rig
 
 ALL, OFF, NO_GAZE = "all", "off screen", "no gaze"
 STEADY_NS = 300_000_000  # before a confirmation, when the eyes are at rest
@@ -41,15 +41,9 @@ def compute_metrics(rig: Rig, trials: Sequence[ExperimentTrial]) -> list[Metric]
     return [*found, *_confusion(rig, trials), *_captures(trials)]
 
 
-def target_mm(rig: Rig, trial: ExperimentTrial) -> Array:
-    screen = next(each for each in rig.screens if each.number == trial.target.screen)
-    return screen.point_mm(trial.target.x_px, trial.target.y_px)
-
-
 def error_deg(rig: Rig, trial: ExperimentTrial) -> float | None:
-    return (
-        math.hypot(*trial.moment.offset_deg(target_mm(rig, trial))) if trial.moment and trial.moment.gaze_deg else None
-    )
+    moment = trial.moment
+    return math.hypot(*moment.offset_deg(rig.target_mm(trial.target))) if moment and moment.gaze_deg else None
 
 
 def share(measure: str, group: str, hits: int, count: int) -> Metric:
@@ -92,7 +86,7 @@ def _summary(measure: str, group: str, values: Sequence[float], quantile: float 
 def precision_of(rig: Rig, trial: ExperimentTrial) -> Quality | None:
     if trial.moment is None or (end_ns := trial.moment.time_ns) is None or len(trial.samples) < 2:
         return None
-    place_mm = target_mm(rig, trial)
+    place_mm = rig.target_mm(trial.target)
     last = (each for each in trial.samples if (each.time_ns or 0) >= end_ns - STEADY_NS)
     return Quality.of([one for each in last for one in [LOST] * bool(each.lost_before) + [each.offset_deg(place_mm)]])
 

@@ -21,7 +21,7 @@ from cockpit_gaze.clients.experiment.protocol import RADII_PX
 from cockpit_gaze.clients.experiment.trial import ExperimentTrial, TrialFault
 from cockpit_gaze.reports import ABSENT, Report
 from cockpit_gaze.rig import Rig
-from cockpit_gaze.tables import as_text, table_writer
+from cockpit_gaze.tables.cells import as_text, table_writer
 
 FORMAT_VERSION = 1
 LABELS = {

@@ -18,7 +18,7 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import make_private_folder, naming_write_errors, replacing
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.rig.saving import rig_toml
-from cockpit_gaze.tables import read_table
+from cockpit_gaze.tables.reading import read_table
 from cockpit_gaze.tables.recordings import (
     FRAMES,
     HEADERS,

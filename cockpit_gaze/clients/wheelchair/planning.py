@@ -62,8 +62,7 @@ class Clearance:
 def safety_cost(clearances_m: Array, lengths_m: Array, turns_rad: Array) -> Array:
     """What the lack of clearance costs over short moves, in metres."""
     rates = SAFETY_GAIN * np.maximum(ROOMY_M - clearances_m, 0) + TIGHT_GAIN * np.maximum(TIGHT_M - clearances_m, 0)
-    costs_m: Array = rates * (np.abs(lengths_m) + SWING_M * np.abs(turns_rad))
-    return costs_m
+    return rates * (np.abs(lengths_m) + SWING_M * np.abs(turns_rad))
 
 
 class CostToGo:

@@ -1,4 +1,4 @@
-"""The console's socket. A page asks for each update, so one that is hidden or slow costs nothing."""
+"""The console's socket, and what it shows. A page asks for each update, so a hidden or slow one costs nothing."""
 
 import asyncio
 import json
@@ -11,21 +11,24 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
 from google.protobuf.message import Message
 from pydantic import ValidationError
 
 from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.api.sample import row_of
+from cockpit_gaze.capture.crop import raw_pixels
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.documents import Document
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.rig import Rig
+from cockpit_gaze.rig import Array, Camera, Rig
 from cockpit_gaze.rig.saving import RigFile
-from cockpit_gaze.server.console.views import CameraViews, look_of
 from cockpit_gaze.server.pipeline import PipelineStep
 from cockpit_gaze.server.service import Crew, GazeService
-from cockpit_gaze.web import Site, Socket
-from cockpit_gaze.web.cockpit import AreaChange, crew_rig, layout_of
+from cockpit_gaze.tracking import TrackingPipeline
+from cockpit_gaze.web.cockpit import AreaChange, Look, crew_rig, jpeg, layout_of
+from cockpit_gaze.web.site import Site, Socket
 
 PERIOD_S = 1 / 12
 MAX_AGE_NS = 1_000_000_000  # anything older is not shown as if it were live
@@ -33,6 +36,8 @@ MAX_UNSENT_SAMPLES = 60
 TOKEN_NEEDED = "To change areas, open the address that serve printed."
 
 log = logging.getLogger(__name__)
+THUMBNAIL_WIDTH_PX = 480
+CHECK_PERIOD_NS = 1_000_000_000  # for covered cameras
 
 
 class Command(Document):
@@ -273,3 +278,38 @@ class CalibrationPanel:
 
 def _plain(message: Message) -> dict[str, Any]:
     return MessageToDict(message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True)
+
+
+def look_of(seat: int, rig: Rig, step: PipelineStep) -> Look:
+    """On a screen it is the filtered gaze, which is steadier to watch."""
+    row = row_of(step.message)
+    if row["filtered_screen"]:
+        row |= {column: row[f"filtered_{column}"] for column in ("screen", "x_px", "y_px")}
+    return Look.of(seat, rig, row)
+
+
+class CameraViews:
+    """What each camera sees, small enough to send many times a second. Without pictures, only how each is used."""
+
+    def __init__(self, tracker: TrackingPipeline, with_pictures: bool) -> None:
+        self._tracker, self._with_pictures = tracker, with_pictures
+        self._obstructions: dict[str, str] = {}
+        self._checked_ns = 0
+
+    def of(self, step: PipelineStep) -> dict[str, Any]:
+        """Landmarks are in shares of the picture, which is as the lens distorts it."""
+        head, images = step.sample.head, step.frames.images
+        faces = {each.camera.name: each.face.landmarks_mm for each in head.observations} if head else {}
+        if step.message.published_ns - self._checked_ns > CHECK_PERIOD_NS:
+            self._checked_ns, self._obstructions = step.message.published_ns, self._tracker.obstructions(images, head)
+        views = {}
+        for camera in self._tracker.rig.cameras:
+            if (name := camera.name) in images:
+                view = {"used": name in faces, "obstruction": None if name in faces else self._obstructions.get(name)}
+                views[name] = view | (_picture(camera, images[name], faces.get(name)) if self._with_pictures else {})
+        return views
+
+
+def _picture(camera: Camera, image: Array, landmarks_mm: Array | None) -> dict[str, Any]:
+    shares: Any = [] if landmarks_mm is None else (raw_pixels(camera.view, landmarks_mm) + 0.5) / camera.size_px
+    return {"jpeg": jpeg(image, THUMBNAIL_WIDTH_PX), "landmarks": np.round(shares, 4).tolist()}

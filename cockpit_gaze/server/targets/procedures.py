@@ -14,9 +14,8 @@ from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api import scene
 from cockpit_gaze.api.quality import Quality
 from cockpit_gaze.api.wire import from_message
-from cockpit_gaze.calibration import PersonCalibration, calibrate_person
 from cockpit_gaze.calibration.checks import TargetError
-from cockpit_gaze.calibration.person import MIN_TARGETS
+from cockpit_gaze.calibration.person import MIN_TARGETS, PersonCalibration, calibrate_person
 from cockpit_gaze.calibration.targets import (
     FAIR_DEG,
     FEW_ON_EACH,

@@ -20,7 +20,7 @@ from cockpit_gaze.clients.experiment.storage import read_trials
 from cockpit_gaze.clients.experiment.trial import Attempt, TrialFault
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.library.tracker import load_pipeline
-from cockpit_gaze.recorder import ReplayTracker
+from cockpit_gaze.recorder.replay import ReplayTracker
 from cockpit_gaze.server import ProfileStore
 from tests.pages import target_pages
 from tests.service import blank, running, until

@@ -13,7 +13,7 @@ from cockpit_gaze.clients import GazeClient, Sample, Status, iohub, now_ns
 from cockpit_gaze.clients.iohub.events import BINOCULAR, GAZEPOINT, MONOCULAR, EventConverter, WindowMapping
 from cockpit_gaze.clients.iohub.link import ServiceLink, sample_name
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.recorder import Recorder
+from cockpit_gaze.recorder.recorder import Recorder
 from cockpit_gaze.rig import Angles, ScreenPoint
 from cockpit_gaze.sessions.log import RecordedLog
 from cockpit_gaze.tracking import TrackingPipeline

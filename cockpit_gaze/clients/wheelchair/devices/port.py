@@ -1,8 +1,8 @@
 """A serial port whose faults are errors that name it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, Self
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
 import serial
 
@@ -13,16 +13,13 @@ WRITE_TIMEOUT_S = 0.2  # by when a WHILL has stopped of itself
 MAX_QUEUED_BYTES = 64
 
 
-class SerialPort:
+class SerialPort(AbstractContextManager["SerialPort"]):
     def __init__(self, path: str, device: str, **line: Any) -> None:
         self.name = f"{path}: the {device}"
         with self._faults("cannot be opened"):
             self._serial = serial.Serial(
                 path, timeout=READ_TIMEOUT_S, write_timeout=WRITE_TIMEOUT_S, exclusive=True, **line
             )
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._serial.close()

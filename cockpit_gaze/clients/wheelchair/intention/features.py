@@ -54,8 +54,7 @@ def distance_deg(first: Angles, second: Angles) -> float:
 
 def _gaussian(cells_deg: Array, centre_deg: float) -> Array:
     """Its tails are cut off above the subnormal numbers, on which arithmetic is slow."""
-    gaussian: Array = np.exp(-np.minimum((cells_deg - centre_deg) ** 2 / (2 * SIGMA_DEG**2), 16))
-    return gaussian
+    return np.exp(-np.minimum((cells_deg - centre_deg) ** 2 / (2 * SIGMA_DEG**2), 16))
 
 
 class AngleFeatures:

@@ -16,7 +16,8 @@ from cockpit_gaze.clients.wheelchair.intention.model import label_of, windows_of
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import GrowingFile, listed
 from cockpit_gaze.rig import Array
-from cockpit_gaze.tables import Row, as_text, cell, read_table, table_writer
+from cockpit_gaze.tables.cells import as_text, cell, table_writer
+from cockpit_gaze.tables.reading import Row, read_table
 
 FORMAT_VERSION = 1
 HEADER = ("time_s", *COLUMNS, "joystick_front", "joystick_right", "rider", "source", "format_version")

@@ -103,8 +103,7 @@ class _ScanSurfaces:
     def gaps_m(self, points_m: Array) -> Array:
         """From each point to the surface, or to its end."""
         distances_m, _, residuals_m = self.nearest(points_m)
-        gaps_m: Array = np.maximum(np.abs(residuals_m), distances_m - BETWEEN_POINTS_M)
-        return gaps_m
+        return np.maximum(np.abs(residuals_m), distances_m - BETWEEN_POINTS_M)
 
     def matched(self, local_m: Array) -> Pose:
         """Where a later scan was taken: point-to-line ICP, from no motion, so that it owes nothing to the wheels."""

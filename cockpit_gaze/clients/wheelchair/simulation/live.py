@@ -31,7 +31,7 @@ from cockpit_gaze.documents import Document
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.rig.screen import Screen, most_ahead
-from cockpit_gaze.web import Site, Socket
+from cockpit_gaze.web.site import Site, Socket
 
 # For a rig without screens: one that spans 30°, straight ahead.
 LAPTOP_MM = {"top_left_mm": (-160, 90, -600), "top_right_mm": (160, 90, -600), "bottom_left_mm": (-160, -90, -600)}

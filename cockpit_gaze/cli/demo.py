@@ -18,9 +18,8 @@ from rich.text import Text
 from cockpit_gaze.api.scene import describe_point
 from cockpit_gaze.capture import Recording, played
 from cockpit_gaze.capture.recording import read_targets
-from cockpit_gaze.cli.demo import DEMO
-from cockpit_gaze.cli.terminal import counted, open_page
-from cockpit_gaze.cli.track import describe
+from cockpit_gaze.cli.terminal import counted, show_page
+from cockpit_gaze.cli.track import DEMO, describe
 from cockpit_gaze.clients import GazeClient, Sample
 from cockpit_gaze.library.recordings import calibrate
 from cockpit_gaze.rig import Rig, Screen, ScreenPoint
@@ -44,9 +43,7 @@ def play(seconds: float | None, browser: bool) -> None:
         GazeClient(server.address, reconnect_s=0) as client,
     ):
         console.print(f"Serving on {server.address}; try `cockpit-gaze watch --address {server.address}`. Ctrl-C ends.")
-        console.print(f"The console is at {(url := server.open_console(0))}")
-        if browser:
-            open_page(url)
+        show_page("console", server.open_console(0), browser)
         pool.submit(server.run, takewhile(lambda _: not stopping.is_set(), frame_sets))
         try:
             _show(console, clip, client.gaze(), time.monotonic() + (float("inf") if seconds is None else seconds))
@@ -61,9 +58,10 @@ def _show(console: Console, clip: Recording, samples: Iterator[Sample], until_s:
         for sample in samples:
             target = targets[sample.frame]
             lines = [describe(sample), f"true target {describe_point(target)}"]
-            if (error_deg := _error_deg(clip.rig, sample, target)) is not None:
-                errors_deg.append(error_deg)
-                lines[1] += f"  error {error_deg:.1f}°"
+            if sample.gaze and sample.eye_position_mm:
+                to_target_mm = clip.rig.target_mm(target) - sample.eye_position_mm
+                errors_deg.append(angle_between_deg(sample.gaze.direction(), to_target_mm))
+                lines[1] += f"  error {errors_deg[-1]:.1f}°"
             if console.is_terminal:
                 live.update(Group(_screens_panel(clip.rig, sample.point, target), *map(Text, lines)), refresh=True)
             elif sample.frame % PRINTED_EVERY == 0:
@@ -74,15 +72,6 @@ def _show(console: Console, clip: Recording, samples: Iterator[Sample], until_s:
         console.print(
             f"Mean error {statistics.mean(errors_deg):.1f}° over {len(errors_deg)} samples of a rendered pilot."
         )
-
-
-def _error_deg(rig: Rig, sample: Sample, target: ScreenPoint) -> float | None:
-    screen = rig.screen(target.screen)
-    if screen is None or sample.gaze is None or sample.eye_position_mm is None:
-        return None
-    return angle_between_deg(
-        sample.gaze.direction(), screen.point_mm(target.x_px, target.y_px) - sample.eye_position_mm
-    )
 
 
 def _screens_panel(rig: Rig, gaze: ScreenPoint | None, target: ScreenPoint) -> Table:
