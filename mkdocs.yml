@@ -94,6 +94,7 @@ nav:
       - architecture.md
       - model-card.md
       - training.md
+      - calibration-results.md
       - driver-load-methods.md
       - driver-load-results.md
       - wheelchair-results.md
