@@ -23,7 +23,7 @@ import grpc
 import numpy as np
 from PIL import Image
 
-from benchmarks.speed import spread
+from benchmarks.speed import percentiles
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.gaze_pb2_grpc import GazeServiceStub
 from cockpit_gaze.api.sample import Sample
@@ -129,7 +129,7 @@ def finding(given, _):
         for each in stills[:9]
     ]
     for name, frame_sets in (("finding a lost face, and its gaze", stills), ("searching an empty seat", empty)):
-        print(f"{name}: {spread(timing.stages(TrackingPipeline(recording.rig), frame_sets, 2)[0][timing.WHOLE])}")
+        print(f"{name}: {percentiles(timing.stages(TrackingPipeline(recording.rig), frame_sets, 2)[0][timing.WHOLE])}")
 
 
 def streaming(given, _):
@@ -137,10 +137,12 @@ def streaming(given, _):
         url = re.search(r"http\S+", server.stderr.readline())[0]
         with grpc.insecure_channel(address) as channel:
             stream = islice(GazeServiceStub(channel).StreamGaze(pb.StreamGazeRequest()), STREAMED)
-            print(f"serve a video, to a gRPC client: {spread([(now_ns() - each.time_ns) / 1e6 for each in stream])}")
+            print(
+                f"serve a video, to a gRPC client: {percentiles([(now_ns() - each.time_ns) / 1e6 for each in stream])}"
+            )
         with GazeClient(address) as client:
-            print(f"  to the SDK: {spread([1000 * each.age_s for each in islice(client.gaze(), STREAMED)])}")
-            print(f"  GetStatus: {spread(np.diff([client.status() and now_ns() for _ in range(500)]) / 1e6)}")
+            print(f"  to the SDK: {percentiles([1000 * each.age_s for each in islice(client.gaze(), STREAMED)])}")
+            print(f"  GetStatus: {percentiles(np.diff([client.status() and now_ns() for _ in range(500)]) / 1e6)}")
         for count in SIZES:
             asyncio.run(beside_consoles(address, url, count))
         peak_kb = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{server.pid}/status").read_text())[1]
@@ -167,7 +169,7 @@ async def beside_consoles(address, url, count):
     async with aiohttp.ClientSession() as session, AsyncGazeClient(address) as client:
         await asyncio.gather(read(client), *(console(session) for _ in range(count)))
     rate_hz = len(updates_s) / count / (updates_s[-1] - updates_s[0])
-    print(f"  to the SDK, beside {count} consoles at {rate_hz:.1f} updates a second: {spread(delays_ms)}")
+    print(f"  to the SDK, beside {count} consoles at {rate_hz:.1f} updates a second: {percentiles(delays_ms)}")
 
 
 def exporting(given, scratch):

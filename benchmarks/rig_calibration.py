@@ -206,12 +206,12 @@ def _on_time(observation, delays_s):
 def _delays_s(pairs, names):
     """Those that suit a solution best, since caliscope states none. The errors are nearly linear in them."""
 
-    def misses(delays_s):
+    def residuals(delays_s):
         delays_s = dict(zip(names, [0.0, *delays_s], strict=True))
         return np.concatenate([_rigid(views, _on_time(observation, delays_s)).fun for views, observation in pairs])
 
-    at_zero = misses(np.zeros(len(names) - 1))
-    jacobian = np.array([misses(step) - at_zero for step in 0.05 * np.eye(len(names) - 1)]).T / 0.05
+    at_zero = residuals(np.zeros(len(names) - 1))
+    jacobian = np.array([residuals(step) - at_zero for step in 0.05 * np.eye(len(names) - 1)]).T / 0.05
     return dict(zip(names, [0.0, *np.linalg.lstsq(jacobian, -at_zero)[0]], strict=True))
 
 

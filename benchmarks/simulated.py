@@ -89,8 +89,8 @@ def measure(person, rows, sources):
             "glints": (rays.glints, rays.glint_weights),
         }
         for feature, (own, weights) in found.items():
-            misses_px = focal_px * np.linalg.norm(own - filmed.true_rays(sample, feature), axis=-1)
-            sources[f"{feature}, px"] += list(misses_px[(weights > 0) & np.isfinite(misses_px)])
+            residuals_px = focal_px * np.linalg.norm(own - filmed.true_rays(sample, feature), axis=-1)
+            sources[f"{feature}, px"] += list(residuals_px[(weights > 0) & np.isfinite(residuals_px)])
     for name, features in EXACT.items():
         exact = [calibration.made_exact(sample, features) for sample in samples]
         glints = calibrate_person(rig, exact, calibration.targets, NETWORK).profile.glints

@@ -19,7 +19,7 @@ from cockpit_gaze.tracking import TrackingPipeline
 SECONDS, SERVED_SECONDS, RATE_HZ = 4, 20, 60
 
 
-def spread(times_ms):
+def percentiles(times_ms):
     return "median {:.2f} ms, mean {:.2f}, 99th percentile {:.2f}".format(*timing.summary(times_ms))
 
 
@@ -47,11 +47,13 @@ def main():
     for job, stages in times_ms.items():
         whole_ms = stages.pop(timing.WHOLE)
         ratio = f"; {np.median(whole_ms) / min(peers_ms.values()):.2f} of the fastest peer" if peers_ms else ""
-        print(f"{job}: {spread(whole_ms)}{ratio}")
+        print(f"{job}: {percentiles(whole_ms)}{ratio}")
         print("   " + ", ".join(f"{stage} {np.median(each):.2f}" for stage, each in stages.items()))
     for lamps, rig in rigs.items():
         delays_ms, rate_hz, dropped = timing.served(TrackingPipeline(rig, profile), moving, SERVED_SECONDS, RATE_HZ)
-        print(f"arrival to a client, {lamps}: {spread(delays_ms)}; {rate_hz:.1f} of {RATE_HZ} Hz, {dropped} dropped")
+        print(
+            f"arrival to a client, {lamps}: {percentiles(delays_ms)}; {rate_hz:.1f} of {RATE_HZ} Hz, {dropped} dropped"
+        )
 
 
 if __name__ == "__main__":

@@ -101,10 +101,12 @@ class _Path:
         """The jitter along one axis around each sample, from how far samples lie from their neighbours' line."""
         time_s, places_deg = self._time_s, self._places_deg
         share = ((time_s[1:-1] - time_s[:-2]) / (time_s[2:] - time_s[:-2]))[:, None]
-        misses_deg = _lengths(places_deg[:-2] * (1 - share) + places_deg[2:] * share - places_deg[1:-1])
-        misses_deg /= np.sqrt(1 + share**2 + (1 - share) ** 2)[:, 0]
-        size = min(max(round(NOISE_BLOCK_S / self._interval_s), MIN_NOISE_SAMPLES), len(misses_deg))
-        blocks_deg = np.quantile(misses_deg[: len(misses_deg) // size * size].reshape(-1, size), NOISE_QUANTILE, axis=1)
+        residuals_deg = _lengths(places_deg[:-2] * (1 - share) + places_deg[2:] * share - places_deg[1:-1])
+        residuals_deg /= np.sqrt(1 + share**2 + (1 - share) ** 2)[:, 0]
+        size = min(max(round(NOISE_BLOCK_S / self._interval_s), MIN_NOISE_SAMPLES), len(residuals_deg))
+        blocks_deg = np.quantile(
+            residuals_deg[: len(residuals_deg) // size * size].reshape(-1, size), NOISE_QUANTILE, axis=1
+        )
         rayleigh = np.sqrt(-2 * np.log(1 - NOISE_QUANTILE))
         noise_deg = np.interp(np.arange(len(time_s)), (np.arange(len(blocks_deg)) + 0.5) * size, blocks_deg / rayleigh)
         raised_deg: Array = np.maximum(noise_deg * (1 + 3 / size), FLOOR_DEG)  # too low an estimate invents saccades

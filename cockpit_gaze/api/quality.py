@@ -13,7 +13,7 @@ from cockpit_gaze.rig.geometry import Angles, Array, angle_between_deg
 LOST = math.nan, math.nan
 
 
-def miss_deg(direction: Array, true_direction: Array) -> tuple[float, float]:
+def gaze_offset_deg(direction: Array, true_direction: Array) -> tuple[float, float]:
     """To the right of and above the true direction. Its length is the angle between the two."""
     right, up, _ = (direction @ Angles.of_direction(true_direction).rotation()).tolist()
     angle_deg, bearing = angle_between_deg(direction, true_direction), math.atan2(up, right)
@@ -30,16 +30,16 @@ class Quality:
     data_loss: float
 
     @classmethod
-    def of(cls, misses_deg: Sequence[tuple[float, float]]) -> Self:
-        """One miss for each sample that was expected, in order, with `LOST` where there was none."""
-        misses = np.array(misses_deg).reshape(-1, 2)
-        seen = misses[np.isfinite(misses[:, 0])]
-        steps = (np.diff(misses, axis=0) ** 2).sum(axis=1)
+    def of(cls, offsets_deg: Sequence[tuple[float, float]]) -> Self:
+        """One offset for each sample that was expected, in order, with `LOST` where there was none."""
+        offsets = np.array(offsets_deg).reshape(-1, 2)
+        seen = offsets[np.isfinite(offsets[:, 0])]
+        steps = (np.diff(offsets, axis=0) ** 2).sum(axis=1)
         return cls(
             math.hypot(*seen.mean(axis=0)) if len(seen) else None,
             math.sqrt(np.nanmean(steps)) if np.isfinite(steps).any() else None,
             math.sqrt(seen.var(axis=0, ddof=1).sum()) if len(seen) > 1 else None,
-            1 - len(seen) / len(misses) if len(misses) else 1.0,
+            1 - len(seen) / len(offsets) if len(offsets) else 1.0,
         )
 
     @classmethod

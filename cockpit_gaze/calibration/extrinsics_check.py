@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from cockpit_gaze.api import TrackerWarning
-from cockpit_gaze.api.quality import miss_deg
+from cockpit_gaze.api.quality import gaze_offset_deg
 from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.tracking import Profile, TrackingResult
 from cockpit_gaze.tracking.warnings import UNMIRROR
@@ -46,7 +46,7 @@ def is_reversed(samples: Sequence[CalibrationSample], axis: int) -> bool:
 def _shifted(samples: Sequence[CalibrationSample]) -> Iterator[str]:
     """All that shows of a moved screen, or of a lone camera that has slid: the same error at every target."""
     if len({sample.target for sample in samples}) >= MIN_TARGETS:
-        residuals = np.array([miss_deg(sample.gaze.direction, sample.direction) for sample in samples])
+        residuals = np.array([gaze_offset_deg(sample.gaze.direction, sample.direction) for sample in samples])
         common = np.median(residuals, axis=0)
         scatter_deg = float(np.median(np.linalg.norm(residuals - common, axis=1)))
         if (shift_deg := float(np.linalg.norm(common))) > max(MAX_SHIFT_DEG, SHIFT_SCATTERS * scatter_deg):

@@ -84,7 +84,7 @@ class ValidationScores:
     def of(cls, samples: Sequence[CalibrationSample]) -> Self:
         errors_deg = [angle_between_deg(sample.gaze.direction, sample.direction) for sample in samples]
         residuals_px = np.array(
-            [each.target.miss_px(each.gaze.point) for each in samples if isinstance(each.target, ScreenPoint)]
+            [each.target.distance_px(each.gaze.point) for each in samples if isinstance(each.target, ScreenPoint)]
         )
         captured = tuple(float(np.mean(residuals_px <= radius)) for radius in CAPTURE_RADII_PX)
         right_screen = float(np.isfinite(residuals_px).mean())

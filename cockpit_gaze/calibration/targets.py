@@ -9,7 +9,7 @@ from random import Random
 import numpy as np
 
 from cockpit_gaze.api import gaze_pb2 as pb
-from cockpit_gaze.api.quality import LOST, Quality, miss_deg
+from cockpit_gaze.api.quality import LOST, Quality, gaze_offset_deg
 from cockpit_gaze.calibration.extrinsics_check import extrinsics_warnings
 from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.errors import GazeError
@@ -105,7 +105,7 @@ class TargetSamples:
 
     @property
     def residuals_deg(self) -> list[tuple[float, float]]:
-        return [miss_deg(sample.gaze.direction, sample.direction) if sample else LOST for sample in self.samples]
+        return [gaze_offset_deg(sample.gaze.direction, sample.direction) if sample else LOST for sample in self.samples]
 
     @property
     def seen(self) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from cockpit_gaze.api.sample import Event, Movement
-from cockpit_gaze.events.fixations import FixationFinder
-from cockpit_gaze.events.saccades import CALM_NS, BurstFinder, saccade_of
+from cockpit_gaze.events.fixations import FixationDetector
+from cockpit_gaze.events.saccades import CALM_NS, BurstDetector, saccade_of
 from cockpit_gaze.events.velocity import MAX_GAP_NS, MS, NoiseMeter, Point, VelocityEstimator, VelocitySample, point_of
 from cockpit_gaze.rig import Array
 
@@ -46,8 +46,8 @@ class Stretch:
         self.steady_from_ns = self.steady_until_ns = self.last_ns = first.time_ns
         self.settled = False
         """Whether `steady_from_ns` is final. `steady_until_ns` is, after `finish`."""
-        self._velocities, self._bursts = VelocityEstimator(first), BurstFinder()
-        self._fixations = FixationFinder(first.time_ns)
+        self._velocities, self._bursts = VelocityEstimator(first), BurstDetector()
+        self._fixations = FixationDetector(first.time_ns)
         self._free_from_ns = first.time_ns
 
     def add(self, point: Point, noise_deg: float) -> Iterator[Event]:
@@ -78,7 +78,7 @@ class Stretch:
             yield from self._dwell(burst + slow, noise_deg)
 
     def _resume(self, time_ns: int) -> None:
-        self._fixations, self._free_from_ns = FixationFinder(time_ns), time_ns
+        self._fixations, self._free_from_ns = FixationDetector(time_ns), time_ns
 
     def _dwell(self, samples: Iterable[VelocitySample], noise_deg: float) -> Iterator[Event]:
         for sample in samples:

@@ -62,7 +62,7 @@ def _best(shapes: Array, offsets_deg: Array) -> tuple[float, Array]:
     return float(explained.max()), shapes[explained.argmax()]
 
 
-class FixationFinder:
+class FixationDetector:
     """Judges each sample by the window around it. Those near either end share the nearest full window."""
 
     def __init__(self, start_ns: int) -> None:

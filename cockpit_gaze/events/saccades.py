@@ -26,7 +26,7 @@ UNSEEN_NS = 4 * MS
 """How long the eye moves before it has covered that share."""
 
 
-class BurstFinder:
+class BurstDetector:
     """Groups the fast samples that belong to one movement."""
 
     def __init__(self) -> None:

@@ -32,7 +32,7 @@ class FaceDetection:
 
 class FaceDetector:
     def __init__(self, eye_point_mm: Array) -> None:
-        self._network, self._eye_point_mm = Network(shipped("finder")), eye_point_mm
+        self._network, self._eye_point_mm = Network(shipped("face_detector")), eye_point_mm
         self._settings = FaceDetectorSettings(**self._network.settings)
 
     def find(self, image: Array, camera: View, quarter_turns: int = 0) -> list[FaceDetection]:

@@ -56,7 +56,7 @@ class ScreenPoint:
     x_px: float
     y_px: float
 
-    def miss_px(self, other: "ScreenPoint | None") -> float:
+    def distance_px(self, other: "ScreenPoint | None") -> float:
         """Infinite unless both are on one screen."""
         if other is None or other.screen != self.screen:
             return math.inf

@@ -171,8 +171,8 @@ class Surfaces:
                 beside.append((index, min(max(x, 0.0), width - 1.0), min(max(y, 0.0), height - 1.0)))
         for index, x, y in [] if inside else beside:
             to_edge_mm = self._screens[index].point_mm(x, y) - origin_mm
-            if (miss_deg := angle_between_deg(direction, to_edge_mm)) <= tolerance_deg:
-                edge, tolerance_deg = _Contact(math.hypot(*to_edge_mm), index, x, y), miss_deg
+            if (apart_deg := angle_between_deg(direction, to_edge_mm)) <= tolerance_deg:
+                edge, tolerance_deg = _Contact(math.hypot(*to_edge_mm), index, x, y), apart_deg
         return min(inside, default=edge)
 
     def _visible(self, origins_mm: Array, directions: Array, tolerances_deg: Array) -> tuple[_Contacts, Array]:

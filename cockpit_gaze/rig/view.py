@@ -71,8 +71,8 @@ class View:
 
     def rays(self, pixels: Array) -> Array:
         """Rig-frame steps towards the pixels, each one millimetre deep."""
-        slopes = (pixels - self.centre_px) / self.focal_px
-        steps: Array = slopes @ self.view_from_rig[:2] + self.view_from_rig[2]
+        normalised = (pixels - self.centre_px) / self.focal_px
+        steps: Array = normalised @ self.view_from_rig[:2] + self.view_from_rig[2]
         return steps
 
     def sees(self, point_mm: Array) -> bool:

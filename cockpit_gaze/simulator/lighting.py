@@ -42,7 +42,7 @@ class Lighting:
         else:
             count, ambient = int(rng.integers(1, 4)), rng.uniform(0.1, 0.8)
             bearings = 0.7 * towards + rng.uniform(-0.2, 1.1) * UP + rng.normal(0, 0.6, (count, 3))
-        screens = [_screen_mm(rng, towards, spread_deg) for spread_deg in (8, 30, 50)[: rng.integers(4)]]
+        screens = [_screen_mm(rng, towards, sd_deg) for sd_deg in (8, 30, 50)[: rng.integers(4)]]
         return cls(
             lamps_mm=unit(bearings) * rng.uniform(500, 1000, (count, 1)),
             strengths=(1 - ambient) * np.sort(rng.dirichlet(np.full(count, 4.0 if infrared else 1.5)))[::-1],
@@ -62,8 +62,8 @@ class Lighting:
         )
 
 
-def _screen_mm(rng: np.random.Generator, towards: Array, spread_deg: float) -> Array:
-    turn = Angles.of_direction(towards).rotation() @ Angles(*rng.normal((0, -8), spread_deg)).rotation()
+def _screen_mm(rng: np.random.Generator, towards: Array, sd_deg: float) -> Array:
+    turn = Angles.of_direction(towards).rotation() @ Angles(*rng.normal((0, -8), sd_deg)).rotation()
     half_mm = rng.uniform(120, 330)
     return np.array(
         [-turn[:, 2] * rng.uniform(450, 900), half_mm * turn[:, 0], rng.uniform(0.5, 0.9) * half_mm * turn[:, 1]]

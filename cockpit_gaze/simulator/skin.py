@@ -27,7 +27,7 @@ def unwrapped_mm(average_mm: Array) -> Array:
 
 
 def clouds(rng: np.random.Generator, cells: tuple[int, int], size_px: tuple[int, int]) -> Array:
-    """Smooth noise of about unit spread."""
+    """Smooth noise of about unit standard deviation."""
     return cv2.resize(rng.standard_normal(cells[::-1], dtype=np.float32), size_px, interpolation=cv2.INTER_CUBIC)
 
 

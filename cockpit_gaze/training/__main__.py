@@ -22,10 +22,10 @@ Data = Annotated[Path, typer.Argument(help="The folder with backgrounds/, photos
 Run = Annotated[Path, typer.Argument(help="The folder for checkpoints and ONNX files.")]
 Minutes = Annotated[float, typer.Option(min=0, help="End in this time, with less work done if need be.")]
 Seed = Annotated[int, typer.Option(min=0, help="Another seed gives other pilots and other examples.")]
-Name = StrEnum("Name", ["finder", "landmarks", "gazenet", "iris", "teacher"])
+Name = StrEnum("Name", ["face_detector", "landmarks", "gazenet", "iris", "teacher"])
 Kind = StrEnum("Kind", ["renders", "irises"])
 SHARDS_PER_SEED = 10_000
-RENDERING_SHARE, TEACHER_SHARE, FINDER_SHARE = 0.25, 0.25, 0.3  # of the time
+RENDERING_SHARE, TEACHER_SHARE, DETECTOR_SHARE = 0.25, 0.25, 0.3  # of the time
 UNLIMITED = 10_000_000  # steps; the time ends each run
 
 
@@ -55,7 +55,7 @@ def render(
     minutes: Minutes = math.inf,
     seed: Seed = 0,
 ) -> None:
-    """Render crops of faces, or close-ups of irises. Shards that exist are kept."""
+    """Render crops of faces, or crops of irises. Shards that exist are kept."""
     from cockpit_gaze.training.iris_set import render_iris_shard
     from cockpit_gaze.training.render_set import render_shard, render_shards
 
@@ -126,7 +126,7 @@ def everything(
 
     shares = {"renders": 0.9, "irises": 0.45}  # more than all the cores, since a renderer waits for the GPU
     _wait(*(launch(share, RENDERING_SHARE, "render", kind, data, "--shards", 9999) for kind, share in shares.items()))
-    others = train("landmarks", 0.19), train("iris", 0.13), train("finder", 0.13, FINDER_SHARE)
+    others = train("landmarks", 0.19), train("iris", 0.13), train("face_detector", 0.13, DETECTOR_SHARE)
     _wait(train("teacher", 0.38, TEACHER_SHARE))
     _wait(train("gazenet", 0.56), *others)
     _wait(*(_command("quantise", name, data, run) for name in ("gazenet", "iris")))

@@ -61,7 +61,7 @@ class FaceDetectorTask(FaceTask):
 
     def losses(self, outputs: tuple[Tensor, ...], batch: Batch) -> dict[str, Tensor]:
         logits, boxes, heat = outputs[0][:, 0], outputs[0][:, 1:], batch["heat"]
-        misses = functional.binary_cross_entropy_with_logits(logits, heat, reduction="none")
-        heat_loss = (misses * (torch.sigmoid(logits) - heat).square()).sum() / heat.sum().clamp(min=1)
+        entropies = functional.binary_cross_entropy_with_logits(logits, heat, reduction="none")
+        heat_loss = (entropies * (torch.sigmoid(logits) - heat).square()).sum() / heat.sum().clamp(min=1)
         box_error = weighted_mean((boxes - batch["boxes"]).abs(), heat[:, None].square())
         return {"loss": heat_loss + 3 * box_error, "heat": heat_loss, "box": box_error}

@@ -82,9 +82,9 @@ def _adult(model: anny.Anny, rng: np.random.Generator) -> Array:
     changes: dict[str, float] = {}
     for label in model.local_change_labels:
         if _FACE_CHANGES.match(label):
-            spread = 0.06 if _LOPSIDED_CHANGES.match(label) else 0.25 if "head-" in label else 0.38
+            sd = 0.06 if _LOPSIDED_CHANGES.match(label) else 0.25 if "head-" in label else 0.38
             twin = changes.get("l-" + label[2:]) if label.startswith("r-") else None
-            changes[label] = rng.normal(0, spread) if twin is None else twin + rng.normal(0, 0.06)
+            changes[label] = rng.normal(0, sd) if twin is None else twin + rng.normal(0, 0.06)
     body, eyes_mm = _body(model, phenotype, changes)
     pupil_distance_mm = 0.5 * (eyes_mm + rng.normal(63.0, 3.0)) + rng.normal(0, 1.5)
     return body * pupil_distance_mm / eyes_mm

@@ -1,4 +1,4 @@
-"""Renders close-ups of irises in infrared, finer than any camera sees them, with pupil, limbus and glints."""
+"""Renders crops of irises in infrared, finer than any camera sees them, with pupil, limbus and glints."""
 
 from dataclasses import replace
 from functools import cache
@@ -36,7 +36,7 @@ def render_iris_shard(path: Path, data: Path, pilots: int = PILOTS_PER_SHARD) ->
             for _ in range(CAMERAS_PER_POSE):
                 camera_mm = _around(figure.gaze, rng.normal((0, -10), (24, 17))) * rng.uniform(400, 1000)
                 lighting = _lighting(figure.gaze, camera_mm, rng)
-                rows += [_close_up(renderer, figure, eye, lighting, camera_mm) for eye in figure.eyes]
+                rows += [_iris_crop(renderer, figure, eye, lighting, camera_mm) for eye in figure.eyes]
     write_shard(path, rows)
     return path
 
@@ -66,7 +66,7 @@ def _lighting(gaze: Array, camera_mm: Array, rng: np.random.Generator) -> Lighti
     return replace(lighting, glint_brightness=brightness, glint_radius_rad=radius_rad, shadow_softness_mm=None)
 
 
-def _close_up(
+def _iris_crop(
     renderer: Renderer, figure: PosedPilot, eye: Eye, lighting: Lighting, camera_mm: Array
 ) -> dict[str, Array]:
     right, up = figure.pose.head.rotation().T[:2]

@@ -11,7 +11,7 @@ WIDTH = 32
 
 
 def standardised(images: Tensor) -> Tensor:
-    """Grey levels as zero-mean floats of about unit spread; the floor keeps a blank picture blank."""
+    """Grey levels as zero-mean floats of about unit standard deviation; the floor keeps a blank picture blank."""
     centred = images.float() - images.float().mean(dim=(-2, -1), keepdim=True)
     return centred / (centred.square().mean(dim=(-2, -1), keepdim=True) + 9.0).sqrt()
 

@@ -12,7 +12,7 @@ from cockpit_gaze.rig.view import View
 
 PICTURES = ("head", "eyes", "photo")  # columns of encoded pictures
 POSES_PER_PILOT = 10  # consecutive rows
-IRIS_PX, IRIS_MM = 104, 18.0  # the side of a close-up
+IRIS_PX, IRIS_MM = 104, 18.0  # the side of a crop
 
 
 def rendered_views(camera_mm: Array, rig_from_head: Array) -> tuple[View, View]:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cockpit_gaze.api.quality import LOST, Quality, miss_deg
+from cockpit_gaze.api.quality import LOST, Quality, gaze_offset_deg
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.rig.geometry import angle_between_deg
 
@@ -15,12 +15,12 @@ angles = st.builds(Angles, st.floats(-170, 170), st.floats(-80, 80))
 @given(angles, angles)
 def test_a_miss_is_as_long_as_the_angle(gaze, true):
     angle_deg = angle_between_deg(gaze.direction(), true.direction())
-    assert math.hypot(*miss_deg(gaze.direction(), 700 * true.direction())) == pytest.approx(angle_deg, abs=1e-6)
+    assert math.hypot(*gaze_offset_deg(gaze.direction(), 700 * true.direction())) == pytest.approx(angle_deg, abs=1e-6)
 
 
 def test_a_miss_runs_right_and_up():
-    assert miss_deg(Angles(42, 0).direction(), Angles(40, 0).direction()) == pytest.approx((2, 0))
-    assert miss_deg(Angles(40, -7).direction(), Angles(40, -10).direction()) == pytest.approx((0, 3))
+    assert gaze_offset_deg(Angles(42, 0).direction(), Angles(40, 0).direction()) == pytest.approx((2, 0))
+    assert gaze_offset_deg(Angles(40, -7).direction(), Angles(40, -10).direction()) == pytest.approx((0, 3))
 
 
 def test_a_case_by_hand_in_which_no_step_spans_a_lost_sample():

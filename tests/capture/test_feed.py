@@ -21,9 +21,9 @@ def test_a_file_is_never_skipped():
 @pytest.mark.parametrize("step", [1, 5])
 def test_a_late_reader_of_live_frames_gets_the_newest_and_a_count(step):
     ended = threading.Event()
-    handover = FramePrefetcher(counting(50, ended, step), newest_only=True)
+    prefetcher = FramePrefetcher(counting(50, ended, step), newest_only=True)
     ended.wait()
-    assert [(frames.number, frames.dropped_before) for frames in handover] == [(49, 49)]
+    assert [(frames.number, frames.dropped_before) for frames in prefetcher] == [(49, 49)]
 
 
 def test_an_error_comes_after_the_frames_before_it():

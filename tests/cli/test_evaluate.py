@@ -25,7 +25,7 @@ def test_a_recording_that_is_given_twice_is_refused(in_process, tmp_path):
     [
         (DEMO / "missing.onnx", "is not a file"),
         (DEMO / "flight/rig.toml", "is not an ONNX model"),
-        (shipped("finder"), "was not made by `cockpit-gaze train`"),
+        (shipped("face_detector"), "was not made by `cockpit-gaze train`"),
     ],
 )
 def test_a_file_that_is_not_a_labs_model_is_refused(in_process, model, cause):

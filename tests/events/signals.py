@@ -65,10 +65,10 @@ class Script:
         times_ms = np.arange(0, len(self.labels) - 1, 1000 / rate_hz)
         times_ms += random.uniform(0, unevenness * 1000 / rate_hz, len(times_ms))
         path_deg = np.stack([np.interp(times_ms, range(len(self.labels)), a) for a in np.array(self.path_deg).T], -1)
-        spread_deg = noise_deg(times_ms)[:, None] if callable(noise_deg) else noise_deg
+        sd_deg = noise_deg(times_ms)[:, None] if callable(noise_deg) else noise_deg
         return Signal(
             (times_ms * 1e6).round().astype(np.int64),
             directions_of(path_deg),
-            directions_of(path_deg + spread_deg * random.normal(size=path_deg.shape)),
+            directions_of(path_deg + sd_deg * random.normal(size=path_deg.shape)),
             np.array(self.labels).take(times_ms.round().astype(int), mode="clip"),
         )

@@ -49,7 +49,7 @@ class Button(Document):
         return ScreenPoint(self.screen, self.x_px, self.y_px)
 
     def holds(self, point: ScreenPoint) -> bool:
-        return self.centre.miss_px(point) <= self.radius_px
+        return self.centre.distance_px(point) <= self.radius_px
 
 
 class Block(Document):

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from cockpit_gaze.api import Status
-from cockpit_gaze.api.quality import LOST, miss_deg
+from cockpit_gaze.api.quality import LOST, gaze_offset_deg
 from cockpit_gaze.clients import Sample
 from cockpit_gaze.clients.experiment.protocol import Confirm, PlannedTrial, Task
 from cockpit_gaze.documents import Document
@@ -68,10 +68,10 @@ class TrialSample(NamedTuple):
     def offset_deg(self, target_mm: Array) -> tuple[float, float]:
         if self.gaze_deg is None or self.eye_position_mm is None:
             return LOST
-        return miss_deg(Angles(*self.gaze_deg).direction(), target_mm - self.eye_position_mm)
+        return gaze_offset_deg(Angles(*self.gaze_deg).direction(), target_mm - self.eye_position_mm)
 
     def error_px(self, target: ScreenPoint) -> float:
-        return target.miss_px(self.point and ScreenPoint(*self.point))
+        return target.distance_px(self.point and ScreenPoint(*self.point))
 
 
 class ExperimentTrial(Document):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cockpit_gaze.api.quality import miss_deg
+from cockpit_gaze.api.quality import gaze_offset_deg
 from cockpit_gaze.api.sample import Event, Movement
 from cockpit_gaze.clients import Sample
 from cockpit_gaze.rig import Angles, Screen
@@ -135,7 +135,7 @@ def _saccade_fields(event: Event, first: Sample | None) -> Fields:
     """In degrees. The angle runs anticlockwise from the right."""
     fields = {} if event.peak_speed_deg_s is None else {"peak_velocity_xy": event.peak_speed_deg_s}
     if first and first.gaze and event.gaze and event.amplitude_deg is not None:
-        right_deg, up_deg = miss_deg(event.gaze.direction(), first.gaze.direction())
+        right_deg, up_deg = gaze_offset_deg(event.gaze.direction(), first.gaze.direction())
         angle_rad, amplitude_deg = math.atan2(up_deg, right_deg), event.amplitude_deg
         fields["amplitude_x"] = amplitude_deg * math.cos(angle_rad)
         fields["amplitude_y"] = amplitude_deg * math.sin(angle_rad)
