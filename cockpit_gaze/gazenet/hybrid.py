@@ -9,7 +9,7 @@ from cockpit_gaze.api import Method, Status
 from cockpit_gaze.capture.crop import crop
 from cockpit_gaze.landmarks import FaceObservation
 from cockpit_gaze.landmarks.face_model import EYE_CORNERS, Face
-from cockpit_gaze.networks import Network, shipped
+from cockpit_gaze.networks import BranchedNetwork, shipped
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.rig.geometry import Array, cross
 from cockpit_gaze.rig.view import View
@@ -18,7 +18,10 @@ FEATURES = 128
 SHUT_MM = 2.0
 NARROW_MM, UNREAD_DEG = 4.0, 7.0  # lashes can make shut lids seem this far apart, but then no iris is read
 MAX_SD_DEG = 12.0  # beyond it the hybrid guesses from the head's pose
+_OUTPUTS = "gaze_deg", "spread_deg", "openings_mm", "visible_logits", "points_px", "features"
 _FRONTAL_FROM_VIEW = np.diag([-1.0, -1.0, 1.0])
+
+Branch = dict[str, Array]  # what one branch of the hybrid hands to the layers that join the two
 
 
 @dataclass(frozen=True)
@@ -80,9 +83,9 @@ class Normalised:
 
 @dataclass(frozen=True, eq=False)
 class FaceCrops:
-    """The hybrid's inputs for one view, and what they were cut from."""
+    """One view's eyes, and what they were cut from. The face is cut only if it is to be read."""
 
-    pictures: dict[str, Array]
+    eyes: Array
     views: Normalised
     image: Array
     observation: FaceObservation
@@ -108,17 +111,24 @@ class Gazenet:
     method = Method.HYBRID
 
     def __init__(self) -> None:
-        self._network = Network(shipped("gazenet"))
+        self._network = BranchedNetwork(shipped("gazenet"))
         self._settings = CropSettings(**self._network.settings)
         self.fingerprint = self._network.fingerprint
 
     def crop(self, image: Array, observation: FaceObservation, eye_position_mm: Array) -> FaceCrops:
         views = Normalised.of(observation.face, self._settings)
-        return FaceCrops(views.crops(image, observation.camera.view), views, image, observation, eye_position_mm)
+        return FaceCrops(views.eye_crops(image, observation.camera.view), views, image, observation, eye_position_mm)
 
-    def predict(self, crops: FaceCrops) -> GazePrediction:
-        outputs = self._network(**{name: each[None] for name, each in crops.pictures.items()})
-        gaze_deg, sd_deg, openings_mm, visible_logits, _, points_px, features = (output[0] for output in outputs)
+    def read_face(self, crops: FaceCrops) -> Branch:
+        return self._network.branch("faces", crop(crops.image, crops.observation.camera.view, crops.views.face)[None])
+
+    def read_eyes(self, crops: FaceCrops) -> Branch:
+        return self._network.branch("eyes", crops.eyes[None])
+
+    def predict(self, crops: FaceCrops, branches: Branch | None = None) -> GazePrediction:
+        """`branches` joins the results of `read_face` and `read_eyes`, if they are at hand."""
+        outputs = self._network.joined(branches or self.read_face(crops) | self.read_eyes(crops))
+        gaze_deg, sd_deg, openings_mm, visible_logits, points_px, features = (outputs[name][0] for name in _OUTPUTS)
         seen_mm = np.maximum(openings_mm[visible_logits > 0], 0)
         opening_mm = float(seen_mm.max()) if seen_mm.size else None
         return GazePrediction(

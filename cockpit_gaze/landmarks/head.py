@@ -28,6 +28,11 @@ class FaceObservation:
     detector_logit: float = 0.0  # and the detector's, if it took part
 
     @property
+    def carried(self) -> bool:
+        """Whether optical flow gave its landmarks, and not the network."""
+        return self.keyframe is not None and self.face is not self.keyframe.face
+
+    @property
     def off_seat_mm(self) -> float:
         return off_seat_mm(self.face.eye_position_mm, self.face.camera_mm, self.eye_point_mm)
 

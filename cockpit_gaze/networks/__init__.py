@@ -1,5 +1,5 @@
 """The trained networks that ship with the package, and the runtime that runs them."""
 
-from cockpit_gaze.networks.runtime import Network, shipped
+from cockpit_gaze.networks.runtime import BranchedNetwork, Network, shipped
 
-__all__ = ["Network", "shipped"]
+__all__ = ["BranchedNetwork", "Network", "shipped"]

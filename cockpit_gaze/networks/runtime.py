@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import onnxruntime
 
 from cockpit_gaze.device import Device, chosen_device
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.networks.branches import split
 from cockpit_gaze.rig.geometry import Array
 
 FOLDER = Path(__file__).parent
@@ -25,12 +27,13 @@ def shipped(name: str, exact: bool = False) -> Path:
 
 
 class Network:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, part: bytes | None = None) -> None:
+        """`part` is a piece of the file's graph, to run in place of the whole."""
         if not path.is_file():
             raise GazeError(f"{path}: there is no such file")
         if path.stat().st_size > MAX_BYTES:
             raise GazeError(f"{path}: is larger than the limit of {MAX_BYTES // 10**9} GB")
-        model = path.read_bytes()
+        model = part or path.read_bytes()
         options = onnxruntime.SessionOptions()
         # These networks take a millisecond or two, and idle workers would spin on the cores that capture needs.
         options.intra_op_num_threads = 1
@@ -49,10 +52,38 @@ class Network:
         metadata = self._session.get_modelmeta().custom_metadata_map
         if metadata.get("format_version") != str(FORMAT_VERSION):
             raise GazeError(f"{path}: was not made by `cockpit-gaze train`, or was made by a later release")
-        # Of the weights that were trained, also in an 8-bit copy of them.
-        self.fingerprint: str = metadata.get("fingerprint") or hashlib.sha256(model).hexdigest()[:16]
+        self.stated_fingerprint: str | None = metadata.get("fingerprint")  # an 8-bit copy has that of its original
+        self.fingerprint = self.stated_fingerprint or _fingerprint(model)
         self.settings: dict[str, Any] = json.loads(metadata["settings"])
 
+        self._inputs = [each.name for each in self._session.get_inputs()]
+        self._outputs = [each.name for each in self._session.get_outputs()]
+
     def __call__(self, **inputs: Array) -> list[Array]:
-        outputs: list[Array] = self._session.run(None, inputs)
+        outputs: list[Array] = self._session.run(self._outputs, inputs)
         return outputs
+
+    def named(self, tensors: Mapping[str, Array]) -> dict[str, Array]:
+        """Its outputs by name, from those of the tensors that it reads."""
+        return dict(zip(self._outputs, self(**{name: tensors[name] for name in self._inputs}), strict=True))
+
+
+class BranchedNetwork:
+    """Runs each input's branch by itself, so that branches may run side by side, and at different rates."""
+
+    def __init__(self, path: Path) -> None:
+        branches, joint = split(model := path.read_bytes())
+        self._branches = {name: Network(path, part) for name, part in branches.items()}
+        self._joint = Network(path, joint)
+        self.fingerprint, self.settings = self._joint.stated_fingerprint or _fingerprint(model), self._joint.settings
+
+    def branch(self, name: str, values: Array) -> dict[str, Array]:
+        return self._branches[name].named({name: values})
+
+    def joined(self, branches: dict[str, Array]) -> dict[str, Array]:
+        """Every output by name, from what all the branches have given."""
+        return branches | self._joint.named(branches)
+
+
+def _fingerprint(model: bytes) -> str:
+    return hashlib.sha256(model).hexdigest()[:16]

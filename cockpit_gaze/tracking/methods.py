@@ -10,7 +10,7 @@ import numpy as np
 
 from cockpit_gaze.api import Method
 from cockpit_gaze.gazenet import EyeModel, EyeRays, Gazenet, GazePrediction
-from cockpit_gaze.gazenet.eye_model import AVERAGE_EYES, Axes
+from cockpit_gaze.gazenet.eye_model import AVERAGE_EYES
 from cockpit_gaze.gazenet.glints import matched
 from cockpit_gaze.gazenet.hybrid import FaceCrops
 from cockpit_gaze.gazenet.iris import EyeFeatureDetector, EyeFeatures, IrisCrops
@@ -66,14 +66,14 @@ class HybridMethod(GazeMethod[FaceObservation, FaceCrops, GazePrediction]):
     """The ViT+FPN network, or a lab's own model, on one view of the face."""
 
     def __init__(self, gazenet: Gazenet) -> None:
-        self._gazenet = gazenet
+        self.gazenet = gazenet
         self.fuses_views = gazenet.method is Method.HYBRID  # a lab's model has measured its error on one view
 
     def crop(self, images: Mapping[str, Array], head: Head, hint: FaceObservation) -> FaceCrops:
-        return self._gazenet.crop(images[hint.camera.name], hint, head.eye_position_mm)
+        return self.gazenet.crop(images[hint.camera.name], hint, head.eye_position_mm)
 
     def measure(self, crops: FaceCrops, profile: Profile | None) -> GazePrediction:
-        return self._gazenet.predict(crops)
+        return self.gazenet.predict(crops)
 
     def estimate(self, measurement: GazePrediction, profile: Profile | None) -> Estimate:
         return hybrid_estimate(measurement, profile.hybrid if profile else None)
@@ -99,7 +99,7 @@ class GlintMeasurement:
     guess: GazeGuess
     features: EyeFeatures
     rays: EyeRays | None = None  # this and the rest are None unless some cornea shows the lamps' pattern
-    axes: Axes | None = None
+    estimate: Estimate | None = None
     pupil_diameter_mm: float | None = None
 
 
@@ -117,10 +117,7 @@ class GlintMethod(GazeMethod[GazeGuess, tuple[Head, GazeGuess, IrisCrops], Glint
         return self._solved(head, guess, self._detector.detect(irises), profile)
 
     def estimate(self, measurement: GlintMeasurement, profile: Profile | None) -> Estimate | None:
-        if measurement.rays is None:
-            return None
-        own = profile.glints if profile else None
-        return glint_estimate(measurement.rays, measurement.head, self.rig, own, measurement.axes)
+        return measurement.estimate  # made with the measurement, and so beside the hybrid
 
     def revise(
         self,
@@ -138,14 +135,15 @@ class GlintMethod(GazeMethod[GazeGuess, tuple[Head, GazeGuess, IrisCrops], Glint
         return early
 
     def _solved(self, head: Head, guess: GazeGuess, features: EyeFeatures, profile: Profile | None) -> GlintMeasurement:
-        eyes, lamps_mm = _eyes_of(profile.glints if profile else None), self.rig.lamps
+        own, lamps_mm = profile.glints if profile else None, self.rig.lamps
+        eyes = _eyes_of(own)
         if not (
             rays := matched(features, lamps_mm, eyes.guess(guess.direction, head.rig_from_head), head.rig_from_head)
         ):
             return GlintMeasurement(head, guess, features)
         pupil_mm = rays.pupil_diameter_mm
         pupil_mm = pupil_mm and pupil_mm / eyes.magnification
-        return GlintMeasurement(head, guess, features, rays, eyes.solve(rays, lamps_mm), pupil_mm)
+        return GlintMeasurement(head, guess, features, rays, glint_estimate(rays, head, self.rig, own), pupil_mm)
 
 
 def hybrid_estimate(prediction: GazePrediction, profile: HybridProfile | None) -> Estimate:
@@ -165,11 +163,9 @@ def hybrid_estimate(prediction: GazePrediction, profile: HybridProfile | None) -
     return Estimate(gaze.direction() @ prediction.frontal_from_rig, uncertainty_deg, prediction.method)
 
 
-def glint_estimate(
-    rays: EyeRays, head: Head, rig: Rig, profile: GlintProfile | None, axes: Axes | None = None
-) -> Estimate:
+def glint_estimate(rays: EyeRays, head: Head, rig: Rig, profile: GlintProfile | None) -> Estimate:
     """`eye_model_estimate` with the profile's correction, and with the uncertainty that calibration has measured."""
-    estimate = eye_model_estimate(rays, head, rig, profile, axes)
+    estimate = eye_model_estimate(rays, head, rig, profile)
     direction, variance = estimate.direction, 0.0
     if profile is None:
         own_deg = GLINT_UNCALIBRATED_SCALE * estimate.uncertainty_deg**GLINT_UNCALIBRATED_POWER
@@ -184,18 +180,13 @@ def glint_estimate(
 
 
 def eye_model_estimate(
-    rays: EyeRays,
-    head: Head,
-    rig: Rig,
-    profile: GlintProfile | None,
-    axes: Axes | None = None,
-    target_mm: Array | None = None,
+    rays: EyeRays, head: Head, rig: Rig, profile: GlintProfile | None, target_mm: Array | None = None
 ) -> Estimate:
     """The direction to where the visual axes meet, with the model's own standard deviation as its uncertainty.
 
-    `axes` is the eye model's solution for `rays`, if it is at hand. Of `target_mm`, only the distance is used.
+    Of `target_mm`, only the distance is used.
     """
-    axes = axes or _eyes_of(profile).solve(rays, rig.lamps)
+    axes = _eyes_of(profile).solve(rays, rig.lamps)
     visual, seen = axes.visual, axes.weights > 0
     if profile:
         shifts_deg = [profile.camera_shifts_deg.get(each.camera.name, (0, 0, 0)) for each in head.observations]

@@ -4,7 +4,7 @@ import pytest
 
 from cockpit_gaze.device import VARIABLE
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.networks import Network, shipped
+from cockpit_gaze.networks import BranchedNetwork, Network, shipped
 from cockpit_gaze.networks.runtime import CUDA, FOLDER
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.tracking import TrackingPipeline
@@ -26,6 +26,18 @@ def test_the_8_bit_hybrid_is_a_copy_of_the_exact_one_and_gives_nearly_its_gaze(r
     exact = gazes()
     assert exact[0] == fingerprint
     assert 0 < np.mean(list(map(angle_between_deg, quick, exact[1]))) < 0.4
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_the_branches_together_give_what_the_whole_network_gives(exact):
+    random, path = np.random.default_rng(0), shipped("gazenet", exact)
+    shapes = {"faces": (1, 224, 224), "eyes": (1, 2, 48, 80)}
+    inputs = {name: random.integers(0, 256, shape, np.uint8) for name, shape in shapes.items()}
+    whole, cut = Network(path), BranchedNetwork(path)
+    found = cut.joined(cut.branch("faces", inputs["faces"]) | cut.branch("eyes", inputs["eyes"]))
+    for name, expected in whole.named(inputs).items():
+        assert found[name] == pytest.approx(expected, abs=1e-3), name
+    assert (cut.fingerprint, cut.settings) == (whole.fingerprint, whole.settings)
 
 
 def test_cuda_is_never_silently_the_cpu(monkeypatch):

@@ -1,0 +1,50 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cockpit_gaze.gazenet import Gazenet
+from cockpit_gaze.rig.geometry import angle_between_deg
+from cockpit_gaze.tracking import TrackingPipeline, scheduling
+
+
+class Counting(Gazenet):
+    faces = eyes = 0
+
+    def read_face(self, crops):
+        self.faces += 1
+        return super().read_face(crops)
+
+    def read_eyes(self, crops):
+        self.eyes += 1
+        return super().read_eyes(crops)
+
+
+@pytest.fixture(scope="module")
+def saccade(flight):
+    return flight[8:32]
+
+
+def tracked(rig, frame_sets, rate_hz):
+    """By the hybrid alone, on one view."""
+    tracker = TrackingPipeline(rig.model_copy(update={"lamps_mm": []}), gazenet=Counting())
+    timed = (replace(each, time_ns=n * 10**9 // rate_hz).of(["centre"]) for n, each in enumerate(frame_sets))
+    return tracker.gazenet, [tracker.track(frames) for frames in timed]
+
+
+def test_the_eyes_are_read_in_every_frame_and_the_face_only_as_often_as_the_gaze_needs(rig, saccade, monkeypatch):
+    gazenet, results = tracked(rig, saccade, 30)
+    monkeypatch.setattr(scheduling, "MAX_FACE_AGE_NS", 0)
+    always, exact = tracked(rig, saccade, 30)
+    assert gazenet.eyes == always.eyes == always.faces == len(saccade)
+    assert gazenet.faces < 0.6 * len(saccade)
+    assert [(each.status, each.eye_opening_mm) for each in results] == [(e.status, e.eye_opening_mm) for e in exact]
+    directions = [(a.gaze.direction, b.gaze.direction) for a, b in zip(results, exact, strict=True) if a.gaze]
+    assert angle_between_deg(directions[0][0], directions[-1][0]) > 5
+    assert np.max([angle_between_deg(*pair) for pair in directions]) < 1
+
+
+def test_the_face_is_read_at_30_hz_at_most_however_fast_the_cameras_are(rig, saccade):
+    gazenet, _ = tracked(rig, saccade, 120)
+    assert gazenet.eyes == len(saccade)
+    assert 2 <= gazenet.faces <= len(saccade) / 4
