@@ -11,12 +11,14 @@ from statistics import median_low
 import av
 import cv2
 import numpy as np
+from av.video.reformatter import ColorRange
 
 from cockpit_gaze.capture.feed import checked
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Camera
 from cockpit_gaze.video import DENOISED_TAG
 
+BLACK, WHITE = 16, 235  # the luminance of a video with the usual, limited range
 MAX_SHORTFALL_S = 0.25
 MIN_STRETCH = 1.05  # pixels that are nearer to square than this are taken as the rig describes them
 
@@ -47,7 +49,7 @@ class Video:
         if self._frame is None or self._frame.is_corrupt:
             raise GazeError(f"{self.path}: is damaged at about frame {self._index} of {self.count}")
         turns = round(self._frame.rotation / 90)
-        upright: Array = np.ascontiguousarray(np.rot90(self._frame.to_ndarray(format=pixel_format), turns))
+        upright: Array = np.ascontiguousarray(np.rot90(_pixels(self._frame, pixel_format), turns))
         stretch = 1 / self._pixel_aspect if turns % 2 else self._pixel_aspect
         if self._camera is None:
             return upright if stretch == 1 else cv2.resize(upright, None, fx=stretch, fy=1)
@@ -107,6 +109,15 @@ class Video:
                 yield from chain([first], frames)
             else:  # seeking is not exact in every format, but starting again is
                 yield from islice(self._decoded(0), key_frame, None)
+
+
+def _pixels(frame: av.VideoFrame, pixel_format: str) -> Array:
+    """Most videos hold the grey picture as their first plane, whose levels OpenCV widens twice as fast as FFmpeg."""
+    if (pixel_format, frame.format.name) != ("gray", "yuv420p") or frame.color_range == ColorRange.JPEG:
+        return frame.to_ndarray(format=pixel_format)
+    luminance = np.frombuffer(frame.planes[0], np.uint8).reshape(frame.height, -1)[:, : frame.width]
+    gain = 255 / (WHITE - BLACK)
+    return cv2.addWeighted(luminance, gain, luminance, 0, -gain * BLACK)
 
 
 def _stretched(image: Array, stretch: float, camera: Camera, path: Path) -> Array:
