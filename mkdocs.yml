@@ -1,24 +1,19 @@
+# For Zensical, which docs/site/build.py runs.
 site_name: cockpit-gaze
 site_description: The manual of cockpit-gaze, a gaze tracker for cockpits and simulators
+docs_dir: build/pages
 site_dir: build/site
 use_directory_urls: false # the pages also open from the disk
-exclude_docs: /hooks/
-watch: [README.md, CHANGELOG.md]
 
-strict: true # every warning fails the build
 validation:
-  omitted_files: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
+  invalid_links: true
+  invalid_link_anchors: true
 
 theme:
-  name: material
   font: false # nothing is loaded from another host
   features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
-  palette: { primary: blue grey }
+extra_css: [site.css]
 
-hooks: [docs/hooks/links.py, docs/hooks/reference.py]
 plugins:
   - search
   - mkdocstrings:
@@ -29,8 +24,11 @@ plugins:
             heading_level: 3
             members_order: source
             merge_init_into_class: true
+            separate_signature: true
+            show_attribute_values: false
             show_bases: false
             show_if_no_docstring: true
+            show_labels: false
             show_root_full_path: false
             show_root_heading: true
             show_signature_annotations: true

@@ -34,8 +34,10 @@ MAX_ERROR_MM = 15.0
 @dataclass(frozen=True)
 class PanelMeasurement:
     panel: Panel
-    error_mm: float  # the root mean square error that is expected of its least certain corner
-    residual_deg: float  # the root mean square angle between the lines of sight and the fitted corners
+    error_mm: float
+    """The root mean square error that is expected of its least certain corner."""
+    residual_deg: float
+    """The root mean square angle between the lines of sight and the fitted corners."""
 
 
 class _LineOfSight(NamedTuple):

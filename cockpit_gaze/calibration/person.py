@@ -39,10 +39,13 @@ class PersonCalibration:
     profile: Profile
     frames: int
     targets: int
-    screens: set[int]  # those that had a target
-    rejected: tuple[Target, ...]  # the targets that no frame looked at
+    screens: set[int]
+    """Those that had a target."""
+    rejected: tuple[Target, ...]
+    """The targets that no frame looked at."""
     uncorrected_deg: float
-    held_out_deg: float  # the mean error on targets that were left out of the fit
+    held_out_deg: float
+    """The mean error on targets that were left out of the fit."""
 
     def remarks(self, rig: Rig) -> list[str]:
         remarks = [f"Left out, since it was not looked at: {describe_point(target)}" for target in self.rejected]

@@ -1,6 +1,7 @@
-"""A MkDocs hook that fills in the pages of `docs/reference/` from the source.
+"""Fills in the pages of `docs/reference/` from the source.
 
 A line such as `<!-- generate keys cockpit_gaze.rig.Rig -->` is replaced by what that function of `GENERATORS` returns.
+The paragraph under `<!-- not in the site -->` is for readers of the repository, and is left out.
 A file's key or a sample's field that has no description fails the build.
 """
 
@@ -21,7 +22,6 @@ from typing import Any, get_args
 
 import typer.main
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorSet
-from mkdocs.exceptions import PluginError
 from pydantic import BaseModel
 
 from cockpit_gaze.api import gaze_pb2 as pb
@@ -33,12 +33,14 @@ from cockpit_gaze.cli import app
 ROOT = Path(__file__).parents[2]
 GAZE_PROTO = "cockpit_gaze/api/gaze.proto"
 DIRECTIVE = re.compile(r"^<!-- generate (\w+) ?(.*) -->$", re.MULTILINE)
+REPOSITORY_ONLY = re.compile(r"^<!-- not in the site -->\n(.+\n)+", re.MULTILINE)
 STREAMS = {"gaze": pb.StreamGazeResponse, "angles": pb.StreamAnglesResponse}
-TYPE_WORDS = {"string": "text", "integer": "whole number", "number": "number", "boolean": "`true` or `false`"}
+TYPE_WORDS = {"string": "text", "integer": "integer", "number": "number", "boolean": "`true` or `false`"}
 BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 
 
-def on_page_markdown(markdown: str, **_: object) -> str:
+def filled_in(markdown: str) -> str:
+    markdown = REPOSITORY_ONLY.sub("", markdown)
     return DIRECTIVE.sub(lambda line: "\n\n".join(GENERATORS[line[1]](*line[2].split())), markdown)
 
 
@@ -62,7 +64,7 @@ def _field_docstring(kind: type, field: str) -> str:
     for base in kind.__mro__:
         if base.__module__.startswith("cockpit_gaze") and field in (docstrings := _field_docstrings(base)):
             return docstrings[field]
-    raise PluginError(f"{kind.__name__}.{field} has no description; write a docstring under it")
+    sys.exit(f"error: {kind.__name__}.{field} has no description; write a docstring under it")
 
 
 @cache
@@ -116,7 +118,8 @@ def _parameters(command: Any) -> str:
 
 def _spelling(parameter: Any) -> str:
     if parameter.param_type_name == "argument":
-        return parameter.metavar or parameter.name.upper() + "..." * (parameter.nargs < 0)
+        name = parameter.metavar or parameter.name.upper() + "..." * (parameter.nargs < 0)
+        return name if parameter.required else f"[{name}]"
     names = " / ".join(parameter.opts + parameter.secondary_opts)
     return names if parameter.is_flag else f"{names} {parameter.metavar or parameter.name.upper()}"
 
@@ -169,7 +172,7 @@ def _key_default(entry: dict[str, Any]) -> str:
 
 
 def _type_words(schema: dict[str, Any]) -> str:
-    """A JSON schema in words, such as "list of 2 × number (≥ 0)"."""
+    """A JSON schema in words, such as "list of number (≥ 0), up to 6"."""
     match schema:
         case {"$ref": reference}:
             name = reference.rpartition("/")[2]
@@ -181,7 +184,7 @@ def _type_words(schema: dict[str, Any]) -> str:
         case {"enum": values}:
             return _code(map(json.dumps, values))
         case {"prefixItems": items}:
-            return f"{len(items)} {TYPE_WORDS[items[0]['type']]}s"
+            return f"`[{', '.join(TYPE_WORDS[each['type']] for each in items)}]`"
         case {"items": item}:
             return f"list of {_type_words(item)}" + (f", up to {schema['maxItems']}" if "maxItems" in schema else "")
         case {"additionalProperties": value}:
@@ -269,7 +272,7 @@ def fields() -> Iterator[str]:
     rows, other_rows = [], []
     for field in message.fields:
         if not (meaning := comments.get(f"Sample.{field.name}")):
-            raise PluginError(f"{GAZE_PROTO}: Sample.{field.name} has no description; write a comment above it")
+            sys.exit(f"error: {GAZE_PROTO}: Sample.{field.name} has no description; write a comment above it")
         name = in_python.get(field.name)
         label = f"`{field.name}`" + ("" if name == field.name else f" (Python: {f'`{name}`' if name else 'none'})")
         columns = _code(column for column, (source, _) in COLUMN_SOURCES.items() if source is field)
