@@ -106,7 +106,7 @@ class Player:
         self._playback, self._stretch, self._token = playback, stretch, None if credentials else new_token()
         self._out = _results_folder(playback, out)
         self._reader, self._reading = PictureReader(playback, faces=True), ThreadPoolExecutor(1, "player")
-        self._sockets: set[Socket] = set()
+        self._sockets: dict[Socket, int | None] = {}  # with the serial number of the last change that each made
         self._job: tuple[Job, asyncio.Task[None]] | None = None
         self._failure: str | None = None
         self._study_faults: list[str] = []
@@ -151,8 +151,8 @@ class Player:
     async def _talk(self, socket: Socket, _: Mapping[str, str]) -> None:
         sent: dict[str | int, tuple[Array | None, int]] = {}  # the pictures that the page has, with their widths
         await self._in_turn(self._refresh)
-        await socket.send_json({"session": self._session(), **self._layout(), "job": self._job_state()})
-        self._sockets.add(socket)
+        await socket.send_json({"session": self._session(), **self._layout(socket), "job": self._job_state()})
+        self._sockets[socket] = None
         try:
             async for message in socket:
                 try:
@@ -173,7 +173,7 @@ class Player:
                     case JobCommand() if self._job:
                         self._job[0].cancelled.set()
         finally:
-            self._sockets.discard(socket)
+            del self._sockets[socket]
 
     async def _in_turn(self, work: Callable[..., Result], *arguments: object) -> Result:
         """All pages share one thread, since they share the videos' decoders and the study file."""
@@ -212,10 +212,11 @@ class Player:
             "markers": playback.markers.to_dicts(),
         }
 
-    def _layout(self) -> dict[str, Any]:
+    def _layout(self, socket: Socket) -> dict[str, Any]:
         layout = layout_of(self._playback.rig) | {
             "saving": f"Changes are saved at once, in {_as_typed(self._playback.study_file)}."
         }
+        layout["serial"] = self._sockets.get(socket)
         return {"layout": layout, "notices": [*self._study_faults, *self._playback.notices, *self._reader.warnings]}
 
     def _moment(self, request: Show, sent: dict[str | int, tuple[Array | None, int]]) -> str:
@@ -252,9 +253,12 @@ class Player:
         try:
             await self._in_turn(make)
         except GazeError as error:
-            await socket.send_json(self._layout() | {"failure": str(error)})
+            failure = str(error)
         else:
-            await self._tell(self._sockets, self._layout())
+            failure = None
+        self._sockets[socket] = change.serial
+        for each in list(self._sockets):
+            await self._tell([each], self._layout(each) | {"failure": failure if each is socket else None})
 
     def _start(self, title: str, work: Callable[[Job], Path]) -> None:
         """One at a time. It outlives the page, and every page is told how far it is."""

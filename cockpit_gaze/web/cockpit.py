@@ -120,9 +120,10 @@ def layout_of(rig: Rig) -> dict[str, Any]:
     colours = area_colours([area.name for area in rig.areas])
     drawn = [area for area in rig.areas if not isinstance(area, Panel)]
     lamps_mm = [*rig.lamps_mm, *(lamp for seat in rig.seats for lamp in seat.lamps_mm)]
+    surfaces: list[Screen | Panel] = [*rig.panels, *rig.screens]
     return {
         "rows": list(map(asdict, rows_of(displays_of(rig)))),
-        "outlines": [asdict(Display.of(surface)) for surface in (*rig.panels, *rig.screens)],
+        "outlines": [asdict(Display.of(surface)) for surface in surfaces],
         "areas": [DrawnArea.of(area).model_dump() | {"colour": colours[area.name]} for area in drawn],
         "cameras": [{"name": camera.name, "at": camera.position_mm[::2]} for camera in rig.cameras],
         "lamps": [lamp[::2] for lamp in lamps_mm],
@@ -212,6 +213,8 @@ class AreaChange(Document):
 
     was: str | None
     area: DrawnArea | None
+    serial: int = 0
+    """A page counts its changes, and is told with each layout which of them that holds."""
 
     def applied(self, rig: Rig) -> list[Area]:
         """The rig's areas after it. They are checked as those of a rig file are."""

@@ -81,6 +81,7 @@ def test_record_draw_an_area_seek_analyse_and_export(rig, profile, stills, page,
         expect(page.locator("#about dd")).to_contain_text(["P07", "night", "<b>tired</b>"])
         expect(page.locator(".chosen b")).to_have_text("1 left")
         expect(page.locator("#faces canvas")).to_have_attribute("width", "640")
+        page.wait_for_selector("#lanes[style*=height]")
         draw_area(page, "Rectangle", "screen 3", [(700, 300), (1200, 800)], "engines")
         for share, area in ((0.5, "horizon"), (0.9, "engines")):
             seek(page, share)
@@ -147,6 +148,7 @@ def test_an_area_is_drawn_grouped_moved_reshaped_deleted_and_brought_back(record
     study = recording.with_name("study.toml")
     with playing(Player(Playback.open(recording))) as url:
         page.goto(url)
+        page.wait_for_selector("#lanes[style*=height]")
         page.get_by_label("Enlarge 2 centre").click()
         draw_area(page, "Polygon", "screen 2", [(200, 200), (800, 200), (500, 700)], "a <b>flap")
         page.get_by_label("Area's groups").fill("wings, controls")

@@ -33,6 +33,7 @@ export class Timeline {
   set lanes(lanes) {
     this.#lanes = lanes;
     this.#drawLanes();
+    this.#canvas.parentNode.style.height ||= this.#canvas.style.height; // or a new area's lane would move the displays under the mouse
   }
 
   /** Turns the page when the time leaves it. */

@@ -129,6 +129,7 @@ class ConsolePage:
         self._unsent = deque[pb.Sample](maxlen=MAX_UNSENT_SAMPLES)
         self._shown_rig: Rig | None = None
         self._area_failure: str | None = None
+        self._area_serial: int | None = None
         self._notice: dict[str, str] | None = None  # of the last command to the recorder
 
     def greeting(self) -> dict[str, Any]:
@@ -165,7 +166,10 @@ class ConsolePage:
             **self._calibration.state(),
         }
         if rig is not self._shown_rig:
-            layout = self._areas.layout() | {"refusal": None if self._has_token else TOKEN_NEEDED}
+            layout = self._areas.layout() | {
+                "serial": self._area_serial,
+                "refusal": None if self._has_token else TOKEN_NEEDED,
+            }
             update |= {"layout": layout, "area_failure": self._area_failure}
             self._shown_rig, self._area_failure = rig, None
 
@@ -194,6 +198,7 @@ class ConsolePage:
 
     async def _change_area(self, change: AreaChange) -> None:
         """The rig file is its owner's, so this needs the token."""
+        self._area_serial = change.serial
         try:
             if not self._has_token:
                 raise GazeError(TOKEN_NEEDED)

@@ -41,7 +41,7 @@ function reshaped(area, index, to, size) {
 }
 
 export class AreaEditor {
-  #areas = []; #undo = []; #refusal = null; #saving = "";
+  #areas = []; #undo = []; #serial = 0; #refusal = null; #saving = "";
   #tool = null; #selected = null; #draft = null; // the draft is being drawn or dragged, and hides the area of its name
   #board; #send; #parts;
 
@@ -73,7 +73,8 @@ export class AreaEditor {
   }
 
   /** The server's areas. `refusal` says why none can be changed, and `failure` why this page's last change was not made. */
-  update({ areas, refusal, saving }, failure) {
+  update({ areas, refusal, saving, serial }, failure) {
+    if (!failure && (serial ?? Infinity) < this.#serial) return; // it would undo a change that is still on its way
     [this.#areas, this.#refusal, this.#saving] = [areas, refusal, saving];
     if (failure) this.#selected = this.#undo.pop()?.area?.name ?? null;
     this.#parts.failure.textContent = failure ?? "";
@@ -88,7 +89,7 @@ export class AreaEditor {
   #change(was, area, undoable = true) {
     if (undoable) this.#undo.push({ was: area?.name ?? null, area: this.#named(was) ?? null });
     this.#areas = [...this.#areas.filter(({ name }) => name !== was), ...(area ? [area] : [])];
-    this.#send({ was, area });
+    this.#send({ was, area, serial: ++this.#serial });
     this.#draft = null;
     this.#select(area?.name ?? null);
   }
