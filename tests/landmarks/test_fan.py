@@ -1,5 +1,6 @@
 """face-alignment's own code runs here, but its pretrained weights, which need the internet, do not."""
 
+import os
 from urllib.error import URLError
 
 import numpy as np
@@ -10,6 +11,7 @@ from cockpit_gaze.landmarks import HeadTracker, hourglass
 from cockpit_gaze.landmarks.face_model import AVERAGE_FACE_MM, fit_face
 from cockpit_gaze.rig import View
 
+os.environ.setdefault("NUMBA_DISABLE_JIT", "1")  # compiling its helpers takes far longer than running them twice
 api = pytest.importorskip("face_alignment.api", reason="needs the train extra")
 
 
