@@ -23,7 +23,7 @@ def test_a_recording_that_is_given_twice_is_refused(in_process, tmp_path):
 @pytest.mark.parametrize(
     ("model", "cause"),
     [
-        (DEMO / "missing.onnx", "is not a file"),
+        (DEMO / "missing.onnx", "there is no such file"),
         (DEMO / "flight/rig.toml", "is not an ONNX model"),
         (shipped("face_detector"), "was not made by `cockpit-gaze train`"),
     ],

@@ -25,7 +25,7 @@ PORTS = "--chair-port no-chair --laser-port no-laser"
 INPUTS = {
     *("recording", "folder", "people", "rig", "intrinsics", "profile", "model", "credentials", "gaze_credentials"),
     *("protocol", "gaze", "gaze_map", "can", "dbc", "csv", "tasks", "baseline", "drive", "drives", "replay"),
-    *("chair_file", "map_file", "rides", "test", "study", "inputs"),
+    *("chair_file", "map_file", "rides", "test", "study", "inputs", "sources"),
 }
 # What is added to or resumed, and never replaced. The tests of each command hold that.
 KEPT = {
@@ -38,6 +38,7 @@ KEPT = {
 # By command and parameter: its arguments, and a file that it writes. The command runs in a copy of `lab`.
 FILES = {
     ("track", "out"): ("recording --out new.csv", "new.csv"),
+    ("track", "overlay"): ("recording --out new.csv --overlay new.mp4", "new.mp4"),
     ("events", "out"): ("session.csv --out new.csv", "new.csv"),
     ("export", "out"): ("recording --out new.csv", "new.markers.csv"),
     ("analyse", "out"): ("recording --out new", "new/areas.csv"),
