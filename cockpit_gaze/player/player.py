@@ -250,12 +250,11 @@ class Player:
         def make() -> None:
             self._playback, self._study_faults = self._playback.with_change(change), []
 
+        failure = None
         try:
             await self._in_turn(make)
         except GazeError as error:
             failure = str(error)
-        else:
-            failure = None
         self._sockets[socket] = change.serial
         for each in list(self._sockets):
             await self._tell([each], self._layout(each) | {"failure": failure if each is socket else None})
