@@ -23,7 +23,7 @@ def as_path(given: PathName, what: str) -> Path:
     if not isinstance(given, str | os.PathLike):
         raise GazeError(f"{what} is {type(given).__name__}, but must be a path")
     if not (name := os.fsdecode(given)) or "\0" in name:
-        raise GazeError(f"{what} is {name!r}, which is no path")
+        raise GazeError(f"{what} is {name!r}, which is not a valid path")
     return Path(name)
 
 

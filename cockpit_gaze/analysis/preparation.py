@@ -264,7 +264,7 @@ def _rig_in_study(session: Session, study: Study) -> Rig | None:
     if study.areas is None:
         return rig
     if rig is None:
-        raise GazeError(f"{session.path}: holds no rig for the study's areas to lie in; name one in the study, as rig")
+        raise GazeError(f"{session.path}: holds no rig, but the study's areas need one; set rig in the study file")
     from cockpit_gaze.rig.saving import rig_of  # it loads SciPy, which is slow
 
     try:

@@ -74,7 +74,9 @@ def check_fit(samples: Sequence[CalibrationSample], error_deg: float) -> None:
         )
     offsets_deg = [angle_between_deg(sample.gaze.direction, sample.direction) for sample in samples if sample.gaze.rays]
     if 2 * len(offsets_deg) > len(samples) and (offset_deg := np.median(offsets_deg)) > MAX_GLINT_OFFSET_DEG:
-        raise TargetError(f"the glints put the gaze {offset_deg:.1f}° from the targets, more than eyes differ")
+        raise TargetError(
+            f"the glints put the gaze {offset_deg:.1f}° from the targets, more than a person's eyes can explain"
+        )
 
 
 def check_rejections(rejected: int, targets: int) -> None:

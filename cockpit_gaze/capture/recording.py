@@ -129,7 +129,7 @@ def _check_in_step(folder: Path, first: Video, other: Video) -> None:
     steps_ns = np.diff([first.times_ns, other.times_ns])
     if (odd := np.ptp(steps_ns, axis=0) > MAX_PERIODS_APART * np.median(steps_ns)).any():
         raise GazeError(
-            f"{folder}: the time stamps of {first.path.name} and {other.path.name} part at frame {odd.argmax() + 1},"
+            f"{folder}: the time stamps of {first.path.name} and {other.path.name} diverge at frame {odd.argmax() + 1},"
             " so the pictures would be of different moments; add a frames.csv that pairs the frames"
         )
 

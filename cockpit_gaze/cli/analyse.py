@@ -42,7 +42,7 @@ def analyse(
         typer.Option(metavar="FILE", help="Corrections and exclusions. Default: a study.toml beside the sessions."),
     ] = None,
     profile: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="For a recording that has only pictures, which are tracked.")
+        Path | None, typer.Option(metavar="FILE", help="The profile for tracking a recording that has only pictures.")
     ] = None,
     overwrite: OverwriteOption = False,
 ) -> None:
@@ -65,7 +65,9 @@ def demo_study(
         Path | None, typer.Option(metavar="DIR", help="Keep the study in this empty folder. Default: a temporary one.")
     ] = None,
     browser: BrowserOption = True,
-    seconds: Annotated[float | None, typer.Option(min=0, metavar="S", help="Default: until Ctrl-C.")] = None,
+    seconds: Annotated[
+        float | None, typer.Option(min=0, metavar="S", help="How long to run. Default: until Ctrl-C.")
+    ] = None,
 ) -> None:
     """Make a small simulated study, analyse it, and open its report and its player."""
     from cockpit_gaze.analysis import results
@@ -99,7 +101,7 @@ def _seconds(typed: str) -> float:
     with suppress(ValueError):
         if len(parts) <= 3 and all(0 <= float(part) < 1e8 for part in parts):
             return float(sum(float(part) * 60**place for place, part in enumerate(reversed(parts))))
-    raise typer.BadParameter(f"{typed!r} is no time; write 90, 1:30 or 0:01:30")
+    raise typer.BadParameter(f"{typed!r} is not a time; write 90, 1:30 or 0:01:30")
 
 
 def replay(
@@ -112,14 +114,18 @@ def replay(
         Path | None, typer.Option(metavar="DIR", help="For the player's reports and videos. Default: ./debrief/NAME")
     ] = None,
     browser: BrowserOption = True,
-    start: Annotated[float | None, _stretch("Such as 90 or 1:30.", metavar="TIME", parser=_seconds)] = None,
-    end: Annotated[float | None, _stretch("Default: the end.", metavar="TIME", parser=_seconds)] = None,
-    phase: Annotated[str | None, _stretch("This phase. Times then count from its start.", metavar="NAME")] = None,
+    start: Annotated[
+        float | None, _stretch("The start time, such as 90 or 1:30.", metavar="TIME", parser=_seconds)
+    ] = None,
+    end: Annotated[float | None, _stretch("The end time. Default: the end.", metavar="TIME", parser=_seconds)] = None,
+    phase: Annotated[
+        str | None, _stretch("Select this phase. Times then count from its start.", metavar="NAME")
+    ] = None,
     video: Annotated[
-        Path | None, _video("Write the stretch into this, and open no player.", metavar="FILE.mp4")
+        Path | None, _video("Write the selected time to this video file, and open no player.", metavar="FILE.mp4")
     ] = None,
     screen: Annotated[int | None, _video("Show this screen alone.", metavar="N")] = None,
-    scan_path: Annotated[float, _video("Its length in seconds.", metavar="S", min=0, max=600)] = 5.0,
+    scan_path: Annotated[float, _video("The length of the scan path, in seconds.", metavar="S", min=0, max=600)] = 5.0,
     face: Annotated[bool, _video("Show the face too, if it was stored.", "--face")] = False,
     overwrite: OverwriteOption = False,
     port: PortOption = 0,
@@ -147,10 +153,16 @@ def export(
     out: Annotated[Path, typer.Option(metavar="PATH", help="The file to write, or the BIDS data set's folder.")],
     kind: Annotated[Format, typer.Option("--format", help="What to write.")] = Format.csv,
     overwrite: OverwriteOption = False,
-    participant: Annotated[str | None, typer.Option(metavar="NAME", help="If the recording names nobody.")] = None,
-    subject: Annotated[str | None, typer.Option(metavar="LABEL", help="For BIDS. Default: the participant.")] = None,
-    task: Annotated[str, typer.Option(metavar="LABEL", help="For BIDS.")] = "cockpit",
-    run: Annotated[int | None, typer.Option(metavar="N", min=1, help="For BIDS, if a task was repeated.")] = None,
+    participant: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The participant, if the recording has none.")
+    ] = None,
+    subject: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="The BIDS subject. Default: the participant.")
+    ] = None,
+    task: Annotated[str, typer.Option(metavar="LABEL", help="The BIDS task.")] = "cockpit",
+    run: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="The BIDS run number, if a task was repeated.")
+    ] = None,
     screen: Annotated[
         int | None, typer.Option(metavar="N", help="For BIDS: pixels on this screen, not angles.")
     ] = None,

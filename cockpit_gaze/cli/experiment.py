@@ -22,12 +22,17 @@ app = typer.Typer(help="Run the target-capture experiment, and report on it.", n
 
 @app.command()
 def run(
-    participant: Annotated[str, typer.Option(metavar="NAME", help="With the seed, it decides the targets.")],
+    participant: Annotated[
+        str, typer.Option(metavar="NAME", help="The participant's name. With the seed, it decides the targets.")
+    ],
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="The recording to write, or to resume.")],
-    protocol: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: the paper's.")] = None,
-    seed: Annotated[int | None, typer.Option(help="In place of the protocol's.")] = None,
+    protocol: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The protocol file. Default: the paper's protocol.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="A random seed, in place of the protocol's.")] = None,
     profile: Annotated[
-        str | None, typer.Option(metavar="NAME", help="One of the service's. Default: the participant's.")
+        str | None,
+        typer.Option(metavar="NAME", help="The name of a profile on the service. Default: the participant's."),
     ] = None,
     no_profile: Annotated[bool, typer.Option("--no-profile", help="Run uncalibrated.")] = False,
     address: AddressOption = DEFAULT_ADDRESS,
@@ -54,10 +59,10 @@ def run(
 
 @app.command()
 def exclude(
-    folder: Annotated[Path, typer.Argument(help="From `experiment run`, which may still be running.")],
+    folder: Annotated[Path, typer.Argument(help="The folder of `experiment run`, which may still be running.")],
     trials: Annotated[list[int], typer.Argument(help="Their numbers, from 0, as the runner and the report give them.")],
-    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="For the report.")] = None,
-    undo: Annotated[bool, typer.Option("--undo", help="Take them back in.")] = False,
+    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="The reason, which the report shows.")] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Include these trials again.")] = False,
 ) -> None:
     """Leave trials out of the report, calibration and training. Nothing is deleted."""
     from cockpit_gaze.api.scene import describe_point

@@ -17,18 +17,26 @@ network = panel("Network")
 ProfileOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A person's profile, from `calibrate person`.", show_default=False)
 ]
-SeatOption = Annotated[str | None, typer.Option(metavar="NAME", help="One seat of a rig that has two.")]
+SeatOption = Annotated[str | None, typer.Option(metavar="NAME", help="The seat to use, if the rig has several.")]
 NoProfileOption = Annotated[bool, typer.Option("--no-profile", help="Ignore the profiles that a recording holds.")]
 ModelOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Your own model, from `train`.", show_default=False)
 ]
-OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace a file that cannot be made again.")]
+OverwriteOption = Annotated[
+    bool, typer.Option("--overwrite", help="Replace an existing file, even if it cannot be made again.")
+]
 PeopleArgument = Annotated[
     list[Path], typer.Argument(help="For each person: a recording with a targets.csv, or a folder of such recordings.")
 ]
 AddressOption = Annotated[str, typer.Option(metavar="HOST:PORT", help="Where the gaze service listens.")]
-CredentialsOption = Annotated[Path | None, typer.Option(metavar="DIR", help="For a service with TLS.")]
+CredentialsOption = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The client's credentials folder, if the service uses TLS.")
+]
 BrowserOption = Annotated[bool, typer.Option(help="Open its page in a browser.")]
-PortOption = Annotated[int, network("0 takes a free one.", min=0, max=65535)]
-HostOption = Annotated[str, network("Any but loopback needs --credentials.", metavar="IP")]
-ServerCredentialsOption = Annotated[Path | None, network("TLS and a token, from `credentials`.", metavar="DIR")]
+PortOption = Annotated[int, network("The port to listen on. 0 chooses a free port.", min=0, max=65535)]
+HostOption = Annotated[
+    str, network("The address to listen on. Any address but loopback needs --credentials.", metavar="IP")
+]
+ServerCredentialsOption = Annotated[
+    Path | None, network("The folder that `credentials` made, for TLS and a token.", metavar="DIR")
+]

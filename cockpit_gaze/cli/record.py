@@ -22,7 +22,7 @@ ParticipantOption = Annotated[
     list[str] | None, _recording("Who is recorded. With two seats, SEAT=NAME for each.", metavar="NAME")
 ]
 ConditionOption = Annotated[str, _recording("The study's condition.", metavar="NAME", show_default=False)]
-NotesOption = Annotated[str, _recording("Kept with the recording.", metavar="TEXT", show_default=False)]
+NotesOption = Annotated[str, _recording("Notes to store in the recording.", metavar="TEXT", show_default=False)]
 
 
 def by_seat(option: str, values: Sequence[str] | None, seats: Sequence[str]) -> dict[str, str]:
@@ -48,7 +48,9 @@ def start(
     condition: ConditionOption = "",
     notes: NotesOption = "",
     frames: Annotated[bool, _recording("Store the cameras' pictures too, as images.", "--frames")] = False,
-    video: Annotated[bool, _recording("Store them as video, which is much smaller.", "--video")] = False,
+    video: Annotated[
+        bool, _recording("Store the cameras' pictures as video, which is much smaller.", "--video")
+    ] = False,
     address: AddressOption = DEFAULT_ADDRESS,
     credentials: CredentialsOption = None,
 ) -> None:
@@ -70,7 +72,7 @@ def stop(address: AddressOption = DEFAULT_ADDRESS, credentials: CredentialsOptio
 
 @app.command()
 def status(address: AddressOption = DEFAULT_ADDRESS, credentials: CredentialsOption = None) -> None:
-    """Tell of the running or the last recording."""
+    """Show the state of the current or the last recording."""
     with _client(address, credentials) as client:
         recording = client.status().recording
     typer.echo(_describe(recording) if recording else "No recording has been started.")
@@ -82,7 +84,7 @@ def mark(
     address: AddressOption = DEFAULT_ADDRESS,
     credentials: CredentialsOption = None,
 ) -> None:
-    """Put a marker into the recording. Its time is when this command has started up, so use the SDK for exact ones."""
+    """Put a marker into the recording. It is late by this command's start-up time; for exact times, use the SDK."""
     with _client(address, credentials) as client:
         if not client.mark(text):
             raise GazeError("no recording is running, so the marker was not stored; start one with `record start`")
@@ -91,12 +93,15 @@ def mark(
 @app.command()
 def screen(
     number: Annotated[int, typer.Argument(metavar="SCREEN", min=1, help="The display's number in the rig file.")],
-    monitor: Annotated[int | None, typer.Option(metavar="N", help="Which of this computer's it is.")] = None,
+    monitor: Annotated[int | None, typer.Option(metavar="N", help="Which monitor of this computer to capture.")] = None,
     region: Annotated[
-        tuple[int, int, int, int] | None, typer.Option(metavar="X Y WIDTH HEIGHT", help="If it is a part of that.")
+        tuple[int, int, int, int] | None,
+        typer.Option(metavar="X Y WIDTH HEIGHT", help="Capture only this part of the monitor."),
     ] = None,
     rate: Annotated[float, typer.Option(min=2, max=120, metavar="HZ", help="Pictures a second.")] = 30.0,
-    max_width: Annotated[int, typer.Option(min=64, max=8192, metavar="PX", help="Wider ones are shrunk.")] = 1920,
+    max_width: Annotated[
+        int, typer.Option(min=64, max=8192, metavar="PX", help="Wider pictures are scaled down to this width.")
+    ] = 1920,
     address: AddressOption = DEFAULT_ADDRESS,
     credentials: CredentialsOption = None,
 ) -> None:

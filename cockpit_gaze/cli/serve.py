@@ -35,8 +35,12 @@ Transport = StrEnum("Transport", ["usb", "gige", "emulator"])
 
 def serve(
     rig: Annotated[Path | None, typer.Option(metavar="FILE", help="Track this rig's live cameras.")] = None,
-    recording: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Play this recording instead.")] = None,
-    loop: Annotated[bool, typer.Option("--loop", help="Play it for ever, not once to the first client.")] = False,
+    recording: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Play this recording in place of live cameras.")
+    ] = None,
+    loop: Annotated[
+        bool, typer.Option("--loop", help="Repeat the recording. Otherwise it plays once, to the first client.")
+    ] = False,
     seat: SeatOption = None,
     profile: Annotated[
         list[str] | None, typer.Option(metavar="FILE", help="A person's profile. With two seats, SEAT=FILE for each.")
@@ -51,15 +55,17 @@ def serve(
     no_console: Annotated[bool, network("Serve no web pages.", "--no-console")] = False,
     host: HostOption = "127.0.0.1",
     credentials: ServerCredentialsOption = None,
-    record: Annotated[Path | None, _recording("Record samples and markers into this.", metavar="DIR")] = None,
+    record: Annotated[Path | None, _recording("Record samples and markers into this folder.", metavar="DIR")] = None,
     record_frames: Annotated[
         bool, _recording("Store the cameras' pictures too, as images.", "--record-frames")
     ] = False,
-    record_video: Annotated[bool, _recording("Store them as video, which is much smaller.", "--record-video")] = False,
+    record_video: Annotated[
+        bool, _recording("Store the cameras' pictures as video, which is much smaller.", "--record-video")
+    ] = False,
     participant: ParticipantOption = None,
     condition: ConditionOption = "",
     notes: NotesOption = "",
-    standby: Annotated[bool, _recording("Record only once a client asks.", "--standby")] = False,
+    standby: Annotated[bool, _recording("Do not record until a client asks.", "--standby")] = False,
     flight_data: Annotated[
         str | None,
         _recording("Take variables from flightgear, xplane, json, or a map.", metavar="MAP"),
@@ -68,9 +74,11 @@ def serve(
     flightgear: Annotated[str | None, _outputs("Send gaze to FlightGear's properties.", metavar="IP:PORT")] = None,
     lsl: Annotated[bool, _outputs("Send gaze and markers over LSL.", "--lsl")] = False,
     opentrack: Annotated[str | None, _outputs("Send the head's pose to opentrack.", metavar="IP:PORT")] = None,
-    allow_unencrypted: Annotated[bool, _outputs("Let LSL and UDP leave the machine.", "--allow-unencrypted")] = False,
+    allow_unencrypted: Annotated[
+        bool, _outputs("Allow LSL and UDP to and from other machines.", "--allow-unencrypted")
+    ] = False,
     metrics_port: Annotated[int | None, _outputs("Serve Prometheus metrics on loopback.", min=0, max=65535)] = None,
-    log_format: Annotated[LogFormat, _outputs("Of the log on standard error.")] = LogFormat.text,
+    log_format: Annotated[LogFormat, _outputs("The format of the log on standard error.")] = LogFormat.text,
 ) -> None:
     """Serve gaze over gRPC, and the web console, until Ctrl-C."""
     from cockpit_gaze.api.gaze_pb2 import StartRecordingRequest
@@ -146,7 +154,9 @@ def credentials(out: Annotated[Path, typer.Option(metavar="DIR", help="The folde
 
 
 def flightgear(
-    out: Annotated[Path, typer.Option(metavar="FILE", help="As cockpit-gaze.xml in FlightGear's Protocol folder.")],
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="The file to write. FlightGear needs it as Protocol/cockpit-gaze.xml.")
+    ],
     flight_data: Annotated[str, typer.Option(metavar="MAP", help="A map with properties of your own.")] = "flightgear",
     overwrite: OverwriteOption = False,
 ) -> None:
@@ -162,7 +172,9 @@ def flightgear(
 
 def doctor(
     rig: Annotated[Path | None, typer.Option(metavar="FILE", help="Open and watch this rig's cameras.")] = None,
-    transport: Annotated[list[Transport] | None, typer.Option(help="List the Basler cameras here too.")] = None,
+    transport: Annotated[
+        list[Transport] | None, typer.Option(help="Also list the Basler cameras on this transport.")
+    ] = None,
     seconds: Annotated[float, typer.Option(help="How long to watch the cameras.")] = 3.0,
     seat: SeatOption = None,
     profile: ProfileOption = None,

@@ -29,7 +29,9 @@ DEMO = Path(__file__).parents[1] / "demo"
 
 def demo(
     browser: BrowserOption = True,
-    seconds: Annotated[float | None, typer.Option(min=0, metavar="S", help="Default: until Ctrl-C.")] = None,
+    seconds: Annotated[
+        float | None, typer.Option(min=0, metavar="S", help="How long to run. Default: until Ctrl-C.")
+    ] = None,
 ) -> None:
     """Track a bundled clip of a rendered pilot, and show the gaze beside the true target."""
     from cockpit_gaze.cli.demo import play
@@ -73,12 +75,18 @@ def track(
 
 
 def bench(
-    recording: Annotated[Path | None, typer.Argument(help="Default: the demo's three 1280×1024 videos.")] = None,
+    recording: Annotated[
+        Path | None, typer.Argument(help="The recording to track. Default: the demo's three 1280×1024 videos.")
+    ] = None,
     profile: ProfileOption = None,
     model: ModelOption = None,
     seat: SeatOption = None,
-    seconds: Annotated[float, typer.Option(min=0.1, max=600, metavar="S", help="For each measurement.")] = 4.0,
-    rate: Annotated[float, typer.Option(min=1, max=1000, metavar="HZ", help="At which to serve it.")] = 60.0,
+    seconds: Annotated[
+        float, typer.Option(min=0.1, max=600, metavar="S", help="The duration of each measurement.")
+    ] = 4.0,
+    rate: Annotated[
+        float, typer.Option(min=1, max=1000, metavar="HZ", help="The rate at which the recording is served, in Hz.")
+    ] = 60.0,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the table.")] = False,
 ) -> None:
     """Time each stage of the tracker on this machine, and the whole way to a client."""
@@ -119,7 +127,7 @@ def bench(
 def watch(
     address: AddressOption = DEFAULT_ADDRESS,
     credentials: CredentialsOption = None,
-    rate: Annotated[float | None, typer.Option(metavar="HZ", help="Default: every sample.")] = None,
+    rate: Annotated[float | None, typer.Option(metavar="HZ", help="Samples a second. Default: every sample.")] = None,
 ) -> None:
     """Print a running service's samples, one to a line."""
     from cockpit_gaze.clients import GazeClient

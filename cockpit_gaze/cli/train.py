@@ -23,14 +23,16 @@ def train(
     heads: Annotated[
         OutputHeads, typer.Option(help="Give a direction, or directly a screen and a point.")
     ] = OutputHeads.DIRECTION,
-    variant: Annotated[Variant, typer.Option(help="Both branches, or one.")] = Variant.HYBRID,
+    variant: Annotated[Variant, typer.Option(help="Train both branches of the hybrid, or only one.")] = Variant.HYBRID,
     preset: Annotated[
         Preset, typer.Option(help="Tune the shipped weights, start from ImageNet's, or follow the paper.")
     ] = Preset.TUNE,
     split: Annotated[Split, typer.Option(help="What is held out to measure the model.")] = Split.HOLD_OUT,
     p: Annotated[float, typer.Option("--p", min=1, max=10, help="The order of the Minkowski loss.")] = 4.0,
-    epochs: Annotated[float | None, typer.Option(min=0.01, max=1e5, help="Default: the preset's.")] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**32, help="Of the split and the training.")] = 0,
+    epochs: Annotated[
+        float | None, typer.Option(min=0.01, max=1e5, help="The number of epochs. Default: the preset's.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**32, help="The random seed of the split and the training.")] = 0,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Train the hybrid on your own recordings. Run it again to resume."""
@@ -74,9 +76,13 @@ def simulate(
     script: Annotated[
         Script, typer.Option(help="A grid of targets, random ones, a video, or leaning.")
     ] = Script.stills,
-    frames: Annotated[int | None, typer.Option(min=1, max=100_000, help="Default: one grid, or 90.")] = None,
+    frames: Annotated[
+        int | None, typer.Option(min=1, max=100_000, help="The number of frames. Default: one grid, or 90.")
+    ] = None,
     pilot: Annotated[int, typer.Option(min=0, help="The same number gives the same person.")] = 0,
-    infrared: Annotated[bool, typer.Option("--infrared/--visible", help="The light.")] = True,
+    infrared: Annotated[
+        bool, typer.Option("--infrared/--visible", help="Render in infrared or in visible light.")
+    ] = True,
     noise: Annotated[float, typer.Option(min=0, help="The sensor's noise in grey levels.")] = 2.0,
     blur: Annotated[float, typer.Option(min=0, max=50, help="The lens's blur in pixels.")] = 0.6,
     wear: Annotated[list[Worn] | None, typer.Option(help="What the pilot wears; give it once for each.")] = None,

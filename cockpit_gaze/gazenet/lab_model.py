@@ -55,7 +55,9 @@ class LabModel(Gazenet):
         except ValidationError as error:
             raise GazeError(f"{path}: was not made by `cockpit-gaze train`") from error
         if self.settings.layout not in (None, rig.layout):
-            raise GazeError(f"{path}: its direct heads know other screens or cameras than this rig's; train again")
+            raise GazeError(
+                f"{path}: its direct heads were trained in a rig with other screens or cameras; train again"
+            )
 
     def predict(self, crops: FaceCrops, branches: Branch | None = None) -> GazePrediction:
         prediction, eye_position_mm = super().predict(crops, branches), crops.eye_position_mm

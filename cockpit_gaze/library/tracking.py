@@ -90,7 +90,7 @@ def open_source(paths: Sequence[Path], options: TrackOptions) -> RecordingSource
     if photos:
         return PhotoSource(natural_order(photos), float(fov_deg))
     if path.suffix.lower() not in LOOSE_VIDEO_SUFFIXES:  # FFmpeg would make a video even of a text file
-        raise GazeError(f"{path}: is not named as a video or a photo is, such as .mp4 or .jpg")
+        raise GazeError(f"{path}: does not have the suffix of a video or a photo, such as .mp4 or .jpg")
     return VideoSource(path, float(fov_deg))
 
 

@@ -74,7 +74,7 @@ class Playback:
         self.seats = [prepare(each if self.timed else as_slide_show(each), self.study) for each in sessions]
         first = self.seats[0]
         if first.rig is None:
-            raise GazeError(f"{first.session.path}: holds no rig to draw; name one in {study_file}, as rig")
+            raise GazeError(f"{first.session.path}: holds no rig to draw; set rig in {study_file}")
         self.name = first.session.recording or first.session.path.resolve().name
         self.rig = crew_rig([seat.rig for seat in self.seats if seat.rig])
         self.start_s, self.duration_s = first.start_s, max(each.end_s for each in self.seats) - first.start_s

@@ -78,7 +78,9 @@ def rig_of(fields: Mapping[str, Any]) -> Rig:
     except ValidationError as error:
         fault = error.errors()[0]
         place = " ".join(f"#{part + 1}" if isinstance(part, int) else part for part in fault["loc"]) or "rig"
-        raise GazeError(f"this gives no possible rig: {place}: {fault['msg'].removeprefix('Value error, ')}") from error
+        raise GazeError(
+            f"the resulting rig would not be valid: {place}: {fault['msg'].removeprefix('Value error, ')}"
+        ) from error
 
 
 def rig_toml(rig: Rig, *, sources: bool = False) -> str:

@@ -99,7 +99,7 @@ class Pipeline:
         tracker = self.profiles.in_use[0]
         samples = [each for at_ns, by, each in self._recent.copy() if by is tracker and 0 <= time_ns - at_ns <= LOOK_NS]
         if warning := next((warning for sample in samples for warning in sample.warnings), None):
-            raise GazeError(f"a profile learns nothing while the tracker warns: {warning.text}")
+            raise GazeError(f"a profile cannot be refined while the tracker warns: {warning.text}")
         looks = [look for sample in samples if (look := CalibrationSample.of(self.rig, sample, target))]
         # The middle ones by their error are neither of a saccade nor picked for agreeing with the profile.
         looks = sorted(looks, key=lambda look: look.error_deg)[max(len(looks) - LOOK_SAMPLES, 0) // 2 :][:LOOK_SAMPLES]

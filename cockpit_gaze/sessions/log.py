@@ -51,7 +51,7 @@ class RecordedLog:
         if (version := self.metadata.get("format_version")) != FORMAT_VERSION:
             raise GazeError(f"{self._path}: has format version {version}, which needs a later cockpit-gaze")
         if seat and seat.lower() != self.metadata.get("seat", "").lower():
-            raise GazeError(f'{self.folder}: is no recording of seat "{seat}"')
+            raise GazeError(f'{self.folder}: is not a recording of seat "{seat}"')
 
     @property
     def recording(self) -> str:
@@ -90,7 +90,7 @@ class RecordedLog:
         with self._path.open("rb") as file:
             try:
                 if file.read(len(MCAP0_MAGIC)) != MCAP0_MAGIC:
-                    raise ValueError("it is no MCAP file")
+                    raise ValueError("it is not an MCAP file")
                 for opcode, body in _records_in(file):
                     if opcode == Opcode.DATA_END:  # what follows is an index
                         return
@@ -115,7 +115,7 @@ def _records_in(file: Any) -> Iterator[tuple[int, bytes]]:
     while len(header := read(size)) == size:
         opcode, length = unpack(header)
         if not 0 < opcode <= _LAST_OPCODE or length > MAX_RECORD_BYTES:
-            raise ValueError("it is no record")
+            raise ValueError("it is not an MCAP record")
         if len(body := read(length)) < length:
             raise EOFError
         yield opcode, body

@@ -99,7 +99,7 @@ def mapped_values(texts: Mapping[str, str], signals: Mapping[str, Sequence[Signa
                 try:
                     value = float(source.value(signal, [source.number(str(part)) for part in parts]))
                 except ValueError:
-                    raise ValueError(f"{signal} is {parts[0]!r}, which is no number; give its `words`") from None
+                    raise ValueError(f"{signal} is {parts[0]!r}, which is not a number; give its `words`") from None
                 values[signal] = value if math.isfinite(value) else math.nan
                 break
     if not values:

@@ -156,7 +156,7 @@ def train_model(folders: Sequence[Path], recipe: LabRecipe, out: Path, log: Call
     marks = tuple(mark for own in people.values() for mark in own)
     layouts = {recording.rig.layout for own in people.values() for recording in own.values()}
     if recipe.heads is OutputHeads.DIRECT and len(layouts) > 1:
-        raise GazeError("direct heads learn one rig, but the recordings' screens or cameras differ")
+        raise GazeError("--heads direct needs a single rig, but the recordings' screens or cameras differ")
     examples = read_examples(people, log)
     folds = held_out_folds(examples, recipe.split, recipe.seed)
     identity = repr((recipe, marks, [(example.person, example.sample.target) for example in examples]))

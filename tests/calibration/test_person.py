@@ -119,7 +119,7 @@ def test_targets_under_the_wrong_frame_numbers_are_refused(rig, samples, still_t
 
 def test_pixels_of_a_smaller_screen_are_refused(rig, samples, still_targets):
     smaller = {n: replace(each, x_px=each.x_px / 1.5, y_px=each.y_px / 1.5) for n, each in still_targets.items()}
-    with pytest.raises(GazeError, match="more than eyes differ"):
+    with pytest.raises(GazeError, match="more than a person's eyes can explain"):
         calibrate_person(rig, samples, smaller, NETWORK)
 
 

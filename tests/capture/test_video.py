@@ -105,7 +105,7 @@ def recording_of(folder, rig, *ticks):
 def test_videos_are_paired_only_if_they_dropped_the_same_frames(tmp_path, rig):
     (frames,) = recording_of(tmp_path, rig, SLOWING, SLOWING).frame_sets([39])
     assert frames.time_ns == 1_900_000_000
-    with pytest.raises(GazeError, match=r"left\.mp4 and centre\.mp4 part at frame 20"):
+    with pytest.raises(GazeError, match=r"left\.mp4 and centre\.mp4 diverge at frame 20"):
         recording_of(tmp_path, rig, without(20), without(40))
     with pytest.raises(GazeError, match=r"frame rates differ \(30 Hz, 15 Hz\)"):
         recording_of(tmp_path, rig, range(60), range(0, 120, 2))

@@ -150,7 +150,7 @@ def test_a_recordings_overlay_shows_the_gaze_in_the_frontal_camera(in_process, t
     ("source", "options", "cause"),
     [
         ("lost.mp4", {}, "there is no such file"),
-        ("notes.txt", {}, "is not named as a video or a photo is"),
+        ("notes.txt", {}, "does not have the suffix of a video or a photo"),
         ("sebah.jpg", {"fov_deg": 200}, "must be from 1 to 140 degrees"),
         ("sebah.jpg", {"profile": "pilot.json"}, "a profile, a model or a seat needs one"),
         (DEMO / "flight", {"fov_deg": 60}, "has a rig, which describes its cameras"),

@@ -100,7 +100,7 @@ def test_bad_input_is_refused_with_its_cause_and_changes_nothing(tracker, images
     [
         (lambda: Tracker("nowhere.toml"), "nowhere.toml: cannot be read"),
         (lambda: Tracker(None), "the rig is NoneType, but must be a path"),
-        (lambda: Tracker(RIG, ""), "the profile is '', which is no path"),
+        (lambda: Tracker(RIG, ""), "the profile is '', which is not a valid path"),
         (lambda: Tracker(RIG, RIG), "rig.toml: cannot be parsed"),
         (lambda: Tracker(RIG, model=RIG), "is not an ONNX model"),
         (lambda: Tracker(RIG, model="nowhere.onnx"), "nowhere.onnx: there is no such file"),

@@ -115,4 +115,7 @@ def test_two_processes_train_direct_heads_that_track_and_serve_in_their_own_rig_
             server.terminate()
 
     (folder / "rig.toml").write_text(rig.replace("[1920, 1080]", "[1280, 720]"))
-    assert "know other screens or cameras" in command("track", folder, "--model", model, "--out", tmp_path / "x").stderr
+    assert (
+        "trained in a rig with other screens or cameras"
+        in command("track", folder, "--model", model, "--out", tmp_path / "x").stderr
+    )

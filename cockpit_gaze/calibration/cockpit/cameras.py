@@ -126,7 +126,7 @@ def _check_residuals(name: str, bundle: Bundle, place: int, remedy: str) -> None
     if kept.mean() < MIN_KEPT_SHARE:
         raise GazeError(f'camera "{name}": {1 - kept.mean():.0%} of its corners contradict the rest; {remedy}')
     if not rms(errors_px[kept]) < MAX_RMS_SHARE * math.hypot(*bundle.views[name].size_px):
-        raise GazeError(f'camera "{name}": its corners miss the fit by {rms(errors_px[kept]):.1f} px; {remedy}')
+        raise GazeError(f'camera "{name}": the fit has an RMS error of {rms(errors_px[kept]):.1f} px; {remedy}')
 
 
 def _check_scale(views: Mapping[str, View], rig: Rig) -> None:

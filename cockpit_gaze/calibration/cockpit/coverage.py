@@ -95,7 +95,7 @@ class BoardViews:
         for camera in rig.cameras if keep_lenses else []:
             if not camera.distortion or any(camera.distortion[5:]):
                 raise GazeError(
-                    f'camera "{camera.name}" has no measured lens to keep, with a distortion of 4 or 5 numbers'
+                    f'camera "{camera.name}" has no measured lens to keep; its distortion must have 4 or 5 numbers'
                 )
         self.keep_lenses, self._delays = keep_lenses, delays
         self.minimum, self.target = (MINIMUM_FOR_POSES, TARGET_FOR_POSES) if keep_lenses else (MINIMUM, TARGET)

@@ -18,7 +18,9 @@ def recorded_frame_sets(folder: Path, rig: Rig, progress: Progress = unshown) ->
     recording = Recording(folder)
     own, its = ({(camera.name, camera.size_px) for camera in each.cameras} for each in (rig, recording.rig))
     if odd := own ^ its:
-        raise GazeError(f'{folder}: its camera "{min(odd)[0]}" is not in both rigs with one size_px; give the same rig')
+        raise GazeError(
+            f'{folder}: its camera "{min(odd)[0]}" is missing or has another size_px in one rig; use the same rig'
+        )
     frames = _evenly(recording.frames)
     with closing(recording.frame_sets(frames)) as frame_sets:
         yield from progress(frame_sets, f"Reading {folder.name}", len(frames))
@@ -42,7 +44,7 @@ def recorded_pictures(folder: Path, rig: Rig, progress: Progress = unshown) -> I
 def step_folder(folder: Path, name: str) -> Path:
     found = [path for path in folder.iterdir() if path.name.casefold() == name.casefold()] if folder.is_dir() else []
     if not found:
-        raise GazeError(f"{folder}: has no folder {name}; add it, or name what it has with --screen or --panel")
+        raise GazeError(f"{folder}: has no folder {name}; add it, or choose an existing one with --screen or --panel")
     return found[0]
 
 

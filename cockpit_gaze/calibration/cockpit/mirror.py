@@ -152,7 +152,7 @@ def _check_residuals(fit: RobustFit, used: Array, diagonal_px: float, remedy: st
     if fit.kept.mean() < MIN_KEPT_SHARE or used.sum() < MIN_VIEWS:
         raise GazeError(f"{1 - fit.kept.mean():.0%} of the corners contradict the rest; {remedy}")
     if not (error_px := rms(fit.errors_px[fit.kept])) < MAX_RMS_SHARE * diagonal_px:
-        raise GazeError(f"the corners miss the fit by {error_px:.1f} px; {remedy}")
+        raise GazeError(f"the fit has an RMS error of {error_px:.1f} px; {remedy}")
 
 
 def _check_mirror_angles(normals: Array) -> None:
@@ -160,4 +160,6 @@ def _check_mirror_angles(normals: Array) -> None:
     _, wide_deg, narrow_deg = np.degrees(np.linalg.svd(normals, compute_uv=False) / math.sqrt(len(normals)))
     if narrow_deg < MIN_TILT_DEG:
         cause = "kept one angle" if wide_deg < MIN_TILT_DEG else "turned about one axis only"
-        raise GazeError(f"the mirror {cause}, which leaves the screen's place open; tilt it up and down, and sideways")
+        raise GazeError(
+            f"the mirror {cause}, so the screen's position cannot be found; tilt it up and down, and sideways"
+        )

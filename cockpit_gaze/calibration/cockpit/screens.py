@@ -196,7 +196,7 @@ class ScreenCalibration:
         """`panels` gives each one's width and height, which a panel that the rig has need not. If neither screens nor
         panels are named, it measures every screen or, in a rig without one, every panel."""
         if unmeasured := [camera.name for camera in rig.cameras if not camera.distortion]:
-            raise GazeError(f'camera "{unmeasured[0]}" has no distortion, so is not measured; run `calibrate cameras`')
+            raise GazeError(f'camera "{unmeasured[0]}" has no measured lens (no distortion); run `calibrate cameras`')
         self._rig, self._sheet = rig, BoardOnScreen.sheet(Board.sheet(rig, square_mm), thickness_mm)
         self._whole = not (numbers or panels)
         if self._whole and not rig.screens:
@@ -255,7 +255,7 @@ class ScreenCalibration:
         if isinstance(area, Panel):
             return FlatMeasurement(area.name, area.shape, size_mm or area.shape.size_mm.tolist(), self._sheet)
         if area:
-            raise GazeError(f'the rig has an area "{area.name}" that is no panel; give the panel another name')
+            raise GazeError(f'the rig has an area "{area.name}" that is not a panel; give the panel another name')
         if not size_mm:
             raise GazeError(f'the rig has no panel "{name}"; to add it, give its size, as in --panel "{name}=600x300"')
         return FlatMeasurement(name, None, size_mm, self._sheet)

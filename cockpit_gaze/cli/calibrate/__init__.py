@@ -32,10 +32,10 @@ def board(
 
 def patterns(
     rig: Annotated[Path, typer.Option(metavar="FILE", help="The rig whose screens will show them.")] = RIG,
-    out: Annotated[Path, typer.Option(metavar="FOLDER", help="For one picture a screen.")] = Path("patterns"),
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="The folder for the patterns.")] = Path("patterns"),
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Write a board for each screen to show, for cameras that see visible light, and a curved screen's marks."""
+    """Write each screen's calibration pattern, for cameras that see visible light, and the marks of curved screens."""
     from cockpit_gaze.calibration.cockpit.board import screen_pictures
     from cockpit_gaze.files import replacing
     from cockpit_gaze.rig import Rig

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from cockpit_gaze.rig import Rig
     from cockpit_gaze.rig.saving import RigChanges, RigFile
 
-RecordingOption = Annotated[Path | None, typer.Option(metavar="FOLDER", help="Use this, not live cameras.")]
+RecordingOption = Annotated[
+    Path | None, typer.Option(metavar="FOLDER", help="Read this recording in place of live cameras.")
+]
 RigOption = Annotated[Path, typer.Option(metavar="FILE", help="The rig to change. The old file is kept beside it.")]
 SecondsOption = Annotated[float, typer.Option(min=1, max=3600, help="The longest that live cameras are watched.")]
 SquareOption = Annotated[
@@ -37,19 +39,24 @@ def cameras(
     rig: RigOption = RIG,
     recording: RecordingOption = None,
     intrinsics: Annotated[
-        list[Path] | None, typer.Option(metavar="FOLDER", help="Further footage for the lenses, not in step.")
+        list[Path] | None,
+        typer.Option(metavar="FOLDER", help="More pictures for the lenses. They need not be synchronised."),
     ] = None,
-    keep_lenses: Annotated[bool, typer.Option("--keep-lenses", help="They are known; find only the poses.")] = False,
+    keep_lenses: Annotated[
+        bool, typer.Option("--keep-lenses", help="Keep the rig's lenses, and fit only the poses.")
+    ] = False,
     no_delays: Annotated[bool, typer.Option("--no-delays", help="The time stamps are right; fit no delays.")] = False,
     seconds: SecondsOption = 180,
     square_mm: SquareOption = None,
-    squares: Annotated[str, _other_board("Across and down.", metavar="NxN")] = "9x7",
+    squares: Annotated[str, _other_board("The board's squares, across and down.", metavar="NxN")] = "9x7",
     marker_share: Annotated[float, _other_board("A marker's side, as a share of a square's.")] = 0.72,
     dictionary: Annotated[str, _other_board("OpenCV's name for its markers.", metavar="NAME")] = "4X4_1000",
-    legacy: Annotated[bool, _other_board("It was made by OpenCV before 4.6.", "--legacy")] = False,
-    two_sided: Annotated[bool, _other_board("Its back is its mirror image.", "--two-sided")] = False,
+    legacy: Annotated[bool, _other_board("The board was made by OpenCV before 4.6.", "--legacy")] = False,
+    two_sided: Annotated[
+        bool, _other_board("The back of the board is the mirror image of its front.", "--two-sided")
+    ] = False,
 ) -> None:
-    """Measure the cameras' lenses and places from a board that is moved before them."""
+    """Measure the cameras' lenses and poses from a board that you move in front of them."""
     from cockpit_gaze.calibration.cockpit.board import Board
     from cockpit_gaze.calibration.cockpit.cameras import calibrate_cameras, camera_changes
     from cockpit_gaze.calibration.cockpit.coverage import BoardViews
@@ -92,8 +99,12 @@ def screens(
         typer.Option(metavar="NAME[=WxH]", help="This physical panel; a new one needs its size. May be repeated."),
     ] = None,
     pattern: Annotated[bool, typer.Option("--pattern", help="The screens show `patterns`; no sheet is used.")] = False,
-    lamps: Annotated[int | None, typer.Option(min=0, max=32, help="How many to find. Default: as in the rig.")] = None,
-    thickness_mm: Annotated[float, length_option(0, 100, "From the screen to the sheet's face.")] = 0.0,
+    lamps: Annotated[
+        int | None, typer.Option(min=0, max=32, help="The number of lamps to find. Default: as in the rig.")
+    ] = None,
+    thickness_mm: Annotated[
+        float, length_option(0, 100, "The distance from the screen to the sheet's printed side.")
+    ] = 0.0,
     square_mm: SquareOption = None,
     seconds: SecondsOption = 120,
 ) -> None:
@@ -141,9 +152,12 @@ def screens(
 def seat(
     rig: RigOption = RIG,
     recording: RecordingOption = None,
-    screen: Annotated[int | None, typer.Option(metavar="N", help="The centre one. Default: straight ahead.")] = None,
+    screen: Annotated[
+        int | None, typer.Option(metavar="N", help="The centre screen. Default: the one straight ahead.")
+    ] = None,
     tilt_deg: Annotated[
-        float | None, typer.Option(min=-60, max=60, help="How far it leans back. Default: as in the rig, or upright.")
+        float | None,
+        typer.Option(min=-60, max=60, help="How far that screen leans back. Default: as in the rig, or upright."),
     ] = None,
     seat: SeatOption = None,
 ) -> None:
@@ -191,10 +205,13 @@ def panel(
     profile: Annotated[Path, typer.Option(metavar="FILE", help="The profile of the person who looks.")],
     rig: RigOption = RIG,
     recording: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Use this, whose targets.csv names corners, not live cameras.")
+        Path | None,
+        typer.Option(
+            metavar="FOLDER", help="Read this recording, not live cameras. Its targets.csv names the corners."
+        ),
     ] = None,
     size: Annotated[
-        str | None, typer.Option(metavar="WxH", help="In millimetres, by tape. It lessens the error.")
+        str | None, typer.Option(metavar="WxH", help="The panel's size in millimetres. Giving it reduces the error.")
     ] = None,
     positions: Annotated[int, typer.Option(min=2, max=12, help="How many head positions are asked for, live.")] = 4,
     max_error_mm: Annotated[float, length_option(1, 1000, "A panel that is less certain is refused.")] = 15.0,

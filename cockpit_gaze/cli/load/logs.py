@@ -18,15 +18,19 @@ if TYPE_CHECKING:
 drive_option = partial(panel("The drive"), metavar="FILE", show_default=False)
 Out = Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")]
 DriveArgument = Annotated[Path, typer.Argument(help="A drive's file, or its folder.")]
-Every = Annotated[float, typer.Option(metavar="S", min=0.1, max=60, help="Between rows. The paper has 0.1.")]
-Model = Annotated[Path | None, typer.Option(metavar="FILE", help="From `load train`.", show_default=False)]
-Limit = Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Of an alert, as glance_s=2.")]
+Every = Annotated[
+    float, typer.Option(metavar="S", min=0.1, max=60, help="The seconds between rows. The paper uses 0.1.")
+]
+Model = Annotated[Path | None, typer.Option(metavar="FILE", help="A model from `load train`.", show_default=False)]
+Limit = Annotated[
+    list[str] | None, typer.Option(metavar="NAME=VALUE", help="The threshold of an alert, such as glance_s=2.")
+]
 Can = Annotated[Path | None, drive_option("A CAN log: candump, ASC, BLF, TRC, CSV or SQLite.", metavar="LOG")]
-Dbc = Annotated[Path | None, drive_option("Describes the CAN frames.")]
-Channel = Annotated[str | None, drive_option("For a CAN log of several buses.", metavar="NAME")]
+Dbc = Annotated[Path | None, drive_option("The DBC file that describes the CAN frames.")]
+Channel = Annotated[str | None, drive_option("The bus to read, if the CAN log has several.", metavar="NAME")]
 Csv = Annotated[Path | None, drive_option("A simulator's log.")]
 Vehicle = Annotated[str | None, drive_option("toyota, or a map's file.", metavar="MAP")]
-Baseline = Annotated[Path | None, drive_option("The driver's, from `load baseline`.")]
+Baseline = Annotated[Path | None, drive_option("The driver's baseline, from `load baseline`.")]
 Road = Annotated[list[str] | None, drive_option("An area that counts as the road. May be repeated.", metavar="AREA")]
 
 
@@ -57,7 +61,9 @@ def report(
     drives: Annotated[list[Path] | None, typer.Argument(help="Drives' files or folders.", show_default=False)] = None,
     model: Model = None,
     readings: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the readings as CSV too.")] = None,
-    gaze: Annotated[Path | None, drive_option("From `track` or `export`, or with --gaze-map.")] = None,
+    gaze: Annotated[
+        Path | None, drive_option("A gaze CSV file from `track` or `export`, or another with --gaze-map.")
+    ] = None,
     gaze_map: Annotated[Path | None, drive_option("The columns of another tracker's file.")] = None,
     can: Can = None,
     dbc: Dbc = None,
@@ -96,7 +102,9 @@ def report(
 def baseline(
     drive: DriveArgument,
     out: Out,
-    resolution: Annotated[float, typer.Option(metavar="DEG", min=0.001, max=10, help="Of the wheel's sensor.")] = 0.1,
+    resolution: Annotated[
+        float, typer.Option(metavar="DEG", min=0.001, max=10, help="The resolution of the steering sensor, in degrees.")
+    ] = 0.1,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Take a driver's baseline from a calm drive. Its intervals of load and of tasks are left out."""

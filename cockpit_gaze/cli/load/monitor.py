@@ -25,21 +25,27 @@ _input = panel("Inputs")
 
 
 def monitor(
-    address: Annotated[str, _input("Of the gaze service.", metavar="HOST:PORT")] = DEFAULT_ADDRESS,
-    gaze_credentials: Annotated[Path | None, _input("For a gaze service with TLS.", metavar="DIR")] = None,
+    address: Annotated[str, _input("The address of the gaze service.", metavar="HOST:PORT")] = DEFAULT_ADDRESS,
+    gaze_credentials: Annotated[
+        Path | None, _input("The client's credentials, if the gaze service uses TLS.", metavar="DIR")
+    ] = None,
     gaze: Annotated[bool, _input("Whether to use a gaze service.")] = True,
     bus: Annotated[str | None, _input("A CAN bus, as socketcan:can0.", metavar="INTERFACE:CHANNEL")] = None,
-    bitrate: Annotated[int | None, _input("For interfaces that need one.", min=1)] = None,
+    bitrate: Annotated[int | None, _input("The CAN bit rate, for interfaces that need one.", min=1)] = None,
     listen_only: Annotated[bool, _input("Whether the CAN adapter stays silent, or acknowledges frames.")] = True,
     udp: Annotated[str | None, _input("Where a simulator's datagrams arrive.", metavar="IP:PORT")] = None,
-    allow_unencrypted: Annotated[bool, _input("Take them from other machines.", "--allow-unencrypted")] = False,
-    replay: Annotated[Path | None, _input("Play a drive in place of all those.", metavar="DRIVE")] = None,
-    delay: Annotated[float, _input("How long to wait for a moment's samples.", metavar="S", min=0, max=5)] = 0.2,
+    allow_unencrypted: Annotated[bool, _input("Accept datagrams from other machines.", "--allow-unencrypted")] = False,
+    replay: Annotated[
+        Path | None, _input("Play a recorded drive in place of the live inputs.", metavar="DRIVE")
+    ] = None,
+    delay: Annotated[
+        float, _input("How long each reading waits for its inputs, in seconds.", metavar="S", min=0, max=5)
+    ] = 0.2,
     dbc: Dbc = None,
     vehicle: Vehicle = None,
     baseline: Baseline = None,
     road: Road = None,
-    driver: Annotated[str | None, drive_option("A name, for the recording.", metavar="NAME")] = None,
+    driver: Annotated[str | None, drive_option("The driver's name, for the recording.", metavar="NAME")] = None,
     model: Model = None,
     limit: Limit = None,
     record: Annotated[Path | None, typer.Option(metavar="DIR", help="Record the drive into this new folder.")] = None,
@@ -59,7 +65,9 @@ def monitor(
     from cockpit_gaze.clients.driver_load.writing import DriveRecorder
 
     if sum(map(bool, (bus, udp, replay))) > 1 or not (gaze or bus or udp or replay):
-        raise GazeError("the monitor takes the gaze service with --bus or --udp, any one of the three, or --replay")
+        raise GazeError(
+            "give either --replay or live inputs; those are the gaze service, one of --bus and --udp, or both"
+        )
     given = {key: value for key, value in {"baseline": baseline, "road": road, "driver": driver}.items() if value}
     file = (DriveFile.load(replay) if replay else DriveFile()).model_copy(update=given)
     estimator = LoadEstimator.for_drive(file, LoadModel.load(model) if model else None, AlertLimits.parse(limit or ()))
@@ -105,10 +113,12 @@ def monitor(
 
 
 def demo(
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="For its files. Default: a temporary one.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The folder for the demo's files. Default: a temporary folder.")
+    ] = None,
     browser: BrowserOption = True,
 ) -> None:
-    """Show all of it with no car: simulate drivers, train on three, and monitor and report on a fourth."""
+    """Try it without a car: simulate four drivers, train on three, and monitor and report on the fourth."""
     from cockpit_gaze.clients.driver_load.demo import make_demo
 
     out = out or Path(tempfile.gettempdir(), f"load-demo-{secrets.token_hex(4)}")

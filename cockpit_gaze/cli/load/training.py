@@ -20,13 +20,15 @@ Learner = StrEnum("Learner", ["svm", "forest", "blend"])
 LoadFeatures = StrEnum("LoadFeatures", ["paper", "extended"])
 LeaveOut = StrEnum("LeaveOut", ["driver", "interval"])
 Drives = Annotated[list[Path], typer.Argument(help="Drives' files, or their folders.")]
-FeatureSetOption = Annotated[LoadFeatures, typer.Option(help="The paper's, or ours as well.")]
+FeatureSetOption = Annotated[LoadFeatures, typer.Option(help="The paper's features, or the extended set.")]
 
 
 def train(
     drives: Drives,
     out: Out,
-    label: Annotated[LoadLabel, typer.Option(help="Task intervals, or high steering entropy.")] = LoadLabel.cognition,
+    label: Annotated[
+        LoadLabel, typer.Option(help="What counts as high load: the drive's intervals, or high steering entropy.")
+    ] = LoadLabel.cognition,
     learner: Annotated[Learner, typer.Option(help="blend has a forest, boosting and a linear model.")] = Learner.blend,
     features: FeatureSetOption = LoadFeatures.extended,
     steering: Annotated[bool, typer.Option(help="Whether features may use the wheel.")] = True,
@@ -53,13 +55,17 @@ def train(
 def validate(
     drives: Drives,
     leave: Annotated[LeaveOut | None, typer.Option(help="What to leave out. Default: a driver, if several.")] = None,
-    folds: Annotated[int | None, typer.Option(min=2, help="Leave out groups of them, which is quicker.")] = None,
-    label: Annotated[list[LoadLabel] | None, typer.Option(help="Default: each that the drives have.")] = None,
-    learner: Annotated[list[Learner] | None, typer.Option(help="Default: all.")] = None,
+    folds: Annotated[
+        int | None, typer.Option(min=2, help="Leave out this many groups in turn, which is quicker.")
+    ] = None,
+    label: Annotated[
+        list[LoadLabel] | None, typer.Option(help="The label to score. Default: every label that the drives have.")
+    ] = None,
+    learner: Annotated[list[Learner] | None, typer.Option(help="The learner to score. Default: all.")] = None,
     features: FeatureSetOption = LoadFeatures.extended,
     every: Every = 1.0,
     each: Annotated[
-        bool, typer.Option("--each", help="A line for each interval or driver, and for each set of signals, too.")
+        bool, typer.Option("--each", help="Also score each interval or driver, and each set of signals.")
     ] = False,
 ) -> None:
     """Score models on intervals or drivers that they were not trained on."""

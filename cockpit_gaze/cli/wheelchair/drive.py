@@ -37,10 +37,12 @@ def drive(
     map_file: options.MapFile = None,
     start: options.Start = None,
     goal: options.Goal = None,
-    rider: Annotated[str | None, typer.Option(metavar="NAME", help="Whose policy it is.")] = None,
+    rider: Annotated[str | None, typer.Option(metavar="NAME", help="The rider to whom the policy belongs.")] = None,
     policy_file: options.PolicyFile = None,
     pose_port: Annotated[int | None, typer.Option(min=1, max=65535, help="Take the pose from this UDP port.")] = None,
-    bench_test: Annotated[bool, typer.Option("--bench-test", help="Nobody rides: let a recording steer.")] = False,
+    bench_test: Annotated[
+        bool, typer.Option("--bench-test", help="Let a recording steer. Use it only with an empty chair.")
+    ] = False,
 ) -> None:
     """Drive a real chair. With a map, the drive is one trial of shared control."""
     from cockpit_gaze.clients import GazeClient
@@ -80,7 +82,9 @@ def drive(
 def collect(
     chair_port: ChairPort,
     laser_port: LaserPort,
-    rider: Annotated[str, typer.Option(metavar="NAME", help="The same in all of one person's rides.")],
+    rider: Annotated[
+        str, typer.Option(metavar="NAME", help="The rider's name. Use the same name in all of their rides.")
+    ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
     address: AddressOption = DEFAULT_ADDRESS,
     credentials: CredentialsOption = None,

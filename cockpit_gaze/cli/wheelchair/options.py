@@ -15,13 +15,20 @@ if TYPE_CHECKING:
     from cockpit_gaze.clients.wheelchair.planning import Planner
 
 InputChoice = StrEnum("InputChoice", ["joystick", "gaze"])
-ChairFile = Annotated[Path | None, typer.Option("--chair", metavar="FILE", help="Its sizes and limits, in TOML.")]
-ModelFile = Annotated[Path | None, typer.Option("--model", metavar="FILE", help="From `wheelchair train`.")]
+ChairFile = Annotated[
+    Path | None, typer.Option("--chair", metavar="FILE", help="A TOML file with the chair's size and limits.")
+]
+ModelFile = Annotated[
+    Path | None, typer.Option("--model", metavar="FILE", help="An intention model from `wheelchair train`.")
+]
 MapFile = Annotated[Path | None, typer.Option("--map", metavar="FILE", help="A ROS map's YAML file.")]
 Start = Annotated[str | None, typer.Option(metavar="X,Y,DEG", help="Where the chair stands on the map.")]
-Goal = Annotated[str | None, typer.Option(metavar="X,Y", help="Where it is to go.")]
-PolicyFile = Annotated[Path | None, typer.Option("--policy", metavar="FILE", help="The rider's; resumed if it exists.")]
-Seed = Annotated[int, typer.Option(min=0, max=2**32, help="Draws the rider and the course's lengths.")]
+Goal = Annotated[str | None, typer.Option(metavar="X,Y", help="The chair's goal on the map.")]
+PolicyFile = Annotated[
+    Path | None,
+    typer.Option("--policy", metavar="FILE", help="The rider's policy file. If it exists, learning continues from it."),
+]
+Seed = Annotated[int, typer.Option(min=0, max=2**32, help="The random seed for the rider and the course's lengths.")]
 
 
 def intention_model(path: Path | None) -> "IntentionModel":

@@ -30,7 +30,9 @@ def simulate(
     rider: Annotated[RiderChoice, typer.Option(help="What the rider's input is like.")] = RiderChoice.normal,
     seed: options.Seed = 0,
     input: Annotated[InputChoice, typer.Option(help="What the rider steers with.")] = InputChoice.joystick,
-    course: Annotated[CourseChoice | None, typer.Option(help="Default: the corridor; by gaze, the poster.")] = None,
+    course: Annotated[
+        CourseChoice | None, typer.Option(help="The course. Default: corridor, or poster with gaze input.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")] = False,
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="An HTML report to write.")] = None,
     chair_file: options.ChairFile = None,
@@ -78,8 +80,10 @@ def live(
     seed: options.Seed = 0,
     intention: Annotated[bool, typer.Option("--intention", help="Use the shipped model beside dwell.")] = False,
     shared: Annotated[bool, typer.Option("--shared", help="Share control with the planner.")] = False,
-    screen: Annotated[int | None, typer.Option(min=1, help="Where the page is. Default: the one ahead.")] = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="Of the page; 0 takes a free one.")] = 0,
+    screen: Annotated[
+        int | None, typer.Option(min=1, help="The screen that shows the page. Default: the one ahead.")
+    ] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The page's port. 0 chooses a free port.")] = 0,
     browser: BrowserOption = True,
     chair_file: options.ChairFile = None,
     model: options.ModelFile = None,
@@ -104,9 +108,13 @@ def live(
 
 
 def rides(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write them.")],
-    riders: Annotated[int, typer.Option(min=1, max=2000, help="Each rides a course of their own.")] = 100,
-    seed: Annotated[int, typer.Option(min=0, max=2**32, help="The first rider's; the others count up.")] = 0,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the rides.")],
+    riders: Annotated[
+        int, typer.Option(min=1, max=2000, help="The number of riders. Each has a different course.")
+    ] = 100,
+    seed: Annotated[
+        int, typer.Option(min=0, max=2**32, help="The first rider's seed. The other riders' seeds count up from it.")
+    ] = 0,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Write simulated rides, in the form that `collect` gives."""

@@ -34,14 +34,18 @@ Steps = Annotated[int, typer.Option(min=1, max=10**6, help="The most batches tha
 def train(
     rides: Rides,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The ONNX model to write.")],
-    architecture: Annotated[NetChoice, typer.Option(help="The paper's, or a baseline.")] = NetChoice.cnn_lstm,
-    inputs: Annotated[InputsChoice, typer.Option(help="ten is both without the pitches.")] = InputsChoice.both,
-    window: Annotated[float, typer.Option(min=0.2, max=10, metavar="S", help="How far back it looks.")] = 3.0,
+    architecture: Annotated[NetChoice, typer.Option(help="The paper's network, or a baseline.")] = NetChoice.cnn_lstm,
+    inputs: Annotated[
+        InputsChoice, typer.Option(help="The features to use. `ten` is eye and head without the pitch angles.")
+    ] = InputsChoice.both,
+    window: Annotated[
+        float, typer.Option(min=0.2, max=10, metavar="S", help="The length of the model's input, in seconds.")
+    ] = 3.0,
     validation: ValidationOption = SplitChoice.rider,
     folds: Folds = 1,
     search: Annotated[int, typer.Option(min=0, max=1000, help="Trials of a search for hyperparameters.")] = 0,
     steps: Steps = STEPS,
-    seed: Annotated[int, typer.Option(min=0, max=2**31, help="Of the training and the search.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, max=2**31, help="The random seed of the training and the search.")] = 0,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Train an intention model. The first fold's network is the one that is written."""
@@ -60,10 +64,18 @@ def train(
 
 def compare(
     rides: Rides,
-    test: Annotated[list[Path] | None, typer.Option(metavar="RIDES", help="Score on these, not on the folds.")] = None,
-    architecture: Annotated[list[NetChoice] | None, typer.Option(help="Default: all three.")] = None,
-    inputs: Annotated[list[InputsChoice] | None, typer.Option(help="Default: both, eye and head.")] = None,
-    window: Annotated[list[float] | None, typer.Option(min=0.2, max=10, help="Default: 0.5, 1, 2, 3, 4 s.")] = None,
+    test: Annotated[
+        list[Path] | None, typer.Option(metavar="RIDES", help="Score on these rides, not on the folds.")
+    ] = None,
+    architecture: Annotated[
+        list[NetChoice] | None, typer.Option(help="An architecture to try. Default: all three.")
+    ] = None,
+    inputs: Annotated[
+        list[InputsChoice] | None, typer.Option(help="A set of inputs to try. Default: both, eye and head.")
+    ] = None,
+    window: Annotated[
+        list[float] | None, typer.Option(min=0.2, max=10, help="A window to try. Default: 0.5, 1, 2, 3 and 4 s.")
+    ] = None,
     validation: ValidationOption = SplitChoice.rider,
     folds: Folds = 1,
     steps: Steps = STEPS,

@@ -179,7 +179,7 @@ def _with_unit(dbc: Path, signal: str, source: SignalSource, described: Any) -> 
         return source
     if not factor_of(signal, unit):
         raise GazeError(
-            f"{dbc}: {source.parts[0]} is in {unit!r}, which is no known unit of {signal};"
+            f"{dbc}: {source.parts[0]} is in {unit!r}, which is not a known unit of {signal};"
             f" in the map, give it a `unit` ({', '.join(units_of(signal))}) or a `scale`"
         )
     return source.model_copy(update={"unit": unit})

@@ -114,7 +114,9 @@ def read_dataset(
             if (digest := drive.digest) in names:
                 raise GazeError(f"{name}: has the same logs as {names[digest]}; a drive given twice would test itself")
             if for_training and digest in (each.drive for each in baselines.values()):
-                raise GazeError(f"{name}: gave a baseline, which would inflate scores; leave it out, or use another")
+                raise GazeError(
+                    f"{name}: a baseline was taken from this drive, so it would inflate the scores; leave it out"
+                )
             names[digest] = name
             if "speed_m_s" not in drive.signals:
                 raise GazeError(f"{name}: has no speed, so its stops cannot be left out")

@@ -104,7 +104,9 @@ def align_clocks(gaze: Drive, vehicle: Drive, sync: Sequence[str]) -> Drive:
         gaze_s, vehicle_s = (pairs - pairs.mean(axis=0)).T
         rate = gaze_s @ vehicle_s / (gaze_s @ gaze_s) if gaze_s.any() else 1.0
         if np.abs(vehicle_s - gaze_s).max() > MAX_DRIFT * np.abs(gaze_s).max():
-            raise GazeError(f"sync: by these moments the clocks' rates differ by over {MAX_DRIFT:.0%}; one is wrong")
+            raise GazeError(
+                f"sync: one of these moments is wrong, since they give a clock drift of over {MAX_DRIFT:.0%}"
+            )
         offset_s = pairs[:, 1].mean() - rate * pairs[:, 0].mean()
         gaze = _retimed(gaze, rate, offset_s)
     elif days := _starts_after_midnight(gaze, vehicle) - _starts_after_midnight(vehicle, gaze):

@@ -64,7 +64,7 @@ def _own_profile(participant: str, store: TrialStore, status: ServiceStatus, nam
         if store.last.profile != status.profile:
             raise GazeError(
                 f"{store.folder}: its last trial used {_named(store.last.profile)}, but the service has"
-                f" {_named(status.profile)}; say which with --profile NAME or --no-profile"
+                f" {_named(status.profile)}; choose with --profile NAME or --no-profile"
             )
         return None
     if own := [name for name in names if name.casefold() == participant.casefold()]:
@@ -72,7 +72,7 @@ def _own_profile(participant: str, store: TrialStore, status: ServiceStatus, nam
     if status.calibrated:
         raise GazeError(
             f"the service has {_named(status.profile) if status.profile else 'a profile'}, which may be someone else's;"
-            f" calibrate and accept one as {participant!r}, or say which with --profile NAME or --no-profile"
+            f" calibrate and accept one as {participant!r}, or choose with --profile NAME or --no-profile"
         )
     return None
 

@@ -137,7 +137,7 @@ class Chair(Document):
     @model_validator(mode="after")
     def _has_its_laser_on_board(self) -> Self:
         if self.laser_ahead_m > self.front_m or abs(self.laser_left_m) > self.width_m / 2:
-            raise ValueError("the laser is outside the chair's outline; widen the outline to take it in")
+            raise ValueError("the laser is outside the chair's outline; enlarge the outline to include it")
         return self
 
     @classmethod

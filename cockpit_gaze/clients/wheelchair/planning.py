@@ -102,7 +102,9 @@ class CostToGo:
         local_m, heading_rad = self._origin.local(start.position_m), start.heading_rad - self._origin.heading_rad
         cells = [int(self._cells(np.array([local_m]), np.array([heading_rad]))[0])]
         if math.isinf(self._costs_m[cells[0]]):
-            raise GazeError("the map has no way from the start to the goal that the chair fits; check both")
+            raise GazeError(
+                "the map has no route from the start to the goal that is wide enough for the chair; check both"
+            )
         while (following := int(self._next[cells[-1]])) >= 0:
             cells.append(following)
         path_m: Array = self._origin.placed(self._positions_m[cells].astype(complex))

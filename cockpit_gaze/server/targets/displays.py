@@ -92,7 +92,7 @@ class Displays:
     @contextmanager
     def reserved(self, activity: str) -> Iterator[asyncio.Queue[pb.PresentResponse]]:
         if not (self.served or self._open):
-            raise GazeError("this server has no target pages; start it without --no-console")
+            raise GazeError("this server has no target pages; remove --no-console from its command")
         if self._events is not None:
             raise GazeError(f"the screens are in use ({self.activity}); wait for that, or cancel it")
         self._events, self.activity = asyncio.Queue(MAX_UNREAD_EVENTS), activity

@@ -96,7 +96,7 @@ def test_a_copy_of_a_drive_or_the_drive_of_a_baseline_is_not_scored(demo, tmp_pa
     with pytest.raises(GazeError, match="has the same logs as"):
         load("validate", demo / "driver-1", copy)
     load("baseline", copy, "--out", copy / "baseline.json", "--overwrite")
-    with pytest.raises(GazeError, match="copy: gave a baseline"):
+    with pytest.raises(GazeError, match="copy: a baseline was taken from this drive"):
         load("validate", copy, demo / "driver-2")
 
 

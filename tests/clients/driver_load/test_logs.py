@@ -107,7 +107,7 @@ def test_a_dbcs_unit_is_converted_or_refused(tmp_path, unit, more, speed_m_s):
     if speed_m_s:
         assert values(read_can_log(*files)) == {"speed_m_s": [speed_m_s]}
     else:
-        with pytest.raises(GazeError, match="is in 'mach', which is no known unit of speed_m_s"):
+        with pytest.raises(GazeError, match="is in 'mach', which is not a known unit of speed_m_s"):
             read_can_log(*files)
 
 
@@ -329,7 +329,11 @@ def test_sync_moves_the_gaze_to_the_vehicles_clock(sync, span_s):
     vehicle.signals["speed_m_s"].time_s[:] += 500
     gaze = sampled(1, gaze_yaw_deg=[0] * 101)
     assert align_clocks(gaze, vehicle, sync).signals["gaze_yaw_deg"].time_s[[0, -1]] == pytest.approx(span_s)
-    for wrong, cause in (([], "clocks differ"), (["0=500", "50=560"], "rates differ"), (["5"], "must be start, or")):
+    for wrong, cause in (
+        ([], "clocks differ"),
+        (["0=500", "50=560"], "one of these moments is wrong"),
+        (["5"], "must be start, or"),
+    ):
         with pytest.raises(GazeError, match=cause):
             align_clocks(gaze, vehicle, wrong)
 

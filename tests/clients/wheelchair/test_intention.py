@@ -124,7 +124,7 @@ def test_a_ride_saved_by_a_spreadsheet_gives_the_same_windows_and_none_crosses_a
         ("real", "", "line 2: source is '', but must be real or simulated"),
         ("0.100,", "0.000,", "line 3: time_s does not rise"),
         (",1,0,a", ",100,0,a", "line 2: a value is out of range"),
-        (",a,", ",b,", "the name of one rider"),
+        (",a,", ",b,", "do not all name the same rider"),
     ],
 )
 def test_a_broken_ride_names_its_fault(tmp_path, old, new, cause):
@@ -156,5 +156,5 @@ def test_importance_finds_the_one_feature_that_is_used():
 
 
 def test_another_network_is_no_intention_model():
-    with pytest.raises(GazeError, match="it: is no intention model"):
+    with pytest.raises(GazeError, match="it: is not an intention model"):
         IntentionModel(Network(shipped("iris")), "it")

@@ -134,7 +134,7 @@ def test_the_cost_to_go_is_the_way_round_the_corner_and_minds_heading_and_walls(
 def test_a_goal_in_a_wall_or_behind_too_narrow_a_turn_is_refused():
     with pytest.raises(GazeError, match=r"does not fit at the goal \(1, 2\)"):
         Planner(CHAIR, FLOOR, 1 + 2j)
-    with pytest.raises(GazeError, match="no way from the start to the goal"):
+    with pytest.raises(GazeError, match="no route from the start to the goal"):
         Planner(Chair(width_m=1.1, front_m=1.1, rear_m=0.9), FLOOR, GOAL_M).cost_to_go.path_m(Pose())
 
 

@@ -66,7 +66,7 @@ def test_a_riders_policy_is_resumed_on_their_own_map_and_reported(tmp_path):
         (MAP, "--map, --start and --goal go together"),
         ((*MAP, "--start", "0,0", "--goal", "3,0"), "--start is '0,0', but must be X,Y,DEG"),
         ((*MAP, "--start", "0,0,0", "--goal", "3,5,0"), "--goal is '3,5,0', but must be X,Y"),
-        ((*MAP, "--start", "40,0,0", "--goal", "3,0"), "no way from the start to the goal"),
+        ((*MAP, "--start", "40,0,0", "--goal", "3,0"), "no route from the start to the goal"),
     ],
 )
 def test_a_wrong_route_is_refused(arguments, cause):

@@ -60,7 +60,9 @@ class IntentionModel:
         try:
             self.settings = IntentionSettings(**network.settings)
         except TypeError as error:
-            raise GazeError(f"{name}: is no intention model; make one with `cockpit-gaze wheelchair train`") from error
+            raise GazeError(
+                f"{name}: is not an intention model; make one with `cockpit-gaze wheelchair train`"
+            ) from error
         self._network, self.name = network, name
 
     def probabilities(self, windows: Array) -> Array:

@@ -63,7 +63,7 @@ class Ride:
             riders.add(row.cells["rider"].removeprefix("'").casefold())
             simulated |= source == "simulated"
         if len(riders) != 1 or "" in riders:
-            raise GazeError(f"{path}: must have rows, and the name of one rider in all of them")
+            raise GazeError(f"{path}: has no rows, or its rows do not all name the same rider")
         return cls(riders.pop(), simulated, steps)
 
 
@@ -144,7 +144,7 @@ class LabelledWindows:
                     labels += known.values()
                     riders += [ride.rider] * len(known)
         if not labels:
-            raise GazeError("the rides have no step with a label, since reversing has none; record more")
+            raise GazeError("the rides have no labelled steps (reversing has no label); record more rides")
         return cls(np.concatenate(windows), np.array(labels, np.int64), np.array(riders))
 
     def only(self, chosen: Array) -> "LabelledWindows":
