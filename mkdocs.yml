@@ -92,6 +92,7 @@ nav:
       - architecture.md
       - model-card.md
       - training.md
+      - analysis-measures.md
       - calibration-results.md
       - driver-load-methods.md
       - driver-load-results.md

@@ -1,4 +1,4 @@
-"""Checks of `analyse`. docs/analysis.md has their results.
+"""Checks of `analyse`. docs/analysis-measures.md has their results.
 
 python -m benchmarks.analysis speed                      (an hour, 24 hours, and pymovements; needs the test extra)
 python -m benchmarks.analysis eyetools CLONE RSCRIPT     (real gaze; a clone of github.com/tombeesley/eyetools, and R)

@@ -1,4 +1,4 @@
-"""One session's rows of each table. `docs/analysis.md` defines the measures."""
+"""One session's rows of each table. `docs/analysis-measures.md` defines the measures."""
 
 from functools import cached_property
 

@@ -24,7 +24,7 @@ ANALYSED, EXCLUDED, FAILED = "analysed", "excluded", "not analysed"
 
 @dataclass(frozen=True, eq=False)
 class Tables:
-    """Each is written as NAME.csv, and `docs/analysis.md` gives its columns."""
+    """Each is written as NAME.csv, and `docs/analysis-measures.md` gives its columns."""
 
     sessions: pl.DataFrame
     areas: pl.DataFrame
