@@ -8,7 +8,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from cockpit_gaze.calibration.people import recordings_by_person
+from cockpit_gaze.calibration.samples import recordings_by_person
 from cockpit_gaze.training.lab import cross_validated, held_out_folds, read_examples
 from cockpit_gaze.training.recipe import LabRecipe, OutputHeads, Preset, Split, Variant
 

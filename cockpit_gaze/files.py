@@ -10,7 +10,7 @@ from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from cockpit_gaze.errors import GazeError
+from cockpit_gaze.errors import GazeError, reported_as
 
 NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 OPEN_FILES = Path("/proc/self/fd")
@@ -75,13 +75,11 @@ def replacing(path: Path, private: bool = False) -> Iterator[Path]:
     target = path.resolve()  # so that a link stays a link
     # It is in plain sight, but no listing of numbered files, rides or profiles takes it for one of them.
     named = target.with_name(f"partial-{secrets.token_hex(4)}-{target.name}" + (".tmp" if private else ""))
-    try:
+    with reported_as(f"{path}: cannot be written", OSError):
         target.parent.mkdir(parents=True, exist_ok=True)
         unnamed = _open_unnamed(target.parent) if private else None
         if unnamed is None:
             named.touch(0o600 if private else 0o666)
-    except OSError as error:
-        raise GazeError(f"{path}: cannot be written: {error.strerror}") from error
     try:
         with naming_write_errors(path):
             yield named if unnamed is None else OPEN_FILES / str(unnamed)

@@ -14,7 +14,7 @@ from cockpit_gaze.analysis.phases import Phases, phase_table
 from cockpit_gaze.analysis.spans import Spans
 from cockpit_gaze.analysis.study import SessionKey, Study, is_same, tidy
 from cockpit_gaze.api import Status
-from cockpit_gaze.errors import GazeError
+from cockpit_gaze.errors import GazeError, reported_as
 from cockpit_gaze.events.glances import Flags, bridged, is_glance, sample_ends_s
 from cockpit_gaze.rig import Array, Hits, Rig
 from cockpit_gaze.screen_pictures import ScreenPicture
@@ -226,10 +226,8 @@ def prepare(
     offsets = []
     for number, correction in enumerate(study.corrections, 1):
         if key.is_named(correction.session):
-            try:
+            with reported_as(f"{session.path}: corrections #{number} of the study", GazeError):
                 offsets.append(measure_offset(correction, samples, markers, rig))
-            except GazeError as error:
-                raise GazeError(f"{session.path}: corrections #{number} of the study: {error}") from error
     samples, hits = _with_hits(corrected(samples, offsets) if offsets else samples, rig)
 
     excluded = []
@@ -267,10 +265,8 @@ def _rig_in_study(session: Session, study: Study) -> Rig | None:
         raise GazeError(f"{session.path}: holds no rig, but the study's areas need one; set rig in the study file")
     from cockpit_gaze.rig.saving import rig_of  # it loads SciPy, which is slow
 
-    try:
+    with reported_as(f"{session.path}: the study's areas do not fit its rig", GazeError):
         return rig_of(dict(rig) | {"areas": study.areas})
-    except GazeError as error:
-        raise GazeError(f"{session.path}: the study's areas do not fit its rig: {error}") from error
 
 
 def _checked_samples(session: Session, notes: list[str]) -> pl.DataFrame:

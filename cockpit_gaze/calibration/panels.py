@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from cockpit_gaze.capture import Recording
-from cockpit_gaze.errors import GazeError
+from cockpit_gaze.errors import GazeError, reported_as
 from cockpit_gaze.rig import Area, Array, Panel, Rig
 from cockpit_gaze.rig.geometry import angle_between_deg, dot, nearest_point, nearest_rotation, unit
 from cockpit_gaze.tables.reading import read_table
@@ -126,10 +126,8 @@ def fit_panel(
     top_left, top_right, _, bottom_left = corners_mm(fit.x).round(1).tolist()
     if np.cross(np.subtract(top_right, top_left), np.subtract(bottom_left, top_left)) @ directions.mean(axis=0) <= 0:
         raise GazeError("the corners are in mirrored order; left and right are as the person sees them")
-    try:
+    with reported_as(f"the panel {name!r} cannot be added", ValueError):
         panel = Panel(name=name, top_left_mm=top_left, top_right_mm=top_right, bottom_left_mm=bottom_left)
-    except ValueError as error:
-        raise GazeError(f"the panel {name!r} cannot be added: {error}") from error
     return PanelMeasurement(panel, error_mm, residual_deg)
 
 

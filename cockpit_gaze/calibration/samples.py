@@ -1,16 +1,22 @@
 """Gaze measured at known targets: what calibration fits to, and how validation scores it."""
 
+import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from cockpit_gaze.capture import FrameSet, Recording
+from cockpit_gaze.capture.recording import read_targets, recordings_inside
+from cockpit_gaze.errors import GazeError
+from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.landmarks import Head
 from cockpit_gaze.rig import Array, Rig, ScreenPoint
 from cockpit_gaze.rig.geometry import angle_between_deg, unit
-from cockpit_gaze.tracking import Gaze, TrackingResult
+from cockpit_gaze.tracking import Gaze, TrackingPipeline, TrackingResult
 from cockpit_gaze.tracking.snapshot import Target
 
 CAPTURE_RADII_PX = (20, 40, 60)
@@ -98,3 +104,35 @@ class ValidationScores:
             f"{self.frames} frames, mean {self.mean_deg:.2f}°, median {self.median_deg:.2f}°,"
             f" {self.right_screen:.1%} on the right screen, {within}"
         )
+
+
+def recordings_by_person(folders: Sequence[Path]) -> dict[Path, dict[str, Recording]]:
+    """Each folder is one person's recording, or holds that person's recordings. They are keyed by fingerprint."""
+    people, seen = dict[Path, dict[str, Recording]](), dict[str, Path]()
+    for folder in folders:
+        for recording in map(Recording, recordings_inside(folder) or [folder]):
+            if not read_targets(recording):  # a broken table is reported before the long work starts
+                raise GazeError(f"{recording.folder / 'targets.csv'}: has no targets")
+            if (mark := _fingerprint(recording)) in seen:
+                raise GazeError(f"{recording.folder}: is the same recording as {seen[mark]}; give each once")
+            seen[mark] = recording.folder
+            people.setdefault(folder, {})[mark] = recording
+    return people
+
+
+def samples_in(recording: Recording, gazenet: Gazenet) -> Iterator[tuple[FrameSet, CalibrationSample | None]]:
+    """Each frame set that has a target, as the network alone sees it, with no lamps or profile. None has no gaze."""
+    targets = read_targets(recording)
+    tracker = TrackingPipeline(recording.rig.model_copy(update={"lamps_mm": []}), gazenet=gazenet)
+    with recording.prefetched(sorted(targets)) as frame_sets:
+        for frames in frame_sets:
+            yield frames, CalibrationSample.of(recording.rig, tracker.track(frames), targets[frames.number])
+
+
+def _fingerprint(recording: Recording) -> str:
+    """Of its first, middle and last pictures, which stay the same when it is moved or renamed."""
+    digest, numbers = hashlib.sha256(), recording.frames
+    for frames in recording.frame_sets(sorted({numbers[0], numbers[len(numbers) // 2], numbers[-1]})):
+        for image in frames.images.values():
+            digest.update(image.tobytes())
+    return digest.hexdigest()[:16]

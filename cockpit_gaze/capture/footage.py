@@ -75,12 +75,8 @@ def natural_order(files: Sequence[Path]) -> list[Path]:
     return [name.path for name in sorted(_parsed(files), key=lambda name: name.order)]
 
 
-def gaps(files: Sequence[Path]) -> set[int] | None:
-    """The places at which the ordered files' numbers skip. None if the names do not count frames."""
-    return _gaps(_parsed(files))
-
-
 def _gaps(names: Sequence[_FileName]) -> set[int] | None:
+    """The places at which the ordered files' numbers skip. None if the names do not count frames."""
     if not all(name.numbers for name in names):
         return None
     steps = [after.numbers[-1] - before.numbers[-1] for before, after in pairwise(names)]
@@ -138,7 +134,7 @@ class ImageFolder:
 
     @property
     def gaps(self) -> set[int] | None:
-        return gaps(self._files)
+        return _gaps(_parsed(self._files))
 
     def picture(self, index: int) -> Array:
         """In 8-bit grey."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from cockpit_gaze.errors import GazeError
+from cockpit_gaze.errors import GazeError, reported_as
 
 MILLIMETRES = {"": 1.0, "mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4, '"': 25.4}
 DEGREES = {"": 1.0, "deg": 1.0, "°": 1.0}
@@ -83,10 +83,8 @@ def devices(text: str) -> list[dict[str, Any]]:
 
 def parsed(name: str, read: Callable[[str], Any], text: str) -> Any:
     """An option's value. An error names the option."""
-    try:
+    with reported_as(option(name), ValueError):
         return read(text)
-    except ValueError as error:
-        raise GazeError(f"{option(name)}: {error}") from error
 
 
 def answers(questions: Mapping[str, Question], given: Mapping[str, str | None]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import typer
 
 from cockpit_gaze.cli.options import ModelOption, OverwriteOption, PeopleArgument
 from cockpit_gaze.cli.terminal import busy
-from cockpit_gaze.errors import GazeError
+from cockpit_gaze.errors import reported_as
 from cockpit_gaze.files import naming_write_errors
 from cockpit_gaze.outputs import Kind, check_outputs
 from cockpit_gaze.training.recipe import EPOCHS, LabRecipe, OutputHeads, Preset, Split, Variant
@@ -37,18 +37,15 @@ def train(
 ) -> None:
     """Train the hybrid on your own recordings. Run it again to resume."""
     check_outputs([(out, Kind.NETWORK)], overwrite=overwrite)
-    try:
+    with reported_as('train needs cockpit-gaze\'s "train" extra', ImportError):
         from cockpit_gaze.training.lab import train_model
-    except ImportError as error:
-        raise GazeError(f'train needs cockpit-gaze\'s "train" extra: {error}') from error
 
     train_model(people, LabRecipe(heads, variant, preset, split, p, epochs or EPOCHS[preset], seed), out, typer.echo)
 
 
 def evaluate(people: PeopleArgument, model: ModelOption = None) -> None:
     """Score a network on recordings with targets, without lamps or profiles."""
-    from cockpit_gaze.calibration.people import recordings_by_person, samples_in
-    from cockpit_gaze.calibration.samples import ValidationScores
+    from cockpit_gaze.calibration.samples import ValidationScores, recordings_by_person, samples_in
     from cockpit_gaze.gazenet.lab_model import LabModel
     from cockpit_gaze.library.tracker import load_gazenet
 
@@ -91,12 +88,10 @@ def simulate(
     ] = None,
 ) -> None:
     """Render a simulated pilot as a recording, with exact truth."""
-    try:
+    with reported_as('simulate needs cockpit-gaze\'s "train" extra', ImportError):
         from cockpit_gaze.simulator.recorder import record
         from cockpit_gaze.simulator.studio import Sensor
         from cockpit_gaze.simulator.wear import Wear
-    except ImportError as error:
-        raise GazeError(f'simulate needs cockpit-gaze\'s "train" extra: {error}') from error
 
     wearing = [Wear(each) for each in wear or ()] + [Wear.SPECTACLES] * (dioptres is not None)
     with naming_write_errors(out):

@@ -15,7 +15,7 @@ import numpy as np
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.clients import AsyncGazeClient, ServiceError, now_ns
 from cockpit_gaze.clients.sdk.connection import PASSING_CODES
-from cockpit_gaze.errors import GazeError
+from cockpit_gaze.errors import GazeError, reported_as
 from cockpit_gaze.tasks import first_of
 from cockpit_gaze.video import VideoEncoder
 
@@ -59,10 +59,8 @@ class DisplayGrabber(AbstractContextManager["DisplayGrabber"]):
     def grab(self) -> tuple[mss.ScreenShot, int]:
         """With its time."""
         before_ns = now_ns()
-        try:
+        with reported_as("the display cannot be read", mss.ScreenShotError):
             return self._desktop.grab(self._box), (before_ns + now_ns()) // 2
-        except mss.ScreenShotError as error:
-            raise GazeError(f"the display cannot be read: {error}") from error
 
 
 class ScreenRecorder(AsyncGazeClient):

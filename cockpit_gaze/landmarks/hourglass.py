@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cockpit_gaze.errors import GazeError
+from cockpit_gaze.errors import GazeError, reported_as
 from cockpit_gaze.networks import Network, shipped
 from cockpit_gaze.rig import Array
 
@@ -48,11 +48,9 @@ class Fan:
     crop_px = 256
 
     def __init__(self) -> None:
-        try:
+        with reported_as('landmarks = "fan" needs cockpit-gaze\'s "train" extra', ImportError):
             import face_alignment
             import torch
-        except ImportError as error:
-            raise GazeError(f'landmarks = "fan" needs cockpit-gaze\'s "train" extra: {error}') from error
         try:
             self._network = face_alignment.FaceAlignment(
                 face_alignment.LandmarksType.THREE_D,

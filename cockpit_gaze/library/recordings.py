@@ -9,7 +9,7 @@ from cockpit_gaze.calibration.panels import MAX_ERROR_MM, PanelMeasurement, fit_
 from cockpit_gaze.calibration.person import PersonCalibration, calibrate_person, observed
 from cockpit_gaze.capture import FrameSet, Recording
 from cockpit_gaze.capture.recording import read_all_targets
-from cockpit_gaze.errors import GazeError
+from cockpit_gaze.errors import GazeError, reported_as
 from cockpit_gaze.files import PathName, as_path
 from cockpit_gaze.library.tracker import load_gazenet, load_pipeline
 from cockpit_gaze.recorder.replay import ReplayTracker
@@ -59,10 +59,8 @@ def calibrate(
     targets, gazenet = read_all_targets(opened), load_gazenet(opened.rig, model)
     with opened.prefetched(sorted(targets)) as frame_sets:
         samples, snapshots = observed(opened.rig, progress(frame_sets, "Tracking", len(targets)), targets, gazenet)
-    try:
+    with reported_as(opened.folder, GazeError):
         return calibrate_person(opened.rig, samples, targets, gazenet.fingerprint, snapshots)
-    except GazeError as error:
-        raise GazeError(f"{opened.folder}: {error}") from error
 
 
 def measure_panel(

@@ -14,7 +14,7 @@ from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter
 
 from cockpit_gaze.analysis.results import REPORT, analyse
 from cockpit_gaze.api.access import LOOPBACK, new_token
@@ -155,10 +155,7 @@ class Player:
         self._sockets[socket] = None
         try:
             async for message in socket:
-                try:
-                    request = REQUEST.validate_json(message.data)
-                except ValidationError:
-                    raise GazeError("The page sent something unexpected. Load it again.") from None
+                request = REQUEST.validate_json(message.data)
                 match request:
                     case Show():
                         await socket.send_str(await self._in_turn(self._moment, request, sent))

@@ -19,7 +19,7 @@ from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.stored_profiles import store_profile
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.capture.feed import now_ns
-from cockpit_gaze.errors import GazeError
+from cockpit_gaze.errors import GazeError, reported_as
 from cockpit_gaze.files import make_private_folder, write_private, write_whole
 from cockpit_gaze.recorder.frames import BufferedFrames, FrameRingBuffer, FrameWriter, ScreenVideos
 from cockpit_gaze.recorder.log import Entry, LogWriter
@@ -229,10 +229,8 @@ class Recorder:
         self._switching = threading.Lock()
         if any(folder.glob("*.mcap")) and (folder / "rig.toml").exists():
             raise GazeError(f"{folder}: is itself a recording; give --record the folder that holds recordings")
-        try:
+        with reported_as(f"{folder}: cannot hold recordings", OSError):
             make_private_folder(folder, exist_ok=True)
-        except OSError as error:
-            raise GazeError(f"{folder}: cannot hold recordings: {error.strerror}") from error
 
     @property
     def running(self) -> ActiveRecording | None:
@@ -250,10 +248,8 @@ class Recorder:
             if running := self.running:
                 raise GazeError(f"recording {running.folder.name} is running; stop it first")
             self.close()
-            try:
+            with reported_as(f"{self._folder}: a recording cannot be started", OSError):
                 recording = self._new_recording(request)
-            except OSError as error:
-                raise GazeError(f"{self._folder}: a recording cannot be started: {error.strerror}") from error
             with self.lock:
                 self._recording, folder = recording, recording.folder
                 for call in self.on_start:

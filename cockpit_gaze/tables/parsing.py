@@ -8,7 +8,7 @@ from itertools import chain, islice, starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from cockpit_gaze.errors import GazeError
+from cockpit_gaze.errors import GazeError, reported_as
 from cockpit_gaze.tables.cells import column_name
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Table:
 
     def __iter__(self) -> Iterator["pl.DataFrame"]:
         """There is at least one piece, which may have no rows."""
-        try:
+        with reported_as(f"{self._path}: cannot be read", OSError):
             if self._path.stat().st_size > MAX_BYTES:
                 raise GazeError(f"{self._path}: is larger than the limit of {MAX_BYTES // 10**9} GB")
             # Latin-1 keeps every byte, so Python unifies the line ends before a piece is decoded.
@@ -48,8 +48,6 @@ class Table:
                         yield self._piece(self._unquoted(text, file), _UNIT_SEPARATOR)
                     else:
                         yield self._piece(text, self._separator)
-        except OSError as error:
-            raise GazeError(f"{self._path}: cannot be read: {error.strerror}") from error
 
     @property
     def cut_off(self) -> bool:

@@ -14,9 +14,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cockpit_gaze.calibration.people import recordings_by_person, samples_in
 from cockpit_gaze.calibration.person import INSIDE_SHARE
-from cockpit_gaze.calibration.samples import CalibrationSample, ValidationScores
+from cockpit_gaze.calibration.samples import CalibrationSample, ValidationScores, recordings_by_person, samples_in
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.errors import GazeError

@@ -16,6 +16,7 @@ from urllib.parse import quote
 
 from aiohttp import WSCloseCode, WSMsgType, web
 from aiohttp.typedefs import Handler
+from pydantic import ValidationError
 
 from cockpit_gaze.api.access import LOOPBACK, authorizes, checked_host, new_token, read_authorization, tls_context
 from cockpit_gaze.errors import GazeError
@@ -139,6 +140,8 @@ class Site:
                 await socket.close(code=WRONG_TOKEN)
         except GazeError as error:
             await socket.close(code=REFUSED, message=str(error).encode()[:120].decode(errors="ignore").encode())
+        except ValidationError:
+            await socket.close(code=REFUSED, message=b"The page sent something unexpected. Load it again.")
         except ConnectionError:
             pass  # the page was closed
         except Exception:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cockpit_gaze.calibration.people import recordings_by_person, samples_in
+from cockpit_gaze.calibration.samples import recordings_by_person, samples_in
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.clients import GazeClient, ScreenPoint, ServiceError, Status

@@ -11,7 +11,7 @@ import typer
 
 from cockpit_gaze.cli.options import OverwriteOption
 from cockpit_gaze.cli.wheelchair import options
-from cockpit_gaze.errors import GazeError
+from cockpit_gaze.errors import reported_as
 from cockpit_gaze.outputs import Kind, check_outputs
 
 if TYPE_CHECKING:
@@ -118,10 +118,8 @@ def _validator(
     from cockpit_gaze.clients.wheelchair.intention.rides import read_rides
 
     read = read_rides(rides)
-    try:
+    with reported_as('training needs cockpit-gaze\'s "train" extra', ImportError):
         from cockpit_gaze.training.intention import CrossValidation
-    except ImportError as error:
-        raise GazeError(f'training needs cockpit-gaze\'s "train" extra: {error}') from error
     return CrossValidation(read, SplitBy(validation), folds, log)
 
 

@@ -20,7 +20,7 @@ import numpy as np
 from cockpit_gaze.clients.driver_load.can_decoder import EXTENDED, CanDecoder, id_of
 from cockpit_gaze.clients.driver_load.drive import Drive, SignalMap, TimeSeries, check_signals
 from cockpit_gaze.clients.driver_load.feeds import SenderClock, SignalFeed, clock_s
-from cockpit_gaze.errors import GazeError
+from cockpit_gaze.errors import GazeError, reported_as
 from cockpit_gaze.telemetry.datagrams import POLL_S
 
 MAX_BYTES = 20_000_000_000  # once unpacked; six days of a busy bus
@@ -52,13 +52,11 @@ log = logging.getLogger(__name__)
 def read_can_log(path: Path, dbc: Path, signal_map: SignalMap, channel: str | None = None) -> Drive:
     reader, parts = _CanLogReader(path, CanDecoder(dbc, signal_map), channel), defaultdict(list)
     is_candump = path.name.casefold().removesuffix(".gz").endswith((".log", ".txt"))
-    try:
+    with reported_as(f"{path}: cannot be read", OSError):
         path.open("rb").close()
         for found in reader.candump() if is_candump else reader.other_format():
             for name, series in found.items():
                 parts[name].append(series)
-    except OSError as error:
-        raise GazeError(f"{path}: cannot be read: {error.strerror or error}") from error
     if shared := next((channels for channels in reader.channels.values() if len(channels) > 1), None):
         raise GazeError(f"{path}: has the same id on {' and '.join(sorted(shared))}; choose one with --channel")
     if not reader.decoder.frames:

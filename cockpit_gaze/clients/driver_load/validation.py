@@ -12,7 +12,7 @@ from cockpit_gaze.clients.driver_load.dataset import LoadDataset
 from cockpit_gaze.clients.driver_load.drive import Flags
 from cockpit_gaze.clients.driver_load.learners import LoadTrainingOptions, fit
 from cockpit_gaze.clients.driver_load.model import LoadModel
-from cockpit_gaze.errors import GazeError
+from cockpit_gaze.errors import GazeError, reported_as
 from cockpit_gaze.rig import Array
 
 HEADER = ("rows", "accuracy", "recall", "precision", "balanced", "majority")
@@ -91,10 +91,8 @@ def validate(
     for _, rows in progress(list(splits)):
         test = np.isin(groups, left_out := np.unique(groups[rows]))
         train, test_rows = dataset.where(dataset.independent_of(test)), dataset.where(test)
-        try:
+        with reported_as(f"without {', '.join(left_out)}", GazeError):
             model = fit(train, options)
-        except GazeError as error:
-            raise GazeError(f"without {', '.join(left_out)}: {error}") from error
         labels[test] = test_rows.source(options.label) > train.threshold(options.label)
         predictions = model.predict(test_rows.features, test_rows.inputs)
         probability[test], signals[test] = predictions.probability, [", ".join(each) for each in predictions.signals]

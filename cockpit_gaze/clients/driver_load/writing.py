@@ -17,7 +17,7 @@ from cockpit_gaze.clients.driver_load.csv_logs import FORMAT_VERSION
 from cockpit_gaze.clients.driver_load.drive import GAZE_RANGES, VEHICLE_RANGES, Drive, EyeState, TimeSeries
 from cockpit_gaze.clients.driver_load.drive_file import NAME
 from cockpit_gaze.clients.driver_load.windows import BLOCK_S
-from cockpit_gaze.errors import GazeError
+from cockpit_gaze.errors import GazeError, reported_as
 from cockpit_gaze.files import GrowingFile, make_private_folder, write_whole
 from cockpit_gaze.rig import Array
 from cockpit_gaze.tables.cells import as_text, cell, table_writer
@@ -63,12 +63,10 @@ class DriveRecorder(AbstractContextManager["DriveRecorder"]):
     """Writes samples as they come, with every digit. The folder is a whole drive after each call, even a failed one."""
 
     def __init__(self, folder: Path, **settings: object) -> None:
-        try:
+        with reported_as(f"{folder}: cannot be written", OSError):
             make_private_folder(folder, exist_ok=True)
             if any(folder.iterdir()):
                 raise GazeError(f"{folder}: is not empty; record each drive into a new folder")
-        except OSError as error:
-            raise GazeError(f"{folder}: cannot be written: {error.strerror}") from error
         self._folder, self._files = folder, dict[str, GrowingFile]()
         self._settings: dict[str, object] = {"version": 1} | {key: value for key, value in settings.items() if value}
 
@@ -95,12 +93,10 @@ class DriveRecorder(AbstractContextManager["DriveRecorder"]):
         text, new = io.StringIO(), key not in self._files
         rows = zip(time_s.tolist(), *columns.values(), [FORMAT_VERSION] * len(time_s), strict=True)
         csv.writer(text).writerows([["time_s", *columns, "format_version"]] * new + list(rows))
-        try:
+        with reported_as(f"{self._folder / name}: cannot be written", OSError):
             if new:
                 self._files[key] = GrowingFile(self._folder / name)
             self._files[key].append(text.getvalue().encode())
-        except OSError as error:
-            raise GazeError(f"{self._folder / name}: cannot be written: {error.strerror}") from error
         if new:
             self._settings[key] = name
             write_whole(self._folder / NAME, tomlkit.dumps(self._settings | {"sync": "0=0"}))

@@ -11,7 +11,7 @@ from typing import Any
 
 import cv2
 from google.protobuf.json_format import MessageToDict
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.access import OWNER_TOKEN_NEEDED
@@ -198,11 +198,7 @@ class Displays:
 
     async def _listen(self, socket: Socket, page: Page) -> None:
         async for message in socket:
-            try:
-                report = PageReport.model_validate_json(message.data)
-            except ValidationError:
-                raise GazeError("The page sent something unexpected. Load it again.") from None
-            self._take(page, report)
+            self._take(page, PageReport.model_validate_json(message.data))
 
     def _take(self, page: Page, report: PageReport) -> None:
         if not report.key:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from cockpit_gaze.api import Status
-from cockpit_gaze.calibration.people import recordings_by_person
+from cockpit_gaze.calibration.samples import recordings_by_person
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.clients import AsyncGazeClient, ScreenPoint, now_ns
