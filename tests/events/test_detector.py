@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cockpit_gaze.api.sample import Movement
-from cockpit_gaze.events.detector import EventDetector
-from cockpit_gaze.events.gaze_filter import GazeFilter
+from cockpit_gaze.events import EventDetector, GazeFilter
 from cockpit_gaze.rig import Angles
 from tests.events.signals import Script
 
