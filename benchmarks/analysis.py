@@ -232,7 +232,8 @@ def render_scan(folder, frames):
 
     from cockpit_gaze.simulator import scripts
     from cockpit_gaze.simulator.heads import Heads
-    from cockpit_gaze.simulator.studio import Sensor, Studio
+    from cockpit_gaze.simulator.sensor import Sensor
+    from cockpit_gaze.simulator.studio import Studio
 
     areas = [
         ScreenArea(name=name, screen=n, top_left_px=at, size_px=size) for name, (n, at, size) in SCAN_AREAS.items()

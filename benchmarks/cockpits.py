@@ -20,7 +20,8 @@ from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.simulator import scripts
 from cockpit_gaze.simulator.heads import Heads
 from cockpit_gaze.simulator.posing import NECK_MM, PilotPose
-from cockpit_gaze.simulator.studio import Sensor, Studio
+from cockpit_gaze.simulator.sensor import Sensor
+from cockpit_gaze.simulator.studio import Studio
 from cockpit_gaze.tracking import TrackingPipeline
 
 PEOPLE_STREAM = 17  # training seeds are single numbers, so these people are never those that trained

@@ -13,7 +13,8 @@ from cockpit_gaze.rig import Angles, Rig
 from cockpit_gaze.simulator.heads import Heads
 from cockpit_gaze.simulator.posing import PilotPose
 from cockpit_gaze.simulator.recorder import PEOPLE_STREAM
-from cockpit_gaze.simulator.studio import Sensor, Studio
+from cockpit_gaze.simulator.sensor import Sensor
+from cockpit_gaze.simulator.studio import Studio
 from cockpit_gaze.tracking import TrackingPipeline
 
 FIRST_PILOT = 2000

@@ -28,7 +28,7 @@ from cockpit_gaze.calibration.cockpit.mirror import MirrorView, locate_board
 from cockpit_gaze.capture import Recording
 from cockpit_gaze.rig import Angles, Rig, View
 from cockpit_gaze.rig.saving import camera_fields, pose_fields, rig_of, rig_toml
-from cockpit_gaze.simulator.studio import Sensor
+from cockpit_gaze.simulator.sensor import Sensor
 from tests.calibration.cockpit.scenes import (
     CURVED,
     PANEL,

@@ -56,7 +56,8 @@ class Pilot:
     """Finds the red circle in a screenshot, and is filmed looking at it. It is told nothing else."""
 
     def __init__(self, rig, heads, pages, feed):
-        from cockpit_gaze.simulator.studio import Sensor, Studio
+        from cockpit_gaze.simulator.sensor import Sensor
+        from cockpit_gaze.simulator.studio import Studio
 
         self.rng = np.random.default_rng(31)
         self.studio = Studio(rig, heads, self.rng, True, Sensor(blur_px=0.6))

@@ -90,7 +90,7 @@ def simulate(
     """Render a simulated pilot as a recording, with exact truth."""
     with reported_as('simulate needs cockpit-gaze\'s "train" extra', ImportError):
         from cockpit_gaze.simulator.recorder import record
-        from cockpit_gaze.simulator.studio import Sensor
+        from cockpit_gaze.simulator.sensor import Sensor
         from cockpit_gaze.simulator.wear import Wear
 
     wearing = [Wear(each) for each in wear or ()] + [Wear.SPECTACLES] * (dioptres is not None)

@@ -18,7 +18,8 @@ from cockpit_gaze.rig import Array, Camera, Rig, ScreenPoint
 from cockpit_gaze.simulator import scripts
 from cockpit_gaze.simulator.heads import Heads
 from cockpit_gaze.simulator.posing import PilotPose, PosedPilot
-from cockpit_gaze.simulator.studio import Sensor, Studio
+from cockpit_gaze.simulator.sensor import Sensor
+from cockpit_gaze.simulator.studio import Studio
 from cockpit_gaze.simulator.wear import Wear
 from cockpit_gaze.tables.cells import table_writer
 from cockpit_gaze.tables.recordings import TARGETS

@@ -1,7 +1,7 @@
 """One simulated pilot, seated and lit in a rig, as its cameras' lenses and sensors see them."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -12,24 +12,9 @@ from cockpit_gaze.simulator.lighting import Lighting
 from cockpit_gaze.simulator.pilot import Pilot
 from cockpit_gaze.simulator.posing import PilotPose, PosedPilot, posed
 from cockpit_gaze.simulator.renderer import Renderer
+from cockpit_gaze.simulator.sensor import Sensor
 from cockpit_gaze.simulator.skin import clouds
 from cockpit_gaze.simulator.wear import Wear
-
-
-@dataclass(frozen=True)
-class Sensor:
-    gain: float = 1.0
-    gamma: float = 2.2
-    blur_px: float = 0.0
-    noise: float = 0.0  # grey levels
-
-    def expose(self, radiance: Array, rng: np.random.Generator) -> Array:
-        if self.blur_px:
-            radiance = cv2.GaussianBlur(radiance, (0, 0), self.blur_px)
-        grey: Array = 255 * cv2.pow(np.clip(radiance * self.gain, 1e-6, 1).astype(np.float32), 1 / self.gamma)
-        if self.noise:
-            grey += self.noise * rng.standard_normal(grey.shape, dtype=np.float32)
-        return np.clip(grey + 0.5, 0, 255).astype(np.uint8)
 
 
 class Studio:

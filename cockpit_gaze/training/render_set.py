@@ -17,8 +17,8 @@ from cockpit_gaze.simulator.lighting import Lighting
 from cockpit_gaze.simulator.pilot import AVERAGE_KAPPA, Pilot
 from cockpit_gaze.simulator.posing import PilotPose, posed
 from cockpit_gaze.simulator.renderer import Renderer
+from cockpit_gaze.simulator.sensor import Sensor
 from cockpit_gaze.simulator.strands import Lashes
-from cockpit_gaze.simulator.studio import Sensor
 from cockpit_gaze.simulator.wear import OPAQUE, Wear, tinted
 from cockpit_gaze.training.photos import random_portrait
 from cockpit_gaze.training.shards import POSES_PER_PILOT, backgrounds_in, random_patch, rendered_views, write_shard

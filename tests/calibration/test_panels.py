@@ -95,7 +95,8 @@ def cockpit(rig, heads, opengl, tmp_path_factory):
     """A pilot before a collimated display, calibrated on it, who looks at a panel from two head positions."""
     from cockpit_gaze.simulator import scripts
     from cockpit_gaze.simulator.posing import PilotPose
-    from cockpit_gaze.simulator.studio import Sensor, Studio
+    from cockpit_gaze.simulator.sensor import Sensor
+    from cockpit_gaze.simulator.studio import Studio
 
     display = rig.screens[1].model_copy(update={"collimated": True})
     rig = rig.model_copy(update={"screens": [display], "areas": [], "cameras": rig.cameras[1:]})

@@ -9,7 +9,7 @@ import numpy as np
 
 from cockpit_gaze.rig import Angles, Array, Screen, View
 from cockpit_gaze.rig.geometry import UP, cross, unit
-from cockpit_gaze.simulator.studio import Sensor
+from cockpit_gaze.simulator.sensor import Sensor
 
 INK, PAPER, ROOM, GLASS, LAMP = 0.03, 0.7, 0.12, 0.05, 30.0  # radiances, of which 1 saturates the sensor
 LAMP_RADIUS_MM = 2.5

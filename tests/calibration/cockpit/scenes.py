@@ -13,7 +13,7 @@ from cockpit_gaze.rig import Angles, Rig, layouts
 from cockpit_gaze.rig.geometry import angle_between_deg, nearest_rotation, rotation_of_vector, unit
 from cockpit_gaze.rig.saving import RigChanges, camera_fields, rounded, shape_fields
 from cockpit_gaze.rig.shapes import SAMPLE_SHARES, Cylinder, Sphere
-from cockpit_gaze.simulator.studio import Sensor
+from cockpit_gaze.simulator.sensor import Sensor
 from tests.calibration.cockpit.rendering import INK, PAPER, BoardCamera, Plane, mirrors, on_screen, waved
 from tests.recordings import EXAMPLES, write_image
 
