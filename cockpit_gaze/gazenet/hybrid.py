@@ -90,6 +90,7 @@ class FaceCrops:
     image: Array
     observation: FaceObservation
     eye_position_mm: Array
+    branches: Branch | None = None  # the results of both branches, if they have run already
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,9 +126,8 @@ class Gazenet:
     def read_eyes(self, crops: FaceCrops) -> Branch:
         return self._network.branch("eyes", crops.eyes[None])
 
-    def predict(self, crops: FaceCrops, branches: Branch | None = None) -> GazePrediction:
-        """`branches` joins the results of `read_face` and `read_eyes`, if they are at hand."""
-        outputs = self._network.joined(branches or self.read_face(crops) | self.read_eyes(crops))
+    def predict(self, crops: FaceCrops) -> GazePrediction:
+        outputs = self._network.joined(crops.branches or self.read_face(crops) | self.read_eyes(crops))
         gaze_deg, sd_deg, openings_mm, visible_logits, points_px, features = (outputs[name][0] for name in _OUTPUTS)
         seen_mm = np.maximum(openings_mm[visible_logits > 0], 0)
         opening_mm = float(seen_mm.max()) if seen_mm.size else None

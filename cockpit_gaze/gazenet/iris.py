@@ -1,6 +1,6 @@
 """Finds pupil, limbus and glints in crops of the irises."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,8 @@ from cockpit_gaze.networks import Network, shipped
 from cockpit_gaze.rig import Array, View
 
 MIN_GLINT_LOGIT = -1.0
+
+MapViews = Callable[[Callable[[Array], list[Array]], Sequence[Array]], Iterable[list[Array]]]
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,12 @@ class EyeFeatureDetector:
         cameras_mm = np.array([camera.view.position_mm for camera in cameras])
         return IrisCrops(np.array(crops), cameras_mm, middles_mm, np.reshape(axes, (-1, 2, 2, 3)))
 
-    def detect(self, crops: IrisCrops) -> EyeFeatures:
+    def detect(self, crops: IrisCrops, map_views: MapViews | None = None) -> EyeFeatures:
+        """With `map_views`, which may take them in parallel, each view is a batch of its own."""
         side_px, side_mm = self._settings.side_px, self._settings.side_mm
-        circles, glints = (each.reshape(len(crops.axes), 2, -1, 4) for each in self._network(irises=crops.pictures))
+        batches = np.split(crops.pictures, len(crops.axes) if map_views else 1)
+        outputs = zip(*(map_views or map)(lambda pictures: self._network(irises=pictures), batches), strict=True)
+        circles, glints = (np.concatenate(each).reshape(len(crops.axes), 2, -1, 4) for each in outputs)
         origin_px = np.array([1, 1, 0, 0]) * (side_px - 1) / 2
         circles_mm, glints_mm = ((each - origin_px) * (side_mm / side_px) for each in (circles, glints))
         glints_mm[glints[..., 3] < MIN_GLINT_LOGIT, 2] = np.inf

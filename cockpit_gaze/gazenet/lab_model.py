@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from cockpit_gaze.api import Method
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.gazenet.hybrid import Branch, CropSettings, FaceCrops, Gazenet, GazePrediction, Normalised
+from cockpit_gaze.gazenet.hybrid import CropSettings, FaceCrops, Gazenet, GazePrediction, Normalised
 from cockpit_gaze.networks import Network
 from cockpit_gaze.rig import Angles, Array, Rig
 
@@ -59,8 +59,8 @@ class LabModel(Gazenet):
                 f"{path}: its direct heads were trained in a rig with other screens or cameras; train again"
             )
 
-    def predict(self, crops: FaceCrops, branches: Branch | None = None) -> GazePrediction:
-        prediction, eye_position_mm = super().predict(crops, branches), crops.eye_position_mm
+    def predict(self, crops: FaceCrops) -> GazePrediction:
+        prediction, eye_position_mm = super().predict(crops), crops.eye_position_mm
         inputs = lab_inputs(crops.image, prediction, eye_position_mm, self.settings.crops)
         outputs = [output[0] for output in self._own(**{name: each[None] for name, each in inputs.items()})]
         gaze = lab_gaze(outputs, prediction, eye_position_mm, self._rig)

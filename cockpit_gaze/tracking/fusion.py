@@ -8,7 +8,7 @@ import numpy as np
 
 from cockpit_gaze.api import Method
 from cockpit_gaze.gazenet import GazePrediction
-from cockpit_gaze.rig import Surfaces
+from cockpit_gaze.rig import Camera, Surfaces
 from cockpit_gaze.rig.geometry import UP, Array, angle_between_deg, cross, dot, unit
 
 AGREEMENT_SDS = 4.0
@@ -19,6 +19,7 @@ EDGE_DEG = 1.5  # a line of sight that passes this near to a surface may be on i
 FADE_NS, FADE_DEG = 1e9, 10.0  # of the hybrid's known offset, with time and as the gaze moves
 SMOOTHING_NS = 65e6  # the time constant of that offset, against the network's jitter
 JITTER_SHARE = 0.4  # of the network's error, which no offset removes
+LOCK_DEG, LOCK_RATIO = 1.5, 1.5  # locked glints may move so far, and become so much less certain
 BLINK_NS, BLINK_SHARE = 3e8, 0.7
 
 
@@ -112,6 +113,31 @@ def consensus(directions: Array, variances_deg2: Array) -> tuple[Array, float, A
     residuals_deg = np.degrees(directions - mean)
     excess = np.minimum(dot(residuals_deg, residuals_deg) / variances_deg2, AGREEMENT_SDS**2).mean()
     return mean, math.sqrt((1 + excess) / 2 / weights.sum()), agreeing
+
+
+@dataclass(frozen=True, eq=False)
+class GlintLock:
+    """What the glints and the hybrid last gave together. While the eyes rest, the glints can go on from it alone."""
+
+    glints: Estimate
+    fused: Estimate
+    predictions: tuple[GazePrediction, ...]
+
+    @property
+    def camera(self) -> Camera:
+        return self.predictions[0].observation.camera
+
+    def followed(self, later: Estimate | None) -> Estimate | None:
+        """The later glints, with the shift that the hybrid gave these, so that the gaze does not jump between the two.
+
+        None if the eyes have moved, or if something, such as a lid, has begun to hide them.
+        """
+        if later is None or not later.confirmed or angle_between_deg(later.direction, self.glints.direction) > LOCK_DEG:
+            return None
+        if (ratio := later.uncertainty_deg / self.glints.uncertainty_deg) > LOCK_RATIO:
+            return None
+        direction = unit(later.direction + self.fused.direction - self.glints.direction)
+        return Estimate(direction, ratio * self.fused.uncertainty_deg, Method.GLINTS)
 
 
 class GlintFallback:

@@ -13,7 +13,7 @@ from cockpit_gaze.gazenet import EyeModel, EyeRays, Gazenet, GazePrediction
 from cockpit_gaze.gazenet.eye_model import AVERAGE_EYES
 from cockpit_gaze.gazenet.glints import matched
 from cockpit_gaze.gazenet.hybrid import FaceCrops
-from cockpit_gaze.gazenet.iris import EyeFeatureDetector, EyeFeatures, IrisCrops
+from cockpit_gaze.gazenet.iris import EyeFeatureDetector, EyeFeatures, IrisCrops, MapViews
 from cockpit_gaze.landmarks import FaceObservation, Head
 from cockpit_gaze.landmarks.face_model import IRIS_DEPTH_MM
 from cockpit_gaze.rig import Angles, Rig
@@ -126,10 +126,12 @@ class GlintMethod(GazeMethod[GazeGuess, tuple[Head, GazeGuess, IrisCrops], Glint
         head: Head,
         guess: GazeGuess,
         profile: Profile | None,
+        map_views: MapViews,
     ) -> GlintMeasurement:
         """As `run`, but it keeps as much as it can of an `early` measurement of these pictures with another guess."""
         if not early or np.linalg.norm(early.guess.offsets_mm - guess.offsets_mm, axis=1).max() >= MAX_OFF_CENTRE_MM:
-            return self.run(images, head, guess, profile)
+            features = self._detector.detect(self._detector.crop(images, head, guess.offsets_mm), map_views)
+            return self._solved(head, guess, features, profile)
         if angle_between_deg(early.guess.direction, guess.direction) >= MAX_GUESS_ERROR_DEG:
             return self._solved(head, guess, early.features, profile)
         return early

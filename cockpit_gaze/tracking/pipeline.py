@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 from cockpit_gaze.api import Method, Status
 from cockpit_gaze.capture import FrameSet
@@ -19,7 +20,7 @@ from cockpit_gaze.tracking import warnings
 from cockpit_gaze.tracking.baseline import Corneas, Survey
 from cockpit_gaze.tracking.cross_check import CrossCheck
 from cockpit_gaze.tracking.frozen import FreezeCheck
-from cockpit_gaze.tracking.fusion import GlintFallback, accepts_glints, fused_methods, fused_views
+from cockpit_gaze.tracking.fusion import Estimate, GlintFallback, GlintLock, accepts_glints, fused_methods, fused_views
 from cockpit_gaze.tracking.methods import GazeGuess, GlintMeasurement, GlintMethod, HybridMethod
 from cockpit_gaze.tracking.profile import Profile
 from cockpit_gaze.tracking.sample import Gaze, Ray, TrackingResult
@@ -58,6 +59,7 @@ class TrackingPipeline:
         self._neighbours = NeighbourWatch(rig) if rig.seats else None
         self._last_head: Head | None = None
         self._last_guess: GazeGuess | None = None
+        self._lock: GlintLock | None = None  # only if the last frame set had it too
 
     def track(self, frames: FrameSet) -> TrackingResult:
         """The frame set may hold the cameras of other seats too."""
@@ -73,6 +75,7 @@ class TrackingPipeline:
         return result
 
     def _track(self, frames: FrameSet) -> TrackingResult:
+        self._scheduler.begin(frames)
         frozen = self._freezes.frozen(frames, self._last_head)
         frames = frames.without(frozen)
         head = self._find_head(frames)
@@ -106,7 +109,7 @@ class TrackingPipeline:
 
     def _restart(self) -> None:
         self._heads.restart(self._trusted_profile.head_size if self._trusted_profile else 1.0)
-        self._fallback = GlintFallback()
+        self._fallback, self._lock = GlintFallback(), None
 
     def _find_head(self, frames: FrameSet) -> Head | None:
         """Landmarks, head pose and the frontal view, without the cameras that are known to be faulty."""
@@ -118,25 +121,42 @@ class TrackingPipeline:
 
     def _measure_eyes(self, frames: FrameSet, head: Head | None) -> TrackingResult:
         """The lids and, if they are open, the gaze."""
+        lock, self._lock = self._lock, None
         if head is None or head.disputed_by:
             status = Status.CAMERAS_DISAGREE if head else self._why_no_head(frames)
             return TrackingResult(frames.number, frames.time_ns, status)
         profile = self._trusted_profile
         head = profile.levelled(head) if profile else head
+        head_areas = (
+            self.rig.surfaces.intersect(head.eye_position_mm, -head.rig_from_head[:, 2]).areas if self.rig.areas else ()
+        )
+        result = partial(TrackingResult, frames.number, frames.time_ns, head=head, head_areas=head_areas)
+        alone = self._glints_alone(frames, head) if lock and lock.camera is head.observations[0].camera else None
+        if lock and alone and (best := lock.followed(alone.estimate)):
+            self._lock, locked = lock, self._on_surfaces(head, best, lock.predictions, alone)
+            return result(Status.OK, gaze=locked, pupil_diameter_mm=alone.pupil_diameter_mm)
         views = [each for each in head.observations if each.face.turn_deg < MAX_TURN_DEG]
         with self.stopwatch("hybrid"):
-            predictions, early = self._scheduler.start(frames, head, views, self._last_guess, profile)
+            predictions, early = self._scheduler.start(
+                frames, head, views, None if alone else self._last_guess, profile
+            )
             # The first view that has anything to say of the eyes decides whether they are open.
             first = next((each for each in predictions if each.status is not Status.EYES_HIDDEN), None)
         status, gaze, pupil_mm = Status.EYES_HIDDEN if views else Status.HEAD_TURNED, None, None
         if first and first.status is Status.OK:
-            gaze, pupil_mm = self._gaze(frames, head, first, predictions, early)
+            gaze, pupil_mm = self._gaze(frames, head, first, predictions, early or alone)
         if first:
             status = Status.OK if gaze else Status.EYES_CLOSED
         opening_mm = first.opening_mm and first.opening_mm * head.size if first else None
-        facing = -head.rig_from_head[:, 2]
-        head_areas = self.rig.surfaces.intersect(head.eye_position_mm, facing).areas if self.rig.areas else ()
-        return TrackingResult(frames.number, frames.time_ns, status, head, gaze, opening_mm, pupil_mm, head_areas)
+        return result(status, gaze=gaze, eye_opening_mm=opening_mm, pupil_diameter_mm=pupil_mm)
+
+    def _glints_alone(self, frames: FrameSet, head: Head) -> GlintMeasurement | None:
+        """Between the hybrid's frame sets at a high rate, where the eyes last were."""
+        if not (self._glints and self._last_guess and self._scheduler.may_skip_hybrid(head)):
+            return None
+        with self.stopwatch("glints"):
+            guess, profile = self._last_guess, self._trusted_profile
+            return self._glints.revise(None, frames.images, head, guess, profile, self._scheduler.map)
 
     def _gaze(
         self,
@@ -152,7 +172,7 @@ class TrackingPipeline:
         if self._glints:
             with self.stopwatch("glints"):
                 self._last_guess = GazeGuess.of(head, first, coarse.direction)
-                glints = self._glints.revise(early, frames.images, head, self._last_guess, profile)
+                glints = self._glints.revise(early, frames.images, head, self._last_guess, profile, self._scheduler.map)
                 fine = self._glints.estimate(glints, profile)
         glints, fine = (glints, fine) if fine and accepts_glints(coarse, fine) else (None, None)
         if self._hybrid.fuses_views and (self._every_view or not fine):
@@ -163,16 +183,21 @@ class TrackingPipeline:
         if frames.time_ns is not None and not frames.still:
             if best.method is Method.GLINTS:
                 self._fallback.learn(frames.time_ns, first, coarse, best)
+                self._lock = GlintLock(fine, best, tuple(used)) if fine and fine.confirmed else None
             elif self._fallback.is_blink(frames.time_ns, first):
                 return None, None
             else:
                 best = self._fallback.corrected(frames.time_ns, used, by_view, best)
+        return self._on_surfaces(head, best, tuple(used), glints), glints.pupil_diameter_mm if glints else None
+
+    def _on_surfaces(
+        self, head: Head, best: Estimate, predictions: tuple[GazePrediction, ...], glints: GlintMeasurement | None
+    ) -> Gaze:
         hit = self.rig.surfaces.intersect(head.eye_position_mm, best.direction, best.uncertainty_deg)
-        rays, pupil_mm = (glints.rays, glints.pupil_diameter_mm) if glints else (None, None)
-        gaze = Gaze(
-            best.direction, hit.point, hit.areas, best.uncertainty_deg, best.method, tuple(used), rays, hit.panel_point
+        rays = glints.rays if glints else None
+        return Gaze(
+            best.direction, hit.point, hit.areas, best.uncertainty_deg, best.method, predictions, rays, hit.panel_point
         )
-        return gaze, pupil_mm
 
     def _why_no_head(self, frames: FrameSet) -> Status:
         """In a video, a face outside the seat counts once it has moved, since it may be a portrait."""

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
@@ -20,9 +21,10 @@ from cockpit_gaze.landmarks import FaceObservation, Head
 from cockpit_gaze.tracking.methods import GazeGuess, GlintMeasurement, GlintMethod, HybridMethod
 from cockpit_gaze.tracking.profile import Profile
 
-FACE_PERIOD_NS = 30_000_000  # the face branch runs no more often than this on one view
+HURRIED_PERIOD_NS = 12_000_000  # frame sets that come faster leave no time for every network
+HYBRID_PERIOD_NS = 30_000_000  # while glints are locked in such a hurry. The face branch never runs more often
+MAX_HYBRID_WAIT_NS = 45_000_000  # for a frame set in which the hourglass does not run
 MAX_FACE_AGE_NS = 200_000_000
-HURRIED_PERIOD_NS = 12_000_000  # frame sets that come faster leave no time for both the hourglass and the face branch
 MOVED_DEG = 2.0  # a gaze that has moved this far shows in the face too
 
 Item = TypeVar("Item")
@@ -47,12 +49,26 @@ class Scheduler:
         self._hybrid, self._glints, self._every_view = hybrid, glints, every_view
         self._second_thread = ThreadPoolExecutor(1, "tracker")  # it ends when this object is collected
         self._faces: dict[str, _FaceReading] = {}  # the last of each camera
-        self._time_ns, self._hurried, self._shut = 0, False, False
+        self._time_ns = self._hybrid_ns = 0
+        self._hurried = self._shut = False
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """The first item is taken by the caller's thread, and the others by the second one."""
         others = [self._second_thread.submit(function, item) for item in items[1:]]
         return [*map(function, items[:1]), *(each.result() for each in others)]
+
+    def begin(self, frames: FrameSet) -> None:
+        """Call it first, for each frame set."""
+        before_ns, self._time_ns = self._time_ns, frames.time_ns or 0
+        follows = self._time_ns > before_ns and not (frames.still or self._every_view)
+        self._hurried = follows and self._time_ns - before_ns < HURRIED_PERIOD_NS
+        if not follows:
+            self._faces.clear()
+
+    def may_skip_hybrid(self, head: Head) -> bool:
+        """Whether locked glints should carry this frame set. The hybrid and the hourglass take turns if they can."""
+        period_ns = HYBRID_PERIOD_NS if head.observations[0].carried else MAX_HYBRID_WAIT_NS
+        return self._hurried and self._time_ns - self._hybrid_ns < period_ns
 
     def start(
         self,
@@ -70,13 +86,13 @@ class Scheduler:
         """
         if not views:
             return iter(()), None
-        self._note_time(frames)
+        self._hybrid_ns = self._time_ns
         hybrid, glints, images, guess = self._hybrid, self._glints, frames.images, None if frames.still else last_guess
         irises = glints.crop(images, head, guess) if glints and guess else None
         spare_views = views[1:2] if hybrid.fuses_views and (self._every_view or not self._shut) else ()
 
         def predicted(view: FaceObservation) -> GazePrediction:
-            return self._predicted(hybrid.crop(images, head, view))
+            return self._predicted(hybrid.crop(images, head, view), profile)
 
         def beside() -> tuple[GlintMeasurement | None, list[GazePrediction]]:
             early = glints.measure(irises, profile) if glints and irises else None
@@ -85,18 +101,12 @@ class Scheduler:
 
         busy = irises or (spare_views and (self._every_view or not glints))
         job = self._second_thread.submit(beside) if busy else None
-        frontal = self._predicted(hybrid.crop(images, head, views[0]), share=not busy)
+        frontal = self._predicted(hybrid.crop(images, head, views[0]), profile, share=not busy)
         early, second = job.result() if job else (None, [])
         self._shut = frontal.status is Status.EYES_CLOSED
         return chain([frontal], second, map(predicted, views[1 + len(second) :])), early
 
-    def _note_time(self, frames: FrameSet) -> None:
-        before_ns, self._time_ns = self._time_ns, frames.time_ns or 0
-        self._hurried = self._time_ns - before_ns < HURRIED_PERIOD_NS
-        if frames.still or self._time_ns <= before_ns or self._every_view:
-            self._faces.clear()
-
-    def _predicted(self, crops: FaceCrops, share: bool = False) -> GazePrediction:
+    def _predicted(self, crops: FaceCrops, profile: Profile | None, share: bool = False) -> GazePrediction:
         """The eyes are read in every picture, and the face again once its landmarks are new or the eyes have moved.
 
         With `share`, the second thread is free to read the face.
@@ -107,11 +117,11 @@ class Scheduler:
             job = self._second_thread.submit(gazenet.read_face, crops)
         eyes = gazenet.read_eyes(crops)
         if kept:
-            prediction = gazenet.predict(crops, kept.branch | eyes)
-            if self._time_ns - kept.time_ns < FACE_PERIOD_NS or kept.holds_for(prediction):
+            prediction = self._hybrid.measure(replace(crops, branches=kept.branch | eyes), profile)
+            if self._time_ns - kept.time_ns < HYBRID_PERIOD_NS or kept.holds_for(prediction):
                 return prediction
         face = job.result() if job else gazenet.read_face(crops)
-        prediction = gazenet.predict(crops, face | eyes)
+        prediction = self._hybrid.measure(replace(crops, branches=face | eyes), profile)
         self._faces[crops.observation.camera.name] = _FaceReading(face, self._time_ns, prediction)
         return prediction
 
@@ -121,7 +131,7 @@ class Scheduler:
         if kept is None or (age_ns := self._time_ns - kept.time_ns) > MAX_FACE_AGE_NS:
             return None
         unchanged = view.keyframe is not None and view.keyframe is kept.prediction.observation.keyframe
-        return kept if unchanged or age_ns < FACE_PERIOD_NS or (self._hurried and not view.carried) else None
+        return kept if unchanged or age_ns < HYBRID_PERIOD_NS or (self._hurried and not view.carried) else None
 
 
 class Stopwatch:

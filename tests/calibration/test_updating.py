@@ -27,8 +27,8 @@ class Retrained(Gazenet):
         super().__init__()
         self.fingerprint = "retrained"
 
-    def read(self, *arguments):
-        prediction = super().read(*arguments)
+    def predict(self, *arguments):
+        prediction = super().predict(*arguments)
         gaze = Angles(prediction.gaze.yaw_deg + 4, 0.9 * prediction.gaze.pitch_deg)
         return replace(prediction, gaze=gaze, features=prediction.features[::-1])
 

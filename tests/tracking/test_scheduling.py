@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from cockpit_gaze.api import Method, Status
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.tracking import TrackingPipeline, scheduling
@@ -48,3 +49,25 @@ def test_the_face_is_read_at_30_hz_at_most_however_fast_the_cameras_are(rig, sac
     gazenet, _ = tracked(rig, saccade, 120)
     assert gazenet.eyes == len(saccade)
     assert 2 <= gazenet.faces <= len(saccade) / 4
+
+
+def test_at_120_hz_locked_glints_carry_most_frames_and_every_blink_and_saccade_is_still_seen(rig, profile, flight):
+    shown = flight[8:40]
+    slow, fast = (TrackingPipeline(rig, profile, Counting()) for _ in range(2))
+    between, statuses = 0, set()
+    for frames in shown:
+        expected = slow.track(frames)
+        for step in range(3):  # the picture is held, which makes each change as abrupt as it can be
+            eyes_before = fast.gazenet.eyes
+            result = fast.track(replace(frames, time_ns=(3 * frames.number + step) * 10**9 // 120))
+            statuses.add(result.status)
+            if fast.gazenet.eyes == eyes_before:
+                between += 1
+                assert result.status is expected.status is Status.OK
+                assert (result.eye_opening_mm, result.gaze.method) == (None, Method.GLINTS)
+                assert angle_between_deg(result.gaze.direction, expected.gaze.direction) < 1
+            else:
+                assert result.eye_opening_mm == pytest.approx(expected.eye_opening_mm, abs=2)
+    assert statuses == {Status.OK, Status.EYES_CLOSED}
+    assert slow.gazenet.eyes >= len(shown)
+    assert 0.4 < between / (3 * len(shown)) < 0.8
