@@ -15,6 +15,7 @@ from cockpit_gaze.rig import Array, Camera
 
 now_ns = time.perf_counter_ns  # monotonic, and fine-grained on Windows too
 READ_AHEAD = 3
+MAX_WAIT_NS = 25_000_000  # lets a tracker catch up with fast cameras after one slow frame set
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +72,11 @@ def check_size(size_px: tuple[int, int], camera: Camera, origin: object) -> None
 
 
 class FramePrefetcher:
-    """Iterates over every frame set or, with `newest_only`, over the newest, counting those that it drops."""
+    """Iterates over every frame set.
+
+    With `newest_only`, it drops and counts those that are `MAX_WAIT_NS` older than the newest, and never makes the
+    source wait.
+    """
 
     def __init__(self, source: Generator[FrameSet], newest_only: bool = False) -> None:
         self._newest_only = newest_only
@@ -103,18 +108,24 @@ class FramePrefetcher:
             with closing(source):
                 for frames in source:
                     with self._changed:
-                        if self._newest_only and self._waiting:
-                            dropped = self._waiting.pop().dropped_before + 1
-                            frames = replace(frames, dropped_before=frames.dropped_before + dropped)
-                        self._changed.wait_for(lambda: len(self._waiting) < READ_AHEAD or self._ended)
+                        if not self._newest_only:
+                            self._changed.wait_for(lambda: len(self._waiting) < READ_AHEAD or self._ended)
                         if self._ended:
                             return
                         self._waiting.append(frames)
+                        if self._newest_only:
+                            self._drop_old()
                         self._changed.notify_all()
         except Exception as error:
             self._failure = error
         finally:
             self._end()
+
+    def _drop_old(self) -> None:
+        waiting = self._waiting
+        while len(waiting) > 1 and not 0 < (waiting[-1].time_ns or 0) - (waiting[0].time_ns or 0) < MAX_WAIT_NS:
+            dropped = waiting.popleft().dropped_before + 1
+            waiting[0] = replace(waiting[0], dropped_before=waiting[0].dropped_before + dropped)
 
     def _end(self) -> None:
         with self._changed:

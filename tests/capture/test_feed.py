@@ -1,4 +1,5 @@
 import threading
+from dataclasses import replace
 
 import pytest
 
@@ -24,6 +25,15 @@ def test_a_late_reader_of_live_frames_gets_the_newest_and_a_count(step):
     prefetcher = FramePrefetcher(counting(50, ended, step), newest_only=True)
     ended.wait()
     assert [(frames.number, frames.dropped_before) for frames in prefetcher] == [(49, 49)]
+
+
+@pytest.mark.parametrize(("rate_hz", "kept"), [(30, [(49, 49)]), (125, [(46, 46), (47, 0), (48, 0), (49, 0)])])
+def test_frames_of_fast_cameras_may_wait_for_25_ms(rate_hz, kept):
+    ended = threading.Event()
+    timed = (replace(frames, time_ns=frames.number * 10**9 // rate_hz) for frames in counting(50, ended))
+    prefetcher = FramePrefetcher(timed, newest_only=True)
+    ended.wait()
+    assert [(frames.number, frames.dropped_before) for frames in prefetcher] == kept
 
 
 def test_an_error_comes_after_the_frames_before_it():

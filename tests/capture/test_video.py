@@ -124,3 +124,17 @@ def test_pixels_that_are_not_square_are_read_as_the_rig_describes_them(tmp_path,
 def test_a_rig_that_takes_stretched_pixels_for_square_ones_is_refused(tmp_path, camera):
     with pytest.raises(GazeError, match=r"not square.*at 96×48"):
         Video(write(tmp_path / "a.mp4", aspect=Fraction(3, 2)), camera).picture(0)
+
+
+@pytest.mark.parametrize("full_range", [False, True])
+def test_every_grey_level_is_as_ffmpeg_converts_it(tmp_path, full_range):
+    planes = np.resize(np.arange(256, dtype=np.uint8), (72, 70))  # its rows are padded in memory
+    with av.open(tmp_path / "v.mkv", "w") as container:
+        stream = container.add_stream("ffv1", rate=30, width=70, height=48, pix_fmt="yuv420p")
+        frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
+        frame.color_range = stream.codec_context.color_range = 2 if full_range else 1
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+    with av.open(tmp_path / "v.mkv") as container:
+        expected = next(container.decode(video=0)).to_ndarray(format="gray")
+    assert np.array_equal(expected, planes[:48]) == full_range
+    assert np.array_equal(Video(tmp_path / "v.mkv").picture(0), expected)

@@ -24,6 +24,7 @@ from cockpit_gaze.documents import Document
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Camera, Rig
 from cockpit_gaze.rig.saving import RigFile
+from cockpit_gaze.server.limits import RateLimiter
 from cockpit_gaze.server.pipeline import PipelineStep
 from cockpit_gaze.server.service import Crew, GazeService
 from cockpit_gaze.tracking import TrackingPipeline
@@ -33,6 +34,7 @@ from cockpit_gaze.web.site import Site, Socket
 PERIOD_S = 1 / 12
 MAX_AGE_NS = 1_000_000_000  # anything older is not shown as if it were live
 MAX_UNSENT_SAMPLES = 60
+PLOTTED_HZ = 30  # the plots show no more, and each sample that is turned into JSON holds up the tracker
 TOKEN_NEEDED = "To change areas, open the address that serve printed."
 
 log = logging.getLogger(__name__)
@@ -127,6 +129,7 @@ class ConsolePage:
         self._views = CameraViews(self._pipeline.profiles.in_use[0], with_pictures=has_token)
         self._newest = {each: deque[PipelineStep](maxlen=1) for each in crew.services}
         self._unsent = deque[pb.Sample](maxlen=MAX_UNSENT_SAMPLES)
+        self._plotted = RateLimiter(PLOTTED_HZ, lead=0.5)
         self._shown_rig: Rig | None = None
         self._area_failure: str | None = None
         self._area_serial: int | None = None
@@ -146,10 +149,14 @@ class ConsolePage:
 
     def watching(self) -> ExitStack:
         stack = ExitStack()
-        stack.enter_context(self._pipeline.watched(lambda step: self._unsent.append(step.message)))
+        stack.enter_context(self._pipeline.watched(self._note))
         for service, newest in self._newest.items():
             stack.enter_context(service.pipeline.watched(newest.append))
         return stack
+
+    def _note(self, step: PipelineStep) -> None:
+        if self._plotted.admits(step.message.time_ns):
+            self._unsent.append(step.message)
 
     async def update(self) -> str:
         steps = {service: newest[0] for service, newest in self._newest.items() if newest}
