@@ -3,7 +3,7 @@
 import multiprocessing
 import time
 from collections import defaultdict
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -14,7 +14,10 @@ import numpy as np
 from cockpit_gaze.capture import FramePrefetcher, FrameSet, Recording
 from cockpit_gaze.clients import GazeClient, now_ns
 from cockpit_gaze.device import chosen_device
+from cockpit_gaze.recorder.recorder import Recorder
 from cockpit_gaze.server import Server
+from cockpit_gaze.server.pipeline import Pipeline
+from cockpit_gaze.server.profiles import Profiles
 from cockpit_gaze.tracking import TrackingPipeline
 
 WHOLE = "whole"
@@ -26,7 +29,7 @@ STAGES = {
 }
 MAX_BYTES = 500_000_000  # of decoded pictures
 PERIOD_NS = 10**9 // 30
-WARM_UP = 10  # frame sets
+WARM_UP, WARM_UP_S = 10, 0.25  # so many frame sets, and so long, are not timed
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,7 @@ def stages(
 ) -> tuple[dict[str, list[float]], float]:
     """Each stage's times, and the share of samples with a gaze. Work on the second core counts only as a wait."""
     times_ms, gazes, end_s = defaultdict[str, list[float]](list), list[bool](), time.monotonic() + seconds
-    for number, frames in enumerate(_to_and_fro(frame_sets)):
+    for number, frames in enumerate(cycle(_to_and_fro(frame_sets))):
         if gazes and time.monotonic() > end_s:
             break
         frames, start_ns = replace(frames, time_ns=number * PERIOD_NS, times_ns={}), now_ns()
@@ -112,23 +115,33 @@ def stages(
 
 
 def served(
-    tracker: TrackingPipeline, frame_sets: Sequence[FrameSet], seconds: float, rate_hz: float
+    tracker: TrackingPipeline,
+    frame_sets: Sequence[FrameSet],
+    seconds: float,
+    rate_hz: float,
+    recorder: Recorder | None = None,
+    prepare: Callable[[Server], object] = lambda _: None,
 ) -> tuple[list[float], float, int]:
-    """As from live cameras, to a client in another process: its delays, its rate, and the frame sets dropped."""
+    """As from live cameras, to a client in another process: its delays, its rate, and the frame sets dropped.
+
+    `prepare` is called before the first frame set arrives.
+    """
+    warm_up = max(WARM_UP, round(WARM_UP_S * rate_hz))
     with (
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
-        Server(tracker, port=0, playback=True) as server,
+        Server([Pipeline(Profiles(tracker, None), recorder, ())], port=0, playback=True) as server,
     ):
         client = pool.submit(_received, server.address)
         while not (server.wait_for_client(0.1) or client.done()):
             pass
-        count = WARM_UP + max(round(seconds * rate_hz), 2)
+        prepare(server)
+        count = warm_up + max(round(seconds * rate_hz), 2)
         with closing(FramePrefetcher(_arriving(frame_sets, count, rate_hz), newest_only=True)) as newest:
             server.run(newest)
         received = client.result()
-    timed = [each for each in received if each[0] >= WARM_UP]
+    timed = [each for each in received if each[0] >= warm_up]
     numbers, delays_ms = [number for number, _ in timed], [delay_ms for _, delay_ms in timed]
-    return delays_ms, rate_hz * len(numbers) / (count - WARM_UP), count - WARM_UP - len(numbers)
+    return delays_ms, rate_hz * len(numbers) / (count - warm_up), count - warm_up - len(numbers)
 
 
 def _received(address: str) -> list[tuple[int, float]]:
@@ -137,13 +150,16 @@ def _received(address: str) -> list[tuple[int, float]]:
 
 
 def _arriving(frame_sets: Sequence[FrameSet], count: int, rate_hz: float) -> Generator[FrameSet]:
-    start_ns = now_ns()
-    for number, frames in zip(range(count), _to_and_fro(frame_sets), strict=False):
+    """Pictures are repeated or left out, so that the person moves at the pace of the video whatever the rate."""
+    start_ns, loop = now_ns(), _to_and_fro(frame_sets)
+    period_ns = ((frame_sets[-1].time_ns or 0) - (frame_sets[0].time_ns or 0)) / max(len(frame_sets) - 1, 1)
+    for number in range(count):
         due_ns = start_ns + round(number * 1e9 / rate_hz)
+        frames = loop[round((due_ns - start_ns) / (period_ns or PERIOD_NS)) % len(loop)]
         time.sleep(max(due_ns - now_ns(), 0) / 1e9)
         yield replace(frames, number=number, time_ns=due_ns, times_ns={})
 
 
-def _to_and_fro(frame_sets: Sequence[FrameSet]) -> Iterator[FrameSet]:
+def _to_and_fro(frame_sets: Sequence[FrameSet]) -> list[FrameSet]:
     """So that the head never jumps from the end to the start."""
-    return cycle([*frame_sets, *frame_sets[-2:0:-1]])
+    return [*frame_sets, *frame_sets[-2:0:-1]]
