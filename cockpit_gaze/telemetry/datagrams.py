@@ -21,6 +21,7 @@ from cockpit_gaze.telemetry.maps import SignalSource
 
 LOOPBACK = "127.0.0.1"
 MAX_DATAGRAM_BYTES, MAX_NESTING = 65_535, 8
+MAX_MAGNITUDE = 1e30  # more is rubbish, or a float's largest value that stands for none.
 POLL_S = 0.1
 MAX_CPU_SHARE, BURST_S = 0.2, 0.25  # of one core, so that a flood of datagrams leaves the tracker its time
 
@@ -90,6 +91,11 @@ def _leaves(node: Any, prefix: str = "", depth: int = 1) -> Iterator[tuple[str, 
             yield f"{prefix}{key}", value
 
 
+def measured(value: float) -> float:
+    """NaN in place of a value that no simulator measures, and that would overflow a mean or a chart."""
+    return value if abs(value) < MAX_MAGNITUDE else math.nan
+
+
 def mapped_values(texts: Mapping[str, str], signals: Mapping[str, Sequence[SignalSource]]) -> Values:
     """The signals that one datagram has. NaN is one that it gives as not measured."""
     values = {}
@@ -100,7 +106,7 @@ def mapped_values(texts: Mapping[str, str], signals: Mapping[str, Sequence[Signa
                     value = float(source.value(signal, [source.number(str(part)) for part in parts]))
                 except ValueError:
                     raise ValueError(f"{signal} is {parts[0]!r}, which is not a number; give its `words`") from None
-                values[signal] = value if math.isfinite(value) else math.nan
+                values[signal] = measured(value)
                 break
     if not values:
         raise ValueError(f"it has none of the map's signals, but {', '.join(texts) or 'nothing'}")

@@ -42,7 +42,7 @@ class FlightData:
         """The latest."""
         self.gaps = self._ended_gaps_ns = 0
         self._latest: dict[str, tuple[int, float]] = {}  # a sender may spread its variables over several datagrams
-        self._names: set[str] = set()
+        self._came_ns: dict[str, int] = {}  # every variable so far, and when it last came
         self._intervals_ns = deque[int](maxlen=15)
         self._heard_ns: int | None = None
         self._unreadable_when_heard = 0
@@ -63,13 +63,14 @@ class FlightData:
             entries += self._begin_gap(min(self._heard_ns + interval_ns, time_ns), cause)
         if values is None:
             return entries
-        if self._heard_ns is not None:
-            self._intervals_ns.append(time_ns - self._heard_ns)
+        # An interval runs until the same variables come again, so that a burst is not taken for a fast sender.
+        if values and values.keys() <= self._came_ns.keys():
+            self._intervals_ns.append(time_ns - min(self._came_ns[name] for name in values))
         self._heard_ns, self._unreadable_when_heard = time_ns, unreadable
         self._latest = {name: each for name, each in self._latest.items() if time_ns - each[0] <= timeout_ns}
         for name, value in values.items():
-            if name in self._names or len(self._names) < MAX_VARIABLES:
-                self._names.add(name)
+            if name in self._came_ns or len(self._came_ns) < MAX_VARIABLES:
+                self._came_ns[name] = time_ns
                 self._latest[name] = time_ns, value
         fresh = {name: value for name, (_, value) in self._latest.items() if not math.isnan(value)}
         stands_ns, restarted = self._follow_clock(time_ns, values.get(SIM_TIME, math.nan))

@@ -1,6 +1,5 @@
 """The file of `serve --flight-data`: which simulator, which of its variables, and the rules on them."""
 
-import math
 import re
 import tomllib
 from collections.abc import Mapping
@@ -14,7 +13,7 @@ from pydantic import Field, TypeAdapter, field_validator, model_validator
 from cockpit_gaze.api.sample import COLUMNS
 from cockpit_gaze.documents import read_toml
 from cockpit_gaze.tables.cells import column_name
-from cockpit_gaze.telemetry.datagrams import DatagramFormat, Values, mapped_values
+from cockpit_gaze.telemetry.datagrams import DatagramFormat, Values, mapped_values, measured
 from cockpit_gaze.telemetry.maps import SignalSource, Sources, check_units, map_path
 from cockpit_gaze.telemetry.rules import Rule
 
@@ -121,7 +120,7 @@ def _all_numbers(texts: Mapping[str, str]) -> Values:
         name = f"sim_{name}" if name in RESERVED or name[:1].isdigit() else name
         with suppress(ValueError):
             if _NAME.fullmatch(name):
-                values[name] = number if math.isfinite(number := _ANY_NUMBER.number(text)) else math.nan
+                values[name] = measured(_ANY_NUMBER.number(text))
     if not values:
         raise ValueError("it holds no number")
     if len(values) > MAX_VARIABLES:

@@ -1,11 +1,12 @@
 """Rules on variables, which make phases and events. A condition is parsed into a few known operations, never run."""
 
 import ast
+import math
 import operator
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Annotated, Any, NamedTuple
 
@@ -15,6 +16,7 @@ from cockpit_gaze.documents import Document
 from cockpit_gaze.telemetry.maps import checked_factor, units_of
 
 MAX_CONDITION_LENGTH = 500
+ROUNDING = 1e-14  # a change of unit leaves less than this, as when the fraction 0.55 becomes 55.00000000000001 %
 GAP_PHASE = "no flight data"
 COMPARISONS = {
     ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge,
@@ -66,7 +68,7 @@ class Condition:
         nodes = (node for side in sides for node in ast.walk(side) if isinstance(node, ast.Name))
         if not (names := [node.id for node in nodes if node.id not in ("abs", "true", "false")]):
             raise SyntaxError
-        return _applied(compare, *(self._number(side, names[0]) for side in sides))
+        return _applied(partial(_compared, compare), *(self._number(side, names[0]) for side in sides))
 
     def _number(self, node: ast.expr, variable: str) -> Term:
         """In the unit of `variable`."""
@@ -91,6 +93,10 @@ class Condition:
             case ast.Call(func=ast.Name(id="abs"), args=[part], keywords=[]):
                 return _applied(abs, self._number(part, variable))
         raise SyntaxError
+
+
+def _compared(compare: Callable[[float, float], bool], left: float, right: float) -> bool:
+    return compare(left, left if math.isclose(left, right, rel_tol=ROUNDING) else right)
 
 
 def _factor_between(name: str, variable: str) -> float:

@@ -8,6 +8,8 @@ from contextlib import suppress
 from typing import Any
 from xml.etree import ElementTree
 
+import numpy as np
+
 from cockpit_gaze.api.sample import LIST_SEPARATOR
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.tables.cells import column_name
@@ -74,7 +76,8 @@ class XPlaneReceiver(UdpReceiver):
             raise ValueError("it is not a reply to RREF")
         replies = dict(RREF_VALUE.iter_unpack(datagram[RREF_HEADER_BYTES:]))
         self._answered |= (known := replies.keys() & self._datarefs.keys())
-        texts = {column_name(self._datarefs[index]): f"{replies[index]:.7g}" for index in known}  # a float's digits
+        # The shortest text that gives the same 32-bit float, so that 0.1 stays 0.1 and a longitude loses no digit.
+        texts = {column_name(self._datarefs[index]): str(np.float32(replies[index])) for index in known}
         return mapped_values(texts, self._map.sources)
 
 

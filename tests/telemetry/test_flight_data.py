@@ -45,6 +45,21 @@ def test_a_short_dropout_and_a_slow_sender_leave_no_gap():
     assert played(*[(0.1, HIGH), (1.9, None)] * 5)[1] == 0
 
 
+@pytest.mark.parametrize("period_s", [1.01, 2])
+def test_a_slow_sender_that_spreads_its_variables_over_a_burst_leaves_no_gap(period_s):
+    data = FlightData(ANY_JSON)
+    for burst in range(10):
+        for part in range(4):
+            data.step(round(burst * period_s * 1e9) + part * 1000, {"sim_time_s": burst, f"part_{part}": 1})
+    assert (data.gaps, len(data.row.values)) == (0, 5)
+
+
+def test_a_huge_number_is_not_measured():
+    for flight_map in ANY_JSON, FlightMap(simulator="json", variables={"a": "a", "b": "b", "c": "c"}):
+        values = flight_map.values_in(b'{"a": -1e308, "b": 3.4028235e38, "c": 1.8e18}')
+        assert list(values.values()) == pytest.approx([math.nan, math.nan, 1.8e18], nan_ok=True)
+
+
 def test_the_simulators_clock_shows_a_pause_and_a_restart():
     def running(values, start_s):
         return lambda time_s: values | {"sim_time_s": (time_s - start_s) // 1}  # it counts whole seconds

@@ -35,6 +35,12 @@ def test_conditions(text, expected):
     assert Condition(text)(VALUES) is expected
 
 
+@pytest.mark.parametrize("percent", [7, 29, 55, 57])
+def test_a_converted_lever_equals_its_detent(percent):
+    found = [Condition(f"flaps_percent {sign} {percent}")({"flaps_percent": percent / 100 * 100}) for sign in "<=>"]
+    assert found == [False, True, False]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -31,7 +31,7 @@ DATAREFS = {
     "sim/flightmodel/position/true_psi": 270,
     "sim/cockpit2/controls/gear_handle_down": 1,
     "sim/cockpit2/controls/flap_ratio": 0.1,
-    "sim/flightmodel/engine/POINT_thrust[1]": 900,
+    "sim/flightmodel/engine/POINT_thrust[1]": 122.30878,
 }
 
 
@@ -68,7 +68,10 @@ def test_xplane_is_asked_answers_in_its_units_and_is_asked_again_after_a_restart
                 xplane.socket.sendto(rubbish, xplane.client)
             xplane.reply()
             values = until(lambda: receiver.receive()[1])
-            assert list(values.values()) == pytest.approx([12.5, 0, 3000, 1000, 70, -500, -3, 15, 270, 1, 10, 900])
+            assert list(values.values()) == pytest.approx(
+                [12.5, 0, 3000, 1000, 70, -500, -3, 15, 270, 1, 10, 122.30878]
+            )
+            assert (values["flaps_percent"], values["thrust"]) == (10, 122.30878)
             assert (list(values), receiver.unreadable) == (list(flight_map.sources), 3)
             monkeypatch.setattr(simulators, "RESUBSCRIBE_S", 0)
             receiver.receive()  # all have answered, so nothing is asked for
