@@ -18,10 +18,12 @@ from cockpit_gaze.api import scene
 from cockpit_gaze.documents import Document, read_toml
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig, Screen, ScreenPoint
+from cockpit_gaze.rig.geometry import unit
 from cockpit_gaze.rig.screen import most_ahead
 
 RADII_PX = (20.0, 40.0, 60.0)
 MAX_TRIALS = 100_000
+MAX_HIDDEN_DRAWS = 1000  # of random places in a row
 Radius = Annotated[float, Field(ge=2, le=2000)]
 Task = Literal["look", "capture"]
 Confirm = Literal["key", "dwell"]
@@ -147,7 +149,7 @@ def plan(protocol: ExperimentProtocol, participant: str, rig: Rig) -> list[Plann
         if not (screens := [each for each in rig.screens if each.number in (block.screens or wanted or [each.number])]):
             raise GazeError("the rig has no screen to show targets on")
         if block.task == "look":
-            panel, buttons = [], _anywhere(screens, block.radii_px or RADII_PX[:1], random)
+            panel, buttons = [], _unhidden(rig, _anywhere(screens, block.radii_px or RADII_PX[:1], random))
         else:
             screens = screens if block.screens or wanted else [most_ahead(screens, rig.eye_point_mm)]
             panel = block.buttons or [each for screen in screens for each in _panel(screen, block.radii_px or RADII_PX)]
@@ -159,6 +161,11 @@ def plan(protocol: ExperimentProtocol, participant: str, rig: Rig) -> list[Plann
                     f"in block {number} of the protocol, the circle of radius {button.radius_px:g} at"
                     f" ({button.x_px:g}, {button.y_px:g}) reaches beyond screen {screen.number}"
                 )
+        if hidden := next((each for each in panel if _is_hidden(rig, each)), None):
+            raise GazeError(
+                f"in block {number} of the protocol, the button at ({hidden.x_px:g}, {hidden.y_px:g}) on screen"
+                f" {hidden.screen} is hidden behind a panel of the rig; give the block buttons that can be seen"
+            )
         trials += own
     return trials
 
@@ -179,6 +186,21 @@ def check_buttons_apart(trials: Sequence[PlannedTrial]) -> None:
 def _fits(button: Button, screen: Screen) -> bool:
     places = zip((button.x_px, button.y_px), screen.size_px, strict=True)
     return all(button.radius_px <= place_px <= side_px - button.radius_px for place_px, side_px in places)
+
+
+def _is_hidden(rig: Rig, button: Button) -> bool:
+    """Whether a physical panel lies between the design eye point and its centre."""
+    if not rig.panels:
+        return False
+    direction = unit(rig.target_mm(ScreenPoint(button.screen, button.x_px, button.y_px)) - rig.eye_point_mm)
+    hit = rig.surfaces.intersect(rig.eye_point_mm, direction)
+    return hit.panel_point is not None and hit.point is None
+
+
+def _unhidden(rig: Rig, buttons: Iterator[Button]) -> Iterator[Button]:
+    while seen := next((each for each in islice(buttons, MAX_HIDDEN_DRAWS) if not _is_hidden(rig, each)), None):
+        yield seen
+    raise GazeError("the screens of the protocol are hidden behind a panel of the rig; check the rig")
 
 
 def _anywhere(screens: Sequence[Screen], radii_px: Sequence[float], random: Random) -> Iterator[Button]:

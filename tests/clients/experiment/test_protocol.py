@@ -10,6 +10,7 @@ from cockpit_gaze.clients import ScreenPoint, Status
 from cockpit_gaze.clients.experiment.protocol import Block, ExperimentProtocol, plan
 from cockpit_gaze.clients.experiment.trial import Attempt
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.rig.saving import panel_fields, rig_of
 from tests.recordings import EXAMPLES
 
 MS = 1_000_000
@@ -33,6 +34,19 @@ def test_the_panel_gives_each_radius_the_same_turns_and_no_button_twice_running(
     trials = plan(ExperimentProtocol(seed=seed, blocks=[Block(task="capture", trials=36)]), name, rig)
     assert Counter((each.target.screen, each.button.radius_px) for each in trials) == {(2, r): 12 for r in (20, 40, 60)}
     assert all(first.target != second.target for first, second in pairwise(trials))
+
+
+def test_no_target_is_behind_a_physical_panel(rig):
+    def covered_below(y_px, **block):
+        corners = rig.screen(2).point_mm([0, 1920, 0], [y_px, y_px, 1080]) / 2
+        cockpit = rig_of(dict(rig) | {"areas": [{"name": "glareshield"} | panel_fields(corners)]})
+        return plan(ExperimentProtocol(blocks=[Block(screens=[2], trials=30, **block)]), "P01", cockpit)
+
+    assert [each.target.y_px <= 540 for each in covered_below(540)] == [True] * 30
+    with pytest.raises(GazeError, match=r"the button at \(384, 810\) on screen 2 is hidden behind a panel"):
+        covered_below(600, task="capture")
+    with pytest.raises(GazeError, match="the screens of the protocol are hidden"):
+        covered_below(0)
 
 
 def test_the_example_protocol_fits_the_example_rig(rig):
