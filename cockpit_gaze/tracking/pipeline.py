@@ -48,7 +48,7 @@ class TrackingPipeline:
         """
         self._rig, self.profile, self.gazenet, self._every_view = rig, profile, gazenet or Gazenet(), every_view
         if profile and profile.stale_networks(rig, self.gazenet.fingerprint):
-            raise GazeError("the profile was made with other networks; open it with calibration.load_profile")
+            raise GazeError("the profile was made with other networks; open it with calibration.updating.load_profile")
         self._hybrid = HybridMethod(self.gazenet)
         self._glints = GlintMethod(EyeFeatureDetector(), rig) if rig.lamps_mm else None
         self._scheduler, self.stopwatch = Scheduler(self._hybrid, self._glints, every_view), Stopwatch()

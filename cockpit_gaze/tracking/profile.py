@@ -136,7 +136,7 @@ class Profile(Document):
 
     @classmethod
     def load(cls, path: PathName) -> Self:
-        """As it is stored. `calibration.load_profile` also checks it against a rig, and adapts it to the networks."""
+        """As it is stored. `calibration.updating.load_profile` also checks it against a rig and the networks."""
         return cls.parse(read_text(as_path(path, "the profile"), MAX_BYTES), path)
 
     @classmethod
