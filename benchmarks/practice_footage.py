@@ -19,6 +19,7 @@ def main():
     parser.add_argument("folder", type=Path, help="A new folder.")
     folder = parser.parse_args().folder
     folder.mkdir(parents=True)
+    (folder / ".gitignore").write_text("*\n")  # it may lie in the checkout
     scene = Scene(Rig.load(DEMO / "calibration/rig.toml"), seed=0)
     shutil.copy(DEMO / "calibration/rig.toml", write_footage(folder / "board", scene.waving(BOARD_VIEWS)))
     for screen in scene.truth.screens:
