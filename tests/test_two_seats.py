@@ -172,9 +172,10 @@ class TestNeitherIsTakenForTheOther:
         assert crew(6, -300, 300) == [-300, 300]
 
     @pytest.mark.parametrize("crew", ["a camera each"], indirect=True)
-    def test_but_whoever_stays_in_the_other_seat_has_changed_seats(self, crew):
+    def test_however_long_one_stays_in_the_other_seat_until_both_have_been_empty(self, crew):
         assert [crew(step / 2, x_mm)[0] for step, x_mm in enumerate((300, 180, -300))] == [None] * 3
-        assert crew(22, -300) == [-300, None]
+        assert [crew(22, -300), crew(40), crew(41, -300)] == [[None, None]] * 3
+        assert [crew(62), crew(63, -300)] == [[None, None], [-300, None]]
 
 
 def test_one_service_streams_and_records_each_seat_with_its_own_profile(two, stills, anna, tmp_path, in_process):

@@ -30,7 +30,7 @@ Observe = Callable[[Camera], FaceObservation | None]
 MapCameras = Callable[[Observe, Sequence[Camera]], Iterable[FaceObservation | None]]
 EMPTY_NS = 1_500_000_000  # getting out of a seat takes longer, and most losses of a face are shorter
 LEAN_MM = 80.0  # towards this seat. A camera's field may end soon after
-LEAN_NS = 20_000_000_000  # someone who is away for longer has left their seat, and may have taken this one
+LEAN_NS = 20_000_000_000  # someone who is in neither seat for longer has left the cockpit
 
 
 class HeadTracker:
@@ -221,13 +221,15 @@ def _agree(head: Head, observation: FaceObservation) -> bool:
 class NeighbourWatch:
     """Keeps an empty seat from taking the person in the next one, who leans across, for its own.
 
-    While its own seat is empty, it follows the heads in the others, through those seats' cameras.
+    While its own seat is empty, it follows the heads in the others, through those seats' cameras. Once one has
+    left in this direction, it follows any head in its own seat too: that may be theirs, however long it stays.
     """
 
-    def __init__(self, rig: Rig) -> None:
+    def __init__(self, rig: Rig, faces: FaceSearch) -> None:
         self._rigs, self._eye_point_mm = rig.neighbours(), rig.eye_point_mm
+        self._guest = HeadTracker(rig, faces=faces)
         self._heads = {seat: HeadTracker(own) for seat, own in self._rigs.items()}
-        self._leaning_ns: dict[str, int] = {}  # by seat: when its person was last seen, if leaning this way
+        self._leaning_ns: dict[str, int] = {}  # by seat: when its person was last seen, if leaning this way or here
         self._occupied_ns: int | None = None
 
     def note_occupied(self, time_ns: int | None) -> None:
@@ -244,10 +246,17 @@ class NeighbourWatch:
         for seat, heads in self._heads.items():
             eye_point_mm = self._rigs[seat].eye_point_mm
             if (head := heads.follow(frames)) is None:
-                if seat in self._leaning_ns and 0 <= time_ns - self._leaning_ns[seat] < LEAN_NS:
-                    away = seat
+                away = seat if self._may_be_here(seat, frames, time_ns) else away
             elif (head.eye_position_mm - eye_point_mm) @ unit(self._eye_point_mm - eye_point_mm) > LEAN_MM:
                 self._leaning_ns[seat] = time_ns
             else:
                 self._leaning_ns.pop(seat, None)
         return away
+
+    def _may_be_here(self, seat: str, frames: FrameSet, time_ns: int) -> bool:
+        if (seen_ns := self._leaning_ns.pop(seat, None)) is None or time_ns < seen_ns:
+            return False
+        seen_ns = time_ns if self._guest.follow(frames) else seen_ns
+        if time_ns - seen_ns < LEAN_NS:
+            self._leaning_ns[seat] = seen_ns
+        return seat in self._leaning_ns

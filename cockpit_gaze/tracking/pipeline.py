@@ -56,7 +56,7 @@ class TrackingPipeline:
         self._fallback, self._filter, self._events = GlintFallback(), GazeFilter(), EventDetector()
         self._freezes, self._cross_check = FreezeCheck(rig), CrossCheck(rig, profile)
         self._log = warnings.WarningLog() if log_warnings else None
-        self._neighbours = NeighbourWatch(rig) if rig.seats else None
+        self._neighbours = NeighbourWatch(rig, self._heads.faces) if rig.seats else None
         self._last_head: Head | None = None
         self._last_guess: GazeGuess | None = None
         self._lock: GlintLock | None = None  # only if the last frame set had it too

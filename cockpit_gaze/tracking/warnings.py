@@ -31,7 +31,10 @@ def of_checks(
 
 
 def of_neighbour(seat: str) -> TrackerWarning:
-    text = f'the person in seat "{seat}" has left it towards this one, which takes no face until they are back'
+    text = (
+        f'the person in seat "{seat}" has left it towards this one, which takes no face until they are back;'
+        " if the right person sits here, load their profile again"
+    )
     return TrackerWarning(Cause.NEIGHBOUR_LEANING, text)
 
 
