@@ -13,7 +13,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cockpit_gaze.gazenet.hybrid import SHUT_MM, CropSettings, eyes_status
+from cockpit_gaze.gazenet.hybrid import SHUT_MM, CropSettings, eyes_status, seen_openings_mm
 from cockpit_gaze.networks import Network, shipped
 
 PICTURE_PX, EYE_AT_PX = (100, 100), (49.5, 56.5)
@@ -31,7 +31,7 @@ def main(folder: Path, network_path: Path | None = None) -> None:
             # The pictures do not say which eye they show, so each is read as both.
             _, spread_deg, openings_mm, logits, *_ = network(faces=face, eyes=np.array([[eye, eye[:, ::-1]]]))
             narrow.append(openings_mm.max() < SHUT_MM)
-            statuses[eyes_status(openings_mm[logits > 0], spread_deg[0])] += 1
+            statuses[eyes_status(seen_openings_mm(openings_mm, logits), spread_deg[0])] += 1
         shares = ", ".join(f"{count / len(narrow):.1%} {status}" for status, count in statuses.most_common())
         print(f"{kind}: {len(narrow)} eyes, {np.mean(narrow):.1%} under {SHUT_MM:g} mm; as a status, {shares}")
 

@@ -41,7 +41,7 @@ HYBRID = Prior(
         PriorGroup(2, 0.1, 0),  # the irises among the landmarks
         PriorGroup(FEATURES, 1.5, 0),
     ),
-    noise_scale=0.3,
+    noise_scale=0.22,
 )
 GLINTS = Prior((PriorGroup(1, 0.05, 1), PriorGroup(1, 0.08, 0), PriorGroup(2, 0.04, 0.5)), noise_scale=0.6)
 

@@ -16,8 +16,9 @@ from cockpit_gaze.rig.view import View
 
 FEATURES = 128
 SHUT_MM = 2.0
-NARROW_MM, UNREAD_DEG = 4.0, 7.0  # lashes can make shut lids seem this far apart, but then no iris is read
-MAX_SD_DEG = 12.0  # beyond it the hybrid guesses from the head's pose
+NARROW_MM, UNREAD_DEG = 4.0, 9.0  # lashes can make shut lids seem this far apart, but then no iris is read
+MIN_SHUT_LOGIT = -3.0  # without an iris, the network is less sure that it sees an eye
+MAX_SD_DEG = 15.0  # beyond it the hybrid guesses from the head's pose
 _OUTPUTS = "gaze_deg", "spread_deg", "openings_mm", "visible_logits", "points_px", "features"
 _FRONTAL_FROM_VIEW = np.diag([-1.0, -1.0, 1.0])
 
@@ -129,7 +130,7 @@ class Gazenet:
     def predict(self, crops: FaceCrops) -> GazePrediction:
         outputs = self._network.joined(crops.branches or self.read_face(crops) | self.read_eyes(crops))
         gaze_deg, sd_deg, openings_mm, visible_logits, points_px, features = (outputs[name][0] for name in _OUTPUTS)
-        seen_mm = np.maximum(openings_mm[visible_logits > 0], 0)
+        seen_mm = seen_openings_mm(openings_mm, visible_logits)
         opening_mm = float(seen_mm.max()) if seen_mm.size else None
         return GazePrediction(
             observation=crops.observation,
@@ -141,6 +142,12 @@ class Gazenet:
             features=features,
             status=eyes_status(seen_mm, sd_deg),
         )
+
+
+def seen_openings_mm(openings_mm: Array, visible_logits: Array) -> Array:
+    """Of the eyes that nothing covers."""
+    seen_mm: Array = openings_mm[visible_logits > np.where(openings_mm < SHUT_MM, MIN_SHUT_LOGIT, 0)]
+    return np.maximum(seen_mm, 0)
 
 
 def eyes_status(openings_mm: Array, sd_deg: float) -> Status:

@@ -55,9 +55,9 @@ def test_both_branches_move_the_answer(rig, stills):
     [
         ([1.5, 0], 3, "eyes_closed"),
         ([3, 0], 5, "ok"),
-        ([3, 3], 8, "eyes_closed"),
-        ([3, 3], 13, "eyes_closed"),
-        ([8, 8], 13, "eyes_hidden"),
+        ([3, 3], 10, "eyes_closed"),
+        ([3, 3], 16, "eyes_closed"),
+        ([8, 8], 16, "eyes_hidden"),
         ([8], 5, "ok"),
         ([1], 5, "eyes_hidden"),
         ([], 5, "eyes_hidden"),
