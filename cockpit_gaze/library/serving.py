@@ -1,6 +1,8 @@
 """The whole service, from its cameras or a recording to its clients, as `cockpit-gaze serve` runs it."""
 
 import logging
+import math
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from functools import partial
@@ -23,6 +25,8 @@ from cockpit_gaze.server.profiles import Profiles, ProfileStore
 from cockpit_gaze.server.server import Server
 from cockpit_gaze.telemetry.flight_map import FlightMap
 
+CLIENT_WAIT_S = 5.0  # a program that only listens for datagrams never says that it is there
+
 log = logging.getLogger(__name__)
 
 
@@ -30,6 +34,7 @@ def serve(
     source: Rig | Recording,
     *,
     loop: bool = False,
+    needs_client: bool = True,
     profile_by_seat: Mapping[str, Path] | None = None,
     recorded_profiles: bool = True,
     profiles: Path = Path("profiles"),
@@ -52,7 +57,8 @@ def serve(
 
     Seats are named as by `Rig.by_seat`, and `outputs` makes those of one seat's rig. `first_recording` has the fields
     of a `StartRecordingRequest`; without it, recording waits for a client. The console saves areas in `rig_file`.
-    `allow_unencrypted` lets the flight data come from another machine.
+    `allow_unencrypted` lets the flight data come from another machine. Unless it `needs_client`, a recording waits
+    for one only for `CLIENT_WAIT_S`.
     """
     rig, recording = (source, None) if isinstance(source, Rig) else (source.rig, source)
     seats, recorder = {}, None
@@ -82,7 +88,8 @@ def serve(
         on_listening(server.address)
         if page:
             log.info("the console is at %s", page, extra={"event": "console_started", "url": page})
-        while recording and not loop and not server.wait_for_client(0.2):
+        start_s = math.inf if needs_client else time.monotonic() + CLIENT_WAIT_S
+        while recording and not loop and time.monotonic() < start_s and not server.wait_for_client(0.2):
             pass  # a wait without a time-out cannot be interrupted on Windows
         server.run(chain(first, frame_sets))
     if recorder and (status := recorder.status()) and status.error:

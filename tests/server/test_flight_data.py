@@ -17,7 +17,7 @@ from cockpit_gaze.server.pipeline import Pipeline
 from cockpit_gaze.server.profiles import Profiles
 from cockpit_gaze.telemetry.flight_map import FlightMap
 from cockpit_gaze.tracking import TrackingPipeline
-from tests.recordings import DEMO, rows
+from tests.recordings import DEMO, copy_stills, rows
 from tests.service import PATIENCE_S, blank, running, serving, until
 from tests.test_two_seats import cockpit
 
@@ -111,6 +111,17 @@ def test_the_serve_command_takes_flight_data_and_sends_gaze(tmp_path):
             sample, line = json.loads(udp.recv(9999)), fgfs.recv(9999).decode().split("\t")
     assert (tuple(sample), sample["status"], sample["areas"], type(sample["time_s"])) == (COLUMNS, "ok", None, float)
     assert (line[:2], float(line[8])) == (["1", "ok"], sample["gaze_yaw_deg"])
+
+
+def test_a_recording_plays_to_a_program_that_only_listens_for_datagrams(tmp_path, monkeypatch, caplog, in_process):
+    caplog.set_level("INFO", "cockpit_gaze")  # as serve does; this restores the level afterwards
+    monkeypatch.setattr("cockpit_gaze.library.serving.CLIENT_WAIT_S", 0)
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as udp:
+        udp.bind(("127.0.0.1", 0))
+        udp.settimeout(PATIENCE_S)
+        stills, port = copy_stills(tmp_path / "r"), udp.getsockname()[1]
+        in_process("serve", "--recording", stills, "--port", 0, "--no-console", "--udp", port)
+        assert [json.loads(udp.recv(9999))["frame"] for _ in range(3)] == [0, 1, 2]
 
 
 def test_both_seats_get_the_variables_and_the_markers(rig, tmp_path):
