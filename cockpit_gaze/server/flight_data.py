@@ -68,14 +68,13 @@ class FlightDataFeed(AbstractContextManager["FlightDataFeed"]):
 
     def _pass_on(self, entries: Iterable[FlightEntry]) -> None:
         for entry in entries:
+            time_ns = self._pipelines[0].clock.sample_time_ns(entry.time_ns)
             if not isinstance(entry, VariableRow):
                 for pipeline in self._pipelines:
-                    pipeline.mark(pb.Marker(text=entry.text, time_ns=entry.time_ns, received_ns=now_ns()))
+                    pipeline.mark(pb.Marker(text=entry.text, time_ns=time_ns, received_ns=now_ns()))
             elif self._recorder:
                 names, values = " ".join(entry.values), entry.values.values()
-                self._recorder.add_variables(
-                    pb.Variables(time_ns=entry.time_ns, names=names, values=values, gap=entry.gap)
-                )
+                self._recorder.add_variables(pb.Variables(time_ns=time_ns, names=names, values=values, gap=entry.gap))
 
     def _log(self, before: VariableRow, row: VariableRow) -> None:
         if row.gap:

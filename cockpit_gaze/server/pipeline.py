@@ -15,6 +15,7 @@ from cockpit_gaze.recorder.frames import SPAN_NS
 from cockpit_gaze.recorder.recorder import Recorder
 from cockpit_gaze.rig import ScreenPoint
 from cockpit_gaze.server.monitoring import Statistics
+from cockpit_gaze.server.playback_clock import PlaybackClock
 from cockpit_gaze.server.profiles import Profiles
 from cockpit_gaze.tracking import Profile, TrackingPipeline, TrackingResult
 from cockpit_gaze.tracking.sample import message_of
@@ -46,7 +47,7 @@ class Pipeline:
         self.profiles, self.recorder, self._outputs = profiles, recorder, outputs
         self.rig = profiles.in_use[0].rig
         self.seat = self.rig.only_seat
-        self.statistics = Statistics(self.rig)
+        self.statistics, self.clock = Statistics(self.rig), PlaybackClock()
         self.flight_data: Callable[[], pb.FlightDataStatus | None] = lambda: None
         self._reported: tuple[Profile | None, int] = None, 0  # the last status's profile, and its revision
         self._recent: deque[tuple[int, TrackingPipeline, TrackingResult]] = deque()
@@ -64,11 +65,12 @@ class Pipeline:
     def track(self, frames: FrameSet) -> PipelineStep:
         """The frame set may hold other seats' cameras too."""
         arrived_ns, (tracker, profile) = now_ns(), self.profiles.for_frame(frames.number)
+        exposed_ns = arrived_ns if frames.time_ns is None else frames.time_ns
+        self.clock.play(exposed_ns, frames.late_ns)
         tracker.rig = self.rig  # whose areas may have changed since the tracker was made
         tracked = tracker.track(frames)
         frames = frames.of([camera.name for camera in self.rig.cameras]) if self.seat else frames
         finished_ns, sample = now_ns(), message_of(tracked)
-        exposed_ns = arrived_ns if frames.time_ns is None else frames.time_ns
         seen_ns = exposed_ns + frames.late_ns
         self.statistics.count(frames, seen_ns, finished_ns, tracked.warnings)
         stamps = pb.Sample(
@@ -107,7 +109,7 @@ class Pipeline:
         return looks[0].error_deg
 
     def mark(self, marker: pb.Marker) -> bool:
-        """For this seat alone. Returns whether it was recorded."""
+        """For this seat alone, with a time on the samples' clock. Returns whether it was recorded."""
         for output in self._outputs:
             output.send_marker(marker)
         return self.recorder is not None and self.recorder.add_marker(marker, self.seat)

@@ -2,13 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from functools import partial
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.recorder.recorder import Recorder
-from cockpit_gaze.rig import Rig
 from cockpit_gaze.server.limits import OverloadError, RateLimiter, RequestError, checked_time_ns
+from cockpit_gaze.server.pipeline import Pipeline
 from cockpit_gaze.tasks import first_of
 from cockpit_gaze.video import EncodedFrame
 
@@ -18,21 +17,25 @@ POLL_S = 0.02
 
 async def record_screen(
     recorder: Recorder,
-    rig: Rig,
+    pipeline: Pipeline,
     requests: AsyncIterator[pb.RecordScreenRequest],
     write: Callable[[pb.RecordScreenResponse], Awaitable[None]],
     is_stopping: Callable[[], bool],
 ) -> None:
     """Ends with the recording, or once the service `is_stopping`."""
     display = (await anext(requests, pb.RecordScreenRequest())).display
-    if rig.screen(display.screen) is None:
+    if pipeline.rig.screen(display.screen) is None:
         raise RequestError(f"the rig has no screen {display.screen}")
     if not all(0 < side_px <= MAX_SIDE_PX for side_px in (display.width_px, display.height_px)):
         raise RequestError(f"the picture is {display.width_px}×{display.height_px}, and the limit is {MAX_SIDE_PX} px")
     await _until(lambda: recorder.running or is_stopping())
     if (recording := recorder.running) is None or is_stopping():
         return
-    store = partial(recording.screens.add, display.screen, (display.width_px, display.height_px))
+
+    def store(frame: EncodedFrame, time_ns: int) -> None:
+        size_px = display.width_px, display.height_px
+        recording.screens.add(display.screen, size_px, frame, pipeline.clock.sample_time_ns(time_ns))
+
     recording.screens.reserve(display.screen)
     try:
         await write(pb.RecordScreenResponse(folder=recording.folder.name))

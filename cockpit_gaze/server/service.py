@@ -208,7 +208,7 @@ class GazeService:
         received_ns = now_ns()
         if not limits.checked_text("the marker", request.text):
             raise RequestError("the marker is empty; give it a text")
-        time_ns = limits.checked_time_ns(present(request, "time_ns"), received_ns)
+        time_ns = self.pipeline.clock.sample_time_ns(limits.checked_time_ns(present(request, "time_ns"), received_ns))
         recorded = self._crew.mark(pb.Marker(text=request.text, time_ns=time_ns, received_ns=received_ns))
         return pb.AddMarkerResponse(time_ns=time_ns, recorded=recorded)
 
@@ -242,7 +242,7 @@ class GazeService:
 
     async def RecordScreen(self, requests: AsyncIterator[pb.RecordScreenRequest], context: Context) -> None:
         await record_screen(
-            self._recorder(), self.pipeline.rig, aiter(requests), context.write, lambda: self.broadcast.closed
+            self._recorder(), self.pipeline, aiter(requests), context.write, lambda: self.broadcast.closed
         )
 
     async def Calibrate(self, request: pb.CalibrateRequest, _: Context) -> pb.CalibrateResponse:

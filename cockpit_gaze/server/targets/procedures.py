@@ -274,7 +274,8 @@ class Procedures:
         self._latest = ProcedureOutcome(
             procedure, person, candidate or self._profile, result, pending=candidate is not None
         )
-        self._pipeline.mark(pb.Marker(text=self._latest.marker(), time_ns=(time_ns := now_ns()), received_ns=time_ns))
+        time_ns = self._pipeline.clock.sample_time_ns(ended_ns := now_ns())
+        self._pipeline.mark(pb.Marker(text=self._latest.marker(), time_ns=time_ns, received_ns=ended_ns))
 
     def _chosen(self, numbers: Sequence[int], names: Sequence[str]) -> tuple[list[Screen], list[str]]:
         """Screens, and named points from the most central. The default is every screen or, if none, every point."""
