@@ -22,11 +22,18 @@ OVERLAY_TAG, REPLAY_TAG = "cockpit-gaze overlay", "cockpit-gaze replay"
 
 
 def markers_beside(table: Path) -> Path:
-    return table.with_name(f"{table.stem}.markers{table.suffix}")
+    return _beside(table, "markers")
 
 
 def variables_beside(table: Path) -> Path:
-    return table.with_name(f"{table.stem}.variables{table.suffix}")
+    return _beside(table, "variables")
+
+
+def _beside(table: Path, kind: str) -> Path:
+    """With its ending also in capitals, which open on Windows and would otherwise be passed over elsewhere."""
+    words, suffixes = (kind, kind.title(), kind.upper()), (table.suffix, table.suffix.lower(), table.suffix.upper())
+    paths = [table.with_name(f"{table.stem}.{word}{suffix}") for word in words for suffix in suffixes]
+    return next(filter(Path.exists, paths), paths[0])
 
 
 @dataclass(frozen=True, eq=False)

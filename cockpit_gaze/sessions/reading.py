@@ -32,6 +32,7 @@ BATCH_SAMPLES = 16_384  # decoded together; more would not fit the processor's c
 DERIVED = "screen", "x_px", "y_px", "panel", "areas", "head_areas", "eye_in_head", "filtered"  # how their names start
 REQUIRED_COLUMNS = ("time_s", "status", "gaze_yaw_deg", "gaze_pitch_deg")
 LABELS = ("recording", "participant", "condition", "notes")  # of a session, and the columns that `export` adds
+EMPTY_SHEET_BYTES = 5  # a spreadsheet saves one as a byte order mark and a line end
 MARKER_SCHEMA = pl.Schema({"text": pl.String, "time_s": pl.Float64})
 
 log = logging.getLogger(__name__)
@@ -132,8 +133,8 @@ def _read_tables(path: Path, seat: str | None) -> Session:
         row = unknown.arg_true()[0]
         raise table.error(row, f"status is {table.texts['status'][row]!r}, but must be one of {', '.join(Status)}")
     tables, markers = [table], pl.DataFrame(schema=MARKER_SCHEMA)
-    if markers_beside(path).exists():
-        table, markers = _read_table(markers_beside(path), MARKER_SCHEMA.names(), MARKER_SCHEMA)
+    if (beside := markers_beside(path)).exists() and beside.stat().st_size > EMPTY_SHEET_BYTES:
+        table, markers = _read_table(beside, MARKER_SCHEMA.names(), MARKER_SCHEMA, "text")
         if markers["time_s"].has_nulls():
             raise table.error(markers["time_s"].is_null().arg_true()[0], "the marker has no time_s")
         markers = markers.with_columns(pl.col("text").fill_null("").str.strip_prefix("'"))  # undoes `as_text`
@@ -162,10 +163,14 @@ def _label(path: Path, column: pl.Series) -> str:
     return ";".join(part.removeprefix("'") for part in " ".join(values).split(";"))
 
 
-def _read_table(path: Path, required: Iterable[str], schema: pl.Schema) -> tuple[Columns, pl.DataFrame]:
+def _read_table(
+    path: Path, required: Iterable[str], schema: pl.Schema, free_text: str = ""
+) -> tuple[Columns, pl.DataFrame]:
     """A column that the file lacks is null."""
     texts = [name for name, kind in schema.items() if kind == pl.String]
-    table = read_columns(path, list(required), [name for name in schema if name not in required], texts)
+    table = read_columns(
+        path, list(required), [name for name in schema if name not in required], texts, free_text=free_text
+    )
     columns = []
     for name, kind in schema.items():
         if name in table.texts:

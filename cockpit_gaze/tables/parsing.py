@@ -27,11 +27,14 @@ class Table:
     """The rows under the first line that names all of `columns`, but for empty ones, comments and repeated headers.
 
     Each piece has `LINE`, and the stripped text of those of `columns` and `optional` that the header has. An
-    `optional` of None stands for every other column.
+    `optional` of None stands for every other column. The column `free_text` may hold anything: a # in it starts no
+    comment if the rest of `columns` are numbers, and it is never taken to be cut off.
     """
 
-    def __init__(self, path: Path, columns: Sequence[str], optional: Sequence[str] | None = ()) -> None:
-        self._path, self._required, self._optional = path, columns, optional
+    def __init__(
+        self, path: Path, columns: Sequence[str], optional: Sequence[str] | None = (), free_text: str = ""
+    ) -> None:
+        self._path, self._required, self._optional, self._free_text = path, columns, optional, free_text
         self._short_rows, self._last_is_short, self._last_has_end = 0, False, True
 
     def __iter__(self) -> Iterator["pl.DataFrame"]:
@@ -57,7 +60,8 @@ class Table:
     @property
     def open_column(self) -> str | None:
         """That of the last cell, if no line end shows that it is whole."""
-        return None if self._last_has_end or self._last_is_short else self._header[-1]
+        is_whole = self._last_has_end or self._last_is_short or self._header[-1] == self._free_text
+        return None if is_whole else self._header[-1]
 
     def _read(self, file: TextIO, size: int = 0) -> str:
         """So many bytes, and on to the end of a line."""
@@ -151,7 +155,11 @@ class Table:
         names = (pl.col(each).str.to_lowercase().str.replace_all(r"[\s-]+", "_") == each for each in self._required[:2])
         blank = pl.all_horizontal(pl.col(column) == "" for column in places)
         # A lone # starts a comment, but #REF! is a spreadsheet's broken cell.
-        kept = piece.select(~(blank | pl.all_horizontal(names) | lines.str.contains(r"^\s*# "))).to_series()
+        comment = pl.lit(lines.str.contains(r"^\s*# "))
+        if self._free_text and header[0] == self._free_text:
+            others = pl.col([each for each in self._required if each != self._free_text])
+            comment &= ~pl.all_horizontal(others.str.contains(r"^[-+]?\d[\d.,]*$"))
+        kept = piece.select(~(blank | pl.all_horizontal(names) | comment)).to_series()
         numbers = pl.int_range(self._next_line, self._next_line + len(lines), eager=True).filter(kept)
         self._next_line += len(lines)
         if kept.any():

@@ -95,11 +95,12 @@ def read_columns(
     optional: Sequence[str] | None = (),
     texts: Collection[str] = (),
     readers: Mapping[str, Reader] | None = None,
+    free_text: str = "",
 ) -> Columns:
     """As `read_table`, for logs of millions of rows. All columns are numbers but those in `texts`."""
     import polars as pl
 
-    table, numbers = Table(path, columns, optional), _NumberParser(path, readers or {})
+    table, numbers = Table(path, columns, optional, free_text), _NumberParser(path, readers or {})
     pieces, words, last = [], defaultdict[str, list[str]](list), None
 
     def take(piece: pl.DataFrame) -> None:
