@@ -40,10 +40,10 @@ def measure_offset(
     if (correction.start_s or 0) > last_s - first_s:
         raise GazeError(f"start_s is beyond the session's {last_s - first_s:.1f} s; count from its first sample")
     start_s, end_s = correction.on_clock(first_s, np.nextafter(last_s, np.inf))
-    if correction.offset_deg:
-        return GazeOffset(start_s, end_s, *correction.offset_deg, "as given", end_s if correction.gradual else start_s)
     if rig is None:
         raise GazeError("a CSV file does not say where its screens and areas are; give a rig")
+    if correction.offset_deg:
+        return GazeOffset(start_s, end_s, *correction.offset_deg, "as given", end_s if correction.gradual else start_s)
     if look := correction.looked_at:
         (from_s, to_s), targets_mm = look.on_clock(first_s, last_s), [_target_mm(look, rig)]
         source = f"a look at {look.area or look.point or f'screen {look.screen}'}"

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from cockpit_gaze.analysis.phases import PHASE_MARKER
-from cockpit_gaze.analysis.preparation import Attention, PreparedSession
+from cockpit_gaze.analysis.preparation import LATE_MARKER_S, Attention, PreparedSession
 from cockpit_gaze.analysis.spans import Spans
 from cockpit_gaze.events.glances import BLINK_S, MIN_GLANCE_S, ROUNDING_S, is_glance
 from cockpit_gaze.rig import Array
@@ -40,6 +40,8 @@ class SessionMeasures:
     def __init__(self, session: PreparedSession, min_measured_share: float) -> None:
         self._session, self._phases, self._min_share = session, session.analysed, min_measured_share
         self._duration_s = self._phases.time_s(self._phases.pieces)
+        runs = session.phases.group_by("phase").agg((pl.col("end_s") - pl.col("start_s")).sum())
+        self._ran_s = np.array([*map(dict(runs.iter_rows()).get, self._phases.names)], float)  # also unrecorded
         self._measured_s = self._phases.time_s(session.measured)
         self._quality = quality(self._measured_s, self._duration_s, min_measured_share)
         self._seen = ~unseen_spans(session.measured) & self._phases.pieces
@@ -79,15 +81,16 @@ class SessionMeasures:
         own = phases.phase_of_piece[pieces]
         count, dwell_s = phases.total(own), phases.time_s(attention.dwell)
         first_s = -phases.largest(own, -glances.starts_s)
-        unseen, unseen_in = phases.cut(~self._seen)
-        before_first = ~(unseen.starts_s >= first_s[unseen_in])
+        wait_s = -phases.largest(own, phases.zero_s[pieces] - glances.starts_s) + 0.0
+        seen, seen_in = phases.cut(self._seen)
+        seen_s = phases.total(seen_in, (np.fmin(seen.ends_s, first_s[seen_in]) - seen.starts_s).clip(0))
         certainly, possibly = (phases.cut(each - attention.glances) for each in (self._seen, phases.pieces))
         return {
             "dwell_s": dwell_s,
             "dwell_share": ratio(dwell_s, self._measured_s),
             "glances": count,
-            "first_look_s": -phases.largest(own, phases.zero_s[pieces] - glances.starts_s) + 0.0,
-            "first_look_unseen_s": phases.total(unseen_in, unseen.lengths_s * before_first).astype(float),
+            "first_look_s": wait_s,
+            "first_look_unseen_s": (np.where(count > 0, wait_s, self._ran_s) - seen_s).round(6).clip(0) + 0.0,
             "glances_per_min": ratio(60 * count, self._measured_s),
             "mean_glance_s": ratio(phases.total(own, glances.lengths_s), count),
             "longest_glance_s": phases.largest(own, glances.lengths_s),
@@ -238,7 +241,9 @@ class SessionMeasures:
             occurrence=pl.int_range(1, pl.len() + 1).over("text"),
             until_s=pl.col("time_s").shift(-1).over("text").fill_null(session.end_s),
         )
-        phases = self._phases.at(events["time_s"].to_numpy())
+        # One that came just before the first sample, or the first phase, belongs to the start.
+        events = events.filter(pl.col("time_s") >= session.start_s - LATE_MARKER_S)
+        phases = self._phases.at(events["time_s"].to_numpy().clip(max(session.start_s, session.phases["start_s"][0])))
         events = events.filter(phases >= 0).with_columns(self._phases.named(phases[phases >= 0]))
         at_s, until_s = events["time_s"].to_numpy(), events["until_s"].to_numpy()
         excluded = Spans.covering(session.exclusions.select("start_s", "end_s").iter_rows())

@@ -90,15 +90,17 @@ class PreparedSession:
 
     @cached_property
     def measured(self) -> Spans:
-        return self._where(self.has_gaze)
+        return _where(self.sample_spans, self.has_gaze)
 
     @cached_property
     def closed(self) -> Spans:
-        return self._where((self.samples["status"] == Status.EYES_CLOSED.value).to_numpy())
+        return _where(self.sample_spans, self._is_closed)
 
     @cached_property
     def blinks(self) -> Spans:
-        return find_blinks(self.measured, self.closed)
+        """Dropped frame sets are passed over, or they would cut the open eyes around a blink into glimpses."""
+        unbroken = Spans(self.sample_spans.starts_s, sample_ends_s(self.sample_spans.starts_s))
+        return find_blinks(_where(unbroken, self.has_gaze), _where(unbroken, self._is_closed))
 
     @cached_property
     def areas(self) -> tuple[str, ...]:
@@ -153,8 +155,9 @@ class PreparedSession:
     def _steps(self) -> "_Steps":
         return _Steps(self.sample_spans, self.samples["areas"], self.has_gaze)
 
-    def _where(self, flags: Flags) -> Spans:
-        return Spans.of_steps(*_compressed(self.sample_spans, flags, False))
+    @cached_property
+    def _is_closed(self) -> Flags:
+        return (self.samples["status"] == Status.EYES_CLOSED.value).to_numpy()
 
 
 class _Steps:
@@ -172,6 +175,10 @@ class _Steps:
         looking = np.array([*on_it, np.nan])[self._codes]
         looks = Spans.of_steps(bridged(looking, self._edges_s) == 1, self._edges_s)
         return Attention(Spans.of_steps(looking == 1, self._edges_s), looks[is_glance(looks.lengths_s)])
+
+
+def _where(samples: Spans, flags: Flags) -> Spans:
+    return Spans.of_steps(*_compressed(samples, flags, False))
 
 
 def _compressed(samples: Spans, values: Array, missing: int) -> tuple[Array, Array]:
@@ -210,6 +217,9 @@ def prepare(
     rig, samples = rig or _rig_in_study(session, study), _checked_samples(session, notes)
     if rig and any(is_same(session.seat, each) for each in rig.seat_names):
         rig = rig.for_seat(session.seat)
+    lacks_eye = pl.col("gaze_yaw_deg").is_not_null() & pl.any_horizontal(pl.col(EYE_COLUMNS).is_null())
+    if rig and (count := samples.select(lacks_eye.sum()).item()):
+        notes.append(f"{count} samples lack the eyes' position, so their rays start at the design eye point")
     spans = _sample_spans(samples)
     first_s, last_s = float(spans.starts_s[0]), float(spans.ends_s[-1])
 
@@ -290,14 +300,8 @@ def _checked_samples(session: Session, notes: list[str]) -> pl.DataFrame:
 
 
 def _sample_spans(samples: pl.DataFrame) -> Spans:
-    """A sample does not stand for the frame sets that were dropped after it."""
     time_s = samples["time_s"].to_numpy()
-    frame_steps = samples["frame"].diff().shift(-1).fill_null(1).to_numpy()
-    ends_s = sample_ends_s(time_s)
-    before_drop = np.flatnonzero(frame_steps > 1)
-    own_s = (time_s[before_drop + 1] - time_s[before_drop]) / frame_steps[before_drop]
-    ends_s[before_drop] = np.minimum(ends_s[before_drop], time_s[before_drop] + own_s)
-    return Spans(time_s, ends_s)
+    return Spans(time_s, sample_ends_s(time_s, (samples["frame"].diff().shift(-1) > 1).fill_null(False).to_numpy()))
 
 
 def _with_hits(samples: pl.DataFrame, rig: Rig | None) -> tuple[pl.DataFrame, Hits | None]:

@@ -107,7 +107,7 @@ class _Collector:
         self._problems: list[str] = []
         self._keys: list[SessionKey] = []
         self._crews = defaultdict[str, list[tuple[SeatGaze, str | None]]](list)
-        self._recorded: dict[tuple[str, str, float], tuple[str, bool]] = {}
+        self._recorded: dict[tuple[object, ...], tuple[str, bool]] = {}
         self._phases_run: dict[str, set[str]] = {}  # by session, in lower case, with those that are excluded
 
     def add(self, name: str, path: Path, reader: SessionReader) -> None:
@@ -148,10 +148,19 @@ class _Collector:
         self._rows["sessions"].append(pl.DataFrame([row], SESSIONS))
 
     def _check_is_new(self, name: str, session: Session) -> None:
-        """A recording and its export hold the same gaze, which must not count twice."""
-        if session.recording and len(session.samples) and (first_s := session.samples["time_s"][0]) is not None:
-            is_table = session.path.is_file()
-            key = session.recording, session.seat, round(first_s, 1)
+        """A recording and its export hold the same gaze, which must not count twice.
+
+        An export of version 0.1.0 does not name its recording, so it is known by its samples.
+        """
+        samples, is_table = session.samples, session.path.is_file()
+        if (first_s := samples.select(pl.min("time_s")).item()) is None:
+            return
+        keys: list[tuple[object, ...]] = [(session.recording, session.seat, round(first_s, 1))] * bool(
+            session.recording
+        )
+        if (yaw_deg := samples.select(pl.max("gaze_yaw_deg")).item()) is not None:
+            keys += [(round(first_s, 1), len(samples), round(yaw_deg, 3))] * (not (is_table and session.recording))
+        for key in keys:
             other, other_is_table = self._recorded.setdefault(key, (name, is_table))
             if other_is_table != is_table:
                 raise GazeError(f"it holds the same recording as {other}")

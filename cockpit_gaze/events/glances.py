@@ -10,6 +10,7 @@ lie. NaN stands for a step in which the gaze was not measured.
 from typing import TypeAlias
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from cockpit_gaze.rig import Array
@@ -19,6 +20,7 @@ Indices: TypeAlias = NDArray[np.int64]
 
 BLINK_S = 0.5  # a loss of gaze up to this long does not end a glance
 MIN_GLANCE_S = 0.1  # anything shorter is the gaze passing over
+PACE_STEPS, SLOWEST_PACE_S = 9, 0.25  # most of so many steps set a slower pace; rows further apart are stragglers
 ROUNDING_S = 1e-3  # six samples at 60 Hz are 0.1 s, however a file has rounded their times
 
 
@@ -28,12 +30,27 @@ def runs(flags: Flags) -> tuple[Indices, Indices]:
     return edges[::2], edges[1::2]
 
 
-def sample_ends_s(time_s: Array) -> Array:
-    """A sample lasts until the next one. The last, and one before missing rows, last for the usual interval."""
-    steps_s = np.diff(time_s)
-    usual_s = float(np.median(steps_s[steps_s > 0])) if steps_s.any() else 0.0
-    is_followed = np.append(steps_s <= max(1.5 * usual_s, MIN_GLANCE_S), False)[: len(time_s)]
+def sample_ends_s(time_s: Array, before_drop: Flags | bool = False) -> Array:
+    """A sample lasts until the next one. The last, and one before missing rows, last for the usual interval.
+
+    Rows are missing where a step is well over the usual interval, and either could hide a glance or comes after a
+    sample that is known to be `before_drop`. So a tracker that keeps to every other frame loses nothing.
+    """
+    if not (steps_s := np.diff(time_s)).any():
+        return time_s.astype(float)
+    usual_s, steps_s = _usual_intervals_s(steps_s), np.append(steps_s, np.inf)
+    is_followed = steps_s <= np.maximum(1.5 * usual_s, np.where(before_drop, 0, MIN_GLANCE_S)) + ROUNDING_S
     return np.where(is_followed, np.roll(time_s, -1), time_s + usual_s)
+
+
+def _usual_intervals_s(steps_s: Array) -> Array:
+    """For each sample, the median of all steps or, where the rate has fallen for a while, of those around it."""
+    median_s = float(np.median(steps_s[steps_s > 0]))
+    usual_s, slow = np.full(len(steps_s), median_s), np.flatnonzero(steps_s > 1.5 * median_s)
+    around_s = sliding_window_view(np.pad(steps_s, PACE_STEPS // 2, constant_values=median_s), PACE_STEPS)[slow]
+    paces_s = np.median(around_s, axis=1)
+    usual_s[slow] = np.where(paces_s <= SLOWEST_PACE_S + ROUNDING_S, np.maximum(paces_s, median_s), median_s)
+    return np.append(usual_s, usual_s[-1])
 
 
 def bridged(looking: Array, edges_s: Array) -> Array:

@@ -192,3 +192,30 @@ def test_a_sessions_report_has_its_screens_picture_under_the_heat_map(recording,
     _, maps = figures(tmp_path / "out" / "report.html")
     first = Image.open(io.BytesIO(base64.b64decode(re.search(rb'png;base64,([^"]+)', maps)[1])))
     assert (np.asarray(first) == (140, 0, 140, 255)).all(axis=-1).mean() > 0.05
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("a.Markers.CSV", "text,time_s\ngear,1568\n", ["gear"]),
+        ("a.markers.csv", '"text","time_s"\n"# 3 engine","1568"\n', ["# 3 engine"]),
+        ("a.markers.csv", "text;time_s\n# by Ann; 2 Jan\n# 3 engine;1568,5\n", ["# 3 engine"]),
+        ("a.markers.csv", "time_s,text\n1568,leg 10\n1569,leg 1", ["leg 10", "leg 1"]),
+        ("a.markers.csv", "\ufeff\r\n", []),
+    ],
+)
+def test_no_marker_is_lost_from_a_file_as_people_save_it(tmp_path, name, content, expected):
+    (tmp_path / name).write_bytes(content.encode())
+    assert read_session(write_session(tmp_path / "a.csv", [("pfd", 0.1)])).markers["text"].to_list() == expected
+
+
+def test_an_export_of_the_release_counts_once_with_its_recording():
+    folder = Path(__file__).parents[1] / "released/session"
+    found = analyse([folder / "recording", folder / "session.csv"])
+    assert found.sessions["remarks"][1] == "it holds the same recording as recording"
+
+
+def test_a_table_without_the_eyes_position_says_so(tmp_path, rig):
+    path = write_session(tmp_path / "a.csv", [("pfd", 2)])
+    pl.read_csv(path).drop("^eye_.*$").write_csv(path)
+    assert "100 samples lack the eyes' position" in analyse(path, rig=rig).problems[0]

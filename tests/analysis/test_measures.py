@@ -152,3 +152,30 @@ def test_flight_variables_and_their_gaps(tmp_path, rig):
     assert approach == [approx(3000), approx(3), "too little data"]
     assert found.problems == ('a: has gaps in its flight data in the phase "cruise", "approach"',)
     assert "<td>silent</td>" in (tmp_path / "out" / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    "kept",
+    [
+        lambda n: n % 2 == 0,  # a tracker at half of the camera's rate
+        lambda n: n % 5 in (0, 2),
+        lambda n: n < 200 or n % 10 == 0,  # it slows down to 5 Hz
+    ],
+)
+def test_a_slower_pace_loses_neither_dwell_nor_blinks(tmp_path, rig, kept):
+    path = write_session(tmp_path / "a.csv", [("pfd", 2), ("blink", 0.2), ("pfd", 1.8), ("map", 4)])
+    header, *lines = path.read_text().splitlines()
+    path.write_text("\n".join([header, *(line for n, line in enumerate(lines) if kept(n))]) + "\n")
+    found = analyse(path, rig=rig)
+    assert values(found.areas, "dwell_s glances", area="map") == approx([4, 1], abs=0.03)
+    assert values(found.phases, "blinks quality", phase="all") == [1, "ok"]
+    assert found.phases["data_loss"][0] == approx(0.2 / 8, abs=0.002)
+
+
+def test_what_starts_before_the_first_sample_counts_the_wait_as_unseen(tmp_path, rig):
+    path = write_session(tmp_path / "a.csv", [("pfd", 1), ("map", 1)])
+    (tmp_path / "a.markers.csv").write_text(f"text,time_s\nphase:a,{START_S - 2}\nalarm,{START_S - 0.25}\n")
+    found, columns = analyse(path, rig=rig), "first_look_s first_look_unseen_s"
+    assert values(found.areas, columns, area="map") == approx([3, 2])
+    assert values(found.areas, columns, area="gear") == [None, approx(2)]
+    assert values(found.events, columns, area="map") == approx([1.25, 0.25])

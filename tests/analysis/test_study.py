@@ -163,3 +163,9 @@ def test_separate_groups_get_welchs_interval_and_one_person_gets_none(tmp_path, 
     assert values(differences, "paired participants difference ci_low", condition="night") == approx(expected, abs=1e-4)
     assert values(means, "mean ci_low", condition="dusk") == [approx(0.5), None]
     assert values(differences, "difference ci_low", condition="dusk") == [approx(0.3), None]
+
+
+def test_a_correction_that_could_move_no_area_is_refused(tmp_path):
+    path = write_session(tmp_path / "p1.csv", SCRIPT, areas="map")
+    with pytest.raises(GazeError, match="give a rig"):
+        analyse(path, study=Study(corrections=[{"session": "p1", "offset_deg": (5, 0)}]))
