@@ -62,14 +62,24 @@ class SessionMeasures:
         for name, attention in self._session.attention.items():
             fixated = np.array([not each.isdisjoint(members[name]) for each in sets], bool)[codes]
             rows.append(self._area_columns(attention) | self._fixation_columns(fixated))
-        empty = Attention(*[Spans.covering([])] * 2)
-        names = self._area_columns(empty) | self._fixation_columns(np.zeros(len(codes), bool))
+        return self._area_table(rows, self._names, self._kinds)
+
+    def unvisited_area(self) -> pl.DataFrame:
+        """The rows that an area would have in `areas` if it was never looked at, without its name."""
+        return self._area_table([self._unvisited], pl.Series("area", [None], pl.String), pl.Series("kind", ["area"]))
+
+    @cached_property
+    def _unvisited(self) -> Columns:
+        never = Attention(*[Spans.covering([])] * 2)
+        return self._area_columns(never) | self._fixation_columns(np.zeros(len(self._session.fixations), bool))
+
+    def _area_table(self, rows: list[Columns], names: pl.Series, kinds: pl.Series) -> pl.DataFrame:
         phases, areas = np.indices((len(self._phases.names), len(rows))).reshape(2, -1)
-        columns = {name: np.array([row[name] for row in rows]).T.ravel() for name in names}
+        columns = {name: np.array([row[name] for row in rows]).T.ravel() for name in self._unvisited}
         measures = pl.DataFrame(columns, nan_to_null=True).cast({"glances": pl.Int64, "fixations": pl.Int64})
-        return pl.DataFrame([self._phases.named(phases), self._names.gather(areas)]).with_columns(
+        return pl.DataFrame([self._phases.named(phases), names.gather(areas)]).with_columns(
             *measures.select(pl.when(pl.Series(self._measured_s[phases] > 0)).then(pl.all())),
-            self._kinds.gather(areas),
+            kinds.gather(areas),
             measured_s=self._measured_s[phases],
             quality=pl.Series(self._quality[phases], dtype=pl.String),
         )

@@ -108,6 +108,8 @@ class _Collector:
         self._keys: list[SessionKey] = []
         self._crews = defaultdict[str, list[tuple[SeatGaze, str | None]]](list)
         self._recorded: dict[tuple[object, ...], tuple[str, bool]] = {}
+        # Of tables without a rig, by whether they name areas or screens: the place of their rows, and `unvisited_area`.
+        self._unvisited = defaultdict[bool, dict[int, pl.DataFrame]](dict)
         self._phases_run: dict[str, set[str]] = {}  # by session, in lower case, with those that are excluded
 
     def add(self, name: str, path: Path, reader: SessionReader) -> None:
@@ -171,6 +173,9 @@ class _Collector:
         who = {"session": session.name, "participant": session.participant, "condition": session.condition}
         for name, table in tables.items():
             self._rows[name].append(_after(who, table))
+        if not session.rig:
+            alike = self._unvisited[session.session.samples["areas"].is_not_null().any()]
+            alike[len(self._rows["areas"]) - 1] = _after(who, measures.unvisited_area())
         self._phases_run[session.name] = {each.casefold() for each in session.phases["phase"]}
         seat = SeatGaze.of(session)
         if session.session.seat:
@@ -198,9 +203,21 @@ class _Collector:
                 if first.seat != second.seat:
                     table = crew_table(first, second, self._study.min_measured_share)
                     self._rows["crews"].append(_after({"recording": recording, "condition": condition}, table))
+        self._add_unvisited_areas()
         tables = Tables.of(self._rows, self._study)
         problems = (*self._problems, *self._missing(tables), *self._unused())
         return Analysis(**vars(tables), study=self._study, problems=problems)
+
+    def _add_unvisited_areas(self) -> None:
+        """A table names only the areas that were looked at, so a mean would leave out whoever ignored one."""
+        parts = self._rows["areas"]
+        for alike in self._unvisited.values():
+            names = dict.fromkeys(name for place in alike for name in in_order(parts[place]["area"]))
+            for place, unvisited in alike.items():
+                own = parts[place]
+                added = [unvisited.with_columns(area=pl.lit(name)) for name in names if name not in own["area"]]
+                by_phase = pl.col("phase").cast(pl.Enum(unvisited["phase"]))
+                parts[place] = pl.concat([own, *added], how="vertical_relaxed").sort(by_phase, maintain_order=True)
 
     def _missing(self, tables: Tables) -> Iterator[str]:
         study, phases = self._study, tables.phases

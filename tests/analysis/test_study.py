@@ -169,3 +169,15 @@ def test_a_correction_that_could_move_no_area_is_refused(tmp_path):
     path = write_session(tmp_path / "p1.csv", SCRIPT, areas="map")
     with pytest.raises(GazeError, match="give a rig"):
         analyse(path, study=Study(corrections=[{"session": "p1", "offset_deg": (5, 0)}]))
+
+
+def test_without_a_rig_one_who_ignored_an_area_counts_in_its_mean(tmp_path):
+    for name, area in ("p1", "map"), ("p2", "pfd"):
+        write_session(tmp_path / f"{name}.csv", ["phase:a", (area, 2), "phase:b", ("lost", 1)], areas=area)
+    write_session(tmp_path / "p3.csv", ["phase:a", ("map", 2)], screen=1)  # it was tracked without areas
+    found = analyse(tmp_path)
+    assert found.areas.filter(session="p2")["phase", "area", "glances"].rows() == [
+        *[("a", "pfd", 1), ("a", "map", 0)],
+        *[("b", "pfd", None), ("b", "map", None)],
+    ]
+    assert values(found.conditions, "participants mean", phase="a", area="map", measure="dwell_share") == [2, 0.5]
