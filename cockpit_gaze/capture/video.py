@@ -7,6 +7,7 @@ from fractions import Fraction
 from itertools import chain, dropwhile, islice, pairwise
 from pathlib import Path
 from statistics import median_low
+from typing import Any
 
 import av
 import cv2
@@ -115,9 +116,10 @@ def _pixels(frame: av.VideoFrame, pixel_format: str) -> Array:
     """Most videos hold the grey picture as their first plane, whose levels OpenCV widens twice as fast as FFmpeg."""
     if (pixel_format, frame.format.name) != ("gray", "yuv420p") or frame.color_range == ColorRange.JPEG:
         return frame.to_ndarray(format=pixel_format)
-    luminance = np.frombuffer(frame.planes[0], np.uint8).reshape(frame.height, -1)[:, : frame.width]
-    gain = 255 / (WHITE - BLACK)
-    return cv2.addWeighted(luminance, gain, luminance, 0, -gain * BLACK)
+    plane: Any = frame.planes[0]  # its type stub does not say that it is a buffer
+    luminance, gain = np.frombuffer(plane, np.uint8).reshape(frame.height, -1)[:, : frame.width], 255 / (WHITE - BLACK)
+    grey: Array = cv2.addWeighted(luminance, gain, luminance, 0, -gain * BLACK)
+    return grey
 
 
 def _stretched(image: Array, stretch: float, camera: Camera, path: Path) -> Array:
