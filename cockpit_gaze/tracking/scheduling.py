@@ -49,7 +49,7 @@ class Scheduler:
         self._hybrid, self._glints, self._every_view = hybrid, glints, every_view
         self._second_thread = ThreadPoolExecutor(1, "tracker")  # it ends when this object is collected
         self._faces: dict[str, _FaceReading] = {}  # the last of each camera
-        self._time_ns = self._hybrid_ns = 0
+        self._number = self._time_ns = self._hybrid_ns = 0
         self._hurried = self._shut = False
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -58,10 +58,11 @@ class Scheduler:
         return [*map(function, items[:1]), *(each.result() for each in others)]
 
     def begin(self, frames: FrameSet) -> None:
-        """Call it first, for each frame set."""
+        """Call it first, for each frame set. The hurry goes by the cameras' rate, whatever was dropped."""
+        periods, self._number = max(frames.number - self._number, 1), frames.number
         before_ns, self._time_ns = self._time_ns, frames.time_ns or 0
         follows = self._time_ns > before_ns and not (frames.still or self._every_view)
-        self._hurried = follows and self._time_ns - before_ns < HURRIED_PERIOD_NS
+        self._hurried = follows and self._time_ns - before_ns < periods * HURRIED_PERIOD_NS
         if not follows:
             self._faces.clear()
 

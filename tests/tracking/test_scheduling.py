@@ -71,3 +71,10 @@ def test_at_120_hz_locked_glints_carry_most_frames_and_every_blink_and_saccade_i
     assert statuses == {Status.OK, Status.EYES_CLOSED}
     assert slow.gazenet.eyes >= len(shown)
     assert 0.4 < between / (3 * len(shown)) < 0.8
+
+
+def test_a_tracker_that_drops_every_other_frame_of_fast_cameras_still_spares_the_hybrid(rig, profile, flight):
+    tracker = TrackingPipeline(rig, profile)
+    halved = (replace(each, number=2 * n, time_ns=n * 10**9 // 70) for n, each in enumerate(flight[:10]))
+    results = list(map(tracker.track, halved))
+    assert sum(each.gaze is not None and each.eye_opening_mm is None for each in results) >= 3
