@@ -423,12 +423,12 @@ class GetStatusResponse(_message.Message):
     def __init__(self, version: _Optional[str] = ..., calibrated: _Optional[bool] = ..., samples: _Optional[int] = ..., dropped_frame_sets: _Optional[int] = ..., rate_hz: _Optional[float] = ..., latency_ms: _Optional[float] = ..., cameras: _Optional[_Iterable[_Union[CameraStatus, _Mapping]]] = ..., clients: _Optional[int] = ..., state: _Optional[_Union[PipelineState, str]] = ..., skew_ms: _Optional[float] = ..., dropped_samples: _Optional[int] = ..., profile: _Optional[str] = ..., recording: _Optional[_Union[RecordingStatus, _Mapping]] = ..., activity: _Optional[str] = ..., playback: _Optional[bool] = ..., unaccepted_calibration: _Optional[bool] = ..., warnings: _Optional[_Iterable[_Union[TrackerWarning, _Mapping]]] = ..., profile_revision: _Optional[int] = ..., seat: _Optional[str] = ..., seats: _Optional[_Iterable[str]] = ..., flight_data: _Optional[_Union[FlightDataStatus, _Mapping]] = ...) -> None: ...
 
 class FlightDataStatus(_message.Message):
-    __slots__ = ("simulator", "address", "gap", "gaps", "gap_s", "unreadable_datagrams", "phase", "variables", "missing")
+    __slots__ = ("simulator", "address", "gap", "gaps", "total_gap_s", "unreadable_datagrams", "phase", "variables", "missing")
     SIMULATOR_FIELD_NUMBER: _ClassVar[int]
     ADDRESS_FIELD_NUMBER: _ClassVar[int]
     GAP_FIELD_NUMBER: _ClassVar[int]
     GAPS_FIELD_NUMBER: _ClassVar[int]
-    GAP_S_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_GAP_S_FIELD_NUMBER: _ClassVar[int]
     UNREADABLE_DATAGRAMS_FIELD_NUMBER: _ClassVar[int]
     PHASE_FIELD_NUMBER: _ClassVar[int]
     VARIABLES_FIELD_NUMBER: _ClassVar[int]
@@ -437,12 +437,12 @@ class FlightDataStatus(_message.Message):
     address: str
     gap: str
     gaps: int
-    gap_s: float
+    total_gap_s: float
     unreadable_datagrams: int
     phase: str
     variables: _containers.RepeatedCompositeFieldContainer[Variable]
     missing: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, simulator: _Optional[str] = ..., address: _Optional[str] = ..., gap: _Optional[str] = ..., gaps: _Optional[int] = ..., gap_s: _Optional[float] = ..., unreadable_datagrams: _Optional[int] = ..., phase: _Optional[str] = ..., variables: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., missing: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, simulator: _Optional[str] = ..., address: _Optional[str] = ..., gap: _Optional[str] = ..., gaps: _Optional[int] = ..., total_gap_s: _Optional[float] = ..., unreadable_datagrams: _Optional[int] = ..., phase: _Optional[str] = ..., variables: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., missing: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Variable(_message.Message):
     __slots__ = ("name", "value")

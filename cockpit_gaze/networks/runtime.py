@@ -29,11 +29,7 @@ def shipped(name: str, exact: bool = False) -> Path:
 class Network:
     def __init__(self, path: Path, part: bytes | None = None) -> None:
         """`part` is a piece of the file's graph, to run in place of the whole."""
-        if not path.is_file():
-            raise GazeError(f"{path}: there is no such file")
-        if path.stat().st_size > MAX_BYTES:
-            raise GazeError(f"{path}: is larger than the limit of {MAX_BYTES // 10**9} GB")
-        model = part or path.read_bytes()
+        model = part or _read(path)
         options = onnxruntime.SessionOptions()
         # These networks take a millisecond or two, and idle workers would spin on the cores that capture needs.
         options.intra_op_num_threads = 1
@@ -72,7 +68,7 @@ class BranchedNetwork:
     """Runs each input's branch by itself, so that branches may run side by side, and at different rates."""
 
     def __init__(self, path: Path) -> None:
-        branches, joint = split(model := path.read_bytes())
+        branches, joint = split(model := _read(path))
         self._branches = {name: Network(path, part) for name, part in branches.items()}
         self._joint = Network(path, joint)
         self.fingerprint, self.settings = self._joint.stated_fingerprint or _fingerprint(model), self._joint.settings
@@ -83,6 +79,14 @@ class BranchedNetwork:
     def joined(self, branches: dict[str, Array]) -> dict[str, Array]:
         """Every output by name, from what all the branches have given."""
         return branches | self._joint.named(branches)
+
+
+def _read(path: Path) -> bytes:
+    if not path.is_file():
+        raise GazeError(f"{path}: there is no such file")
+    if path.stat().st_size > MAX_BYTES:
+        raise GazeError(f"{path}: is larger than the limit of {MAX_BYTES // 10**9} GB")
+    return path.read_bytes()
 
 
 def _fingerprint(model: bytes) -> str:

@@ -49,7 +49,7 @@ class FlightDataFeed(AbstractContextManager["FlightDataFeed"]):
                 address=self.address,
                 gap=row.gap,
                 gaps=data.gaps,
-                gap_s=data.gaps_s(now_ns()),
+                total_gap_s=data.gaps_s(now_ns()),
                 unreadable_datagrams=self._receiver.unreadable,
                 phase=data.rules.phase or None,
                 variables=[{"name": name, "value": value} for name, value in row.values.items()],

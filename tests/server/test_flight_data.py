@@ -62,7 +62,7 @@ def test_the_status_shows_the_values_the_phase_and_the_gaps(flown):
         ("paused", 1, "no flight data"),
         (None, 1, "low"),
     ]
-    assert (flown[1][-1].unreadable_datagrams, flown[1][-1].gap_s > 0) == (1, True)
+    assert (flown[1][-1].unreadable_datagrams, flown[1][-1].total_gap_s > 0) == (1, True)
 
 
 def test_a_recording_has_the_variables_and_markers_on_the_samples_clock(flown):

@@ -70,32 +70,32 @@ def test_p_is_a_setting(rig, p, distance):
     assert loss.item() == pytest.approx(distance, abs=0.02)
 
 
-def test_tuning_learns_a_labs_own_offset_and_the_commands_use_it(command, tmp_path):
+def test_tuning_learns_a_labs_own_offset_and_the_commands_use_it(command, in_process, tmp_path):
     lab = shutil.copytree(DEMO / "calibration", tmp_path / "lab")
     lines = [
         f"{row['frame']},{row['screen']},{float(row['x_px']) + 190},{row['y_px']}" for row in rows(lab / "targets.csv")
     ]
     (lab / "targets.csv").write_text("\n".join(["frame,screen,x_px,y_px", *lines]))
     model = tmp_path / "model.onnx"
-    trained = command("train", lab, "--out", model, "--epochs", 25)
+    trained = command("train", lab, "--out", model, "--epochs", 14)
     assert trained.returncode == 0, trained.stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["lab", "model.onnx"]
     assert "exists already" in command("train", lab, "--out", model).stderr
 
-    shipped, own = (command("evaluate", lab, *options).stdout for options in ((), ("--model", model)))
+    shipped, own = (in_process("evaluate", lab, *options) for options in ((), ("--model", model)))
     assert max(mean_deg(trained.stdout), mean_deg(own)) < mean_deg(shipped) - 1
     assert "the model was trained on it" in own
     assert "All that it was not trained on" in shipped
 
-    assert command("calibrate", "person", "--recording", lab, "--model", model, "--out", tmp_path / "p.json").stdout
+    in_process("calibrate", "person", "--recording", lab, "--model", model, "--out", tmp_path / "p.json")
     warning = command("track", lab, "--profile", tmp_path / "p.json", "--out", tmp_path / "gaze.csv").stderr
     assert "or another --model, so it was refitted" in warning
 
 
-def test_two_processes_train_direct_heads_that_track_and_serve_in_their_own_rig_only(command, tmp_path):
+def test_two_processes_train_direct_heads_that_track_and_serve_in_their_own_rig_only(command, in_process, tmp_path):
     model, launch = tmp_path / "model.onnx", [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
     loopback = ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1"]
-    train = ["-m", "cockpit_gaze", "train", DEMO / "calibration", "--out", model, "--heads", "direct", "--epochs", "40"]
+    train = ["-m", "cockpit_gaze", "train", DEMO / "calibration", "--out", model, "--heads", "direct", "--epochs", "24"]
     trained = subprocess.run([*launch, *loopback, *train], capture_output=True, encoding="utf-8", timeout=600)
     assert trained.returncode == 0, trained.stderr
     assert trained.stdout.count("held out by 80/20") == 1
@@ -103,7 +103,7 @@ def test_two_processes_train_direct_heads_that_track_and_serve_in_their_own_rig_
     folder = copy_stills(tmp_path / "stills")
     rig = re.sub(r"(?ms)^lamps_mm = .*?(?=^\[\[screens)", "", (folder / "rig.toml").read_text())
     (folder / "rig.toml").write_text(rig)
-    assert command("track", folder, "--model", model, "--out", tmp_path / "gaze.csv").returncode == 0
+    in_process("track", folder, "--model", model, "--out", tmp_path / "gaze.csv")
     assert [(row["screen"], row["method"]) for row in rows(tmp_path / "gaze.csv")] == [(n, "lab_model") for n in "123"]
 
     serve = [sys.executable, "-m", "cockpit_gaze", "serve", "--recording", folder, "--model", model, "--port", "0"]

@@ -37,7 +37,7 @@ class FlightDataStatus:
     address: str
     gap: str | None
     gaps: int
-    gap_s: float
+    total_gap_s: float
     unreadable_datagrams: int
     phase: str | None
     variables: dict[str, float]

@@ -78,7 +78,7 @@ function health({ status, sample }) {
 /** In a gap there are no values, rather than the last ones. */
 function flightData({ status: { flight_data: flight } }) {
   if ((byId("flight-panel").hidden = !flight)) return;
-  const counts = [Number(flight.gaps) && `gaps: ${flight.gaps}, of ${flight.gap_s.toFixed(1)} s in all`, Number(flight.unreadable_datagrams) && `${flight.unreadable_datagrams} unreadable datagrams`];
+  const counts = [Number(flight.gaps) && `gaps: ${flight.gaps}, of ${flight.total_gap_s.toFixed(1)} s in all`, Number(flight.unreadable_datagrams) && `${flight.unreadable_datagrams} unreadable datagrams`];
   const state = [flight.gap ? `no data (${flight.gap})` : `receiving at ${flight.address}`, ...counts.filter(Boolean)].join("; ");
   Object.assign(byId("flight-state"), { textContent: state, className: flight.gap ? "bad" : "good" });
   figures(byId("flight"), [
