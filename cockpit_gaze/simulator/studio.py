@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from cockpit_gaze.rig import Array, Rig, View
+from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.simulator.heads import Heads
 from cockpit_gaze.simulator.lighting import Lighting
 from cockpit_gaze.simulator.pilot import Pilot
@@ -15,6 +16,8 @@ from cockpit_gaze.simulator.renderer import Renderer
 from cockpit_gaze.simulator.sensor import Sensor
 from cockpit_gaze.simulator.skin import clouds
 from cockpit_gaze.simulator.wear import Wear
+
+BRIGHT_PUPIL_DEG, DARK_PUPIL = 2.5, 0.02  # the retina sends light back only within this angle of its lamp
 
 
 class Studio:
@@ -30,6 +33,9 @@ class Studio:
     ) -> None:
         self._cameras, self._heads = rig.cameras, heads
         self._pilot, self._renderer = Pilot.random(heads, rng, infrared, wearing, dioptres), Renderer(heads)
+        if rig.lamps_mm and not _has_lamp_beside_lens(rig):
+            colours = replace(self._pilot.eye_colours, pupil=min(self._pilot.eye_colours.pupil, DARK_PUPIL))
+            self._pilot = replace(self._pilot, eye_colours=colours)
         self.lighting = _lighting(rig, rng, infrared)
         self._sensor = replace(sensor, gain=0.55 / self._pilot.skin.tone ** (1 if infrared else 0.7))
         self._behind = [
@@ -42,6 +48,14 @@ class Studio:
             radiance = _through_lens(self._renderer, figure, self.lighting, camera.view, background / self._sensor.gain)
             pictures[camera.name] = camera.view.unmirrored(self._sensor.expose(radiance, rng))
         return figure, pictures
+
+
+def _has_lamp_beside_lens(rig: Rig) -> bool:
+    return any(
+        angle_between_deg(lamp_mm - rig.eye_point_mm, camera.view.position_mm - rig.eye_point_mm) < BRIGHT_PUPIL_DEG
+        for lamp_mm in rig.lamps
+        for camera in rig.cameras
+    )
 
 
 def _lighting(rig: Rig, rng: np.random.Generator, infrared: bool) -> Lighting:
