@@ -230,9 +230,10 @@ def test_rig_init_keeps_an_earlier_rig_and_spares_other_kinds():
         (f"{RIG_INIT} rig.toml", "rig.toml"),
     ],
 )
-def test_a_full_disk_names_the_file_changes_none_and_blocks_no_retry(line, name):
+def test_a_full_disk_names_the_file_changes_none_and_blocks_no_retry(line, name, monkeypatch):
     import resource
 
+    monkeypatch.setattr("sys.dont_write_bytecode", True)  # Python would cache a module cut short
     before, limits = contents(), resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (200, limits[1]))
     try:

@@ -40,10 +40,11 @@ def test_all_that_was_reported_as_written_opens_after_a_kill(tmp_path, option, u
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limit on another process's files")
 @pytest.mark.parametrize("frames", [False, True])
-def test_without_room_the_recording_ends_whole_and_the_streams_go_on(tmp_path, frames):
+def test_without_room_the_recording_ends_whole_and_the_streams_go_on(tmp_path, frames, monkeypatch):
     import resource
 
     options = "--loop", "--record", tmp_path / "out", *["--record-frames"] * frames
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # Python would cache a module cut short
     with (
         # The limit would also hit a standard error that is a file.
         serving("--recording", copy_stills(tmp_path / "r"), *options, stderr=subprocess.PIPE) as (process, address),
