@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
 import grpc
+from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message_factory import GetMessageClass
 
 from cockpit_gaze.api import SEAT_KEY
@@ -109,7 +110,7 @@ class Crew:
         """In place of the generated one, which would serialise each sample again for each client."""
         handlers: dict[str, Any] = {}
         for method in SERVICE.methods:
-            answer, parse = self._answering(method.name), GetMessageClass(method.input_type).FromString
+            answer, parse = self._answering(method), GetMessageClass(method.input_type).FromString
             serialise = GetMessageClass(method.output_type).SerializeToString
             if method.client_streaming:
                 handlers[method.name] = grpc.stream_stream_rpc_method_handler(answer, parse, serialise)
@@ -158,10 +159,14 @@ class Crew:
             "outcome": outcome and outcome.summary(),
         }
 
-    def _answering(self, method: str) -> Method:
+    def _answering(self, method: MethodDescriptor) -> Method:
         async def answer(request: Any, context: Context) -> Any:
             try:
-                return await getattr(self.service(_metadata(context, SEAT_KEY)), method)(request, context)
+                if method.client_streaming:
+                    # Otherwise the first write carries it. If a request ends the call during that write, gRPC tries to
+                    # send it again with the status, and the client waits for ever.
+                    await context.send_initial_metadata(())
+                return await getattr(self.service(_metadata(context, SEAT_KEY)), method.name)(request, context)
             except GazeError as error:
                 await context.abort(CODES.get(type(error), grpc.StatusCode.FAILED_PRECONDITION), str(error))
             except grpc.aio.InternalError as error:  # the client hung up in a write, which gRPC would log as our fault

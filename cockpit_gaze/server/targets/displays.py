@@ -263,7 +263,6 @@ async def present_scenes(
                     await write(pb.PresentResponse(time_ns=now_ns(), capture=capture))
             else:
                 displays.show(_checked(pipeline.rig, request.scene))
-        await writing.acquire()  # a write that is cancelled halfway would keep the call from ending
 
     async def report(events: asyncio.Queue[pb.PresentResponse]) -> None:
         while event := await events.get():
