@@ -2,7 +2,7 @@
 
 from cockpit_gaze.api import Status, TrackerWarning
 from cockpit_gaze.api.sample import Gap, Sample
-from cockpit_gaze.clients.sdk.client import AsyncGazeClient, GazeClient, Presentation
+from cockpit_gaze.clients.sdk.client import AsyncGazeClient, GazeClient
 from cockpit_gaze.clients.sdk.connection import ServiceError
 from cockpit_gaze.clients.sdk.replies import (
     Calibration,
@@ -13,6 +13,7 @@ from cockpit_gaze.clients.sdk.replies import (
     Validation,
 )
 from cockpit_gaze.clients.sdk.streams import ClockOffset, Newest, now_ns
+from cockpit_gaze.clients.sdk.two_way import Presentation
 from cockpit_gaze.rig import ScreenPoint
 
 __all__ = [

@@ -4,17 +4,16 @@ import asyncio
 import logging
 import os
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
-from typing import Any
+from contextlib import AbstractContextManager
 
 import av
-import grpc
 import mss
 import numpy as np
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.clients import AsyncGazeClient, ServiceError, now_ns
 from cockpit_gaze.clients.sdk.connection import PASSING_CODES
+from cockpit_gaze.clients.sdk.two_way import TwoWayCall
 from cockpit_gaze.errors import GazeError, reported_as
 from cockpit_gaze.tasks import first_of
 from cockpit_gaze.video import VideoEncoder
@@ -23,7 +22,7 @@ QUANTISER = 26  # small text stays legible
 PART_BYTES = 60_000  # a request may have 64 kB
 REPEAT_NS = 250_000_000  # a picture that stands still is sent this often, so that a kill loses under a second
 RETRY_S = 1.0
-MAX_ASPECT_ERROR = 0.05
+ASPECT_TOLERANCE = 0.05
 
 Region = tuple[int, int, int, int]  # x, y, width and height
 
@@ -57,7 +56,7 @@ class DisplayGrabber(AbstractContextManager["DisplayGrabber"]):
         self._desktop.close()
 
     def grab(self) -> tuple[mss.ScreenShot, int]:
-        """With its time."""
+        """The picture, and the time at which it was taken."""
         before_ns = now_ns()
         with reported_as("the display cannot be read", mss.ScreenShotError):
             return self._desktop.grab(self._box), (before_ns + now_ns()) // 2
@@ -70,37 +69,33 @@ class ScreenRecorder(AsyncGazeClient):
         self, screen: int, display: DisplayGrabber, rate_hz: float, max_width_px: int, tell: Callable[[str], object]
     ) -> None:
         """Serves one recording after another until it is cancelled, and waits for a service that has gone away."""
-        if (shown := (await self.rig()).screen(screen)) is None:
-            raise GazeError(f"the service's rig has no screen {screen}")
+        (shown,) = (await self.rig()).screens_numbered([screen])
         (width, height), scale = display.size_px, min(max_width_px / display.size_px[0], 1)
-        if abs(width / height * shown.size_px[1] / shown.size_px[0] - 1) > MAX_ASPECT_ERROR:
+        if not shown.has_aspect_of(width, height, ASPECT_TOLERANCE):
             log.warning(
                 "the picture is %d×%d, but screen %d is %d×%d; check --monitor", width, height, screen, *shown.size_px
             )
         size_px = max(round(width * scale) // 2, 1) * 2, max(round(height * scale) // 2, 1) * 2  # H.264 needs even ones
+        opening = pb.RecordScreenRequest(display={"screen": screen, "width_px": size_px[0], "height_px": size_px[1]})
         has_recorded, outage = False, None
         tell(f"Screen {screen} is ready, and is recorded whenever the service records. Ctrl-C ends.")
         while True:
-            call = self._stub.RecordScreen(metadata=self._metadata)
             try:
-                await _write(call, display={"screen": screen, "width_px": size_px[0], "height_px": size_px[1]})
-                if (started := await call.read()) is grpc.aio.EOF:
-                    await asyncio.sleep(RETRY_S)  # the service is stopping
-                    continue
-                has_recorded, outage = True, None
-                tell(f"Recording screen {screen} into {started.folder}")
-                await first_of(self._send(call, display, size_px, rate_hz), call.read())
-            except (grpc.RpcError, ServiceError) as error:
-                failure = error if isinstance(error, ServiceError) else self._error(error)
-                if not (has_recorded or failure.code in PASSING_CODES):
-                    raise failure from error
-                if outage != (outage := str(failure)):
-                    log.warning("%s; trying again", failure)
-                await asyncio.sleep(RETRY_S)
-            finally:
-                call.cancel()
+                with TwoWayCall(self._stub.RecordScreen(metadata=self._metadata), self._error) as call:
+                    await call.write(opening)
+                    if started := await call.read():
+                        has_recorded, outage = True, None
+                        tell(f"Recording screen {screen} into {started.folder}")
+                        await first_of(self._send(call, display, size_px, rate_hz), call.read())
+                        continue
+            except ServiceError as error:
+                if not (has_recorded or error.code in PASSING_CODES):
+                    raise
+                if outage != (outage := str(error)):
+                    log.warning("%s; trying again", error)
+            await asyncio.sleep(RETRY_S)  # the service is stopping, or has gone
 
-    async def _send(self, call: Any, display: DisplayGrabber, size_px: tuple[int, int], rate_hz: float) -> None:
+    async def _send(self, call: TwoWayCall, display: DisplayGrabber, size_px: tuple[int, int], rate_hz: float) -> None:
         """A slow computer or network lowers the rate, but leaves each frame its true time."""
         encoder, sent, sent_ns = VideoEncoder(size_px, "yuv420p", QUANTISER), None, 0
         await self.clock_offset()  # the service may have started again
@@ -113,11 +108,6 @@ class ScreenRecorder(AsyncGazeClient):
                 fields = {"time_ns": await self._server_ns(time_ns), "key_frame": key_frame}
                 for start in range(0, len(h264), PART_BYTES):
                     part = {"h264": h264[start : start + PART_BYTES], "continues": start + PART_BYTES < len(h264)}
-                    await _write(call, frame=fields | part)
+                    await call.write(pb.RecordScreenRequest(frame=fields | part))
             due_ns = max(due_ns + round(1e9 / rate_hz), now_ns())
             await asyncio.sleep((due_ns - now_ns()) / 1e9)
-
-
-async def _write(call: Any, **request: Any) -> None:
-    with suppress(grpc.RpcError, asyncio.InvalidStateError):  # the call has ended, and reading it says why
-        await call.write(pb.RecordScreenRequest(**request))

@@ -173,6 +173,10 @@ class Screen(RigPart):
         """The direction of its middle from the seat."""
         return Angles.of_direction(self.middle_mm)
 
+    def has_aspect_of(self, width: float, height: float, tolerance: float = 0.02) -> bool:
+        """Whether a picture of this size has the screen's aspect ratio, so that it is the screen at some scaling."""
+        return abs(width / height * self.size_px[1] / self.size_px[0] - 1) <= tolerance
+
     def point_mm(self, x_px: ArrayLike, y_px: ArrayLike) -> Array:
         """The (..., 3) points at which the eyes converge to see pixels. A collimated display's are very far away."""
         points_mm = self.shape.point_mm(np.stack([x_px, y_px], axis=-1) / self.size_px)

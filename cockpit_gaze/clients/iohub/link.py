@@ -25,9 +25,7 @@ from cockpit_gaze.clients.iohub.events import (
 from cockpit_gaze.documents import Document, parse_document
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig, Screen
-from cockpit_gaze.rig.screen import most_ahead
 
-MAX_ASPECT_ERROR = 0.02
 SILENCE_NS = 2 * 10**9  # without a sample, after which the service counts as disconnected
 
 
@@ -63,12 +61,9 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def _window_screen(rig: Rig, number: int | None, display_px: tuple[int, int]) -> Screen:
-    if not rig.screens:
-        raise GazeError("the service's rig has no screen for PsychoPy's window")
-    if (screen := most_ahead(rig.screens, rig.eye_point_mm) if number is None else rig.screen(number)) is None:
-        raise GazeError(f"the service's rig has no screen {number}; it has {[each.number for each in rig.screens]}")
+    screen = rig.centre_screen if number is None else rig.screens_numbered([number])[0]
     (width, height), (display_width, display_height) = screen.size_px, display_px
-    if abs(display_width / display_height * height / width - 1) > MAX_ASPECT_ERROR:
+    if not screen.has_aspect_of(*display_px):
         raise GazeError(
             f"PsychoPy's display is {display_width}×{display_height}, which is not the shape of the rig's screen"
             f" {screen.number}, {width}×{height}; name the right one as screen in the service settings"

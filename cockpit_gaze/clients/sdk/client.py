@@ -30,7 +30,7 @@ from cockpit_gaze.clients.sdk.replies import (
     Validation,
 )
 from cockpit_gaze.clients.sdk.streams import MAX_AGE_S, ClockOffset, Probe, StreamState, now_ns
-from cockpit_gaze.errors import GazeError
+from cockpit_gaze.clients.sdk.two_way import Presentation, TargetPage, TwoWayCall
 from cockpit_gaze.rig import Rig, ScreenPoint
 
 CALL_TIMEOUT_S, RECONNECT_S, RETRY_PAUSE_S = 20.0, 60.0, 0.1
@@ -42,62 +42,6 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
-
-
-class _TwoWayCall:
-    def __init__(self, call: Any, error: Callable[[Any], GazeError]) -> None:
-        self._call, self._error = call, error
-
-    async def _write(self, request: object) -> None:
-        with suppress(grpc.RpcError, asyncio.InvalidStateError):  # the call has ended, and the next read says why
-            await self._call.write(request)
-
-    async def _read(self) -> Any:
-        try:
-            response = await self._call.read()
-        except grpc.RpcError as error:
-            raise self._error(error) from error
-        if response is grpc.aio.EOF:
-            raise GazeError("the service ended the presentation")
-        return response
-
-
-class TargetPage(_TwoWayCall):
-    """A screen's target page that the caller draws. `DrawTargets` in `gaze.proto` describes the messages."""
-
-    async def change(self) -> pb.DrawTargetsResponse:
-        """What to draw next. Do not cancel the wait unless you leave the page."""
-        return cast(pb.DrawTargetsResponse, await self._read())
-
-    async def drawn(self, serial: int) -> None:
-        await self._write(pb.DrawTargetsRequest(drawn=serial))
-
-    async def press(self, key: str) -> None:
-        await self._write(pb.DrawTargetsRequest(key=key))
-
-
-class Presentation(_TwoWayCall):
-    """The use of the target pages: scenes go out, and keys and pictures come back.
-
-    It speaks in the messages of `gaze.proto`, whose times are the server's.
-    """
-
-    _scenes = 0
-
-    async def show(self, scene: pb.Scene) -> None:
-        """`event` tells when it is shown."""
-        self._scenes += 1
-        await self._write(pb.PresentRequest(scene=scene))
-
-    async def event(self) -> pb.PresentResponse:
-        """The next capture, or event of the latest scene. Do not cancel the wait unless you leave the presentation."""
-        while (response := await self._read()).scene != self._scenes and not response.HasField("capture"):
-            pass
-        return cast(pb.PresentResponse, response)
-
-    async def ask_for_capture(self, time_ns: int) -> None:
-        """It comes as an event."""
-        await self._write(pb.PresentRequest(capture_ns=time_ns))
 
 
 class AsyncGazeClient(Connection):
@@ -266,21 +210,16 @@ class AsyncGazeClient(Connection):
     def present(self) -> Iterator[Presentation]:
         """Takes the target pages for the length of the block."""
         token = None if self._secure else owner_token(self.address)  # pictures always need one
-        call = self._stub.Present(metadata=self._metadata + (("authorization", f"Bearer {token}"),) * bool(token))
-        try:
-            yield Presentation(call, self._error)
-        finally:
-            call.cancel()
+        metadata = self._metadata + (("authorization", f"Bearer {token}"),) * bool(token)
+        with TwoWayCall(self._stub.Present(metadata=metadata), self._error) as call:
+            yield Presentation(call)
 
     @asynccontextmanager
     async def target_page(self, screen: int) -> AsyncIterator[TargetPage]:
         """Makes the caller the screen's target page for the length of the block."""
-        page = TargetPage(call := self._stub.DrawTargets(metadata=self._metadata), self._error)
-        try:
-            await page._write(pb.DrawTargetsRequest(screen=screen))
-            yield page
-        finally:
-            call.cancel()
+        with TwoWayCall(self._stub.DrawTargets(metadata=self._metadata), self._error) as call:
+            await call.write(pb.DrawTargetsRequest(screen=screen))
+            yield TargetPage(call)
 
     async def _call(self, method: Any, request: object) -> Any:
         if self._closed:

@@ -26,7 +26,6 @@ from cockpit_gaze.server.pipeline import Pipeline
 from cockpit_gaze.tasks import first_of
 from cockpit_gaze.web.site import Socket
 
-MAX_ASPECT_ERROR = 0.02
 MAX_UNREAD_EVENTS = 1000
 MAX_KEY = 32
 HEARTBEAT_S = 0.25  # a page that hears nothing knows that the server hangs
@@ -63,7 +62,7 @@ class Page:
             return "lost touch with the server"
         if not report.fills_display:
             return "is not in full screen"
-        if abs(report.width / report.height * height / width - 1) > MAX_ASPECT_ERROR:
+        if not self.screen.has_aspect_of(report.width, report.height):
             return f"is on a display of {report.width:.0f}×{report.height:.0f}, not the shape of {width}×{height}"
         return None
 

@@ -152,7 +152,7 @@ def test_messages_reach_the_services_recording_at_their_own_times(rig, tmp_path)
 def test_wrong_settings_are_refused_with_the_cause(rig):
     with running(TrackingPipeline(rig)) as (server, _):
         for settings, cause in (
-            ({"screen": 7}, r"no screen 7; it has \[1, 2, 3\]"),
+            ({"screen": 7}, "no screen 7; it has 1, 2, 3"),
             ({"display_px": (1280, 1024)}, "1280×1024, which is not the shape of the rig's screen 2"),
             ({"adress": "here"}, "service settings: .*adress"),
             ({"record": True}, "does not record"),

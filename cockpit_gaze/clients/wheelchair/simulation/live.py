@@ -30,7 +30,7 @@ from cockpit_gaze.clients.wheelchair.state import EyeHeadSample, LaserScan, Whee
 from cockpit_gaze.documents import Document
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles
-from cockpit_gaze.rig.screen import Screen, most_ahead
+from cockpit_gaze.rig.screen import Screen
 from cockpit_gaze.web.site import Site, Socket
 
 # For a rig without screens: one that spans 30°, straight ahead.
@@ -58,12 +58,9 @@ class Viewport:
     def __init__(self, client: GazeClient, screen: int | None) -> None:
         """Without a screen's number, it is the one that is most nearly ahead."""
         rig = client.rig()
-        screens = {each.number: each for each in rig.screens}
-        if screen is not None and screen not in screens:
-            raise GazeError(f"the service's rig has no screen {screen}; it has {list(screens) or 'none'}")
-        self.screen = screens[screen or most_ahead(rig.screens, rig.eye_point_mm).number] if screens else None
+        self.screen = rig.screens_numbered([screen])[0] if screen else rig.centre_screen if rig.screens else None
         self.placement: ViewportPlacement | None = None
-        self._samples = Newest(client.gaze(EYES_HZ)) if screens else None  # `angles` lacks the eyes' position
+        self._samples = Newest(client.gaze(EYES_HZ)) if self.screen else None  # `angles` lacks the eyes' position
         self._eyes_mm = rig.eye_point_mm
 
     def convert(self, sample: Sample) -> EyeHeadSample:
