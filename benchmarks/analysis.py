@@ -24,6 +24,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from benchmarks.commands import run
 from cockpit_gaze import Rig, analyse, read_session
 from cockpit_gaze.analysis import prepare
 from cockpit_gaze.analysis.demo.pilots import CONDITIONS, Flight
@@ -37,16 +38,6 @@ from cockpit_gaze.sessions.rays import angles_deg, hit_columns, hits_of
 
 COMMAND = [sys.executable, "-m", "cockpit_gaze"]
 DEMO = Path(__file__).parents[1] / "cockpit_gaze" / "demo"
-
-
-def run(*arguments):
-    """Returns the seconds on the clock and on the processor, and the peak memory in MB."""
-    start_s = time.perf_counter()
-    process = subprocess.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"cockpit-gaze {arguments[0]} failed")
-    return time.perf_counter() - start_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000
 
 
 def speed(folder, sessions, peer_minutes):

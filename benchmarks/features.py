@@ -1,19 +1,24 @@
 """Times each feature as users call it, on an input of the usual size and on one ten times that.
 
-python -m benchmarks.features VIDEO_RECORDING CALIBRATION STILLS [--only NAME...]
+python -m benchmarks.features VIDEO_RECORDING CALIBRATION STILLS DRIVING [--only PART...] [--sizes 1 10]
 
-Run it from the checkout, on an idle Linux machine. Commands are timed from their start, with their peak memory.
+Run it from the checkout, on an idle Linux machine with the test extra. DRIVING is the folder that benchmarks.load_speed
+takes. Larger inputs repeat the smaller. A command is timed from its start, so its imports count.
 """
 
 import argparse
 import asyncio
+import json
+import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -23,46 +28,37 @@ import grpc
 import numpy as np
 from PIL import Image
 
-from benchmarks.speed import percentiles
+from benchmarks.commands import run, show
+from benchmarks.load_speed import can_rows, repeat
+from benchmarks.player import record_session
+from benchmarks.speed import spread
+from cockpit_gaze import Tracker
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.gaze_pb2_grpc import GazeServiceStub
-from cockpit_gaze.api.sample import Sample
 from cockpit_gaze.capture import Recording
+from cockpit_gaze.capture.footage import find_footage
 from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.clients import AsyncGazeClient, GazeClient, now_ns
 from cockpit_gaze.clients.experiment.protocol import ExperimentProtocol
 from cockpit_gaze.clients.experiment.storage import ExperimentMetadata, TrialStore
 from cockpit_gaze.clients.experiment.trial import ExperimentTrial, TrialSample
 from cockpit_gaze.library import timing
-from cockpit_gaze.recorder.log import LogWriter
-from cockpit_gaze.recorder.recorder import Recorder
-from cockpit_gaze.tracking import TrackingPipeline
-from cockpit_gaze.tracking.sample import message_of
-from tests.service import serving
+from cockpit_gaze.library.recordings import calibrate
+from tests.server.lsl_round_trip import LOOPBACK_ONLY, OWN_NETWORK, bring_loopback_up
+from tests.service import PATIENCE_S, PERIOD_NS, serving
 
-SIZES = 1, 10
-PERIOD_NS = 10**9 // 60
-STREAMED = 240  # samples
+# The usual sizes.
+RECORDINGS, SESSION_MINUTES, CLIP_S, TRIALS, HALL_M2, DRIVE_MINUTES = 2, 6, 2, 180, 100, 6
+STREAMED = 120  # samples, for each reader
 HALL = "{image: hall.pgm, resolution: 0.05, origin: [0, 0, 0], negate: 0, occupied_thresh: 0.65, free_thresh: 0.2}"
-# A child's peak memory would count that of the process that forked it.
-WRAPPER = """import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-peak_kb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-print(f"{time.perf_counter() - start:6.2f} s {peak_kb / 1024:5.0f} MB")"""
-
-
-def timed(name, *arguments, program=("-m", "cockpit_gaze")):
-    line = [sys.executable, "-c", WRAPPER, sys.executable, *program, *map(str, arguments)]
-    print(f"{name:52} {subprocess.check_output(line, text=True)}", end="", flush=True)
 
 
 def repeated(source, folder, times):
-    """A recording that goes through another's frames so many times."""
+    """Writes a recording that goes through another's frames so many times, and returns its number of frames."""
     recording = Recording(source)
-    folder.mkdir()
+    folder.mkdir(parents=True)
     shutil.copy(source / "rig.toml", folder)
-    for path in recording.paths[2:]:
+    for path in (find_footage(source, camera)[0] for camera in recording.rig.cameras):
         if path.is_dir():
             (folder / path.name).mkdir()
             for number, file in enumerate(sorted(path.iterdir()) * times):
@@ -79,179 +75,246 @@ def repeated(source, folder, times):
     targets, count = read_targets(recording), len(recording.frames)
     rows = (f"{n},{t.screen},{t.x_px},{t.y_px}\n" for n in range(times * count) if (t := targets.get(n % count)))
     (folder / "targets.csv").write_text("frame,screen,x_px,y_px\n" + "".join(rows))
-    return folder, times * count
+    return times * count
 
 
-def messages(given):
-    recording = Recording(given.video)
-    return list(map(message_of, map(TrackingPipeline(recording.rig).track, recording.frame_sets())))
+def middle_footage(folder):
+    """The video or the images of the middle camera, which stand in for those that come with no rig."""
+    cameras = Recording(folder).rig.cameras
+    return find_footage(folder, cameras[len(cameras) // 2])[0]
 
 
-def starting(given, scratch):
-    timed("--help", "--help")
-    timed("import the SDK", program=("-c", "import cockpit_gaze.clients"))
+def without_the_face(images):
+    """Each picture's left eighth, repeated."""
+    return {name: np.tile(image[:, : image.shape[1] // 8], 8) for name, image in images.items()}
+
+
+def tracked_to_and_fro(tracker, frame_sets):
+    """At 30 Hz and without end. The head never jumps from the last frame set to the first."""
+    for number, frames in enumerate(cycle([*frame_sets, *frame_sets[-2:0:-1]])):
+        yield tracker.track(frames.images, number * PERIOD_NS)
+
+
+def durations_ms(results):
+    """The time that each item took to make."""
+    return np.diff([now_ns(), *(now_ns() for _ in results)]) / 1e6
+
+
+def start(given, scratch, times):
+    if times > 1:
+        return
+    show("--help", run("--help"))
+    for code in "import cockpit_gaze.clients", "from cockpit_gaze import Tracker":
+        show(code, run(program=("-c", code)))
     start_s = time.perf_counter()
-    with serving("--recording", given.video) as (_, address), GazeClient(address) as client:
+    with serving("--recording", given.video, stderr=subprocess.DEVNULL) as (_, address), GazeClient(address) as client:
         next(client.gaze())
-        print(f"{'serve, to the first sample at a client':52} {time.perf_counter() - start_s:6.2f} s")
+        show("serve, to the first sample at a client", f"{time.perf_counter() - start_s:6.2f} s")
 
 
-def tracking(given, scratch):
-    for times in SIZES:
-        folder, count = repeated(given.calibration, scratch / f"calibration{times}", times)
-        timed(
-            f"calibrate person, {count} frame sets",
-            "calibrate",
-            "person",
-            "--recording",
-            folder,
-            "--out",
-            scratch / "p.json",
+def track(given, scratch, times):
+    count, profile = repeated(given.calibration, scratch / "calibration", times), scratch / "profile.json"
+    cost = run("calibrate", "person", "--recording", scratch / "calibration", "--out", profile)
+    show(f"calibrate person, {count} frame sets", cost)
+    videos, stills = scratch / "videos", scratch / "stills"
+    frames, photos = repeated(given.video, videos, times), repeated(given.stills, stills, times)
+    for title, *arguments in (
+        (f"a recording of {frames} frame sets in videos", videos, "--profile", profile),
+        ("the same with --overlay", videos, "--profile", profile, "--overlay", scratch / "overlay.mp4"),
+        (f"a recording of {photos} frame sets in JPEG", stills, "--profile", profile),
+        (f"a plain video of {frames} frames", middle_footage(videos)),
+        (f"{photos} photos", middle_footage(stills)),
+    ):
+        show(f"track, {title}", run("track", *arguments, "--out", scratch / "gaze.csv"))
+    for number in range(RECORDINGS * times):
+        count = repeated(given.stills, scratch / "study" / str(number), 1)
+    cost = run("track", scratch / "study", "--profile", profile, "--out", scratch / "tables")
+    show(f"track, {RECORDINGS * times} recordings of {count} frame sets in JPEG", cost)
+
+
+def python(given, scratch, times):
+    """`Tracker` alone, on pictures that are already decoded."""
+    video, profile = Recording(given.video), calibrate(given.calibration).profile
+    frame_sets, count = timing.decoded(video)[0], times * len(video.frames)
+    samples = tracked_to_and_fro(Tracker(video.rig, profile), frame_sets)
+    show(f"Tracker.track, {count} frame sets", spread(durations_ms(islice(samples, count))))
+    if times == 1:
+        tracker, images = Tracker(video.rig, profile), frame_sets[0].images
+        stills = (tracker.track(images) for _ in range(40))
+        show("Tracker.track, a still, in which the face must be found", spread(durations_ms(stills)))
+        walls = [without_the_face(frames.images) for frames in frame_sets[:60]]
+        empty = (tracker.track(each, number * PERIOD_NS) for number, each in enumerate(walls))
+        show("Tracker.track, a video of an empty seat", spread(durations_ms(empty)))
+
+
+def sessions(given, scratch, times):
+    session, length = scratch / "session", f"{SESSION_MINUTES * times} minutes at 60 Hz"
+    record_session(session, 60 * SESSION_MINUTES * times)
+    for kind in "csv", "parquet", "bids":
+        cost = run("export", session, "--format", kind, "--participant", "P01", "--out", scratch / f"gaze.{kind}")
+        show(f"export, {length}, as {kind}", cost)
+    show(f"events, {length}", run("events", scratch / "gaze.csv", "--out", scratch / "events.csv"))
+    reading = "-c", "import sys, cockpit_gaze; cockpit_gaze.read_session(sys.argv[1]).samples"
+    for kind, path in {"a recording": session, "CSV": scratch / "gaze.csv"}.items():
+        show(f"read_session, {length}, from {kind}", run(path, program=reading))
+    show(f"analyse, {length}", run("analyse", session, "--out", scratch / "analysis"))
+    line, start_s = [sys.executable, "-m", "cockpit_gaze", "replay", session, "--no-browser"], time.perf_counter()
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as player:
+        if "http" not in player.stdout.readline():
+            sys.exit("the player did not start")
+        show(f"replay, {length}, until the player is served", f"{time.perf_counter() - start_s:6.2f} s")
+        player.terminate()
+    cost = run("replay", session, "--end", CLIP_S * times, "--video", scratch / "clip.mp4")
+    show(f"replay --video, {CLIP_S * times} s of it with three displays", cost)
+
+
+def experiment(given, scratch, times):
+    """Each trial holds 90 samples. The report does not open its pictures, so they are empty."""
+    video = Recording(given.video)
+    tracker, targets = Tracker(video.rig), read_targets(video)
+    samples = [tracker.track(frames.images, frames.time_ns) for frames in video.frame_sets()]
+    store = TrialStore(scratch / "P01", ExperimentMetadata(participant="P01", protocol=ExperimentProtocol()), video.rig)
+    store.begin()
+    for number, sample in enumerate(islice(cycle(samples), TRIALS * times)):
+        measured, shown_ns = TrialSample.of(sample), number * 10**10
+        own = [measured._replace(time_ns=shown_ns + each * PERIOD_NS) for each in range(90)]
+        trial = ExperimentTrial(
+            block=number // TRIALS + 1,
+            target=targets[sample.frame],
+            shown_ns=shown_ns,
+            ended_ns=own[-1].time_ns,
+            moment=own[-1],
+            samples=own,
+            pictures_ns={camera.name: own[-1].time_ns for camera in video.rig.cameras},
         )
-        for kind, source in (("video", given.video), ("images", given.stills)):
-            folder, count = repeated(source, scratch / f"{kind}{times}", times)
-            timed(
-                f"track, {count} frame sets of {kind}",
-                "track",
-                folder,
-                "--profile",
-                scratch / "p.json",
-                "--out",
-                scratch / "gaze.csv",
-            )
+        store.add(trial, dict.fromkeys(trial.pictures_ns, b""))
+    cost = run("experiment", "report", store.folder, "--out", scratch / "report.html")
+    show(f"experiment report, {TRIALS * times} trials", cost)
 
 
-def finding(given, _):
-    recording = Recording(given.stills)
-    stills = timing.decoded(recording)[0]
-    empty = [
-        replace(each, images={name: np.tile(image[:, : image.shape[1] // 8], 8) for name, image in each.images.items()})
-        for each in stills[:9]
-    ]
-    for name, frame_sets in (("finding a lost face, and its gaze", stills), ("searching an empty seat", empty)):
-        print(f"{name}: {percentiles(timing.stages(TrackingPipeline(recording.rig), frame_sets, 2)[0][timing.WHOLE])}")
+def wheelchair(_, scratch, times):
+    weak, side_m = ("wheelchair", "simulate", "--rider", "weak", "--seed", 4242), round((HALL_M2 * times) ** 0.5)
+    if times == 1:
+        show("wheelchair simulate, the corridor", run(*weak))
+        show("wheelchair simulate, the corridor, with --report", run(*weak, "--report", scratch / "chair.html"))
+    y_m, x_m = np.mgrid[: 20 * side_m, : 20 * side_m] / 20
+    pillars = (abs(x_m % 4 - 3.5) < 0.3) & (abs(y_m % 4 - 3.5) < 0.3)
+    walls = np.minimum(np.minimum(x_m, y_m), side_m - np.maximum(x_m, y_m)) < 0.15
+    Image.fromarray(np.uint8(254 * ~(pillars | walls))).save(scratch / "hall.pgm")
+    (scratch / "hall.yaml").write_text(HALL)
+    way = "--map", scratch / "hall.yaml", "--start", "1.5,1.5,0", "--goal", f"{side_m - 1.5},{side_m - 1.5}"
+    show(f"wheelchair simulate, a hall of {side_m**2} m²", run(*weak, *way))
 
 
-def streaming(given, _):
+def load(given, scratch, times):
+    repeat(scratch / "can.log", "", can_rows(given.driving), 60, DRIVE_MINUTES * times / 60)
+    vehicle = "--can", scratch / "can.log", "--dbc", given.driving / "toyota.dbc", "--vehicle", "toyota"
+    cost = run("load", "signals", *vehicle, "--out", scratch / "signals.csv")
+    show(f"load signals, {DRIVE_MINUTES * times} minutes of a CAN bus", cost)
+
+
+def delays(read, readers):
+    """Each reader gives the age in milliseconds of every sample as it arrives. They share this process."""
+    with ThreadPoolExecutor(readers) as pool:
+        return spread(np.concatenate(list(pool.map(lambda _: list(islice(read(), STREAMED)), range(readers)))))
+
+
+def stream(given, _, times):
+    """The server decodes and tracks the video meanwhile. An age counts from the frame set's time."""
+
+    def through_grpc():
+        with grpc.insecure_channel(address) as channel:
+            for sample in GazeServiceStub(channel).StreamGaze(pb.StreamGazeRequest()):
+                yield (now_ns() - sample.time_ns) / 1e6
+
+    def through_the_sdk():
+        with GazeClient(address) as client:
+            yield from (1000 * sample.age_s for sample in client.gaze())
+
+    def through_udp():
+        while True:
+            time_s = json.loads(receiver.recv(65536))["time_s"]
+            yield now_ns() / 1e6 - 1000 * time_s
+
+    if times == 1:  # it sends to one address
+        with socket.socket(type=socket.SOCK_DGRAM) as receiver:
+            receiver.bind(("127.0.0.1", 0))
+            receiver.settimeout(PATIENCE_S)
+            destination = "{}:{}".format(*receiver.getsockname())
+            with serving("--recording", given.video, "--loop", "--no-console", "--udp", destination):
+                show("serve, to a reader of --udp", delays(through_udp, 1))
     with serving("--recording", given.video, "--loop", stderr=subprocess.PIPE) as (server, address):
         url = re.search(r"http\S+", server.stderr.readline())[0]
-        with grpc.insecure_channel(address) as channel:
-            stream = islice(GazeServiceStub(channel).StreamGaze(pb.StreamGazeRequest()), STREAMED)
-            print(
-                f"serve a video, to a gRPC client: {percentiles([(now_ns() - each.time_ns) / 1e6 for each in stream])}"
-            )
+        show(f"serve, to {times} of gRPC's own clients", delays(through_grpc, times))
+        show(f"serve, to {times} of the SDK's clients", delays(through_the_sdk, times))
+        rate_hz, delays_ms = asyncio.run(beside_consoles(address, url, times))
+        show(f"serve, to the SDK beside {times} consoles at {rate_hz:.0f} updates a second", spread(delays_ms))
         with GazeClient(address) as client:
-            print(f"  to the SDK: {percentiles([1000 * each.age_s for each in islice(client.gaze(), STREAMED)])}")
-            print(f"  GetStatus: {percentiles(np.diff([client.status() and now_ns() for _ in range(500)]) / 1e6)}")
-        for count in SIZES:
-            asyncio.run(beside_consoles(address, url, count))
+            show("serve, GetStatus", spread(durations_ms(client.status() for _ in range(200))))
         peak_kb = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{server.pid}/status").read_text())[1]
-        print(f"  peak resident memory {int(peak_kb) / 1024:.0f} MB")
+        show("serve, peak memory", f"{int(peak_kb) / 1000:.0f} MB")
 
 
 async def beside_consoles(address, url, count):
+    """Each console's rate of updates, and the ages of the samples at one client. The consoles draw nothing."""
+    (origin, _, token), updates_s, delays_ms = url.partition("/?token="), [], []
+
     async def console(session):
-        async with session.ws_connect(f"{url}socket/console", origin=url[:-1]) as socket:
-            await socket.send_str("")
-            async for _ in socket:
+        async with session.ws_connect(f"{origin}/socket/console", origin=origin) as page:
+            await page.send_str(token)
+            async for _ in page:
                 updates_s.append(time.perf_counter())
                 if len(delays_ms) >= STREAMED:
                     break
-                await socket.send_json({"do": "update"})
+                await page.send_json({"do": "update"})
 
     async def read(client):
-        async for sample in client.gaze():
-            delays_ms.append(1000 * sample.age_s)
-            if len(delays_ms) >= STREAMED:
-                break
+        async with aclosing(client.gaze()) as samples:
+            while len(delays_ms) < STREAMED:
+                delays_ms.append(1000 * (await anext(samples)).age_s)
 
-    updates_s, delays_ms = [], []
     async with aiohttp.ClientSession() as session, AsyncGazeClient(address) as client:
         await asyncio.gather(read(client), *(console(session) for _ in range(count)))
-    rate_hz = len(updates_s) / count / (updates_s[-1] - updates_s[0])
-    print(f"  to the SDK, beside {count} consoles at {rate_hz:.1f} updates a second: {percentiles(delays_ms)}")
+    return len(updates_s) / count / (updates_s[-1] - updates_s[0]), delays_ms
 
 
-def exporting(given, scratch):
-    samples = messages(given)
-    for times in SIZES:
-        recorder = Recorder(scratch / f"log{times}", Recording(given.video).rig)
-        folder = scratch / f"log{times}" / recorder.start().folder
-        recorder.close()
-        next(folder.glob("*.mcap")).unlink()
-        log, source = LogWriter(folder, {"name": "", "software_version": ""}), cycle(samples)
-        for second in range(600 * times):
-            batch = [pb.Sample.FromString(each.SerializeToString()) for each in islice(source, 60)]
-            for number, sample in enumerate(batch, 60 * second):
-                sample.frame, sample.time_ns = number, number * PERIOD_NS
-            log.commit(batch)
-        log.finish()
-        log.close()
-        for kind in ("csv", "parquet", "bids"):
-            out = scratch / f"export{times}.{kind}"
-            timed(f"export {10 * times} minutes at 60 Hz as {kind}", "export", folder, "--format", kind, "--out", out)
-        timed(
-            f"events in {10 * times} minutes",
-            "events",
-            scratch / f"export{times}.csv",
-            "--out",
-            scratch / f"events{times}.csv",
-        )
+def lsl(given, scratch, times):
+    """LSL listens on every interface, so this part runs again in a network namespace that has only loopback."""
+    if not given.own_network:
+        (scratch / "lsl_api.cfg").write_text(LOOPBACK_ONLY + "[log]\nlevel = -3\n")
+        inputs = given.video, given.calibration, given.stills, given.driving
+        line = [sys.executable, "-m", "benchmarks.features", *inputs, "--only", "lsl", "--sizes", str(times)]
+        environment = os.environ | {"LSLAPICFG": str(scratch / "lsl_api.cfg")}
+        subprocess.run([*OWN_NETWORK, *line, "--own-network"], env=environment, check=True)
+        return
+    bring_loopback_up()
+    import pylsl  # which reads its configuration once
 
+    def through_lsl():
+        inlet = pylsl.StreamInlet(found)
+        while stamp_s := inlet.pull_sample(PATIENCE_S)[1]:
+            yield 1000 * (pylsl.local_clock() - stamp_s)
 
-def reporting(given, scratch):
-    recording, samples = Recording(given.video), messages(given)
-    targets, timed_ns = read_targets(recording), range(0, 90 * PERIOD_NS, PERIOD_NS)
-    for times in SIZES:
-        store = TrialStore(
-            scratch / f"study{times}",
-            ExperimentMetadata(participant="P01", protocol=ExperimentProtocol()),
-            recording.rig,
-        )
-        for number, sample in enumerate(islice(cycle(samples), 180 * times)):
-            measured = TrialSample.of(Sample.of(sample))
-            glances = [measured._replace(time_ns=number * 10**10 + each) for each in timed_ns]
-            span = {"shown_ns": glances[0].time_ns, "ended_ns": glances[-1].time_ns, "block": number // 180 + 1}
-            pictures_ns = {camera.name: glances[-1].time_ns for camera in recording.rig.cameras}
-            trial = ExperimentTrial(
-                target=targets[sample.frame], moment=glances[-1], samples=glances, pictures_ns=pictures_ns, **span
-            )
-            store.add(trial, dict.fromkeys(pictures_ns, b""))  # the report does not open them
-        timed(
-            f"experiment report, {180 * times} trials",
-            "experiment",
-            "report",
-            store.folder,
-            "--out",
-            scratch / "r.html",
-        )
-
-
-def learning(_, scratch):
-    weak = "wheelchair", "simulate", "--rider", "weak", "--seed", 4242
-    timed("wheelchair simulate, the corridor", *weak)
-    timed("  with a report", *weak, "--report", scratch / "chair.html")
-    for times in SIZES:
-        side_m = round(10 * times**0.5)
-        y_m, x_m = np.mgrid[: 20 * side_m, : 20 * side_m] / 20
-        pillars = (abs(x_m % 4 - 3.5) < 0.3) & (abs(y_m % 4 - 3.5) < 0.3)
-        walls = np.minimum(np.minimum(x_m, y_m), side_m - np.maximum(x_m, y_m)) < 0.15
-        Image.fromarray(np.uint8(254 * ~(pillars | walls))).save(scratch / "hall.pgm")
-        (scratch / "hall.yaml").write_text(HALL)
-        way = "--start", "1.5,1.5,0", "--goal", f"{side_m - 1.5},{side_m - 1.5}"
-        timed(f"  across a hall of {side_m**2} m²", *weak, "--map", scratch / "hall.yaml", *way)
+    with serving("--recording", given.video, "--loop", "--no-console", "--lsl", "--allow-unencrypted"):
+        (found,) = pylsl.resolve_byprop("type", "Gaze", 1, PATIENCE_S)
+        show(f"serve, to {times} of LSL's inlets", delays(through_lsl, times))
 
 
 def main():
-    jobs = {job.__name__: job for job in (starting, tracking, finding, streaming, exporting, reporting, learning)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("video", "calibration", "stills"):
+    parts = {
+        each.__name__: each for each in (start, track, python, sessions, experiment, wheelchair, load, stream, lsl)
+    }
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    for name in "video", "calibration", "stills", "driving":
         parser.add_argument(name, type=Path)
-    parser.add_argument("--only", nargs="+", choices=jobs, default=list(jobs))
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--sizes", nargs="+", type=int, default=[1, 10], help="as multiples of the usual size")
+    parser.add_argument("--own-network", action="store_true", help=argparse.SUPPRESS)
     given = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        for name in given.only:
-            jobs[name](given, Path(scratch))
+    for name in given.only:
+        for times in given.sizes:
+            with tempfile.TemporaryDirectory() as scratch:
+                parts[name](given, Path(scratch), times)
 
 
 if __name__ == "__main__":

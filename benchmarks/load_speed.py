@@ -6,15 +6,13 @@ in all the columns of `track`. Ten hours take 2 GB of temporary files.
 
 import argparse
 import gzip
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.commands import run, show
 from cockpit_gaze.api.sample import COLUMNS
 from cockpit_gaze.clients.driver_load.assessment import LoadEstimator
 from cockpit_gaze.clients.driver_load.demo import SimulatedDriver
@@ -55,15 +53,6 @@ def gaze_rows():
         yield f"{n},", time_s, "".join(f",{cells.get(column, '')}" for column in COLUMNS[2:]) + "\n"
 
 
-def timed(name, *arguments):
-    before = os.times()
-    line = [sys.executable, "-m", "cockpit_gaze", "load", *map(str, arguments)]
-    if (done := subprocess.run(line, capture_output=True, text=True)).returncode:
-        sys.exit(done.stderr)
-    *_, user_s, system_s, wall_s = np.subtract(os.times(), before)
-    print(f"{name:32} {wall_s:6.1f} s, {user_s + system_s:6.1f} s of CPU", flush=True)
-
-
 def monitor_share(demo):
     """Of one core, for the monitor's own work once its context is full."""
     drive = DriveFile.load(demo / "driver-4").read()
@@ -87,7 +76,7 @@ def main():
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         demo, can, gaze = (Path(name, each) for each in ("demo", "can.log", "gaze.csv"))
-        timed("demo", "demo", "--no-browser", "--out", demo)
+        show("demo", run("load", "demo", "--no-browser", "--out", demo))
         print(f"monitor: {monitor_share(demo):.1%} of a core")
         vehicle = "--can", can, "--dbc", arguments.folder / "toyota.dbc", "--vehicle", "toyota"
         model = "--model", demo / "model.json", "--baseline", demo / "driver-4/baseline.json"
@@ -95,9 +84,9 @@ def main():
             repeat(can, "", can_rows(arguments.folder), 60, hours)
             repeat(gaze, ",".join(COLUMNS) + "\n", gaze_rows(), 400, hours)
             if hours <= 1:
-                timed(f"signals, {hours:g} h", "signals", *vehicle, "--out", demo / "signals.csv")
+                show(f"signals, {hours:g} h", run("load", "signals", *vehicle, "--out", demo / "signals.csv"))
             outputs = "--out", demo / "long.html", "--readings", demo / "long.csv"
-            timed(f"report with a model, {hours:g} h", "report", *vehicle, "--gaze", gaze, *model, *outputs)
+            show(f"report with a model, {hours:g} h", run("load", "report", *vehicle, "--gaze", gaze, *model, *outputs))
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ SEEK = """(share) => new Promise((done) => {
 })"""
 
 
-def record_hour(folder):
+def record_session(folder, duration_s):
     """The samples repeat those that are tracked in the demo's flight, and are written in the recorder's own portions.
 
     Each display's video repeats one second of a textured picture that scrolls.
@@ -69,8 +69,8 @@ def record_hour(folder):
     folder.mkdir(parents=True)
     (folder / "rig.toml").write_text(rig_toml(rig := rig_of(dict(flight.rig) | {"areas": halves})))
     samples = cycle(map(message_of, map(TrackingPipeline(rig).track, flight.frame_sets())))
-    with closing(LogWriter(folder, {})) as log:
-        for first in range(0, HOUR_S * SAMPLES_PER_S, size := round(COMMIT_PERIOD_S * SAMPLES_PER_S)):
+    with closing(LogWriter(folder, {"software_version": ""})) as log:
+        for first in range(0, duration_s * SAMPLES_PER_S, size := round(COMMIT_PERIOD_S * SAMPLES_PER_S)):
             for frame, sample in enumerate(portion := list(islice(samples, size)), first):
                 sample.frame, sample.time_ns = frame, START_NS + frame * 10**9 // SAMPLES_PER_S
             log.commit(portion)
@@ -87,7 +87,7 @@ def record_hour(folder):
 
 def speed(folder):
     if not folder.exists():
-        record_hour(folder)
+        record_session(folder, HOUR_S)
     line, chance = [sys.executable, "-m", "cockpit_gaze", "replay", folder, "--no-browser"], random.Random(0)
     quiet = ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     with (

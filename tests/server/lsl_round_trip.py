@@ -16,14 +16,30 @@ from tests.recordings import DEMO
 from tests.service import PATIENCE_S, blank, retimed, running
 
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
+LOOPBACK_ONLY = """
+[ports]
+IPv6 = disable
+[multicast]
+ResolveScope = machine
+ListenAddress = 127.0.0.1
+Interfaces = {127.0.0.1}
+[lab]
+KnownPeers = {127.0.0.1}
+"""
+OWN_NETWORK = ["unshare", "--map-root-user", "--net"]
+
+
+def bring_loopback_up():
+    """It is down in a new network namespace."""
+    import fcntl
+
+    with socket.socket() as any_socket:
+        fcntl.ioctl(any_socket, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
 
 
 def main():
     if "--own-network" in sys.argv:
-        import fcntl
-
-        with socket.socket() as any_socket:
-            fcntl.ioctl(any_socket, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+        bring_loopback_up()
     import pylsl
 
     recording = Recording(DEMO / "flight")

@@ -17,19 +17,8 @@ from cockpit_gaze.rig import Angles
 from cockpit_gaze.server.outputs import LslOutput, OpentrackOutput
 from cockpit_gaze.tracking import TrackingPipeline
 from tests.recordings import EXAMPLES
+from tests.server.lsl_round_trip import LOOPBACK_ONLY, OWN_NETWORK
 from tests.service import PATIENCE_S, blank, running
-
-LOOPBACK_ONLY = """
-[ports]
-IPv6 = disable
-[multicast]
-ResolveScope = machine
-ListenAddress = 127.0.0.1
-Interfaces = {127.0.0.1}
-[lab]
-KnownPeers = {127.0.0.1}
-"""
-OWN_NETWORK = ["unshare", "--map-root-user", "--net"]
 
 
 def test_opentrack_gets_the_head_in_its_own_units_and_nothing_without_one(rig, flight):
