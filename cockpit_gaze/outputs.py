@@ -3,6 +3,8 @@
 1. An output never replaces an input, another output of the same run, or a file of another kind.
 2. It replaces an empty file, and a file of its own kind that a command can make again.
 3. It replaces anything else only with `--overwrite`.
+
+An output is also refused if its name promises another format, as `gaze.xlsx` does for CSV text.
 """
 
 import filecmp
@@ -19,6 +21,11 @@ from cockpit_gaze.files import check_is_file, is_among, replacing
 
 OPENING_BYTES = 65_536
 OVERLAY_TAG, REPLAY_TAG = "cockpit-gaze overlay", "cockpit-gaze replay"
+# Formats that no command writes. Suffixes such as .txt and .dat promise nothing, and are allowed.
+FOREIGN_SUFFIXES = (
+    ".xlsx .xlsm .xlsb .xls .ods .numbers .docx .doc .odt .sav .dta .rds .rdata .mat .h5 .hdf5 .npy .pkl .pt .pth"
+    " .feather .arrow .sqlite .db .mcap .edf .yaml .yml .zip .bz2 .xz .zst .svg .jpg .jpeg .avi .mkv .mov"
+)
 
 
 def markers_beside(table: Path) -> Path:
@@ -39,7 +46,7 @@ def _beside(table: Path, kind: str) -> Path:
 @dataclass(frozen=True, eq=False)
 class _Traits:
     title: str
-    suffixes: str  # by which a file whose content is not recognised counts as this kind
+    suffixes: str  # those that suit it, by which a file whose content is not recognised counts as this kind
     opening: bytes | None = None  # a regular expression for the start of the file
     remakeable: bool = False
     placed: Callable[[Path], bool] = lambda _: True  # for kinds that their content alone does not tell apart
@@ -125,6 +132,7 @@ def check_outputs(
         check_is_file(path)
         if _has_content(path):
             _check_replaceable(path, kind, overwrite)
+        _check_suffix(path, kind)
         earlier.append(path)
 
 
@@ -139,6 +147,12 @@ def reproducing(path: Path, kind: Kind, inputs: Iterable[Path | None], overwrite
         yield scratch
         if _has_content(path) and not filecmp.cmp(path, scratch, shallow=False):
             _check_replaceable(path, kind, overwrite)
+
+
+def _check_suffix(path: Path, kind: Kind) -> None:
+    own, known = kind.suffixes.split(), " ".join([FOREIGN_SUFFIXES, *(each.suffixes for each in Kind)]).split()
+    if (suffix := path.suffix.lower()) in known and suffix not in own:
+        raise GazeError(f"{path}: {kind.title} is not written as {suffix}; end its name in {own[0]}")
 
 
 def _has_content(path: Path) -> bool:

@@ -191,6 +191,10 @@ def test_another_fitted_result_needs_overwrite():
         ("load baseline drive --out ann.json", "is a profile"),
         ("load report drive --out new.html --readings new.html", "is named for two outputs"),
         ("wheelchair simulate --policy rider.npz --report rider.npz", "is one of the inputs"),
+        ("track recording --out new.XLSX", r"is not written as \.xlsx; end its name in \.csv"),
+        ("export recording --out new.parquet", r"is not written as \.parquet"),
+        ("export recording --format parquet --out new.csv", r"end its name in \.parquet"),
+        ("load report drive --out new.pdf", r"end its name in \.html"),
     ],
 )
 def test_overwrite_spares_inputs_and_other_kinds(line, cause):
