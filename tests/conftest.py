@@ -1,4 +1,3 @@
-import logging
 import os
 import shutil
 import subprocess
@@ -24,14 +23,6 @@ def pytest_sessionfinish(session):
     if os.environ.get("CI") and reporter.stats.get("skipped"):
         reporter.write_line("\nCI must skip nothing.")
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
-
-
-@pytest.fixture(autouse=True)
-def default_log_levels():
-    """A command sets levels for the rest of its process, and the tests run many commands in one."""
-    for name in list(logging.root.manager.loggerDict):
-        if name.startswith("cockpit_gaze") and (logger := logging.getLogger(name)).level:
-            logger.setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ from cockpit_gaze.files import PathName, listed
 from cockpit_gaze.outputs import Kind, kind_of
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.sessions.log import FILE_NAME
-from cockpit_gaze.sessions.reading import MARKER_SCHEMA, Session, read_session, samples_frame
+from cockpit_gaze.sessions.reading import Session, load_session
 from cockpit_gaze.tables.recordings import EXCLUDED, FRAMES, TARGETS
 from cockpit_gaze.tasks import Progress
 
@@ -57,11 +57,10 @@ class SessionReader:
         if own or path in self._read_already:
             return own.result() if own else self._read_already[path]
         if not ((path / "rig.toml").is_file() and holds_footage(path)):
-            return read_session(path)  # it fails, with the cause
+            return load_session(path)  # it fails, with the cause
         from cockpit_gaze.library.recordings import tracked_session  # the networks are slow to import
 
-        untracked = Session(path, samples_frame([]), MARKER_SCHEMA.to_frame())
-        return tracked_session(untracked, self._profile, self._progress)
+        return tracked_session(Session(path), self._profile, self._progress)
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
@@ -70,7 +69,7 @@ class SessionReader:
         """For stored samples alone, since Ctrl-C could not end a long tracking in another thread."""
         if path in self._read_already or not (path.is_file() or os.access(path / FILE_NAME, os.F_OK)):
             return None
-        return self._thread.submit(read_session, path, derived=False)  # `prepare` finds what the rays hit
+        return self._thread.submit(load_session, path, derived=False)  # `prepare` finds what the rays hit
 
 
 def _session_of(file: Path) -> Path:

@@ -1,6 +1,5 @@
 """The commands that read a recorded session: `analyse`, `demo-study`, `replay`, `export` and `events`."""
 
-import logging
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
@@ -50,7 +49,6 @@ def analyse(
     from cockpit_gaze.analysis import results
     from cockpit_gaze.analysis.tables import ANALYSED
 
-    logging.getLogger("cockpit_gaze.sessions").setLevel(logging.ERROR)  # its warnings are among the problems
     analysis = results.analyse(
         inputs, out, rig=rig, study=study, profile=profile, overwrite=overwrite, progress=_progress
     )
@@ -182,6 +180,7 @@ def export(
         written = export_csv(recorded, identity, out, overwrite)
     else:
         written = export_parquet(recorded, identity, out, overwrite)
+    warn(filter(None, [recorded.damage]))
     typer.echo("\n".join(map(str, written)))
 
 

@@ -91,7 +91,6 @@ def serve(
     from cockpit_gaze.server.pipeline import Output
     from cockpit_gaze.telemetry.flight_map import FlightMap
 
-    logging.getLogger("cockpit_gaze").setLevel(logging.INFO)
     for handler in logging.getLogger().handlers if log_format is LogFormat.json else ():
         handler.setFormatter(JsonFormatter())
     describes_recording = record_frames or record_video or participant or condition or notes
@@ -113,6 +112,9 @@ def serve(
     request["participants"] = by_seat("--participant", participant, seats)
     checked_recording(StartRecordingRequest(**request))
     with ExitStack() as stack:
+        log = logging.getLogger("cockpit_gaze")
+        stack.callback(log.setLevel, log.level)
+        log.setLevel(logging.INFO)
 
         def outputs(own: Rig) -> list[Output]:
             made: list[Any] = [JsonOutput(udp, allow_unencrypted)] if udp else []

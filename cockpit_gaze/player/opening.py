@@ -11,7 +11,7 @@ from cockpit_gaze.capture.footage import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.sessions.log import FILE_NAME
-from cockpit_gaze.sessions.reading import MARKER_SCHEMA, Session, read_session, samples_frame
+from cockpit_gaze.sessions.reading import Session, read_session
 from cockpit_gaze.tasks import Progress
 
 STILL_S = 0.5
@@ -66,7 +66,7 @@ def _opened(path: Path, profile: Path | None, progress: Progress) -> list[Sessio
         if profile:
             raise GazeError(f"{path}: holds no pictures to track with --profile; give a recording's folder")
         return [read_session(path)]
-    stored = Session(path, samples_frame([]), MARKER_SCHEMA.to_frame(), recording=path.resolve().name)
+    stored = Session(path, recording=path.resolve().name)
     if (path / FILE_NAME).exists():
         try:
             stored = read_session(path, derived=False)  # `prepare` finds what the rays hit

@@ -2,37 +2,38 @@
 
 import csv
 import gzip
-import io
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 from pydantic import ConfigDict, Field
 
-from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.sample import FORMAT_VERSION
-from cockpit_gaze.api.wire import present
 from cockpit_gaze.documents import Document, read_document
 from cockpit_gaze.errors import GazeError
-from cockpit_gaze.files import make_private_folder, replacing
+from cockpit_gaze.files import make_private_folder, write_whole
 from cockpit_gaze.outputs import Kind
 from cockpit_gaze.rig import Rig, Screen
-from cockpit_gaze.sessions.export import Identity, writing
+from cockpit_gaze.sessions.export import SOURCES, Identity, as_seconds, writing
 from cockpit_gaze.sessions.log import RecordedLog
+from cockpit_gaze.sessions.reading import BATCH_SAMPLES, sample_batches
 from cockpit_gaze.sessions.variables import RecordedVariables
-from cockpit_gaze.tables.cells import as_text, cell, seconds
+from cockpit_gaze.tables.cells import as_text, seconds
 
 LABEL = re.compile(r"[A-Za-z0-9]{1,64}")
 SIDECAR = "recording-eye1_physio.json"
 FIRST_SUBJECT = "01"
 BIDS_VERSION = "1.11.0"
 MISSING = "n/a"
+MEASURES = ("x_coordinate", "y_coordinate", "pupil_size")
+GZIP_LEVEL = 6  # that of the gzip command; Python's own default takes several times as long
 ENDINGS = ("recording-eye1_physio.tsv.gz", SIDECAR, "events.tsv", "events.json")
 
 
@@ -114,7 +115,12 @@ def _label(participant: str) -> str:
 
 def export_bids(recorded: RecordedLog, identity: Identity, root: Path, run: Run, overwrite: bool) -> list[Path]:
     """Adds to the data set at `root`, or starts one."""
-    screen, (start_ns, rate_hz, profiles) = _screen(recorded.rig(), run.screen), _survey(recorded)
+    screen = _screen(recorded.rig(), run.screen)
+    samples = _samples(recorded, screen)
+    if len(samples) < 2 or samples["time_ns"][-1] <= samples["time_ns"][0]:
+        raise GazeError(f"{recorded.folder}: has under two samples, and BIDS needs their rate")
+    start_ns, frames = samples["time_ns"][0], samples["frame"]
+    rate_hz = 1e9 * (frames[-1] - frames[0]) / (samples["time_ns"][-1] - start_ns)
     if root.exists() and not root.is_dir():
         raise GazeError(f"{root}: is a file, but a BIDS data set is a folder; choose another --out")
     # The Unix time of the first sample tells recordings apart, whatever their folders are called by now.
@@ -127,21 +133,23 @@ def export_bids(recorded: RecordedLog, identity: Identity, root: Path, run: Run,
     make_private_folder(root, exist_ok=True)
     with writing(recorded, dict.fromkeys(paths, Kind.BIDS), overwrite) as (physio, physio_json, events, events_json):
         # gzip's header would otherwise hold the scratch file's name and the time of the export.
-        with (
-            physio.open("wb") as raw,
-            io.TextIOWrapper(gzip.GzipFile("", "wb", fileobj=raw, mtime=0), "utf-8", newline="") as file,
-        ):
-            rows = _physio_rows(recorded.samples(), screen)
-            _write_tsv(file, ((seconds(at_ns - start_ns), *gaze, *variables.cells_at(at_ns)) for at_ns, *gaze in rows))
-        with events.open("w", newline="", encoding="utf-8") as file:
+        with physio.open("wb") as raw, gzip.GzipFile("", "wb", GZIP_LEVEL, raw, mtime=0) as file:
+            for batch in _with_dropped_frames(samples).iter_slices(BATCH_SAMPLES):
+                times_s, cells = as_seconds(pl.col("time_ns") - start_ns), variables.cells_at(batch["time_ns"])
+                rows = batch.select(times_s, *MEASURES, *cells)
+                text = rows.write_csv(include_header=False, separator="\t", float_precision=3, null_value=MISSING)
+                file.write(text.encode())
+        with events.open("w", newline="", encoding="utf-8") as table:
             marks = [(seconds(each.time_ns - start_ns), 0, as_text(each.text)) for each in recorded.markers()]
-            _write_tsv(file, [("onset", "duration", "marker"), *marks])
+            csv.writer(table, delimiter="\t", lineterminator="\n").writerows([("onset", "duration", "marker"), *marks])
         sidecar = _physio_sidecar(run, rate_hz, screen, recorded.metadata["software_version"], variables.names)
-        _write_json(physio_json, sidecar | origin.model_dump(by_alias=True) | {"CockpitGazeProfiles": profiles})
-        _write_json(events_json, _events_sidecar(run, screen))
+        sidecar |= origin.model_dump(by_alias=True) | {"CockpitGazeProfiles": _profiles(samples)}
+        physio_json.write_bytes(_json(sidecar))
+        events_json.write_bytes(_json(_events_sidecar(run, screen)))
     if not (description := root / "dataset_description.json").exists():
-        with replacing(description) as scratch:
-            _write_json(scratch, {"Name": root.resolve().name, "BIDSVersion": BIDS_VERSION, "DatasetType": "raw"})
+        write_whole(
+            description, _json({"Name": root.resolve().name, "BIDSVersion": BIDS_VERSION, "DatasetType": "raw"})
+        )
     return paths
 
 
@@ -154,35 +162,29 @@ def _screen(rig: Rig, number: int | None) -> Screen | None:
     return screen
 
 
-def _survey(recorded: RecordedLog) -> tuple[int, float, list[dict[str, Any]]]:
-    """The first sample's time, the rate, and each profile's name with the onset of its use."""
-    samples = recorded.samples()
-    first = last = next(samples, pb.Sample())
-    profiles = [{"Onset": 0.0, "Name": first.profile or None}]
-    for sample in samples:
-        if sample.profile != last.profile:
-            profiles.append({"Onset": (sample.time_ns - first.time_ns) / 1e9, "Name": sample.profile or None})
-        last = sample
-    if last.time_ns <= first.time_ns:
-        raise GazeError(f"{recorded.folder}: has under two samples, and BIDS needs their rate")
-    return first.time_ns, 1e9 * (last.frame - first.frame) / (last.time_ns - first.time_ns), profiles
-
-
-def _physio_rows(samples: Iterable[pb.Sample], screen: Screen | None) -> Iterator[tuple[Any, ...]]:
-    before = None
-    for sample in samples:
-        if before:  # readers count rows to tell the time, so a dropped frame set needs one too
-            steps = sample.frame - before.frame
-            for step in range(1, steps):
-                yield before.time_ns + (sample.time_ns - before.time_ns) * step // steps, None, None, None
-        yield sample.time_ns, *_place(sample, screen), present(sample, "pupil_diameter_mm")
-        before = sample
-
-
-def _place(sample: pb.Sample, screen: Screen | None) -> tuple[float | None, float | None]:
+def _samples(recorded: RecordedLog, screen: Screen | None) -> pl.DataFrame:
+    """`frame`, `time_ns`, `profile` and the `MEASURES`."""
+    x, y = ("x_px", "y_px") if screen else ("gaze_yaw_deg", "gaze_pitch_deg")
+    sources = {name: SOURCES[name] for name in ("frame", "time_s", "profile", "screen", x, y, "pupil_diameter_mm")}
+    samples = pl.concat(sample_batches(recorded.serialised_samples(), sources))
     if screen:
-        return (sample.point.x_px, sample.point.y_px) if sample.point.screen == screen.number else (None, None)
-    return (sample.gaze.yaw_deg, sample.gaze.pitch_deg) if sample.HasField("gaze") else (None, None)
+        samples = samples.with_columns(pl.when(screen=screen.number).then(pl.col(x, y)))
+    return samples.select("frame", "time_ns", "profile", x_coordinate=x, y_coordinate=y, pupil_size="pupil_diameter_mm")
+
+
+def _profiles(samples: pl.DataFrame) -> list[dict[str, Any]]:
+    """Each profile's name, with the onset of its use."""
+    runs = samples.filter(pl.col("profile").rle_id().is_first_distinct()).select("time_ns", "profile").rows()
+    return [{"Onset": (time_ns - runs[0][0]) / 1e9, "Name": name or None} for time_ns, name in runs]
+
+
+def _with_dropped_frames(samples: pl.DataFrame) -> pl.DataFrame:
+    """Readers count rows to tell the time, so a dropped frame set needs one too."""
+    to_next = {name: pl.col(name).diff().shift(-1) for name in ("frame", "time_ns")}
+    rows = samples.with_columns(steps=to_next["frame"].fill_null(1).clip(1), gap_ns=to_next["time_ns"].fill_null(0))
+    rows = rows.with_columns(step=pl.int_ranges("steps")).explode("step")
+    time_ns = pl.col("time_ns") + pl.col("gap_ns") * pl.col("step") // pl.col("steps")
+    return rows.select(time_ns, pl.when(step=0).then(pl.col(MEASURES)))
 
 
 def _physio_sidecar(
@@ -223,10 +225,5 @@ def _events_sidecar(run: Run, screen: Screen | None) -> dict[str, Any]:
     return sidecar
 
 
-def _write_tsv(file: Any, rows: Iterable[Iterable[object]]) -> None:
-    writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-    writer.writerows([MISSING if value is None else cell(value) for value in row] for row in rows)
-
-
-def _write_json(path: Path, content: dict[str, Any]) -> None:
-    path.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+def _json(content: dict[str, Any]) -> bytes:
+    return (json.dumps(content, indent=2) + "\n").encode()

@@ -1,11 +1,11 @@
 """Reads a recording's MCAP file, as far as it is whole."""
 
 import io
-import logging
 import struct
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import BinaryIO, TypeVar
 
 from google.protobuf.message import Message
 from mcap.data_stream import ReadDataStream
@@ -18,6 +18,7 @@ from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.stored_profiles import stored_profile_paths
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Rig
+from cockpit_gaze.tables.recordings import FRAMES, TARGETS
 
 FILE_NAME, METADATA, FORMAT_VERSION = "samples.mcap", "cockpit_gaze", "1"
 TOPICS: dict[type[Message], str] = {pb.Sample: "/samples", pb.Marker: "/markers", pb.Variables: "/variables"}
@@ -28,8 +29,6 @@ _MESSAGE_HEADER_BYTES = 22  # the channel in two bytes, a sequence number and tw
 _LAST_OPCODE = max(Opcode).value
 
 Entry = TypeVar("Entry", bound=Message)
-
-log = logging.getLogger(__name__)
 
 
 class RecordedLog:
@@ -42,10 +41,11 @@ class RecordedLog:
         self.damage: str | None = None
         """Where the file is cut short or damaged, once a reading has come that far."""
         self.metadata: dict[str, str] = {}
-        found = (Metadata.read(_stream(body)) for opcode, body in self._records() if opcode == Opcode.METADATA)
+        records = chain.from_iterable(self._chunks())
+        found = (Metadata.read(_stream(body)) for opcode, body in records if opcode == Opcode.METADATA)
         try:
             self.metadata = next(each.metadata for each in found if each.name == METADATA)
-        except Exception as error:  # as in `_records`
+        except Exception as error:  # as in `_chunks`
             cause = "is empty or damaged, or was not written by `cockpit-gaze serve --record`"
             raise GazeError(f"{self._path}: {cause}") from error
         if (version := self.metadata.get("format_version")) != FORMAT_VERSION:
@@ -60,7 +60,7 @@ class RecordedLog:
 
     def paths(self) -> list[Path]:
         """The files and folders that the recorder writes."""
-        names = FILE_NAME, "rig.toml", "frames.csv", "targets.csv", *(camera.name for camera in self.rig().cameras)
+        names = FILE_NAME, "rig.toml", FRAMES, TARGETS, *(camera.name for camera in self.rig().cameras)
         return [self.folder / name for name in names] + stored_profile_paths(self.folder)
 
     def rig(self) -> Rig:
@@ -74,51 +74,68 @@ class RecordedLog:
         return sorted(self.messages(pb.Marker), key=lambda marker: marker.time_ns)
 
     def messages(self, kind: type[Entry]) -> Iterator[Entry]:
-        return (kind.FromString(data) for topic, data in self.serialised() if topic == TOPICS[kind])
+        return (kind.FromString(data) for messages in self.serialised(kind) for data in messages[kind])
 
-    def serialised(self) -> Iterator[tuple[str, bytes]]:
-        """Every message, with its topic."""
-        topics, message = dict[bytes, str](), Opcode.MESSAGE.value
-        for opcode, body in self._records():
-            if opcode == message:
-                yield topics.get(body[:2], ""), body[_MESSAGE_HEADER_BYTES:]
-            elif opcode == Opcode.CHANNEL:
-                topics[body[:2]] = Channel.read(_stream(body)).topic
+    def serialised_samples(self) -> Iterator[list[bytes]]:
+        return (messages[pb.Sample] for messages in self.serialised(pb.Sample))
 
-    def _records(self) -> Iterator[tuple[int, bytes]]:
-        """The MCAP library unpacks and checks the chunks. Its own walk over the records is ten times slower."""
+    def serialised(self, *kinds: type[Message]) -> Iterator[dict[type[Message], list[bytes]]]:
+        """The messages of these kinds, one chunk of the file at a time."""
+        wanted, channels = {TOPICS[kind]: kind for kind in kinds}, dict[bytes, type[Message] | None]()
+        message = Opcode.MESSAGE.value
+        for records in self._chunks():
+            found: dict[type[Message], list[bytes]] = {kind: [] for kind in kinds}
+            for opcode, body in records:
+                if opcode == message:
+                    if kind := channels.get(body[:2]):
+                        found[kind].append(body[_MESSAGE_HEADER_BYTES:])
+                elif opcode == Opcode.CHANNEL:
+                    channels[body[:2]] = wanted.get(Channel.read(_stream(body)).topic)
+            yield found
+
+    def _chunks(self) -> Iterator[list[tuple[int, bytes]]]:
+        """The opcode and the body of each record in a chunk. A record outside the chunks comes alone.
+
+        The MCAP library unpacks and checks the chunks. Its own walk over the records is ten times slower.
+        """
         with self._path.open("rb") as file:
             try:
                 if file.read(len(MCAP0_MAGIC)) != MCAP0_MAGIC:
                     raise ValueError("it is not an MCAP file")
-                for opcode, body in _records_in(file):
-                    if opcode == Opcode.DATA_END:  # what follows is an index
-                        return
-                    if opcode != Opcode.CHUNK:
-                        yield opcode, body
-                    elif (chunk := Chunk.read(_stream(body))).uncompressed_size > MAX_RECORD_BYTES:
-                        raise ValueError("a chunk is larger than any record")
-                    else:
-                        stream, size = get_chunk_data_stream(chunk, validate_crc=True)
-                        yield from _records_in(io.BytesIO(stream.read(size)))
-                raise EOFError
+                while (record := _next_record(file))[0] != Opcode.DATA_END:  # what follows is an index
+                    if record[0] == Opcode.CHUNK:
+                        yield _records_in(Chunk.read(_stream(record[1])))
+                    elif record[0] != Opcode.MESSAGE_INDEX:
+                        yield [record]
             except Exception as error:  # damage surfaces as the errors of struct, zstandard, codecs and mcap
-                if self.metadata and not self.damage:
-                    fault = "is cut short" if isinstance(error, EOFError) else "is damaged"
-                    place = f"near byte {file.tell()} of {self._path.stat().st_size}"
-                    self.damage = f"{self._path}: {fault} {place}; only what comes before is read"
-                    log.warning("%s", self.damage)
+                fault = "is cut short" if isinstance(error, EOFError) else "is damaged"
+                place = f"near byte {file.tell()} of {self._path.stat().st_size}"
+                self.damage = f"{self._path}: {fault} {place}; only what comes before is read"
 
 
-def _records_in(file: Any) -> Iterator[tuple[int, bytes]]:
-    read, size, unpack = file.read, _RECORD_HEADER.size, _RECORD_HEADER.unpack
-    while len(header := read(size)) == size:
-        opcode, length = unpack(header)
-        if not 0 < opcode <= _LAST_OPCODE or length > MAX_RECORD_BYTES:
-            raise ValueError("it is not an MCAP record")
-        if len(body := read(length)) < length:
-            raise EOFError
-        yield opcode, body
+def _next_record(file: BinaryIO) -> tuple[int, bytes]:
+    if len(header := file.read(_RECORD_HEADER.size)) < _RECORD_HEADER.size:
+        raise EOFError
+    opcode, length = _RECORD_HEADER.unpack(header)
+    if not 0 < opcode <= _LAST_OPCODE or length > MAX_RECORD_BYTES:
+        raise ValueError("it is not an MCAP record")
+    if len(body := file.read(length)) < length:
+        raise EOFError
+    return opcode, body
+
+
+def _records_in(chunk: Chunk) -> list[tuple[int, bytes]]:
+    if chunk.uncompressed_size > MAX_RECORD_BYTES:
+        raise ValueError("a chunk is larger than any record")
+    stream, size = get_chunk_data_stream(chunk, validate_crc=True)
+    data, end, records, unpack = stream.read(size), 0, [], _RECORD_HEADER.unpack_from
+    while end < size:
+        opcode, length = unpack(data, end)
+        start = end + _RECORD_HEADER.size
+        records.append((opcode, data[start : (end := start + length)]))
+    if end > size:
+        raise ValueError("a record goes beyond its chunk")
+    return records
 
 
 def _stream(body: bytes) -> ReadDataStream:

@@ -1,10 +1,10 @@
 """A session as data frames, from a recording or from the tables that `track` and `export` write."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 from unicodedata import normalize
 
 import polars as pl
@@ -17,7 +17,7 @@ from cockpit_gaze.files import PathName, as_path
 from cockpit_gaze.outputs import markers_beside, variables_beside
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.sessions.decoding import Sources, decode_columns
-from cockpit_gaze.sessions.log import FILE_NAME, TOPICS, RecordedLog
+from cockpit_gaze.sessions.log import FILE_NAME, RecordedLog
 from cockpit_gaze.sessions.rays import with_areas
 from cockpit_gaze.sessions.variables import (
     GAP_SCHEMA,
@@ -29,7 +29,9 @@ from cockpit_gaze.sessions.variables import (
 from cockpit_gaze.tables.reading import Columns, read_columns
 
 BATCH_SAMPLES = 16_384  # decoded together; more would not fit the processor's cache
-DERIVED = "screen", "x_px", "y_px", "panel", "areas", "head_areas", "eye_in_head", "filtered"  # how their names start
+# The areas are found again, since the rig may have been edited after the recording.
+STORED = {name: source for name, source in COLUMN_SOURCES.items() if name not in ("areas", "head_areas")}
+DERIVED = "screen", "x_px", "y_px", "panel", "eye_in_head", "filtered"  # how their names start
 REQUIRED_COLUMNS = ("time_s", "status", "gaze_yaw_deg", "gaze_pitch_deg")
 LABELS = ("recording", "participant", "condition", "notes")  # of a session, and the columns that `export` adds
 EMPTY_SHEET_BYTES = 5  # a spreadsheet saves one as a byte order mark and a line end
@@ -42,9 +44,9 @@ log = logging.getLogger(__name__)
 class Session:
     path: Path
     """The recording's folder, or the table's file."""
-    samples: pl.DataFrame
+    samples: pl.DataFrame = field(default_factory=lambda: samples_frame([]))
     """The columns of `track`, with null for what was not measured."""
-    markers: pl.DataFrame
+    markers: pl.DataFrame = field(default_factory=MARKER_SCHEMA.to_frame)
     """`text` and `time_s`, on the samples' clock and in the order of time."""
     rig: Rig | None = None
     """None for a table, which holds no rig."""
@@ -69,53 +71,64 @@ def read_session(path: PathName, *, seat: str | None = None, derived: bool = Tru
     Of a recording with two seats, name the `seat` or give its own folder. Without `derived`, a recording's columns
     that follow from its rays are left null, which is quicker: pixels, panels, areas, eye in head and the filtered gaze.
     """
-    path = as_path(path, "the session")
+    session = load_session(as_path(path, "the session"), seat, derived)
+    for warning in session.warnings:
+        log.warning("%s", warning)
+    return session
+
+
+def load_session(path: Path, seat: str | None = None, derived: bool = True) -> Session:
+    """As `read_session`, for a caller that reports the session's `warnings` itself."""
     try:
         if not path.exists():
             raise GazeError(f"{path}: there is no such file or folder")
         if path.suffix.lower() == ".parquet":
             raise GazeError(f"{path}: is Parquet, which `polars.read_parquet` opens; give a recording or a CSV file")
         is_recording = path.is_dir() or path.name == FILE_NAME
-        return session_of(RecordedLog(path, seat), derived) if is_recording else _read_tables(path, seat)
+        return _read_recording(RecordedLog(path, seat), derived) if is_recording else _read_tables(path, seat)
     except OSError as error:
         raise GazeError(f"{error.filename or path}: cannot be read: {error.strerror}") from error
 
 
 def samples_frame(messages: Iterable[pb.Sample]) -> pl.DataFrame:
     """The columns of `track`."""
-    return _decoded([message.SerializeToString() for message in messages])
+    return _decoded([message.SerializeToString() for message in messages], COLUMN_SOURCES).drop("time_ns")
 
 
-def _decoded(messages: list[bytes], sources: Sources = COLUMN_SOURCES) -> pl.DataFrame:
+def sample_batches(chunks: Iterable[list[bytes]], sources: Sources) -> Iterator[pl.DataFrame]:
+    """Serialised samples as one or more data frames. Beside the columns of `sources`, they have `time_ns`."""
+    messages = chain.from_iterable(chunks)
+    while len(batch := list(islice(messages, BATCH_SAMPLES))) == BATCH_SAMPLES:
+        yield _decoded(batch, sources)
+    yield _decoded(batch, sources)
+
+
+def _decoded(messages: list[bytes], sources: Sources) -> pl.DataFrame:
     frame = decode_columns(messages, sources)
     # Polars would multiply by the reciprocal, which is not rounded as a marker's time is.
     times_s = pl.Series("time_s", frame["time_s"].to_numpy() / 1e9, nan_to_null=True)
-    return frame.with_columns(times_s, format_version=pl.lit(FORMAT_VERSION, pl.Int64))
+    return frame.with_columns(times_s, format_version=pl.lit(FORMAT_VERSION, pl.Int64), time_ns="time_s")
 
 
-def session_of(recorded: RecordedLog, derived: bool = True) -> Session:
-    frames, batch, markers, rows, samples_topic = [], [], [], [], TOPICS[pb.Sample]
-    sources = {name: source for name, source in COLUMN_SOURCES.items() if derived or not name.startswith(DERIVED)}
-    for topic, data in recorded.serialised():
-        if topic == samples_topic:
-            batch.append(data)
-            if len(batch) == BATCH_SAMPLES:
-                frames.append(_decoded(batch, sources))
-                batch = []
-        elif topic == TOPICS[pb.Marker]:
-            marker = pb.Marker.FromString(data)
-            markers.append((marker.text, marker.time_ns / 1e9))
-        elif topic == TOPICS[pb.Variables]:
-            rows.append(data)
-    samples = pl.concat([_decoded([]), *frames, _decoded(batch, sources)], how="diagonal", rechunk=True)
+def _read_recording(recorded: RecordedLog, derived: bool) -> Session:
+    markers, variables = list[pb.Marker](), list[bytes]()
+
+    def serialised_samples() -> Iterator[list[bytes]]:
+        """It puts the other messages aside, so that the file is read only once."""
+        for messages in recorded.serialised(pb.Sample, pb.Marker, pb.Variables):
+            markers.extend(map(pb.Marker.FromString, messages[pb.Marker]))
+            variables.extend(messages[pb.Variables])
+            yield messages[pb.Sample]
+
     rig = recorded.rig()
-    samples = with_areas(samples, rig) if derived else samples  # the rig may have been edited since
-    warnings = (recorded.damage,) if recorded.damage else ()
-    labels: dict[str, Any] = {name: recorded.metadata.get(name, "") for name in (*LABELS, "seat")}
-    labels["recording"] = recorded.recording
-    fields = variables_and_gaps(variable_table(map(pb.Variables.FromString, rows)), samples)
-    fields |= labels
-    return Session(recorded.folder, samples, _markers(markers), rig, warnings, **fields)
+    sources = {name: source for name, source in STORED.items() if derived or not name.startswith(DERIVED)}
+    batches = (batch.drop("time_ns") for batch in sample_batches(serialised_samples(), sources))
+    batches = (with_areas(batch, rig) if derived else batch for batch in batches)
+    samples = pl.concat([samples_frame([]), *batches], how="diagonal", rechunk=True)
+    labels = {name: recorded.metadata.get(name, "") for name in (*LABELS, "seat")} | {"recording": recorded.recording}
+    fields = variables_and_gaps(variable_table(map(pb.Variables.FromString, variables)), samples) | labels
+    marks = _markers((each.text, each.time_ns / 1e9) for each in markers)
+    return Session(recorded.folder, samples, marks, rig, (recorded.damage,) if recorded.damage else (), **fields)
 
 
 def _markers(rows: Iterable[tuple[str, float]]) -> pl.DataFrame:
@@ -144,13 +157,9 @@ def _read_tables(path: Path, seat: str | None) -> Session:
         table, variables = read_variable_table(variables_beside(path))
         tables.append(table)
     warnings = tuple(f"{each.path}: is cut short; its last row is left out" for each in tables if each.cut_off)
-    for warning in warnings:
-        log.warning("%s", warning)
     if seat and (samples := samples.filter(pl.col("seat").str.to_lowercase() == seat.lower())).is_empty():
         raise GazeError(f'{path}: has no samples of seat "{seat}"')
-    labels: dict[str, Any] = {name: _label(path, samples[name]) for name in ("seat", *LABELS)}
-    fields = variables_and_gaps(variables, samples)
-    fields |= labels
+    fields = variables_and_gaps(variables, samples) | {name: _label(path, samples[name]) for name in ("seat", *LABELS)}
     return Session(path, samples.drop(LABELS), _markers(markers.iter_rows()), None, warnings, **fields)
 
 

@@ -1,8 +1,7 @@
 """A session's flight data: the variables that a simulator sent, and the gaps in them."""
 
 from array import array
-from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from cockpit_gaze.api import gaze_pb2 as pb
+from cockpit_gaze.rig import Array
 from cockpit_gaze.sessions.log import RecordedLog
 from cockpit_gaze.tables.parsing import Table
 from cockpit_gaze.tables.reading import Columns, read_columns
@@ -67,16 +67,15 @@ class RecordedVariables:
 
     def __init__(self, recorded: RecordedLog) -> None:
         self.table = variable_table(recorded.messages(pb.Variables))
-        values = self.table.drop(OWN_COLUMNS, strict=False)
-        self.names, self._values = values.columns, values.to_numpy()
-        self._times_ns: list[int] = self.table["time_ns"].to_list()
+        self.names = self.table.drop(OWN_COLUMNS, strict=False).columns
 
-    def cells(self, row: int) -> list[str | None]:
-        """With ten digits, which a latitude needs."""
-        if row < 0 or not self.names:
-            return [None] * len(self.names)
-        return [f"{value:.10g}" if value == value else None for value in self._values[row].tolist()]
+    def cells(self, rows: Array) -> Iterator[pl.Series]:
+        """Each variable in these rows, with ten digits, which a latitude needs. The row -1 has no values."""
+        for name in self.names:
+            values = self.table[name].gather(pl.Series(rows).replace(-1, None)).fill_nan(None)
+            texts = {value: f"{value:.10g}" for value in values.drop_nulls().unique()}
+            yield values.replace_strict(texts, default=None, return_dtype=pl.String)
 
-    def cells_at(self, time_ns: int) -> list[str | None]:
-        """The values that held at this time."""
-        return self.cells(bisect_right(self._times_ns, time_ns) - 1)
+    def cells_at(self, times_ns: pl.Series) -> Iterator[pl.Series]:
+        """The values that held at these times."""
+        return self.cells(np.searchsorted(self.table["time_ns"].to_numpy(), times_ns.to_numpy(), "right") - 1)

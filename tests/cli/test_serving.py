@@ -36,8 +36,7 @@ def test_the_example_client_runs(tmp_path):
         (("--record", "r", "--standby", "--notes", "a"), "with --standby a client starts"),
     ],
 )
-def test_options_that_do_not_fit_together_are_refused(in_process, caplog, options, cause):
-    caplog.set_level("NOTSET", "cockpit_gaze")  # so that the level which the command sets is undone
+def test_options_that_do_not_fit_together_are_refused(in_process, options, cause):
     with pytest.raises(GazeError, match=cause):
         in_process("serve", *options)
 

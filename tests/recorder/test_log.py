@@ -64,13 +64,12 @@ def test_damage_never_gives_a_wrong_sample_or_a_traceback(commits, tmp_path_fact
     assert all(each in SAMPLES for each in read)
 
 
-def test_what_precedes_damage_is_read_with_one_warning(commits, tmp_path, caplog):
+def test_what_precedes_damage_is_read_and_the_damage_is_named(commits, tmp_path):
     """A power cut can leave zeros in place of the last write."""
     (tmp_path / FILE_NAME).write_bytes(commits[2][: len(commits[1]) + 40].ljust(len(commits[2]), b"\0"))
     recorded = RecordedLog(tmp_path)
     assert (list(recorded.samples()), recorded.markers()) == (SAMPLES[:20], [])
-    (warning,) = caplog.messages
-    assert "is damaged near byte" in warning
+    assert "is damaged near byte" in recorded.damage
 
 
 def test_a_later_format_is_refused(tmp_path, monkeypatch):

@@ -58,7 +58,7 @@ def test_a_released_recording_and_its_export_give_the_same_session():
     assert (len(recorded.rig.screens), exported.rig, recorded.warnings, exported.warnings) == (3, None, (), ())
 
 
-def test_a_recording_that_is_cut_short_is_read_as_far_as_it_is_whole(tmp_path, monkeypatch):
+def test_a_recording_that_is_cut_short_is_read_as_far_as_it_is_whole(tmp_path, monkeypatch, caplog, in_process):
     monkeypatch.setattr(reading, "BATCH_SAMPLES", 4)
     shutil.copy(RELEASED / "rig.toml", tmp_path)
     with closing(LogWriter(tmp_path, {})) as writer:
@@ -69,6 +69,9 @@ def test_a_recording_that_is_cut_short_is_read_as_far_as_it_is_whole(tmp_path, m
     session = read_session(tmp_path)
     assert (session.samples["frame"].to_list(), list(session.markers["text"])) == (list(range(10)), ["early", "late"])
     assert "is cut short near byte" in session.warnings[0]
+    in_process("export", tmp_path, "--out", tmp_path / "out/gaze.csv")
+    assert caplog.messages == [*session.warnings] * 2  # once for each reader
+    assert read_session(tmp_path / "out/gaze.csv").samples["frame"].to_list() == list(range(10))
 
 
 @pytest.mark.parametrize(
