@@ -1,7 +1,8 @@
 """Fixations and blinks of a whole session at once.
 
-`events.EventDetector` takes one sample at a time, which costs seconds for every hour. This applies its rules and
-thresholds to arrays, and leaves out what only a saccade's own measures need.
+This is a second form of `events.EventDetector`, which must take one sample at a time and so is about forty times
+slower. With that one, `analyse` would take several times as long, and the player would show no scan path at first.
+Both use the same thresholds, and a test holds their results together. This one leaves out a saccade's own measures.
 """
 
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from cockpit_gaze.analysis.spans import Spans
+from cockpit_gaze.analysis.spans import Spans, index_ranges
 from cockpit_gaze.events.detector import MAX_CLOSED_NS, MIN_CLOSED_NS
 from cockpit_gaze.events.fixations import (
     BEND_SIGMAS,
@@ -50,7 +51,7 @@ class Fixations:
 
 
 def find_blinks(measured: Spans, closed: Spans) -> Spans:
-    """The losses of gaze of up to 0.5 s in which the eyes were mostly closed. A glimpse of gaze does not end one."""
+    """The losses of gaze of up to 0.5 s in which the eyes were mostly closed. A moment of gaze does not end one."""
     steady = measured[measured.lengths_s > CALM_NS * NS]
     gaps = Spans(steady.ends_s[:-1], steady.starts_s[1:])
     closed_s, seen_s = (each.covered_s(gaps.starts_s, gaps.ends_s) for each in (closed, measured))
@@ -58,19 +59,26 @@ def find_blinks(measured: Spans, closed: Spans) -> Spans:
     return gaps[is_closed & (gaps.lengths_s <= MAX_CLOSED_NS * NS + ROUNDING_S)]
 
 
-def find_fixations(samples: Spans, origins_mm: Array, directions: Array, closed: Spans) -> Fixations:
-    """`directions` is NaN in the samples without gaze."""
+def find_fixations(
+    samples: Spans, origins_mm: Array, directions: Array, closed: Spans, distances_mm: Array | None = None
+) -> Fixations:
+    """From (N, 3) rays, and the (N,) distances of what they hit. NaN stands for no gaze, or for no hit."""
     rows = np.flatnonzero(~np.isnan(directions[:, 0]))
     if len(rows) < 3:
         return Fixations(samples[rows[:0]], origins_mm[:0], directions[:0], rows[:0])
     samples, origins_mm, directions = samples[rows], origins_mm[rows], directions[rows]
     time_s = samples.starts_s
-    # A stride leads from one sample to the next. A sample that starts a stretch has no stride before it.
+    # A step leads from one sample to the next. A sample that starts a stretch has no step before it.
     broken = np.diff(time_s) > MAX_GAP_NS * NS + ROUNDING_S
     broken |= closed.covered_s(time_s[:-1], time_s[1:]) >= MIN_CLOSED_NS * NS
-    path = _Path(time_s, unit(origins_mm + directions * REACH_MM) * RADIUS_DEG, broken)
-    broken = broken | path.saccade_strides()
-    pursued = path.pursued(broken)
+    # As seen from where the eyes usually are, so that every seat gives the same. See `events.velocity.Point`.
+    positions_deg = unit(origins_mm - origins_mm.mean(axis=0) + directions * REACH_MM) * RADIUS_DEG
+    trajectory = _Trajectory(time_s, positions_deg, broken)
+    broken = broken | trajectory.saccade_steps()
+    if distances_mm is not None:
+        shares = _RunningSum(np.nan_to_num(1 - REACH_MM / distances_mm[rows, None])).mean(*_stretch_bounds(broken))
+        positions_deg = positions_deg + shares * (directions * RADIUS_DEG - positions_deg)
+    pursued = trajectory.pursued(_RunningSum(positions_deg), broken)
     firsts, lasts = runs(~(broken | pursued[:-1] | pursued[1:]))
     spans = Spans(time_s[firsts], samples.ends_s[lasts])
     kept = spans.lengths_s >= MIN_FIXATION_NS * NS - ROUNDING_S
@@ -88,20 +96,20 @@ class _RunningSum:
         return means
 
 
-class _Path:
-    """N places on a sphere whose arcs are degrees, and the N - 1 strides between them."""
+class _Trajectory:
+    """N positions on a sphere whose arcs are degrees, and the N - 1 steps between them."""
 
-    def __init__(self, time_s: Array, places_deg: Array, broken: Flags) -> None:
-        self._time_s, self._places_deg, self._broken = time_s - time_s[0], places_deg, broken
+    def __init__(self, time_s: Array, positions_deg: Array, broken: Flags) -> None:
+        self._time_s, self._positions_deg, self._broken = time_s - time_s[0], positions_deg, broken
         self._interval_s = float(np.median(np.diff(time_s)))
-        self._places, self._times = _RunningSum(places_deg), _RunningSum(self._time_s[:, None])
+        self._positions, self._times = _RunningSum(positions_deg), _RunningSum(self._time_s[:, None])
         self._noise_deg = self._noise()
 
     def _noise(self) -> Array:
         """The jitter along one axis around each sample, from how far samples lie from their neighbours' line."""
-        time_s, places_deg = self._time_s, self._places_deg
+        time_s, positions_deg = self._time_s, self._positions_deg
         share = ((time_s[1:-1] - time_s[:-2]) / (time_s[2:] - time_s[:-2]))[:, None]
-        residuals_deg = _lengths(places_deg[:-2] * (1 - share) + places_deg[2:] * share - places_deg[1:-1])
+        residuals_deg = _lengths(positions_deg[:-2] * (1 - share) + positions_deg[2:] * share - positions_deg[1:-1])
         residuals_deg /= np.sqrt(1 + share**2 + (1 - share) ** 2)[:, 0]
         size = min(max(round(NOISE_BLOCK_S / self._interval_s), MIN_NOISE_SAMPLES), len(residuals_deg))
         blocks_deg = np.quantile(
@@ -112,8 +120,8 @@ class _Path:
         raised_deg: Array = np.maximum(noise_deg * (1 + 3 / size), FLOOR_DEG)  # too low an estimate invents saccades
         return raised_deg
 
-    def saccade_strides(self) -> Flags:
-        """The speed of a stride is that between the means of a window before it and a window after it."""
+    def saccade_steps(self) -> Flags:
+        """The speed of a step is that between the means of a window before it and a window after it."""
         noise_deg, interval_s, ahead = self._noise_deg[1:], self._interval_s, np.arange(1, len(self._time_s))
         needed = (NOISE_SIGMAS * noise_deg * np.sqrt(2) / (FAST_DEG_S * interval_s)) ** (2 / 3)
         window = (
@@ -121,7 +129,7 @@ class _Path:
         )
         firsts, stops = _stretch_bounds(self._broken)
         starts, stops = np.maximum(ahead - window, firsts[:-1]), np.minimum(ahead + window, stops[1:])
-        before_deg, after_deg = self._places.mean(starts, ahead), self._places.mean(ahead, stops)
+        before_deg, after_deg = self._positions.mean(starts, ahead), self._positions.mean(ahead, stops)
         span_s = (self._times.mean(ahead, stops) - self._times.mean(starts, ahead))[:, 0]
         sd_deg = noise_deg * np.sqrt(1 / (ahead - starts) + 1 / (stops - ahead))
         velocities_deg_s = (after_deg - before_deg) / span_s[:, None]
@@ -141,38 +149,40 @@ class _Path:
         starts, stops, shifts_deg, amplitudes_deg = (
             each[large] for each in (starts, stops, shifts_deg, amplitudes_deg)
         )
-        # Windows smear a saccade, so a stride is part of it only between the last sample at rest and the first landed.
-        bursts = np.arange(len(starts)).repeat(stops - starts)
-        strides = np.arange(len(bursts)) + (stops - (stops - starts).cumsum())[bursts]
+        # Windows smear a saccade, so a step is part of it only between the last sample at rest and the first landed.
+        bursts, steps = index_ranges(starts, stops - starts)
         margins = np.maximum(IN_FLIGHT_SHARE, IN_FLIGHT_SIGMAS * noise_deg[starts] / amplitudes_deg)[bursts]
         from_deg, along = before_deg[starts][bursts], (shifts_deg / amplitudes_deg[:, None] ** 2)[bursts]
-        began, reached = (dot(self._places_deg[at] - from_deg, along) for at in (strides, strides + 1))
+        began, reached = (dot(self._positions_deg[at] - from_deg, along) for at in (steps, steps + 1))
         # They are counted, since noise can carry a sample across a margin and back.
         at_rest, landed = (np.bincount(bursts, each)[bursts] for each in (reached <= margins, began >= 1 - margins))
         last = np.maximum(stops[bursts] - 1 - landed, starts[bursts])
         in_flight = np.zeros(len(fast), bool)
-        in_flight[strides] = (strides >= np.minimum(starts[bursts] + at_rest, last)) & (strides <= last)
+        in_flight[steps] = (steps >= np.minimum(starts[bursts] + at_rest, last)) & (steps <= last)
         return in_flight
 
-    def pursued(self, broken: Flags) -> Flags:
+    def pursued(self, positions: _RunningSum, broken: Flags) -> Flags:
         """The samples around which the gaze travels further than a fixation drifts, unless it rests on one side."""
         bounds, samples = _stretch_bounds(broken), np.arange(len(self._time_s))
         size, rest = (max(round(length_ns * NS / self._interval_s), 2) for length_ns in (WINDOW_NS, MIN_REST_NS))
-        speeds_deg, sizes = self._speeds(samples - size // 2, size, *bounds)
+        speeds_deg, sizes = _speeds(positions, samples - size // 2, size, *bounds)
         pursued: Flags = speeds_deg * sizes >= (DRIFT_SIGMAS * self._noise_deg).clip(MIN_DRIFT_DEG, MAX_DRIFT_DEG)
         own, speeds_deg, bounds = samples[pursued], speeds_deg[pursued], (bounds[0][pursued], bounds[1][pursued])
-        slowest_deg = np.minimum(*(self._speeds(starts, rest, *bounds)[0] for starts in (own - rest + 1, own)))
+        slowest_deg = np.minimum(*(_speeds(positions, starts, rest, *bounds)[0] for starts in (own - rest + 1, own)))
         sd_deg = 4 * self._noise_deg[own] / rest**1.5  # of a speed over so few samples
         pursued[own] = (slowest_deg > speeds_deg / 2) | (speeds_deg < BEND_SIGMAS * sd_deg)
         return pursued
 
-    def _speeds(self, starts: Indices, size: int, firsts: Indices, stops: Indices) -> tuple[Array, Indices]:
-        """The degrees per sample between the halves of windows, and their sizes. Each is kept in its stretch."""
-        starts = np.maximum(np.minimum(starts, stops - size), firsts)
-        sizes = np.minimum(size, stops - starts)
-        half, stops = np.maximum(sizes // 2, 1), starts + sizes
-        travel_deg = _lengths(self._places.mean(stops - half, stops) - self._places.mean(starts, starts + half))
-        return travel_deg / np.maximum(sizes - half, 1), sizes
+
+def _speeds(
+    positions: _RunningSum, starts: Indices, size: int, firsts: Indices, stops: Indices
+) -> tuple[Array, Indices]:
+    """The degrees per sample between the halves of windows, and their sizes. Each is kept in its stretch."""
+    starts = np.maximum(np.minimum(starts, stops - size), firsts)
+    sizes = np.minimum(size, stops - starts)
+    half, stops = np.maximum(sizes // 2, 1), starts + sizes
+    travel_deg = _lengths(positions.mean(stops - half, stops) - positions.mean(starts, starts + half))
+    return travel_deg / np.maximum(sizes - half, 1), sizes
 
 
 def _stretch_bounds(broken: Flags) -> tuple[Indices, Indices]:

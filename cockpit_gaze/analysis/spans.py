@@ -10,6 +10,12 @@ from cockpit_gaze.events.glances import Flags, Indices, runs
 from cockpit_gaze.rig import Array
 
 
+def index_ranges(starts: Indices, counts: Indices) -> tuple[Indices, Indices]:
+    """Ranges of indices laid end to end: the number of each one's range, and the indices."""
+    owners = np.arange(len(counts)).repeat(counts)
+    return owners, np.arange(len(owners)) + (starts + counts - counts.cumsum())[owners]
+
+
 @dataclass(frozen=True, eq=False)
 class Spans:
     """They are in the order of time and do not overlap, though they may touch. An end is exclusive."""
@@ -53,8 +59,7 @@ class Spans:
         """The pieces that lie in both, and for each piece the index of its span here and in `other`."""
         firsts = np.searchsorted(self.ends_s, other.starts_s, "right")
         counts = np.maximum(np.searchsorted(self.starts_s, other.ends_s) - firsts, 0)
-        others = np.arange(len(other)).repeat(counts)
-        own = np.arange(len(others)) + (firsts + counts - counts.cumsum())[others]
+        others, own = index_ranges(firsts, counts)
         pieces = Spans(
             np.maximum(self.starts_s[own], other.starts_s[others]), np.minimum(self.ends_s[own], other.ends_s[others])
         )

@@ -187,12 +187,16 @@ def export(
 def events(
     gaze: Annotated[Path, typer.Argument(help="A CSV file from `track`.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
+    rig: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The rig, which gives the distance of what is looked at.")
+    ] = None,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Find the fixations, saccades and blinks in tracked gaze, and write one CSV row for each."""
     from cockpit_gaze.api.sample import Movement
     from cockpit_gaze.events.table import events_in, write_events
+    from cockpit_gaze.rig import Rig
 
-    check_outputs([(out, Kind.EVENTS)], [gaze], overwrite)
-    counts = write_events(events_in(gaze), out)
+    check_outputs([(out, Kind.EVENTS)], [gaze, rig], overwrite)
+    counts = write_events(events_in(gaze, Rig.load(rig) if rig else None), out)
     typer.echo(f"{out}: " + ", ".join(f"{counts[movement]} {movement}" for movement in Movement))

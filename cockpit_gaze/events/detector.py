@@ -99,16 +99,23 @@ class EventDetector:
         self._start_afresh()
 
     def step(
-        self, time_ns: int, direction: Array | None, closed: bool, eye_position_mm: Array | None = None
+        self,
+        time_ns: int,
+        direction: Array | None,
+        closed: bool,
+        eye_position_mm: Array | None = None,
+        distance_mm: float | None = None,
     ) -> tuple[Event, ...]:
         """The events that have just become final. A repeated time is passed over, and an earlier one starts afresh.
 
         `direction` starts at `eye_position_mm`, or else at the rig's origin. So do the events' directions.
+        `distance_mm` is that of what the gaze hits, if it is known.
         """
         if time_ns == self._last_ns:
             return ()
         ended = self.finish() if self._last_ns is not None and time_ns < self._last_ns else ()
-        return (*ended, *self._take(time_ns, None if closed else point_of(time_ns, direction, eye_position_mm), closed))
+        point = None if closed else point_of(time_ns, direction, eye_position_mm, distance_mm)
+        return (*ended, *self._take(time_ns, point, closed))
 
     def finish(self) -> tuple[Event, ...]:
         """The events that were still open. The detector is then as new."""

@@ -84,10 +84,14 @@ class FixationDetector:
         yield from self._end_fixation(end_ns)
 
     def _judge(self, until_ns: int, noise_deg: float) -> Iterator[Event]:
+        # At the target's mean distance, so that eyes which hold it while the head travels do not seem to pursue.
+        share = sum(point.parallax_share for point in self._window) / len(self._window)
         positions_deg = np.array([point.position_deg for point in self._window])
+        positions_deg += share * np.array([point.parallax_deg for point in self._window])
         moving = pursued(np.array([point.time_ns for point in self._window]), positions_deg, noise_deg)
         # A creep too slow for pursuit must not stretch one fixation across a screen.
-        crept_deg = length(positions_deg.mean(axis=0) - self._sum_deg / self._count) if self._count else 0
+        sum_deg = self._sum_deg + share * self._parallax_sum_deg
+        crept_deg = length(positions_deg.mean(axis=0) - sum_deg / self._count) if self._count else 0
         if crept_deg > max(CREEP_DEG, drift_deg(noise_deg)) and not moving.any():
             yield from self._end_fixation(self._judged_ns)
             self._start_ns = self._judged_ns

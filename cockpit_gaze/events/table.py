@@ -14,7 +14,7 @@ from cockpit_gaze.api.sample import Event, Movement
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.events.detector import EventDetector
 from cockpit_gaze.events.velocity import MAX_GAP_NS
-from cockpit_gaze.rig import Angles, Array
+from cockpit_gaze.rig import Angles, Array, Rig
 from cockpit_gaze.tables.cells import cell, seconds, table_writer
 from cockpit_gaze.tables.reading import Row, read_table
 
@@ -31,7 +31,8 @@ COLUMNS = (
 log = logging.getLogger(__name__)
 
 
-def events_in(path: Path) -> Iterator[Event]:
+def events_in(path: Path, rig: Rig | None = None) -> Iterator[Event]:
+    """A `rig` gives the distance of what each gaze hits."""
     detector = EventDetector()
     last_ns, usable, unordered_lines, seat_mm = None, False, [], None
     for row in read_table(path, GAZE_COLUMNS, (*EYE_COLUMNS, "seat")):
@@ -42,10 +43,13 @@ def events_in(path: Path) -> Iterator[Event]:
                 unordered_lines.append(row.line)
         last_ns = time_ns
         direction, eye_position_mm = _ray(row) if status is Status.OK else (None, None)
+        distance_mm = None
+        if rig and direction is not None and eye_position_mm is not None:
+            distance_mm = rig.surfaces.intersect(eye_position_mm, direction).distance_mm
         if eye_position_mm is not None and row.cells.get("seat"):  # a named seat is not at the rig's origin
             seat_mm = eye_position_mm if seat_mm is None else seat_mm
             eye_position_mm = eye_position_mm - seat_mm
-        yield from detector.step(time_ns, direction, status is Status.EYES_CLOSED, eye_position_mm)
+        yield from detector.step(time_ns, direction, status is Status.EYES_CLOSED, eye_position_mm, distance_mm)
     if not usable:
         raise GazeError(
             f"{path}: no row follows another within {MAX_GAP_NS / 1e9} s; events need samples in the order of time,"

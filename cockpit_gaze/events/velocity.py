@@ -14,7 +14,8 @@ RADIUS_DEG = math.degrees(1)
 MS = 1_000_000
 MAX_GAP_NS = 100 * MS
 """Two directions that are further apart in time say nothing about each other. It spans one lost frame at 25 Hz."""
-REACH_MM = 700.0  # the usual distance of a screen; a target at another one leaves a part of the head's travel in
+REACH_MM = 700.0
+"""The usual distance of a screen. Saccades are found at this one distance, since the real one jumps at every edge."""
 _NO_PARALLAX = np.zeros(3)
 
 UNKNOWN_DEG = 1.5
@@ -36,9 +37,13 @@ class Point(NamedTuple):
     """As seen from the rig's origin, so it holds still while the head travels and the eyes stay on a target."""
     parallax_deg: Array = _NO_PARALLAX
     """Added to the position, it gives the gaze from the eyes."""
+    parallax_share: float = 0.0
+    """How much of the parallax to add for a target at its real distance: 0 at `REACH_MM`, and 1 at infinity."""
 
 
-def point_of(time_ns: int, direction: Array | None, eye_position_mm: Array | None = None) -> Point | None:
+def point_of(
+    time_ns: int, direction: Array | None, eye_position_mm: Array | None = None, distance_mm: float | None = None
+) -> Point | None:
     if direction is None or not 0 < (norm := length(direction)) < math.inf:
         return None
     gaze_deg = direction.astype(float) * (RADIUS_DEG / norm)
@@ -46,7 +51,7 @@ def point_of(time_ns: int, direction: Array | None, eye_position_mm: Array | Non
         return Point(time_ns, gaze_deg)
     target_mm = eye_position_mm + gaze_deg * (REACH_MM / RADIUS_DEG)
     position_deg = target_mm * (RADIUS_DEG / (length(target_mm) or 1))
-    return Point(time_ns, position_deg, gaze_deg - position_deg)
+    return Point(time_ns, position_deg, gaze_deg - position_deg, 1 - REACH_MM / (distance_mm or REACH_MM))
 
 
 def length(vector: Array) -> float:

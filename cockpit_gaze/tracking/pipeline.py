@@ -232,13 +232,15 @@ class TrackingPipeline:
         """Fixations, saccades and blinks, and the filtered gaze. Unrelated stills have neither."""
         if frames.still or frames.time_ns is None:
             return result
-        head, gaze, filtered = result.head, result.gaze, None
+        head, gaze, filtered, distance_mm = result.head, result.gaze, None, None
         direction, offset_mm = (
             (gaze.direction, head.eye_position_mm - self.rig.eye_point_mm) if head and gaze else (None, None)
         )
-        events = self._events.step(frames.time_ns, direction, result.status is Status.EYES_CLOSED, offset_mm)
         steady = self._filter.step(frames.time_ns, direction)
         if head and gaze and steady is not None:
             hit = self.rig.surfaces.intersect(head.eye_position_mm, steady, gaze.uncertainty_deg)
-            filtered = Ray(steady, hit.point, hit.areas)
+            filtered, distance_mm = Ray(steady, hit.point, hit.areas), hit.distance_mm
+        events = self._events.step(
+            frames.time_ns, direction, result.status is Status.EYES_CLOSED, offset_mm, distance_mm
+        )
         return replace(result, events=events + self._events.finish() if frames.last else events, filtered=filtered)

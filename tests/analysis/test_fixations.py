@@ -4,7 +4,9 @@ import pytest
 from cockpit_gaze.analysis.fixations import find_blinks, find_fixations
 from cockpit_gaze.analysis.spans import Spans
 from cockpit_gaze.api.sample import Movement
+from cockpit_gaze.events import EventDetector
 from cockpit_gaze.events.glances import sample_ends_s
+from cockpit_gaze.rig.geometry import unit
 from tests.events.signals import Script
 
 
@@ -28,6 +30,23 @@ def test_a_whole_session_gives_the_events_that_the_live_detector_does(rate_hz, n
     assert np.mean((found.index_at(time_s) >= 0) == fixating) > 0.9
     assert np.mean(found.index_at(time_s[signal.labels == "pursuit"]) >= 0) < 0.1
     assert len(find_blinks(Spans.of_steps(seen, np.append(time_s, samples.ends_s[-1])), closed)) == 6
+
+
+@pytest.mark.parametrize("distance_mm", [350, 700, 3000, 1e9])
+@pytest.mark.parametrize("seat_mm", [0, 530])
+def test_eyes_that_hold_a_target_at_any_distance_while_the_head_leans_are_fixating(distance_mm, seat_mm):
+    time_s, detector = np.arange(60) / 60, EventDetector()
+    eyes_mm = np.outer(time_s - 0.5, (100, 0, 0))
+    to_target_mm = np.array([0, 0, -distance_mm]) - eyes_mm
+    rays = unit(to_target_mm), np.linalg.norm(to_target_mm, axis=1)
+    for at_s, eye_mm, direction, reach_mm in zip(time_s, eyes_mm, *rays, strict=True):
+        assert not detector.step(round(at_s * 1e9), direction, False, eye_mm, reach_mm)
+    (live,) = detector.finish()
+    assert (live.movement, live.end_ns - live.start_ns) == (Movement.FIXATION, pytest.approx(1e9, rel=0.05))
+
+    samples, eyes_mm[:, 0] = Spans(time_s, sample_ends_s(time_s)), eyes_mm[:, 0] + seat_mm
+    found = find_fixations(samples, eyes_mm, rays[0], Spans.covering([]), rays[1])
+    assert found.spans.lengths_s == pytest.approx([1])
 
 
 @pytest.mark.parametrize("seed", range(20))

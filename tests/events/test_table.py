@@ -6,6 +6,7 @@ import pytest
 from cockpit_gaze.cli.analyse import events
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles
+from cockpit_gaze.rig.saving import rig_of, rig_toml
 from tests.events.signals import Script
 
 HEADER = "time_s,status,gaze_yaw_deg,gaze_pitch_deg\n"
@@ -24,9 +25,9 @@ def table(first_ns=0, decimals=9):
     return HEADER + "".join(lines)
 
 
-def run(folder, text):
+def run(folder, text, rig=None):
     (folder / "gaze.csv").write_text(text)
-    events(folder / "gaze.csv", folder / "events.csv", overwrite=True)
+    events(folder / "gaze.csv", folder / "events.csv", rig, overwrite=True)
     return list(csv.DictReader((folder / "events.csv").read_text().splitlines()))
 
 
@@ -52,6 +53,19 @@ def test_eyes_that_hold_a_target_while_the_head_travels_are_fixating(tmp_path):
     for n in range(60):
         lines.append(f"{n / 60:.6f},ok,{Angles.of_direction(np.array([-2.0 * n, 0, -700])).yaw_deg},0,{2 * n},0,0")
     (row,) = run(tmp_path, "\n".join(lines))
+    assert (row["movement"], float(row["duration_s"])) == ("fixation", pytest.approx(1, abs=0.05))
+
+
+def test_a_rig_gives_the_distance_of_a_far_target(tmp_path, rig):
+    far = rig_of(
+        dict(rig) | {"screens": [each.model_dump(exclude_none=True) | {"collimated": True} for each in rig.screens]}
+    )
+    (tmp_path / "rig.toml").write_text(rig_toml(far))
+    text = (
+        HEADER.strip() + ",eye_x_mm,eye_y_mm,eye_z_mm\n" + "".join(f"{n / 60},ok,0,0,{2 * n},0,0\n" for n in range(60))
+    )
+    assert run(tmp_path, text) == []  # at 700 mm, parallel rays are pursuit
+    (row,) = run(tmp_path, text, tmp_path / "rig.toml")
     assert (row["movement"], float(row["duration_s"])) == ("fixation", pytest.approx(1, abs=0.05))
 
 
