@@ -14,9 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from cockpit_gaze.analysis.layout import Layout
-from cockpit_gaze.analysis.phases import PHASE_MARKER
 from cockpit_gaze.analysis.preparation import PreparedSession
-from cockpit_gaze.analysis.spans import Spans
+from cockpit_gaze.reports import PAGE_WIDTH_IN
 from cockpit_gaze.rig import Array
 
 COLOURS = ("#1f6fb2", "#e07b1a", "#2a9d6f", "#c2455d", "#7b61b8", "#8c6d4f", "#d264b0", "#17a2b8", "#8a9a1b")
@@ -26,7 +25,6 @@ BIN_DEG, BLUR_DEG = 0.25, 1.0
 MAX_HEAT_BINS = 560  # across a map
 MAX_LABEL, MAX_MAP_LABELS = 28, 40
 TIMELINE_BINS = 1200
-PAGE_WIDTH_IN = 10.0
 
 
 def label(name: str, length: int = MAX_LABEL) -> str:
@@ -60,22 +58,21 @@ class HeatMap:
         sizes_deg = bounds_deg[1] - bounds_deg[0]
         step_deg = max(BIN_DEG, sizes_deg[0] / MAX_HEAT_BINS)
         counts = np.ceil(sizes_deg / step_deg).astype(int)
-        heat = np.histogramdd(self.places_deg, counts, bounds_deg.T.tolist(), weights=self.times_s)[0].astype(
-            np.float32
-        )
-        across, up = (
-            np.exp(
-                -0.5 * np.minimum((np.subtract.outer(*[np.arange(n)] * 2) * step_deg / BLUR_DEG) ** 2, 40),
-                dtype=np.float32,
-            )
-            for n in counts
-        )
-        heat = (across @ heat @ up).T[::-1]
+        heat = np.histogramdd(self.places_deg, counts, bounds_deg.T.tolist(), weights=self.times_s)[0]
+        across, up = (_gaussian_blur(count, BLUR_DEG / step_deg) for count in counts)
+        heat = (across @ heat.astype(np.float32) @ up).T[::-1]
         level = np.sqrt(heat / (heat.max() or 1))  # the root shows the brief looks too
         picture: Array = colormaps["turbo"](0.12 + 0.82 * level, bytes=True)
         picture[..., 3] = 215 * np.clip((level - 0.06) / 0.25, 0, 1)
         picture[picture[..., 3] == 0] = 0
         return picture
+
+
+def _gaussian_blur(bins: int, sd_bins: float) -> Array:
+    """The (bins, bins) matrix that blurs along one axis. Its tails are raised, since denormal floats are slow."""
+    distances = np.subtract.outer(np.arange(bins), np.arange(bins)) / sd_bins
+    weights: Array = np.exp(-0.5 * np.minimum(distances**2, 40), dtype=np.float32)
+    return weights
 
 
 def map_bounds_deg(layout: Layout, heat_maps: Sequence[HeatMap]) -> Array:
@@ -154,17 +151,15 @@ def draw_timeline(figure: Figure, session: PreparedSession, areas: Sequence[str]
     unit_s, unit = (60, "min") if edges_s[-1] - edges_s[0] > 600 else (1, "s")
     edges = (edges_s - session.start_s) / unit_s
     rows = [(label(name), session.attention[name].dwell, colour(number)) for number, name in enumerate(areas)]
-    rows.append(("no gaze", ~session.measured & Spans(edges_s[:1], edges_s[-1:]), LOSS))
+    rows.append(("no gaze", session.whole - session.measured, LOSS))
     heights_in = [0.23 * len(rows), *[0.6] * len(traces)]
     figure.set_layout_engine(None)
     figure.set_figheight(height_in := sum(heights_in) + 0.12 * len(traces) + 1.05)
-    left = (
-        0.25 + 0.075 * max(len(label(name)) for name in [*areas, *traces, "no gaze"]) + 0.5 * bool(traces)
-    ) / PAGE_WIDTH_IN
+    letters = max(len(label(name)) for name in [*areas, *traces, "no gaze"])
+    left = (0.25 + 0.075 * letters + 0.5 * bool(traces)) / PAGE_WIDTH_IN
     margins = {"left": left, "right": 0.99, "bottom": 0.5 / height_in, "top": 1 - 0.55 / height_in, "hspace": 0.15}
-    grid = figure.subplots(len(heights_in), squeeze=False, sharex=True, height_ratios=heights_in, gridspec_kw=margins)[
-        :, 0
-    ]
+    grid = figure.subplots(len(heights_in), squeeze=False, sharex=True, height_ratios=heights_in, gridspec_kw=margins)
+    grid = grid.ravel()
 
     picture = np.zeros((len(rows), 8, TIMELINE_BINS, 4), np.uint8)
     for stripe, (_, spans, shade) in zip(picture[:, 1:-1], rows, strict=True):
@@ -213,8 +208,7 @@ def _draw_markers(axes: Axes, session: PreparedSession, unit_s: float) -> None:
             axes.annotate(
                 label(name), ((start + end) / 2, 1), (0, 21), along, "offset points", ha="center", weight="bold"
             )
-    events = session.markers.filter(~pl.col("text").str.contains(PHASE_MARKER))
-    times, free_from = shown(events.select("time_s"))[:, 0], 0.0
+    times, free_from = shown(session.events.select("time_s"))[:, 0], 0.0
     axes.vlines(
         np.unique(times.round(2))[:TIMELINE_BINS],
         0,
@@ -226,7 +220,7 @@ def _draw_markers(axes: Axes, session: PreparedSession, unit_s: float) -> None:
         zorder=4,
         clip_on=False,
     )
-    for text, time in zip(events["text"][:TIMELINE_BINS], times, strict=False):
+    for text, time in zip(session.events["text"][:TIMELINE_BINS], times, strict=False):
         width = 0.0075 * length * (len(label(text)) + 1)
         if (start := np.clip(time - width / 2, 0, length - width)) >= free_from:
             axes.annotate(

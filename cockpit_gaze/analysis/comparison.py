@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from cockpit_gaze.analysis.measures import OK, quality, ratio
+from cockpit_gaze.analysis.measures import OK, measure_columns, quality, ratio
 from cockpit_gaze.analysis.phases import Phases
 from cockpit_gaze.analysis.preparation import PreparedSession
 from cockpit_gaze.analysis.spans import Spans
@@ -22,7 +22,7 @@ AREA_MEASURES = (
 )
 PHASE_MEASURES = ("blinks_per_min", "pupil_mean_mm", "mean_fixation_s")
 ENTROPIES = ("stationary_entropy_bits", "transition_entropy_bits")
-CELL = ("seat", "phase", "event", "area", "measure")
+CELL = ("seat", "phase", "event", "area", "measure")  # what one value of a participant is about
 
 
 def participant_means(
@@ -32,14 +32,14 @@ def participant_means(
 
     A session that names nobody counts as a participant of its own. Angles are left out, since they may be circular.
     """
-    sound = pl.col("quality") == OK
+    has_enough = pl.col("quality") == OK
     parts = [
-        areas.filter(sound).unpivot(AREA_MEASURES, index=["session", "phase", "area"]),
-        phases.filter(sound).unpivot(PHASE_MEASURES, index=["session", "phase"]),
+        areas.filter(has_enough).unpivot(AREA_MEASURES, index=["session", "phase", "area"]),
+        phases.filter(has_enough).unpivot(PHASE_MEASURES, index=["session", "phase"]),
         phases.filter(pl.col("entropy_quality") == OK).unpivot(ENTROPIES, index=["session", "phase"]),
         phases.unpivot(["data_loss"], index=["session", "phase"]),
-        events.filter(sound).unpivot(["first_look_s"], index=["session", "phase", "event", "area"]),
-        variables.filter(sound, ~pl.col("variable").str.ends_with("_deg")).select(
+        events.filter(has_enough).unpivot(["first_look_s"], index=["session", "phase", "event", "area"]),
+        variables.filter(has_enough, ~pl.col("variable").str.ends_with("_deg")).select(
             "session", "phase", variable="mean of " + pl.col("variable"), value="mean"
         ),
     ]
@@ -145,7 +145,7 @@ def crew_table(first: SeatGaze, second: SeatGaze, min_measured_share: float) -> 
     measures |= {f"{name[:-2]}_share": ratio(each, measured_s[rows]) for name, each in measures.items()}
     measures |= {"only_first_s": first_s, "only_second_s": second_s}
     return pl.DataFrame([phases.named(rows), pl.Series("area", names, pl.String).gather(areas)]).with_columns(
-        *pl.DataFrame(measures, nan_to_null=True).select(pl.when(pl.Series(measured_s[rows] > 0)).then(pl.all())),
+        *measure_columns(measures, measured_s[rows]),
         kind=pl.when(pl.col("area").is_in(first.groups)).then(pl.lit("group")).otherwise(pl.lit("area")),
         measured_s=measured_s[rows],
         unknown_s=np.maximum(duration_s - measured_s, 0)[rows],

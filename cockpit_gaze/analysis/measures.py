@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from cockpit_gaze.analysis.phases import PHASE_MARKER
 from cockpit_gaze.analysis.preparation import LATE_MARKER_S, Attention, PreparedSession
-from cockpit_gaze.analysis.spans import Spans
-from cockpit_gaze.events.glances import BLINK_S, MIN_GLANCE_S, ROUNDING_S, is_glance
+from cockpit_gaze.analysis.spans import Spans, index_ranges
+from cockpit_gaze.api.sample import LIST_SEPARATOR
+from cockpit_gaze.events.glances import MIN_GLANCE_S, ROUNDING_S, is_glance
 from cockpit_gaze.rig import Array
 
 OK, TOO_LITTLE, NO_DATA = "ok", "too little data", "no data"
@@ -28,10 +28,9 @@ def ratio(a: Array, b: Array) -> Array:
     return a / np.where(b > 0, b, np.nan)
 
 
-def unseen_spans(measured: Spans) -> Spans:
-    """The losses of gaze that are longer than a blink, in which anything may have been looked at."""
-    lost = ~measured
-    return lost[lost.lengths_s > BLINK_S + ROUNDING_S]
+def measure_columns(measures: Columns, measured_s: Array) -> pl.DataFrame:
+    """With null for NaN, and in each row in which no gaze was measured."""
+    return pl.DataFrame(measures, nan_to_null=True).select(pl.when(pl.Series(measured_s > 0)).then(pl.all()))
 
 
 class SessionMeasures:
@@ -44,7 +43,6 @@ class SessionMeasures:
         self._ran_s = np.array([*map(dict(runs.iter_rows()).get, self._phases.names)], float)  # also unrecorded
         self._measured_s = self._phases.time_s(session.measured)
         self._quality = quality(self._measured_s, self._duration_s, min_measured_share)
-        self._seen = ~unseen_spans(session.measured) & self._phases.pieces
         self._names = pl.Series("area", list(session.attention), pl.String)
         self._kinds = pl.Series("kind", ["area"] * len(session.areas) + ["group"] * len(session.groups), pl.String)
 
@@ -54,10 +52,9 @@ class SessionMeasures:
 
     def areas(self) -> pl.DataFrame:
         """A row for each phase and each area or group, also where it was never looked at."""
-        fixations = self._session.fixations
+        fixations, members = self._session.fixations, self._session.members
         texts, codes = np.unique(fixations["areas"].fill_null("").to_numpy().astype(str), return_inverse=True)
-        members = {area: (area,) for area in self._session.areas} | self._session.groups
-        sets = [set(text.split("|")) for text in texts]
+        sets = [set(text.split(LIST_SEPARATOR)) for text in texts]
         rows = []
         for name, attention in self._session.attention.items():
             fixated = np.array([not each.isdisjoint(members[name]) for each in sets], bool)[codes]
@@ -76,9 +73,8 @@ class SessionMeasures:
     def _area_table(self, rows: list[Columns], names: pl.Series, kinds: pl.Series) -> pl.DataFrame:
         phases, areas = np.indices((len(self._phases.names), len(rows))).reshape(2, -1)
         columns = {name: np.array([row[name] for row in rows]).T.ravel() for name in self._unvisited}
-        measures = pl.DataFrame(columns, nan_to_null=True).cast({"glances": pl.Int64, "fixations": pl.Int64})
         return pl.DataFrame([self._phases.named(phases), names.gather(areas)]).with_columns(
-            *measures.select(pl.when(pl.Series(self._measured_s[phases] > 0)).then(pl.all())),
+            *measure_columns(columns, self._measured_s[phases]).cast({"glances": pl.Int64, "fixations": pl.Int64}),
             kinds.gather(areas),
             measured_s=self._measured_s[phases],
             quality=pl.Series(self._quality[phases], dtype=pl.String),
@@ -92,9 +88,9 @@ class SessionMeasures:
         count, dwell_s = phases.total(own), phases.time_s(attention.dwell)
         first_s = -phases.largest(own, -glances.starts_s)
         wait_s = -phases.largest(own, phases.zero_s[pieces] - glances.starts_s) + 0.0
-        seen, seen_in = phases.cut(self._seen)
+        seen, seen_in = phases.cut(self._session.seen)
         seen_s = phases.total(seen_in, (np.fmin(seen.ends_s, first_s[seen_in]) - seen.starts_s).clip(0))
-        certainly, possibly = (phases.cut(each - attention.glances) for each in (self._seen, phases.pieces))
+        certainly, possibly = (phases.cut(each - attention.glances) for each in (self._session.seen, phases.pieces))
         return {
             "dwell_s": dwell_s,
             "dwell_share": ratio(dwell_s, self._measured_s),
@@ -109,15 +105,10 @@ class SessionMeasures:
         }
 
     def _fixation_columns(self, chosen: Array) -> Columns:
-        chosen = chosen & (self._fixation_phases >= 0)
+        chosen = chosen & (self._session.fixation_phases >= 0)
         lengths_s = (self._session.fixations["end_s"] - self._session.fixations["start_s"]).to_numpy()[chosen]
-        count = self._phases.total(own := self._fixation_phases[chosen])
+        count = self._phases.total(own := self._session.fixation_phases[chosen])
         return {"fixations": count, "mean_fixation_s": ratio(self._phases.total(own, lengths_s), count)}
-
-    @cached_property
-    def _fixation_phases(self) -> Array:
-        fixations = self._session.fixations
-        return self._phases.at(((fixations["start_s"] + fixations["end_s"]) / 2).to_numpy())
 
     def phases(self) -> pl.DataFrame:
         session, phases = self._session, self._phases
@@ -136,9 +127,8 @@ class SessionMeasures:
             **self._fixation_columns(np.ones(len(session.fixations), bool)),
             **self._entropies(),
         }
-        table = pl.DataFrame(measures, nan_to_null=True).select(pl.when(pl.Series(self._measured_s > 0)).then(pl.all()))
         runs = session.phases.group_by("phase").agg(runs=pl.len().cast(pl.Int64), start_s=pl.min("start_s"))
-        is_scant = pl.col("transitions") < pl.max_horizontal(
+        has_too_few = pl.col("transitions") < pl.max_horizontal(
             MIN_TRANSITIONS, MIN_TRANSITIONS_PER_AREA * pl.col("areas_visited")
         )
         return (
@@ -149,11 +139,11 @@ class SessionMeasures:
                 pl.Series("duration_s", self._duration_s),
                 pl.Series("measured_s", self._measured_s),
                 pl.Series("data_loss", np.maximum(1 - ratio(self._measured_s, self._duration_s), 0), nan_to_null=True),
-                *table,
+                *measure_columns(measures, self._measured_s),
                 quality=pl.Series(self._quality, dtype=pl.String),
             )
             .with_columns(
-                entropy_quality=pl.when(is_scant & (pl.col("quality") == OK))
+                entropy_quality=pl.when(has_too_few & (pl.col("quality") == OK))
                 .then(pl.lit(TOO_LITTLE))
                 .otherwise("quality")
             )
@@ -184,9 +174,8 @@ class SessionMeasures:
         pieces = self._phases.pieces
         firsts = np.searchsorted(pieces.ends_s, glances["start_s"].to_numpy(), "right")
         stops = np.searchsorted(pieces.starts_s, glances["end_s"].to_numpy())
-        parts = glances.with_columns(piece=pl.int_ranges(pl.Series(firsts), pl.Series(stops)))
-        parts = parts.explode("piece").drop_nulls("piece")
-        own = parts["piece"].to_numpy()
+        rows, own = index_ranges(firsts, np.maximum(stops - firsts, 0))
+        parts = glances[rows]
         starts_s = np.maximum(parts["start_s"].to_numpy(), pieces.starts_s[own])
         ends_s = np.minimum(parts["end_s"].to_numpy(), pieces.ends_s[own])
         return (
@@ -207,7 +196,7 @@ class SessionMeasures:
     @cached_property
     def _moves(self) -> pl.DataFrame:
         """From each glance to the next at another area, unless a phase's edge or a long loss of gaze lies between."""
-        unbroken = self._seen.index_at(self._scan["start_s"].to_numpy() + MIN_GLANCE_S / 2)
+        unbroken = self._session.seen.index_at(self._scan["start_s"].to_numpy() + MIN_GLANCE_S / 2)
         scan = self._scan.select("phase", from_area=pl.col("area").shift(), to_area="area", stretch=unbroken)
         return scan.filter(pl.col("stretch") == pl.col("stretch").shift(), pl.col("from_area") != pl.col("to_area"))
 
@@ -231,9 +220,9 @@ class SessionMeasures:
         )
 
     def fixations(self) -> pl.DataFrame:
-        analysed = self._fixation_phases >= 0
+        analysed = self._session.fixation_phases >= 0
         return self._session.fixations.filter(analysed).select(
-            self._phases.named(self._fixation_phases[analysed]),
+            self._phases.named(self._session.fixation_phases[analysed]),
             *(column.alias(name) for name, column in self._times().items()),
             pl.exclude("start_s", "end_s", "^eye_.*$"),
         )
@@ -245,7 +234,7 @@ class SessionMeasures:
     def events(self) -> pl.DataFrame:
         """For each event and area, the wait for a glance, until the same event comes again or the session ends."""
         session = self._session
-        events = session.markers.filter(~pl.col("text").str.contains(PHASE_MARKER)).select(
+        events = session.events.select(
             "time_s",
             event="text",
             occurrence=pl.int_range(1, pl.len() + 1).over("text"),
@@ -256,16 +245,15 @@ class SessionMeasures:
         phases = self._phases.at(events["time_s"].to_numpy().clip(max(session.start_s, session.phases["start_s"][0])))
         events = events.filter(phases >= 0).with_columns(self._phases.named(phases[phases >= 0]))
         at_s, until_s = events["time_s"].to_numpy(), events["until_s"].to_numpy()
-        excluded = Spans.covering(session.exclusions.select("start_s", "end_s").iter_rows())
         looks_s = np.full((len(events), len(self._names)), np.nan)
         for column, attention in zip(looks_s.T, session.attention.values(), strict=True):
-            glances = (parts := attention.glances - excluded)[is_glance(parts.lengths_s)]
+            glances = (parts := attention.glances - session.excluded)[is_glance(parts.lengths_s)]
             first = np.searchsorted(glances.ends_s, at_s + MIN_GLANCE_S - ROUNDING_S)
             starts_s = np.maximum(np.append(glances.starts_s, np.inf)[first], at_s)
             column[:] = np.where(starts_s < until_s, starts_s, np.nan)
         rows, areas = np.indices(looks_s.shape).reshape(2, -1)
         at_s, ends_s = at_s[rows], np.fmin(looks_s.ravel(), until_s[rows])
-        seen_s = self._seen.covered_s(at_s, ends_s)
+        seen_s = self._session.seen.covered_s(at_s, ends_s)
         return events[rows].select(
             "phase",
             "event",

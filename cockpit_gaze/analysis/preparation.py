@@ -10,18 +10,20 @@ import polars as pl
 
 from cockpit_gaze.analysis.corrections import GazeOffset, corrected, measure_offset
 from cockpit_gaze.analysis.fixations import find_blinks, find_fixations
-from cockpit_gaze.analysis.phases import Phases, phase_table
+from cockpit_gaze.analysis.phases import PHASE_MARKER, Phases, phase_table
 from cockpit_gaze.analysis.spans import Spans
 from cockpit_gaze.analysis.study import SessionKey, Study, is_same, tidy
 from cockpit_gaze.api import Status
+from cockpit_gaze.api.sample import LIST_SEPARATOR
 from cockpit_gaze.errors import GazeError, reported_as
-from cockpit_gaze.events.glances import Flags, bridged, is_glance, sample_ends_s
+from cockpit_gaze.events.glances import BLINK_S, ROUNDING_S, Flags, Indices, bridged, is_glance, sample_ends_s
 from cockpit_gaze.rig import Array, Hits, Rig
+from cockpit_gaze.rig.saving import rig_of
 from cockpit_gaze.screen_pictures import ScreenPicture
 from cockpit_gaze.sessions.rays import EYE_COLUMNS, angles_deg, hit_columns, hits_of, rays_of
 from cockpit_gaze.sessions.reading import MARKER_SCHEMA, Session
 
-LIMITS = {"gaze_yaw_deg": 360, "gaze_pitch_deg": 90, **dict.fromkeys(EYE_COLUMNS, 10_000)}
+MAX_MAGNITUDES = {"gaze_yaw_deg": 360, "gaze_pitch_deg": 90, **dict.fromkeys(EYE_COLUMNS, 10_000)}
 MAX_INTERVAL_S = 1.0
 LATE_MARKER_S = 5.0  # one further outside the samples is probably on another clock
 EXCLUSIONS = pl.Schema({"start_s": pl.Float64, "end_s": pl.Float64, "reason": pl.String})
@@ -49,7 +51,8 @@ class PreparedSession:
     """With the areas that are analysed. None for a table that was given no rig, whose own `areas` column serves."""
     samples: pl.DataFrame
     """With the gaze corrected, and its screen, pixel, panel and areas found again."""
-    hits: Hits | None
+    distances_mm: Array | None
+    """Along each sample's ray to what it hits, or NaN. None without a rig."""
     markers: pl.DataFrame
     """With those that the study adds."""
     phases: pl.DataFrame
@@ -71,6 +74,19 @@ class PreparedSession:
     def end_s(self) -> float:
         return float(self.sample_spans.ends_s[-1])
 
+    @property
+    def whole(self) -> Spans:
+        return Spans.covering([(self.start_s, self.end_s)])
+
+    @cached_property
+    def excluded(self) -> Spans:
+        return Spans.covering(self.exclusions.select("start_s", "end_s").iter_rows())
+
+    @cached_property
+    def events(self) -> pl.DataFrame:
+        """The markers that start no phase."""
+        return self.markers.filter(~pl.col("text").str.contains(PHASE_MARKER))
+
     @cached_property
     def rays(self) -> tuple[Array, Array]:
         return rays_of(self.samples)
@@ -82,15 +98,20 @@ class PreparedSession:
     @cached_property
     def analysed(self) -> Phases:
         """Without the phases that are excluded whole."""
-        excluded = Spans.covering(self.exclusions.select("start_s", "end_s").iter_rows())
-        whole = Phases.of(self.phases, Spans.covering([(self.start_s, self.end_s)]))
-        is_gone = (whole.time_s(whole.pieces) > 0) & (whole.time_s(~excluded) == 0)
+        whole = Phases.of(self.phases, self.whole)
+        is_gone = (whole.time_s(whole.pieces) > 0) & (whole.time_s(~self.excluded) == 0)
         kept = self.phases.filter(~pl.col("phase").is_in(list(compress(whole.names, is_gone))))
-        return Phases.of(kept, Spans.covering([(self.start_s, self.end_s)]) - excluded)
+        return Phases.of(kept, self.whole - self.excluded)
 
     @cached_property
     def measured(self) -> Spans:
         return _where(self.sample_spans, self.has_gaze)
+
+    @cached_property
+    def seen(self) -> Spans:
+        """The analysed time, less the losses of gaze that are longer than a blink and so may hide any look."""
+        lost = ~self.measured
+        return self.analysed.pieces - lost[lost.lengths_s > BLINK_S + ROUNDING_S]
 
     @cached_property
     def closed(self) -> Spans:
@@ -98,7 +119,7 @@ class PreparedSession:
 
     @cached_property
     def blinks(self) -> Spans:
-        """Dropped frame sets are passed over, or they would cut the open eyes around a blink into glimpses."""
+        """Dropped frame sets are passed over, or they would cut the open eyes around a blink into pieces."""
         unbroken = Spans(self.sample_spans.starts_s, sample_ends_s(self.sample_spans.starts_s))
         return find_blinks(_where(unbroken, self.has_gaze), _where(unbroken, self._is_closed))
 
@@ -114,11 +135,15 @@ class PreparedSession:
     def groups(self) -> dict[str, tuple[str, ...]]:
         return dict(self.rig.surfaces.groups) if self.rig else {}
 
+    @property
+    def members(self) -> dict[str, tuple[str, ...]]:
+        """The areas that each area, and then each group, stands for."""
+        return {area: (area,) for area in self.areas} | self.groups
+
     @cached_property
     def attention(self) -> dict[str, Attention]:
         """For each area, and then each group. Where areas overlap, the gaze is on all of them."""
-        members = {area: (area,) for area in self.areas} | self.groups
-        return {name: self._steps.attention(areas) for name, areas in members.items()}
+        return {name: self._steps.attention(areas) for name, areas in self.members.items()}
 
     @cached_property
     def on_any_area(self) -> Spans:
@@ -137,7 +162,7 @@ class PreparedSession:
     @cached_property
     def fixations(self) -> pl.DataFrame:
         """Each one's times, its mean ray, and what that ray hits. `area` is the smallest of `areas`."""
-        found = find_fixations(self.sample_spans, *self.rays, self.closed)
+        found = find_fixations(self.sample_spans, *self.rays, self.closed, self.distances_mm)
         angles = pl.DataFrame(angles_deg(found.directions), ["gaze_yaw_deg", "gaze_pitch_deg"], orient="row")
         rays = self.samples[found.middles].with_columns(
             *angles, *pl.DataFrame(found.origins_mm, EYE_COLUMNS, orient="row")
@@ -146,10 +171,19 @@ class PreparedSession:
         return rays.select(
             pl.Series("start_s", found.spans.starts_s),
             pl.Series("end_s", found.spans.ends_s),
-            pl.col("areas").str.split("|").list.first().alias("area"),
+            pl.col("areas").str.split(LIST_SEPARATOR).list.first().alias("area"),
             *("areas", "screen", "x_px", "y_px", "panel", "panel_x_mm", "panel_y_mm"),
             *("gaze_yaw_deg", "gaze_pitch_deg", *EYE_COLUMNS),
         )
+
+    @cached_property
+    def fixation_middles_s(self) -> Array:
+        return ((self.fixations["start_s"] + self.fixations["end_s"]) / 2).to_numpy()
+
+    @cached_property
+    def fixation_phases(self) -> Indices:
+        """The phase that each fixation counts in, or -1."""
+        return self.analysed.at(self.fixation_middles_s)
 
     @cached_property
     def _steps(self) -> "_Steps":
@@ -165,7 +199,7 @@ class _Steps:
 
     def __init__(self, samples: Spans, areas: pl.Series, has_gaze: Flags) -> None:
         texts = (areas := areas.fill_null("")).unique().sort()
-        self.area_sets = [[name.strip() for name in text.split("|") if name.strip()] for text in texts]
+        self.area_sets = [[name.strip() for name in text.split(LIST_SEPARATOR) if name.strip()] for text in texts]
         codes = areas.cast(pl.Enum(texts)).to_physical().to_numpy().astype(int)
         self._codes, self._edges_s = _compressed(samples, np.where(has_gaze, codes, -1), -1)
 
@@ -201,7 +235,7 @@ def key_of(session: Session) -> SessionKey:
 
 
 def identify(key: SessionKey, study: Study, session: Session | None) -> tuple[str | None, str | None]:
-    """Its participant and condition. The study's word holds over the recording's."""
+    """Its participant and condition. The study file overrides the recording."""
     participant, condition = (tidy(session.participant), tidy(session.condition)) if session else (None, None)
     for entry in study.entries(key):
         participant, condition = entry.participant or participant, entry.condition or condition
@@ -211,7 +245,7 @@ def identify(key: SessionKey, study: Study, session: Session | None) -> tuple[st
 def prepare(
     session: Session, study: Study | None = None, name: str | None = None, rig: Rig | None = None
 ) -> PreparedSession:
-    """A `rig` that is given holds over the study's rig and areas, and those over the recording's."""
+    """A `rig` that is given overrides the study's rig and areas, which override the recording's."""
     study, key, notes = study or Study(), key_of(session), list(session.warnings)
     participant, condition = identify(key, study, session)
     rig, samples = rig or _rig_in_study(session, study), _checked_samples(session, notes)
@@ -256,7 +290,7 @@ def prepare(
         session=session,
         rig=rig,
         samples=samples,
-        hits=hits,
+        distances_mm=hits.distance_mm if hits else None,
         markers=markers,
         phases=phases,
         exclusions=pl.DataFrame(excluded, EXCLUSIONS, orient="row"),
@@ -273,8 +307,6 @@ def _rig_in_study(session: Session, study: Study) -> Rig | None:
         return rig
     if rig is None:
         raise GazeError(f"{session.path}: holds no rig, but the study's areas need one; set rig in the study file")
-    from cockpit_gaze.rig.saving import rig_of  # it loads SciPy, which is slow
-
     with reported_as(f"{session.path}: the study's areas do not fit its rig", GazeError):
         return rig_of(dict(rig) | {"areas": study.areas})
 
@@ -293,7 +325,7 @@ def _checked_samples(session: Session, notes: list[str]) -> pl.DataFrame:
         notes.append(f"{left_out} rows that lack or repeat a time_s are left out")
     if (interval_s := float(np.median(np.diff(samples["time_s"].to_numpy())))) > MAX_INTERVAL_S:
         raise GazeError(f"{session.path}: its samples are {interval_s:g} s apart; time_s must be in seconds")
-    for column, limit in LIMITS.items():
+    for column, limit in MAX_MAGNITUDES.items():
         if (beyond := samples[column].abs() > limit).any():
             raise GazeError(f"{session.path}: {column} is {samples[column].filter(beyond)[0]:g}, beyond ±{limit}")
     return samples

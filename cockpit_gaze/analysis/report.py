@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -16,8 +17,8 @@ from cockpit_gaze.analysis.session_report import (
     MAX_ROWS,
     Formats,
     SessionReport,
-    first_of,
     most_looked_at,
+    omission_note,
     show_table,
 )
 from cockpit_gaze.analysis.study import Study
@@ -59,12 +60,16 @@ INTERVALS = (
 
 @dataclass
 class _PooledMaps:
-    """Of the sessions in one cockpit, by condition and phase in lower case."""
+    """Of the sessions in one cockpit, by `_map_key`."""
 
     layout: Layout
     seat: str
     heat_maps: dict[tuple[str, str], HeatMap] = field(default_factory=dict)
     backdrops: dict[tuple[str, str], Array] = field(default_factory=dict)
+
+
+def _map_key(condition: str | None, phase: str) -> tuple[str, str]:
+    return (condition or "").casefold(), phase.casefold()
 
 
 class StudyReport:
@@ -83,12 +88,11 @@ class StudyReport:
         layout, seat = self._layout, session.session.seat
         part = SessionReport(session, tables, layout, self._study.variables)
         self._parts[session.name] = part.report
-        if not (
-            pool := next((each for each in self._pools if each.seat == seat and each.layout.is_like(layout)), None)
-        ):
+        pool = next((each for each in self._pools if each.seat == seat and each.layout.is_like(layout)), None)
+        if pool is None:
             self._pools.append(pool := _PooledMaps(layout, seat))
         for phase, heat_map in part.heat_maps.items():
-            key = (session.condition or "").casefold(), phase.casefold()
+            key = _map_key(session.condition, phase)
             pool.heat_maps[key] = pool.heat_maps[key] + heat_map if key in pool.heat_maps else heat_map
             if phase in part.backdrops:
                 pool.backdrops.setdefault(key, part.backdrops[phase])
@@ -163,10 +167,7 @@ class _StudyPage(Report):
         self.section("Where the gaze went")
         for pool in pools[:MAX_LAYOUTS]:
             cells = {
-                " · ".join(label(each) for each in (pool.seat, phase, condition) if each): (
-                    (condition or "").casefold(),
-                    phase.casefold(),
-                )
+                " · ".join(label(each) for each in (pool.seat, phase, condition) if each): _map_key(condition, phase)
                 for phase in self._phases
                 for condition in self._conditions
             }
@@ -178,7 +179,7 @@ class _StudyPage(Report):
                 " scaled to its own peak."
             )
             columns = min(len(cells), 3 if len(self._conditions) % 3 == 0 else 2)
-            with self.figure(caption + first_of(self._phases, self._all_phases, "phases")) as figure:
+            with self.figure(caption + omission_note(self._phases, self._all_phases, "phases")) as figure:
                 grid = charts.map_grid(figure, -(-len(cells) // columns), columns, bounds_deg)
                 for axes, (title, key) in zip(grid.flat, cells.items(), strict=False):
                     title += " (no data)" * (key not in pool.heat_maps)
@@ -252,17 +253,13 @@ class _StudyPage(Report):
                 figure.legend(grid[0].lines[1::2], names, loc="outside upper right", ncols=len(names))
 
     def _dwell_table(self, means: pl.DataFrame, differences: pl.DataFrame) -> None:
+        def text(row: Mapping[str, Any], centre: str, sign: str) -> str:
+            low, high, count = row["ci_low"], row["ci_high"], row["participants"]
+            interval = "no interval" if low is None else f"{100 * low:.1f} to {100 * high:.1f}"
+            return f"{100 * row[centre]:{sign}.1f} ({interval}), n\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{count}"
+
         def cells(table: pl.DataFrame, centre: str, sign: str) -> dict[tuple[str | None, ...], str]:
-            return {
-                (row["phase"], row["area"], row["condition"]): f"{100 * row[centre]:{sign}.1f}"
-                + (
-                    " (no interval)"
-                    if row["ci_low"] is None
-                    else f" ({100 * row['ci_low']:.1f} to {100 * row['ci_high']:.1f})"
-                )
-                + f", n\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{row['participants']}"
-                for row in table.iter_rows(named=True)
-            }
+            return {(row["phase"], row["area"], row["condition"]): text(row, centre, sign) for row in table.to_dicts()}
 
         levels, changes = cells(means, "mean", ""), cells(differences, "difference", "+")
         compared = [each for each in self._conditions if each in differences["condition"]]

@@ -144,7 +144,8 @@ class _Collector:
                     remarks.append("has no areas and no screens; give a rig that has some")
         remarks = [each.removeprefix(f"{path}: ").encode(errors="replace").decode() for each in remarks]
         if status != EXCLUDED:
-            self._problems += [f"{name}: {f'{FAILED}: ' * (status == FAILED)}{each}" for each in remarks]
+            opening = f"{name}: {FAILED}" if status == FAILED else name
+            self._problems += [f"{opening}: {each}" for each in remarks]
         self._keys.append(key)
         row |= {"status": status, "remarks": "; ".join(remarks) or None}
         self._rows["sessions"].append(pl.DataFrame([row], SESSIONS))
@@ -157,11 +158,12 @@ class _Collector:
         samples, is_table = session.samples, session.path.is_file()
         if (first_s := samples.select(pl.min("time_s")).item()) is None:
             return
-        keys: list[tuple[object, ...]] = [(session.recording, session.seat, round(first_s, 1))] * bool(
-            session.recording
-        )
-        if (yaw_deg := samples.select(pl.max("gaze_yaw_deg")).item()) is not None:
-            keys += [(round(first_s, 1), len(samples), round(yaw_deg, 3))] * (not (is_table and session.recording))
+        keys: list[tuple[object, ...]] = []
+        if session.recording:
+            keys.append((session.recording, session.seat, round(first_s, 1)))
+        yaw_deg = samples.select(pl.max("gaze_yaw_deg")).item()
+        if yaw_deg is not None and not (is_table and session.recording):
+            keys.append((round(first_s, 1), len(samples), round(yaw_deg, 3)))
         for key in keys:
             other, other_is_table = self._recorded.setdefault(key, (name, is_table))
             if other_is_table != is_table:
@@ -172,16 +174,18 @@ class _Collector:
         tables = measures.tables() | {"variables": variable_measures(session, self._study.min_measured_share)}
         who = {"session": session.name, "participant": session.participant, "condition": session.condition}
         for name, table in tables.items():
-            self._rows[name].append(_after(who, table))
+            self._rows[name].append(_with_labels(who, table))
         if not session.rig:
             alike = self._unvisited[session.session.samples["areas"].is_not_null().any()]
-            alike[len(self._rows["areas"]) - 1] = _after(who, measures.unvisited_area())
+            alike[len(self._rows["areas"]) - 1] = _with_labels(who, measures.unvisited_area())
         self._phases_run[session.name] = {each.casefold() for each in session.phases["phase"]}
         seat = SeatGaze.of(session)
         if session.session.seat:
             self._crews[session.session.recording].append((seat, session.condition))
         if not self._rows["crews"]:  # its columns, for a study without crews
-            self._rows["crews"].append(_after({"recording": "", "condition": ""}, crew_table(seat, seat, 0)).clear())
+            self._rows["crews"].append(
+                _with_labels({"recording": "", "condition": ""}, crew_table(seat, seat, 0)).clear()
+            )
         if self._report:
             self._problems += [each for each in self._report.add(session, tables) if each not in self._problems]
         analysed_s, measured_s = (float(tables["phases"][column].sum()) for column in ("duration_s", "measured_s"))
@@ -202,7 +206,7 @@ class _Collector:
             for (first, condition), (second, _) in combinations(seats, 2):
                 if first.seat != second.seat:
                     table = crew_table(first, second, self._study.min_measured_share)
-                    self._rows["crews"].append(_after({"recording": recording, "condition": condition}, table))
+                    self._rows["crews"].append(_with_labels({"recording": recording, "condition": condition}, table))
         self._add_unvisited_areas()
         tables = Tables.of(self._rows, self._study)
         problems = (*self._problems, *self._missing(tables), *self._unused())
@@ -221,15 +225,16 @@ class _Collector:
 
     def _missing(self, tables: Tables) -> Iterator[str]:
         study, phases = self._study, tables.phases
-        for session, rows in phases.group_by("session", maintain_order=True):
-            own = phases.filter(pl.col("condition").eq_missing(rows["condition"][0]))["phase"]
-            expected = study.phases or [each for each in in_order(own) if each not in (NO_PHASE, WHOLE_SESSION)]
-            if missing := [each for each in expected if each.casefold() not in self._phases_run[session[0]]]:
-                yield f"{session[0]}: has no phase {_listed(missing)}"
+        marked = phases.filter(~pl.col("phase").is_in([NO_PHASE, WHOLE_SESSION]))
+        usual = {condition: in_order(rows["phase"]) for (condition,), rows in marked.group_by("condition")}
+        for (session,), rows in phases.group_by("session", maintain_order=True):
+            expected = study.phases or usual.get(rows["condition"][0], [])
+            if missing := [each for each in expected if each.casefold() not in self._phases_run[session]]:
+                yield f"{session}: has no phase {_quoted(missing)}"
             if len(rows) and (rows["quality"] == NO_DATA).all():
-                yield f"{session[0]}: has no gaze at all"
-            elif scant := rows.filter(pl.col("quality") != OK)["phase"].to_list():
-                yield f"{session[0]}: has too little data in the phase {_listed(scant)}"
+                yield f"{session}: has no gaze at all"
+            elif lacking := rows.filter(pl.col("quality") != OK)["phase"].to_list():
+                yield f"{session}: has too little data in the phase {_quoted(lacking)}"
         with_gaze = phases.filter(pl.col("measured_s") > 0)
         excluded = [each.participant for each in study.exclusions if not (each.session or each.phase)]
         named = tables.sessions.filter(pl.col("status") != EXCLUDED)["participant"]
@@ -240,7 +245,7 @@ class _Collector:
             if condition not in with_gaze["condition"]:
                 yield f"condition {condition}: has no data"
         for (session,), rows in tables.variables.filter(pl.col("gaps") > 0).group_by("session", maintain_order=True):
-            yield f"{session}: has gaps in its flight data in the phase {_listed(in_order(rows['phase']))}"
+            yield f"{session}: has gaps in its flight data in the phase {_quoted(in_order(rows['phase']))}"
         for each in study.exclusions:
             if each.participant and not any(
                 is_same(each.participant, name) for name in [*study.participants, *tables.sessions["participant"]]
@@ -251,7 +256,7 @@ class _Collector:
 
     def _unused(self) -> Iterator[str]:
         if unknown := self._study.unknown_sessions(self._keys):
-            yield f"the study names the session {_listed(unknown)}, but there is none of that name"
+            yield f"the study names the session {_quoted(unknown)}, but there is none of that name"
         if self._rig and self._study.areas is not None:
             yield "the study's areas are not used, since a rig was given"
 
@@ -261,13 +266,13 @@ def _check_size(session: PreparedSession) -> None:
         raise GazeError(f"its markers and areas would give {rows:,} rows, and the limit is {MAX_ROWS:,}")
 
 
-def _after(first: dict[str, str | None], table: pl.DataFrame) -> pl.DataFrame:
+def _with_labels(labels: dict[str, str | None], table: pl.DataFrame) -> pl.DataFrame:
     """The table, with these columns of one value each before its own."""
-    return table.with_columns(pl.lit(value, pl.String).alias(name) for name, value in first.items()).select(
-        *first, *table.columns
+    return table.with_columns(pl.lit(value, pl.String).alias(name) for name, value in labels.items()).select(
+        *labels, *table.columns
     )
 
 
-def _listed(names: Sequence[str]) -> str:
+def _quoted(names: Sequence[str]) -> str:
     more = f" and {len(names) - MAX_NAMED} more" * (len(names) > MAX_NAMED)
     return ", ".join(f'"{name}"' for name in names[:MAX_NAMED]) + more

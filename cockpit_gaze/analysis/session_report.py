@@ -10,7 +10,7 @@ import polars as pl
 from cockpit_gaze.analysis import charts
 from cockpit_gaze.analysis.charts import HeatMap
 from cockpit_gaze.analysis.layout import Layout
-from cockpit_gaze.analysis.measures import OK, unseen_spans
+from cockpit_gaze.analysis.measures import OK
 from cockpit_gaze.analysis.preparation import PreparedSession
 from cockpit_gaze.analysis.study import is_same
 from cockpit_gaze.analysis.variables import trace
@@ -86,7 +86,7 @@ def most_looked_at(areas: pl.DataFrame) -> list[str]:
     return dwell.filter(pl.col("dwell_s").rank("ordinal", descending=True) <= MAX_AREAS)["area"].to_list()
 
 
-def first_of(shown: Sequence[object], whole: Sequence[object], things: str) -> str:
+def omission_note(shown: Sequence[object], whole: Sequence[object], things: str) -> str:
     """A sentence for a caption, if the figure leaves some out."""
     return f" It shows {len(shown)} of {len(whole)} {things}." * (len(shown) < len(whole))
 
@@ -102,51 +102,55 @@ class SessionReport:
         phases = tables["phases"].filter(pl.col("measured_s") > 0)
         longest = phases.filter(pl.col("duration_s").rank("ordinal", descending=True) <= MAX_PHASES)["phase"]
         self.heat_maps = self._heat_maps(longest)
-        self.backdrops: dict[str, Array] = {}
-        """By phase, the screens' pictures from the middle of its longest run."""
         with ScreenPictures(replace(session.session, rig=session.rig), session.pictures) as pictures:
-            self.warnings = pictures.warnings
-            for phase in longest if session.rig and session.rig.screens else ():
-                pieces = session.analysed.pieces[session.analysed.phase_of_piece == session.analysed.names.index(phase)]
-                middle_s = (pieces.starts_s + pieces.lengths_s / 2)[pieces.lengths_s.argmax()]
-                shown = {
-                    screen: each for screen in pictures.screens if (each := pictures.at(screen, middle_s)) is not None
-                }
-                if shown:
-                    self.backdrops[phase] = layout.backdrop(shown)
-
-        self.report.section("Timeline")
-        for sentence in filter(None, self._history()):
-            self.report.paragraph(sentence)
+            self.warnings, self.backdrops = pictures.warnings, self._backdrops(longest, pictures)
         areas = most_looked_at(tables["areas"])
+        self._timeline(areas, variables)
+        if self.heat_maps:
+            self._maps(omission_note(list(longest), list(phases["phase"]), "phases"))
+        self._tables(tables, longest, areas)
+
+    def _backdrops(self, phases: Iterable[str], pictures: ScreenPictures) -> dict[str, Array]:
+        """By phase, the screens' pictures from the middle of its longest run."""
+        rig, analysed, backdrops = self._session.rig, self._session.analysed, {}
+        for phase in phases if rig and rig.screens else ():
+            pieces = analysed.pieces[analysed.phase_of_piece == analysed.names.index(phase)]
+            middle_s = (pieces.starts_s + pieces.lengths_s / 2)[pieces.lengths_s.argmax()]
+            found = {screen: pictures.at(screen, middle_s) for screen in pictures.screens}
+            if shown := {screen: picture for screen, picture in found.items() if picture is not None}:
+                backdrops[phase] = self._layout.backdrop(shown)
+        return backdrops
+
+    def _timeline(self, areas: Sequence[str], variables: Sequence[str]) -> None:
+        session = self._session
+        self.report.section("Timeline")
+        for sentence in filter(None, self._remarks()):
+            self.report.paragraph(sentence)
         caption = "Bands are phases, dotted lines are events, hatching is excluded time, and grey is missing data."
-        with self.report.figure(caption + first_of(areas, list(session.attention), "areas")) as figure:
+        with self.report.figure(caption + omission_note(areas, list(session.attention), "areas")) as figure:
             recorded, edges_s = session.session.variables.drop("time_s").columns, charts.timeline_edges_s(session)
             traced = [name for name in recorded if any(is_same(name, each) for each in variables)] or recorded
             traces = {name: trace(session, name, edges_s) for name in traced[: len(variables) or MAX_VARIABLES]}
             charts.draw_timeline(figure, session, areas, traces)
-        if self.heat_maps:
-            self._maps(first_of(list(longest), list(phases["phase"]), "phases"))
+
+    def _tables(self, tables: Mapping[str, pl.DataFrame], phases: Iterable[str], areas: Sequence[str]) -> None:
         self.report.section("Phases")
-        scant = pl.when(pl.col("quality") == OK, pl.col("entropy_quality") != OK).then(
-            pl.lit("too few transitions for entropy")
-        )
-        show_table(
-            self.report, tables["phases"].with_columns(quality=scant.otherwise("quality")), PHASE_COLUMNS, "phases.csv"
-        )
+        lacks_entropy = (pl.col("quality") == OK) & (pl.col("entropy_quality") != OK)
+        caution = pl.when(lacks_entropy).then(pl.lit("too few transitions for entropy")).otherwise("quality")
+        show_table(self.report, tables["phases"].with_columns(quality=caution), PHASE_COLUMNS, "phases.csv")
         self.report.section("Areas")
         show_table(self.report, tables["areas"], AREA_COLUMNS, "areas.csv")
         if len(tables["transitions"]):
             self.report.section(
                 "Transitions", "How often a glance at the row's area was followed by one at the column's."
             )
-            for phase in longest:
-                self._matrix(phase, tables["transitions"].filter(phase=phase), areas)
+            for phase in phases:
+                self._transition_matrix(phase, tables["transitions"].filter(phase=phase), areas)
         if len(tables["variables"]):
             self.report.section("Flight data")
             show_table(self.report, tables["variables"], VARIABLE_COLUMNS, "variables.csv")
 
-    def _history(self) -> Iterable[str]:
+    def _remarks(self) -> Iterable[str]:
         session, zero_s = self._session, self._session.start_s
         yield session.session.notes and f"Notes: {session.session.notes}"
         for each in session.offsets:
@@ -159,7 +163,7 @@ class SessionReport:
 
     def _heat_maps(self, shown: Iterable[str]) -> dict[str, HeatMap]:
         session = self._session
-        places_deg = self._layout.places_deg(*session.rays, session.hits.distance_mm if session.hits else None)
+        places_deg = self._layout.places_deg(*session.rays, session.distances_mm)
         phases = np.where(session.has_gaze, session.analysed.at(session.sample_spans.starts_s), -1)
         chosen = {phase: phases == session.analysed.names.index(phase) for phase in shown}
         return {
@@ -170,8 +174,6 @@ class SessionReport:
         session, layout = self._session, self._layout
         self.report.section("Heat maps and scan paths")
         bounds_deg, fixations = charts.map_bounds_deg(layout, list(self.heat_maps.values())), session.fixations
-        middles_s = ((fixations["start_s"] + fixations["end_s"]) / 2).to_numpy()
-        phases, unbroken = session.analysed.at(middles_s), ~unseen_spans(session.measured) & session.analysed.pieces
         caption = (
             f"Left: all the gaze of each phase. Right: its first {SCAN_FIXATIONS} fixations, from yellow to red; a"
             f" longer one is larger.{remark}"
@@ -182,13 +184,13 @@ class SessionReport:
                 for axes, title in (left, charts.label(phase)), (right, ""):
                     charts.draw_layout(axes, title, layout, bounds_deg, self.backdrops.get(phase))
                 charts.draw_heat_map(left, heat_map, bounds_deg)
-                own = np.flatnonzero(phases == session.analysed.names.index(phase))[:SCAN_FIXATIONS]
+                own = np.flatnonzero(session.fixation_phases == session.analysed.names.index(phase))[:SCAN_FIXATIONS]
                 rays = rays_of(fixations[own].with_columns(status=pl.lit(Status.OK.value)))
                 lengths_s = (fixations[own, "end_s"] - fixations[own, "start_s"]).to_numpy()
-                joined = np.diff(unbroken.index_at(middles_s[own]), prepend=-2) == 0
+                joined = np.diff(session.seen.index_at(session.fixation_middles_s[own]), prepend=-2) == 0
                 charts.draw_scan_path(right, layout.places_deg(*rays), lengths_s, joined)
 
-    def _matrix(self, phase: str, transitions: pl.DataFrame, areas: Sequence[str]) -> None:
+    def _transition_matrix(self, phase: str, transitions: pl.DataFrame, areas: Sequence[str]) -> None:
         cells = {
             (a, b): Shaded(str(n), p)
             for a, b, n, p in transitions.select("from_area", "to_area", "count", "probability").iter_rows()

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -51,15 +52,19 @@ class SessionKey:
 
     def is_named(self, name: str) -> bool:
         """By the end of its path, with or without `.csv`. A recording's name stands for all its seats and exports."""
-        wanted, path = _parts(name), _parts(str(self.path.absolute()))
-        spellings = [path, _parts(self.recording), _parts(f"{self.recording}/{self.seat}")]
-        return bool(wanted) and any(parts[-len(wanted) :] == wanted for parts in spellings)
+        return _parts(name) in self.names
+
+    @cached_property
+    def names(self) -> set[tuple[str, ...]]:
+        """Every name that fits it, as its `_parts`."""
+        spellings = map(_parts, (str(self.path.absolute()), self.recording, f"{self.recording}/{self.seat}"))
+        return {parts[start:] for parts in spellings for start in range(len(parts))}
 
 
-def _parts(path: str) -> list[str]:
-    return [
-        part for part in tidy(path).casefold().removesuffix(".csv").replace("\\", "/").split("/") if part.strip(".")
-    ]
+@lru_cache(65_536)  # each session is compared with each of the study's entries
+def _parts(path: str) -> tuple[str, ...]:
+    parts = tidy(path).casefold().removesuffix(".csv").replace("\\", "/").split("/")
+    return tuple(part for part in parts if part.strip("."))
 
 
 class TimeRange(Document):
@@ -247,13 +252,12 @@ class Study(Document):
 
     def unknown_sessions(self, keys: Iterable[SessionKey]) -> list[str]:
         """The names that fit none of these sessions, nor anything beside the file. They are probably misspelt."""
-        keys = list(keys)
-        if self._path:
-            keys += map(SessionKey, self._path.parent.iterdir())
+        beside = map(SessionKey, self._path.parent.iterdir() if self._path else ())
+        known = {name for key in (*keys, *beside) for name in key.names}
         entries: list[SessionEntry | DriftCorrection | Exclusion | StudyPicture]
         entries = [*self.sessions, *self.corrections, *self.exclusions, *self.pictures]
         names = dict.fromkeys(each.session for each in entries)
-        return [name for name in names if name and not any(key.is_named(name) for key in keys)]
+        return [name for name in names if name and _parts(name) not in known]
 
 
 def find_study(path: Path) -> Path | None:

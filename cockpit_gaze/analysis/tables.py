@@ -9,7 +9,7 @@ import polars as pl
 
 from cockpit_gaze.analysis.comparison import condition_differences, condition_means, participant_means
 from cockpit_gaze.analysis.study import Study
-from cockpit_gaze.files import replacing
+from cockpit_gaze.files import write_whole
 from cockpit_gaze.tables.cells import as_name
 
 FORMAT_VERSION = 1
@@ -66,8 +66,7 @@ class Tables:
         for name, path in self.paths(folder).items():
             table = getattr(self, name).with_columns(format_version=FORMAT_VERSION)
             table = table.with_columns(_as_texts(column) for column in table if column.dtype == pl.String)
-            with replacing(path, private=True) as scratch, scratch.open("wb") as file:
-                table.write_csv(file, float_precision=DECIMALS)
+            write_whole(path, table.write_csv(float_precision=DECIMALS), private=True)
 
 
 def in_order(names: pl.Series, listed: Sequence[str] = ()) -> list[str]:
@@ -78,5 +77,4 @@ def in_order(names: pl.Series, listed: Sequence[str] = ()) -> list[str]:
 
 def _as_texts(column: pl.Series) -> pl.Series:
     """On one line, and safe to open in a spreadsheet."""
-    safe = {text: as_name(" ".join(text.split())) for text in column.drop_nulls().unique()}
-    return column.replace(changed) if (changed := {a: b for a, b in safe.items() if a != b}) else column
+    return column.replace({text: as_name(" ".join(text.split())) for text in column.drop_nulls().unique()})

@@ -26,10 +26,10 @@ def variable_measures(session: PreparedSession, min_measured_share: float) -> pl
         gaps=pl.n_unique("start_s"), gap_causes=pl.col("cause").unique(maintain_order=True).str.join("|")
     )
     tables = [SCHEMA.to_frame().drop("gaps", "gap_causes")]
-    # A simulator that never sent anything has gaps, though it has no variables.
-    for column in variables.drop("time_s").get_columns() or [pl.Series("", [None] * len(variables))] * bool(
-        len(variables)
-    ):
+    series = variables.drop("time_s").get_columns()
+    if len(variables) and not series:  # a simulator that never sent anything has gaps, though it has no variables
+        series = [pl.Series("", [None] * len(variables))]
+    for column in series:
         values = column.cast(pl.Float64).to_numpy()[rows]
         known = np.isfinite(values)
         values, at, weights_s = values[known], own[known], steps.lengths_s[known]

@@ -54,22 +54,19 @@ class Film:
         """Gives a sentence for each picture that could not be read."""
         if path.suffix.lower() != ".mp4":
             raise GazeError(f"{path}: the video is an MP4 file, so end its name in .mp4")
-        inputs = [each.path for each in self.playback.sessions] + [
-            each.file for each in self.playback.seats[0].pictures
-        ]
-        check_outputs([(path, Kind.REPLAY)], inputs, overwrite)
-        painter, count = (
-            Painter(self.playback, self.displays()),
-            math.ceil((self.end_s - self.start_s) * RATE_HZ - 1e-3),
-        )
+        files = [each.file for each in self.playback.seats[0].pictures]
+        check_outputs([(path, Kind.REPLAY)], [*(each.path for each in self.playback.sessions), *files], overwrite)
+        painter = Painter(self.playback, self.displays())
+        count = max(math.ceil((self.end_s - self.start_s) * RATE_HZ - 1e-3), 1)
         with closing(PictureReader(self.playback, self.faces)) as reader, mp4_writer(path, REPLAY_TAG, RATE_HZ) as add:
-            troubles = dict.fromkeys(reader.warnings)
-            for number in progress(range(max(count, 1)), "Writing the video", max(count, 1)):
+            warnings = dict.fromkeys(reader.warnings)
+            for number in progress(range(count), "Writing the video", count):
                 moment = self.playback.moment(self.start_s + number / RATE_HZ, self.trail_s)
                 pictures = reader.at(moment)
-                troubles |= {pictures.trouble: None} if pictures.trouble else {}
+                if pictures.trouble:
+                    warnings[pictures.trouble] = None
                 add(painter.frame(moment, pictures), number / RATE_HZ)
-        return list(troubles)
+        return list(warnings)
 
     def displays(self) -> list[Display]:
         displays = displays_of(self.playback.rig)
@@ -135,9 +132,8 @@ class Painter:
         for display in self._displays:
             view = self._tiles[display.id].of(frame)
             if (picture := pictures.displays.get(display.id)) is not None:
-                if (
-                    display.id not in self._scaled or self._scaled[display.id][0] is not picture
-                ):  # a still stays the same
+                # A still is the same array each time, and is scaled only once.
+                if display.id not in self._scaled or self._scaled[display.id][0] is not picture:
                     self._scaled[display.id] = picture, _resized(picture, view)
                 view[:] = self._scaled[display.id][1]
             self._draw_areas(view, display)
@@ -176,8 +172,8 @@ class Painter:
             self._write(text, f"{who}: {now.summary}", (end, 88), colour if now.measured else BAD, 22)
             end += text.shape[1] // len(moment.seats)
         for place, (name, value) in enumerate(list(moment.variables.items())[:MAX_VARIABLES]):
-            told = "no data" if value is None else f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-            self._write(text, f"{name} {told}", (place % 4 * text.shape[1] // 4, 118 + place // 4 * 24), TEXT)
+            shown = "no data" if value is None else f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+            self._write(text, f"{name} {shown}", (place % 4 * text.shape[1] // 4, 118 + place // 4 * 24), TEXT)
         self._write(text, " · ".join(filter(None, about)), (0, STRIP_PX - GAP_PX), QUIET, 15)
 
     def _write(self, view: Array, text: str, at: tuple[int, int], colour: Colour, size_px: int = 18) -> int:

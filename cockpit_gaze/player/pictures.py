@@ -36,8 +36,8 @@ class PictureReader:
         self.seats = [number for number, each in enumerate(playback.sessions) if faces and has_pictures(each)]
         self._recordings: dict[int, Future[Recording]] = {}
 
-    def at(self, moment: Moment, patient: bool = True) -> MomentPictures:
-        """Listing an hour's camera pictures takes a while. Unless it is `patient`, it does without them meanwhile."""
+    def at(self, moment: Moment, wait: bool = True) -> MomentPictures:
+        """Listing an hour's camera pictures takes a while. Without `wait`, they are left out meanwhile."""
         on_screen = partial(self._screens.at, time_s=self._playback.on_clock(moment.time_s))
         shown = self._pool.map(on_screen, self._screens.screens)
         pictures = MomentPictures({})
@@ -46,7 +46,7 @@ class PictureReader:
                 session = self._playback.sessions[number]
                 self._recordings[number] = self._pool.submit(Recording, session.path, session.seat)
             pictures.faces[number] = None
-            if not (patient or self._recordings[number].done()):
+            if not (wait or self._recordings[number].done()):
                 pictures.pending = True
                 continue
             try:

@@ -15,6 +15,7 @@ from cockpit_gaze.analysis.spans import Spans
 from cockpit_gaze.analysis.study import FILE_NAME, SessionKey, find_study, is_same
 from cockpit_gaze.documents import MAX_BYTES, parsed_toml
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.events.glances import ROUNDING_S
 from cockpit_gaze.files import PathName, as_path, read_text, replacing
 from cockpit_gaze.player.opening import as_slide_show, is_timed, open_sessions
 from cockpit_gaze.rig import Array, Rig
@@ -23,7 +24,7 @@ from cockpit_gaze.sessions.reading import Session
 from cockpit_gaze.tasks import Progress, unshown
 from cockpit_gaze.web.cockpit import AreaChange, Look, Point, area_colours, crew_rig, place_of
 
-ROUNDING_S = 1e-6  # a time that has been to the page and back still finds its own sample
+NUDGE_S = 1e-6  # a time that has been to the page and back still finds its own sample
 MARKER_SHOWN_S = 3.0
 STUDY_OPENING = "# For `cockpit-gaze analyse` and `replay`. These areas hold for every recording in this folder.\n"
 MAX_AREA_LANES = 40  # for each seat: those with the most dwell
@@ -110,9 +111,9 @@ class Playback:
             notices.append(f"Gaps in the flight data: {len(gaps)}, of {length_s:.1f} s in all ({causes})")
         notices += ["This recording is simulated"] * self.study.simulated
         for seat in self.seats:
-            told = list(seat.notes)
-            told += [f"The gaze is corrected by {self.study_file}"] * bool(seat.offsets)
-            notices += [f"{seat.session.seat}: {each}" if len(self.seats) > 1 else each for each in told]
+            notes = list(seat.notes)
+            notes += [f"The gaze is corrected by {self.study_file}"] * bool(seat.offsets)
+            notices += [f"{seat.session.seat}: {each}" if len(self.seats) > 1 else each for each in notes]
         return list(dict.fromkeys(notices))
 
     def refreshed(self) -> "Playback":
@@ -124,10 +125,8 @@ class Playback:
         """Saves it in the study file. A study's areas replace the rig's, so the file gets them all."""
         present, path = self.refreshed(), self.study_file
         needed = (each.looked_at.area for each in present.study.corrections if each.looked_at and each.looked_at.area)
-        if any(
-            is_same(name, change.was) and not is_same(name, change.area.name if change.area else None)
-            for name in needed
-        ):
+        keeps_its_name = change.area is not None and is_same(change.area.name, change.was)
+        if not keeps_its_name and any(is_same(name, change.was) for name in needed):
             raise GazeError(f'a correction in {path} is measured on "{change.was}"; change that first')
         text = read_text(path, MAX_BYTES) if path.exists() else f"{STUDY_OPENING}version = 1\n"
         text = with_areas(text, present.study.areas or [], change.applied(present.rig))
@@ -144,7 +143,7 @@ class Playback:
         """A checked start and end. With a phase, they count from where it first runs."""
         first_s, last_s = 0.0, self.duration_s
         if phase is not None:
-            runs = [run for run in self.phases.iter_rows() if run[0].casefold() == phase.strip().casefold()]
+            runs = [run for run in self.phases.iter_rows() if is_same(run[0], phase.strip())]
             if not runs:
                 known = ", ".join(self.phases["name"].unique(maintain_order=True).head(10)) or "none"
                 raise GazeError(f'{self.name}: has no phase "{phase}"; it has {known}')
@@ -163,7 +162,7 @@ class Playback:
 
     def on_clock(self, time_s: float) -> float:
         """As the samples' own `time_s`. The recording's end still shows its last sample."""
-        return self.start_s + min(time_s + ROUNDING_S, self.duration_s - ROUNDING_S)
+        return self.start_s + min(time_s + NUDGE_S, self.duration_s - NUDGE_S)
 
     def moment(self, time_s: float, trail_s: float) -> Moment:
         """With a scan path of the last `trail_s`."""
@@ -193,9 +192,8 @@ def _seat_moment(number: int, seat: PreparedSession, rig: Rig, clock_s: float, t
         return SeatMoment(Look(number), "no sample", scan_path=scan_path)
     row, measured = seat.samples.row(index, named=True), bool(seat.has_gaze[index])
     look = Look.of(number, rig, row if measured else row | {"gaze_yaw_deg": None})
-    summary = (
-        (", ".join(look.areas) or look.display or "off the displays") if measured else row["status"].replace("_", " ")
-    )
+    looked_at = ", ".join(look.areas) or look.display or "off the displays"
+    summary = looked_at if measured else row["status"].replace("_", " ")
     for start_s, end_s, reason in seat.exclusions.iter_rows():
         if start_s <= clock_s < end_s:
             summary += f" (excluded: {reason})"
@@ -210,7 +208,7 @@ def _scan_path(seat: PreparedSession, clock_s: float, trail_s: float) -> list[Pa
     path = list[PathFixation]()
     for index, row in enumerate(fixations.iter_rows(named=True)):
         display, point = place_of(row)
-        joined = bool(path and path[-1].display == display and lost_s[index - 1] < 1000 * ROUNDING_S)
+        joined = bool(path and path[-1].display == display and lost_s[index - 1] < ROUNDING_S)
         age = (clock_s - ends_s[index]) / trail_s
         path.append(PathFixation(display, point, float(ends_s[index] - starts_s[index]), float(age), joined))
     return path
@@ -229,9 +227,9 @@ def lanes(playback: Playback, start_s: float, end_s: float, columns: int) -> lis
 
 
 def _seat_lanes(seat: PreparedSession) -> Iterator[tuple[str, str, Spans]]:
-    yield "Data loss", LOST_COLOUR, Spans.covering([(seat.start_s, seat.end_s)]) - seat.measured
+    yield "Data loss", LOST_COLOUR, seat.whole - seat.measured
     if len(seat.exclusions):
-        yield "Excluded", EXCLUDED_COLOUR, Spans.covering(seat.exclusions.select("start_s", "end_s").iter_rows())
+        yield "Excluded", EXCLUDED_COLOUR, seat.excluded
     colours, dwell = area_colours(seat.areas), {name: each.dwell for name, each in seat.attention.items()}
     most = set(sorted(dwell, key=lambda name: -dwell[name].lengths_s.sum())[:MAX_AREA_LANES])
     yield from ((name, colours.get(name, GROUP_COLOUR), spans) for name, spans in dwell.items() if name in most)

@@ -111,7 +111,9 @@ class Player:
         self._failure: str | None = None
         self._study_faults: list[str] = []
         self._results: dict[Path, dict[str, str]] = {}
-        self._site = Site(Path(__file__).with_name("pages"), {"player": self._talk}, credentials, self._token, True)
+        self._site = Site(
+            Path(__file__).with_name("pages"), {"player": self._handle_page}, credentials, self._token, True
+        )
 
     def serve(
         self,
@@ -148,9 +150,9 @@ class Player:
                     self._job[0].cancelled.set()
                     await self._job[1]
 
-    async def _talk(self, socket: Socket, _: Mapping[str, str]) -> None:
+    async def _handle_page(self, socket: Socket, _: Mapping[str, str]) -> None:
         sent: dict[str | int, tuple[Array | None, int]] = {}  # the pictures that the page has, with their widths
-        await self._in_turn(self._refresh)
+        await self._in_worker(self._refresh)
         await socket.send_json({"session": self._session(), **self._layout(socket), "job": self._job_state()})
         self._sockets[socket] = None
         try:
@@ -158,9 +160,9 @@ class Player:
                 request = REQUEST.validate_json(message.data)
                 match request:
                     case Show():
-                        await socket.send_str(await self._in_turn(self._moment, request, sent))
+                        await socket.send_str(await self._in_worker(self._moment, request, sent))
                     case DrawTimeline():
-                        await socket.send_str(await self._in_turn(self._timeline, request))
+                        await socket.send_str(await self._in_worker(self._timeline, request))
                     case ChangeArea():
                         await self._change_area(socket, request.change)
                     case Export():
@@ -172,11 +174,11 @@ class Player:
         finally:
             del self._sockets[socket]
 
-    async def _in_turn(self, work: Callable[..., Result], *arguments: object) -> Result:
+    async def _in_worker(self, work: Callable[..., Result], *arguments: object) -> Result:
         """All pages share one thread, since they share the videos' decoders and the study file."""
         return await asyncio.get_running_loop().run_in_executor(self._reading, work, *arguments)
 
-    async def _tell(self, sockets: Iterable[Socket], message: dict[str, Any]) -> None:
+    async def _send(self, sockets: Iterable[Socket], message: dict[str, Any]) -> None:
         for socket in list(sockets):
             with suppress(ConnectionError):
                 await socket.send_json(message)
@@ -210,10 +212,8 @@ class Player:
         }
 
     def _layout(self, socket: Socket) -> dict[str, Any]:
-        layout = layout_of(self._playback.rig) | {
-            "saving": f"Changes are saved at once, in {_as_typed(self._playback.study_file)}."
-        }
-        layout["serial"] = self._sockets.get(socket)
+        saving = f"Changes are saved at once, in {_as_typed(self._playback.study_file)}."
+        layout = layout_of(self._playback.rig) | {"saving": saving, "serial": self._sockets.get(socket)}
         return {"layout": layout, "notices": [*self._study_faults, *self._playback.notices, *self._reader.warnings]}
 
     def _moment(self, request: Show, sent: dict[str | int, tuple[Array | None, int]]) -> str:
@@ -229,7 +229,7 @@ class Player:
         time_s = min(request.time_s, self._playback.duration_s)
         time_s = self._playback.stepped(time_s, request.steps) if request.steps else time_s
         moment = self._playback.moment(time_s, request.trail_s)
-        pictures, fields = self._reader.at(moment, patient=False), asdict(moment)
+        pictures, fields = self._reader.at(moment, wait=False), asdict(moment)
         fields["looks"] = [seat.pop("look") | seat for seat in fields.pop("seats")]
         fields |= {
             "displays": changed(pictures.displays, request.width_px),
@@ -249,12 +249,12 @@ class Player:
 
         failure = None
         try:
-            await self._in_turn(make)
+            await self._in_worker(make)
         except GazeError as error:
             failure = str(error)
         self._sockets[socket] = change.serial
         for each in list(self._sockets):
-            await self._tell([each], self._layout(each) | {"failure": failure if each is socket else None})
+            await self._send([each], self._layout(each) | {"failure": failure if each is socket else None})
 
     def _start(self, title: str, work: Callable[[Job], Path]) -> None:
         """One at a time. It outlives the page, and every page is told how far it is."""
@@ -262,7 +262,7 @@ class Player:
         async def run(job: Job) -> None:
             done = asyncio.ensure_future(asyncio.to_thread(work, job))
             while not done.done():
-                await self._tell(self._sockets, {"job": self._job_state()})
+                await self._send(self._sockets, {"job": self._job_state()})
                 await asyncio.wait([done], timeout=PROGRESS_PERIOD_S)
             try:
                 path = done.result()
@@ -276,7 +276,7 @@ class Player:
                 log.exception("the %s failed", title.lower())
                 self._failure = f"The {title.lower()} failed. The terminal has the cause."
             self._job = None
-            await self._tell(self._sockets, {"job": self._job_state()})
+            await self._send(self._sockets, {"job": self._job_state()})
 
         if self._job is None:
             self._failure, job = None, Job()
@@ -303,9 +303,8 @@ class Player:
         start_s, end_s = playback.stretch(*request.stretch)
         names = (f"{start_s:.1f}s-{end_s:.1f}s{f' ({number})' if number > 1 else ''}.mp4" for number in count(1))
         path = next(self._out / name for name in names if not (self._out / name).exists())
-        Film(playback, start_s, end_s, request.trail_s, request.display, request.faces).write(
-            path, progress=job.progress
-        )
+        film = Film(playback, start_s, end_s, request.trail_s, request.display, request.faces)
+        film.write(path, progress=job.progress)
         return path
 
 

@@ -18,6 +18,7 @@ from matplotlib.figure import Figure
 from cockpit_gaze.files import write_whole
 
 ABSENT = "\N{EN DASH}"
+PAGE_WIDTH_IN = 10.0
 STYLE: Any = {
     "axes.spines.right": False,
     "axes.spines.top": False,
@@ -96,7 +97,7 @@ class Report:
         picture = io.BytesIO()
         with matplotlib.rc_context(STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
-            figure = Figure((10, height_in), layout="constrained")
+            figure = Figure((PAGE_WIDTH_IN, height_in), layout="constrained")
             yield figure
             figure.savefig(picture, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
         self._blocks.append(("figure", (caption, base64.b64encode(picture.getvalue()).decode())))

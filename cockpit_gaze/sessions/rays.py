@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from cockpit_gaze.api import Status
+from cockpit_gaze.api.sample import LIST_SEPARATOR
 from cockpit_gaze.rig import Array, Hits, Rig
 
 EYE_COLUMNS = ("eye_x_mm", "eye_y_mm", "eye_z_mm")
@@ -47,7 +48,7 @@ def area_names(hits: Hits) -> pl.Series:
     layers = [pl.repeat(None, len(hits.screen), dtype=pl.String, eager=True) for _ in range(depths.max(initial=0) + 1)]
     for depth, layer in enumerate(layers):
         layer.scatter(hits.rays[depths == depth], names.gather(hits.areas[depths == depth]))
-    joined = pl.concat_str([pl.lit(layer) for layer in layers], separator="|", ignore_nulls=True)
+    joined = pl.concat_str([pl.lit(layer) for layer in layers], separator=LIST_SEPARATOR, ignore_nulls=True)
     return pl.select(joined.replace("", None).alias("areas")).to_series()
 
 

@@ -14,6 +14,11 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.tables.cells import MAYBE_THOUSANDS, NO_NUMBER
 from cockpit_gaze.tables.parsing import LINE, Table
 
+if TYPE_CHECKING:  # they are slow to load, and most commands import this module without using them
+    import numpy as np
+    import polars as pl
+    from numpy.typing import NDArray
+
 Reader = Callable[[str], float]
 """For a cell that is no number. Its ValueError says what the cell must be."""
 
@@ -65,12 +70,6 @@ def read_table(path: Path, columns: Sequence[str], optional: Sequence[str] = ())
     for piece in Table(path, columns, optional):
         for cells in piece.iter_rows(named=True):
             yield Row(path, cells.pop(LINE), cells)
-
-
-if TYPE_CHECKING:
-    import numpy as np
-    import polars as pl
-    from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)

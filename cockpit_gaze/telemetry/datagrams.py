@@ -14,12 +14,12 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
+from cockpit_gaze.api.access import LOOPBACK
 from cockpit_gaze.documents import Document
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.tables.cells import column_name
 from cockpit_gaze.telemetry.maps import SignalSource
 
-LOOPBACK = "127.0.0.1"
 MAX_DATAGRAM_BYTES, MAX_NESTING = 65_535, 8
 MAX_MAGNITUDE = 1e30  # more is rubbish, or a float's largest value that stands for none.
 POLL_S = 0.1

@@ -5,7 +5,7 @@ import math
 import operator
 import re
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import Annotated, Any, NamedTuple
@@ -13,6 +13,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field, StringConstraints, field_validator
 
 from cockpit_gaze.documents import Document
+from cockpit_gaze.telemetry.datagrams import Values
 from cockpit_gaze.telemetry.maps import checked_factor, units_of
 
 MAX_CONDITION_LENGTH = 500
@@ -26,7 +27,6 @@ SIGNS = {"≤": "<=", "≥": ">=", "≠": "!=", "\N{MINUS SIGN}": "-", "&&": " a
 EXAMPLE = "height_ft < 1000 and gear_down"
 _NUMBER_WITH_UNIT = re.compile(r"(?<![\w.])(\d*\.?\d+(?:e[+-]?\d+)?+)(?![\d.])\s*(?!and\b|or\b)([a-z%°][a-z/]*)")
 
-Values = Mapping[str, float]
 Term = Callable[[Values], Any]
 """Its value is None if it needs a variable that is missing."""
 

@@ -10,10 +10,11 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from cockpit_gaze.api.access import LOOPBACK
 from cockpit_gaze.api.sample import LIST_SEPARATOR
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.tables.cells import column_name
-from cockpit_gaze.telemetry.datagrams import LOOPBACK, Address, UdpReceiver, Values, mapped_values, udp_address
+from cockpit_gaze.telemetry.datagrams import Address, UdpReceiver, Values, mapped_values, udp_address
 from cockpit_gaze.telemetry.flight_map import PORT, XPLANE_PORT, FlightMap
 
 # From "Exchanging Data with X-Plane": the rate, our index and the dataref; and in a reply, pairs of index and value.

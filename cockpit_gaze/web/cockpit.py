@@ -15,6 +15,7 @@ import cv2
 import numpy as np
 from pydantic import Field
 
+from cockpit_gaze.api.sample import LIST_SEPARATOR
 from cockpit_gaze.documents import Document
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles, Area, Array, Panel, PanelArea, Rig, Screen, ScreenArea
@@ -156,7 +157,7 @@ class Look:
         elif point and (panel := next((each for each in rig.panels if each.name == row["panel"]), None)):
             end_mm = panel.point_mm(*point)
         eye, ray_end = (None if mm is None or np.isnan(mm).any() else _from_above(mm) for mm in (eye_mm, end_mm))
-        areas = row["areas"].split("|") if row["areas"] else ()
+        areas = row["areas"].split(LIST_SEPARATOR) if row["areas"] else ()
         return cls(seat, display, point, areas, row["camera"], eye, row["head_yaw_deg"], ray_end)
 
 

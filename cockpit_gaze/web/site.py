@@ -26,7 +26,7 @@ class Socket(web.WebSocketResponse):
     has_token = False  # which a page needs for pictures of the face
 
 
-Talk = Callable[[Socket, Mapping[str, str]], Awaitable[None]]
+SocketHandler = Callable[[Socket, Mapping[str, str]], Awaitable[None]]
 
 MAX_SOCKETS = 64
 MAX_MESSAGE_BYTES = 64_000
@@ -54,7 +54,7 @@ log = logging.getLogger(__name__)
 
 
 class Site:
-    """Serves the files in `pages` beside those in `static`, and a socket at /socket/NAME for each talk.
+    """Serves the files in `pages` beside those in `static`, and a socket at /socket/NAME for each handler.
 
     With `credentials`, every page needs their token. Without, a `private` site needs the owner's `token`; any other
     lets every page in, and its socket tells whether it had that token.
@@ -63,7 +63,7 @@ class Site:
     def __init__(
         self,
         pages: Path,
-        talks: Mapping[str, Talk],
+        handlers: Mapping[str, SocketHandler],
         credentials: Path | None = None,
         token: str | None = None,
         private: bool = False,
@@ -78,10 +78,10 @@ class Site:
             if path.suffix in TYPES:
                 name = "" if path.name == "index.html" else path.name.removesuffix(".html")
                 application.router.add_get(f"/{name}", partial(_page, path))
-        for name, talk in talks.items():
-            application.router.add_get(f"/socket/{name}", partial(self._socket, talk))
+        for name, handler in handlers.items():
+            application.router.add_get(f"/socket/{name}", partial(self._socket, handler))
         application.router.add_get("/file/{key}/{name}", self._file)
-        application.on_shutdown.append(self._hang_up)
+        application.on_shutdown.append(self._close_sockets)
         self._runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
 
     async def start(self, port: int, host: str = LOOPBACK) -> str:
@@ -99,11 +99,11 @@ class Site:
 
     async def stop(self) -> None:
         connections = self._runner.server.connections if self._runner.server else []
-        lines = [each.transport.get_extra_info("socket") for each in connections if each.transport]
+        sockets = [each.transport.get_extra_info("socket") for each in connections if each.transport]
         await self._runner.cleanup()
-        for line in filter(None, lines):
+        for socket in filter(None, sockets):
             with suppress(OSError):
-                line.shutdown(SHUT_RDWR)  # TLS would wait for the browser's farewell
+                socket.shutdown(SHUT_RDWR)  # TLS would wait for the browser to close its side
         await asyncio.sleep(CLOSING_S)
 
     def offer(self, path: Path) -> str:
@@ -125,7 +125,7 @@ class Site:
             raise web.HTTPNotFound(text="This link has expired.")
         return web.FileResponse(path, headers=FILE_HEADERS)
 
-    async def _socket(self, talk: Talk, request: web.Request) -> Socket:
+    async def _socket(self, handler: SocketHandler, request: web.Request) -> Socket:
         if request.headers.get("Origin") != f"{request.scheme}://{request.host}":
             raise web.HTTPForbidden(text="Only this server's own pages may connect.")
         if len(self._sockets) >= MAX_SOCKETS:
@@ -135,7 +135,7 @@ class Site:
         self._sockets.add(socket)
         try:
             if await self._admits(socket):
-                await talk(socket, request.query)
+                await handler(socket, request.query)
             else:
                 await socket.close(code=WRONG_TOKEN)
         except GazeError as error:
@@ -159,7 +159,7 @@ class Site:
                 return socket.has_token or not self._private
         return False
 
-    async def _hang_up(self, _: web.Application) -> None:
+    async def _close_sockets(self, _: web.Application) -> None:
         await asyncio.gather(*(each.close(code=WSCloseCode.GOING_AWAY, drain=False) for each in self._sockets))
 
 
