@@ -49,7 +49,7 @@ from tests.service import PATIENCE_S, PERIOD_NS, serving
 
 # The usual sizes.
 RECORDINGS, SESSION_MINUTES, CLIP_S, TRIALS, HALL_M2, DRIVE_MINUTES = 2, 6, 2, 180, 100, 6
-STREAMED = 120  # samples, for each reader
+STREAMED, SETTLING = 135, 15  # samples for each reader, of which the first are not counted
 HALL = "{image: hall.pgm, resolution: 0.05, origin: [0, 0, 0], negate: 0, occupied_thresh: 0.65, free_thresh: 0.2}"
 
 
@@ -216,7 +216,9 @@ def load(given, scratch, times):
 def delays(read, readers):
     """Each reader gives the age in milliseconds of every sample as it arrives. They share this process."""
     with ThreadPoolExecutor(readers) as pool:
-        return spread(np.concatenate(list(pool.map(lambda _: list(islice(read(), STREAMED)), range(readers)))))
+        return spread(
+            np.concatenate(list(pool.map(lambda _: list(islice(read(), STREAMED))[SETTLING:], range(readers))))
+        )
 
 
 def stream(given, _, times):

@@ -150,9 +150,9 @@ def four_cameras(folder):
         (recording / "rig.toml").write_text(rig_toml(_placeholder(theirs, False)))
         opened = Recording(recording)
         forced = BoardViews(opened.rig, board)
-        found = {each.number: forced.found(each.images) for each in opened.frame_sets()}
+        found = {each.number: forced.detect(each.images) for each in opened.frame_sets()}
         for number, observation in found.items():
-            forced.take(observation, number * 10**9 // 6)
+            forced.add_timed(observation, number * 10**9 // 6)
         observations = {number: observation for number, observation in found.items() if len(observation) > 1}
 
         def ours(frames, keep_lenses, *more):

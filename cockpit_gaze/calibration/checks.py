@@ -15,8 +15,8 @@ MAX_ERROR_DEG = 15.0
 MAX_ERROR_SHARE = 0.85  # of the error made by guessing the targets' middle
 MAX_GLINT_OFFSET_DEG = 6.0  # before the fit; four times what eyes differ by
 MAX_REJECTED_SHARE = 0.3
-SLIPS = (-3, -2, -1, 1, 2, 3)
-SLIP_ERROR_SHARE = 0.5
+FRAME_OFFSETS = (-3, -2, -1, 1, 2, 3)  # by which targets.csv may be numbered wrongly
+OFFSET_ERROR_SHARE = 0.5
 
 
 class TargetError(GazeError):
@@ -41,10 +41,10 @@ def check_sides(samples: Sequence[CalibrationSample]) -> None:
 
 
 def check_order(samples: Mapping[int, CalibrationSample]) -> None:
-    """`samples` are by frame. On a regular grid, targets that are one frame out look much like an offset."""
+    """`samples` are by frame. On a regular grid, targets that are one frame out look much like a bias."""
 
-    def scatter_deg(slip: int) -> float:
-        pairs = [(sample, samples[frame + slip]) for frame, sample in samples.items() if frame + slip in samples]
+    def scatter_deg(offset: int) -> float:
+        pairs = [(each, samples[frame + offset]) for frame, each in samples.items() if frame + offset in samples]
         if 2 * len(pairs) <= len(samples):
             return np.inf
         residuals = np.array(
@@ -54,10 +54,10 @@ def check_order(samples: Mapping[int, CalibrationSample]) -> None:
 
     # Where a target lasts for many frames, eyes that lag behind it are normal, and those frames are left out later.
     if len(samples) < 3 * len({sample.target for sample in samples.values()}):
-        slip = min(SLIPS, key=scatter_deg)
-        if scatter_deg(slip) < SLIP_ERROR_SHARE * scatter_deg(0):
+        offset = min(FRAME_OFFSETS, key=scatter_deg)
+        if scatter_deg(offset) < OFFSET_ERROR_SHARE * scatter_deg(0):
             raise GazeError(
-                f"the gaze in each frame fits the target of frame {slip:+} far better than its own;"
+                f"the gaze in each frame fits the target of frame {offset:+} far better than its own;"
                 " the frames in targets.csv count from 0"
             )
 
@@ -72,7 +72,7 @@ def check_fit(samples: Sequence[CalibrationSample], error_deg: float) -> None:
             f" {scatter_deg:.1f}°",
             "spread them over the screens, and ",
         )
-    offsets_deg = [angle_between_deg(sample.gaze.direction, sample.direction) for sample in samples if sample.gaze.rays]
+    offsets_deg = [sample.error_deg for sample in samples if sample.gaze.rays]
     if 2 * len(offsets_deg) > len(samples) and (offset_deg := np.median(offsets_deg)) > MAX_GLINT_OFFSET_DEG:
         raise TargetError(
             f"the glints put the gaze {offset_deg:.1f}° from the targets, more than a person's eyes can explain"

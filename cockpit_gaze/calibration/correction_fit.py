@@ -1,16 +1,16 @@
 """Fits the Gaussian processes that correct the hybrid and the eye model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from cockpit_gaze.calibration.samples import OUTLIER_SDS, CalibrationSample, most_varied
+from cockpit_gaze.calibration.samples import OUTLIER_SDS, CalibrationSample, farthest_point_sample
 from cockpit_gaze.gazenet.hybrid import FEATURES
-from cockpit_gaze.rig import Angles, Array
+from cockpit_gaze.rig import Angles, Array, Rig
 from cockpit_gaze.tracking.correction import MAX_ROWS, Correction, CorrectionRow, CorrectionRows
-from cockpit_gaze.tracking.fusion import Estimate
-from cockpit_gaze.tracking.profile import glint_inputs, hybrid_inputs, with_landmarks
+from cockpit_gaze.tracking.methods import eye_model_estimate
+from cockpit_gaze.tracking.profile import GlintProfile, glint_inputs, hybrid_inputs, with_landmarks
 
 STEPS, ROBUST_FROM, MAX_STEP = 7, 2, 0.5
 NOISE_LOG_SD = 0.5  # people's noise differs from the usual by about this much, in the logarithm
@@ -47,7 +47,7 @@ GLINTS = Prior((PriorGroup(1, 0.05, 1), PriorGroup(1, 0.08, 0), PriorGroup(2, 0.
 
 
 def hybrid_rows(sample: CalibrationSample, later: bool = False) -> list[CorrectionRow]:
-    """One for each view."""
+    """The hybrid's residual in each view. `later` marks a sample from after the calibration, which may show a drift."""
     rows = []
     for prediction in sample.gaze.predictions:
         wanted = Angles.of_direction(prediction.frontal_from_rig @ sample.direction)
@@ -56,10 +56,17 @@ def hybrid_rows(sample: CalibrationSample, later: bool = False) -> list[Correcti
     return rows
 
 
-def glint_row(sample: CalibrationSample, estimate: Estimate, later: bool = False) -> CorrectionRow:
-    """`estimate` is the eye model's own."""
-    wanted, found = Angles.of_direction(sample.direction), Angles.of_direction(estimate.direction)
-    return _row(*glint_inputs(found, sample.head, later), sample, wanted, found, estimate.uncertainty_deg)
+def glint_rows(
+    rig: Rig, samples: Iterable[CalibrationSample], glints: GlintProfile, later: bool = False
+) -> list[CorrectionRow]:
+    """The eye model's residual in each sample that has glints."""
+    rows = []
+    for sample in samples:
+        if sample.gaze.rays:
+            estimate = eye_model_estimate(sample.gaze.rays, sample.head, rig, glints, target_mm=sample.target_mm)
+            wanted, found = Angles.of_direction(sample.direction), Angles.of_direction(estimate.direction)
+            rows.append(_row(*glint_inputs(found, sample.head, later), sample, wanted, found, estimate.uncertainty_deg))
+    return rows
 
 
 def _row(
@@ -72,12 +79,12 @@ def _row(
     )
 
 
-def fitted(rows: Sequence[CorrectionRow], prior: Prior) -> Correction:
+def fit_correction(rows: Sequence[CorrectionRow], prior: Prior) -> Correction:
     """Sizes the priors and the noise by their marginal likelihood, with Fisher scoring in their logarithms.
 
     A row that the others predict badly gets more noise, so that a gaze elsewhere counts for little.
     """
-    rows = [rows[number] for number in most_varied(CorrectionRows.of(rows).coordinates, MAX_ROWS)]
+    rows = [rows[number] for number in farthest_point_sample(CorrectionRows.of(rows).coordinates, MAX_ROWS)]
     data, (counts, usual_deg, lasting) = CorrectionRows.of(rows), np.transpose(prior.groups)
     counts, nearness = counts.astype(int), data.nearness()
     parts = zip(np.split(data.centred, np.cumsum(counts)[:-1], axis=1), lasting, strict=True)
@@ -91,7 +98,7 @@ def fitted(rows: Sequence[CorrectionRow], prior: Prior) -> Correction:
         gradient = (weights * (scaled @ weights)).sum(axis=(1, 2)) - 2 * np.trace(shares, axis1=1, axis2=2)
         information = 4 * np.tensordot(shares, shares, axes=([1, 2], [2, 1])) + np.diag(precisions)
         logs = logs + np.linalg.solve(information, gradient - precisions * (logs - usual)).clip(-MAX_STEP, MAX_STEP)
-        if step >= ROBUST_FROM:  # from each row's error when it is left out (equation 5.12)
+        if step >= ROBUST_FROM:  # from leave-one-out errors (Rasmussen and Williams 2006, eq. 5.12)
             variances = 1 / np.diag(precision)
             squares = (weights**2).sum(axis=1) * variances**2 / (variances - outliers)
             outliers = np.diag(scaled[-1]) * (squares / OUTLIER_SDS**2) ** 2

@@ -1,4 +1,4 @@
-"""What a validation shows to have changed since the calibration."""
+"""Finds, in a validation's samples, a camera or a screen that has moved or is mirrored."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,7 @@ def extrinsics_warnings(
 
 
 def lasting_warnings(results: Sequence[TrackingResult]) -> list[TrackerWarning]:
-    """The commonest first."""
+    """The warnings that more than `LASTING_SHARE` of the results carry, the commonest first."""
     counts = Counter(warning for result in results for warning in result.warnings)
     return [warning for warning, count in counts.most_common() if count > LASTING_SHARE * len(results)]
 

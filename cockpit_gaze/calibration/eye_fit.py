@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from cockpit_gaze.calibration.samples import OUTLIER_SDS, CalibrationSample, shares
+from cockpit_gaze.calibration.samples import OUTLIER_SDS, CalibrationSample, sample_weights
 from cockpit_gaze.gazenet import EyeModel, EyeRays
 from cockpit_gaze.gazenet.eye_model import AVERAGE_EYES
 from cockpit_gaze.gazenet.spectacles import Spectacles
@@ -43,9 +43,7 @@ LENSES = {
 MAX_PRIORS = 6.0  # no eye is further out, and the model is not valid there
 CAMERA_PRIOR_DEG = 0.2
 GLINT_SHARE = 0.3  # the glints of one crop share much of their error
-LEAST_NOISE = (
-    0.3  # of the standard deviations that the iris network gives, since a flexible fit leaves residuals too small
-)
+LEAST_NOISE = 0.3  # of the iris network's standard deviations, since a flexible fit leaves too small residuals
 MIN_LOG_EVIDENCE = 3.0  # for a larger model, which takes longer to solve: twenty to one
 TRIED_POWERS_D = -8.0, -5.0, -2.5, 1.5, 4.0
 HOPELESS_COST = 1.3  # of the best tried power, to the cost without lenses
@@ -78,7 +76,7 @@ class EyeFit:
         self._precisions = np.sqrt(np.r_[axis_weights[self._seen[0]], glint_weights[self._seen[1]]])[:, None]
         frames, views = np.hstack([seen.nonzero()[:2] for seen in self._seen])
         self._samples, self._of_glints = numbers[frames], np.arange(len(frames)) >= self._seen[0].sum()
-        self._shares = shares(samples)[self._samples] * np.where(self._of_glints, GLINT_SHARE, 1)
+        self._row_weights = sample_weights(samples)[self._samples] * np.where(self._of_glints, GLINT_SHARE, 1)
         names = [
             samples[sample].head.observations[view].camera.name
             for sample, view in zip(self._samples, views, strict=True)
@@ -86,16 +84,15 @@ class EyeFit:
         by_camera = np.equal.outer(names, self._cameras) * ~self._of_glints[:, None] * self._precisions
         self._by_camera = np.kron(by_camera[:, None], CAMERA_PRIOR_DEG * np.eye(3))
 
-        self._fit = self._descended(self._at(SPHERE, np.zeros(self._by_camera.shape[-1])), ITERATIONS)
-        aspheric = self._descended(self._at(SPHERE | ASPHERE, self._fit.unknowns), ITERATIONS - 1)
+        self._fit = self._gauss_newton(self._evaluated(SPHERE, np.zeros(self._by_camera.shape[-1])), ITERATIONS)
+        aspheric = self._gauss_newton(self._evaluated(SPHERE | ASPHERE, self._fit.unknowns), ITERATIONS - 1)
         spectacled = self._with_spectacles(aspheric)
         for larger in filter(None, (aspheric, spectacled)):
             self._fit = larger if self._evidence(larger, self._fit) > MIN_LOG_EVIDENCE else self._fit
 
     def profile(self, chosen_samples: Array) -> GlintProfile:
-        """From the last linearisation, which holds for any large part of the samples."""
-        every = self._solved(self._fit, np.ones(len(self._samples), bool))
-        change = self._solved(self._fit, chosen_samples[self._samples]) - every
+        """The fit to the samples that a mask chooses. It reuses the last linearisation, so choose most of them."""
+        change = self._solved(self._fit, chosen_samples[self._samples]) - self._solved(self._fit)
         unknowns = (self._fit.unknowns + change).clip(-MAX_PRIORS, MAX_PRIORS)
         shifts_deg = (CAMERA_PRIOR_DEG * unknowns[: self._by_camera.shape[-1]]).reshape(-1, 3).tolist()
         return GlintProfile(
@@ -112,19 +109,19 @@ class EyeFit:
         priors, noise, trials = {**bare.priors, **LENSES}, self._noise(bare.residuals), []
         count = len(bare.unknowns)
         for power_d in TRIED_POWERS_D:
-            trial = self._at(priors, np.r_[bare.unknowns, power_d / LENSES["power_d"]], bare.jacobian)
+            trial = self._evaluated(priors, np.r_[bare.unknowns, power_d / LENSES["power_d"]], bare.jacobian)
             for _ in range(2):
-                unknowns = self._solved(replace(trial, unknowns=trial.unknowns[:count]), np.ones(len(noise), bool))
-                trial = self._at(priors, np.r_[unknowns, trial.unknowns[count:]], bare.jacobian)
+                unknowns = self._solved(replace(trial, unknowns=trial.unknowns[:count]))
+                trial = self._evaluated(priors, np.r_[unknowns, trial.unknowns[count:]], bare.jacobian)
             trials.append(trial)
         best = min(trials, key=lambda each: self._cost(each, noise))
         if self._cost(best, noise) > HOPELESS_COST * self._cost(bare, noise):
             return None
-        best = self._descended(best, ITERATIONS)
+        best = self._gauss_newton(best, ITERATIONS)
         return best if np.mean(best.unknowns[count:] ** 2) < MAX_LENS_VARIANCE else None
 
-    def _at(self, priors: Mapping[str, float], unknowns: Array, jacobian: Array | None = None) -> _Fit:
-        """Unknowns that are left out at the end are zero."""
+    def _evaluated(self, priors: Mapping[str, float], unknowns: Array, jacobian: Array | None = None) -> _Fit:
+        """The model's residuals with these unknowns. Unknowns that are left out at the end are zero."""
         cameras = self._by_camera.shape[-1]
         unknowns = np.pad(unknowns, (0, cameras + sum(_USUAL[name].size for name in priors) - len(unknowns)))
         axes, (of_axes, of_glints) = self._model(priors, unknowns).solve(self._rays, self._lamps_mm), self._seen
@@ -136,32 +133,28 @@ class EyeFit:
             priors, unknowns, residuals, np.minimum(certainties, 1), self._by_camera if jacobian is None else jacobian
         )
 
-    def _descended(self, fit: _Fit, iterations: int) -> _Fit:
+    def _gauss_newton(self, fit: _Fit, iterations: int) -> _Fit:
         """A step that would raise the cost is shortened."""
         for _ in range(iterations):
             differences = DIFFERENCE * np.eye(len(fit.unknowns))[self._by_camera.shape[-1] :]
             columns = [
-                (self._at(fit.priors, fit.unknowns + each).residuals - fit.residuals) / DIFFERENCE
+                (self._evaluated(fit.priors, fit.unknowns + each).residuals - fit.residuals) / DIFFERENCE
                 for each in differences
             ]
             fit = replace(fit, jacobian=np.dstack([self._by_camera, *columns]))
-            step, noise = (
-                self._solved(fit, np.ones(len(self._samples), bool)) - fit.unknowns,
-                self._noise(fit.residuals),
-            )
-            trials = (self._at(fit.priors, fit.unknowns + share * step, fit.jacobian) for share in STEP_SHARES)
+            step, noise = self._solved(fit) - fit.unknowns, self._noise(fit.residuals)
+            trials = (self._evaluated(fit.priors, fit.unknowns + share * step, fit.jacobian) for share in STEP_SHARES)
             fit = next((each for each in trials if self._cost(each, noise) < self._cost(fit, noise)), fit)
         return fit
 
-    def _solved(self, fit: _Fit, chosen_rows: Array) -> Array:
+    def _solved(self, fit: _Fit, chosen_rows: Array | bool = True) -> Array:
         """Rows are reweighted in turn, so that one in which the person looked elsewhere counts for little."""
         residuals, targets = fit.residuals, fit.jacobian @ fit.unknowns - fit.residuals
         for _ in range(REWEIGHTINGS):
             weights = chosen_rows * fit.certainties * self._weights(residuals, self._noise(residuals))
             right_side = np.tensordot(weights[:, None] * targets, fit.jacobian, 2)
-            unknowns: Array = np.linalg.solve(_information(fit.jacobian, weights), right_side).clip(
-                -MAX_PRIORS, MAX_PRIORS
-            )
+            information = _information(fit.jacobian, weights)
+            unknowns: Array = np.linalg.solve(information, right_side).clip(-MAX_PRIORS, MAX_PRIORS)
             residuals = fit.jacobian @ unknowns - targets
         return unknowns
 
@@ -173,13 +166,14 @@ class EyeFit:
         return noise
 
     def _weights(self, residuals: Array, noise: Array) -> Array:
-        weights: Array = self._shares / noise**2 / (1 + (np.linalg.norm(residuals, axis=1) / noise / OUTLIER_SDS) ** 4)
+        excess = np.linalg.norm(residuals, axis=1) / noise / OUTLIER_SDS
+        weights: Array = self._row_weights / noise**2 / (1 + excess**4)
         return weights
 
     def _cost(self, fit: _Fit, noise: Array) -> float:
         """The negative logarithm of the posterior, with the loss that `_weights` minimises."""
         losses = OUTLIER_SDS**2 * np.arctan((np.linalg.norm(fit.residuals, axis=1) / noise / OUTLIER_SDS) ** 2)
-        return float(self._shares @ losses + fit.unknowns @ fit.unknowns) / 2
+        return float(self._row_weights @ losses + fit.unknowns @ fit.unknowns) / 2
 
     def _evidence(self, larger: _Fit, smaller: _Fit) -> float:
         """The logarithm of the Bayes factor for the larger model, in Laplace's approximation."""

@@ -170,8 +170,7 @@ def _mean_line(lines: Sequence[_LineOfSight]) -> _LineOfSight:
 
 def areas_with(rig: Rig, panel: Panel) -> list[Area]:
     """The rig's areas and this panel. One of its name gets the new corners, and keeps its groups and areas."""
-    old = next((each for each in rig.areas if each.name.casefold() == panel.name.casefold()), None)
-    if old is None:
+    if (old := rig.area(panel.name)) is None:
         return [*rig.areas, panel]
     if not isinstance(old, Panel):
         raise GazeError(f'the rig has an area "{old.name}" that is no panel; choose another name')

@@ -9,9 +9,9 @@ import numpy as np
 
 from cockpit_gaze.api.scene import describe_point
 from cockpit_gaze.calibration.checks import check_cameras, check_fit, check_order, check_rejections, check_sides
-from cockpit_gaze.calibration.correction_fit import GLINTS, HYBRID, fitted, glint_row, hybrid_rows
+from cockpit_gaze.calibration.correction_fit import GLINTS, HYBRID, fit_correction, glint_rows, hybrid_rows
 from cockpit_gaze.calibration.eye_fit import EyeFit
-from cockpit_gaze.calibration.samples import CalibrationSample, most_varied
+from cockpit_gaze.calibration.samples import CalibrationSample, farthest_point_sample
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import Gazenet
@@ -28,10 +28,12 @@ MIN_TARGETS = 5
 FOLDS = 8
 POSTURE_TRUST, MAX_LEVEL_DEG = 0.7, 6.0
 OUTLIER_MEDIANS, OUTLIER_DEG = 5.0, 2.0  # a sample whose error is over both was not at its target
-INSIDE_SHARE = 0.68
-USUAL_SCALES = 1.0, 1.0  # for the hybrid and the glints, of simulated people
+INSIDE_SHARE = 0.68  # of the errors, which the stated uncertainty should cover
+BY_HYBRID, BY_GLINTS = 0, 1  # the columns of a cross-validation
 MAX_TAKEN = 512  # snapshots of a long recording, among which the profile's are chosen
-USUAL_TARGETS, MAX_PULL = 16, 1.2  # what those count for; real people may differ, hence the limit
+# Simulated people's uncertainty needs no scaling. That prior counts as so many targets, and since real people may
+# differ, it changes a person's own scale by at most this factor.
+PRIOR_TARGETS, MAX_PULL = 16, 1.2
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,6 @@ class PersonCalibration:
     profile: Profile
     frames: int
     targets: int
-    screens: set[int]
-    """Those that had a target."""
     rejected: tuple[Target, ...]
     """The targets that no frame looked at."""
     uncorrected_deg: float
@@ -49,10 +49,11 @@ class PersonCalibration:
 
     def remarks(self, rig: Rig) -> list[str]:
         remarks = [f"Left out, since it was not looked at: {describe_point(target)}" for target in self.rejected]
-        unvisited = set() if self.profile.glints else {screen.number for screen in rig.screens} - self.screens
-        for number in sorted(unvisited):  # an eye model holds there too
+        if self.profile.glints:  # an eye model also holds on screens that had no target
+            return remarks
+        for number in sorted({screen.number for screen in rig.screens} - set(self.profile.screens)):
             remarks.append(f"Screen {number} had no target, so the gaze will be less certain there.")
-        if rig.lamps_mm and not self.profile.glints:
+        if rig.lamps_mm:
             remarks.append(
                 "The lamps' glints were not seen, so only the network was fitted; check the lamps and lamps_mm."
             )
@@ -69,17 +70,21 @@ class _CrossValidation:
     sds_deg: Array
 
     def best(self, values: Array) -> Array:
-        return np.where(np.isnan(values[:, 1]), values[:, 0], values[:, 1])
+        """For each sample, the glints' value if it has one, and else the hybrid's."""
+        return np.where(np.isnan(values[:, BY_GLINTS]), values[:, BY_HYBRID], values[:, BY_GLINTS])
 
-    def scale(self, method: int) -> float:
+    def uncertainty_scale(self, method: int, targets: int) -> float:
+        """The factor that makes a method's uncertainty cover its errors. Few targets measure it only roughly."""
         ratios = self.errors_deg[:, method] / self.sds_deg[:, method]
-        return float(np.clip(np.nanquantile(ratios, INSIDE_SHARE), *SCALES))
+        scale = float(np.clip(np.nanquantile(ratios, INSIDE_SHARE), *SCALES))
+        pull: float = (1 / scale) ** (PRIOR_TARGETS / (PRIOR_TARGETS + targets))
+        return scale * min(max(pull, 1 / MAX_PULL), MAX_PULL)
 
 
-def observed(
+def track_targets(
     rig: Rig, frame_sets: Iterable[FrameSet], targets: Mapping[int, Target], gazenet: Gazenet
 ) -> tuple[list[TrackingResult], dict[int, Snapshot]]:
-    """What `calibrate_person` needs, from frame sets that all have a target."""
+    """The results and snapshots that `calibrate_person` needs, from frame sets that all have a target."""
     tracker, stride = TrackingPipeline(rig, None, gazenet, every_view=True), math.ceil(len(targets) / MAX_TAKEN)
     results, snapshots = list[TrackingResult](), {}
     for frames in frame_sets:
@@ -108,19 +113,19 @@ def calibrate_person(
             lost[result.status] += 1
     kept = samples = list(by_frame.values())
     check_cameras(results, samples)
-    trial = _fitted(rig, samples, lost)
+    fit = _cross_validate(rig, samples, lost)
     check_order(by_frame)
     check_sides(samples)
-    check_fit(samples, float(np.median(trial.best(trial.errors_deg))))
-    if (outliers := _outliers(trial)).any():
+    check_fit(samples, float(np.median(fit.best(fit.errors_deg))))
+    if (outliers := _outliers(fit)).any():
         kept = [sample for sample, out in zip(samples, outliers, strict=True) if not out]
-        trial = _fitted(rig, kept, lost + Counter({"not at their target": int(outliers.sum())}))
+        fit = _cross_validate(rig, kept, lost + Counter({"not at their target": int(outliers.sum())}))
     used = _targets(kept)
     rejected = tuple(target for target in _targets(samples) if target not in used)
     check_rejections(len(rejected), len(rejected) + len(used))
 
-    if glints := trial.glints:
-        glints = glints.model_copy(update={"uncertainty_scale": _towards_the_usual(trial.scale(1), 1, len(used))})
+    if glints := fit.glints:
+        glints = glints.model_copy(update={"uncertainty_scale": fit.uncertainty_scale(BY_GLINTS, len(used))})
     taken = {by_frame[frame]: each for frame, each in (snapshots or {}).items() if frame in by_frame}
     head_size = float(np.median([sample.head.size for sample in kept]))
     profile = Profile(
@@ -131,34 +136,36 @@ def calibrate_person(
             [result.survey for result in results if result.survey and result.gaze], head_size
         ),
         level_pitch_deg=_level_pitch_deg(kept),
-        hybrid=trial.hybrid.model_copy(update={"uncertainty_scale": _towards_the_usual(trial.scale(0), 0, len(used))}),
+        hybrid=fit.hybrid.model_copy(update={"uncertainty_scale": fit.uncertainty_scale(BY_HYBRID, len(used))}),
         glints=glints,
-        snapshots=within_limits([taken[sample] for sample in kept if sample in taken]),
+        snapshots=_select_snapshots([taken[sample] for sample in kept if sample in taken]),
     ).with_targets(rig, used)
     return PersonCalibration(
         profile=profile,
         frames=len(kept),
         targets=len(used),
-        screens=set(profile.screens),
         rejected=rejected,
         uncorrected_deg=float(np.mean([sample.error_deg for sample in kept])),
-        held_out_deg=float(trial.best(trial.errors_deg).mean()),
+        held_out_deg=float(fit.best(fit.errors_deg).mean()),
     )
 
 
-def within_limits(snapshots: Sequence[Snapshot]) -> list[Snapshot]:
+def _select_snapshots(snapshots: Sequence[Snapshot]) -> list[Snapshot]:
     """As many as a profile may hold, of the most varied targets and postures. The last is among them."""
     if not snapshots:
         return []
     count = min(MAX_SNAPSHOTS, MAX_SNAPSHOT_BYTES // max(each.size_bytes for each in snapshots))
-    return [snapshots[number] for number in most_varied(np.array([each.coordinates for each in snapshots]), count)]
+    return [
+        snapshots[number] for number in farthest_point_sample(np.array([each.coordinates for each in snapshots]), count)
+    ]
 
 
 def _targets(samples: Iterable[CalibrationSample]) -> dict[Target, int]:
+    """The different targets, numbered in the order in which they first come."""
     return {target: number for number, target in enumerate(dict.fromkeys(sample.target for sample in samples))}
 
 
-def _fitted(rig: Rig, samples: Sequence[CalibrationSample], lost: Counter[str]) -> _CrossValidation:
+def _cross_validate(rig: Rig, samples: Sequence[CalibrationSample], lost: Counter[str]) -> _CrossValidation:
     if (count := len(_targets(samples))) < MIN_TARGETS:
         reasons = "".join(f"; {frames} frames were {status}" for status, frames in lost.most_common())
         raise GazeError(f"calibration needs a gaze at {MIN_TARGETS} different targets, but has {count}{reasons}")
@@ -166,7 +173,7 @@ def _fitted(rig: Rig, samples: Sequence[CalibrationSample], lost: Counter[str]) 
     order = _targets(sorted(samples, key=lambda sample: sample.gaze.rays is None))
     folds = np.array([order[sample.target] % FOLDS for sample in samples])
     rows = [hybrid_rows(sample) for sample in samples]
-    correction = fitted([row for own in rows for row in own], HYBRID)
+    correction = fit_correction([row for own in rows for row in own], HYBRID)
     fold_of = {id(row): fold for own, fold in zip(rows, folds, strict=True) for row in own}
     row_folds = np.array([fold_of[id(row)] for row in correction.rows])
     eye_fit = (
@@ -180,17 +187,9 @@ def _fitted(rig: Rig, samples: Sequence[CalibrationSample], lost: Counter[str]) 
             for method, estimate in enumerate(_estimates(rig, samples[number], hybrid, glints)):
                 errors_deg[number, method] = angle_between_deg(estimate.direction, samples[number].direction)
                 sds_deg[number, method] = estimate.uncertainty_deg
-    glints = _with_correction(rig, samples, eye_fit.profile(np.ones(len(samples), bool))) if eye_fit else None
+    if glints := eye_fit.profile(np.ones(len(samples), bool)) if eye_fit else None:
+        glints = glints.model_copy(update={"correction": fit_correction(glint_rows(rig, samples, glints), GLINTS)})
     return _CrossValidation(HybridProfile(correction=correction), glints, errors_deg, sds_deg)
-
-
-def _with_correction(rig: Rig, samples: Sequence[CalibrationSample], glints: GlintProfile) -> GlintProfile:
-    rows = [
-        glint_row(sample, eye_model_estimate(sample.gaze.rays, sample.head, rig, glints, target_mm=sample.target_mm))
-        for sample in samples
-        if sample.gaze.rays
-    ]
-    return glints.model_copy(update={"correction": fitted(rows, GLINTS)})
 
 
 def _estimates(
@@ -202,18 +201,12 @@ def _estimates(
     return [coarse, eye_model_estimate(sample.gaze.rays, sample.head, rig, glints)]
 
 
-def _outliers(trial: _CrossValidation) -> Array:
+def _outliers(fit: _CrossValidation) -> Array:
     """A sample that is merely hard to measure has a large standard deviation, and stays."""
-    errors_deg = trial.best(trial.errors_deg)
-    ratios = trial.errors_deg / trial.sds_deg
+    errors_deg = fit.best(fit.errors_deg)
+    ratios = fit.errors_deg / fit.sds_deg
     usual = [np.median(column[~np.isnan(column)]) if np.isfinite(column).any() else np.nan for column in ratios.T]
-    return (errors_deg > OUTLIER_DEG) & (trial.best(ratios / usual) > OUTLIER_MEDIANS)
-
-
-def _towards_the_usual(scale: float, method: int, targets: int) -> float:
-    """A few targets measure a method's scale roughly, so the usual one counts too."""
-    pull: float = (USUAL_SCALES[method] / scale) ** (USUAL_TARGETS / (USUAL_TARGETS + targets))
-    return scale * min(max(pull, 1 / MAX_PULL), MAX_PULL)
+    return (errors_deg > OUTLIER_DEG) & (fit.best(ratios / usual) > OUTLIER_MEDIANS)
 
 
 def _level_pitch_deg(samples: Sequence[CalibrationSample]) -> float:

@@ -37,14 +37,10 @@ class CalibrationSample:
     @classmethod
     def of(cls, rig: Rig, result: TrackingResult, target: Target) -> Self | None:
         """None without a gaze, and for a target that is no longer in the rig."""
-        known = (
-            any(each.name == target for each in rig.points) if isinstance(target, str) else rig.screen(target.screen)
-        )
-        return (
-            cls(result.gaze, result.head, target, rig.target_mm(target))
-            if result.gaze and result.head and known
-            else None
-        )
+        known = rig.point(target) if isinstance(target, str) else rig.screen(target.screen)
+        if not (result.gaze and result.head and known):
+            return None
+        return cls(result.gaze, result.head, target, rig.target_mm(target))
 
     @property
     def direction(self) -> Array:
@@ -55,8 +51,8 @@ class CalibrationSample:
         return angle_between_deg(self.gaze.direction, self.direction)
 
 
-def shares(samples: Sequence[CalibrationSample]) -> Array:
-    """The weight of each sample, which is less among near twins: those at one target with the head held one way."""
+def sample_weights(samples: Sequence[CalibrationSample]) -> Array:
+    """Samples at one target with the head held one way repeat the same error, so each of them weighs less."""
     kinds = [
         (sample.target, *np.round(np.degrees(sample.head.rig_from_head[:2, 2]) / POSE_CELL_DEG)) for sample in samples
     ]
@@ -64,8 +60,8 @@ def shares(samples: Sequence[CalibrationSample]) -> Array:
     return np.array([min(1, FRAMES_PER_TARGET / repeats[kind]) for kind in kinds])
 
 
-def most_varied(points: Array, count: int) -> list[int]:
-    """The numbers, in order, of up to `count` points: the last, and then each that is furthest from those chosen."""
+def farthest_point_sample(points: Array, count: int) -> list[int]:
+    """The sorted indices of up to `count` points: the last, and then each that is farthest from those chosen."""
     if len(points) <= count:
         return list(range(len(points)))
     chosen, distances = [len(points) - 1], np.full(len(points), np.inf)
@@ -88,7 +84,7 @@ class ValidationScores:
 
     @classmethod
     def of(cls, samples: Sequence[CalibrationSample]) -> Self:
-        errors_deg = [angle_between_deg(sample.gaze.direction, sample.direction) for sample in samples]
+        errors_deg = [sample.error_deg for sample in samples]
         residuals_px = np.array(
             [each.target.distance_px(each.gaze.point) for each in samples if isinstance(each.target, ScreenPoint)]
         )
@@ -113,10 +109,10 @@ def recordings_by_person(folders: Sequence[Path]) -> dict[Path, dict[str, Record
         for recording in map(Recording, recordings_inside(folder) or [folder]):
             if not read_targets(recording):  # a broken table is reported before the long work starts
                 raise GazeError(f"{recording.folder / 'targets.csv'}: has no targets")
-            if (mark := _fingerprint(recording)) in seen:
-                raise GazeError(f"{recording.folder}: is the same recording as {seen[mark]}; give each once")
-            seen[mark] = recording.folder
-            people.setdefault(folder, {})[mark] = recording
+            if (fingerprint := _fingerprint(recording)) in seen:
+                raise GazeError(f"{recording.folder}: is the same recording as {seen[fingerprint]}; give each once")
+            seen[fingerprint] = recording.folder
+            people.setdefault(folder, {})[fingerprint] = recording
     return people
 
 

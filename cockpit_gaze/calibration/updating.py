@@ -6,15 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from cockpit_gaze.calibration.correction_fit import GLINTS, HYBRID, Prior, fitted, glint_row, hybrid_rows
-from cockpit_gaze.calibration.person import OUTLIER_DEG, calibrate_person, observed
+from cockpit_gaze.calibration.correction_fit import GLINTS, HYBRID, Prior, fit_correction, glint_rows, hybrid_rows
+from cockpit_gaze.calibration.person import OUTLIER_DEG, calibrate_person, track_targets
 from cockpit_gaze.calibration.samples import CalibrationSample
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import Gazenet
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.tracking import Profile
 from cockpit_gaze.tracking.correction import Correction, CorrectionRow
-from cockpit_gaze.tracking.methods import eye_model_estimate
 
 OUTLIER_UNCERTAINTIES = 3.0
 
@@ -27,7 +26,7 @@ def load_profile(path: Path, rig: Rig, gazenet: Gazenet) -> Profile:
 
 
 def adapted(profile: Profile, rig: Rig, gazenet: Gazenet, origin: object = "the profile") -> Profile:
-    """One that other networks made is fitted again from its snapshots or, failing that, carried over."""
+    """A profile that other networks made is fitted again from its snapshots. Failing that, it is carried over."""
     profile.check_rig(rig, origin)
     if not profile.stale_networks(rig, gazenet.fingerprint):
         return profile
@@ -37,11 +36,9 @@ def adapted(profile: Profile, rig: Rig, gazenet: Gazenet, origin: object = "the 
         log.warning(
             "%s: was made with other networks or another --model, and cannot be refitted: %s. %s;"
             " calibrate again for the full accuracy",
-            *(
-                origin,
-                error,
-                "Its eye model is kept" if profile.glints else "It corrects the gaze only roughly, if at all",
-            ),
+            origin,
+            error,
+            "Its eye model is kept" if profile.glints else "It corrects the gaze only roughly, if at all",
         )
         return profile.carried_to(rig, gazenet.fingerprint)
     log.warning("%s: was made with other networks or another --model, so it was refitted from its pictures", origin)
@@ -53,13 +50,13 @@ def _refitted(profile: Profile, rig: Rig, gazenet: Gazenet) -> Profile:
         raise GazeError("it holds no pictures")
     targets = {number: each.target for number, each in enumerate(profile.snapshots)}
     frame_sets = (each.frame_set(rig, number) for number, each in enumerate(profile.snapshots))
-    results, _ = observed(rig, frame_sets, targets, gazenet)
+    results, _ = track_targets(rig, frame_sets, targets, gazenet)
     refitted = calibrate_person(rig, results, targets, gazenet.fingerprint).profile
     return refitted.model_copy(update={"snapshots": profile.snapshots})
 
 
 def refined(profile: Profile, rig: Rig, samples: Sequence[CalibrationSample]) -> Profile:
-    """With what was seen while the person looked at a known point, as at the press of a button.
+    """The profile, improved by samples in which the person looked at a known point, as when they pressed a button.
 
     The samples come from a tracker with this profile. They are refused if the gaze was plainly somewhere else.
     """
@@ -77,19 +74,11 @@ def refined(profile: Profile, rig: Rig, samples: Sequence[CalibrationSample]) ->
     rows = [row for sample in samples for row in hybrid_rows(sample, later=True)]
     hybrid = profile.hybrid.model_copy(update={"correction": _extended(profile.hybrid.correction, rows, HYBRID)})
     if glints := profile.glints:
-        rows = [
-            glint_row(
-                sample,
-                eye_model_estimate(sample.gaze.rays, sample.head, rig, glints, target_mm=sample.target_mm),
-                later=True,
-            )
-            for sample in samples
-            if sample.gaze.rays
-        ]
+        rows = glint_rows(rig, samples, glints, later=True)
         glints = glints.model_copy(update={"correction": _extended(glints.correction, rows, GLINTS)})
     profile = profile.with_targets(rig, {sample.target for sample in samples})
     return profile.model_copy(update={"hybrid": hybrid, "glints": glints})
 
 
 def _extended(correction: Correction | None, rows: Sequence[CorrectionRow], prior: Prior) -> Correction | None:
-    return fitted([*(correction.rows if correction else ()), *rows], prior) if rows else correction
+    return fit_correction([*(correction.rows if correction else ()), *rows], prior) if rows else correction

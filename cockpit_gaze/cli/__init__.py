@@ -6,15 +6,31 @@ import os
 import signal
 import sys
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from cockpit_gaze.cli import analyse, calibrate, experiment, load, record, rig, serve, track, train, wheelchair
 from cockpit_gaze.device import VARIABLE, Device
 from cockpit_gaze.errors import GazeError
 
+
+class RootCommand(TyperGroup):
+    """Typer's help shows `<bool>` beside every flag, as if it took a value. This leaves that out."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        commands: list[Any] = [self]
+        for command in commands:
+            commands += getattr(command, "commands", {}).values()
+            for parameter in command.get_params(typer.Context(command)):
+                if getattr(parameter, "is_flag", False):
+                    parameter.metavar = ""
+
+
 app = typer.Typer(
+    cls=RootCommand,
     help="Says which cockpit screen a person looks at, and where.",
     no_args_is_help=True,
     add_completion=False,

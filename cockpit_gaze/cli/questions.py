@@ -18,7 +18,7 @@ MICROMETRES = {"": 1.0, "um": 1.0, "\N{MICRO SIGN}m": 1.0, "\N{GREEK SMALL LETTE
 class Question:
     text: str
     read: Callable[[str], Any]  # raises ValueError with the cause
-    usual: str | None = None
+    default: str | None = None
 
 
 def quantity(low: float, high: float, units: Mapping[str, float] = MILLIMETRES) -> Callable[[str], float]:
@@ -53,7 +53,7 @@ def pair(text: str) -> tuple[int, int]:
     return int(typed[1]), int(typed[2])
 
 
-def size(text: str) -> tuple[float, float]:
+def panel_size(text: str) -> tuple[float, float]:
     """A width and a height in millimetres. A unit at the end counts for both."""
     if len(sides := re.split(r"[xX×*]", text)) != 2:
         raise ValueError(f"{text!r} is not a width and a height, such as 600x300")
@@ -88,11 +88,11 @@ def parsed(name: str, read: Callable[[str], Any], text: str) -> Any:
 
 
 def answers(questions: Mapping[str, Question], given: Mapping[str, str | None]) -> dict[str, Any]:
-    """Those with a usual answer are asked only if others must be."""
+    """Questions with a default are asked only if others must be."""
     known = {name: parsed(name, questions[name].read, text) for name, text in given.items() if text is not None}
     missing = {name: question for name, question in questions.items() if name not in known}
-    if all(question.usual for question in missing.values()):
-        return known | {name: question.read(question.usual or "") for name, question in missing.items()}
+    if all(question.default for question in missing.values()):
+        return known | {name: question.read(question.default or "") for name, question in missing.items()}
     return known | {name: _asked(name, question) for name, question in missing.items()}
 
 
@@ -101,15 +101,14 @@ def option(name: str) -> str:
 
 
 def _asked(name: str, question: Question) -> Any:
+    prompt = f"{question.text} [{question.default}]: " if question.default else f"{question.text}: "
     while True:
         try:
-            return question.read(
-                input(question.text + (f" [{question.usual}]: " if question.usual else ": ")) or question.usual or ""
-            )
+            return question.read(input(prompt) or question.default or "")
         except ValueError as error:
             typer.echo(error)
         except EOFError as error:
             typer.echo()
-            if question.usual:
-                return question.read(question.usual)
+            if question.default:
+                return question.read(question.default)
             raise GazeError(f"{option(name)} is missing: {question.text}") from error

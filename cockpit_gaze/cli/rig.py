@@ -13,9 +13,9 @@ from cockpit_gaze.cli.questions import (
     device,
     devices,
     option,
+    panel_size,
     picture_size,
     quantity,
-    size,
 )
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.outputs import Kind, check_outputs
@@ -39,7 +39,7 @@ SIMULATOR = {
     "screen_px": Question("The whole picture's pixels, as 5760x1200", picture_size),
     "panel": Question(
         "The instrument panel's width and height, as 900x350, or none",
-        lambda text: None if text.strip().lower() == "none" else size(text),
+        lambda text: None if text.strip().lower() == "none" else panel_size(text),
         "none",
     ),
     **CAMERA_ARC,
@@ -86,7 +86,7 @@ LAYOUTS = {
     },
     "dome": {"radius": RADIUS, **FIELD, **SIMULATOR},
     "collimated": {**FIELD, **SIMULATOR},
-    "panel": {"panel": Question("The instrument panel's width and height, as 900x350", size), **CAMERA_ARC},
+    "panel": {"panel": Question("The instrument panel's width and height, as 900x350", panel_size), **CAMERA_ARC},
 }
 
 
@@ -100,15 +100,17 @@ LAYOUT = Question("laptop, cockpit (three flat screens), curved, dome, collimate
 
 
 def _option(name: str) -> Any:
+    """An option of `init`, whose help is the question that each layout would ask for it."""
     layouts: dict[Question, list[str]] = {}
     for layout, questions in LAYOUTS.items():
         if question := (questions | (PANEL_PLACE if "panel" in questions else {})).get(name):
             layouts.setdefault(question, []).append(layout)
-    told = (
-        f"{', '.join(names)}: {each.text}{f' ({each.usual})' if each.usual else ''}." for each, names in layouts.items()
+    texts = (
+        f"{', '.join(names)}: {each.text}{f' ({each.default})' if each.default else ''}."
+        for each, names in layouts.items()
     )
     about = "Cameras" if name in {*CAMERA_ARC, *PLACES, "camera", "fov", "drop"} else "Screens and panel"
-    return typer.Option(help=" ".join(told), rich_help_panel=about, metavar="")
+    return typer.Option(help=" ".join(texts), rich_help_panel=about, metavar="")
 
 
 @app.command()
@@ -155,32 +157,32 @@ def init(
     of_panel = {name: given.pop(name) for name in PANEL_PLACE if name in given and "panel" in LAYOUTS[chosen]}
     if stray := sorted(given.keys() - LAYOUTS[chosen].keys()):
         raise GazeError(f"{option(stray[0])} does not apply to --layout {chosen}; leave it out")
-    if (told := answers(LAYOUTS[chosen], given)).get("panel"):
-        told |= answers(PANEL_PLACE, of_panel)
+    if (measured := answers(LAYOUTS[chosen], given)).get("panel"):
+        measured |= answers(PANEL_PLACE, of_panel)
     elif of_panel:
         raise GazeError(f"{option(min(of_panel))} needs the panel's size; give --panel")
-    kept = save_new(out, _fields(chosen, told))
+    kept = save_new(out, _fields(chosen, measured))
     typer.echo(f"{out}: written" + (f"; the file that was there is now {kept.name}" if kept else ""))
     typer.echo(f'Try it: cockpit-gaze serve --rig "{out}"')
     if chosen != "laptop":
         typer.echo("For full accuracy, print `cockpit-gaze calibrate board` and run `cockpit-gaze calibrate cameras`.")
 
 
-def _fields(layout: str, told: dict[str, Any]) -> dict[str, Any]:
+def _fields(layout: str, measured: dict[str, Any]) -> dict[str, Any]:
     from cockpit_gaze.rig import layouts
 
     def values(names: str) -> list[Any]:
-        return [told.get(name) for name in names.split()]
+        return [measured.get(name) for name in names.split()]
 
     if layout == "laptop":
-        optics = layouts.Optics.of_field(*values("camera_px fov"))
-        return layouts.laptop(told["screen_px"], told["width"], told["distance"], told["tilt"], optics, told["camera"])
-    told = told | {"optics": layouts.Optics.of_lens(*values("camera_px lens pixel"))}
+        measured = measured | {"optics": layouts.Optics.of_field(*values("camera_px fov"))}
+        return layouts.laptop(*values("screen_px width distance tilt optics camera"))
+    measured = measured | {"optics": layouts.Optics.of_lens(*values("camera_px lens pixel"))}
     if layout == "cockpit":
-        told["cameras"] = values("left centre right")
+        measured["cameras"] = values("left centre right")
         return layouts.cockpit(*values("screen_px width distance top gap span drop optics cameras"))
     fields = layouts.camera_arc(*values("camera_distance camera_drop camera_gap optics cameras"))
-    if told["panel"]:
+    if measured["panel"]:
         fields |= layouts.instrument_panel(*values("panel panel_distance panel_drop panel_tilt"))
     if layout == "curved":
         return fields | layouts.cylinder(*values("screen_px width height radius distance top"))

@@ -42,7 +42,7 @@ def demo(
 def track(
     sources: Annotated[
         list[Path],
-        typer.Argument(metavar="SOURCE...", help="A recording with a rig.toml, or a video or photos with no rig."),
+        typer.Argument(metavar="SOURCE", help="A recording with a rig.toml, or a video or photos with no rig."),
     ],
     out: Annotated[Path, typer.Option(metavar="PATH", help="The CSV file to write; for several sources, a folder.")],
     overlay: Annotated[
@@ -145,6 +145,6 @@ def describe(sample: "Sample") -> str:
     line = f"frame {sample.frame:5}  {sample.status:11}"
     if sample.gaze is None:
         return line.rstrip()
-    angles = f"yaw {sample.gaze.yaw_deg:+5.1f}°  pitch {sample.gaze.pitch_deg:+5.1f}°  ±{sample.uncertainty_deg:.1f}°"
+    angles = f"yaw {sample.gaze.yaw_deg:+z5.1f}°  pitch {sample.gaze.pitch_deg:+z5.1f}°  ±{sample.uncertainty_deg:.1f}°"
     line = f"{line}  {describe_point(sample.point):23}  {angles}  {sample.method} {sample.camera}"
     return f"{line}  in {', '.join(sample.areas)}" if sample.areas else line

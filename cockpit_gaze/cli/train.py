@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from cockpit_gaze.cli.options import ModelOption, OverwriteOption, PeopleArgument
-from cockpit_gaze.cli.terminal import busy
+from cockpit_gaze.cli.terminal import busy, counted
 from cockpit_gaze.errors import reported_as
 from cockpit_gaze.files import naming_write_errors
 from cockpit_gaze.outputs import Kind, check_outputs
@@ -51,17 +51,17 @@ def evaluate(people: PeopleArgument, model: ModelOption = None) -> None:
 
     unseen = []
     for own in recordings_by_person(people).values():
-        for mark, recording in own.items():
+        for fingerprint, recording in own.items():
             gazenet = load_gazenet(recording.rig, model)
             with busy(f"Tracking {recording.folder}"):
-                tried = [look for _, look in samples_in(recording, gazenet)]
-            looks = list(filter(None, tried))
-            scores = ValidationScores.of(looks) if looks else "0 frames"
+                tried = [sample for _, sample in samples_in(recording, gazenet)]
+            samples = list(filter(None, tried))
+            scores = ValidationScores.of(samples) if samples else "0 frames"
             line = f"{recording.folder}: {scores}; {tried.count(None)} without a gaze"
-            if isinstance(gazenet, LabModel) and mark in gazenet.settings.trained_on:
+            if isinstance(gazenet, LabModel) and fingerprint in gazenet.settings.trained_on:
                 line += "; the model was trained on it"
             else:
-                unseen += looks
+                unseen += samples
             typer.echo(line)
     if unseen:
         typer.echo(f"All that it was not trained on: {ValidationScores.of(unseen)}")
@@ -94,6 +94,7 @@ def simulate(
         from cockpit_gaze.simulator.wear import Wear
 
     wearing = [Wear(each) for each in wear or ()] + [Wear.SPECTACLES] * (dioptres is not None)
+    sensor = Sensor(blur_px=blur, noise=noise)
     with naming_write_errors(out):
-        count = record(rig, out, script, frames, pilot, infrared, Sensor(blur_px=blur, noise=noise), wearing, dioptres)
+        count = record(rig, out, script, frames, pilot, infrared, sensor, wearing, dioptres, counted)
     typer.echo(f"{out}: {count} rendered frames")

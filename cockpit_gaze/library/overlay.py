@@ -98,7 +98,7 @@ def _draw_caption(picture: Array, frame: TrackedFrame) -> None:
     text = f"{frame.file or frame.result.frame}  {frame.result.status}"
     if frame.result.gaze:
         gaze = Angles.of_direction(frame.result.gaze.direction)
-        text += f"  yaw {gaze.yaw_deg:+.0f}  pitch {gaze.pitch_deg:+.0f}"
+        text += f"  yaw {gaze.yaw_deg:+z.0f}  pitch {gaze.pitch_deg:+z.0f}"
     scale = max(picture.shape[1] / 1600, 0.45)
     (width_px, height_px), below_px = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
     picture[: height_px + below_px + 12, : width_px + 12] = 0

@@ -6,7 +6,7 @@ from functools import partial
 
 from cockpit_gaze.api.stored_profiles import StoredProfiles
 from cockpit_gaze.calibration.panels import MAX_ERROR_MM, PanelMeasurement, fit_panel, read_corners, without_surfaces
-from cockpit_gaze.calibration.person import PersonCalibration, calibrate_person, observed
+from cockpit_gaze.calibration.person import PersonCalibration, calibrate_person, track_targets
 from cockpit_gaze.capture import FrameSet, Recording
 from cockpit_gaze.capture.recording import read_all_targets
 from cockpit_gaze.errors import GazeError, reported_as
@@ -58,7 +58,7 @@ def calibrate(
     opened = recording if isinstance(recording, Recording) else Recording(as_path(recording, "the recording"), seat)
     targets, gazenet = read_all_targets(opened), load_gazenet(opened.rig, model)
     with opened.prefetched(sorted(targets)) as frame_sets:
-        samples, snapshots = observed(opened.rig, progress(frame_sets, "Tracking", len(targets)), targets, gazenet)
+        samples, snapshots = track_targets(opened.rig, progress(frame_sets, "Tracking", len(targets)), targets, gazenet)
     with reported_as(opened.folder, GazeError):
         return calibrate_person(opened.rig, samples, targets, gazenet.fingerprint, snapshots)
 

@@ -61,7 +61,7 @@ def serve(
     for one only for `CLIENT_WAIT_S`.
     """
     rig, recording = (source, None) if isinstance(source, Rig) else (source.rig, source)
-    seats, recorder = {}, None
+    seats = {}
     for seat, own_rig in rig.by_seat().items():
         profile = (profile_by_seat or {}).get(seat)
         store = ProfileStore(partial(load_pipeline, own_rig, model=model), profiles, profile)

@@ -220,7 +220,7 @@ class Rig(RigPart):
     def target_mm(self, target: ScreenPoint | str) -> Array:
         """Where the eyes converge to see a pixel, or a point of this name in any letter case."""
         if isinstance(target, str):
-            if point := next((each for each in self.points if each.name.casefold() == target.casefold()), None):
+            if point := self.point(target):
                 return np.array(point.position_mm)
             raise GazeError(f'the rig has no point "{target}"; add it under [[points]]')
         if screen := self.screen(target.screen):
@@ -237,6 +237,14 @@ class Rig(RigPart):
     def screen(self, number: int) -> Screen | None:
         return next((screen for screen in self.screens if screen.number == number), None)
 
+    def area(self, name: str) -> Area | None:
+        """The area or panel of this name, in any letter case."""
+        return next((area for area in self.areas if area.name.casefold() == name.casefold()), None)
+
+    def point(self, name: str) -> NamedPoint | None:
+        """The point of this name, in any letter case."""
+        return next((point for point in self.points if point.name.casefold() == name.casefold()), None)
+
     def screens_numbered(self, numbers: Sequence[int] = ()) -> list[Screen]:
         """Those with these numbers, or else all."""
         known = {screen.number: screen for screen in self.screens}
@@ -247,7 +255,7 @@ class Rig(RigPart):
         return [known[number] for number in dict.fromkeys(numbers or known)]
 
     def fault_of(self, point: ScreenPoint) -> str | None:
-        """Why it is no place for a target."""
+        """Why a target cannot be shown at this pixel, or None if it can."""
         if (screen := self.screen(point.screen)) is None:
             return f"the rig has no screen {point.screen}"
         width, height = screen.size_px

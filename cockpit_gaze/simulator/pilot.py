@@ -83,8 +83,12 @@ class Pilot:
         wearing: Collection[Wear] = (),
         dioptres: float | None = None,
         portrait: Portrait | None = None,
+        coaxial_lamp: bool = True,
     ) -> Self:
-        """The same `rng` gives the same person, whatever they wear. Spectacles have a random power by default."""
+        """The same `rng` gives the same person, whatever they wear. Spectacles have a random power by default.
+
+        Some people's pupils are bright in infrared, but only if there is a `coaxial_lamp`, close beside a lens.
+        """
         vertices, wardrobe = heads.identity(rng), rng.spawn(1)[0]
         ball = Eyeball(
             radius_mm=rng.uniform(11.5, 12.6),
@@ -126,7 +130,7 @@ class Pilot:
             vertices_mm=vertices,
             eye_centres_mm=centres,
             eyeball=ball,
-            eye_colours=_eye_colours(rng, painted.tone, infrared),
+            eye_colours=_eye_colours(rng, painted.tone, infrared, coaxial_lamp),
             kappa=Angles(AVERAGE_KAPPA.yaw_deg + rng.normal(0, 1.3), AVERAGE_KAPPA.pitch_deg + rng.normal(0, 1)),
             pupil_offsets_mm=rng.normal((-0.05, 0.0), 0.08) * np.array([[1, 1], [-1, 1]]) + rng.normal(0, 0.04, (2, 2)),
             pupil_drifts=rng.normal(0, 0.05, (2, 2)) + np.array([[0.04, 0], [-0.04, 0]]),
@@ -167,12 +171,14 @@ def _eyewear(
     return wear.tinted(eyewear, wear.OPAQUE * np.exp(rng.uniform(-4, -0.5))) if Wear.SUNGLASSES in wearing else eyewear
 
 
-def _eye_colours(rng: np.random.Generator, skin_tone: float, infrared: bool) -> EyeColours:
-    bright_pupil = infrared and rng.random() < 0.07  # lamps beside the lens light the retina
+def _eye_colours(rng: np.random.Generator, skin_tone: float, infrared: bool, coaxial_lamp: bool) -> EyeColours:
+    pupil_tones = 0.002, 0.02 if infrared else 0.008
+    if infrared and rng.random() < 0.07:  # a retina that reflects much, though nearly all straight back to the lamp
+        pupil_tones = (0.4, 1.0) if coaxial_lamp else (0.02, 0.02)
     return EyeColours(
         sclera=skin_tone * rng.uniform(0.6, 1.5) if infrared else rng.uniform(0.06, 0.42) + 0.6 * skin_tone,
         iris=skin_tone * rng.uniform(0.1, 0.7) if infrared else float(np.exp(rng.uniform(-4.8, -1.6))),
-        pupil=rng.uniform(0.4, 1.0) if bright_pupil else rng.uniform(0.002, 0.02 if infrared else 0.008),
+        pupil=rng.uniform(*pupil_tones),
         limbus_ring=rng.uniform(0, 0.7),
         limbus_blur_mm=rng.uniform(0.05, 0.7),
         pattern=rng.uniform(0, 100),

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from rich.progress import track
 
 from cockpit_gaze.capture.crop import raw_pixels
 from cockpit_gaze.errors import GazeError
@@ -23,6 +22,7 @@ from cockpit_gaze.simulator.studio import Studio
 from cockpit_gaze.simulator.wear import Wear
 from cockpit_gaze.tables.cells import table_writer
 from cockpit_gaze.tables.recordings import TARGETS
+from cockpit_gaze.tasks import Progress, unshown
 
 SCRIPTS = {
     "calibration": scripts.calibration,
@@ -45,9 +45,14 @@ def record(
     sensor: Sensor,
     wearing: Collection[Wear] = (),
     dioptres: float | None = None,
+    progress: Progress = unshown,
 ) -> int:
     """Returns the number of frames. `out` appears only when it is complete."""
     rig = Rig.load(rig_file)
+    if not rig.screens:
+        raise GazeError(f"{rig_file}: has no screen, and a simulated pilot looks at screens; add one to it")
+    if rig.seats:
+        raise GazeError(f"{rig_file}: has seats, but a simulated pilot sits at the origin; give a rig without seats")
     if out.exists():
         raise GazeError(f"{out}: exists already; choose another --out")
     frames = frames or (len(scripts.GRID) * len(rig.screens) if script == "calibration" else DEFAULT_FRAMES)
@@ -63,17 +68,13 @@ def record(
         shutil.copyfile(rig_file, folder / "rig.toml")
         with ExitStack() as stack:
             writers = [stack.enter_context(_writer(folder, camera, script == "motion")) for camera in rig.cameras]
-            for frame, (_, pose) in enumerate(track(steps, "Rendering", transient=True)):
+            for frame, (_, pose) in enumerate(progress(steps, "Rendering", frames)):
                 figure, pictures = studio.film(pose, rng)
                 features.append(feature_truth(figure, rig, studio.lighting.lamps_mm))
                 for picture, write in zip(pictures.values(), writers, strict=True):
                     write(frame, picture)
-        np.savez(
-            folder / "truth.npz",
-            allow_pickle=False,
-            format_version=1,
-            **{k: np.array([f[k] for f in features]) for k in features[0]},
-        )
+        truth = {name: np.array([each[name] for each in features]) for name in features[0]}
+        np.savez(folder / "truth.npz", allow_pickle=False, format_version=1, **truth)
         rows = [target_row(frame, *step) for frame, step in enumerate(steps)]
         with table_writer(folder / TARGETS, rows[0]) as table:
             table.writerows(row.values() for row in rows)

@@ -1,8 +1,8 @@
 """What a simulated pilot does: a sequence of targets, and the poses that look at them."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import count, cycle, product
+from dataclasses import astuple, replace
+from itertools import cycle, product
 
 import numpy as np
 
@@ -40,9 +40,9 @@ def motion(rig: Rig, rng: np.random.Generator) -> Iterator[Step]:
     """A sweep over the screens and back, in which the eyes jump to each target and the head follows."""
     state = None
     screens = cycle([screen for screen in (*rig.screens, *rig.screens[-2:0:-1]) for _ in range(2)])
-    for fixation, screen in zip(count(), screens):
+    for fixation, screen in enumerate(screens):
         target, pose = look(screen, rng.uniform(0.1, 0.9, 2), rng)
-        goal = np.r_[pose.eye_position_mm, list(vars(pose.head).values())]
+        goal = np.r_[pose.eye_position_mm, astuple(pose.head)]
         for frame in range(FIXATION_FRAMES):
             state = goal if state is None else state + HEAD_CATCH_UP * (goal - state)
             blink = BLINK.get(frame, 0.0) if fixation % 3 == 1 else 0.0

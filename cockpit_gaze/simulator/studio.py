@@ -17,7 +17,7 @@ from cockpit_gaze.simulator.sensor import Sensor
 from cockpit_gaze.simulator.skin import clouds
 from cockpit_gaze.simulator.wear import Wear
 
-BRIGHT_PUPIL_DEG, DARK_PUPIL = 2.5, 0.02  # the retina sends light back only within this angle of its lamp
+BRIGHT_PUPIL_DEG = 2.5  # the retina sends light back only within this angle of its lamp
 
 
 class Studio:
@@ -31,27 +31,25 @@ class Studio:
         wearing: Collection[Wear] = (),
         dioptres: float | None = None,
     ) -> None:
-        self._cameras, self._heads = rig.cameras, heads
-        self._pilot, self._renderer = Pilot.random(heads, rng, infrared, wearing, dioptres), Renderer(heads)
-        if rig.lamps_mm and not _has_lamp_beside_lens(rig):
-            colours = replace(self._pilot.eye_colours, pupil=min(self._pilot.eye_colours.pupil, DARK_PUPIL))
-            self._pilot = replace(self._pilot, eye_colours=colours)
+        self._cameras, self._heads, self._renderer = rig.cameras, heads, Renderer(heads)
+        self._pilot = Pilot.random(heads, rng, infrared, wearing, dioptres, coaxial_lamp=_may_have_coaxial_lamp(rig))
         self.lighting = _lighting(rig, rng, infrared)
         self._sensor = replace(sensor, gain=0.55 / self._pilot.skin.tone ** (1 if infrared else 0.7))
-        self._behind = [
+        self._backgrounds = [
             np.exp(0.6 * clouds(rng, (7, 6), camera.size_px)) * (0.015 if infrared else 0.2) for camera in rig.cameras
         ]
 
     def film(self, pose: PilotPose, rng: np.random.Generator) -> tuple[PosedPilot, dict[str, Array]]:
         figure, pictures = posed(self._heads, self._pilot, pose), {}
-        for camera, background in zip(self._cameras, self._behind, strict=True):
+        for camera, background in zip(self._cameras, self._backgrounds, strict=True):
             radiance = _through_lens(self._renderer, figure, self.lighting, camera.view, background / self._sensor.gain)
             pictures[camera.name] = camera.view.unmirrored(self._sensor.expose(radiance, rng))
         return figure, pictures
 
 
-def _has_lamp_beside_lens(rig: Rig) -> bool:
-    return any(
+def _may_have_coaxial_lamp(rig: Rig) -> bool:
+    """A rig without lamps is lit from random places."""
+    return not rig.lamps_mm or any(
         angle_between_deg(lamp_mm - rig.eye_point_mm, camera.view.position_mm - rig.eye_point_mm) < BRIGHT_PUPIL_DEG
         for lamp_mm in rig.lamps
         for camera in rig.cameras
@@ -60,7 +58,7 @@ def _has_lamp_beside_lens(rig: Rig) -> bool:
 
 def _lighting(rig: Rig, rng: np.random.Generator, infrared: bool) -> Lighting:
     if infrared and rig.lamps_mm:
-        return Lighting.of_lamps(np.array(rig.lamps_mm))
+        return Lighting.of_lamps(rig.lamps)
     return Lighting.random(rng, np.array([0.0, 0.0, -1.0]), infrared)
 
 

@@ -98,8 +98,7 @@ def mask(rng: np.random.Generator, features_mm: Array, oxygen: bool) -> Array:
 
 
 def _mirrored(lens: Lens) -> Lens:
-    flip, (x, *rest) = np.diag([-1.0, 1, 1]), lens.outline_mm
-    outline_mm = (-x, rest[0], rest[1], rest[2])
+    flip, outline_mm = np.diag([-1.0, 1, 1]), (-lens.outline_mm[0], *lens.outline_mm[1:])
     return replace(
         lens, vertex_mm=flip @ lens.vertex_mm, rig_from_lens=flip @ lens.rig_from_lens @ flip, outline_mm=outline_mm
     )

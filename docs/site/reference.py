@@ -118,7 +118,7 @@ def _parameters(command: Any) -> str:
 
 def _spelling(parameter: Any) -> str:
     if parameter.param_type_name == "argument":
-        name = parameter.metavar or parameter.name.upper() + "..." * (parameter.nargs < 0)
+        name = (parameter.metavar or parameter.name.upper()) + "..." * (parameter.nargs < 0)
         return name if parameter.required else f"[{name}]"
     names = " / ".join(parameter.opts + parameter.secondary_opts)
     return names if parameter.is_flag else f"{names} {parameter.metavar or parameter.name.upper()}"

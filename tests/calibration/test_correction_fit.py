@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cockpit_gaze.calibration.correction_fit import Prior, PriorGroup, fitted
+from cockpit_gaze.calibration.correction_fit import Prior, PriorGroup, fit_correction
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.tracking.correction import MAX_ROWS, CorrectionRow
 
@@ -27,7 +27,7 @@ def at(correction, head_pitch_deg):
 
 def test_a_correction_fades_to_its_lasting_part_and_grows_uncertain_away_from_its_posture():
     shifts_deg, variances = np.transpose(
-        [at(fitted(rows(np.random.default_rng(0)), PRIOR), each) for each in (0, 10, 25, 80)]
+        [at(fit_correction(rows(np.random.default_rng(0)), PRIOR), each) for each in (0, 10, 25, 80)]
     )
     assert shifts_deg[[0, -1]] == pytest.approx([6, 2], abs=0.6)
     assert (np.diff(shifts_deg) < 0).all()
@@ -36,7 +36,7 @@ def test_a_correction_fades_to_its_lasting_part_and_grows_uncertain_away_from_it
 
 def test_each_posture_that_was_seen_gets_its_own_correction():
     rng = np.random.default_rng(0)
-    correction = fitted(rows(rng) + rows(rng, 25, offset_deg=-1), PRIOR)
+    correction = fit_correction(rows(rng) + rows(rng, 25, offset_deg=-1), PRIOR)
     assert [at(correction, each)[0] for each in (0, 25)] == pytest.approx([6, 1], abs=0.6)
 
 
@@ -44,12 +44,12 @@ def test_many_twins_are_thinned_and_give_little_more_certainty_than_one():
     rng = np.random.default_rng(0)
     once = rows(rng)
     twins = [row(each.terms[1:], rng.normal(each.residual_deg, 0.5).tolist()) for each in once for _ in range(40)]
-    correction = fitted(twins, PRIOR)
+    correction = fit_correction(twins, PRIOR)
     assert len(correction.rows) == MAX_ROWS
     assert len({each.target for each in correction.rows}) == len(GAZES)
-    assert at(correction, 0)[1] > 0.2 * at(fitted(once, PRIOR), 0)[1]
+    assert at(correction, 0)[1] > 0.2 * at(fit_correction(once, PRIOR), 0)[1]
 
 
 def test_a_look_elsewhere_counts_for_little():
     rng = np.random.default_rng(0)
-    assert at(fitted([*rows(rng), *rows(rng), row((1, 0), (25, 0))], PRIOR), 0)[0] == pytest.approx(6, abs=0.6)
+    assert at(fit_correction([*rows(rng), *rows(rng), row((1, 0), (25, 0))], PRIOR), 0)[0] == pytest.approx(6, abs=0.6)

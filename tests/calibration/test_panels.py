@@ -128,7 +128,7 @@ def test_the_command_adds_a_panel_before_a_collimated_display(cockpit, in_proces
     monkeypatch.setattr(measuring, "CORNER_S", guide.PERIOD_S)  # one frame set for each corner
     source = ["--positions", 2] if live else ["--recording", folder]
     said = in_process(
-        "calibrate", "panel", "MCP", "--rig", rig, "--profile", folder / "p.json", "--size", "300x120", *source
+        "calibrate", "panel", "MCP", "--rig", rig, "--profile", folder / "p.json", "--size", "30x12 cm", *source
     )
     assert '"MCP" is 300 × 120 mm. Its corners are certain to about' in said
     assert np.linalg.norm(Rig.load(rig).areas[0].corners_mm - true_mm, axis=1).max() < 15

@@ -125,7 +125,7 @@ def test_pixels_of_a_smaller_screen_are_refused(rig, samples, still_targets):
 
 def test_a_few_targets_in_one_corner_do_not_overrule_the_glints_elsewhere(rig, stills, samples, still_targets):
     result = calibrate_person(rig, samples[:5], still_targets, NETWORK)
-    assert result.screens == {1}
+    assert set(result.profile.screens) == {1}
     for sample in map(TrackingPipeline(rig, result.profile).track, stills[18:]):
         assert angle_between_deg(sample.gaze.direction, samples[sample.frame].gaze.direction) < 3
 
@@ -145,7 +145,7 @@ def test_a_rig_without_screens_calibrates_on_named_points(rig, stills, still_tar
         "frame,point\n" + "".join(f"{n}, switch\N{NO-BREAK SPACE}{each}\n" for n, each in enumerate(chosen))
     )
     fit = cockpit_gaze.calibrate(folder)
-    assert (fit.targets, fit.screens, fit.remarks(bare)) == (7, set(), [])
+    assert (fit.targets, set(fit.profile.screens), fit.remarks(bare)) == (7, set(), [])
     fit.profile.save(tmp_path / "p.json")
     tracker = TrackingPipeline(bare, profile := Profile.load(tmp_path / "p.json"))
     unseen = [CalibrationSample.of(rig, tracker.track(stills[each]), still_targets[each]) for each in (2, 11, 15, 24)]

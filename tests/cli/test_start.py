@@ -32,3 +32,8 @@ def test_the_training_commands_name_their_extra(tmp_path):
         "runpy.run_module('cockpit_gaze.training', run_name='__main__')"
     )
     assert result.stderr.startswith('error: training needs cockpit-gaze\'s "train" extra')
+
+
+def test_the_help_gives_no_flag_a_value(in_process):
+    for words in (), ("track",), ("calibrate", "screens"):
+        assert "bool" not in in_process(*words, "--help")

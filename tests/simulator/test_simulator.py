@@ -6,9 +6,11 @@ import pytest
 pytest.importorskip("moderngl", reason="needs the train extra")
 
 from cockpit_gaze.capture import Recording
+from cockpit_gaze.errors import GazeError
 from cockpit_gaze.landmarks.face_model import AVERAGE_FACE_MM
 from cockpit_gaze.rig import Angles, View
 from cockpit_gaze.rig.geometry import angle_between_deg
+from cockpit_gaze.rig.saving import rig_of, rig_toml
 from cockpit_gaze.simulator.lighting import Lighting
 from cockpit_gaze.simulator.pilot import EyeColours, Pilot
 from cockpit_gaze.simulator.posing import PilotPose, posed
@@ -120,3 +122,17 @@ def test_a_pilot_in_another_rig_with_a_distorting_lens_is_tracked(command, tmp_p
     assert np.mean([angle_between_deg(ours.gaze.direction, true_gaze(recording.rig, true)) for ours, true in pairs]) < 7
     with np.load(tmp_path / "r/truth.npz") as truth:
         assert truth["pupils_px"].shape == (6, 1, 2, 2)
+
+
+def test_only_a_coaxial_lamp_makes_a_pupil_bright_and_the_person_stays_the_same(heads):
+    bright, dark = (Pilot.random(heads, np.random.default_rng(7), True, coaxial_lamp=each) for each in (True, False))
+    assert bright.eye_colours.pupil > 0.4
+    assert (dark.eye_colours, dark.lids) == (replace(bright.eye_colours, pupil=0.02), bright.lids)
+
+
+def test_a_rig_without_screens_or_with_seats_is_refused(rig, tmp_path, in_process):
+    seat = {"name": "captain", "eye_point_mm": (0, 0, 100), "cameras": [camera.name for camera in rig.cameras]}
+    for change, cause in ({"screens": [], "areas": []}, "has no screen"), ({"seats": [seat]}, "has seats"):
+        (tmp_path / "rig.toml").write_text(rig_toml(rig_of(dict(rig) | change)))
+        with pytest.raises(GazeError, match=cause):
+            in_process("simulate", tmp_path / "rig.toml", "--out", tmp_path / "r")

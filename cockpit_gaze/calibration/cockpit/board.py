@@ -86,7 +86,7 @@ class Board:
 
 @dataclass(frozen=True)
 class BoardOnScreen:
-    """A board on a screen."""
+    """A board, and where it lies on a flat screen or panel."""
 
     board: Board
     offset_mm: tuple[float, float, float]  # from the picture's top-left corner: right, down, and into the screen

@@ -116,7 +116,7 @@ def project(cameras: Array, points_mm: Array) -> Array:
 
 
 def median_error_px(view: View, corners: Corners, axes: Array, origin_mm: Array) -> float:
-    """The median error of a board that lies so."""
+    """The median reprojection error of a board with these axes and this origin."""
     pixels = project(parameters(view), corners.board_mm @ axes.T + origin_mm)
     return float(np.median(np.linalg.norm(pixels - corners.pixels, axis=1)))
 

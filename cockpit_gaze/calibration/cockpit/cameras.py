@@ -28,7 +28,7 @@ MIN_KEPT_SHARE = 0.7
 MAX_FOCAL_SD, MAX_DISTANCE_SD, MAX_LENS_SD_DEG = 0.02, 0.0075, 0.1
 REACH_MM = 150.0  # from the seat: where the head, and the mirror, will be
 MAX_RESCALE = 3.0
-FOR_A_GUESS = 20  # views
+VIEWS_FOR_A_GUESS = 20
 
 Item = TypeVar("Item")
 
@@ -59,7 +59,7 @@ def calibrate_cameras(views: BoardViews) -> dict[str, CameraFit]:
     for place, name in enumerate(bundle.views):
         remedy = "the cameras must expose together and stay put, and the board must be flat and move slowly"
         _check_residuals(name, bundle, place, remedy)
-    fits = {name: _checked(name, views, bundle, placed[name]) for name in views.coverage}
+    fits = {name: _camera_fit(name, views, bundle, placed[name]) for name in views.coverage}
     _check_scale(placed, views.rig)
     return fits
 
@@ -80,13 +80,13 @@ def rigid_move(points_mm: Array, onto_mm: Array) -> tuple[Array, Array]:
     return rotation, onto_mm.mean(axis=0) - rotation @ points_mm.mean(axis=0)
 
 
-def _some(items: Sequence[Item]) -> Sequence[Item]:
-    return items[:: math.ceil(len(items) / FOR_A_GUESS)]
+def _subsample(items: Sequence[Item]) -> Sequence[Item]:
+    return items[:: math.ceil(len(items) / VIEWS_FOR_A_GUESS)]
 
 
 def _intrinsics(own: Coverage) -> View:
     name = own.camera.name
-    alone = bundle_adjust({name: own.camera.view}, [{name: corners} for corners in _some(own.views)])
+    alone = bundle_adjust({name: own.camera.view}, [{name: corners} for corners in _subsample(own.views)])
     _check_residuals(name, alone, 0, "check that the board is flat and sharp, and is the one that the options name")
     return alone.views[name]
 
@@ -94,12 +94,10 @@ def _intrinsics(own: Coverage) -> View:
 def _initial_pose(name: str, lens: View, known: Mapping[str, View], shared: Sequence[BoardObservation]) -> View:
     """Each shared moment places the camera. The place that suits the other moments best is immune to a few bad ones."""
     boards, guesses = [], []
-    for observation in _some(shared):
+    for observation in _subsample(shared):
         other = max(known.keys() & observation.keys(), key=lambda each: (len(observation[each].pixels), each))
-        (axes, origin_mm), (own_axes, own_origin_mm) = (
-            observation[other].pose(known[other]),
-            observation[name].pose(lens),
-        )
+        axes, origin_mm = observation[other].pose(known[other])
+        own_axes, own_origin_mm = observation[name].pose(lens)
         boards.append((observation[name], axes, origin_mm))
         guesses.append(moved(lens, axes @ own_axes.T, origin_mm - axes @ own_axes.T @ own_origin_mm))
     return min(guesses, key=lambda guess: np.median([median_error_px(guess, *board) for board in boards]).item())
@@ -148,7 +146,8 @@ def _around_the_seat_mm(view: View, shared_px: Sequence[Array]) -> Array:
     return points_mm
 
 
-def _checked(name: str, views: BoardViews, bundle: Bundle, view: View) -> CameraFit:
+def _camera_fit(name: str, views: BoardViews, bundle: Bundle, view: View) -> CameraFit:
+    """Refuses a camera whose lens or place is too uncertain."""
     places = {each: place for place, each in enumerate(bundle.views)}
     place = places.pop(name)
     around_mm = _around_the_seat_mm(view, [observation[name].pixels for observation in views.shared(name, set(places))])

@@ -21,6 +21,8 @@ NEW_SHARE = 0.015  # of the picture's width: a board that has moved less shows n
 
 @dataclass(frozen=True, eq=False)
 class Corners:
+    """The corners that one picture shows: their (N, 3) places on the board, and their (N, 2) pixels."""
+
     board_mm: Array
     pixels: Array
     _speeds_px_s: list[Array] = field(default_factory=list)  # from the picture before, and to the one after
@@ -33,8 +35,8 @@ class Corners:
     def speeds_px_s(self) -> Array:
         return sum(self._speeds_px_s, np.zeros_like(self.pixels)) / max(len(self._speeds_px_s), 1)
 
-    def follow(self, before: Self, interval_s: float) -> None:
-        """Gives both their speed. A corner that only one has moves as the others do."""
+    def measure_speed(self, before: Self, interval_s: float) -> None:
+        """Stores the corners' speeds in both pictures. A corner that only one has moves as the others do."""
         own, others = self._common(before)
         if len(own):
             speeds_px_s = (self.pixels[own] - before.pixels[others]) / interval_s
@@ -63,11 +65,11 @@ class Corners:
 
 
 class CornerDetector:
-    """A board that is seen directly may have black and white exchanged. The way that last worked is tried first."""
+    """A board that is seen directly may have black and white exchanged. The variant that last worked is tried first."""
 
     def __init__(self, board: Board, *, mirrored: bool = False) -> None:
         self._board, flips = board, (False, True) if board.two_sided else (mirrored,)
-        self._ways = list(product(flips, (False,) if mirrored else (False, True)))
+        self._variants = list(product(flips, (False,) if mirrored else (False, True)))
         reading = cv2.aruco.DetectorParameters()  # only the middle of each bit, which survives blur
         reading.perspectiveRemovePixelPerCell, reading.perspectiveRemoveIgnoredMarginPerCell = 8, 0.25
         naming = cv2.aruco.CharucoParameters()
@@ -76,11 +78,11 @@ class CornerDetector:
 
     def find(self, image: Array) -> Corners | None:
         smooth = cv2.GaussianBlur(image, (3, 3), 0.7)  # noise makes contours, which triple the search's time
-        for flipped, inverted in self._ways:
+        for flipped, inverted in self._variants:
             facing = cv2.flip(smooth, 1) if flipped else smooth
             found, numbers, _, _ = self._detector.detectBoard(cv2.bitwise_not(facing) if inverted else facing)
             if numbers is not None and (corners := self._refined(facing, found, numbers)):
-                self._ways.sort(key=(flipped, inverted).__ne__)
+                self._variants.sort(key=(flipped, inverted).__ne__)
                 if flipped:
                     corners.pixels[:, 0] = image.shape[1] - 1 - corners.pixels[:, 0]
                 return corners

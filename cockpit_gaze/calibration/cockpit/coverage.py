@@ -65,7 +65,7 @@ class Coverage:
             return f"has {len(self.views)} of {required.views} different views; keep moving the board"
         if (share := self.cells.mean()) < required.share:
             seen = f"has seen the board in {share:.0%} of its picture"
-            return f"{seen}, and needs {required.share:.0%}; move it {self._way()}"
+            return f"{seen}, and needs {required.share:.0%}; move it {self._direction_to_move()}"
         if self.tilt_deg < required.tilt_deg:
             return "has seen the board at nearly one angle, which leaves the focal length open; tilt it 30° each way"
         if len(self.views) < required.views:
@@ -76,7 +76,7 @@ class Coverage:
         left, top, width, height = self.camera.region_px
         return np.array([left + (column + 0.5) * width / COLUMNS, top + (row + 0.5) * height / ROWS])
 
-    def _way(self) -> str:
+    def _direction_to_move(self) -> str:
         """To the emptiest part, in the words of someone who faces the camera."""
         emptiness = distance_transform_edt(~self.cells)
         view = self.camera.view
@@ -104,19 +104,19 @@ class BoardViews:
         self._detectors = {camera.name: CornerDetector(board) for camera in rig.cameras}
         self._before: tuple[BoardObservation, int | None] = {}, None
 
-    def found(self, images: Mapping[str, Array]) -> BoardObservation:
+    def detect(self, images: Mapping[str, Array]) -> BoardObservation:
         pictures = {name: self.coverage[name].camera.view.unmirrored(image) for name, image in images.items()}
         return {name: corners for name, image in pictures.items() if (corners := self._detectors[name].find(image))}
 
-    def look(self, frames: FrameSet) -> None:
-        self.take(self.found(frames.images), frames.time_ns, frames.skew_ns)
+    def add_frame_set(self, frames: FrameSet) -> None:
+        self.add_timed(self.detect(frames.images), frames.time_ns, frames.skew_ns)
 
-    def take(self, observation: BoardObservation, time_ns: int | None, skew_ns: int | None = None) -> None:
+    def add_timed(self, observation: BoardObservation, time_ns: int | None, skew_ns: int | None = None) -> None:
         """Cameras that expose apart see a moving board in different places, so each view then counts by itself."""
         (before, before_ns), self._before, smear_px = self._before, (observation, time_ns), 0.0
         interval_ns, again = max((time_ns or 0) - (before_ns or 0), 1), observation.keys() & before.keys()
         for name in again if self._delays and 1 < interval_ns <= 1e9 * MAX_INTERVAL_S else ():
-            observation[name].follow(before[name], interval_ns / 1e9)
+            observation[name].measure_speed(before[name], interval_ns / 1e9)
         if skew_ns and skew_ns > TOGETHER_NS:
             shift_px = max((observation[name].shift_px(before[name]) for name in again), default=np.inf)
             smear_px = shift_px * skew_ns / interval_ns
@@ -135,11 +135,8 @@ class BoardViews:
                 self.coverage[name].add(corners)
 
     def shared(self, name: str, others: set[str]) -> list[BoardObservation]:
-        return [
-            observation
-            for observation in self.observations
-            if name in observation and others & observation.keys() - {name}
-        ]
+        """The observations that this camera has together with any of the others."""
+        return [each for each in self.observations if name in each and others & each.keys() - {name}]
 
     def chain(self) -> list[tuple[str, int]]:
         """The cameras, each with the number of views that tie it to those before it, the best tied first."""

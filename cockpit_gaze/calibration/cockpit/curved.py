@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import least_squares
 
-from cockpit_gaze.calibration.cockpit.fitting import propagated, rms
+from cockpit_gaze.calibration.cockpit.fitting import propagate_covariance, rms
 from cockpit_gaze.calibration.cockpit.mirror import MirrorFit, MirrorView, fit_in_mirror
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Array, Screen
@@ -31,9 +31,12 @@ FRESH = "check that `calibrate patterns` was run since the rig last changed"
 HEAD_MOVES_MM = np.array([[100.0, 0, 0], [-100, 0, 0], [0, 50, 0], [0, 0, -100]])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ShapeModel:
+    """A screen's shape as a function of the parameters above."""
+
     screen: Screen
+    eye_point_mm: Array | float = 0.0
 
     @property
     def prior_sds(self) -> Array:
@@ -60,13 +63,15 @@ class ShapeModel:
     def points_mm(self, values: Array, shares: Array) -> Array:
         return self.shape(values).point_mm(shares) * (COLLIMATED_SCALE if self.screen.collimated else 1)
 
-    def sd_deg(self, values: Array, covariance: Array, eye_point_mm: Array) -> float:
+    def sd_deg(self, values: Array, covariance: Array) -> float:
         """The standard deviation of the least certain pixel's direction, from anywhere that the head usually is."""
+        eyes_mm = self.eye_point_mm + HEAD_MOVES_MM
 
         def directions(values: Array) -> Array:
-            return unit(self.points_mm(values, SAMPLE_SHARES)[:, None] - eye_point_mm - HEAD_MOVES_MM).reshape(-1, 3)
+            return unit(self.points_mm(values, SAMPLE_SHARES)[:, None] - eyes_mm).reshape(-1, 3)
 
-        return math.degrees(math.sqrt(propagated(directions, values, covariance).trace(axis1=1, axis2=2).max()))
+        variances_rad2 = propagate_covariance(directions, values, covariance).trace(axis1=1, axis2=2)
+        return math.degrees(math.sqrt(variances_rad2.max()))
 
 
 def fit_to_pattern(model: ShapeModel, views: Sequence[MirrorView], shares: Sequence[Array]) -> MirrorFit:

@@ -67,7 +67,7 @@ def rotated(rotation_vectors: Array, points: Array) -> Array:
     return moved
 
 
-def propagated(function: Callable[[Array], Array], values: Array, covariance: Array) -> Array:
+def propagate_covariance(function: Callable[[Array], Array], values: Array, covariance: Array) -> Array:
     """The (N, 3, 3) covariances of the (N, 3) vectors that a function gives, to first order."""
     steps = 1e-6 * np.eye(len(values))
     jacobian = np.array([function(values + step) - function(values - step) for step in steps]) / 2e-6

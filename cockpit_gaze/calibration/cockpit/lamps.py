@@ -1,17 +1,21 @@
 """Finds lamps where the rays to their images in the mirror meet."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 from cockpit_gaze.calibration.cockpit.board import Board
 from cockpit_gaze.calibration.cockpit.corners import Corners, undistorted
 from cockpit_gaze.calibration.cockpit.mirror import MirrorView, reflected
-from cockpit_gaze.rig import Array
+from cockpit_gaze.rig import Array, Rig
 from cockpit_gaze.rig.geometry import dot, nearest_point, unit
+from cockpit_gaze.rig.saving import RigChanges, rounded
 
 BRIGHT = 250  # a lamp that faces the camera saturates it
 MAX_SPOT_SHARE, MAX_SPOTS = 0.06, 32  # of the picture's width; in one picture
@@ -76,6 +80,30 @@ def not_found_again(known_mm: Array, found: Sequence[Lamp], count: int) -> list[
     """The rig's lamps that still stand. If there is no room for them all, there is no saying which have moved."""
     unseen = [each for each in known_mm if all(math.dist(each, lamp.position_mm) > SAME_LAMP_MM for lamp in found)]
     return unseen if len(unseen) + len(found) <= count else []
+
+
+def known_lamps_mm(rig: Rig) -> Array:
+    """The (N, 3) places of the lamps that light any seat, each once."""
+    lamps_mm = dict.fromkeys(lamp_mm for own in rig.by_seat().values() for lamp_mm in own.lamps_mm)
+    return np.reshape(list(lamps_mm), (-1, 3))
+
+
+def lamp_changes(rig: Rig, lamps_mm: Sequence[Array]) -> RigChanges:
+    """Each lamp replaces a known one, in every list that has that one. A further lamp goes to the nearest seat."""
+    # A list of lamps is a seat's own, by that seat's place in the file, or else the rig's, which is None here.
+    lists = [place if seat.lamps_mm else None for place, seat in enumerate(rig.seats)] or [None]
+    seats, known_mm = list(zip(lists, rig.by_seat().values(), strict=True)), known_lamps_mm(rig)
+    replaced = dict(zip(*linear_sum_assignment(cdist(np.reshape(lamps_mm, (-1, 3)), known_mm)), strict=True))
+    filled = defaultdict[int | None, list[list[float]]](list)
+    for number, lamp_mm in enumerate(lamps_mm):
+        if number in replaced:
+            owners = {key for key, seat in seats if tuple(known_mm[replaced[number]]) in seat.lamps_mm}
+        else:
+            owners = {seats[np.argmin([math.dist(seat.eye_point_mm, lamp_mm) for _, seat in seats])][0]}
+        for key in owners:
+            filled[key].append(rounded(lamp_mm))
+    of_seats = {key: {"lamps_mm": own} for key, own in filled.items() if key is not None}
+    return RigChanges(lamps_mm=filled[None], seats=of_seats)
 
 
 def _rays(view: MirrorView, mirror_mm: Array) -> Array:

@@ -11,7 +11,7 @@ from cockpit_gaze.calibration.cockpit.corners import Corners, undistorted
 from cockpit_gaze.calibration.cockpit.fitting import (
     ReprojectionProblem,
     RobustFit,
-    propagated,
+    propagate_covariance,
     rms,
     robust_fit,
     rotated,
@@ -49,7 +49,7 @@ class BoardPose(MirrorFit):
         return _posed(self.fit.values[:6], board_mm)
 
     def covariances(self, board_mm: Array) -> Array:
-        return propagated(lambda pose: _posed(pose, board_mm), self.fit.values[:6], self.fit.covariance)
+        return propagate_covariance(lambda pose: _posed(pose, board_mm), self.fit.values[:6], self.fit.covariance)
 
     def sd_mm(self, board_mm: Array) -> float:
         """The standard deviation of the least certain of those points."""
@@ -70,7 +70,7 @@ def locate_board(views: Sequence[MirrorView]) -> BoardPose:
     # A bent mirror or a slipping board moves a view's corners together, which their own scatter does not show.
     fit, ends = found.fit, np.cumsum([len(view.corners.pixels) for view in views])
     used = [(view, kept) for view, kept in zip(views, np.split(fit.kept, ends[:-1]), strict=True) if kept.any()]
-    alone_px2 = sum(_alone_px2(view, kept) for view, kept in used)
+    alone_px2 = sum(_own_error_px2(view, kept) for view, kept in used)
     between_views_px2 = ((fit.errors_px[fit.kept] ** 2).sum() - alone_px2) / (3 * len(used) - 6)
     fit = replace(fit, covariance=fit.covariance * max(between_views_px2 / fit.variance_px2, 1))
     return BoardPose(found.views, found.mirrors_mm, fit)
@@ -135,7 +135,7 @@ def _initial_estimates(views: Sequence[MirrorView]) -> list[Array]:
     return guesses
 
 
-def _alone_px2(view: MirrorView, kept: Array) -> float:
+def _own_error_px2(view: MirrorView, kept: Array) -> float:
     """The sum of squared errors that a view leaves when it need not agree with the others."""
     corners = Corners(view.corners.board_mm[kept], view.corners.pixels[kept])
     axes, origin_mm = corners.pose(view.camera)

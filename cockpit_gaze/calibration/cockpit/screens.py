@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,9 +10,16 @@ from cockpit_gaze.calibration.cockpit.board import MARK_SHARES, Board, BoardOnSc
 from cockpit_gaze.calibration.cockpit.corners import CornerDetector
 from cockpit_gaze.calibration.cockpit.curved import PARAMETERS, ShapeModel, fit_to_marks, fit_to_pattern
 from cockpit_gaze.calibration.cockpit.fitting import rms
-from cockpit_gaze.calibration.cockpit.lamps import Lamp, bright_spots, locate_lamps, not_found_again
+from cockpit_gaze.calibration.cockpit.lamps import (
+    Lamp,
+    bright_spots,
+    known_lamps_mm,
+    lamp_changes,
+    locate_lamps,
+    not_found_again,
+)
 from cockpit_gaze.calibration.cockpit.mirror import BoardPose, MirrorFit, MirrorView, locate_board
-from cockpit_gaze.errors import GazeError
+from cockpit_gaze.errors import GazeError, reported_as
 from cockpit_gaze.rig import Array, Camera, Panel, Rig, Screen
 from cockpit_gaze.rig.area import plain_name
 from cockpit_gaze.rig.geometry import angle_between_deg
@@ -126,11 +133,7 @@ class MarkMeasurement(Measurement):
                 " it out by naming the others with --screen"
             )
         super().__init__(screen.number, screen.shape)
-        self._model, self._corner_mm, self._eye_point_mm = (
-            ShapeModel(screen),
-            -np.array([sheet.offset_mm]),
-            eye_point_mm,
-        )
+        self._model, self._corner_mm = ShapeModel(screen, eye_point_mm), -np.array([sheet.offset_mm])
         self.steps = [
             MirrorViews(
                 sheet.board,
@@ -142,17 +145,13 @@ class MarkMeasurement(Measurement):
 
     def _fit(self) -> SurfaceFit:
         poses: list[BoardPose] = []
-        for step in self.steps:
-            try:
+        for mark, step in enumerate(self.steps, 1):
+            with reported_as(f"at mark {mark}", GazeError):
                 poses.append(locate_board(step.views))
-            except GazeError as error:
-                raise GazeError(f"at mark {len(poses) + 1}, {error}") from error
         marks_mm = np.concatenate([pose.points_mm(self._corner_mm) for pose in poses])
         covariances = np.concatenate([pose.covariances(self._corner_mm) for pose in poses])
         values, covariance = fit_to_marks(self._model, MARK_SHARES, marks_mm, covariances)
-        return SurfaceFit(
-            self._model.shape(values), self._model.sd_deg(values, covariance, self._eye_point_mm), "°", poses
-        )
+        return SurfaceFit(self._model.shape(values), self._model.sd_deg(values, covariance), "°", poses)
 
 
 class PatternMeasurement(Measurement):
@@ -162,7 +161,7 @@ class PatternMeasurement(Measurement):
 
     def __init__(self, screen: Screen, layout: PatternLayout, eye_point_mm: Array) -> None:
         super().__init__(screen.number, screen.shape)
-        self._model, self._layout, self._eye_point_mm = ShapeModel(screen), layout, eye_point_mm
+        self._model, self._layout = ShapeModel(screen, eye_point_mm), layout
         instruction = f"{SHOW_PATTERN} Every part of it must come into the mirror in turn."
         self.steps = [MirrorViews(layout.board, f"screen-{screen.number}", instruction)]
 
@@ -171,9 +170,7 @@ class PatternMeasurement(Measurement):
         shares = [self._layout.pixels(view.corners.board_mm) / model.screen.size_px for view in views]
         mirror = fit_to_pattern(model, views, shares)
         values = mirror.fit.values[:PARAMETERS]
-        return SurfaceFit(
-            model.shape(values), model.sd_deg(values, mirror.fit.covariance, self._eye_point_mm), "°", [mirror]
-        )
+        return SurfaceFit(model.shape(values), model.sd_deg(values, mirror.fit.covariance), "°", [mirror])
 
 
 class ScreenCalibration:
@@ -206,7 +203,7 @@ class ScreenCalibration:
         self.measurements += [self._of_panel(name, size_mm) for name, size_mm in panels.items()]
         self.fits: dict[Measurement, SurfaceFit] = {}
         self.lamps: list[Lamp] = []
-        usual = len(rig.lamps_mm) if any(each.shows_lamps for each in self.measurements) else 0
+        usual = len(known_lamps_mm(rig)) if any(each.shows_lamps for each in self.measurements) else 0
         self._lamp_count = usual if lamps is None else lamps
         self._advice: dict[MirrorViews, tuple[int, str]] = {}  # with the number of views on which it rests
 
@@ -247,11 +244,9 @@ class ScreenCalibration:
         return MarkMeasurement(screen, self._sheet, eye_point_mm)
 
     def _of_panel(self, name: str, size_mm: Sequence[float] | None) -> Measurement:
-        try:
+        with reported_as("the panel's name", ValueError):
             name = plain_name(name)
-        except ValueError as error:
-            raise GazeError(f"the panel's name {error}") from error
-        area = next((each for each in self._rig.areas if each.name.casefold() == name.casefold()), None)
+        area = self._rig.area(name)
         if isinstance(area, Panel):
             return FlatMeasurement(area.name, area.shape, size_mm or area.shape.size_mm.tolist(), self._sheet)
         if area:
@@ -262,16 +257,17 @@ class ScreenCalibration:
 
     def _changes(self, fits: Mapping[Measurement, SurfaceFit], lamps_mm: Sequence[Array] = ()) -> RigChanges:
         rig, shapes = self._rig, {each.key: fit.shape for each, fit in fits.items()}
+        screens = {n: shape_fields(shapes[each.number]) for n, each in enumerate(rig.screens) if each.number in shapes}
         points: dict[int, Fields] = {}
         for each, fit in fits.items():
             if isinstance(each.key, str) and isinstance(each.before, Rectangle):
                 points |= _points_carried(rig, each.before, fit.shape)
-        return RigChanges(
-            {n: shape_fields(shapes[each.number]) for n, each in enumerate(rig.screens) if each.number in shapes},
+        return replace(
+            lamp_changes(rig, lamps_mm),
+            screens=screens,
             areas={n: shape_fields(shapes[each.name]) for n, each in enumerate(rig.areas) if each.name in shapes},
             new_areas=[{"name": each.key} | shape_fields(fit.shape) for each, fit in fits.items() if not each.before],
             points=points,
-            lamps_mm=rounded(lamps_mm),
         )
 
     def _check_place(self, measurement: Measurement, shape: Shape) -> None:
@@ -293,7 +289,7 @@ class ScreenCalibration:
             )
 
     def _lamps_mm(self) -> list[Array]:
-        standing_mm = not_found_again(self._rig.lamps, self.lamps, self._lamp_count)
+        standing_mm = not_found_again(known_lamps_mm(self._rig), self.lamps, self._lamp_count)
         return [lamp.position_mm for lamp in self.lamps] + standing_mm
 
     def _lamps_in(self, fits: Mapping[Measurement, SurfaceFit]) -> list[Lamp]:

@@ -62,7 +62,7 @@ class LiveGuide(ExitStack):
     def board(self, views: BoardViews, seconds: float) -> None:
         instruction = "Sit in the seat, and move the board slowly through each camera's picture, tilting it each way."
         for frames in self.step(instruction, seconds):
-            views.look(frames)
+            views.add_frame_set(frames)
             self._status.update(
                 coverage_table(views, views.shortfalls(views.target) | dict(frames.faults)), refresh=True
             )
@@ -142,7 +142,7 @@ def show_surfaces(fits: Mapping[Measurement, SurfaceFit]) -> None:
 
 
 def show_lamps(lamps: Sequence[Lamp]) -> None:
-    places = (", ".join(f"{each:.1f}" for each in lamp.position_mm) for lamp in lamps)
+    places = (", ".join(f"{each:z.1f}" for each in lamp.position_mm) for lamp in lamps)
     rows = [[place, str(lamp.rays), f"{lamp.residual_mm:.2f} mm"] for place, lamp in zip(places, lamps, strict=True)]
     _show(("Lamp at, mm", "Views", "RMS error"), rows)
 

@@ -11,7 +11,7 @@ import typer
 
 from cockpit_gaze.cli.options import ModelOption, SeatOption
 from cockpit_gaze.cli.options import panel as help_panel
-from cockpit_gaze.cli.questions import length_option, pair, parsed, size
+from cockpit_gaze.cli.questions import length_option, pair, panel_size, parsed
 from cockpit_gaze.cli.terminal import counted
 from cockpit_gaze.errors import GazeError
 
@@ -75,10 +75,10 @@ def cameras(
     views = BoardViews(file.rig, held, keep_lenses, not no_delays)
     for folder in intrinsics or []:
         for camera, image in recorded_pictures(folder, file.rig, counted):
-            views.add(views.found({camera.name: image}))
+            views.add(views.detect({camera.name: image}))
     if recording:
         for frames in recorded_frame_sets(recording, file.rig, counted):
-            views.look(frames)
+            views.add_frame_set(frames)
     else:
         with LiveGuide(file.rig) as guide:
             guide.board(views, seconds)
@@ -118,7 +118,7 @@ def screens(
         raise GazeError("--thickness-mm and --square-mm describe the sheet; leave them out with --pattern")
     file, faults = RigFile(rig), []
     typed = (each.partition("=") for each in panel or [])
-    panels = {name: parsed("panel", size, text) if text else None for name, _, text in typed}
+    panels = {name: parsed("panel", panel_size, text) if text else None for name, _, text in typed}
     calibration = ScreenCalibration(
         file.rig, screen or (), panels, pattern=pattern, square_mm=square_mm, thickness_mm=thickness_mm, lamps=lamps
     )
@@ -183,9 +183,9 @@ def seat(
         fit = calibrate_seat(file.rig, frame_sets, screen, tilt_deg, seat)
     right, up, back = fit.shift_mm
     typer.echo(
-        f"The {'eye point' if seated.seats else 'origin'} moved {right:.0f} mm right, {up:.0f} mm up and"
-        f" {back:.0f} mm back. The eyes stayed about {fit.sway_mm:.0f} mm from it in {fit.frames} frame sets."
-        + ("" if fit.tilt_deg is None else f" {label[0].upper()}{label[1:]} leans back {fit.tilt_deg:.0f}°.")
+        f"The {'eye point' if seated.seats else 'origin'} moved {right:z.0f} mm right, {up:z.0f} mm up and"
+        f" {back:z.0f} mm back. The eyes stayed about {fit.sway_mm:.0f} mm from it in {fit.frames} frame sets."
+        + ("" if fit.tilt_deg is None else f" {label[0].upper()}{label[1:]} leans back {fit.tilt_deg:z.0f}°.")
     )
     if not fit.triangulated:
         typer.echo("One camera saw the face, so its distance is that of an average head.")
@@ -194,10 +194,15 @@ def seat(
 
 
 def _save(file: "RigFile", changes: "RigChanges", next_step: str | None) -> None:
-    kept = file.save(changes)
-    typer.echo(f"{file.path}: saved" + (f"; the old file is {kept.name}" if kept else "") + ". Make profiles afresh.")
+    _show_saved(file, file.rig, file.save(changes))
     if next_step:
         typer.echo(f"Next: cockpit-gaze calibrate {next_step}" + f' --rig "{file.path}"' * (file.path != RIG))
+
+
+def _show_saved(file: "RigFile", before: "Rig", kept: Path | None) -> None:
+    old, new = ((rig.layout, [seat.lamps_mm for seat in rig.by_seat().values()]) for rig in (before, file.rig))
+    advice = "Profiles still hold." if old == new else "Calibrate each person again."
+    typer.echo(f"{file.path}: saved" + (f"; the old file is {kept.name}" if kept else "") + f". {advice}")
 
 
 def panel(
@@ -224,7 +229,7 @@ def panel(
     from cockpit_gaze.library.recordings import measure_panel, panel_from_frames
     from cockpit_gaze.rig.saving import RigFile
 
-    size_mm = parsed("size", pair, size) if size else None
+    size_mm = parsed("size", panel_size, size) if size else None
     file = RigFile(rig)
     own = file.rig.for_seat(seat)
     if recording:
@@ -236,12 +241,12 @@ def panel(
         )
     else:
         found = panel_from_frames(own, _guided(own, positions), name, profile, size_mm, max_error_mm, model)
-    kept, (width_mm, height_mm) = file.save_areas(areas_with(file.rig, found.panel)), found.panel.shape.size_mm
+    areas, (width_mm, height_mm) = areas_with(file.rig, found.panel), found.panel.shape.size_mm
     typer.echo(
         f'"{found.panel.name}" is {width_mm:.0f} × {height_mm:.0f} mm. Its corners are certain to about'
         f" {found.error_mm:.0f} mm, and the lines of sight pass {found.residual_deg:.2f}° from them."
     )
-    typer.echo(f"{file.path}: saved" + (f"; the old file is {kept.name}" if kept else "") + ". Profiles still hold.")
+    _show_saved(file, file.rig, file.save_areas(areas))
 
 
 def _guided(rig: "Rig", positions: int) -> "Iterator[tuple[str, FrameSet]]":

@@ -99,7 +99,7 @@ def test_a_camera_whose_pictures_are_late_is_found_out_and_placed_well():
 
     views = BoardViews(ROUGH, BOARD)
     for number, (observation, late) in enumerate(zip(observations(planes(0)), observations(planes(0.03)), strict=True)):
-        views.take(
+        views.add_timed(
             {name: late[name] if name == "right" else observation[name] for name in observation}, number * 10**9 // 6
         )
     fits = calibrate_cameras(views)
@@ -171,7 +171,7 @@ def test_cameras_that_expose_apart_are_tied_only_by_a_board_that_is_still():
     views, shared = BoardViews(rig, BOARD), []
     for number, images in enumerate([first, second, second]):
         times_ns = {name: number * 200_000_000 + place * 10_000_000 for place, name in enumerate(images)}
-        views.look(FrameSet(number, times_ns["centre"], images, times_ns=times_ns))
+        views.add_frame_set(FrameSet(number, times_ns["centre"], images, times_ns=times_ns))
         shared.append(sum(len(observation) > 1 for observation in views.observations))
     assert shared == [0, 0, 1]
 

@@ -194,7 +194,8 @@ def test_in_a_rig_with_seats_only_the_named_seats_eye_point_moves(tmp_path):
     ]
     (rig := tmp_path / "rig.toml").write_text(rig_toml(before := rig_of(dict(truth) | {"seats": seats})))
     assert "choose one of" in run("calibrate", "seat", "--rig", rig, "--recording", recording).stderr
-    assert run("calibrate", "seat", "--rig", rig, "--recording", recording, "--seat", "Captain").returncode == 0
+    done = run("calibrate", "seat", "--rig", rig, "--recording", recording, "--seat", "Captain")
+    assert "Profiles still hold" in done.stdout, done.stderr
     after, eyes_mm = Rig.load(rig), list(map(true_eye_mm, rows(DEMO / "calibration/targets.csv")[9:15]))
     assert after.seats[0].eye_point_mm == pytest.approx(np.median(eyes_mm, axis=0), abs=10)
     assert (after.layout, after.seats[1]) == (before.layout, before.seats[1])

@@ -6,12 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cockpit_gaze.calibration.cockpit.board import Board, BoardOnScreen
-from cockpit_gaze.calibration.cockpit.lamps import Lamp, locate_lamps, not_found_again
+from cockpit_gaze.calibration.cockpit.lamps import Lamp, known_lamps_mm, lamp_changes, locate_lamps, not_found_again
 from cockpit_gaze.calibration.cockpit.mirror import MirrorView, locate_board
 from cockpit_gaze.calibration.cockpit.screens import FlatMeasurement
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.rig.geometry import cross, nearest_rotation, unit
+from cockpit_gaze.rig.saving import rig_of
 from tests.calibration.cockpit.rendering import MIRROR_MM, Plane, mirrors
 from tests.calibration.cockpit.scenes import rough_rig, seen, true_rig
 
@@ -106,6 +107,21 @@ def test_lamps_are_told_from_stray_lights_and_from_one_that_is_not_in_the_mirror
         pairs.append((view, normal * (normal @ (plane.corner_mm - CAMERA.position_mm))))
     assert np.array([lamp.position_mm for lamp in locate_lamps(pairs)]) == pytest.approx(lamps_mm, abs=1)
     assert locate_lamps([]) == []
+
+
+def test_each_lamp_stays_with_the_seats_that_had_it_and_a_new_one_goes_to_the_nearest():
+    left, shared, right, new = ((x_mm, -215.0, -700.0) for x_mm in (-400.0, 0.0, 400.0, -600.0))
+    seats = [
+        {"name": "captain", "eye_point_mm": (-210, 0, 0), "cameras": ["left", "centre"], "lamps_mm": [left, shared]},
+        {"name": "officer", "eye_point_mm": (210, 0, 0), "cameras": ["right"]},
+    ]
+    rig = rig_of(dict(TRUTH) | {"seats": seats, "lamps_mm": [shared, right]})
+    assert len(known_lamps_mm(rig)) == 3
+    found_mm = np.array([new, left, shared, right]) + np.array([0, 90, 0])
+    captain, officer = lamp_changes(rig, list(found_mm)).applied(rig).by_seat().values()
+    assert np.array_equal(captain.lamps, found_mm[:3])
+    assert np.array_equal(officer.lamps, found_mm[2:])
+    assert lamp_changes(rig, []).applied(rig).seats == rig.seats
 
 
 def test_lamps_that_were_not_seen_stay_unless_there_is_no_room_for_them():
