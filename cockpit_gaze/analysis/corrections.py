@@ -15,7 +15,8 @@ from cockpit_gaze.rig.geometry import unit
 from cockpit_gaze.sessions.rays import angles_deg, rays_of
 
 DRIFT_CHECK = re.compile(r"Drift check(?: at (.+?))?(?: passed| failed)?:")  # the marker written as one ends
-DRIFT_CHECK_S = 0.7  # before that marker, the person looked at the point that it names, or at a screen's middle
+PIXEL = re.compile(r"screen (\d+) \((\d+), (\d+)\)")  # no named point has a comma
+DRIFT_CHECK_S = 0.7  # before that marker, the person looked at the place that it names, or at a screen's middle
 MIN_SAMPLES = 3
 
 
@@ -53,7 +54,8 @@ def measure_offset(
             raise GazeError(f"drift_check is {number}, but the session has {len(checks)}")
         (to_s, point), source = checks[number - 1], f"drift check {number}"
         middles_mm = [screen.point_mm(*np.divide(screen.size_px, 2)) for screen in rig.screens]
-        from_s, targets_mm = to_s - DRIFT_CHECK_S, [rig.target_mm(point)] if point else middles_mm
+        target = ScreenPoint(*map(int, pixel.groups())) if (pixel := PIXEL.fullmatch(point or "")) else point
+        from_s, targets_mm = to_s - DRIFT_CHECK_S, [rig.target_mm(target)] if target else middles_mm
     yaw_deg, pitch_deg = _offset_deg(samples.filter(pl.col("time_s").is_between(from_s, to_s, "left")), targets_mm)
     return GazeOffset(start_s, end_s, yaw_deg, pitch_deg, source, from_s if correction.gradual else start_s)
 

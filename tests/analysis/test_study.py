@@ -47,11 +47,11 @@ def test_a_correction_brings_the_gaze_back_for_its_stretch(analysed, keys, expec
     assert map_s(analysed(f"[[corrections]]\nsession = 'P1'\n{keys}", SLIP_DEG)) == approx(expected_s)
 
 
-def test_a_drift_check_at_a_named_point(tmp_path, rig):
-    path = write_session(
-        tmp_path / "a.csv", [("gear", 1), "Drift check at gear lever failed: 7°", ("map", 2)], SLIP_DEG
-    )
-    assert map_s(analyse(path, study=Study(rig=rig, corrections=[{"session": "a", "drift_check": 1}]))) == approx(2)
+@pytest.mark.parametrize(("look", "place"), [("gear", "gear lever"), ("map", "screen 1 (700, 250)")])
+def test_a_drift_check_at_a_named_point_or_a_pixel(tmp_path, rig, look, place):
+    path = write_session(tmp_path / "a.csv", [(look, 1), f"Drift check at {place} failed: 7°", ("pfd", 2)], SLIP_DEG)
+    corrected = prepare(read_session(path), Study(rig=rig, corrections=[{"session": "a", "drift_check": 1}]))
+    assert corrected.samples["gaze_yaw_deg"][-1] - read_session(path).samples["gaze_yaw_deg"][-1] == approx(7, abs=0.01)
 
 
 def test_a_gradual_correction_grows_until_it_was_measured(tmp_path, rig):

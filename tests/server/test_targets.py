@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 import grpc
+import numpy as np
 import pytest
 
 from cockpit_gaze.api import gaze_pb2 as pb
@@ -17,8 +18,10 @@ from cockpit_gaze.api.quality import Quality
 from cockpit_gaze.calibration.targets import graded
 from cockpit_gaze.clients import AsyncGazeClient, ScreenPoint, ServiceError, now_ns
 from cockpit_gaze.errors import GazeError
+from cockpit_gaze.rig import Rig
 from cockpit_gaze.tracking import Profile, TrackingPipeline, methods
-from tests.recordings import EXAMPLES
+from tests.calibration.test_targets import behind_a_panel
+from tests.recordings import DEMO, EXAMPLES
 from tests.service import running, until
 
 
@@ -129,6 +132,15 @@ def test_a_drift_check_fails_on_a_gaze_elsewhere_and_on_none(lab):
     assert not unseen.passed
     assert (unseen.validation.quality.accuracy_deg, unseen.validation.quality.data_loss) == (None, 1)
     assert unseen.validation.warnings[-1] == "1 of 1 targets had no gaze (no_frames)."
+
+
+@pytest.mark.parametrize("rig", [behind_a_panel(Rig.load(DEMO / "flight/rig.toml"), 0)])
+def test_a_drift_checks_target_avoids_a_panel_and_its_marker_says_where_it_went(lab, rig, stills, monkeypatch):
+    (client, sit, _, _), markers = lab, []
+    monkeypatch.setattr(sit.pipeline, "mark", lambda marker, *_: markers.append(marker))
+    target = sit(partial(client.check_drift, at_once=True), lambda _: stills[13]).validation.targets[0].target
+    assert rig.surfaces.intersect(np.zeros(3), rig.screen(2).direction(target.x_px, target.y_px)).point.screen == 2
+    assert f"Drift check at screen 2 ({target.x_px:.0f}, {target.y_px:.0f})" in str(markers[-1])
 
 
 def test_a_recording_that_plays_late_holds_up_no_target(lab):

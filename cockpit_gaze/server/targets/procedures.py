@@ -29,6 +29,7 @@ from cockpit_gaze.calibration.targets import (
     most_central,
     target_sequence,
     validation,
+    visible_targets,
 )
 from cockpit_gaze.capture.feed import now_ns
 from cockpit_gaze.errors import GazeError
@@ -191,10 +192,14 @@ class Procedures:
             raise RequestError("a drift check has one target; give a screen or a point, and not both")
         screens, points = self._chosen([request.screen] * bool(request.screen), [request.point] * bool(request.point))
         screens = screens and [most_ahead(screens, self._rig.eye_point_mm)]
-        # The plain name tells `analyse` that the target was the middle of a screen.
-        target, name = (
-            (scene.middle(screens[0]), "Drift check") if screens else (points[0], f"Drift check at {points[0]}")
-        )
+        target = visible_targets(self._rig, screens[0], [(0.5, 0.5)])[0] if screens else points[0]
+        # The name tells `analyse` where the target was. The plain name stands for the middle of a screen.
+        if isinstance(target, str):
+            name = f"Drift check at {target}"
+        elif target.distance_px(scene.middle(screens[0])) >= 1:
+            name = f"Drift check at screen {target.screen} ({target.x_px}, {target.y_px})"
+        else:
+            name = "Drift check"
         async with self._sampler(name, self._person, screens, request.at_once) as sampler:
             shown = await sampler.round("drift check", [TargetTrial(target)], lambda each: each.seen)
         measured = validation(self._rig, shown, self._profile)
