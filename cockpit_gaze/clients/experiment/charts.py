@@ -12,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 from scipy.ndimage import gaussian_filter
 from scipy.stats import binned_statistic_2d
 
-from cockpit_gaze.clients.experiment.metrics import Metric, error_deg
+from cockpit_gaze.clients.experiment.metrics import Metric, ScoredTrial
 from cockpit_gaze.clients.experiment.trial import ExperimentTrial
 from cockpit_gaze.rig import Rig, Screen
 
@@ -47,10 +47,10 @@ def is_crowded(trials: Sequence[ExperimentTrial]) -> bool:
     return max(Counter(trial.target.screen for trial in trials).values(), default=0) > MANY
 
 
-def error_maps(figure: Figure, rig: Rig, trials: Sequence[ExperimentTrial]) -> None:
-    scored = [(trial, error) for trial in trials if (error := error_deg(rig, trial)) is not None]
+def error_maps(figure: Figure, rig: Rig, trials: Sequence[ScoredTrial], crowded: bool) -> None:
+    scored = [(each.trial, each.error_deg) for each in trials if each.error_deg is not None]
     colours = ScalarMappable(Normalize(0, float(np.quantile([error for _, error in scored], 0.95)) or 1), "viridis")
-    draw = _error_cells if is_crowded(trials) else _error_marks
+    draw = _error_cells if crowded else _error_marks
     for screen, axes in _screens(figure, rig):
         if own := [(trial, error) for trial, error in scored if trial.target.screen == screen.number]:
             draw(axes, screen, own, colours)

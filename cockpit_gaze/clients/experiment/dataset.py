@@ -41,10 +41,6 @@ class ReportData:
     excluded: Mapping[int, str] = field(default_factory=dict)  # the reasons
     unit: str = "trial"  # or "frame", where nobody confirmed a target
 
-    @property
-    def scored(self) -> list[ExperimentTrial]:
-        return [trial for number, trial in self.trials.items() if number not in self.excluded]
-
 
 def of_experiment(
     folder: Path, metadata: ExperimentMetadata, targets: Mapping[int, ScreenPoint], again: TrackedFrames | None = None

@@ -8,17 +8,9 @@ from pathlib import Path
 
 from cockpit_gaze.clients.experiment import charts
 from cockpit_gaze.clients.experiment.dataset import ReportData
-from cockpit_gaze.clients.experiment.metrics import (
-    ALL,
-    Metric,
-    compute_metrics,
-    confusion_labels,
-    error_deg,
-    precision_of,
-    sample_counts,
-)
+from cockpit_gaze.clients.experiment.metrics import ALL, Metric, ScoredTrial, compute_metrics, confusion_labels
 from cockpit_gaze.clients.experiment.protocol import RADII_PX
-from cockpit_gaze.clients.experiment.trial import ExperimentTrial, TrialFault
+from cockpit_gaze.clients.experiment.trial import TrialFault
 from cockpit_gaze.reports import ABSENT, Report
 from cockpit_gaze.rig import Rig
 from cockpit_gaze.tables.cells import as_text, table_writer
@@ -55,22 +47,25 @@ def report_files(out: Path) -> tuple[Path, Path, Path]:
 
 
 def write_report(out: Path, rig: Rig, data: ReportData) -> str:
-    """Returns the headline figures."""
+    """Writes the page and its two CSV files, and returns the headline figures."""
     page_file, figures_file, trials_file = report_files(out)
-    page = _ExperimentPage(rig, data, found := compute_metrics(rig, data.scored))
+    scored = {n: ScoredTrial.of(rig, trial) for n, trial in data.trials.items() if n not in data.excluded}
+    found = compute_metrics(rig, list(scored.values()))
+    page = _ExperimentPage(rig, data, list(scored.values()), found)
     page.report.write(page_file)
     _write_csv(figures_file, data.name, FIGURE_COLUMNS, map(astuple, found))
-    rows = (_row(rig, data, number) for number in data.trials)
+    rows = (_row(rig, data, number, scored.get(number)) for number in data.trials)
     _write_csv(trials_file, data.name, TRIAL_COLUMNS, ([row.get(column) for column in TRIAL_COLUMNS] for row in rows))
     figures_told = ", ".join(f"{label[0].lower()}{label[1:]} {value}" for label, value in page.headlines.items())
-    return "; ".join(filter(None, (f"{len(data.scored)} {data.unit}{'s' * (len(data.scored) != 1)}", figures_told)))
+    return "; ".join(filter(None, (f"{len(scored)} {data.unit}{'s' * (len(scored) != 1)}", figures_told)))
 
 
 class _ExperimentPage:
     """It leaves out each column, and each term's explanation, that these data cannot show."""
 
-    def __init__(self, rig: Rig, data: ReportData, found: Sequence[Metric]) -> None:
-        self._rig, self._data, self._trials, self._unit = rig, data, data.scored, data.unit
+    def __init__(self, rig: Rig, data: ReportData, scored: Sequence[ScoredTrial], found: Sequence[Metric]) -> None:
+        self._rig, self._data, self._scored, self._unit = rig, data, scored, data.unit
+        self._trials = [each.trial for each in scored]
         self._metrics = {(each.measure, each.group): each for each in found}
         self._measured = {each.measure for each in found if each.value is not None}
         self._confirms = {trial.confirm for trial in self._trials} if data.unit == "trial" else set()
@@ -171,7 +166,7 @@ class _ExperimentPage:
 
     def _errors(self) -> None:
         rig, trials = self._rig, self._trials
-        if not (errors_deg := [error for trial in trials if (error := error_deg(rig, trial)) is not None]):
+        if not (errors_deg := [each.error_deg for each in self._scored if each.error_deg is not None]):
             return
         terms = {
             f"The error is the angle from the target to one unfiltered sample of the gaze in each {self._unit}.": True,
@@ -186,10 +181,10 @@ class _ExperimentPage:
         with self.report.figure("The errors. Any that are beyond the axis are in a bar at its end.", 2.2) as figure:
             charts.error_histogram(figure, errors_deg, self._unit)
         caption = "Each target by its error, with a line to the gaze."
-        if charts.is_crowded(trials):
+        if crowded := charts.is_crowded(trials):
             caption = "The median error, in degrees, of the targets in each part of a screen. A blank part had none."
         with self.report.figure(caption, charts.maps_height_in(rig)) as figure:
-            charts.error_maps(figure, rig, trials)
+            charts.error_maps(figure, rig, self._scored, crowded)
         with self.report.figure("Where the gaze was while targets were shown.", charts.maps_height_in(rig)) as figure:
             charts.heat_maps(figure, rig, trials)
 
@@ -211,30 +206,31 @@ def _shown(metric: Metric, interval: bool = False) -> str:
     return f"{metric.value:.1%} ({metric.hits} of {metric.count}{ends})"
 
 
-def _row(rig: Rig, data: ReportData, number: int) -> dict[str, object]:
+def _row(rig: Rig, data: ReportData, number: int, scored: ScoredTrial | None) -> dict[str, object]:
     """An excluded trial has no measurements, so that each column gives the page's figure as it stands."""
     trial = data.trials[number]
     row: dict[str, object] = {"trial": number, **vars(trial.target), "repeats": sum(trial.repeats.values())}
     row |= trial.model_dump(include={"block", "task", "utc", "profile", "radius_px"})
     row["warnings"] = " ".join([*trial.warnings, *(f"no_picture:{name}" for name in trial.dead_cameras(rig))])
     row["confirm"] = trial.confirm if data.unit == "trial" else None
-    if number in data.excluded:
+    if scored is None:
         return row | {"status": "excluded", "exclusion_reason": data.excluded[number]}
-    return row | _measurements(rig, trial)
+    return row | _measurements(scored)
 
 
-def _measurements(rig: Rig, trial: ExperimentTrial) -> dict[str, object]:
-    moment = trial.moment
+def _measurements(scored: ScoredTrial) -> dict[str, object]:
+    trial, moment = scored.trial, scored.trial.moment
     row: dict[str, object] = {
         "duration_s": trial.duration_s,
         "status": moment.status if moment else "timed_out",
         "captured": trial.captured(trial.radius_px) if trial.radius_px else None,
-        "error_deg": error_deg(rig, trial),
+        "error_deg": scored.error_deg,
+        "samples": scored.samples,
+        "lost_samples": scored.lost_samples,
     }
-    row |= zip(("samples", "lost_samples"), sample_counts(trial), strict=True)
     if trial.task == "look":
         row |= {f"captured_{radius_px:g}_px": trial.captured(radius_px) for radius_px in RADII_PX}
-    if quality := precision_of(rig, trial):
+    if quality := scored.precision:
         row |= {"precision_rms_deg": quality.precision_rms_deg, "precision_sd_deg": quality.precision_sd_deg}
     if trial.head:
         row |= {f"head_{name}": angle for name, angle in vars(trial.head).items()}

@@ -53,9 +53,9 @@ def read_trials(folder: Path) -> Iterator[ExperimentTrial]:
     """In order. A confirmed trial's frame has the trial's number, from 0."""
     last = max((path.name for path in folder.glob("trials/[0-9]*.json")), default="")
     for number in count():
-        if (path := _trial_file(folder, number)).name > last:
+        if _trial_file(folder, number).name > last:
             return
-        yield read_document(path, ExperimentTrial, json.loads)
+        yield _read_trial(folder, number)
 
 
 def exclude(folder: Path, numbers: Collection[int], reason: str | None) -> dict[int, ExperimentTrial]:
@@ -75,7 +75,7 @@ def exclude(folder: Path, numbers: Collection[int], reason: str | None) -> dict[
             reasons[number] = reason
         elif reasons.pop(number, None) is None:
             raise GazeError(f"{folder}: trial {number} is not among those that were excluded")
-    trials = {number: read_document(_trial_file(folder, number), ExperimentTrial, json.loads) for number in numbers}
+    trials = {number: _read_trial(folder, number) for number in numbers}
     write_exclusions(folder, reasons)
     return trials
 
@@ -165,6 +165,11 @@ def _taken_out(path: Path, whole: str) -> set[int]:
 
 def _trial_file(folder: Path, number: int) -> Path:
     return folder / "trials" / f"{number:06}.json"
+
+
+def _read_trial(folder: Path, number: int) -> ExperimentTrial:
+    """Pydantic's own parser takes half the time of `json`'s on a trial's many samples."""
+    return read_document(_trial_file(folder, number), ExperimentTrial, ExperimentTrial.model_validate_json)
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -9,7 +9,7 @@ import pytest
 from cockpit_gaze.api import Status
 from cockpit_gaze.api.sample import Sample
 from cockpit_gaze.clients.experiment.dataset import ReportData, of_frames
-from cockpit_gaze.clients.experiment.metrics import compute_metrics, share
+from cockpit_gaze.clients.experiment.metrics import ScoredTrial, compute_metrics, share
 from cockpit_gaze.clients.experiment.protocol import Block, ExperimentProtocol, plan
 from cockpit_gaze.clients.experiment.report import write_report
 from cockpit_gaze.clients.experiment.storage import ExperimentMetadata, TrialStore
@@ -50,7 +50,8 @@ def test_figures_by_hand(rig):
         button(4, trial_sample(4, None, None)),
         button(10, None),
     ]
-    found = {(each.measure, each.group): each.value for each in compute_metrics(rig, trials)}
+    metrics = compute_metrics(rig, [ScoredTrial.of(rig, trial) for trial in trials])
+    found = {(each.measure, each.group): each.value for each in metrics}
     expected = {
         ("confirmed", "all"): 4 / 5,
         ("with_gaze", "all"): 3 / 4,
@@ -174,5 +175,5 @@ def test_a_video_has_precision_and_loses_its_blink(experiment, tmp_path):
 def test_a_frame_without_a_target_is_no_loss_but_one_that_was_dropped_is(rig, frames, loss):
     targets = dict.fromkeys((0, 3, 6), AHEAD)
     tracked = [Sample.of(sample(frame, status="SAMPLE_STATUS_OK", gaze={}, eye_position={})) for frame in targets]
-    found = compute_metrics(rig, list(of_frames(frames, targets, tracked).values()))
+    found = compute_metrics(rig, [ScoredTrial.of(rig, each) for each in of_frames(frames, targets, tracked).values()])
     assert next(each.value for each in found if each.measure == "data_loss") == loss
