@@ -136,7 +136,7 @@ class TaskGroup:
         self.copies: dict[str, str] = {}
         """Drives that repeat another person's gaze, each with the drive that it repeats."""
         self._people: dict[str, TaskParticipant] = {}
-        self._counted: dict[str, list[tuple[str, str, float, float]]] = {}
+        self._by_gaze: dict[str, dict[str, list[tuple[str, LabelledInterval]]]] = {}  # by digest, and then by driver
 
     @property
     def people(self) -> list[TaskParticipant]:
@@ -146,12 +146,12 @@ class TaskGroup:
         if not driver:
             self.unnamed += [drive] * (drive not in self.unnamed)
             return
-        key, same_gaze = driver_key(driver), self._counted.setdefault(timeline.digest, [])
-        for other_key, other, start_s, end_s in same_gaze:
-            if trial.seen and other_key != key and trial.task.start_s < end_s and start_s < trial.task.end_s:
+        key, same_gaze = driver_key(driver), self._by_gaze.setdefault(timeline.digest, {})
+        for other, task in (each for other_key, tasks in same_gaze.items() if other_key != key for each in tasks):
+            if trial.seen and trial.task.start_s < task.end_s and task.start_s < trial.task.end_s:
                 self.copies[drive] = other
                 return
-        same_gaze.append((key, drive, trial.task.start_s, trial.task.end_s))
+        same_gaze.setdefault(key, []).append((drive, trial.task))
         self._people.setdefault(key, TaskParticipant(driver)).trials.append((drive, trial))
 
     def by_criterion(self) -> list[list[Verdict]]:
