@@ -5,7 +5,6 @@ Equations and tables are those of the shared-control paper.
 
 import bisect
 import math
-import zipfile
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from pathlib import Path
@@ -141,7 +140,9 @@ class Policy:
                 self.values = np.asarray_chkfinite(stored["values"], float).reshape(self.values.shape)
                 self.steps = np.asarray_chkfinite(stored["steps"], float).reshape(self.steps.shape)
                 self.trials, self.settled_trials = map(int, stored["counts"])
-        except (OSError, ValueError, KeyError, zipfile.BadZipFile) as error:
+        except GazeError:
+            raise
+        except Exception as error:  # zipfile, zlib and NumPy's parser of headers each fail in ways of their own
             raise GazeError(f"{path}: is not a policy, or is damaged; name another file") from error
         self._before = self.values.copy(), self.steps.copy()
 

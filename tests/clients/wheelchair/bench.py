@@ -26,7 +26,7 @@ ROOM = OccupancyMap(np.ones((300, 100), bool), 0.05, Pose(-2 - 2.5j))
 def room_mm(whill, floor=ROOM):
     """What the laser sees from where the emulated chair is."""
     laser = Pose(Pose(whill.position_m, whill.heading_rad).placed(0.7), whill.heading_rad)
-    return np.minimum(1000 * ray_cast(floor, laser, BEARINGS_RAD), 5600).astype(int).tolist()
+    return np.minimum(1000 * ray_cast(floor.walls_m, laser, BEARINGS_RAD), 5600).astype(int).tolist()
 
 
 class Bench:

@@ -16,8 +16,8 @@ from cockpit_gaze.clients.wheelchair.maps import OccupancyMap
 from cockpit_gaze.clients.wheelchair.planning import Planner
 from cockpit_gaze.clients.wheelchair.safety.obstacles import ObstacleMap, updated_obstacles
 from cockpit_gaze.clients.wheelchair.shared_control import Policy, SharedController
-from cockpit_gaze.clients.wheelchair.simulation.world import World, ray_cast
-from cockpit_gaze.clients.wheelchair.state import EyeHeadSample
+from cockpit_gaze.clients.wheelchair.simulation.world import BEARINGS_RAD, World, ray_cast
+from cockpit_gaze.clients.wheelchair.state import MAX_RANGE_M, EyeHeadSample
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles
 from tests.clients.wheelchair.scripted import shown_line
@@ -68,10 +68,22 @@ def test_wheels_roll_along_the_arc_of_their_mean_and_difference(left_m, right_m)
 @given(st.floats(-1, 4), st.floats(-0.55, 0.55), st.floats(-7, 7))
 def test_a_ray_ends_at_the_first_wall(x_m, y_m, heading_rad):
     pose, bearings_rad = Pose(complex(x_m, y_m), heading_rad), np.linspace(-2.09, 2.09, 31)
-    ends_m = ray_cast(FLOOR, pose, bearings_rad) * np.exp(1j * bearings_rad)
+    ends_m = ray_cast(FLOOR.walls_m, pose, bearings_rad) * np.exp(1j * bearings_rad)
     distances_m = FLOOR.wall_distances_m(pose.placed(np.linspace(0, ends_m, 40)))
     assert distances_m.min() > -0.013
     assert np.abs(distances_m[-1]).max() < 0.013
+
+
+def test_a_scan_misses_no_wall_in_range_as_the_chair_moves():
+    free = np.random.default_rng(0).random((200, 200)) > 0.003
+    floor = OccupancyMap(free, 0.1, Pose())
+    world = World(CHAIR, floor, Pose(2 + 2j, 0.7), np.random.default_rng(0))
+    for _ in range(40):
+        world.advance(Velocity(0.5, 0), 0.9)
+        true_m = ray_cast(floor.walls_m, world.pose.shifted(CHAIR.laser_m), BEARINGS_RAD)
+        scan = world.scan(0)
+        assert np.array_equal(scan.no_echo, true_m > MAX_RANGE_M)
+        assert np.nanmax(np.abs(scan.ranges_m - true_m)) < 0.15
 
 
 def test_a_map_is_placed_by_its_origin_in_any_picture_format(changed):
@@ -205,6 +217,22 @@ def test_a_policy_is_one_riders_on_one_route_and_kind_of_chair(planner, tmp_path
     path.write_bytes(path.read_bytes()[:99])
     with pytest.raises(GazeError, match="is not a policy, or is damaged"):
         again.resume(path)
+
+
+def test_a_policy_with_any_damaged_byte_is_refused_or_read_as_it_was(tmp_path):
+    policy, path, refused = Policy((2, 2), "route"), tmp_path / "policy", 0
+    policy.values += np.random.default_rng(0).integers(0, 3, policy.values.shape)
+    policy.save(path)
+    whole = path.read_bytes()
+    for at in range(0, len(whole), 7):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :])
+        try:
+            (again := Policy((2, 2), "route")).resume(path)
+        except GazeError:
+            refused += 1
+        else:
+            assert np.array_equal(again.values, policy.values)
+    assert refused
 
 
 @pytest.mark.parametrize("weight", [0.0, 0.5, 1.0])

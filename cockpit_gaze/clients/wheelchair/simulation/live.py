@@ -192,7 +192,7 @@ class LiveView:
     def _state(self) -> dict[str, Any]:
         pipeline, pose, course = self._pipeline, self._world.pose, self._scenario.course
         eyes, sample = pose.shifted(pipeline.chair.eyes_ahead_m), pipeline.sample
-        ranges_m = np.minimum(ray_cast(course.floor, eyes, VIEW_RAD), 99)
+        ranges_m = np.minimum(ray_cast(course.floor.walls_m, eyes, VIEW_RAD), 99)
         met_m = eyes.placed(ranges_m * np.exp(1j * VIEW_RAD))
         return {
             "place": _pairs(pose.position_m),

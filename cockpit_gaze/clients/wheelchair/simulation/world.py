@@ -21,6 +21,7 @@ STRAIGHT_WITHIN_M = 0.3
 SPEEDING_M_S2, BRAKING_M_S2, TURNING_RAD_S2 = 0.6, 0.9, 2.5
 WHEEL_ERROR = 0.01  # of each radius
 RANGE_NOISE_M, RANGE_NOISE_SHARE, LOST_BEAMS = 0.004, 0.003, 0.002
+NEARBY_M = 1.0
 BEARINGS_RAD = (np.arange(44, 726) - 384) * math.tau / 1024  # a URG-04LX's
 
 
@@ -116,9 +117,12 @@ def _carved(passages: Sequence[tuple[complex, complex, float]]) -> OccupancyMap:
 
 
 class World:
+    """The chair's true motion on a map, and what its wheels and laser report of it."""
+
     def __init__(self, chair: Chair, floor: OccupancyMap, start: Pose, rng: np.random.Generator) -> None:
         self.chair, self.floor, self.pose, self.velocity, self._rng = chair, floor, start, STILL, rng
         self._odometry, self._radii = Pose(), rng.normal(1, WHEEL_ERROR, 2).tolist()
+        self._nearby: tuple[complex, Array] | None = None  # a place, and the walls around it
         left_m = 0.5j * chair.width_m
         corners_m = np.array(
             [chair.front_m + left_m, left_m - chair.rear_m, -chair.rear_m - left_m, chair.front_m - left_m]
@@ -143,17 +147,29 @@ class World:
         return WheelState(time_s, self._odometry, self.velocity, stick)
 
     def scan(self, time_s: float) -> LaserScan:
-        true_m = ray_cast(self.floor, self.pose.shifted(self.chair.laser_m), BEARINGS_RAD)
+        laser = self.pose.shifted(self.chair.laser_m)
+        true_m = ray_cast(self._walls_in_range_m(laser.position_m), laser, BEARINGS_RAD)
         no_echo = true_m > MAX_RANGE_M
         true_m[no_echo] = np.nan
         ranges_m = true_m + (RANGE_NOISE_M + RANGE_NOISE_SHARE * true_m) * self._rng.standard_normal(len(true_m))
         ranges_m[~no_echo & (self._rng.random(len(true_m)) < LOST_BEAMS)] = np.nan
         return LaserScan(time_s, BEARINGS_RAD, ranges_m, no_echo)
 
+    def _walls_in_range_m(self, laser_m: complex) -> Array:
+        """They are chosen anew every `NEARBY_M`, so that a scan costs no more on a large map than on a small one."""
+        if self._nearby is None or abs(laser_m - self._nearby[0]) > NEARBY_M:
+            first_m, last_m = self.floor.walls_m.T
+            least_m = abs((first_m + last_m) / 2 - laser_m) - abs(last_m - first_m) / 2
+            self._nearby = laser_m, self.floor.walls_m[least_m <= MAX_RANGE_M + NEARBY_M]
+        return self._nearby[1]
 
-def ray_cast(floor: OccupancyMap, pose: Pose, bearings_rad: Array) -> Array:
-    """The range to the nearest wall along each of the rising bearings. Each wall meets only the rays that it spans."""
-    ends_m = pose.local(floor.walls_m)
+
+def ray_cast(walls_m: Array, pose: Pose, bearings_rad: Array) -> Array:
+    """The range to the nearest wall along each of the rising bearings. `walls_m` is (walls, 2), their ends.
+
+    Each wall is tested only against the rays that it spans.
+    """
+    ends_m = pose.local(walls_m)
     edges_rad = np.sort(np.angle(ends_m), axis=1)
     low, high = np.searchsorted(bearings_rad, edges_rad).T
     behind = edges_rad[:, 1] - edges_rad[:, 0] > math.pi  # such a wall spans the rays outside its ends
