@@ -12,7 +12,8 @@ from cockpit_gaze.errors import GazeError
 if TYPE_CHECKING:
     from cockpit_gaze.analysis import Analysis, Study, analyse
     from cockpit_gaze.api.sample import Sample
-    from cockpit_gaze.library.recordings import calibrate, measure_panel
+    from cockpit_gaze.library.panels import measure_panel
+    from cockpit_gaze.library.recordings import calibrate
     from cockpit_gaze.library.tracker import Tracker
     from cockpit_gaze.library.tracking import track
     from cockpit_gaze.rig import Rig
@@ -45,7 +46,7 @@ _MODULES = {
     "Tracker": "library.tracker",
     "analyse": "analysis",
     "calibrate": "library.recordings",
-    "measure_panel": "library.recordings",
+    "measure_panel": "library.panels",
     "read_session": "sessions.reading",
     "track": "library.tracking",
 }

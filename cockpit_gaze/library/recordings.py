@@ -1,23 +1,24 @@
-"""Tracks recordings, and calibrates a person or measures a panel from one."""
+"""Tracks recordings, and calibrates a person from one."""
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from cockpit_gaze.api.stored_profiles import StoredProfiles
-from cockpit_gaze.calibration.panels import MAX_ERROR_MM, PanelMeasurement, fit_panel, read_corners, without_surfaces
 from cockpit_gaze.calibration.person import PersonCalibration, calibrate_person, track_targets
-from cockpit_gaze.capture import FrameSet, Recording
+from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.recording import read_all_targets
 from cockpit_gaze.errors import GazeError, reported_as
 from cockpit_gaze.files import PathName, as_path
 from cockpit_gaze.library.tracker import load_gazenet, load_pipeline
 from cockpit_gaze.recorder.replay import ReplayTracker
-from cockpit_gaze.rig import Rig
-from cockpit_gaze.sessions.reading import Session, samples_frame
 from cockpit_gaze.tasks import Progress, unshown
 from cockpit_gaze.tracking import Profile, TrackingPipeline, TrackingResult
 from cockpit_gaze.tracking.sample import message_of
+
+if TYPE_CHECKING:
+    from cockpit_gaze.sessions.reading import Session
 
 
 def recording_tracker(
@@ -36,8 +37,10 @@ def tracked(
         yield from progress(map(tracker.track, frame_sets), "Tracking", len(frames))
 
 
-def tracked_session(stored: Session, profile: PathName | None, progress: Progress, seat: str = "") -> Session:
+def tracked_session(stored: "Session", profile: PathName | None, progress: Progress, seat: str = "") -> "Session":
     """With the samples of its pictures, and a warning that says so."""
+    from cockpit_gaze.sessions.reading import samples_frame  # Polars is slow to load, and `track` does without it
+
     recording = Recording(stored.path, seat)
     results = tracked(recording, recording_tracker(recording, profile, False, None), recording.frames, progress)
     samples = samples_frame(map(message_of, results))
@@ -61,41 +64,3 @@ def calibrate(
         samples, snapshots = track_targets(opened.rig, progress(frame_sets, "Tracking", len(targets)), targets, gazenet)
     with reported_as(opened.folder, GazeError):
         return calibrate_person(opened.rig, samples, targets, gazenet.fingerprint, snapshots)
-
-
-def measure_panel(
-    recording: Recording | PathName,
-    name: str,
-    profile: Profile | PathName,
-    *,
-    size_mm: tuple[float, float] | None = None,
-    max_error_mm: float = MAX_ERROR_MM,
-    model: PathName | None = None,
-    progress: Progress = unshown,
-) -> PanelMeasurement:
-    """Measures a physical panel from a recording in which a calibrated person looks at its corners.
-
-    The column `point` of its `targets.csv` names each frame's corner. `size_mm` is the width and height, if known.
-    """
-    opened = recording if isinstance(recording, Recording) else Recording(as_path(recording, "the recording"))
-    corners = read_corners(opened)
-    with opened.prefetched(sorted(corners)) as frame_sets:
-        named = ((corners[frames.number], frames) for frames in progress(frame_sets, "Tracking", len(corners)))
-        return panel_from_frames(opened.rig, named, name, profile, size_mm, max_error_mm, model)
-
-
-def panel_from_frames(
-    rig: Rig,
-    frame_sets: Iterable[tuple[str, FrameSet]],
-    name: str,
-    profile: Profile | PathName,
-    size_mm: tuple[float, float] | None,
-    max_error_mm: float,
-    model: PathName | None,
-) -> PanelMeasurement:
-    """Each frame set comes with the name of the corner that was looked at."""
-    if profile is None:
-        raise GazeError("a panel can be measured only with a profile; calibrate the person first")
-    tracker = load_pipeline(rig, profile, model)
-    tracker.rig = without_surfaces(rig)
-    return fit_panel(name, ((corner, tracker.track(frames)) for corner, frames in frame_sets), size_mm, max_error_mm)

@@ -37,3 +37,11 @@ def test_the_training_commands_name_their_extra(tmp_path):
 def test_the_help_gives_no_flag_a_value(in_process):
     for words in (), ("track",), ("calibrate", "screens"):
         assert "bool" not in in_process(*words, "--help")
+
+
+def test_tracking_and_serving_wait_for_no_library_that_they_do_not_use():
+    result = python(
+        "import sys, cockpit_gaze.cli, cockpit_gaze.library.tracking, cockpit_gaze.library.serving\n"
+        "print(*sys.modules.keys() & {'matplotlib', 'polars', 'scipy', 'sklearn'})"
+    )
+    assert (result.stdout, result.stderr) == ("\n", "")
