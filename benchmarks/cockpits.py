@@ -11,7 +11,7 @@ from itertools import islice, product
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from cockpit_gaze.calibration.panels import CORNERS, fit_panel, without_surfaces
+from cockpit_gaze.calibration.panels import CORNERS, MAX_ERROR_MM, fit_panel, without_surfaces
 from cockpit_gaze.calibration.person import calibrate_person
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.errors import GazeError
@@ -25,7 +25,7 @@ from cockpit_gaze.simulator.studio import Studio
 from cockpit_gaze.tracking import TrackingPipeline
 
 PEOPLE_STREAM = 17  # training seeds are single numbers, so these people are never those that trained
-LEANS_MM = (-100, 0, 0), (100, 0, 0), (0, 40, 0), (0, -40, 0)  # as `calibrate panel` asks for
+LEANS_MM = (-120, 40, 0), (120, 40, 0), (-120, -40, 0), (120, -40, 0)  # as `calibrate panel` asks for
 PANELS = [(0, -12, 650, 400, 150), (30, -5, 700, 200, 200)]  # yaw, pitch, distance, width and height
 
 
@@ -132,12 +132,13 @@ class CalibratedPilot:
         for given_mm in None, size_mm:
             label = f"  {size_mm[0]}×{size_mm[1]} mm panel, size {'given' if given_mm else 'unknown'}:"
             try:
-                found = fit_panel("panel", results, given_mm)
+                found = fit_panel("panel", results, given_mm, math.inf)
             except GazeError as error:
                 print(label, "refused:", error)
             else:
-                worst_mm = np.linalg.norm(found.panel.corners_mm - true_mm[[0, 1, 3]], axis=1).max()
-                print(label, f"worst corner {worst_mm:.1f} mm, stated {found.error_mm:.1f} mm", flush=True)
+                worst_mm = np.linalg.norm(found.panel.outline_mm - true_mm, axis=1).max()
+                verdict = "accepted" if found.error_mm <= MAX_ERROR_MM else "refused"
+                print(label, f"worst corner {worst_mm:.1f} mm, stated {found.error_mm:.1f} mm, {verdict}", flush=True)
 
 
 def main():

@@ -28,14 +28,14 @@ USUAL_DISTANCE_MM, STRAY_DEG = 700.0, 2.0  # a sample this far from the others o
 SHARED_MM, SHARED_DEG = 100.0, 10.0  # how far the head or the gaze moves before that part of the error changes
 MIN_PARALLAX_DEG = 6.0
 MAX_SCATTER = 3.0  # of the residuals, in standard deviations
-MAX_ERROR_MM = 15.0
+MAX_ERROR_MM, CONFIDENCE = 15.0, 0.9
 
 
 @dataclass(frozen=True)
 class PanelMeasurement:
     panel: Panel
     error_mm: float
-    """The root mean square error that is expected of its least certain corner."""
+    """Nine times in ten, no corner is further off than this."""
     residual_deg: float
     """The root mean square angle between the lines of sight and the fitted corners."""
 
@@ -115,13 +115,13 @@ def fit_panel(
             f"the lines of sight pass {residual_deg:.1f}° from the corners of the best rectangle; look at each corner"
             " in the order that is asked for" + ", and check the size" * bool(size_mm)
         )
-    # Each column is a change of the unknowns by one standard deviation, so the corners' changes add up in squares.
     deviations = np.linalg.cholesky(np.linalg.inv(fit.jac.T @ fit.jac)) * max(scatter, 1)
     changes_mm = np.array([corners_mm(fit.x + each) - corners_mm(fit.x) for each in deviations.T])
-    if not (error_mm := math.sqrt(np.square(changes_mm).sum(axis=(0, 2)).max())) <= max_error_mm:
+    if not (error_mm := _error_bound_mm(changes_mm)) <= max_error_mm:
         raise GazeError(
-            f"a corner is uncertain by {error_mm:.0f} mm, and the limit is {max_error_mm:g} mm; lean further, use more"
-            " head positions" + ", or give the panel's size" * (not size_mm)
+            f"a corner may be {error_mm:.0f} mm off, and the limit is {max_error_mm:g} mm; lean further, "
+            + "give the panel's size, " * (not size_mm)
+            + "or raise --max-error-mm"
         )
     top_left, top_right, _, bottom_left = corners_mm(fit.x).round(1).tolist()
     if np.cross(np.subtract(top_right, top_left), np.subtract(bottom_left, top_left)) @ directions.mean(axis=0) <= 0:
@@ -129,6 +129,12 @@ def fit_panel(
     with reported_as(f"the panel {name!r} cannot be added", ValueError):
         panel = Panel(name=name, top_left_mm=top_left, top_right_mm=top_right, bottom_left_mm=bottom_left)
     return PanelMeasurement(panel, error_mm, residual_deg)
+
+
+def _error_bound_mm(changes_mm: Array) -> float:
+    """By Monte Carlo, from the corners' (unknowns, 4, 3) changes for independent steps of one standard deviation."""
+    steps = np.random.default_rng(0).standard_normal((2000, len(changes_mm)))
+    return float(np.quantile(np.linalg.norm(np.tensordot(steps, changes_mm, 1), axis=2).max(axis=1), CONFIDENCE))
 
 
 def _lines_of_sight(results: Iterable[tuple[str, TrackingResult]]) -> list[_LineOfSight]:
@@ -153,7 +159,7 @@ def _lines_of_sight(results: Iterable[tuple[str, TrackingResult]]) -> list[_Line
         if parallax_deg < MIN_PARALLAX_DEG:
             raise GazeError(
                 f"the head positions are too alike: the lines of sight to the {corner} corner differ by"
-                f" {parallax_deg:.1f}°, and {MIN_PARALLAX_DEG:g}° is the least; lean about 100 mm to each side"
+                f" {parallax_deg:.1f}°, and {MIN_PARALLAX_DEG:g}° is the least; lean about 120 mm to each side"
             )
         lines += own
     return lines

@@ -21,7 +21,7 @@ from tests.recordings import write_image
 
 SIZE_MM, TURN = (300, 160), Angles(25, -20, 4).rotation()
 TRUE_MM = 650 * Angles(20, -15).direction() + np.array(list(CORNERS.values())) * SIZE_MM @ TURN.T[:2]
-WIDE_MM = (-100, 0, 0), (100, 0, 0), (0, 45, 0), (0, -45, 0)
+WIDE_MM = (-120, 40, 0), (120, 40, 0), (-120, -40, 0), (120, -40, 0)
 
 
 def looked(positions_mm, rng, error_deg=0.2, corners_mm=TRUE_MM):
@@ -48,10 +48,11 @@ def test_exact_lines_of_sight_from_two_positions_give_the_panel():
 
 @pytest.mark.parametrize("size_mm", [None, SIZE_MM])
 def test_with_the_glint_methods_error_it_is_within_15_mm_and_the_stated_error_holds(size_mm):
-    found = [fit_panel("pedestal", looked(WIDE_MM, np.random.default_rng(seed)), size_mm) for seed in range(15)]
+    found = [fit_panel("pedestal", looked(WIDE_MM, np.random.default_rng(seed)), size_mm, 99) for seed in range(15)]
     errors_mm, stated_mm = np.array([(worst_mm(each), each.error_mm) for each in found]).T
     assert errors_mm.max() < 15
-    assert 0.6 < np.sqrt(np.mean(errors_mm**2)) / stated_mm.mean() < 1.4
+    assert (errors_mm <= stated_mm).mean() >= 0.85
+    assert stated_mm.mean() < min(3 * errors_mm.mean(), 15)
 
 
 @pytest.mark.parametrize(
@@ -127,10 +128,11 @@ def test_the_command_adds_a_panel_before_a_collimated_display(cockpit, in_proces
     monkeypatch.setattr(guide, "live_frame_sets", lambda _: (each for each in [frame_sets[0], *frame_sets]))
     monkeypatch.setattr(measuring, "CORNER_S", guide.PERIOD_S)  # one frame set for each corner
     source = ["--positions", 2] if live else ["--recording", folder]
+    source += ["--max-error-mm", 25]  # two positions and five calibration targets are few
     said = in_process(
         "calibrate", "panel", "MCP", "--rig", rig, "--profile", folder / "p.json", "--size", "30x12 cm", *source
     )
-    assert '"MCP" is 300 × 120 mm. Its corners are certain to about' in said
+    assert '"MCP" is 300 × 120 mm. Its corners are probably within about' in said
     assert np.linalg.norm(Rig.load(rig).areas[0].corners_mm - true_mm, axis=1).max() < 15
     assert rig.read_text().startswith("# ours")
 

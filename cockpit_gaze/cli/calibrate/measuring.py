@@ -31,7 +31,7 @@ SquareOption = Annotated[
 RIG = Path("rig.toml")
 MAX_SEAT_S = 60.0
 _other_board = help_panel("Another maker's ChArUco board")
-POSTURES = "Lean about 100 mm to the left", "Lean about 100 mm to the right", "Sit tall", "Sit low"
+POSTURES = [f"Sit {how}, lean about 120 mm to the {side}" for how in ("tall", "low") for side in ("left", "right")]
 CORNER_S = 3.0  # for each corner; the eyes have its first half to arrive
 
 
@@ -226,7 +226,7 @@ def panel(
     """Add a physical panel to the rig. A calibrated person looks at its corners from several head positions."""
     from cockpit_gaze.calibration.panels import areas_with
     from cockpit_gaze.capture import Recording
-    from cockpit_gaze.library.recordings import measure_panel, panel_from_frames
+    from cockpit_gaze.library.panels import measure_panel, panel_from_frames
     from cockpit_gaze.rig.saving import RigFile
 
     size_mm = parsed("size", panel_size, size) if size else None
@@ -243,8 +243,8 @@ def panel(
         found = panel_from_frames(own, _guided(own, positions), name, profile, size_mm, max_error_mm, model)
     areas, (width_mm, height_mm) = areas_with(file.rig, found.panel), found.panel.shape.size_mm
     typer.echo(
-        f'"{found.panel.name}" is {width_mm:.0f} × {height_mm:.0f} mm. Its corners are certain to about'
-        f" {found.error_mm:.0f} mm, and the lines of sight pass {found.residual_deg:.2f}° from them."
+        f'"{found.panel.name}" is {width_mm:.0f} × {height_mm:.0f} mm. Its corners are probably within about'
+        f" {found.error_mm:.0f} mm of the truth, and the lines of sight pass {found.residual_deg:.2f}° from them."
     )
     _show_saved(file, file.rig, file.save_areas(areas))
 
