@@ -63,7 +63,7 @@ class DisplayGrabber(AbstractContextManager["DisplayGrabber"]):
 
 
 class ScreenRecorder(AsyncGazeClient):
-    """It reads the display only while the service records."""
+    """Sends a display's picture to the service. It reads the display only while the service records."""
 
     async def record(
         self, screen: int, display: DisplayGrabber, rate_hz: float, max_width_px: int, tell: Callable[[str], object]

@@ -27,7 +27,7 @@ LoadResult = tuple[Load, str, float | None, tuple[str, ...]]
 
 @dataclass(frozen=True)
 class AlertLimits:
-    """The two for glances are those that Euro NCAP is reported to use."""
+    """The thresholds of the alerts. The two for glances are those that Euro NCAP is reported to use."""
 
     glance_s: float = 3.0
     off_road_s: float = 10.0
@@ -36,7 +36,7 @@ class AlertLimits:
 
     @classmethod
     def parse(cls, texts: Iterable[str]) -> Self:
-        """From texts such as glance_s=2. The other limits keep their defaults."""
+        """Reads limits from texts such as glance_s=2. The other limits keep their defaults."""
         given = {}
         for text in texts:
             name, _, value = text.partition("=")
@@ -52,7 +52,7 @@ class AlertLimits:
 
 @dataclass(frozen=True)
 class AttentionMeasures:
-    """At each tick. Durations stop growing at a minute."""
+    """The measures of attention, and their alerts, at each tick. Durations stop growing at a minute."""
 
     measures: dict[str, Array]
     alerts: dict[Alert, Flags]
@@ -98,6 +98,8 @@ def measure_attention(glances: RoadGaze, limits: AlertLimits) -> AttentionMeasur
 
 
 class LoadEstimator:
+    """Gives the readings of load and attention for a drive's ticks, which must come in order."""
+
     def __init__(
         self,
         model: LoadModel | None = None,
@@ -177,7 +179,7 @@ class DriveAssessment:
         return cls(drive, estimator, readings, GlanceTimeline.of(drive, estimator.extractor.road(drive)))
 
     def alerts(self) -> list[tuple[float, float, Alert]]:
-        """The start and the length of each."""
+        """The start, the length and the kind of each alert."""
         found = []
         for alert in Alert:
             starts, ends = runs(np.array([alert in each.alerts for each in self.readings]))

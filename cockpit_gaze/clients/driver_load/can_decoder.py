@@ -90,6 +90,8 @@ class _SignalBinding:
 
 
 class CanDecoder:
+    """Turns CAN frames into the map's signals, and counts the frames that it cannot use."""
+
     def __init__(self, dbc: Path, signal_map: SignalMap) -> None:
         self.frames: Counter[int] = Counter()
         self.undecodable = self.errors = 0
@@ -106,7 +108,7 @@ class CanDecoder:
             raise GazeError(f"{dbc}: has none of the map's signals ({', '.join(named)}); name them as MESSAGE.SIGNAL")
 
     def decode(self, frame_id: int, time_s: Array, payloads: Sequence[bytes]) -> dict[str, TimeSeries]:
-        """Frames of one id in `bindings`. Once the map's first choice has given a signal, the others are ignored."""
+        """The signals in frames of one id. Once the map's first choice has given a signal, the others are ignored."""
         message, decoded = self._messages[frame_id].definition, dict[bytes, Any]()
         for payload in set(payloads):
             try:
@@ -142,7 +144,7 @@ class CanDecoder:
         ]
 
     def in_order(self, frame_ids: Iterable[int]) -> list[int]:
-        """Those in `bindings`, with the map's first choices first."""
+        """Those of the ids that carry a wanted signal, with the map's first choices first."""
         return sorted(
             self.bindings.keys() & set(frame_ids), key=lambda each: min(binding.rank for binding in self.bindings[each])
         )
@@ -172,7 +174,7 @@ class CanDecoder:
 
 
 def _with_unit(dbc: Path, signal: str, source: SignalSource, described: Any) -> SignalSource:
-    """That of the DBC file, unless the map does the converting."""
+    """The source with the unit that the DBC file states, unless the map does the converting."""
     is_fraction = signal.endswith("_percent") and described.maximum == 1  # as some files give a pedal
     unit = (described.unit or "").strip(" -") or "fraction" * is_fraction
     if source.converts or not (unit and units_of(signal)):

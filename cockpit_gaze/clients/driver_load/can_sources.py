@@ -83,7 +83,7 @@ class _CanLogReader:
         return [lines] * bool(self._bad_lines) + ["is cut off; all before the cut is used"] * self._cut_off
 
     def candump(self) -> Iterator[dict[str, TimeSeries]]:
-        """python-can's reader makes an object of every frame, which is slow, and gives up at a damaged line."""
+        """Reads candump's format. python-can's reader is slower, and gives up at a damaged line."""
         self.expected = "in lines such as (12.345678) can0 025#0001"
         for chunk in self._chunks():
             rows = _LINE.findall(chunk)
@@ -119,7 +119,7 @@ class _CanLogReader:
             yield from self.decoder.decode_messages(chunk)
 
     def _chunks(self) -> Iterator[bytes]:
-        """Of whole lines."""
+        """The file in pieces that hold whole lines."""
         rest, size = b"", 0
         with gzip.open(self._path) if self._path.suffix.casefold() == ".gz" else self._path.open("rb") as file:
             try:

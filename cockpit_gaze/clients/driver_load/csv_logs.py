@@ -38,7 +38,7 @@ READERS = {"time_s": clock_seconds} | dict.fromkeys(("brake", "eyes_closed", "ga
 
 
 def read_vehicle_csv(path: Path, signal_map: SignalMap | None = None) -> Drive:
-    """An empty cell is no sample, so each column may have its own rate."""
+    """Reads a vehicle's log. An empty cell is no sample, so each column may have its own rate."""
     table, time_s, values = _read(path, signal_map, VEHICLE_RANGES)
     if not values:
         raise GazeError(f"{path}: has no column such as steering_deg or speed_m_s; name its columns in a map")
@@ -47,7 +47,7 @@ def read_vehicle_csv(path: Path, signal_map: SignalMap | None = None) -> Drive:
 
 
 def read_gaze_csv(path: Path, signal_map: SignalMap | None = None, areas: Iterable[str] = ()) -> Drive:
-    """An empty cell is a sample that was lost. `areas` are those that there were, looked at or not."""
+    """Reads a gaze log, in which an empty cell is a lost sample. `areas` are all the rig's, looked at or not."""
     label = (signal_map.target and column_name(signal_map.target)) if signal_map else "areas"
     texts = [label] * bool(label) if signal_map else ["status", "areas"]
     table, time_s, values = _read(path, signal_map, [*GAZE_RANGES, "eyes_closed", "gaze_valid"], filter(None, texts))

@@ -24,6 +24,8 @@ ENTROPY = "steering_entropy_10s"
 
 @dataclass(frozen=True)
 class LoadDataset:
+    """The rows that a model learns from or is scored on. Each array has a value for each row."""
+
     features: dict[str, Array]
     inputs: dict[str, Flags]
     paper_names: frozenset[str]
@@ -88,7 +90,7 @@ class LoadDataset:
         return self.where(~np.isnan(self.source(label)))
 
     def threshold(self, label: str) -> float:
-        """Above it a row is positive. For entropy that is the top third of these rows."""
+        """The label's value above which a row is positive. For entropy that is the top third of these rows."""
         return 0.5 if label == "cognition" else float(np.quantile(self.source(label), 2 / 3))
 
 

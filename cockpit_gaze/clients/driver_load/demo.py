@@ -40,7 +40,7 @@ class SimulatedDriver:
     number: int
 
     def drive(self, seconds: float = 400, eventful: bool = True) -> Drive:
-        """An eventful one has `COGNITION`, `TASKS`, a stop and a microsleep."""
+        """Simulates a drive. An eventful one has `COGNITION`, `TASKS`, a stop and a microsleep."""
         habits = np.random.default_rng(self.number).uniform(0.8, 1.25, 3)
         random = np.random.default_rng([self.number, eventful])
         signals = _car(np.arange(0, seconds, 1 / CAR_HZ), eventful, habits[0], random)

@@ -78,7 +78,7 @@ _EYES = {
 
 @dataclass(frozen=True)
 class TimeSeries:
-    """In the order of time. NaN is a sample that says that nothing was measured."""
+    """One signal's samples, in the order of time. NaN is a sample that says that nothing was measured."""
 
     time_s: Array
     values: Array
@@ -107,7 +107,7 @@ class TimeSeries:
         return np.where((latest >= 0) & (time_s - self.time_s[latest] <= hold_s), latest, np.nan)
 
     def interpolate(self, time_s: Array, max_interval_s: float) -> Array:
-        """Interpolated, so it looks up to `max_interval_s` ahead. NaN where samples are further apart."""
+        """Linear interpolation, which looks up to `max_interval_s` ahead. NaN where samples are further apart."""
         if len(self.time_s) < 2:
             return np.full(len(time_s), np.nan)
         after = np.clip(np.searchsorted(self.time_s, time_s), 1, len(self.time_s) - 1)
@@ -133,7 +133,7 @@ class Drive:
 
     @property
     def digest(self) -> str:
-        """Of what was measured, whatever the files' names and clocks."""
+        """A hash of what was measured, whatever the files' names and clocks."""
         found = hashlib.sha256()
         for name in sorted(self.signals.keys() - {"target"}):
             found.update(np.nan_to_num(self.signals[name].values).tobytes())
@@ -157,7 +157,7 @@ def driver_key(name: str) -> str:
 
 
 def within_range(name: str, series: TimeSeries) -> TimeSeries:
-    """With NaN in place of each value that a car or an eye cannot have."""
+    """The series with NaN in place of each value that a car or an eye cannot have."""
     low, high = RANGES.get(name, (-np.inf, np.inf))
     return TimeSeries(series.time_s, np.where((low <= series.values) & (series.values <= high), series.values, np.nan))
 
@@ -168,7 +168,7 @@ def drop_missing_vehicle_values(name: str, series: TimeSeries) -> TimeSeries:
 
 
 def check_signals(origin: object, signals: Mapping[str, TimeSeries], notes: list[str]) -> dict[str, TimeSeries]:
-    """In the order of time, and without signals that have no value. Adds to `notes` what it takes out."""
+    """The signals that have values, each sorted by time and within its range. What is left out goes into `notes`."""
     result, unordered = {}, 0
     for name, series in signals.items():
         if not (measured := np.count_nonzero(~np.isnan(series.values))):
@@ -243,10 +243,10 @@ class SignalMap(DatagramFormat):
 
     @classmethod
     def load(cls, name: str | Path) -> Self:
-        """From a file, or by the name of one that is built in."""
+        """Reads a map from a file, or by the name of one that is built in."""
         return read_toml(map_path(name, BUILT_IN), cls)
 
     @classmethod
     def plain(cls) -> Self:
-        """For a log that uses the signals' own names."""
+        """The map for a log that uses the signals' own names."""
         return cls.model_validate({"signals": {signal: signal for signal in SIGNALS}})

@@ -62,7 +62,7 @@ class DriveFile(Document):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """From the file, or from the folder that holds it as drive.toml."""
+        """Reads a drive's file, or the folder that holds it as drive.toml."""
         return read_toml(path / NAME if path.is_dir() else path, cls)
 
     @property
@@ -70,7 +70,7 @@ class DriveFile(Document):
         return [value for _, value in self if isinstance(value, Path)] + [*map(Path, filter(None, [self.vehicle]))]
 
     def read(self) -> Drive:
-        """On the vehicle's clock, if there is a vehicle log. What was left out is logged as warnings."""
+        """Reads the logs onto the vehicle's clock, if there is a vehicle log. It warns of what was left out."""
         vehicle = self._read_vehicle()
         gaze_map = SignalMap.load(self.gaze_map) if self.gaze_map else None
         gaze = read_gaze_csv(self.gaze, gaze_map, self.areas) if self.gaze else None

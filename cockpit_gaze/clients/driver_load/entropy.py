@@ -17,17 +17,17 @@ RESOLUTION_DEG = 0.1
 
 
 def prediction_errors(angles_deg: Array) -> Array:
-    """Of a second-order Taylor expansion of the three angles before each. There are three fewer than angles."""
+    """Each angle, less its second-order Taylor prediction from the three before. The first three have none."""
     return np.asarray(angles_deg[3:] - (2.5 * angles_deg[2:-1] - 2 * angles_deg[1:-2] + 0.5 * angles_deg[:-3]))
 
 
 def estimate_alpha(errors_deg: Array, resolution_deg: float = RESOLUTION_DEG) -> float:
-    """Nine errors in ten lie within ± this."""
+    """Alpha: nine prediction errors in ten lie within ± this angle."""
     return max(float(np.percentile(np.abs(errors_deg), 90)), resolution_deg)
 
 
 def histogram_entropy(bins: Array, count: int) -> Array:
-    """Of each row of bin numbers, to the base `count`, so from 0 to 1. NaN is passed over."""
+    """The entropy of each row of bin numbers, to the base `count`, so from 0 to 1. NaN is passed over."""
     rows, places = np.nonzero(~np.isnan(bins))
     counts = np.bincount(rows * count + bins[rows, places].astype(int), minlength=len(bins) * count).reshape(-1, count)
     totals = counts.sum(axis=1, keepdims=True)
@@ -36,13 +36,13 @@ def histogram_entropy(bins: Array, count: int) -> Array:
 
 
 def error_bins(errors_deg: Array, alpha_deg: float) -> Array:
-    """From 0 to 8, or NaN. An error on an edge goes to the bin nearer to zero."""
+    """Each error's bin, from 0 to 8, or NaN. An error on an edge goes to the bin nearer to zero."""
     # A sensor's steps put many errors right on an edge, where the last digit of a float must not decide.
     return 4 + np.sign(errors_deg) * np.searchsorted(EDGES, np.abs(errors_deg) / alpha_deg - 1e-6)
 
 
 class SteeringErrors:
-    """Those that a grid's ticks can know of. Step j is the time j × 150 ms. NaN at stops and gaps."""
+    """The prediction errors up to a grid's last tick. Step j is the time j × 150 ms. NaN at stops and gaps."""
 
     def __init__(self, grid: TimeGrid) -> None:
         ends = (grid.ticks * (1000 // TICK_HZ) - LAG_MS) // STEP_MS
@@ -58,7 +58,7 @@ class SteeringErrors:
         return dict(zip(self.steps[measured].tolist(), self.errors_deg[measured].tolist(), strict=True))
 
     def entropy(self, alpha_deg: float, seconds: int = WINDOW_S) -> tuple[Array, Indices]:
-        """At each tick, with the number of errors that it rests on."""
+        """The steering entropy at each tick, and the number of errors that it rests on."""
         size = seconds * 1000 // STEP_MS
         windows = sliding_window_view(error_bins(self.errors_deg, alpha_deg), size)[
             self.ends - self.steps[0] - size + 1

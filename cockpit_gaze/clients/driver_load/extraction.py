@@ -52,7 +52,7 @@ class DriverBaseline(Document):
 
 @dataclass(frozen=True)
 class DriveFeatures:
-    """Each array has a value for each tick."""
+    """A drive's features. Each array has a value for each tick."""
 
     ticks: Indices
     paper: dict[str, Array]
@@ -129,7 +129,7 @@ def measure_baseline(
     resolution_deg: float = entropy.RESOLUTION_DEG,
     excluded: Sequence[LabelledInterval] = (),
 ) -> DriverBaseline:
-    """From the parts of a drive in which the car moves and the driver is not in one of the `excluded` intervals."""
+    """A driver's baseline, from the parts of a drive in which the car moves, outside the `excluded` intervals."""
     fields: dict[str, object] = {"drive": drive.digest}
     drive = replace(
         drive, signals={name: each.where(~within(excluded, each.time_s)) for name, each in drive.signals.items()}

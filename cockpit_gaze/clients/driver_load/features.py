@@ -40,7 +40,7 @@ def paper_features(grid: TimeGrid, glances: RoadGaze) -> dict[str, Array]:
 
 
 def actions(grid: TimeGrid) -> dict[str, Array]:
-    """Along the grid. In each of the three groups, one is 1 and the others are 0."""
+    """The driver's actions at each step, one-hot within each of three groups: pedals, wheel and gear."""
     pedal, brake = grid["accelerator_percent"], grid["brake"]
     pressing, braking, pedal_change = pedal > PEDAL_DOWN_PERCENT, brake > 0, grid.change(pedal, TICK_S)
 

@@ -44,7 +44,7 @@ class SenderClock:
 
 
 class SignalFeed(AbstractContextManager["SignalFeed"]):
-    """`_receive` runs on a thread of its own, and `_signals` on the monitor's."""
+    """A live source of signals. `_receive` runs on a thread of its own, and `_signals` on the monitor's."""
 
     targets: tuple[str, ...] = ()
 
@@ -142,6 +142,8 @@ def parse_datagram(datagram: bytes, signal_map: SignalMap) -> dict[str, float]:
 
 
 class GazeFeed(SignalFeed):
+    """Gaze signals from the service. If the service goes away, it waits for it."""
+
     def __init__(self, client: GazeClient) -> None:
         self._client, areas = client, client.rig().areas
         self._codes = {

@@ -71,8 +71,8 @@ class RoadGaze:
         off_road = np.where(np.isnan(off_road) & turned, 1, off_road)
         self.measured_off_road = off_road
         self.measured: Flags = ~np.isnan(off_road)
-        self.off_road = self._bridged(off_road)
-        self.target = self._bridged(target)
+        self.off_road = _held_through_blinks(off_road)
+        self.target = _held_through_blinks(target)
         self.closed: Flags = self.eyes == EyeState.CLOSED
         self.hidden: Flags = self.eyes == EyeState.HIDDEN
 
@@ -82,11 +82,12 @@ class RoadGaze:
         blinks: Flags = (self.eyes == EyeState.OPEN) & (shut_s >= MIN_BLINK_S) & (shut_s <= BLINK_S)
         return blinks
 
-    @staticmethod
-    def _bridged(values: Array) -> Array:
-        lost = run_lengths(np.isnan(values))
-        last = np.maximum(np.arange(len(values)) - lost, 0)
-        return np.where(lost <= BLINK_S * RATE_HZ, values[last], np.nan)
+
+def _held_through_blinks(values: Array) -> Array:
+    """The last value stands in for the first `BLINK_S` of each loss, since the monitor cannot know how it will end."""
+    lost = run_lengths(np.isnan(values))
+    last = np.maximum(np.arange(len(values)) - lost, 0)
+    return np.where(lost <= BLINK_S * RATE_HZ, values[last], np.nan)
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ class GlanceTimeline:
         return cls(time_s, _bridged(off_road), target, seen, stopped == 1, digest)
 
     def at(self, codes: Sequence[int]) -> Array:
-        """As `off_road`, for the targets with these codes."""
+        """1 while one of the targets with these codes is looked at, and else 0, or NaN where that is not known."""
         return _bridged(indicator(np.isin(self.target, codes), self.target))
 
 
@@ -128,7 +129,7 @@ def _measured(grid: TimeGrid, road: Road) -> Array:
 
 
 def _age_s(samples_s: Array, time_s: Array) -> Array:
-    """Of the latest sample, or NaN where rows are missing."""
+    """The age of the latest sample at each time, or NaN where rows are missing."""
     latest = np.searchsorted(samples_s, time_s, "right") - 1
     ends_s = sample_ends_s(samples_s)
     ends_s[ends_s != np.roll(samples_s, -1)] -= 1e-6  # a step at the very end of a sample belongs to the gap

@@ -91,7 +91,7 @@ def fit(dataset: LoadDataset, options: LoadTrainingOptions, simulated: bool = Fa
 def _submodel(
     dataset: LoadDataset, positive: Flags, names: list[str], options: LoadTrainingOptions, folds: list[Any]
 ) -> model.Submodel:
-    """It learns from every row. It is calibrated and scored on those that have its signals, as it will be used."""
+    """Fits a submodel on every row. It is calibrated and scored on the rows that have its signals, as in use."""
     table, signals = model.feature_matrix(dataset.features, names), signals_of(names)
     inputs = [
         name for name, flags in dataset.inputs.items() if name in ("speed", *signals) and flags.mean() >= USABLE_SHARE
@@ -119,7 +119,7 @@ def _submodel(
 
 
 def _stacking_weights(probabilities: Array, positive: Flags) -> Array:
-    """For (rows, members) of held-out probabilities, by non-negative least squares (Breiman 1996). They add up to 1."""
+    """Weights that add up to 1, by non-negative least squares on (rows, members) probabilities (Breiman 1996)."""
     roots = np.sqrt(compute_sample_weight("balanced", positive))
     weights: Array = nnls(probabilities * roots[:, None], positive * roots)[0]
     return weights / float(weights.sum())
@@ -130,7 +130,7 @@ def _subsample(count: int, most: int) -> Any:
 
 
 def _inner_folds(dataset: LoadDataset, positive: Flags) -> list[Any]:
-    """By driver where there are enough of them, else by interval, else by thirds of the time."""
+    """Cross-validation folds: by driver where there are enough, else by interval, else by thirds of the time."""
     for groups in (dataset.driver, dataset.interval, np.arange(len(positive)) * INNER_FOLDS // len(positive)):
         if (count := len(set(groups))) > 1:
             folds = list(GroupKFold(min(count, INNER_FOLDS)).split(positive, groups=groups))

@@ -165,7 +165,7 @@ class Submodel(Document):
         return {name: ~inputs[name] for name in self.inputs} | missing
 
     def probability(self, table: Array) -> Array:
-        """For (rows, features), in the order of `scaling.names`."""
+        """The probability of high load for (rows, features), in the order of `scaling.names`."""
         parts = np.array_split(self.scaling.rows(table), len(table) // 200 + 1)
         weights = [member.weight for member in self.members]
         return np.concatenate(
@@ -175,7 +175,7 @@ class Submodel(Document):
 
 @dataclass(frozen=True)
 class LoadPredictions:
-    """One for each row."""
+    """A model's answers, one for each row."""
 
     probability: Array
     """Of high load, were high and low equally common. NaN where there is no answer."""
@@ -197,7 +197,7 @@ class LoadModel(Document):
     @model_validator(mode="before")
     @classmethod
     def _from_version_1(cls, fields: Any) -> Any:
-        """That had the fields of its one submodel at the top."""
+        """Version 1 had the fields of its one submodel at the top."""
         if not (isinstance(fields, dict) and fields.get("version", 1) == 1 and "submodels" not in fields):
             return fields
         own = {key: value for key, value in fields.items() if key not in Submodel.model_fields}

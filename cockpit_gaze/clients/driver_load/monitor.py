@@ -26,15 +26,15 @@ from cockpit_gaze.errors import GazeError
 DELAY_S = 0.2  # for the samples of a moment to arrive
 KEPT_S = HISTORY_S + 10
 MAX_CATCH_UP_S = 60
-
-log = logging.getLogger(__name__)
 STALE_S = 1.0
 MAX_CALLS, MAX_REQUEST_BYTES = 256, 1024
 SERVICE = pb.DESCRIPTOR.services_by_name["LoadService"]
 
+log = logging.getLogger(__name__)
+
 
 class LoadMonitor:
-    """`step` takes the time as an argument, and `run` takes it from the clock."""
+    """Gathers live signals, and assesses each tick. `step` is given the time, and `run` takes it from the clock."""
 
     def __init__(
         self, estimator: LoadEstimator, delay_s: float = DELAY_S, record: Callable[[Drive], None] | None = None
@@ -47,7 +47,7 @@ class LoadMonitor:
         """Why the recording ended early. The driver still needs the alerts, so the monitor goes on."""
 
     def run(self, feeds: Sequence[SignalFeed]) -> Iterator[list[LoadReading]]:
-        """One reading at a time, or several after the machine was held up."""
+        """Yields one reading at a time, or several after the machine was held up."""
         while True:
             now_s, arrived = clock_s(), [part for feed in feeds for part in feed.take()]
             if readings := self.step(now_s, arrived, max((feed.targets for feed in feeds), key=len)):
@@ -97,7 +97,7 @@ class LoadServer(AbstractContextManager["LoadServer"]):
     """Listens from the moment that it is made, on a thread of its own. Port 0 takes a free one."""
 
     def __init__(self, port: int, host: str = LOOPBACK, credentials: Path | None = None) -> None:
-        self._newest, self._published_s = pb.Reading(), -STALE_S * 2 + time.monotonic()
+        self._newest, self._published_s = pb.Reading(), -math.inf
         self._changed, self._stop, started = asyncio.Event(), asyncio.Event(), Future[str]()
         serving = self._serve(host, port, credentials, started)
         self._thread = threading.Thread(target=asyncio.run, args=(serving,), name="grpc", daemon=True)

@@ -107,7 +107,7 @@ def all_of(verdicts: Iterable[Verdict]) -> Verdict:
 
 
 def group_passes(people: Sequence[Verdict]) -> Verdict:
-    """Of one criterion. Those who were not judged, or are missing, matter only while they could decide it."""
+    """A group's verdict on one criterion. People who are unjudged or missing matter only if they could decide it."""
     group = max(PEOPLE, len(people) - people.count(None))
     if people.count(False) * PEOPLE > (PEOPLE - PASSING_PEOPLE) * group:
         return False

@@ -64,7 +64,7 @@ class LabelledInterval:
 
 
 def read_intervals(path: Path | None, span_s: tuple[float, float]) -> list[LabelledInterval]:
-    """In the order of their starts. There are none without a file."""
+    """An interval file's intervals, in the order of their starts. There are none without a file."""
     if path is None:
         return []
     intervals = []
@@ -94,6 +94,6 @@ def _time_s(row: Row, column: str, span_s: tuple[float, float]) -> float:
 
 
 def within(intervals: Sequence[LabelledInterval], time_s: Array) -> Flags:
-    """An interval holds its start and not its end. They may overlap."""
+    """Whether each time lies in an interval, which holds its start and not its end. Intervals may overlap."""
     started = np.searchsorted(sorted(each.start_s for each in intervals), time_s, "right")
     return started > np.searchsorted(sorted(each.end_s for each in intervals), time_s, "right")

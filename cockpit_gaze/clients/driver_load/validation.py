@@ -20,7 +20,7 @@ HEADER = ("rows", "accuracy", "recall", "precision", "balanced", "majority")
 
 @dataclass(frozen=True)
 class ClassificationScores:
-    """None where there was nothing to take a share of."""
+    """How well high load was told from low. A score is None where its denominator is zero."""
 
     rows: int
     accuracy: float | None
@@ -63,7 +63,7 @@ class LoadValidation:
         return ~np.isnan(self.probability)
 
     def scores(self, kept: Any = slice(None)) -> ClassificationScores:
-        """Of the rows among those that were answered."""
+        """The scores on those of the `kept` rows that the model answered."""
         labels, probability = self.labels[kept], self.probability[kept]
         answered = self.answered[kept]
         return ClassificationScores.of(labels[answered], probability[answered] >= 0.5)

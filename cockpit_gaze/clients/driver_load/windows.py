@@ -55,12 +55,12 @@ class TimeGrid:
         return sliding_window_view(values, steps)[self.rows - steps + 1]
 
     def total_s(self, flags: Flags, seconds: float) -> Array:
-        """For how long, of the last `seconds`, they were true."""
+        """At each tick, for how long the flags were true in the last `seconds`."""
         counts = np.cumsum(flags)
         return np.asarray((counts[self.rows] - counts[self.rows - round(seconds * self.rate_hz)]) / self.rate_hz)
 
     def mean(self, values: Array, seconds: float) -> Array:
-        """Over what was measured while the car was not stopped. NaN if that is under half of a short window."""
+        """The trailing mean at each tick, without stops. NaN if too little of the window was measured."""
         measured = ~(np.isnan(values) | self.stopped)
         measured_s = self.total_s(measured, seconds)
         enough_s = np.where(measured_s >= min(seconds / 2, MIN_MEASURED_S), measured_s, np.nan)
@@ -72,7 +72,7 @@ class TimeGrid:
 
 
 def indicator(flags: Flags, source: Array) -> Array:
-    """As 0 and 1, for taking a share. NaN where the source of the flags is."""
+    """The flags as 0 and 1, for taking a share. It is NaN where `source` is NaN."""
     return np.where(np.isnan(source), np.nan, flags)
 
 

@@ -41,7 +41,7 @@ def write_columns(path: Path, names: Sequence[str], parts: Iterable[Mapping[str,
 
 
 def write_signals(drive: Drive, path: Path, rate_hz: float) -> int:
-    """All on one grid, each at its latest value. Returns the number of rows."""
+    """Writes the vehicle's signals on one grid, each at its latest value. Returns the number of rows."""
     names = [name for name in VEHICLE_RANGES if name in drive.signals or name in ("steering_deg", "speed_m_s")]
     first, end = math.ceil(drive.span_s[0] * rate_hz), math.floor(drive.span_s[1] * rate_hz) + 1
     size = math.ceil(BLOCK_S * rate_hz)

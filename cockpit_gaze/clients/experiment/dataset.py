@@ -96,7 +96,7 @@ def of_recording(
 def of_frames(
     frames: Sequence[int], targets: Mapping[int, ScreenPoint], tracked: Iterable[Sample]
 ) -> dict[int, ExperimentTrial]:
-    """By frame. In a video, the last frame at each target holds the samples of the whole look.
+    """A trial for each frame. In a video, the last frame at each target holds the samples of the whole look.
 
     Of the frames that are skipped, only those that are not among the recording's `frames` were lost.
     """

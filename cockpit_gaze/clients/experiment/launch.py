@@ -86,7 +86,7 @@ async def _check_pictures(pages: Presentation) -> None:
 
 
 def _listed(protocol: ExperimentProtocol, participant: str) -> str:
-    """As the protocol spells it, so that a slip in a name makes no new participant."""
+    """The name as the protocol spells it, so that a typing error makes no new participant."""
     name = participant.strip()
     if not (0 < len(name) <= MAX_NAME and name.isprintable()):
         raise GazeError(f"the participant's name must be one line of 1 to {MAX_NAME} characters")

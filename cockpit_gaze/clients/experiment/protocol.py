@@ -204,7 +204,7 @@ def _unhidden(rig: Rig, buttons: Iterator[Button]) -> Iterator[Button]:
 
 
 def _anywhere(screens: Sequence[Screen], radii_px: Sequence[float], random: Random) -> Iterator[Button]:
-    """Of `Random`, only `random()` is promised to give the same numbers in every Python."""
+    """Targets at random places. Only `Random.random()` is promised to give the same numbers in every Python."""
     while True:
         screen, radius_px = screens[int(random.random() * len(screens))], radii_px[int(random.random() * len(radii_px))]
         x_px, y_px = (round(radius_px + 1 + random.random() * (side - 2 * radius_px - 2)) for side in screen.size_px)
@@ -212,7 +212,7 @@ def _anywhere(screens: Sequence[Screen], radii_px: Sequence[float], random: Rand
 
 
 def _panel(screen: Screen, radii_px: Sequence[float]) -> Iterator[Button]:
-    """Each column has every radius, so that no radius has the easier places."""
+    """The default control panel. Each column has every radius, so that no radius has the easier places."""
     rows, (width, height) = len(radii_px), screen.size_px
     for row, column in product(range(rows), range(4)):
         kind = (row + column) % rows
@@ -222,7 +222,7 @@ def _panel(screen: Screen, radii_px: Sequence[float]) -> Iterator[Button]:
 
 
 def _in_turn(panel: Sequence[Button], random: Random) -> Iterator[Button]:
-    """Each once before any comes again, and none twice running, when the eyes would be there already."""
+    """The buttons in shuffled rounds. None comes twice running, since the eyes would be there already."""
     last = None
     while True:
         order = sorted(panel, key=lambda _: random.random())

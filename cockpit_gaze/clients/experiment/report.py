@@ -61,7 +61,7 @@ def write_report(out: Path, rig: Rig, data: ReportData) -> str:
 
 
 class _ExperimentPage:
-    """It leaves out each column, and each term's explanation, that these data cannot show."""
+    """The report's page. It leaves out each column, and each term's explanation, that these data cannot show."""
 
     def __init__(self, rig: Rig, data: ReportData, scored: Sequence[ScoredTrial], found: Sequence[Metric]) -> None:
         self._rig, self._data, self._scored, self._unit = rig, data, scored, data.unit

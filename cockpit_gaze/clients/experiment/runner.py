@@ -28,6 +28,8 @@ INSTRUCTIONS = {
 
 
 class ExperimentRunner:
+    """Shows each target, waits for its confirmation, and stores the trial or repeats it."""
+
     def __init__(
         self,
         client: AsyncGazeClient,
@@ -102,7 +104,7 @@ class ExperimentRunner:
             await self._save_unanswered()
 
     def _may_repeat(self, number: int, fault: TrialFault) -> bool:
-        """It counts the repeat too."""
+        """Whether the trial may be shown again after this fault. If so, the repeat is counted."""
         repeats = self._repeats[number]
         if allowed := repeats.total() - repeats[TrialFault.INTERRUPTED] + 1 < MAX_FAULTS:
             repeats[fault] += 1
@@ -174,7 +176,7 @@ class ExperimentRunner:
             self._repeats[self._number][TrialFault.INTERRUPTED] += 1
 
     async def _watched(self, attempt: Attempt, seconds: float) -> bool:
-        """Until it is confirmed or spoilt, or the time is up. False if a page stopped showing it before then."""
+        """Follows a showing until it is confirmed, spoilt or timed out. False if a page stopped showing it first."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while attempt.confirmed_ns is None and not attempt.fault(finished=False):
@@ -245,7 +247,7 @@ class ExperimentRunner:
 
 
 def _fault(attempt: Attempt, capture: pb.Capture) -> TrialFault | None:
-    """One that ended the showing early comes first, since the rest of its time then counts as silence."""
+    """What spoilt a showing. A fault that ended it early comes first, since the rest then counts as silence."""
     fault = attempt.fault(finished=False) or attempt.fault(finished=True)
     if fault or not attempt.confirmed_ns:
         return fault

@@ -41,7 +41,7 @@ class ExperimentMetadata(Document):
 
 
 def read_metadata(folder: Path) -> ExperimentMetadata | None:
-    """None for a recording that the runner did not make."""
+    """The participant and the protocol, or None for a recording that the runner did not make."""
     return (
         read_document(folder / METADATA_FILE, ExperimentMetadata, json.loads)
         if (folder / METADATA_FILE).exists()
@@ -50,7 +50,7 @@ def read_metadata(folder: Path) -> ExperimentMetadata | None:
 
 
 def read_trials(folder: Path) -> Iterator[ExperimentTrial]:
-    """In order. A confirmed trial's frame has the trial's number, from 0."""
+    """The stored trials, in order. A confirmed trial's frame has the trial's number, from 0."""
     last = max((path.name for path in folder.glob("trials/[0-9]*.json")), default="")
     for number in count():
         if _trial_file(folder, number).name > last:
@@ -81,7 +81,7 @@ def exclude(folder: Path, numbers: Collection[int], reason: str | None) -> dict[
 
 
 class TrialStore:
-    """It writes nothing until `begin`. A folder belongs to a participant only once it holds a trial."""
+    """Writes an experiment's folder, from `begin` on. A folder belongs to a participant once it holds a trial."""
 
     def __init__(self, folder: Path, metadata: ExperimentMetadata, rig: Rig) -> None:
         self.folder, self._cameras = folder, [camera.name for camera in rig.cameras]

@@ -102,7 +102,7 @@ class ExperimentTrial(Document):
         return None if self.shown_ns is None or self.ended_ns is None else (self.ended_ns - self.shown_ns) / 1e9
 
     def dead_cameras(self, rig: Rig) -> list[str]:
-        """Those that gave no picture at the confirmation, while others did."""
+        """The cameras that gave no picture at the confirmation, while others did."""
         return [each.name for each in rig.cameras if self.pictures_ns and each.name not in self.pictures_ns]
 
     def captured(self, radius_px: float) -> bool | None:

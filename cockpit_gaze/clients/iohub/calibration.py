@@ -24,7 +24,7 @@ class TargetWindow(Protocol):
         """Returns once it is on the screen."""
 
     def keys(self) -> Sequence[str]:
-        """Those that were pressed since the last call, such as "space" and "escape"."""
+        """The keys that were pressed since the last call, such as "space" and "escape"."""
 
 
 def run_calibration(
@@ -58,7 +58,7 @@ async def _calibrate(settings: PluginSettings, screen: Screen, points: int, wind
             shown = await page.change()
 
     async def draw() -> None:
-        """Until Esc."""
+        """Draws each scene and passes on the space key, until Esc is pressed."""
         drawn = None
         while "escape" not in (keys := window.keys()):
             if "space" in keys:
@@ -83,6 +83,6 @@ async def _calibrate(settings: PluginSettings, screen: Screen, points: int, wind
 
 
 def _profile_name(participant: str) -> str:
-    """It has the time in it, so that it replaces nobody's profile."""
+    """A name with the time in it, so that it replaces nobody's profile."""
     plain = "".join(letter if letter.isalnum() else "_" for letter in participant[:40]) or "PsychoPy"
     return f"{plain} {datetime.now():%Y-%m-%d %H-%M-%S}"

@@ -85,7 +85,7 @@ class EyeTracker(EyeTrackerDevice):  # type: ignore[misc]
         return self._link.position if self._link else None
 
     def sendMessage(self, message_contents: object, time_offset: float | None = None) -> int:
-        """It goes to ioHub's data store too, since the service may not be recording."""
+        """Sends a marker, and stores it in ioHub's data store too, since the service may not be recording."""
         text, age_s = str(message_contents), time_offset or 0.0
         stored = MessageEvent._createAsList(text.encode(), "eyetracker", sec_time=Computer.getTime() - age_s)
         self._iohub_server.deviceDict["Experiment"]._nativeEventCallback(stored)
@@ -130,7 +130,7 @@ def _pixel_bounds(display: Any) -> Bounds:
 
 
 def _event_values(event: HubEvent) -> list[Any]:
-    """In the order of the event's class. A field that was not measured is NaN, or 0 if it is an integer."""
+    """An event's values in ioHub's order. One that was not measured is NaN, or 0 if it is an integer."""
     kind, now_s, delay_s = EVENT_CLASSES[event.name], Computer.getTime(), (now_ns() - event.local_time_ns) / 1e9
     fields = event.fields | {"event_id": Device._getNextEventID(), "type": kind.EVENT_TYPE_ID}
     fields |= {"device_time": event.device_time_ns / 1e9, "time": now_s - delay_s}

@@ -47,7 +47,7 @@ class WindowMapping:
         return left + (right - left) * x_px / width, top + (bottom - top) * y_px / height
 
     def of_ray(self, eye_mm: tuple[float, float, float], gaze: Angles) -> tuple[float, float] | None:
-        """Also beyond the window's edges, as other trackers report it."""
+        """Where a gaze ray meets the screen, also beyond the window's edges, as other trackers report it."""
         pixel, _ = self.screen.intersect(np.array(eye_mm), gaze.direction())
         return None if np.isnan(pixel).any() else self.of_pixel(*pixel.tolist())
 
@@ -75,7 +75,7 @@ class EventConverter:
         return [HubEvent(name, time_ns, time_ns + to_local_ns, fields) for name, time_ns, fields in timed]
 
     def position(self, sample: Sample) -> tuple[float, float] | None:
-        """None without a gaze, and where another screen or a panel hides the window."""
+        """The gaze in the window's units. None without a gaze, and where another screen or a panel hides the window."""
         gaze, point = (sample.filtered_gaze, sample.filtered_point) if self._filtered else (sample.gaze, sample.point)
         if point and point.screen == self._window.screen.number:
             return self._window.of_pixel(point.x_px, point.y_px)
@@ -132,7 +132,7 @@ def _gaze_fields(gaze: Angles | None, position: tuple[float, float] | None) -> F
 
 
 def _saccade_fields(event: Event, first: Sample | None) -> Fields:
-    """In degrees. The angle runs anticlockwise from the right."""
+    """A saccade's speed, amplitude and angle, in degrees. The angle runs anticlockwise from the right."""
     fields = {} if event.peak_speed_deg_s is None else {"peak_velocity_xy": event.peak_speed_deg_s}
     if first and first.gaze and event.gaze and event.amplitude_deg is not None:
         right_deg, up_deg = gaze_offset_deg(event.gaze.direction(), first.gaze.direction())

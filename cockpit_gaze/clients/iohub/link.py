@@ -141,7 +141,7 @@ class ServiceLink:
         return self._converter.position(self._latest) if self._latest and self.fresh else None
 
     def send_message(self, text: str, age_s: float) -> None:
-        """As a marker, which has one line. It is stamped now, and sent soon after."""
+        """Sends the text as a marker of one line. It is stamped now, and sent soon after."""
         line, time_ns = " ".join(text.split()), now_ns() - round(1e9 * age_s)
         what = f"the service did not get the message {line[:64]!r}"
         self._messages.submit(self._warning_of_faults, what, lambda: self._client.mark(line, time_ns))

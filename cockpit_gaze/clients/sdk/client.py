@@ -45,7 +45,10 @@ log = logging.getLogger(__name__)
 
 
 class AsyncGazeClient(Connection):
-    """Make it inside the running loop. Times that you pass are on this machine's `now_ns`, and default to now."""
+    """The gaze service's client for asyncio. Make it inside the running loop.
+
+    Times that you pass are on this machine's `now_ns`, and default to now.
+    """
 
     _channels: Any = grpc.aio
 
@@ -76,7 +79,7 @@ class AsyncGazeClient(Connection):
         await self.close()
 
     async def close(self) -> None:
-        """Also ends the streams that are being read."""
+        """Closes the connection, and ends the streams that are being read."""
         self._closed = True
         await self._result(self._channel.close())
 

@@ -32,6 +32,8 @@ class ServiceError(GazeError):
 
 
 class Connection:
+    """The base of the gaze service's and the load monitor's clients. A subclass chooses the kind of channel."""
+
     _channels: Any  # grpc or grpc.aio
 
     def __init__(self, address: str, *, credentials: str | PathLike[str] | None = None) -> None:

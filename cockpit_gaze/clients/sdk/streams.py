@@ -79,7 +79,7 @@ class StreamState:
         return self._down_since_ns is not None
 
     def sample(self, message: Any, clock: ClockOffset, now_ns: int) -> Sample | None:
-        """None for one that is held back as stale. Its events go with the next."""
+        """The message as a sample, or None if it is left out as stale. Its events then go with the next."""
         self._count_losses(message, clock.run_id)
         self._last, self._run_id, self._down_since_ns = message, clock.run_id, None
         self._events.extend(from_message(Event, event) for event in message.events)

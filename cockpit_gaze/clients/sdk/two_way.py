@@ -25,7 +25,7 @@ class TwoWayCall(AbstractContextManager["TwoWayCall"]):
             await self._call.write(request)
 
     async def read(self) -> Any:
-        """None if the service has ended the call without an error."""
+        """The next response, or None if the service has ended the call without an error."""
         try:
             response = await self._call.read()
         except grpc.RpcError as error:

@@ -43,7 +43,7 @@ RELEASED = Joystick(0.0, 0.0)
 
 @dataclass(frozen=True)
 class Pose:
-    """Of the middle of the driven axle. The heading is anticlockwise from x."""
+    """Where the middle of the driven axle is, and its heading, which is anticlockwise from x."""
 
     position_m: complex = 0j
     heading_rad: float = 0.0
@@ -153,7 +153,7 @@ class Chair(Document):
 
     @property
     def reach_m(self) -> float:
-        """To the furthest corner."""
+        """The distance from the middle of the axle to the furthest corner."""
         return abs(complex(max(self.front_m, self.rear_m), self.width_m / 2))
 
     def velocity(self, stick: Joystick) -> Velocity:

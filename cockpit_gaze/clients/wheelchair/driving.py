@@ -55,7 +55,7 @@ class SensorListener(Protocol):
 
 
 def checked_status(client: GazeClient, live_only: bool) -> ServiceStatus:
-    """`live_only` is for a real rider, whose own gaze it must be."""
+    """The service's status. With `live_only`, as for a real rider, a recording or a stranger's profile is refused."""
     if (status := client.status()).playback and live_only:
         raise GazeError(
             f"{client.address}: plays a recording, a video file or an emulated camera, which is not the rider's gaze;"
@@ -70,7 +70,7 @@ def checked_status(client: GazeClient, live_only: bool) -> ServiceStatus:
 def gaze_samples(
     client: GazeClient, live_only: bool, convert: Callable[[Sample], EyeHeadSample] = EyeHeadSample.of
 ) -> Iterator[EyeHeadSample]:
-    """Give it a client that does not reconnect. A lost service is an error, and so is a change of its profile."""
+    """The rider's samples, from a client that does not reconnect. A lost service or a changed profile is an error."""
     first, checked_s = checked_status(client, live_only), -math.inf
     for each in client.angles():
         if now_s() - checked_s >= STATUS_EVERY_S:  # a service knows whether its frames are live once it has had one
@@ -109,7 +109,7 @@ class SensorThreads:
             raise fault
 
     def repeat(self, step: Callable[[], object], stop: StopReason) -> None:
-        """On a thread of its own. `stop` is what the listener is told if the step raises."""
+        """Repeats a step on a thread of its own. `stop` is what the listener is told if the step raises."""
 
         def run() -> None:
             try:
@@ -150,7 +150,7 @@ def drive(
     bench_test: bool = False,
     convert: Callable[[Sample], EyeHeadSample] = EyeHeadSample.of,
 ) -> None:
-    """Until the goal, `quit`, an interrupt or a lasting fault, which is raised. The chair is left alone until armed.
+    """Drives until the goal, `quit`, an interrupt or a lasting fault, which is raised. Nothing is sent until armed.
 
     The calling thread only asks the safety layer and writes to the chair, so that no slow planner, terminal or page can
     hold up a stop. Should this thread hang, the chair drops its last command after 200 ms.
@@ -224,7 +224,7 @@ class RideSampler:
         pass
 
     def step(self, time_s: float) -> RideStep | None:
-        """None while the gaze, the scan or the joystick is missing."""
+        """The ride's step at this time, or None while the gaze, the scan or the joystick is missing."""
         while self._samples:
             self._features.update(self._samples.popleft())
         wheels, obstacles = self._supervisor.wheels, self._supervisor.obstacles

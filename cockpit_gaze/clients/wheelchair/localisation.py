@@ -28,7 +28,7 @@ MAX_WAITING = 1000
 
 class PoseSource(Protocol):
     def locate(self, odometry: Pose, obstacles: ObstacleMap, now_s: float) -> Pose | None:
-        """None while the pose is not known."""
+        """The chair's pose on the map, or None while it is not known."""
 
 
 class ScanLocaliser:

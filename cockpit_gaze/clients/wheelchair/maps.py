@@ -97,7 +97,7 @@ class OccupancyMap:
         return across, up
 
     def wall_distances_m(self, points_m: Array) -> Array:
-        """Negative inside a wall."""
+        """The distance from each point to the nearest wall, which is negative inside a wall."""
         cells = self.origin.local(points_m) / self.cell_m - (0.5 + 0.5j)
         distances_m: Array = ndimage.map_coordinates(self._field_m, (cells.real, cells.imag), order=1, mode="nearest")
         return distances_m

@@ -128,7 +128,7 @@ class Policy:
             )
 
     def resume(self, path: Path) -> None:
-        """From the file, if there is one."""
+        """Takes over what the file has learned, if there is a file."""
         if not path.exists():
             return
         try:
@@ -181,7 +181,7 @@ class SharedController:
         self._stopped = False
 
     def locate(self, odometry: Pose, obstacles: ObstacleMap, now_s: float) -> Pose | None:
-        """None while the pose is not known. It also notes an arrival at the goal."""
+        """The chair's pose on the map, or None while it is not known. It also notes an arrival at the goal."""
         pose = self._poses.locate(odometry, obstacles, now_s)
         self.arrived |= pose is not None and abs(pose.position_m - self.planner.cost_to_go.goal_m) < GOAL_WITHIN_M
         return pose

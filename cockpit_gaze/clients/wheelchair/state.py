@@ -20,7 +20,7 @@ def now_s() -> float:
 
 @dataclass(frozen=True)
 class EyeHeadSample:
-    """In the rig's frame, which is the chair's. Its time is the exposure."""
+    """The angles of the gaze and the head in the rig's frame, which is the chair's. Its time is the exposure."""
 
     time_s: float
     status: Status
@@ -87,14 +87,12 @@ class StopReason(StrEnum):
 
     @property
     def explained(self) -> str:
-        """With the remedy, where that is not plain."""
+        """The reason with its remedy, where that is not plain."""
         return f"{self}; {_REMEDIES[self]}" if self in _REMEDIES else self.value
 
 
-OBSTRUCTIONS = (
-    StopReason.OBSTACLE,
-    StopReason.BLIND_SIDE,
-)  # the rider steers away from these, so they neither halt nor disarm
+# The rider steers away from these, so they neither halt nor disarm.
+OBSTRUCTIONS = StopReason.OBSTACLE, StopReason.BLIND_SIDE
 _HALL = "if the walls are beyond the laser's range, set no_echo_is_clear = true in the chair file"
 _REMEDIES = {
     StopReason.NO_LOOK_AHEAD: "look steadily ahead for a second, as when driving",

@@ -37,6 +37,8 @@ COLOUR = re.compile(r"#[0-9a-fA-F]{6}")
 
 
 class PageReport(Document):
+    """What a target page says of itself, or a key that was pressed on it."""
+
     drawn: int = 0
     width: float = Field(default=1, gt=0)
     height: float = Field(default=1, gt=0)
@@ -68,6 +70,8 @@ class Page:
 
 
 class Displays:
+    """Chooses each screen's page, sends it the scene, and tells the presenter whether the scene can be seen."""
+
     def __init__(self, rig: Rig, standing: Callable[[], Mapping[str, Any]]) -> None:
         """`standing` gives what the pages tell of the tracker while they are idle."""
         self.rig, self._standing = rig, standing
@@ -127,7 +131,7 @@ class Displays:
                 self._events.put_nowait(pb.PresentResponse(time_ns=now_ns(), scene=scene, **event))
 
     async def talk(self, socket: Socket, query: Mapping[str, str]) -> None:
-        """With a target page."""
+        """Serves a target page's socket until it closes."""
         screens = {str(screen.number): screen for screen in self.rig.screens}
         if (screen := screens.get(query.get("number", ""))) is None:
             raise GazeError(f"This address needs ?number= and one of the rig's screens: {', '.join(screens)}.")

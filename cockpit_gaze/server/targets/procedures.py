@@ -79,7 +79,7 @@ class ProcedureOutcome:
         }
 
     def marker(self) -> str:
-        """For the recording."""
+        """The text of the marker that puts this outcome into the recording."""
         verdict = ""
         if isinstance(self.result, pb.CheckDriftResponse):
             verdict = " passed" if self.result.passed else " failed"
@@ -98,6 +98,8 @@ class ProcedureOutcome:
 
 
 class Procedures:
+    """One seat's calibration, validation and drift check, and the outcome of the latest."""
+
     def __init__(self, pipeline: Pipeline, displays: Displays) -> None:
         self._pipeline, self._displays, self._rig = pipeline, displays, pipeline.rig
         self._latest: ProcedureOutcome | None = None
@@ -179,7 +181,7 @@ class Procedures:
         return result
 
     def drift_request(self, among: pb.ValidateRequest) -> pb.CheckDriftRequest:
-        """For the screen that is most nearly straight ahead or, without screens, the most central point."""
+        """A drift check on the screen that is most nearly ahead or, without screens, on the most central point."""
         screens, points = self._chosen(among.screens, among.points)
         if screens:
             return pb.CheckDriftRequest(screen=most_ahead(screens, self._rig.eye_point_mm).number)
@@ -229,7 +231,7 @@ class Procedures:
                 raise
 
     async def _on_screens(self, sampler: TargetSampler, grid: int) -> tuple[dict[TargetTrial, TargetSamples], bool]:
-        """Also says whether the short calibration was enough. A `grid` of zero is the default."""
+        """The samples at the screens' targets, and whether the short calibration was enough. A `grid` may be 0."""
         rig, screens, shown = self._rig, sampler.screens, dict[TargetTrial, TargetSamples]()
         if rig.lamps_mm and not grid:
             shown |= await _steady(

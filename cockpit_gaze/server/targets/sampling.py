@@ -32,6 +32,8 @@ RADIUS_SHARE = 1 / 70  # of a screen's shorter side
 
 
 class TargetSampler:
+    """Runs the targets of one procedure, on the displays that it has reserved."""
+
     def __init__(
         self,
         pipeline: Pipeline,
@@ -59,7 +61,7 @@ class TargetSampler:
     async def round(
         self, name: str, trials: Sequence[TargetTrial], good: Callable[[TargetSamples], bool]
     ) -> list[TargetSamples]:
-        """Every trial. A bad one is repeated once the others on its screen have had their turn."""
+        """Shows every trial. A bad one is repeated once the others on its screen have had their turn."""
         shown, waiting, count = list[TargetSamples](), [(each, 1) for each in trials], len(trials)
         while waiting:
             trial, turn = waiting.pop(0)
@@ -76,7 +78,7 @@ class TargetSampler:
         self._displays.show(scene.message(self.screens, f"{text}…"))
 
     async def _present(self, trial: TargetTrial) -> TargetSamples:
-        """If the page fails meanwhile, it starts afresh once the page is back."""
+        """Shows one target and samples it. If the page fails meanwhile, it starts afresh once the page is back."""
         if isinstance(target := trial.target, str):
             return await self._ask_for(trial)
         number = self._displays.show(self._scene(trial, target))

@@ -31,7 +31,7 @@ class ScipReply:
 
     @property
     def parameters(self) -> dict[str, str]:
-        """Of `PP`, `VV` and `II`."""
+        """The names and values in a reply to `PP`, `VV` or `II`."""
         pairs = (line.decode("ascii", "replace").removesuffix(";").partition(":") for line in self.lines)
         return {name: value for name, _, value in pairs}
 
@@ -65,6 +65,8 @@ def _reply(block: bytes) -> ScipReply:
 
 
 class Hokuyo:
+    """The scanner's driver. It asks for the geometry, and starts an endless stream of scans."""
+
     def __init__(self, port: SerialPort) -> None:
         self._port, self._parser = port, ScipParser()
         self._latest: tuple[int, float] | None = None  # a scan's time on the scanner's clock, and on ours

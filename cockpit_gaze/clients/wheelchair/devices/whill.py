@@ -48,7 +48,7 @@ def start_data(data_set: int, interval_ms: int) -> bytes:
 
 
 def joystick(stick: Joystick) -> bytes:
-    """It takes the rider's own joystick away. What is not a number is a stop."""
+    """The joystick command, which disables the rider's own joystick. A value that is not finite gives a stop."""
     axes = (stick.front, stick.right) if math.isfinite(stick.front + stick.right) else (0, 0)
     return framed(struct.pack("BBbb", 3, 0, *(round(100 * clamped(axis, 1)) for axis in axes)))
 
@@ -102,7 +102,7 @@ class WhillParser:
 
 
 class Whill:
-    """One thread may `read` while another `send`s."""
+    """The chair's driver. One thread may `read` while another `send`s."""
 
     simulated = False
 

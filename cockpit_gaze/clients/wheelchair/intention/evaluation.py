@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.metrics import f1_score, precision_recall_fscore_support
 from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
 
+from cockpit_gaze.clients.wheelchair.chair import Chair
 from cockpit_gaze.clients.wheelchair.intention.features import COLUMNS, EYE_YAW, STRIDE
 from cockpit_gaze.clients.wheelchair.intention.model import Intention, IntentionModel
 from cockpit_gaze.clients.wheelchair.intention.rides import LabelledWindows, Ride
@@ -44,10 +45,10 @@ def macro_f1(labels: Array, estimates: Array) -> float:
     return float(f1_score(labels, estimates, average="macro"))
 
 
-def thresholded(examples: LabelledWindows, turn_deg: float, stop_pitch_deg: float = -20.0) -> Array:
+def thresholded(examples: LabelledWindows, turn_deg: float) -> Array:
     """A turn beyond a yaw, and a stop on a look down."""
     yaw_deg, pitch_deg = examples.windows[:, -1, EYE_YAW], examples.windows[:, -1, EYE_PITCH]
-    cases = [pitch_deg <= stop_pitch_deg, yaw_deg < -turn_deg, yaw_deg > turn_deg]
+    cases = [pitch_deg <= Chair().stop_pitch_deg, yaw_deg < -turn_deg, yaw_deg > turn_deg]
     return np.select(cases, [Intention.STOP, Intention.LEFT, Intention.RIGHT], Intention.FORWARD)
 
 

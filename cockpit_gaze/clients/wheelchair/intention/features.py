@@ -81,7 +81,7 @@ class AngleFeatures:
 
 
 class IntentionFeatures:
-    """They hold through a blink, and start afresh after a longer loss."""
+    """The features of the eyes and the head. They hold through a blink, and start afresh after a longer loss."""
 
     def __init__(self, chair: Chair) -> None:
         self._chair = chair

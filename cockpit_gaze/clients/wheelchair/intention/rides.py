@@ -125,7 +125,7 @@ def read_rides(places: Iterable[Path]) -> list[Ride]:
 
 @dataclass(frozen=True)
 class LabelledWindows:
-    """In the order of the rides, and of time."""
+    """Windows of features with their intentions, in the order of the rides and of time."""
 
     windows: Array  # (windows, samples, features)
     labels: Array

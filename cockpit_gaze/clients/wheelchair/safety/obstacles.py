@@ -38,7 +38,7 @@ class ObstacleMap:
 def updated_obstacles(
     chair: Chair, scan: LaserScan, odometry: Pose, before: ObstacleMap | None
 ) -> ObstacleMap | StopReason:
-    """A stop if the scan leaves the way ahead unknown."""
+    """The obstacles after a new scan, or a reason to stop if the scan leaves the way ahead unknown."""
     if isinstance(filled := _fill_gaps(scan, chair.no_echo_is_clear), StopReason):
         return filled
     ranges_m, blind_sides = filled

@@ -30,6 +30,8 @@ SCALES_M = np.geomspace(0.5, 0.03, 10)  # beyond which a residual counts for lit
 
 
 class CommandMonitor:
+    """Compares the motion that the wheels report with the recent commands."""
+
     def __init__(self, chair: Chair) -> None:
         self._window_s = LAG_S + chair.max_speed_m_s / chair.braking_m_s2
         self._expected = deque[tuple[float, Velocity]]()  # each with the last time at which it held
@@ -65,7 +67,10 @@ def _within(measured: float, commands: Sequence[float], slack: float) -> bool:
 
 
 class OdometryMonitor:
-    """A scene that cannot show a motion, as a bare corridor cannot along its length, contradicts nothing."""
+    """Compares the odometry with the motion between scans.
+
+    A scene that cannot show a motion, as a bare corridor cannot along its length, contradicts nothing.
+    """
 
     def __init__(self) -> None:
         self.contradicted = False
@@ -101,7 +106,7 @@ class _ScanSurfaces:
         return distances_m, normals, ((points_m - self._points_m[found]) * normals.conj()).real
 
     def gaps_m(self, points_m: Array) -> Array:
-        """From each point to the surface, or to its end."""
+        """The distance from each point to the nearest surface, or to its end."""
         distances_m, _, residuals_m = self.nearest(points_m)
         return np.maximum(np.abs(residuals_m), distances_m - BETWEEN_POINTS_M)
 
@@ -115,7 +120,7 @@ class _ScanSurfaces:
 
 
 def _odometry_error(before: _ScanSurfaces, local_m: Array, integrated: Pose) -> Pose | None:
-    """As far as the scan shows it. None unless the laser's own motion explains clearly more than the wheels' does."""
+    """The odometry's error, as far as the scan shows it. None unless the scan's own match fits clearly better."""
     if (unexplained := np.mean(before.gaps_m(integrated.placed(local_m)) > ON_SURFACE_M)) < MIN_EVIDENCE:
         return None
     matched = before.matched(local_m)

@@ -32,7 +32,7 @@ class SafetyDecision:
 
 
 class SafetySupervisor:
-    """For one thread at a time. Without a stop line, it does not watch the gaze."""
+    """Passes each command or stops the chair. It is not thread-safe. Without a stop line, it ignores the gaze."""
 
     def __init__(self, chair: Chair, stop_line: StopLine | None) -> None:
         self.armed = False
@@ -44,9 +44,8 @@ class SafetySupervisor:
         self._failure: StopReason | None = None
         self._history = deque[WheelState](maxlen=KEPT_STATES)
         self._scan_fault: StopReason | None = None
-        self._unreported: StopReason | None = (
-            None  # a fault that came and went between two checks still stops the chair
-        )
+        # A fault that came and went between two checks still stops the chair.
+        self._unreported: StopReason | None = None
         self._checked_s = self._held_until_s = -math.inf
         self._held_for = StopReason.DISARMED
         self._fault_from_s = math.inf

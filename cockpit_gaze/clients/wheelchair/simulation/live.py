@@ -46,7 +46,7 @@ VIEW_RAD = np.arctan(np.linspace(-HALF_VIEW, HALF_VIEW, 480))  # in even steps a
 
 
 class ViewportPlacement(Document):
-    """Of the picture on its screen, as the page reports it: in shares of the screen's width and height."""
+    """The picture's vanishing point and focal length, in shares of its screen's width and height."""
 
     ahead: tuple[float, float]
     focal: tuple[Positive, Positive]
@@ -64,7 +64,7 @@ class Viewport:
         self._eyes_mm = rig.eye_point_mm
 
     def convert(self, sample: Sample) -> EyeHeadSample:
-        """It has no gaze until a page is open. The gaze is the filtered one, since the picture magnifies jitter."""
+        """The sample with its gaze in the picture, once a page is open. It is filtered, since jitter is magnified."""
         if self._samples and (latest := self._samples.get()) and latest.eye_position_mm:
             self._eyes_mm = np.array(latest.eye_position_mm)
         plain, gaze, placement = EyeHeadSample.of(sample), sample.filtered_gaze or sample.gaze, self.placement
@@ -113,7 +113,7 @@ class LiveView:
         self._begin()
 
     async def serve(self, port: int, started: Callable[[str], object], tell: Callable[[str], object]) -> None:
-        """Until it is cancelled, or a lasting fault ends the ride. Then the pages are told, and the fault is raised."""
+        """Serves the page until it is cancelled. A lasting fault is told to the pages, and then raised."""
         site = Site(Path(__file__).with_name("pages"), {"chair": self._talk})
         address = await site.start(port)
         try:

@@ -50,6 +50,8 @@ class RiderTraits:
 
 
 class Rider:
+    """Follows a course leg by leg, with glances, posters and rests. `stick` is what their hand does."""
+
     def __init__(self, traits: RiderTraits, course: Course, rng: np.random.Generator) -> None:
         self.traits, self._course, self._rng = traits, course, rng
         self.leg, self.activity, self.stick = 0, Activity.TRAVEL, RELEASED
@@ -77,7 +79,7 @@ class Rider:
         return self.traits.turn_before_m + self._rng.normal(0, 0.05)
 
     def _aim(self, pose: Pose) -> None:
-        """At a point some way along the present leg, which gives way to the next shortly before their corner."""
+        """Aims at a point some way along the present leg, which gives way to the next shortly before their corner."""
         start_m, end_m = self._course.corners_m[self.leg : self.leg + 2]
         leg = Pose(start_m, cmath.phase(end_m - start_m))
         along_m, last = leg.local(pose.position_m).real, self.leg + 2 == len(self._course.corners_m)

@@ -102,7 +102,7 @@ class SimulatedTrial:
 def run_trial(
     scenario: Scenario, number: int, shared: tuple[Planner, Policy | FixedWeights] | None = None, *, safety: bool = True
 ) -> SimulatedTrial:
-    """Without the safety layer, what is planned is sent, as in the papers."""
+    """Simulates one ride. Without the safety layer, what is planned is sent, as in the papers."""
     chair, simulation = scenario.chair, Simulation(scenario, number, scenario.by_gaze)
     world, rider = simulation.world, simulation.rider
     steering = GazeSteering(chair, scenario.model) if scenario.by_gaze else Steering()
@@ -212,6 +212,6 @@ class TrainingRun:
         }
 
     def gaze_methods(self) -> dict[str, SimulatedTrial]:
-        """Without the planner."""
+        """A trial by dwell alone and one with the intention model, both without the planner."""
         dwelling = replace(self.scenario, model=None)
         return {"Dwell alone": run_trial(dwelling, COMPARED), "Intention and dwell": run_trial(self.scenario, COMPARED)}

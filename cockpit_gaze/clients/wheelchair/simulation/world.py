@@ -103,7 +103,7 @@ def _legs(corners_m: Sequence[complex], width_m: float) -> list[tuple[complex, c
 
 
 def _carved(passages: Sequence[tuple[complex, complex, float]]) -> OccupancyMap:
-    """Each passage is the ends of its middle line, along x or y, and its width."""
+    """A map of passages. Each is the ends of its middle line, along x or y, and its width."""
     boxes = []
     for start_m, end_m, width_m in passages:
         aside_m = 0.5j * width_m * (end_m - start_m) / abs(end_m - start_m)
@@ -131,7 +131,7 @@ class World:
 
     @property
     def clearance_m(self) -> float:
-        """Zero or less is a collision."""
+        """The distance from the chair's outline to the nearest wall. Zero or less is a collision."""
         return float(self.floor.wall_distances_m(self.pose.placed(self.outline_m)).min())
 
     def advance(self, command: Velocity, step_s: float) -> None:
@@ -156,7 +156,7 @@ class World:
         return LaserScan(time_s, BEARINGS_RAD, ranges_m, no_echo)
 
     def _walls_in_range_m(self, laser_m: complex) -> Array:
-        """They are chosen anew every `NEARBY_M`, so that a scan costs no more on a large map than on a small one."""
+        """The walls that the laser may reach. They are chosen only every `NEARBY_M`, since a map may be large."""
         if self._nearby is None or abs(laser_m - self._nearby[0]) > NEARBY_M:
             first_m, last_m = self.floor.walls_m.T
             least_m = abs((first_m + last_m) / 2 - laser_m) - abs(last_m - first_m) / 2
