@@ -1,4 +1,4 @@
-"""Times `read_session` on a made-up hour at 60 Hz, as a recording and as its CSV export.
+"""Times the CSV export of a made-up hour at 60 Hz, and `read_session` on the recording and on that export.
 
 python -m benchmarks.read_session
 """
@@ -34,15 +34,19 @@ def write_hour(folder):
         writer.finish()
 
 
+def timed(title, work, *arguments):
+    wall_s, cpu_s = time.perf_counter(), time.process_time()
+    work(*arguments)
+    print(f"{title}: {time.perf_counter() - wall_s:.2f} s ({time.process_time() - cpu_s:.2f} s of CPU)")
+
+
 def main():
     with tempfile.TemporaryDirectory() as name:
         write_hour(folder := Path(name))
-        export_csv(recorded := RecordedLog(folder), Identity.of(recorded), folder / "hour.csv", overwrite=False)
-        for kind, path in (("recording", folder), ("CSV", folder / "hour.csv")):
-            wall_s, cpu_s = time.perf_counter(), time.process_time()
-            samples = read_session(path).samples
-            wall_s, cpu_s = time.perf_counter() - wall_s, time.process_time() - cpu_s
-            print(f"{kind}: {len(samples)} samples in {wall_s:.2f} s ({cpu_s:.2f} s of CPU)")
+        recorded, table = RecordedLog(folder), folder / "hour.csv"
+        timed(f"Exporting {SAMPLES} samples", export_csv, recorded, Identity.of(recorded), table, False)
+        timed("Reading the recording", read_session, folder)
+        timed("Reading the CSV file", read_session, table)
 
 
 if __name__ == "__main__":

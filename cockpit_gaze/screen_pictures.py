@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 import numpy as np
+from av.video.reformatter import VideoReformatter
 from PIL import Image, ImageOps
 from pydantic import Field
 
@@ -43,7 +44,7 @@ class _Still:
         except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
             raise GazeError(f"{path}: is not a readable image; it may be damaged or cut short") from error
 
-    def at(self, time_s: float) -> Array:
+    def at(self, time_s: float, width_px: int | None) -> Array:
         return self._picture
 
     def close(self) -> None:
@@ -57,11 +58,20 @@ class _Clip:
         start_ns = self._video.tags.get(START_TAG, "")
         self._start_s = int(start_ns) / 1e9 if start_ns.isdecimal() else start_s
         self._max_age_s = MAX_CAPTURE_AGE_S if start_ns.isdecimal() else None
+        self._reformatter = VideoReformatter()  # making one for each frame would cost more than decoding it
+        self._last: tuple[object, Array] | None = None
 
-    def at(self, time_s: float) -> Array | None:
+    def at(self, time_s: float, width_px: int | None) -> Array | None:
+        """The same frame gives the same array, so that a caller sees that nothing has changed."""
         if (frame := self._video.frame_at(time_s - self._start_s, self._max_age_s)) is None:
             return None
-        return np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90)))
+        if self._last is None or self._last[0] != (frame.pts, width_px):
+            turns, size_px = round(frame.rotation / 90), (frame.width, frame.height)
+            scale = min((width_px or math.inf) / size_px[turns % 2], 1)
+            width, height = (max(round(scale * side_px), 1) for side_px in size_px)
+            rgb = self._reformatter.reformat(frame, width, height, "rgb24", interpolation="AREA").to_ndarray()
+            self._last = (frame.pts, width_px), np.ascontiguousarray(np.rot90(rgb, turns))
+        return self._last[1]
 
     def close(self) -> None:
         self._video.close()
@@ -91,9 +101,12 @@ class ScreenPictures(AbstractContextManager["ScreenPictures"]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def at(self, screen: int, time_s: float) -> Array | None:
-        """The (height, width, 3) RGB picture at a `time_s` of the samples' clock. Its resolution is its own."""
-        pictures = (source.at(time_s) for source in self._sources.get(screen, ()) if math.isfinite(time_s))
+    def at(self, screen: int, time_s: float, width_px: int | None = None) -> Array | None:
+        """The (height, width, 3) RGB picture at a `time_s` of the samples' clock.
+
+        A video's picture that is wider than `width_px` is scaled down as it is converted, which is quicker than after.
+        """
+        pictures = (source.at(time_s, width_px) for source in self._sources.get(screen, ()) if math.isfinite(time_s))
         return next((picture for picture in pictures if picture is not None), None)
 
     def close(self) -> None:

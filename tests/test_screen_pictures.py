@@ -46,6 +46,15 @@ def test_a_video_gives_the_frame_of_any_time_in_any_order(session, name, codec):
         assert [number_at(pictures, time_s) for time_s in (97.9, 104.2, 500, np.nan, 99)] == [None] * 4 + [10]
 
 
+def test_a_video_is_scaled_down_but_never_up(session):
+    write_video(session.path / "screen-2.mp4")
+    with ScreenPictures(session) as pictures:
+        small = pictures.at(2, 102.1, width_px=32)
+        assert (small.shape, small.mean(axis=(0, 2)).argmax()) == ((24, 32, 3), 10)
+        assert pictures.at(2, 102.15, width_px=32) is small
+        assert pictures.at(2, 102.15, width_px=100).shape == (48, 64, 3)
+
+
 def test_a_video_starts_at_a_marker_and_a_still_fills_in_around_it(session):
     Image.new("RGB", (8, 4), "red").save(session.path / "Screen 2.PNG")
     video = ScreenPicture(screen=2, file=write_video(session.path / "a.mp4"), marker="clap", start_s=-1)

@@ -62,7 +62,7 @@ class Film:
             warnings = dict.fromkeys(reader.warnings)
             for number in progress(range(count), "Writing the video", count):
                 moment = self.playback.moment(self.start_s + number / RATE_HZ, self.trail_s)
-                pictures = reader.at(moment)
+                pictures = reader.at(moment, painter.widest_px)
                 if pictures.trouble:
                     warnings[pictures.trouble] = None
                 add(painter.frame(moment, pictures), number / RATE_HZ)
@@ -112,6 +112,7 @@ class Painter:
     def __init__(self, playback: Playback, displays: Sequence[Display]) -> None:
         self._playback, self._displays, self._font = playback, displays, cv2.FontFace("sans")
         self._tiles, self._scaled = arranged(displays), dict[str, tuple[Array, Array]]()
+        self.widest_px = max((tile.width for tile in self._tiles.values()), default=WIDTH_PX)
         stage_px = max((tile.top + tile.height + CAPTION_PX for tile in self._tiles.values()), default=0)
         self._strip = Tile(0, stage_px + stage_px % 2, WIDTH_PX, STRIP_PX)
         self._plan = _Plan(playback, Tile(WIDTH_PX - 400, GAP_PX, 400 - GAP_PX, STRIP_PX - 2 * GAP_PX))

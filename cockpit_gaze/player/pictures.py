@@ -36,9 +36,12 @@ class PictureReader:
         self.seats = [number for number, each in enumerate(playback.sessions) if faces and has_pictures(each)]
         self._recordings: dict[int, Future[Recording]] = {}
 
-    def at(self, moment: Moment, wait: bool = True) -> MomentPictures:
-        """Listing an hour's camera pictures takes a while. Without `wait`, they are left out meanwhile."""
-        on_screen = partial(self._screens.at, time_s=self._playback.on_clock(moment.time_s))
+    def at(self, moment: Moment, width_px: int | None = None, wait: bool = True) -> MomentPictures:
+        """`width_px` is that at which the widest display is shown.
+
+        Listing an hour's camera pictures takes a while. Without `wait`, the faces are left out meanwhile.
+        """
+        on_screen = partial(self._screens.at, time_s=self._playback.on_clock(moment.time_s), width_px=width_px)
         shown = self._pool.map(on_screen, self._screens.screens)
         pictures = MomentPictures({})
         for number in self.seats:

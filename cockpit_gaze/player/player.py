@@ -105,7 +105,9 @@ class Player:
     ) -> None:
         self._playback, self._stretch, self._token = playback, stretch, None if credentials else new_token()
         self._out = _results_folder(playback, out)
-        self._reader, self._reading = PictureReader(playback, faces=True), ThreadPoolExecutor(1, "player")
+        self._worker = ThreadPoolExecutor(1, "player")
+        self._worker.submit(playback.moment, 0, 1)  # finds the fixations while the videos open and the page loads
+        self._reader = PictureReader(playback, faces=True)
         self._sockets: dict[Socket, int | None] = {}  # with the serial number of the last change that each made
         self._job: tuple[Job, asyncio.Task[None]] | None = None
         self._failure: str | None = None
@@ -139,9 +141,8 @@ class Player:
         """Gives the page's address. That holds this run's token, but never the lasting one of the credentials."""
         with ExitStack() as stack:
             stack.callback(lambda: self._reader.close())
-            stack.enter_context(self._reading)
+            stack.enter_context(self._worker)
             url = await self._site.start(port, host)
-            self._reading.submit(self._playback.moment, 0, 1)  # finds the fixations while the browser loads the page
             try:
                 yield f"{url}?token={self._token}" if self._token else url
             finally:
@@ -176,7 +177,7 @@ class Player:
 
     async def _in_worker(self, work: Callable[..., Result], *arguments: object) -> Result:
         """All pages share one thread, since they share the videos' decoders and the study file."""
-        return await asyncio.get_running_loop().run_in_executor(self._reading, work, *arguments)
+        return await asyncio.get_running_loop().run_in_executor(self._worker, work, *arguments)
 
     async def _send(self, sockets: Iterable[Socket], message: dict[str, Any]) -> None:
         for socket in list(sockets):
@@ -229,7 +230,7 @@ class Player:
         time_s = min(request.time_s, self._playback.duration_s)
         time_s = self._playback.stepped(time_s, request.steps) if request.steps else time_s
         moment = self._playback.moment(time_s, request.trail_s)
-        pictures, fields = self._reader.at(moment, wait=False), asdict(moment)
+        pictures, fields = self._reader.at(moment, request.width_px, wait=False), asdict(moment)
         fields["looks"] = [seat.pop("look") | seat for seat in fields.pop("seats")]
         fields |= {
             "displays": changed(pictures.displays, request.width_px),
