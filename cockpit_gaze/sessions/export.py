@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -15,13 +15,15 @@ from cockpit_gaze.api.sample import COLUMNS, FORMAT_VERSION
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import replacing
 from cockpit_gaze.outputs import Kind, check_outputs, markers_beside, variables_beside
+from cockpit_gaze.sessions.decoding import Sources
 from cockpit_gaze.sessions.log import RecordedLog
 from cockpit_gaze.sessions.rays import with_areas
 from cockpit_gaze.sessions.reading import BATCH_SAMPLES, MARKER_SCHEMA, STORED, sample_batches
 from cockpit_gaze.sessions.variables import RecordedVariables
 from cockpit_gaze.tables.cells import as_name, as_text, seconds, table_writer
 
-SOURCES = STORED | {"profile": (pb.Sample.DESCRIPTOR.fields_by_name["profile"], None)}
+_PROFILE: Any = pb.Sample.DESCRIPTOR.fields_by_name["profile"]
+SOURCES: Sources = {**STORED, "profile": (_PROFILE, None)}
 
 
 @dataclass(frozen=True)

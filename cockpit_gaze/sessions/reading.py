@@ -126,7 +126,8 @@ def _read_recording(recorded: RecordedLog, derived: bool) -> Session:
     batches = (with_areas(batch, rig) if derived else batch for batch in batches)
     samples = pl.concat([samples_frame([]), *batches], how="diagonal", rechunk=True)
     labels = {name: recorded.metadata.get(name, "") for name in (*LABELS, "seat")} | {"recording": recorded.recording}
-    fields = variables_and_gaps(variable_table(map(pb.Variables.FromString, variables)), samples) | labels
+    fields = variables_and_gaps(variable_table(map(pb.Variables.FromString, variables)), samples)
+    fields.update(labels)
     marks = _markers((each.text, each.time_ns / 1e9) for each in markers)
     return Session(recorded.folder, samples, marks, rig, (recorded.damage,) if recorded.damage else (), **fields)
 
@@ -159,7 +160,8 @@ def _read_tables(path: Path, seat: str | None) -> Session:
     warnings = tuple(f"{each.path}: is cut short; its last row is left out" for each in tables if each.cut_off)
     if seat and (samples := samples.filter(pl.col("seat").str.to_lowercase() == seat.lower())).is_empty():
         raise GazeError(f'{path}: has no samples of seat "{seat}"')
-    fields = variables_and_gaps(variables, samples) | {name: _label(path, samples[name]) for name in ("seat", *LABELS)}
+    fields = variables_and_gaps(variables, samples)
+    fields.update({name: _label(path, samples[name]) for name in ("seat", *LABELS)})
     return Session(path, samples.drop(LABELS), _markers(markers.iter_rows()), None, warnings, **fields)
 
 
