@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from statistics import median
 from typing import Literal
@@ -76,9 +77,12 @@ def check_setup(
         raise GazeError("a profile or a model is checked against a rig; pass --rig FILE too")
     if not 0 <= seconds <= MAX_SECONDS:
         raise GazeError(f"--seconds is {seconds:g}; give a number from 0 to {MAX_SECONDS}")
-    yield from listed_cameras(transports, rig)
+    said = set[str]()  # without pypylon, every camera fails for the reason that the listing has given
+    for finding in chain(listed_cameras(transports, rig), camera_findings(rig, seconds) if rig else ()):
+        if finding.text not in said:
+            said.add(finding.text)
+            yield finding
     if rig:
-        yield from camera_findings(rig, seconds)
         try:
             for seat in [rig] if profile or model else rig.by_seat().values():  # those files are of one seat
                 load(seat, profile, model)

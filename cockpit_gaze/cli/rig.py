@@ -165,7 +165,7 @@ def init(
     typer.echo(f"{out}: written" + (f"; the file that was there is now {kept.name}" if kept else ""))
     typer.echo(f'Try it: cockpit-gaze serve --rig "{out}"')
     if chosen != "laptop":
-        typer.echo("For full accuracy, print `cockpit-gaze calibrate board` and run `cockpit-gaze calibrate cameras`.")
+        typer.echo("For full accuracy, measure the rig next. Start with: cockpit-gaze calibrate board")
 
 
 def _fields(layout: str, measured: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,8 @@
 """The command meets pylon's emulator; the findings that need a real camera's nodes meet the fake."""
 
+import sys
+from itertools import takewhile
+
 import numpy as np
 import pytest
 from typer.testing import CliRunner
@@ -31,6 +34,15 @@ def troubles(findings, topic):
     found = [finding for finding in findings if finding.level != "ok"]
     assert all(finding.remedy for finding in found)
     return [f"{finding.level}: {finding.text}" for finding in found if finding.topic == topic]
+
+
+def test_a_missing_pypylon_is_one_problem_however_many_cameras_need_it(emulated, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pypylon", None)
+    for name in [name for name in sys.modules if name.startswith("cockpit_gaze.capture.basler")]:
+        monkeypatch.delitem(sys.modules, name)
+    findings = doctor.check_setup(Rig.load(emulated), [], 0, None, None, lambda *_: None)
+    (problem,) = troubles(takewhile(lambda each: each.topic == "cameras", findings), "cameras")
+    assert "need pypylon" in problem
 
 
 def test_every_check_runs_and_a_missing_camera_or_profile_hides_no_other(emulated):

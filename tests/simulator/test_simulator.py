@@ -110,12 +110,13 @@ def test_a_glint_is_drawn_where_the_truth_says_and_a_blink_hides_it(heads, pilot
 
 
 @pytest.mark.usefixtures("opengl")
-def test_a_pilot_in_another_rig_with_a_distorting_lens_is_tracked(command, tmp_path):
+def test_a_pilot_in_another_rig_with_a_distorting_lens_is_tracked(in_process, tmp_path):
     text = (EXAMPLES / "laptop.toml").read_text().replace("rotation", "distortion = [-0.3, 0.1, 0, 0]\nrotation")
     (tmp_path / "rig.toml").write_text(text.replace("[0.0, 0.0, 3.14159]", "[0.5, 0.0, 3.1]"))
     arguments = "simulate", tmp_path / "rig.toml", "--out", tmp_path / "r", "--frames", 6, "--visible", "--pilot", 5
-    assert command(*arguments).returncode == 0
-    assert "exists already" in command(*arguments).stderr
+    in_process(*arguments)
+    with pytest.raises(GazeError, match="exists already"):
+        in_process(*arguments)
     recording = Recording(tmp_path / "r")
     samples = map(TrackingPipeline(recording.rig).track, recording.frame_sets())
     pairs = zip(samples, rows(tmp_path / "r/targets.csv"), strict=True)

@@ -181,12 +181,15 @@ def seat(
                 stack.enter_context(LiveGuide(file.rig)).step(instruction, MAX_SEAT_S), ENOUGH_FRAME_SETS
             )
         fit = calibrate_seat(file.rig, frame_sets, screen, tilt_deg, seat)
-    right, up, back = fit.shift_mm
+    sides = zip(fit.shift_mm, (("left", "right"), ("down", "up"), ("forwards", "back")), strict=True)
+    moves = ", ".join(f"{abs(shift_mm):.0f} mm {words[int(shift_mm >= 0)]}" for shift_mm, words in sides)
     typer.echo(
-        f"The {'eye point' if seated.seats else 'origin'} moved {right:z.0f} mm right, {up:z.0f} mm up and"
-        f" {back:z.0f} mm back. The eyes stayed about {fit.sway_mm:.0f} mm from it in {fit.frames} frame sets."
-        + ("" if fit.tilt_deg is None else f" {label[0].upper()}{label[1:]} leans back {fit.tilt_deg:z.0f}°.")
+        f"The {'eye point' if seated.seats else 'origin'} moved {moves}."
+        f" The eyes stayed about {fit.sway_mm:.0f} mm from it in {fit.frames} frame sets."
     )
+    if fit.tilt_deg is not None:
+        posture = f"leans {'back' if fit.tilt_deg > 0 else 'forwards'} by {abs(fit.tilt_deg):.0f}°"
+        typer.echo(f"The axes were set so that {label} {posture if round(fit.tilt_deg) else 'is upright'}.")
     if not fit.triangulated:
         typer.echo("One camera saw the face, so its distance is that of an average head.")
     _save(file, fit.changes, None)
@@ -201,7 +204,7 @@ def _save(file: "RigFile", changes: "RigChanges", next_step: str | None) -> None
 
 def _show_saved(file: "RigFile", before: "Rig", kept: Path | None) -> None:
     old, new = ((rig.layout, [seat.lamps_mm for seat in rig.by_seat().values()]) for rig in (before, file.rig))
-    advice = "Profiles still hold." if old == new else "Calibrate each person again."
+    advice = "Profiles still hold." if old == new else "Profiles from before this step must be made again."
     typer.echo(f"{file.path}: saved" + (f"; the old file is {kept.name}" if kept else "") + f". {advice}")
 
 

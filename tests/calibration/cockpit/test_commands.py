@@ -112,7 +112,8 @@ def test_the_seat_and_the_centre_screen_set_the_frame(tmp_path):
     askew = reframed(truth, Angles(6, 3, 180).rotation(), np.array([60, -40, 50])).applied(truth)
     (rig := tmp_path / "rig.toml").write_text(rig_toml(askew))
     done = run("calibrate", "seat", "--rig", rig, "--recording", recording)
-    assert "Screen 2 leans back 0°" in done.stdout, done.stderr
+    assert "screen 2 is upright" in done.stdout, done.stderr
+    assert " -" not in done.stdout.splitlines()[0]
     after, targets = Rig.load(rig), rows(DEMO / "calibration/targets.csv")
     shift_mm = truth.screens[1].corners_mm[0] - after.screens[1].corners_mm[0]
     assert shift_mm == pytest.approx(np.median([true_eye_mm(targets[frame]) for frame in frames], axis=0), abs=8)
@@ -130,7 +131,7 @@ def test_an_empty_seat_is_refused(tmp_path):
     assert "a face was seen in 0 frame sets" in run("calibrate", "seat", "--rig", rig, "--recording", tmp_path).stderr
 
 
-def emulated(folder, rig):
+def emulated(folder, rig, rate_hz=4):
     """A rig file for one camera of pylon's emulator, which plays the camera's footage in the folder."""
     pylon = pytest.importorskip("pypylon.pylon")
     layer, (camera,) = pylon.TlFactory.GetInstance().CreateTl("BaslerCamEmu"), rig.cameras
@@ -142,7 +143,7 @@ def emulated(folder, rig):
     pylon.FeaturePersistence.Save(str(folder / "camera.pfs"), device.GetNodeMap())
     device.DestroyDevice()
     source = {"kind": "basler", "transport": "emulator", "serial": "0815-0000", "settings": "camera.pfs"}
-    text = RigChanges(cameras={0: {"source": source}}).text(rig_toml(rig.model_copy(update={"frame_rate_hz": 4})))
+    text = RigChanges(cameras={0: {"source": source}}).text(rig_toml(rig.model_copy(update={"frame_rate_hz": rate_hz})))
     (folder / "rig.toml").write_text(text)
     return folder / "rig.toml"
 
@@ -151,9 +152,10 @@ def alone(rig):
     return rig.model_copy(update={"cameras": rig.cameras[1:2], "screens": rig.screens[1:2], "lamps_mm": []})
 
 
-def test_a_live_camera_is_watched_until_it_has_seen_enough(command, tmp_path):
-    rig = emulated(write_footage(tmp_path, Scene(alone(TRUTH), 1).waving(53)), alone(ROUGH))
-    done = command("calibrate", "cameras", "--rig", rig)
+def test_a_live_camera_is_watched_until_it_has_seen_enough(tmp_path, monkeypatch):
+    monkeypatch.setattr("cockpit_gaze.cli.calibrate.guide.PERIOD_S", 0)
+    rig = emulated(write_footage(tmp_path, Scene(alone(TRUTH), 1).waving(53)), alone(ROUGH), rate_hz=15)
+    done = run("calibrate", "cameras", "--rig", rig)
     assert "saved" in done.stdout, done.stderr
     assert Rig.load(rig).cameras[0].focal_px == pytest.approx(TRUTH.cameras[1].focal_px, rel=0.002)
 
