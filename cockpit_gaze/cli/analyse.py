@@ -30,7 +30,7 @@ Format = StrEnum("Format", ["csv", "parquet", "bids"])
 def analyse(
     inputs: Annotated[
         list[Path],
-        typer.Argument(metavar="INPUT...", help="Recordings, folders of them, or CSV files of `track` or `export`."),
+        typer.Argument(metavar="INPUT", help="Recordings, folders of them, or CSV files of `track` or `export`."),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the tables and the report.")],
     rig: Annotated[
