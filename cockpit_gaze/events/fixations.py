@@ -3,11 +3,12 @@
 import math
 from collections import deque
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
 from cockpit_gaze.api.sample import Event, Movement
-from cockpit_gaze.events.velocity import MS, Point, length
+from cockpit_gaze.events.velocity import MS, ZERO, Point, plus, scaled
 from cockpit_gaze.rig import Angles, Array
 
 MIN_DRIFT_DEG = 1.2
@@ -34,11 +35,12 @@ def pursued(times_ns: Array, positions_deg: Array, noise_deg: float) -> Array:
     none = np.zeros(len(times_ns), bool)
     if len(times_ns) < 3:
         return none
-    times_ns, offsets_deg = times_ns - times_ns[0], positions_deg - positions_deg.mean(axis=0)
+    times_ns, offsets_deg = times_ns - times_ns[0], positions_deg - positions_deg.sum(axis=0) / len(times_ns)
     span_ns, total = int(times_ns[-1]), float(np.vdot(offsets_deg, offsets_deg))
-    centred_ns = times_ns - times_ns.mean()
-    speed_deg_ns = length(centred_ns @ offsets_deg) / (centred_ns @ centred_ns)
-    by_line = speed_deg_ns**2 * (centred_ns @ centred_ns)
+    centred_ns = times_ns - int(times_ns.sum()) / len(times_ns)
+    squares_ns2 = float(centred_ns @ centred_ns)
+    speed_deg_ns = math.hypot(*(centred_ns @ offsets_deg).tolist()) / squares_ns2
+    by_line = speed_deg_ns**2 * squares_ns2
     variance = max(0.0, total - by_line) / (2 * (len(times_ns) - 2))
     if speed_deg_ns * span_ns < drift_deg(noise_deg) or by_line < TRAVEL_SIGMAS**2 * variance:
         return none
@@ -69,7 +71,7 @@ class FixationDetector:
         self._window: deque[Point] = deque()
         self._judged_ns = start_ns
         self._start_ns: int | None = start_ns
-        self._sum_deg, self._parallax_sum_deg, self._count = np.zeros(3), np.zeros(3), 0
+        self._sum_deg, self._parallax_sum_deg, self._count = ZERO, ZERO, 0
 
     def add(self, point: Point, noise_deg: float) -> Iterator[Event]:
         self._window.append(point)
@@ -86,29 +88,30 @@ class FixationDetector:
     def _judge(self, until_ns: int, noise_deg: float) -> Iterator[Event]:
         # At the target's mean distance, so that eyes which hold it while the head travels do not seem to pursue.
         share = sum(point.parallax_share for point in self._window) / len(self._window)
-        positions_deg = np.array([point.position_deg for point in self._window])
-        positions_deg += share * np.array([point.parallax_deg for point in self._window])
-        moving = pursued(np.array([point.time_ns for point in self._window]), positions_deg, noise_deg)
+        positions = (plus(point.position_deg, point.parallax_deg, share) for point in self._window)
+        positions_deg = np.fromiter(chain.from_iterable(positions), float).reshape(-1, 3)
+        moving = pursued(np.array([point.time_ns for point in self._window]), positions_deg, noise_deg).tolist()
         # A creep too slow for pursuit must not stretch one fixation across a screen.
-        sum_deg = self._sum_deg + share * self._parallax_sum_deg
-        crept_deg = length(positions_deg.mean(axis=0) - sum_deg / self._count) if self._count else 0
-        if crept_deg > max(CREEP_DEG, drift_deg(noise_deg)) and not moving.any():
+        mean_deg = scaled(positions_deg.sum(axis=0).tolist(), 1 / len(positions_deg))
+        sum_deg = plus(self._sum_deg, self._parallax_sum_deg, share)
+        crept_deg = math.dist(mean_deg, scaled(sum_deg, 1 / self._count)) if self._count else 0
+        if crept_deg > max(CREEP_DEG, drift_deg(noise_deg)) and not any(moving):
             yield from self._end_fixation(self._judged_ns)
             self._start_ns = self._judged_ns
-        for point, is_pursuit in zip(self._window, moving.tolist(), strict=True):
+        for point, is_pursuit in zip(self._window, moving, strict=True):
             if not self._judged_ns <= point.time_ns < until_ns:
                 continue
             if is_pursuit:
                 yield from self._end_fixation(point.time_ns)
             else:
                 self._start_ns = point.time_ns if self._start_ns is None else self._start_ns
-                self._sum_deg += point.position_deg
-                self._parallax_sum_deg += point.parallax_deg
+                self._sum_deg = plus(self._sum_deg, point.position_deg)
+                self._parallax_sum_deg = plus(self._parallax_sum_deg, point.parallax_deg)
                 self._count += 1
         self._judged_ns = until_ns
 
     def _end_fixation(self, end_ns: int) -> Iterator[Event]:
         if self._count and self._start_ns is not None and end_ns - self._start_ns >= MIN_FIXATION_NS:
-            gaze = Angles.of_direction(self._sum_deg + self._parallax_sum_deg)
+            gaze = Angles.of_direction(np.add(self._sum_deg, self._parallax_sum_deg))
             yield Event(Movement.FIXATION, self._start_ns, end_ns, gaze)
-        self._start_ns, self._sum_deg, self._parallax_sum_deg, self._count = None, np.zeros(3), np.zeros(3), 0
+        self._start_ns, self._sum_deg, self._parallax_sum_deg, self._count = None, ZERO, ZERO, 0

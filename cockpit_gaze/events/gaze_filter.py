@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cockpit_gaze.events.velocity import MAX_GAP_NS, NoiseMeter, Point, length, point_of
+from cockpit_gaze.events.velocity import MAX_GAP_NS, ZERO, NoiseMeter, Point, Vector, minus, plus, point_of, scaled
 from cockpit_gaze.rig import Array
 
 MEMORY_S = 0.25
@@ -31,7 +31,7 @@ class GazeFilter:
         self._noise.add(point)
         if not self._line or not self._line.take(point, self._noise.noise_deg):
             self._line = _FadingLine(point)
-        return self._line.position_deg / length(self._line.position_deg)
+        return np.array(scaled(self._line.position_deg, 1 / math.hypot(*self._line.position_deg)))
 
 
 class _FadingLine:
@@ -40,7 +40,7 @@ class _FadingLine:
     def __init__(self, point: Point) -> None:
         self.time_ns, self.position_deg = point.time_ns, point.position_deg
         self._mean_deg = point.position_deg
-        self._velocity_deg_s = self._covariance = self._lag_deg = np.zeros(3)
+        self._velocity_deg_s = self._covariance = self._lag_deg = ZERO
         self._weight = 1.0
         self._mean_age_s = self._time_variance = 0.0
 
@@ -49,35 +49,35 @@ class _FadingLine:
         if point.time_ns - self.time_ns > MAX_GAP_NS:
             return False
         interval_s = (point.time_ns - self.time_ns) / 1e9
-        surprise_deg = point.position_deg - self.position_deg - self._velocity_deg_s * interval_s
+        surprise_deg = plus(minus(point.position_deg, self.position_deg), self._velocity_deg_s, -interval_s)
         expected_deg = noise_deg * math.sqrt(1 + 1 / self._weight)
-        if length(surprise_deg) > JUMP_SIGMAS * expected_deg:
+        if math.hypot(*surprise_deg) > JUMP_SIGMAS * expected_deg:
             return False
         kept = math.exp(-interval_s / MEMORY_S)
         if self._lags(surprise_deg, expected_deg, interval_s):
             kept *= KEPT_ON_LAG
         self._fit(point, interval_s, kept)
         # The slope is shrunk towards zero, as by James and Stein, so that a fixation does not pay for it in jitter.
-        evidence = length(self._covariance) ** 2 / self._time_variance / noise_deg**2
+        evidence = math.hypot(*self._covariance) ** 2 / self._time_variance / noise_deg**2
         trust = 1 - SLOPE_SIGMAS**2 / max(evidence, SLOPE_SIGMAS**2)
-        self._velocity_deg_s = self._covariance * (trust / self._time_variance)
-        self.time_ns, self.position_deg = point.time_ns, self._mean_deg + self._velocity_deg_s * self._mean_age_s
+        self._velocity_deg_s = scaled(self._covariance, trust / self._time_variance)
+        self.time_ns, self.position_deg = point.time_ns, plus(self._mean_deg, self._velocity_deg_s, self._mean_age_s)
         return True
 
-    def _lags(self, surprise_deg: Array, expected_deg: float, interval_s: float) -> bool:
+    def _lags(self, surprise_deg: Vector, expected_deg: float, interval_s: float) -> bool:
         """Surprises that keep to one side give away a move too small for any single sample to show."""
         share = 1 - math.exp(-interval_s / LAG_MEMORY_S)
-        self._lag_deg = self._lag_deg * (1 - share) + surprise_deg * share
-        if length(self._lag_deg) <= LAG_SIGMAS * expected_deg * math.sqrt(share / (2 - share)):
+        self._lag_deg = plus(scaled(self._lag_deg, 1 - share), surprise_deg, share)
+        if math.hypot(*self._lag_deg) <= LAG_SIGMAS * expected_deg * math.sqrt(share / (2 - share)):
             return False
-        self._lag_deg = np.zeros(3)
+        self._lag_deg = ZERO
         return True
 
     def _fit(self, point: Point, interval_s: float, kept: float) -> None:
         self._weight = self._weight * kept + 1
         older = 1 - 1 / self._weight
-        age_s, offset_deg = self._mean_age_s + interval_s, point.position_deg - self._mean_deg
+        age_s, offset_deg = self._mean_age_s + interval_s, minus(point.position_deg, self._mean_deg)
         self._mean_age_s = age_s * older
-        self._mean_deg = self._mean_deg + offset_deg / self._weight
+        self._mean_deg = plus(self._mean_deg, offset_deg, 1 / self._weight)
         self._time_variance = self._time_variance * kept + age_s**2 * older
-        self._covariance = self._covariance * kept + offset_deg * (age_s * older)
+        self._covariance = plus(scaled(self._covariance, kept), offset_deg, age_s * older)

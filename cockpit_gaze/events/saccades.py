@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from cockpit_gaze.api.sample import Event, Movement
-from cockpit_gaze.events.velocity import MS, VelocitySample, length
-from cockpit_gaze.rig import Angles, Array
+from cockpit_gaze.events.velocity import MS, Vector, VelocitySample, minus, scaled
+from cockpit_gaze.rig import Angles
 from cockpit_gaze.rig.geometry import angle_between_deg
 
 CALM_NS = 40 * MS
@@ -65,21 +65,21 @@ class BurstDetector:
 
 def saccade_of(burst: Sequence[VelocitySample], noise_deg: float) -> Event | None:
     first, last = burst[0], burst[-1]
-    shift_deg = last.after_deg - first.before_deg
-    span_ns = last.end.time_ns - first.start.time_ns
-    pursued_deg = first.pursuit_deg_s * ((span_ns + first.smear_ns) / 1e9)
-    doubt_deg = AMPLITUDE_SIGMAS * noise_deg * math.sqrt(1 / first.window + 1 / last.window)
-    if min(length(shift_deg), length(shift_deg - pursued_deg)) < max(MIN_AMPLITUDE_DEG, doubt_deg):
+    shift_deg = minus(last.after_deg, first.before_deg)
+    span_ns, size_deg = last.end.time_ns - first.start.time_ns, math.hypot(*shift_deg)
+    pursued_deg = scaled(first.pursuit_deg_s, (span_ns + first.smear_ns) / 1e9)
+    threshold_deg = AMPLITUDE_SIGMAS * noise_deg * math.sqrt(1 / first.window + 1 / last.window)
+    if min(size_deg, math.dist(shift_deg, pursued_deg)) < max(MIN_AMPLITUDE_DEG, threshold_deg):
         return None
 
     points = [first.start, *(sample.end for sample in burst)]
-    times_ns = np.array([point.time_ns - first.start.time_ns for point in points])
-    positions_deg = np.array([point.position_deg for point in points])
-    progress = (positions_deg - first.before_deg) @ shift_deg / length(shift_deg) ** 2
-    margin = max(IN_FLIGHT_SHARE, IN_FLIGHT_SIGMAS * noise_deg / length(shift_deg))
+    times_ns = [point.time_ns - first.start.time_ns for point in points]
+    positions_deg = [point.position_deg for point in points]
+    progress = (np.subtract(positions_deg, first.before_deg) @ shift_deg / size_deg**2).tolist()
+    margin = max(IN_FLIGHT_SHARE, IN_FLIGHT_SIGMAS * noise_deg / size_deg)
     left, halfway_ns, landed = _flight(times_ns, progress, margin)
 
-    amplitude_deg = angle_between_deg(first.before_deg, last.after_deg)
+    amplitude_deg = _angle_deg(first.before_deg, last.after_deg)
     usual_ns = _main_sequence_ns(amplitude_deg)
     if times_ns[landed - 1] - times_ns[left + 1] > MAX_SLOWNESS * usual_ns:
         return None
@@ -95,9 +95,9 @@ def saccade_of(burst: Sequence[VelocitySample], noise_deg: float) -> Event | Non
         Movement.SACCADE,
         first.start.time_ns + int(start_ns),
         first.start.time_ns + math.ceil(end_ns),
-        Angles.of_direction(last.after_deg + last.end.parallax_deg),
+        Angles.of_direction(np.add(last.after_deg, last.end.parallax_deg)),
         amplitude_deg,
-        max(_peak_speed_deg_s(times_ns, positions_deg, left, landed), amplitude_deg / float(end_ns - start_ns) * 1e9),
+        max(_peak_speed_deg_s(times_ns, positions_deg, left, landed), amplitude_deg / (end_ns - start_ns) * 1e9),
     )
 
 
@@ -106,14 +106,15 @@ def _main_sequence_ns(amplitude_deg: float) -> float:
     return (21 + 2.2 * amplitude_deg) * MS
 
 
-def _flight(times_ns: Array, progress: Array, margin: float) -> tuple[int, float, int]:
+def _flight(times_ns: Sequence[int], progress: Sequence[float], margin: float) -> tuple[int, float, int]:
     """The last sample at the origin, the moment of being halfway, and the first sample at the target."""
     # The split that fits a step best, since noise can cross the halfway mark many times.
-    left = int(np.argmin(np.cumsum(progress[:-1] - 0.5)))
+    costs = list(accumulate(each - 0.5 for each in progress[:-1]))
+    left = costs.index(min(costs))
     landed = left + 1
     rise = max(progress[landed] - progress[left], 1e-9)
     share = min(max((0.5 - progress[left]) / rise, 0.0), 1.0)
-    halfway_ns = float(times_ns[left] + share * (times_ns[landed] - times_ns[left]))
+    halfway_ns = times_ns[left] + share * (times_ns[landed] - times_ns[left])
     while left > 0 and progress[left] > margin:
         left -= 1
     while landed < len(progress) - 1 and progress[landed] < 1 - margin:
@@ -121,10 +122,13 @@ def _flight(times_ns: Array, progress: Array, margin: float) -> tuple[int, float
     return left, halfway_ns, landed
 
 
-def _peak_speed_deg_s(times_ns: Array, positions_deg: Array, left: int, landed: int) -> float:
+def _peak_speed_deg_s(times_ns: Sequence[int], positions_deg: Sequence[Vector], left: int, landed: int) -> float:
     """Over a third of the flight at a time: at a high rate, the step between two neighbours is mostly noise."""
-    marks = np.unique(np.linspace(left, landed, 4).round().astype(int))
+    marks = sorted({round(left + (landed - left) * third / 3) for third in range(4)})
     return max(
-        angle_between_deg(positions_deg[a], positions_deg[b]) / float(times_ns[b] - times_ns[a]) * 1e9
-        for a, b in pairwise(marks)
+        _angle_deg(positions_deg[a], positions_deg[b]) / (times_ns[b] - times_ns[a]) * 1e9 for a, b in pairwise(marks)
     )
+
+
+def _angle_deg(a: Vector, b: Vector) -> float:
+    return angle_between_deg(np.array(a), np.array(b))

@@ -3,24 +3,24 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from cockpit_gaze.api import Status
 from cockpit_gaze.api.sample import Event, Movement
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.events.detector import EventDetector
 from cockpit_gaze.events.velocity import MAX_GAP_NS
-from cockpit_gaze.rig import Angles, Array, Rig
-from cockpit_gaze.tables.cells import cell, seconds, table_writer
-from cockpit_gaze.tables.reading import Row, read_table
+from cockpit_gaze.rig import Array, Rig
+from cockpit_gaze.sessions.rays import EYE_COLUMNS, unit_vectors
+from cockpit_gaze.tables.cells import NO_NUMBER, cell, seconds, table_writer
+from cockpit_gaze.tables.parsing import LINE, Table
 
 FORMAT_VERSION = 1
 GAZE_COLUMNS = ("time_s", "status", "gaze_yaw_deg", "gaze_pitch_deg")
-EYE_COLUMNS = ("eye_x_mm", "eye_y_mm", "eye_z_mm")
 # fmt: off
 COLUMNS = (
     "movement", "start_s", "end_s", "duration_s", "gaze_yaw_deg", "gaze_pitch_deg", "amplitude_deg",
@@ -35,21 +35,27 @@ def events_in(path: Path, rig: Rig | None = None) -> Iterator[Event]:
     """A `rig` gives the distance of what each gaze hits."""
     detector = EventDetector()
     last_ns, usable, unordered_lines, seat_mm = None, False, [], None
-    for row in read_table(path, GAZE_COLUMNS, (*EYE_COLUMNS, "seat")):
-        time_ns, status = _time_ns(row), _status(row)
-        if last_ns is not None:
-            usable = usable or 0 < time_ns - last_ns <= MAX_GAP_NS
-            if time_ns <= last_ns:
-                unordered_lines.append(row.line)
-        last_ns = time_ns
-        direction, eye_position_mm = _ray(row) if status is Status.OK else (None, None)
-        distance_mm = None
-        if rig and direction is not None and eye_position_mm is not None:
-            distance_mm = rig.surfaces.intersect(eye_position_mm, direction).distance_mm
-        if eye_position_mm is not None and row.cells.get("seat"):  # a named seat is not at the rig's origin
-            seat_mm = eye_position_mm if seat_mm is None else seat_mm
-            eye_position_mm = eye_position_mm - seat_mm
-        yield from detector.step(time_ns, direction, status is Status.EYES_CLOSED, eye_position_mm, distance_mm)
+    for piece in Table(path, GAZE_COLUMNS, (*EYE_COLUMNS, "seat")):
+        times_ns, statuses = _times_ns(path, piece), _statuses(path, piece)
+        is_ok = statuses == Status.OK.value
+        seen = piece.filter(is_ok)
+        eyes_mm, directions = _rays(path, seen)
+        distances_mm = (
+            rig.surfaces.intersect_all(eyes_mm, directions).distance_mm if rig else np.full(len(seen), np.nan)
+        )
+        if "seat" in seen.columns and (is_seated := (seen["seat"] != "").to_numpy()).any():
+            seat_mm = eyes_mm[is_seated][0] if seat_mm is None else seat_mm
+            eyes_mm[is_seated] -= seat_mm  # a named seat is not at the rig's origin
+        rays = zip(directions, eyes_mm, pl.Series(distances_mm, nan_to_null=True), strict=True)
+        closed = statuses == Status.EYES_CLOSED.value
+        for line, time_ns, has_gaze, is_closed in zip(piece[LINE], times_ns, is_ok, closed, strict=True):
+            if last_ns is not None:
+                usable = usable or 0 < time_ns - last_ns <= MAX_GAP_NS
+                if time_ns <= last_ns:
+                    unordered_lines.append(line)
+            last_ns = time_ns
+            direction, eye_position_mm, distance_mm = next(rays) if has_gaze else (None, None, None)
+            yield from detector.step(time_ns, direction, is_closed, eye_position_mm, distance_mm)
     if not usable:
         raise GazeError(
             f"{path}: no row follows another within {MAX_GAP_NS / 1e9} s; events need samples in the order of time,"
@@ -75,36 +81,51 @@ def write_events(events: Iterable[Event], path: Path) -> Counter[Movement]:
     return counts
 
 
-def _time_ns(row: Row) -> int:
-    text = row.cells["time_s"]
-    if row.lacks("time_s"):
-        raise row.error(
-            "time_s is empty, but events need times; stills have none, so track a video or add a frames.csv"
+def _times_ns(path: Path, piece: pl.DataFrame) -> list[int]:
+    if (lines := piece[LINE].filter(piece["time_s"].str.to_lowercase().is_in(NO_NUMBER))).len():
+        raise GazeError(
+            f"{path}: line {lines[0]}: time_s is empty, but events need times; stills have none, so track a video or"
+            " add a frames.csv"
         )
-    if not 0 <= row.number("time_s") < 9e9:
-        raise row.error(f"time_s is {text!r}, but must be seconds, from 0 to 9e9")
-    return round(Decimal(text.replace(",", ".")).scaleb(9))  # a float would lose the nanoseconds of a clock's time
+    _numbers(path, piece, "time_s", 0, 9e9, "seconds, from 0 to 9e9")
+    # A float would lose the nanoseconds of a clock's time.
+    return [round(Decimal(text).scaleb(9)) for text in _plain(piece["time_s"])]
 
 
-def _status(row: Row) -> Status:
-    try:
-        return Status(row.cells["status"].casefold())
-    except ValueError:
-        raise row.error(f"status is {row.cells['status']!r}, but must be one of {', '.join(Status)}") from None
+def _statuses(path: Path, piece: pl.DataFrame) -> pl.Series:
+    statuses = piece["status"].str.to_lowercase()
+    _check(path, piece, "status", statuses.is_in([each.value for each in Status]), f"one of {', '.join(Status)}")
+    return statuses
 
 
-def _ray(row: Row) -> tuple[Array, Array]:
-    gaze = Angles(_within(row, "gaze_yaw_deg", 180, "degrees"), _within(row, "gaze_pitch_deg", 90, "degrees"))
-    eye_mm = [_within(row, column, 999, "millimetres") if column in row.cells else 0.0 for column in EYE_COLUMNS]
-    return gaze.direction(), np.array(eye_mm)
+def _rays(path: Path, piece: pl.DataFrame) -> tuple[Array, Array]:
+    """The (N, 3) origins and directions."""
+
+    def within(column: str, limit: int, unit: str) -> Array:
+        return _numbers(path, piece, column, -limit, limit, f"{unit}, from -{limit} to {limit}")
+
+    gaze_deg = within("gaze_yaw_deg", 180, "degrees"), within("gaze_pitch_deg", 90, "degrees")
+    eye_mm = [
+        within(each, 999, "millimetres") if each in piece.columns else np.zeros(len(piece)) for each in EYE_COLUMNS
+    ]
+    return np.column_stack(eye_mm), unit_vectors(np.column_stack(gaze_deg))
 
 
-def _within(row: Row, column: str, limit: int, unit: str) -> float:
-    # No value runs to thousands, so the comma in 33,925 can only mark decimals.
-    dotted = replace(row, cells={column: row.cells[column].replace(",", ".")}) if "," in row.cells[column] else row
-    if abs(value := dotted.number(column)) > limit:
-        raise row.error(f"{column} is {row.cells[column]!r}, but must be {unit}, from -{limit} to {limit}")
-    return value
+def _numbers(path: Path, piece: pl.DataFrame, column: str, lowest: float, highest: float, must_be: str) -> Array:
+    values = _plain(piece[column]).cast(float, strict=False)
+    _check(path, piece, column, values.is_finite(), "a number")
+    _check(path, piece, column, values.is_between(lowest, highest), must_be)
+    return values.to_numpy()
+
+
+def _plain(texts: pl.Series) -> pl.Series:
+    """No angle or position runs to thousands, so the comma in 33,925 can only mark decimals."""
+    return texts.str.replace_many({",": ".", "\N{MINUS SIGN}": "-"})
+
+
+def _check(path: Path, piece: pl.DataFrame, column: str, is_valid: pl.Series, must_be: str) -> None:
+    if len(wrong := piece.filter(~is_valid.fill_null(False))):
+        raise GazeError(f"{path}: line {wrong[LINE][0]}: {column} is {wrong[column][0]!r}, but must be {must_be}")
 
 
 def _cells(event: Event) -> list[object]:

@@ -84,6 +84,20 @@ def test_semicolons_and_decimal_commas_change_nothing(tmp_path):
     assert run(tmp_path, text.replace(",", ";").replace(".", ",")) == run(tmp_path, text)
 
 
+def test_a_decimal_comma_in_a_time_of_whole_milliseconds_is_not_taken_for_thousands(tmp_path):
+    rows = "".join(f"{1 + n / 50:.3f};ok;\N{MINUS SIGN}1.5;2\n" for n in range(50)).replace(".", ",")
+    (row,) = run(tmp_path, HEADER.replace(",", ";") + rows)
+    assert (row["start_s"], row["end_s"], row["gaze_yaw_deg"]) == ("1.000000000", "1.980000000", "-1.500")
+
+
+def test_the_size_of_the_pieces_changes_nothing(tmp_path, monkeypatch):
+    header, *lines = table().splitlines()
+    text = f"{header},eye_x_mm,seat\n" + "".join(f"{line},{530 + n / 2},right\n" for n, line in enumerate(lines))
+    whole = run(tmp_path, text)
+    monkeypatch.setattr("cockpit_gaze.tables.parsing.PIECE_BYTES", 200)
+    assert run(tmp_path, text) == whole
+
+
 def test_time_that_steps_back_is_reported(tmp_path, caplog):
     assert run(tmp_path, table() + table()) == 2 * run(tmp_path, table())
     assert "time_s does not rise (1 such in all)" in caplog.text
@@ -99,6 +113,8 @@ def test_time_that_steps_back_is_reported(tmp_path, caplog):
         (HEADER + "0,fine,1,2\n", "status is 'fine', but must be one of ok, "),
         (HEADER + "0,ok,1,200\n", "gaze_pitch_deg is '200', but must be degrees"),
         (table() + "9,ok,,\n", "gaze_yaw_deg is '', but must be a number"),
+        (HEADER + "0,no_face,,\n0.02,ok,nan,2\n", "line 3: gaze_yaw_deg is 'nan', but must be a number"),
+        (HEADER + "0,ok,1,2\n0.02\n", "line 3: status is '', but must be one of"),
         ("time_s,status\n", "has no column gaze_yaw_deg"),
     ],
     ids=lambda value: value[-20:],
