@@ -233,7 +233,7 @@ class _Collector:
                 yield f"{session}: has no phase {_quoted(missing)}"
             if len(rows) and (rows["quality"] == NO_DATA).all():
                 yield f"{session}: has no gaze at all"
-            elif lacking := rows.filter(pl.col("quality") != OK)["phase"].to_list():
+            elif lacking := rows.filter(pl.col("quality") != OK, pl.col("phase") != NO_PHASE)["phase"].to_list():
                 yield f"{session}: has too little data in the phase {_quoted(lacking)}"
         with_gaze = phases.filter(pl.col("measured_s") > 0)
         excluded = [each.participant for each in study.exclusions if not (each.session or each.phase)]

@@ -113,6 +113,13 @@ def test_names_that_look_alike_are_one(tmp_path, rig):
     assert analyse(tmp_path, rig=rig).phases["participant", "phase"].rows() == [("Zoë", "über Köln")] * 2
 
 
+def test_the_moment_before_the_first_phase_marker_is_no_problem(tmp_path, rig):
+    write_session(tmp_path / "p1.csv", [("map", 0.5), "phase:cruise", ("map", 2)])
+    found = analyse(tmp_path, rig=rig)
+    assert found.phases["phase", "quality"].rows() == [("(no phase)", "too little data"), ("cruise", "ok")]
+    assert found.problems == ()
+
+
 def test_entries_that_fit_nothing_are_named(analysed):
     found = analysed(
         "participants = ['P9']\nphases = ['climb', 'cruise']\n[[exclusions]]\nsession = 'p11'\n"
