@@ -68,7 +68,7 @@ def test_a_calibration_carries_its_person_and_is_neither_discarded_unasked_nor_s
 def test_no_earlier_result_returns_after_a_cancelled_run_and_a_bad_one_is_called_failed(lab, console):
     client, sit, pages, looking_at = lab
     ann = sit(partial(client.calibrate, [2], 9, at_once=True, person="Ann"))
-    expect(console.locator("#unavailable")).to_contain_text("A clip is playing")
+    expect(console.locator("#unavailable")).to_contain_text("A camera's source is a file or an emulator")
     console.on("dialog", lambda dialog: dialog.accept())
     console.fill("#person", "Bob")
     console.click("#calibrate")

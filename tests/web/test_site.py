@@ -65,7 +65,7 @@ def idle(rig):
 
 
 def test_the_console_shows_the_gaze_and_drops_it_when_samples_cease(rig, profile, flight, browser):
-    with running(TrackingPipeline(rig, profile)) as (server, feed), closing(browser.new_page()) as page:
+    with running(TrackingPipeline(rig, profile), playback=True) as (server, feed), closing(browser.new_page()) as page:
         page.goto(server.open_console(0))
         expect(page.locator("#cameras figure")).to_have_count(3)
         chosen = "document.querySelector('#screens .chosen')?.innerText.startsWith('1 left')"

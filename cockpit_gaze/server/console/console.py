@@ -141,6 +141,7 @@ class ConsolePage:
             "run_id": self._service.run_id,
             "has_token": self._has_token,
             "keeps_profiles": self._pipeline.profiles.keeps_profiles,
+            "plays_recording": self._crew.playback,
             "records": self._pipeline.recorder is not None,
             "seat": self._pipeline.seat,
             "seats": self._crew.seats or [""],

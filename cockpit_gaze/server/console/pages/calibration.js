@@ -2,7 +2,7 @@
 
 import { byId, figure, figures, html } from "./draw.js";
 
-export function calibrationPanel(rig, send, { keeps_profiles }) {
+export function calibrationPanel(rig, send, { keeps_profiles, plays_recording }) {
   const pages = rig.screens.map(({ number, name }) => {
     const use = html("input", { type: "checkbox", checked: "", "aria-label": `Use screen ${number}` }), state = html("span");
     const link = html("a", { href: `screen?number=${number}`, target: "_blank" }, `Screen ${number} ${name}`.trim());
@@ -48,7 +48,8 @@ export function calibrationPanel(rig, send, { keeps_profiles }) {
       state.className = update.pages[number] ? "quiet" : "good";
     }
     const demo = status.playback && !keeps_profiles;
-    byId("unavailable").textContent = status.playback ? "A clip is playing, so nobody can look at targets. To calibrate yourself, run serve with --rig."
+    byId("unavailable").textContent = plays_recording ? "A clip is playing, so nobody can look at targets. To calibrate yourself, run serve with --rig."
+      : status.playback ? "A camera's source is a file or an emulator, so nobody can look at targets. To calibrate yourself, name live cameras in the rig file."
       : keeps_profiles ? "" : "This server keeps no profiles, so it cannot calibrate.";
     byId("start").hidden = demo;
     for (const id of ["validate", "check_drift"]) byId(id).disabled = demo || busy || noTargets();
