@@ -127,7 +127,7 @@ def serve(
         serving.serve(
             source,
             loop=loop,
-            needs_client=not (udp or flightgear),
+            needs_client=not (udp or flightgear or opentrack),
             profile_by_seat={name: Path(file) for name, file in by_seat("--profile", profile, seats).items()},
             recorded_profiles=not no_profile,
             profiles=profiles or Path("profiles"),

@@ -16,7 +16,7 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.server.outputs import LslOutput, OpentrackOutput
 from cockpit_gaze.tracking import TrackingPipeline
-from tests.recordings import EXAMPLES
+from tests.recordings import EXAMPLES, copy_stills
 from tests.server.lsl_round_trip import LOOPBACK_ONLY, OWN_NETWORK
 from tests.service import PATIENCE_S, blank, running
 
@@ -34,6 +34,17 @@ def test_opentrack_gets_the_head_in_its_own_units_and_nothing_without_one(rig, f
     head = TrackingPipeline(rig).track(flight[0]).head
     (x_mm, y_mm, z_mm), angles = head.eye_position_mm, Angles.of_rotation(head.rig_from_head)
     assert pose == pytest.approx((-x_mm / 10, y_mm / 10, z_mm / 10, angles.yaw_deg, angles.pitch_deg, -angles.roll_deg))
+
+
+def test_a_recording_plays_to_opentrack_without_a_client(tmp_path, monkeypatch, in_process):
+    monkeypatch.setattr("cockpit_gaze.library.serving.CLIENT_WAIT_S", 0)
+    monkeypatch.setattr("cockpit_gaze.server.Server.wait_for_client", lambda *_: pytest.fail("it waits for a client"))
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as receiver:
+        receiver.bind(("127.0.0.1", 0))
+        receiver.settimeout(PATIENCE_S)
+        stills, port = copy_stills(tmp_path / "stills"), receiver.getsockname()[1]
+        in_process("serve", "--recording", stills, "--port", 0, "--no-console", "--opentrack", port)
+        assert len(receiver.recv(100)) == 6 * 8
 
 
 @pytest.mark.parametrize("address", ["", "127.0.0.1", "127.0.0.1:0", "127.0.0.1:65536", "sim:4242"])
