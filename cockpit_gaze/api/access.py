@@ -13,9 +13,10 @@ import platform
 import re
 import secrets
 import ssl
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.files import make_private_folder, read_text, write_private
@@ -43,12 +44,16 @@ def read_certificate(folder: Path) -> bytes:
     return text.encode()
 
 
-def read_authorization(folder: Path) -> str:
-    """The value of the `authorization` header."""
+def read_token(folder: Path) -> str:
     token = read_text(folder / TOKEN, MAX_BYTES).strip()
     if not re.fullmatch(r"[!-~]{32,512}", token):
         raise GazeError(f"{folder / TOKEN}: must hold 32 to 512 ASCII characters; `cockpit-gaze credentials` makes one")
-    return f"Bearer {token}"
+    return token
+
+
+def read_authorization(folder: Path) -> str:
+    """The value of the `authorization` header."""
+    return f"Bearer {read_token(folder)}"
 
 
 def checked_host(host: str, protected: bool) -> str:
@@ -84,8 +89,14 @@ def new_token() -> str:
     return secrets.token_urlsafe(32)
 
 
-def authorizes(authorization: str, token: str) -> bool:
-    return hmac.compare_digest(authorization.encode(errors="replace"), f"Bearer {token}".encode())
+def is_token(given: str, token: str) -> bool:
+    """The time that it takes does not depend on how much of the token is right."""
+    return hmac.compare_digest(given.encode(errors="replace"), token.encode())
+
+
+def authorizes(metadata: Iterable[Any] | None, token: str) -> bool:
+    """Whether a gRPC call's metadata holds the token."""
+    return is_token(str(dict(metadata or ()).get("authorization", "")), f"Bearer {token}")
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """A gRPC server under the rules of access, for the gaze and for a driver's load alike."""
 
-import hmac
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import grpc
 from grpc_reflection.v1alpha import reflection
 
-from cockpit_gaze.api.access import KEY, checked_host, read_authorization, read_certificate, tls_context
+from cockpit_gaze.api.access import KEY, authorizes, checked_host, read_certificate, read_token, tls_context
 from cockpit_gaze.errors import GazeError
 
 MAX_CALLS = MAX_CONNECTIONS = 512
@@ -51,13 +50,12 @@ class TokenCheck(grpc.aio.ServerInterceptor):
     """Guards every method, those of health and reflection too."""
 
     def __init__(self, folder: Path) -> None:
-        self._expected = read_authorization(folder).encode()
+        self._token = read_token(folder)
 
     async def intercept_service(
         self, continuation: Callable[[Any], Awaitable[Any]], handler_call_details: grpc.HandlerCallDetails
     ) -> Any:
-        given = str(dict(handler_call_details.invocation_metadata or ()).get("authorization", ""))
-        if hmac.compare_digest(given.encode(errors="replace"), self._expected):
+        if authorizes(handler_call_details.invocation_metadata, self._token):
             return await continuation(handler_call_details)
         return grpc.stream_stream_rpc_method_handler(_refuse)  # this kind does not wait for a request
 

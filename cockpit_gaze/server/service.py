@@ -166,7 +166,8 @@ class Crew:
                     # Otherwise the first write carries it. If a request ends the call during that write, gRPC tries to
                     # send it again with the status, and the client waits for ever.
                     await context.send_initial_metadata(())
-                return await getattr(self.service(_metadata(context, SEAT_KEY)), method.name)(request, context)
+                seat = str(dict(context.invocation_metadata() or ()).get(SEAT_KEY, ""))
+                return await getattr(self.service(seat), method.name)(request, context)
             except GazeError as error:
                 await context.abort(CODES.get(type(error), grpc.StatusCode.FAILED_PRECONDITION), str(error))
             except grpc.aio.InternalError as error:  # the client hung up in a write, which gRPC would log as our fault
@@ -272,7 +273,7 @@ class GazeService:
 
     async def Present(self, requests: AsyncIterator[pb.PresentRequest], context: Context) -> None:
         token = self._crew.owner_token
-        has_token = token is None or authorizes(_metadata(context, "authorization"), token)
+        has_token = token is None or authorizes(context.invocation_metadata(), token)
         await present_scenes(self.pipeline, self.displays, requests, context.write, has_token)
 
     async def _stream(self, stream_type: StreamType, max_rate_hz: float, context: Context) -> None:
@@ -291,7 +292,3 @@ class GazeService:
         if self.pipeline.recorder is None:
             raise GazeError("this server does not record; start it with --record DIR")
         return self.pipeline.recorder
-
-
-def _metadata(context: Context, key: str) -> str:
-    return str(dict(context.invocation_metadata() or ()).get(key, ""))

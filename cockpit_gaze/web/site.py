@@ -18,7 +18,7 @@ from aiohttp import WSCloseCode, WSMsgType, web
 from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
-from cockpit_gaze.api.access import LOOPBACK, authorizes, checked_host, new_token, read_authorization, tls_context
+from cockpit_gaze.api.access import LOOPBACK, checked_host, is_token, new_token, read_token, tls_context
 from cockpit_gaze.errors import GazeError
 
 
@@ -70,7 +70,7 @@ class Site:
     ) -> None:
         self._credentials, self._private = credentials, private or credentials is not None
         self._files: dict[str, Path] = {}
-        self._token = read_authorization(credentials).removeprefix("Bearer ") if credentials else token
+        self._token = read_token(credentials) if credentials else token
         self._sockets: set[Socket] = set()
         self._hosts: tuple[str, ...] = ()
         application = web.Application(middlewares=[self._guard])
@@ -155,7 +155,7 @@ class Site:
         with suppress(TimeoutError):
             greeting = await socket.receive(GREETING_WITHIN_S)
             if greeting.type is WSMsgType.TEXT:
-                socket.has_token = self._token is not None and authorizes(f"Bearer {greeting.data}", self._token)
+                socket.has_token = self._token is not None and is_token(greeting.data, self._token)
                 return socket.has_token or not self._private
         return False
 
