@@ -4,7 +4,7 @@ import logging
 import re
 import shutil
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
@@ -93,7 +93,7 @@ class SeatWriter:
         self._queued: deque[tuple[int, Future[None]]] = deque()  # by the time of exposure
         self._unwritten: list[Entry] = []
         self._frame, self._times_ns = -1, {camera.name: 0 for camera in rig.cameras}
-        self._samples = self._markers = self._skipped = 0
+        self._written, self._skipped = Counter[type[Entry]](), 0
         self._thread = threading.Thread(target=self._write_log, name="recorder", daemon=True)
         self._thread.start()
 
@@ -101,8 +101,8 @@ class SeatWriter:
         return pb.RecordingStatus(
             active=not self._ended.is_set(),
             folder=self.folder.relative_to(self._recording.folder.parent).as_posix(),
-            samples=self._samples,
-            markers=self._markers,
+            samples=self._written[pb.Sample],
+            markers=self._written[pb.Marker],
             targets=self._frames.targets,
             frame_sets=self._frames.frame_sets,
             skipped_frame_sets=self._skipped,
@@ -209,11 +209,7 @@ class SeatWriter:
             entries, self._unwritten = self._unwritten, []
         if entries:
             self._log.commit(entries)
-            kinds = list(map(type, entries))
-            self._samples, self._markers = (
-                self._samples + kinds.count(pb.Sample),
-                self._markers + kinds.count(pb.Marker),
-            )
+            self._written.update(map(type, entries))
 
 
 class Recorder:

@@ -77,7 +77,7 @@ class Profiles:
     def keeps_profiles(self) -> bool:
         return self._store is not None and self._store.folder is not None
 
-    def check_room(self) -> Path:
+    def checked_folder(self) -> Path:
         """The folder for new profiles."""
         if self._store is None or self._store.folder is None:
             raise GazeError("this server keeps no profiles, so it cannot calibrate")
@@ -86,7 +86,7 @@ class Profiles:
     def add(self, name: str, profile: Profile, replace: bool) -> None:
         """Saves it, and switches to it."""
         check_name(name)
-        folder = self.check_room()
+        folder = self.checked_folder()
         with self._switching:
             self._check_free()
             files = self._store.files() if self._store else {}

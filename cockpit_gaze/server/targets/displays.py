@@ -72,9 +72,9 @@ class Page:
 class Displays:
     """Chooses each screen's page, sends it the scene, and tells the presenter whether the scene can be seen."""
 
-    def __init__(self, rig: Rig, standing: Callable[[], Mapping[str, Any]]) -> None:
-        """`standing` gives what the pages tell of the tracker while they are idle."""
-        self.rig, self._standing = rig, standing
+    def __init__(self, rig: Rig, idle_state: Callable[[], Mapping[str, Any]]) -> None:
+        """`idle_state` gives what the pages tell of the tracker while they are idle."""
+        self.rig, self._idle_state = rig, idle_state
         self.served = False
         self.activity: str | None = None
         self._paused = False
@@ -192,7 +192,7 @@ class Displays:
                 "fault": page.fault,
                 "spare": self._pages[page.screen.number] is not page,
                 "halt": self._halt,
-                **self._standing(),
+                **self._idle_state(),
             }
             await socket.send_str(json.dumps(message))
             with suppress(TimeoutError):

@@ -124,7 +124,7 @@ class Procedures:
             raise RequestError(f"points_per_screen is {request.points_per_screen}, but must be 5, 9 or 16")
         if not screens and len(points) < MIN_TARGETS:
             raise GazeError(f"calibration without a screen needs {MIN_TARGETS} named points, but has {len(points)}")
-        profiles.check_room()
+        profiles.checked_folder()
         if request.person:
             check_name(request.person)
         person, spare = request.person or None, min(len(points) - MIN_TARGETS, VALIDATION_POINTS)
