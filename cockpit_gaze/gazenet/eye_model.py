@@ -24,6 +24,7 @@ FLOORS_DEG = np.array([0.15, 1.2])  # what a sphere and a circle cannot say of a
 USUAL_PUPIL_MM = 2.0
 PIVOT_MM = 5.5  # from the cornea's centre back to the eyeball's
 PUPIL_IMAGE_MM = 0.1  # the cornea makes the pupil seem this much further forward, for a guess
+LEVEL = np.array([1, -1j, 0])  # times a complex number, its real part is that number as x and y
 FORWARD, IDENTITY = np.array([0.0, 0.0, -1.0]), np.eye(3)
 
 Toricity = tuple[Annotated[float, Field(ge=-1, le=1)], Annotated[float, Field(ge=-1, le=1)]]
@@ -122,13 +123,13 @@ class EyeModel(Document):
         optical = optical @ rig_from_head
         drifts_deg = (rays.pupil_radii_mm - USUAL_PUPIL_MM)[..., None] * self.pupil_drifts_deg
         kappas = np.radians(self.kappas_deg + drifts_deg[..., None, :] * [[1], [0]]) @ np.array([1, 1j])
-        rough = optical[..., 0] + 1j * optical[..., 1] + kappas
+        rough = optical @ LEVEL.conj() + kappas
         roll = -rig_from_head[..., 1:2, 0]
         kappas = kappas * np.exp(1j * (self.twist * rough.real * rough.imag / 2 + self.counter_roll * roll))
-        level = np.stack([kappas.real, kappas.imag, np.zeros(kappas.shape)], axis=-1)
+        level = (kappas[..., None] * LEVEL).real
         halfway = unit(unit(optical + level) + FORWARD)
         turned = level - 2 * halfway * dot(halfway, level)[..., None]
-        return unit(optical + turned) @ rig_from_head.swapaxes(-1, -2)
+        return unit(optical + turned) @ rig_from_head.mT
 
 
 AVERAGE_EYES = EyeModel()
@@ -139,14 +140,14 @@ class _Shape:
 
     def __init__(self, eyes: EyeModel, axes: Array, rig_from_head: Array) -> None:
         self._flattening_mm, self._axes = eyes.asphericity * eyes.cornea_radius_mm, axes
-        head = rig_from_head.swapaxes(-1, -2)[..., None, None, :, :]
+        head = rig_from_head.mT[..., None, None, :, :]
         halfway = unit(axes - head[..., 2:, :])
         self._across = head[..., :2, :] - 2 * halfway * dot(head[..., :2, :], halfway)[..., None]  # the eye's x and y
         self._toricities_mm = np.array([[[level, oblique], [oblique, -level]] for level, oblique in eyes.toricities_mm])
 
     def departures_mm(self, normals: Array) -> Array:
         """(..., views, eyes, rays, 3): from the sphere's point with each normal to the cornea's with the same."""
-        cosines, across = dot(normals, self._axes)[..., None], normals @ self._across.swapaxes(-1, -2)
+        cosines, across = dot(normals, self._axes)[..., None], normals @ self._across.mT
         along_mm, toric_mm = self._flattening_mm * (1 - cosines), across @ self._toricities_mm
         inwards_mm = (along_mm * (1 + cosines) + dot(toric_mm, across)[..., None]) / 2
         departures_mm: Array = along_mm * self._axes + toric_mm @ self._across - inwards_mm * normals
@@ -187,17 +188,16 @@ class _Optics:
         """(..., views or 1, eyes, 1, 3): the least-squares step from each cornea's guess towards its glints' lines."""
         weights, glints, to_lines_mm = self.glint_weights[..., None], self.glints, self.to_lines_mm
         weighted = weights * glints
-        matrix = weights.sum(axis=-2, keepdims=True) * IDENTITY - weighted.swapaxes(-1, -2) @ glints
+        matrix = weights.sum(axis=-2, keepdims=True) * IDENTITY - weighted.mT @ glints
         right_side = (weights * to_lines_mm - weighted * dot(glints, to_lines_mm)[..., None]).sum(axis=-2)[..., None]
         if together:
             matrix, right_side = matrix.sum(axis=-4, keepdims=True), right_side.sum(axis=-4, keepdims=True)
-        return np.linalg.solve(matrix + IDENTITY / (HEAD_MM if together else VIEWS_MM) ** 2, right_side).swapaxes(
-            -1, -2
-        )
+        prior = IDENTITY / (HEAD_MM if together else VIEWS_MM) ** 2
+        return np.linalg.solve(matrix + prior, right_side).mT
 
 
 def _entry(starts: Array, directions: Array) -> tuple[Array, Array]:
     """Where rays enter the unit sphere, and the cosine there. A ray that passes it counts as grazing."""
-    nearest = starts - directions * dot(starts, directions)[..., None]
-    cosines = np.sqrt(np.maximum(1 - dot(nearest, nearest), 1e-4))
-    return unit(nearest - directions * cosines[..., None]), cosines
+    along = dot(starts, directions)
+    cosines = np.sqrt(np.maximum(1 + along * along - dot(starts, starts), 1e-4))
+    return unit(starts - directions * (along + cosines)[..., None]), cosines

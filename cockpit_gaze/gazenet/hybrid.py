@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Self
 
+import cv2
 import numpy as np
 
 from cockpit_gaze.api import Method, Status
 from cockpit_gaze.capture.crop import crop
 from cockpit_gaze.landmarks import FaceObservation
-from cockpit_gaze.landmarks.face_model import EYE_CORNERS, Face
+from cockpit_gaze.landmarks.face_model import Face
 from cockpit_gaze.networks import BranchedNetwork, shipped
 from cockpit_gaze.rig import Angles
 from cockpit_gaze.rig.geometry import Array, cross
@@ -48,7 +49,7 @@ class Normalised:
         size_px, px_per_mm = (settings.face_px, settings.face_px), settings.face_px / settings.face_mm
         view = View.aimed(face.camera_mm, face.eye_position_mm, size_px, settings.face_mm, up=up)
         eye_px, zoom = (settings.eye_width_px, settings.eye_height_px), settings.eye_width_px / settings.eye_mm
-        centres_px = view.project(face.landmarks_mm[EYE_CORNERS].mean(axis=1))
+        centres_px = view.project(face.eye_middles_mm)
         right, left = (view.window(centre, eye_px, zoom / px_per_mm) for centre in centres_px)
         lowered_px = view.centre_px + np.array([0, settings.face_drop_mm * px_per_mm])
         return cls(view.window(lowered_px, size_px, 1.0), (right, left))
@@ -62,7 +63,7 @@ class Normalised:
     def eye_crops(self, image: Array, camera: View) -> Array:
         """The left eye is mirrored, so that both look like right eyes."""
         right, left = (crop(image, camera, view) for view in self.eyes)
-        return np.stack([right, left[:, ::-1]])
+        return np.array([right, cv2.flip(left, 1)])
 
     def crops(self, image: Array, camera: View) -> dict[str, Array]:
         """By the names of the hybrid's inputs."""

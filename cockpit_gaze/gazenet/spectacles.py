@@ -48,7 +48,7 @@ class Spectacles(Document):
         fronts_d, per_dioptre = self.base_curve_d + powers_d / 2, 1e-3 / (INDEX - 1)
         cylinders = [[[j0, j45, 0], [j45, -j0, 0], [0, 0, 0]] for j0, j45 in self.cylinders_d]
         return Lenses(
-            vertices_mm=(eyeballs_mm + offsets_mm @ rig_from_head.swapaxes(-1, -2))[..., None, :, None, :],
+            vertices_mm=(eyeballs_mm + offsets_mm @ rig_from_head.mT)[..., None, :, None, :],
             rig_from_lens=rig_from_head[..., None, None, :, :] @ np.array([right, right * MIRRORED]),
             half_size_mm=np.array(self.half_size_mm),
             front=_Surface(-THICKNESS_MM, per_dioptre * fronts_d[:, None], np.zeros((3, 3))),
@@ -130,7 +130,7 @@ class Lenses:
     ) -> tuple[Array, Array]:
         own = (starts_mm - self.vertices_mm) @ self.rig_from_lens, directions @ self.rig_from_lens
         exits_mm, bent = second.refracted(*first.refracted(*own, 1 / INDEX, side), INDEX, side)
-        lens_from_rig = self.rig_from_lens.swapaxes(-1, -2)
+        lens_from_rig = self.rig_from_lens.mT
         return exits_mm @ lens_from_rig + self.vertices_mm, unit(bent @ lens_from_rig)
 
 

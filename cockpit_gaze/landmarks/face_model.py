@@ -46,7 +46,8 @@ IRIS_DEPTH_MM = 10.5  # from an eyeball's centre
 FACE_CENTRE_MM = np.array([0.0, -38.0, 5.0])
 FACE_WIDTH_MM = 200.0  # the side of a square that holds the face in any pose
 
-_EYEBALLS_FROM_CORNERS_MM = EYEBALLS_MM - AVERAGE_FACE_MM[EYE_CORNERS].mean(axis=1)
+_EYE_MIDDLES = np.eye(len(_TABLE))[EYE_CORNERS].mean(axis=1)
+_EYEBALLS_FROM_MIDDLES_MM = EYEBALLS_MM - _EYE_MIDDLES @ AVERAGE_FACE_MM
 _WEIGHTS = _TABLE[:, 3] / _TABLE[:, 3].sum()
 _CENTRED_MM = AVERAGE_FACE_MM - _WEIGHTS @ AVERAGE_FACE_MM
 _VARIANCE_MM2 = _WEIGHTS @ (_CENTRED_MM**2).sum(axis=1)
@@ -63,11 +64,15 @@ class Face:
     landmarks_mm: Array
     rig_from_head: Array
 
+    @property
+    def eye_middles_mm(self) -> Array:
+        """Halfway between each eye's corners."""
+        points: Array = _EYE_MIDDLES @ self.landmarks_mm
+        return points
+
     @cached_property
     def eyeballs_mm(self) -> Array:
-        points: Array = (
-            self.landmarks_mm[EYE_CORNERS].sum(axis=1) / 2 + _EYEBALLS_FROM_CORNERS_MM @ self.rig_from_head.T
-        )
+        points: Array = self.eye_middles_mm + _EYEBALLS_FROM_MIDDLES_MM @ self.rig_from_head.T
         return points
 
     @cached_property

@@ -30,7 +30,14 @@ def cross(a: Array, b: Array) -> Array:
 
 
 def angle_between_deg(a: Array, b: Array) -> float:
-    return math.degrees(math.atan2(math.hypot(*cross(a, b)), a @ b))
+    (ax, ay, az), (bx, by, bz) = a.tolist(), b.tolist()
+    across = math.hypot(ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx)
+    return math.degrees(math.atan2(across, ax * bx + ay * by + az * bz))
+
+
+def rotation_between_deg(a: Array, b: Array) -> float:
+    """The angle of the rotation that takes one rotation matrix to the other."""
+    return math.degrees(math.acos(min(max((float(np.vdot(a, b)) - 1) / 2, -1), 1)))
 
 
 def rotation_of_vector(rodrigues: Array) -> Array:
@@ -81,8 +88,6 @@ class Angles:
         """The matrix that takes the turned frame's vectors into the rig's frame."""
         radians = [math.radians(angle) for angle in (self.yaw_deg, self.pitch_deg, self.roll_deg)]
         (cy, cp, cr), (sy, sp, sr) = map(math.cos, radians), map(math.sin, radians)
-        yaw = np.array([[cy, 0, -sy], [0, 1, 0], [sy, 0, cy]])
-        pitch = np.array([[1, 0, 0], [0, cp, -sp], [0, sp, cp]])
-        roll = np.array([[cr, sr, 0], [-sr, cr, 0], [0, 0, 1]])
-        rotation: Array = yaw @ pitch @ roll
+        yaw_and_pitch = np.array([[cy, -sy * sp, -sy * cp], [0.0, cp, -sp], [sy, cy * sp, cy * cp]])
+        rotation: Array = yaw_and_pitch @ np.array([[cr, sr, 0.0], [-sr, cr, 0.0], [0.0, 0.0, 1.0]])
         return rotation
