@@ -2,15 +2,17 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
+import cv2
 import numpy as np
 
 from cockpit_gaze.landmarks.face_model import FACE_CENTRE_MM, Face
 from cockpit_gaze.landmarks.flow import Keyframe
 from cockpit_gaze.landmarks.seat import off_seat_mm
 from cockpit_gaze.rig.camera import Camera
-from cockpit_gaze.rig.geometry import Array, angle_between_deg, dot, nearest_rotation
+from cockpit_gaze.rig.geometry import Array, angle_between_deg, dot
 
 MIN_PARALLAX_DEG = 8.0
 MAX_DISPUTE_DEG = 35.0
@@ -75,14 +77,27 @@ class Head:
         if residual_mm > MAX_RESIDUAL_MM or min(sizes) < SIZES[0] or max(sizes) > SIZES[1]:
             return None
         own, other = (math.cos(math.radians(face.turn_deg)) ** 2 + 1e-6 for face in faces)
-        rotation = nearest_rotation(own * faces[0].rig_from_head + other * faces[1].rig_from_head)
+        between_rad = cv2.Rodrigues(faces[1].rig_from_head @ faces[0].rig_from_head.T)[0]
+        rotation = cv2.Rodrigues(other / (own + other) * between_rad)[0] @ faces[0].rig_from_head
         return cls((first, second), position_mm, rotation, (own * sizes[0] + other * sizes[1]) / (own + other))
+
+    def scale(self, face: Face) -> float:
+        """By how much one view's face must grow about its camera, to be where this head is."""
+        return math.dist(self.eye_position_mm, face.camera_mm) / math.dist(face.eye_position_mm, face.camera_mm)
 
     def placed(self, face: Face, points_mm: Array) -> Array:
         """Points of one view's face, moved along their lines of sight to where this head is."""
-        size = math.dist(self.eye_position_mm, face.camera_mm) / math.dist(face.eye_position_mm, face.camera_mm)
-        moved: Array = face.camera_mm + size * (points_mm - face.camera_mm)
+        moved: Array = face.camera_mm + self.scale(face) * (points_mm - face.camera_mm)
         return moved
+
+    @property
+    def camera_names(self) -> list[str]:
+        return [each.camera.name for each in self.observations]
+
+    @cached_property
+    def eyeballs_mm(self) -> Array:
+        """(views, eyes, 3): their centres as each view sees them."""
+        return np.array([self.placed(each.face, each.face.eyeballs_mm) for each in self.observations])
 
     @property
     def centre_mm(self) -> Array:

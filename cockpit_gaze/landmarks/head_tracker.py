@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 
+import numpy as np
+
 from cockpit_gaze.capture import FrameSet
 from cockpit_gaze.landmarks.face_model import turn_deg
 from cockpit_gaze.landmarks.head import FaceObservation, Head
@@ -19,9 +21,10 @@ MAX_SECOND_TURN_DEG = 70.0
 MAX_SURVEY_TURN_DEG = 90.0
 JUMP_MM, JUMP_DEG = 70.0, 15.0
 MAX_GAP_NS = 500_000_000
-CARRY_NS = 120_000_000  # the longest that optical flow stands in for the network
+# The longest that optical flow stands in for the network: as a rule, and while a check waits for new landmarks.
+CARRY_NS, WARY_CARRY_NS = 320_000_000, 120_000_000
 SEARCH_PERIOD_NS = 1_000_000_000
-SIZE_MEMORY_NS = 316e6  # the time constant of the head's size
+SIZE_MEMORY_NS, VELOCITY_MEMORY_NS = 316e6, 15e6  # the time constants of the head's size and velocity
 OTHER_SIZES = 0.83, 1.2
 CENTRAL_MM = 50.0  # a face that is this near to the design eye point leaves no room for a nearer one
 AGREEING_MM = 25.0  # between two cameras' positions for a face, of which neither then needs a check of its turn
@@ -42,6 +45,7 @@ class HeadTracker:
         self.faces = faces or FaceSearch(rig)
         self.seat, self.rotations = Seat(rig), RotationCheck(self.faces, rig)
         self.measured = False  # whether the last head came from the network, and not from optical flow
+        self.velocity_mm_s = np.zeros(3)  # of the eyes
         self._size = self._usual_size = head_size
         self._last: Head | None = None
         self._seen_ns = self._measured_ns = self._searched_ns = self._ranged_ns = 0
@@ -55,15 +59,21 @@ class HeadTracker:
         """Forgets the head, whose size may have been measured through a faulty camera."""
         self._last, self._size, self._usual_size = None, head_size, head_size
 
-    def follow(self, frames: FrameSet, check_rotation: bool = False) -> Head | None:
-        """Two views that agree show that their cameras are upright, unless the caller wants to `check_rotation`."""
+    def follow(self, frames: FrameSet, check_rotation: bool = False, wary: bool = False) -> Head | None:
+        """Two views that agree show that their cameras are upright, unless the caller wants to `check_rotation`.
+
+        The network runs more often for a caller that is `wary`, until the face has shown that it is no portrait, and
+        while a second camera may join the only one in use.
+        """
         if not frames.images:
             return None
         time_ns = frames.time_ns or 0
         if frames.still or time_ns < self._seen_ns:
             self.seat, self._last, self._size = Seat(self._rig), None, self._usual_size
             self.rotations.forget_searches()
-        while (head := self._found(self._upright(frames))) and self.measured:
+        alone = self._last is not None and len(self._last.observations) == 1 < len(self._rig.cameras)
+        carry_ns = WARY_CARRY_NS if wary or alone or not self.seat.has_moved else CARRY_NS
+        while (head := self._found(self._upright(frames), carry_ns)) and self.measured:
             unproven = head.observations if check_rotation or len(head.observations) == 1 else ()
             if not any(self.rotations.check(frames, each.camera, each) for each in unproven):
                 break
@@ -74,8 +84,10 @@ class HeadTracker:
         elif self.measured and not self.seat.keeps(head.observations[0].face, time_ns):
             head = None
         else:
-            elapsed_ns = time_ns - self._seen_ns if self._last else 0  # one frame set says little of a new head
-            self._size -= math.expm1(-min(elapsed_ns, MAX_GAP_NS) / SIZE_MEMORY_NS) * (head.size - self._size)
+            if self._last and time_ns > self._seen_ns:  # one frame set says little of a new head
+                self._smooth(head, self._last, time_ns - self._seen_ns)
+            else:
+                self.velocity_mm_s = np.zeros(3)
             self._seen_ns = time_ns
         self._last = head
         return head
@@ -102,6 +114,13 @@ class HeadTracker:
             observations += filter(None, [observation])
         return observations
 
+    def _smooth(self, head: Head, last: Head, elapsed_ns: int) -> None:
+        self._size -= math.expm1(-min(elapsed_ns, MAX_GAP_NS) / SIZE_MEMORY_NS) * (head.size - self._size)
+        latest_mm_s = (head.eye_position_mm - last.eye_position_mm) * (1e9 / elapsed_ns)
+        self.velocity_mm_s = latest_mm_s + math.exp(-elapsed_ns / VELOCITY_MEMORY_NS) * (
+            self.velocity_mm_s - latest_mm_s
+        )
+
     def _present(self, frames: FrameSet) -> list[Camera]:
         return [camera for camera in self._rig.cameras if camera.name in frames.images]
 
@@ -117,9 +136,9 @@ class HeadTracker:
             }
         )
 
-    def _found(self, frames: FrameSet) -> Head | None:
+    def _found(self, frames: FrameSet, carry_ns: int) -> Head | None:
         time_ns = frames.time_ns or 0
-        head = self._carried(frames, self._last) if self._last and time_ns - self._measured_ns < CARRY_NS else None
+        head = self._carried(frames, self._last) if self._last and time_ns - self._measured_ns < carry_ns else None
         self.measured = head is None
         if head:
             return head
@@ -137,15 +156,14 @@ class HeadTracker:
 
     def _may_be_a_bystander(self, head: Head, time_ns: int) -> bool:
         """Whether to search for an operator who has sat down meanwhile: at once, if this may even be a portrait."""
-        moved = self.seat.operator is not None and self.seat.operator.moved
-        signs = (not moved and _off_seat_mm(head) > CENTRAL_MM) + (_off_seat_mm(head) > CORE_RADIUS_MM)
+        signs = (not self.seat.has_moved and _off_seat_mm(head) > CENTRAL_MM) + (_off_seat_mm(head) > CORE_RADIUS_MM)
         return signs > 1 or (signs > 0 and time_ns - self._searched_ns > SEARCH_PERIOD_NS)
 
     def _carried(self, frames: FrameSet, last: Head) -> Head | None:
         observations = []
         for each in last.observations:
             image = frames.images.get(each.camera.name)
-            if image is None or not (face := each.keyframe and each.keyframe.carried(image)):
+            if image is None or not (face := each.keyframe and each.keyframe.carried(image, each.face)):
                 return None
             observations.append(replace(each, face=face))
         if len(observations) == 2:

@@ -79,7 +79,7 @@ class FaceSearch:
 
     def obstructions(self, images: Mapping[str, Array], head: Head | None) -> dict[str, str]:
         """Tells covered cameras from healthy ones that the head did not need. It costs a face search for each."""
-        used = {each.camera.name for each in head.observations} if head else set()
+        used = set(head.camera_names) if head else set()
         unused = (camera for camera in self._cameras if camera.name in images.keys() - used)
         return {each.name: cause for each in unused if (cause := self._obstruction(each.view, images[each.name], head))}
 

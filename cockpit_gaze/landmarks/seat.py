@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -54,20 +54,21 @@ def _differ(face: Face, other: Face) -> bool:
 class FaceTrack:
     """A face over time. A person soon sways or blinks, and a portrait never does."""
 
-    first: Face
+    last: Face
     since_ns: int
-    eye_position_mm: Array
     seen_ns: int
+    reference: Face | None = None  # the second observation, since the first one's rough crop shifts its landmarks
     moved: bool = False
 
     @classmethod
     def after(cls, old: Self | None, face: Face, time_ns: int) -> Self:
-        position_mm = face.eye_position_mm
-        if old is None or apart_mm(position_mm, old.eye_position_mm, face.camera_mm) > NEAR_MM:
-            return cls(face, time_ns, position_mm, time_ns)
-        first = old.first if old.moved or old.first.camera_mm is face.camera_mm else face
-        moved = old.moved or _differ(face, first)
-        return replace(old, first=first, eye_position_mm=position_mm, seen_ns=time_ns, moved=moved)
+        if old is None or not old.is_near(face):
+            return cls(face, time_ns, time_ns)
+        reference = old.reference if old.reference and old.reference.camera_mm is face.camera_mm else face
+        return cls(face, old.since_ns, time_ns, reference, old.moved or _differ(face, reference))
+
+    def is_near(self, face: Face) -> bool:
+        return apart_mm(face.eye_position_mm, self.last.eye_position_mm, face.camera_mm) < NEAR_MM
 
 
 class Seat:
@@ -77,6 +78,11 @@ class Seat:
         self.operator: FaceTrack | None = None  # the face that was last followed
         self.outsider: FaceTrack | None = None  # the nearest one that was not admitted, while there is no operator
         self._portraits: deque[Face] = deque(maxlen=MAX_PORTRAITS)
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether the followed face has shown that it is no portrait."""
+        return self.operator is not None and self.operator.moved
 
     def admits(self, face: Face, time_ns: int) -> bool:
         """While the operator is hidden for a moment, someone who leans in from the side is not taken for them."""
@@ -90,7 +96,7 @@ class Seat:
             return False
         if self.operator is None or time_ns - self.operator.seen_ns > MEMORY_NS:
             return not self._is_towards_a_neighbour(face)
-        return apart_mm(face.eye_position_mm, self.operator.eye_position_mm, face.camera_mm) < NEAR_MM
+        return self.operator.is_near(face)
 
     def _is_towards_a_neighbour(self, face: Face) -> bool:
         offset_mm = face.eye_position_mm - self.eye_point_mm

@@ -54,6 +54,11 @@ class CrossCheck:
         return (self.fault.camera,) if self.fault.camera else ()
 
     @property
+    def wary(self) -> bool:
+        """Whether it wants surveys more often than usual, each of which needs new landmarks."""
+        return self._unsettled or self._hurried > 0 or self.stranger or self.fault != NO_FAULT
+
+    @property
     def _is_unresolved(self) -> bool:
         """Something is wrong that leaving a camera or the profile out has not put right."""
         return bool(self.rivals) or (self.fault != NO_FAULT and not self.unused)

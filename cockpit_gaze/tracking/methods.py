@@ -35,7 +35,6 @@ HYBRID_UNCALIBRATED_DEG, GLINT_UNCALIBRATED_DEG = 5.5, 1.5
 # The axes share those errors, so their mean is less sure than its standard deviation says. Fitted on simulated people.
 GLINT_UNCALIBRATED_SCALE, GLINT_UNCALIBRATED_POWER = 3.7, 1.35
 PLAIN_GLINTS = 4  # so many in the lamps' pattern on each of two corneas, which then agree on the gaze, are no accident
-MAX_OFF_CENTRE_MM = 1.0  # the iris network has seen irises this far from a crop's centre
 MAX_GUESS_ERROR_DEG = 2.0  # well within what the matching of glints allows
 
 Hint = TypeVar("Hint")
@@ -57,9 +56,6 @@ class GazeMethod(ABC, Generic[Hint, Crops, Measurement]):
     @abstractmethod
     def estimate(self, measurement: Measurement, profile: Profile | None) -> Estimate | None:
         """The direction in the rig, corrected for the person. None if the measurement gives none."""
-
-    def run(self, images: Mapping[str, Array], head: Head, hint: Hint, profile: Profile | None) -> Measurement:
-        return self.measure(self.crop(images, head, hint), profile)
 
 
 class HybridMethod(GazeMethod[FaceObservation, FaceCrops, GazePrediction]):
@@ -89,8 +85,14 @@ class GazeGuess(NamedTuple):
     def of(cls, head: Head, prediction: GazePrediction, direction: Array) -> Self:
         """The irises lie along the gaze, but across the hybrid's own view they are where it has seen them."""
         face, across, along_mm = prediction.observation.face, prediction.frontal_from_rig[:2], IRIS_DEPTH_MM * direction
-        residuals_mm = head.placed(face, prediction.irises_mm) - head.placed(face, face.eyeballs_mm) - along_mm
+        residuals_mm = head.scale(face) * (prediction.irises_mm - face.eyeballs_mm) - along_mm
         return cls(direction, along_mm + residuals_mm @ across.T @ across)
+
+
+class GlintCrops(NamedTuple):
+    head: Head
+    guess: GazeGuess
+    irises: IrisCrops
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,39 +104,35 @@ class GlintMeasurement:
     estimate: Estimate | None = None
     pupil_diameter_mm: float | None = None
 
+    def holds_for(self, guess: GazeGuess) -> bool:
+        """Whether a better guess for the same head would give the same result."""
+        near = angle_between_deg(self.guess.direction, guess.direction) < MAX_GUESS_ERROR_DEG
+        return near and self.features.covers(self.head, guess.offsets_mm)
 
-class GlintMethod(GazeMethod[GazeGuess, tuple[Head, GazeGuess, IrisCrops], GlintMeasurement]):
+
+class GlintMethod(GazeMethod[GazeGuess, GlintCrops, GlintMeasurement]):
     """The eye model, solved from pupils, limbi and glints in both of the head's views."""
 
     def __init__(self, detector: EyeFeatureDetector, rig: Rig) -> None:
-        self._detector, self.rig = detector, rig
+        self.detector, self.rig = detector, rig
 
-    def crop(self, images: Mapping[str, Array], head: Head, hint: GazeGuess) -> tuple[Head, GazeGuess, IrisCrops]:
-        return head, hint, self._detector.crop(images, head, hint.offsets_mm)
+    def crop(self, images: Mapping[str, Array], head: Head, hint: GazeGuess) -> GlintCrops:
+        return GlintCrops(head, hint, self.detector.crop(images, head, hint.offsets_mm))
 
-    def measure(self, crops: tuple[Head, GazeGuess, IrisCrops], profile: Profile | None) -> GlintMeasurement:
-        head, guess, irises = crops
-        return self._solved(head, guess, self._detector.detect(irises), profile)
+    def measure(
+        self, crops: GlintCrops, profile: Profile | None, map_views: MapViews | None = None
+    ) -> GlintMeasurement:
+        return self._solved(crops.head, crops.guess, self.detector.detect(crops.irises, map_views), profile)
 
     def estimate(self, measurement: GlintMeasurement, profile: Profile | None) -> Estimate | None:
         return measurement.estimate  # made with the measurement, and so beside the hybrid
 
-    def revise(
-        self,
-        early: GlintMeasurement | None,
-        images: Mapping[str, Array],
-        head: Head,
-        guess: GazeGuess,
-        profile: Profile | None,
-        map_views: MapViews,
-    ) -> GlintMeasurement:
-        """As `run`, but it keeps as much as it can of an `early` measurement of these pictures with another guess."""
-        if not early or np.linalg.norm(early.guess.offsets_mm - guess.offsets_mm, axis=1).max() >= MAX_OFF_CENTRE_MM:
-            features = self._detector.detect(self._detector.crop(images, head, guess.offsets_mm), map_views)
-            return self._solved(head, guess, features, profile)
-        if angle_between_deg(early.guess.direction, guess.direction) >= MAX_GUESS_ERROR_DEG:
-            return self._solved(head, guess, early.features, profile)
-        return early
+    def reuse(
+        self, features: EyeFeatures | None, head: Head, guess: GazeGuess, profile: Profile | None
+    ) -> GlintMeasurement | None:
+        """From features of these pictures that were cropped for another guess. None if they miss the irises."""
+        covered = features and features.covers(head, guess.offsets_mm)
+        return self._solved(head, guess, features, profile) if features and covered else None
 
     def _solved(self, head: Head, guess: GazeGuess, features: EyeFeatures, profile: Profile | None) -> GlintMeasurement:
         own, lamps_mm = profile.glints if profile else None, self.rig.lamps

@@ -75,9 +75,11 @@ class TrackingPipeline:
         return result
 
     def _track(self, frames: FrameSet) -> TrackingResult:
-        self._scheduler.begin(frames)
+        self._scheduler.begin(frames, locked=self._lock is not None)
         frozen = self._freezes.frozen(frames, self._last_head)
         frames = frames.without(frozen)
+        if self._lock and self._last_head and self._last_guess and not frames.still:
+            self._scheduler.read_irises_ahead(frames, self._last_head, self._last_guess, self._heads.velocity_mm_s)
         head = self._find_head(frames)
         result = self._measure_eyes(frames, head)
         survey = self._survey(frames, head, result.gaze)
@@ -110,12 +112,17 @@ class TrackingPipeline:
     def _restart(self) -> None:
         self._heads.restart(self._trusted_profile.head_size if self._trusted_profile else 1.0)
         self._fallback, self._lock = GlintFallback(), None
+        self._scheduler.restart()
 
     def _find_head(self, frames: FrameSet) -> Head | None:
         """Landmarks, head pose and the frontal view, without the cameras that are known to be faulty."""
         check = self._cross_check
         with self.stopwatch("head"):
-            head = self._heads.follow(frames.without(check.unused), check_rotation=check.extra_uncertainty_deg > 0)
+            head = self._heads.follow(
+                frames.without(check.unused),
+                check_rotation=check.extra_uncertainty_deg > 0,
+                wary=check.wary,
+            )
         self._last_head = head or self._last_head
         return head
 
@@ -151,12 +158,12 @@ class TrackingPipeline:
         return result(status, gaze=gaze, eye_opening_mm=opening_mm, pupil_diameter_mm=pupil_mm)
 
     def _glints_alone(self, frames: FrameSet, head: Head) -> GlintMeasurement | None:
-        """Between the hybrid's frame sets at a high rate, where the eyes last were."""
-        if not (self._glints and self._last_guess and self._scheduler.may_skip_hybrid(head)):
+        """Between the hybrid's frame sets at a high rate, if the irises are where they were expected."""
+        guess = self._last_guess
+        if not (self._glints and guess and self._scheduler.may_skip_hybrid(head)):
             return None
         with self.stopwatch("glints"):
-            guess, profile = self._last_guess, self._trusted_profile
-            return self._glints.revise(None, frames.images, head, guess, profile, self._scheduler.map)
+            return self._glints.reuse(self._scheduler.irises_read_ahead(), head, guess, self._trusted_profile)
 
     def _gaze(
         self,
@@ -172,7 +179,7 @@ class TrackingPipeline:
         if self._glints:
             with self.stopwatch("glints"):
                 self._last_guess = GazeGuess.of(head, first, coarse.direction)
-                glints = self._glints.revise(early, frames.images, head, self._last_guess, profile, self._scheduler.map)
+                glints = self._measure_glints(self._glints, frames, head, self._last_guess, early)
                 fine = self._glints.estimate(glints, profile)
         glints, fine = (glints, fine) if fine and accepts_glints(coarse, fine) else (None, None)
         if self._hybrid.fuses_views and (self._every_view or not fine):
@@ -181,14 +188,25 @@ class TrackingPipeline:
         by_view = [coarse, *(self._hybrid.estimate(each, profile) for each in used[1:])]
         best = fused_methods(coarse, fine) if fine else fused_views(by_view)
         if frames.time_ns is not None and not frames.still:
+            locked = fine and fine.confirmed and best.method is Method.GLINTS
+            if not locked and self._fallback.is_blink(frames.time_ns, first):
+                return None, None
             if best.method is Method.GLINTS:
                 self._fallback.learn(frames.time_ns, first, coarse, best)
-                self._lock = GlintLock(fine, best, tuple(used)) if fine and fine.confirmed else None
-            elif self._fallback.is_blink(frames.time_ns, first):
-                return None, None
+                self._lock = GlintLock(fine, best, tuple(used)) if fine and locked else None
             else:
                 best = self._fallback.corrected(frames.time_ns, used, by_view, best)
         return self._on_surfaces(head, best, tuple(used), glints), glints.pupil_diameter_mm if glints else None
+
+    def _measure_glints(
+        self, method: GlintMethod, frames: FrameSet, head: Head, guess: GazeGuess, early: GlintMeasurement | None
+    ) -> GlintMeasurement:
+        """Keeps as much as it can of an `early` measurement, which was made before the hybrid gave this guess."""
+        if early and early.holds_for(guess):
+            return early
+        profile = self._trusted_profile
+        reused = method.reuse(early.features if early else None, head, guess, profile)
+        return reused or method.measure(method.crop(frames.images, head, guess), profile, self._scheduler.map)
 
     def _on_surfaces(
         self, head: Head, best: Estimate, predictions: tuple[GazePrediction, ...], glints: GlintMeasurement | None

@@ -55,7 +55,7 @@ def _disputed(camera: str, other: str) -> TrackerWarning:
 
 
 def _outside(outsider: FaceTrack, seat: Seat) -> TrackerWarning:
-    if off_seat_mm(outsider.eye_position_mm, outsider.first.camera_mm, seat.eye_point_mm) > (
+    if off_seat_mm(outsider.last.eye_position_mm, outsider.last.camera_mm, seat.eye_point_mm) > (
         radius_mm := seat.radius_mm
     ):
         text = f"further from the design eye point than seat_radius_mm ({radius_mm:g}); sit in the seat, or raise that"

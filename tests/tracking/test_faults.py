@@ -188,7 +188,7 @@ class TestStranger:
         assert_honest(rig, samples)
         assert causes(samples[-1]) == [(Cause.WRONG_PROFILE, None)]
         *_, unaided = map(TrackingPipeline(rig).track, flight[9:14])
-        assert angle_between_deg(samples[-1].gaze.direction, unaided.gaze.direction) < 0.5
+        assert angle_between_deg(samples[-1].gaze.direction, unaided.gaze.direction) < 1  # the profile's is 2.5 off
 
     def test_the_owner_gets_it_back(self, rig, stills, profile):
         def larger(image):

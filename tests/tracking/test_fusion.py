@@ -1,7 +1,7 @@
 """The glint method and its fall back to the hybrid, on the demo's rendered pilot."""
 
 from dataclasses import replace
-from itertools import product
+from itertools import pairwise, product
 from types import SimpleNamespace
 
 import cv2
@@ -177,13 +177,21 @@ def test_a_video_has_a_steadier_gaze_and_events_and_stills_have_neither(rig, fli
     samples = list(map(TrackingPipeline(rig, profile).track, flight))
     movements = [event.movement for sample in samples for event in sample.events]
     assert (movements.count(Movement.SACCADE), movements.count(Movement.BLINK)) == (2, 1)
-    steps = [
-        np.diff([getattr(each, ray).direction for each in samples[8:24]], axis=0).std() for ray in ("gaze", "filtered")
-    ]
-    assert steps[1] < 0.8 * steps[0]
+    raw, filtered = (
+        np.median([angle_between_deg(a.direction, b.direction) for a, b in pairwise(filter(None, rays))])
+        for rays in zip(*((each.gaze, each.filtered) for each in samples), strict=True)
+    )
+    assert filtered < 0.8 * raw
     assert all((sample.filtered is None) == (sample.gaze is None) for sample in samples)
     ending = TrackingPipeline(rig, profile)
     events = [ending.track(replace(frames, last=frames.number == 9)).events for frames in flight[:10]]
     assert [event.movement for event in events[-1]] == [Movement.FIXATION]
     still = TrackingPipeline(rig).track(stills[13])
     assert (still.filtered, still.events) == (None, ())
+
+
+@pytest.mark.parametrize("start", [20, 23, 26, 29])
+def test_half_shut_lids_give_no_wrong_gaze_where_a_few_glints_remain(rig, flight, profile, start):
+    samples = list(map(TrackingPipeline(rig, profile).track, flight[start:43]))
+    target = samples[-1].gaze.direction
+    assert all(angle_between_deg(each.gaze.direction, target) < 1.5 for each in samples[-8:] if each.gaze)
