@@ -11,7 +11,7 @@ from cockpit_gaze.simulator.skin import clouds
 from cockpit_gaze.training.examples import Example
 from cockpit_gaze.training.shards import decoded, random_patch
 
-BACK_LIGHT_SHARE = 0.16
+BACK_LIGHT_SHARE, MASKED_SHARE = 0.16, 0.17
 LEAST_CONTRAST = 6.0  # grey levels; a faint picture is not made fainter
 _LEVELS = np.arange(256) / 255
 _MASK_MM = np.array(
@@ -81,9 +81,8 @@ def lashed(eye: Array, lid_px: Array, specks: int, rng: np.random.Generator) -> 
     columns, rows = np.arange(width), np.arange(height)[:, None]
     rim = np.interp(columns, x, y) - rng.uniform(0, 5 if specks else 0)
     streaks = clouds(rng, (int(rng.integers(10, 45)), 2), (width, height))
-    lengths = (
-        rng.uniform(3, 12) * np.exp(0.25 * streaks) * np.clip(np.minimum(columns - x[0], x[-1] - columns) / 5, 0, 1)
-    )
+    taper = np.clip(np.minimum(columns - x[0], x[-1] - columns) / 5, 0, 1)
+    lengths = rng.uniform(3, 12) * np.exp(0.25 * streaks) * taper
     fringe = np.clip(rows - rim + 0.5, 0, 1) * np.clip((rim + lengths - rows) / 2, 0, 1)
     layer = eye * (1 - fringe * np.clip(rng.uniform(0.35, 0.8) + rng.uniform(0.05, 0.25) * streaks, 0, 0.95))
     for column in rng.integers(width // 4, 3 * width // 4, specks):
@@ -110,15 +109,16 @@ def mirroring(eye: Array, rng: np.random.Generator, strength: float) -> Array:
     return (255 * np.sqrt(np.minimum((eye / np.float32(255)) ** 2 + screen, 1))).astype(np.uint8)
 
 
-def masked(example: Example, backgrounds: list[Array], rng: np.random.Generator) -> Example:
-    """A mask over nose and mouth, of any cloth."""
+def with_random_mask(example: Example, backgrounds: list[Array], rng: np.random.Generator) -> Example:
+    """Photos hardly ever show a mask over nose and mouth, so some get one, of any cloth."""
+    if example.rendered or rng.random() >= MASKED_SHARE:
+        return example
     face, size_px = example.face, example.head_image.shape[::-1]
     half_mm = _MASK_MM * (rng.uniform(0.7, 1.05), 1, 1) + rng.normal(0, 3, _MASK_MM.shape) + (0, rng.uniform(-7, 7), 0)
     points_mm = face.eye_position_mm + np.concatenate([half_mm, half_mm * (-1, 1, 1)]) @ face.rig_from_head.T
     opacity = np.zeros(size_px[::-1], np.uint8)
-    cv2.fillConvexPoly(
-        opacity, cv2.convexHull(example.head_view.project(points_mm).astype(np.int32)), (255,), cv2.LINE_AA
-    )
+    outline_px = cv2.convexHull(example.head_view.project(points_mm).astype(np.int32))
+    cv2.fillConvexPoly(opacity, outline_px, (255,), cv2.LINE_AA)
     folds = clouds(rng, (int(rng.integers(1, 5)), int(rng.integers(2, 50))), size_px) * rng.uniform(0, 14)
     plain = rng.uniform(150, 250) if rng.random() < 0.55 else rng.uniform(5, 150)
     cloth = (random_cover(backgrounds, size_px, rng) if rng.random() < 0.25 else plain) + folds
@@ -136,10 +136,8 @@ def pasted(example: Example, view: View, behind: Array, rng: np.random.Generator
     image, softness = example.head_image, rng.uniform(2, 8)
     if rng.random() < BACK_LIGHT_SHARE and _middle(image).mean() > 75:
         image = cv2.convertScaleAbs(image, alpha=rng.uniform(0.14, 0.5), beta=20 * rng.random() ** 2)
-        behind, softness = (
-            cv2.convertScaleAbs(behind, alpha=rng.uniform(0, 0.6), beta=rng.uniform(180, 280)),
-            4 * softness,
-        )
+        behind = cv2.convertScaleAbs(behind, alpha=rng.uniform(0, 0.6), beta=rng.uniform(180, 280))
+        softness *= 4
     across = (np.linspace(-1, 1, 32, dtype=np.float32) ** 2) ** (1 + 3 * rng.random() ** 2)
     outside = across * rng.uniform(1, 1.25) + across[:, None] + rng.uniform(0.03, 0.25) * clouds(rng, (4, 4), (32, 32))
     mask = np.clip((1.05 - outside) * softness, 0, 1)

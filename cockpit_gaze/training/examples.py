@@ -1,6 +1,7 @@
 """Renders and model-labelled photos as one kind of training example."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -8,10 +9,17 @@ import numpy as np
 
 from cockpit_gaze.landmarks.face_model import Face
 from cockpit_gaze.rig import Array, View
-from cockpit_gaze.training.photos import HELD_OUT_SHARDS, TEACHER_FILE, Photo, Rows, labelled
-from cockpit_gaze.training.shards import POSES_PER_PILOT, backgrounds_in, decoded, read_shard, rendered_views, shards_in
-
-HELD_OUT_SHARE = 0.025
+from cockpit_gaze.training.photos import HELD_OUT_SHARDS, TEACHER_FILE, Photo, labelled
+from cockpit_gaze.training.shards import (
+    POSES_PER_PILOT,
+    Rows,
+    backgrounds_in,
+    decoded,
+    read_shard,
+    rendered_views,
+    shards_in,
+    split_shards,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,19 +66,12 @@ class Examples:
     @classmethod
     def split(cls, data: Path) -> tuple[Self, Self]:
         """Those to train on and those held out. The photos have labels for the eyes once the teacher has seen them."""
-        shards, photo_shards = shards_in(data / "renders"), [read_shard(each) for each in shards_in(data / "photos")]
-        photos = [row for shard in photo_shards for row in shard]
+        kept, held = ([row for path in part for row in read_shard(path)] for part in split_shards(data / "renders"))
+        photo_shards = [read_shard(path) for path in shards_in(data / "photos")]
+        photos, held_photos = list(chain(*photo_shards)), sum(map(len, photo_shards[:HELD_OUT_SHARDS]))
         if (data / TEACHER_FILE).exists():
             photos = labelled(photos, read_shard(data / TEACHER_FILE))
         backgrounds = backgrounds_in(data / "backgrounds")
-        held_shards, held_photos = (
-            max(1, int(len(shards) * HELD_OUT_SHARE)),
-            sum(map(len, photo_shards[:HELD_OUT_SHARDS])),
-        )
-        held, kept = (
-            [row for shard in part for row in read_shard(shard)]
-            for part in (shards[:held_shards], shards[held_shards:])
-        )
         return cls(kept, photos[held_photos:], backgrounds), cls(held, photos[:held_photos], backgrounds)
 
     def of_one_pilot(self, rng: np.random.Generator) -> Self:
@@ -80,6 +81,3 @@ class Examples:
     def row(self, rng: np.random.Generator, rendered: bool) -> dict[str, Array]:
         rows = self.renders if rendered else self.photos
         return rows[rng.integers(len(rows))]
-
-    def draw(self, rng: np.random.Generator, rendered: bool) -> Example:
-        return Example.of(self.row(rng, rendered))

@@ -29,8 +29,8 @@ class _Served(nn.Module):
 
 def export(task: Task, path: Path) -> None:
     """Layers are left unfused, for the runtime to fuse, so that the file is also a start for more training."""
-    kinds = {shape: torch.uint8 if len(shape) > 1 else torch.float32 for shape in task.inputs.values()}
-    blanks = [torch.zeros((2, *shape), dtype=kinds[shape]) for shape in task.inputs.values()]
+    shapes = task.inputs.values()
+    blanks = [torch.zeros((2, *shape), dtype=torch.uint8 if len(shape) > 1 else torch.float32) for shape in shapes]
     program = torch.onnx.export(
         _Served(task).to("cpu", memory_format=torch.contiguous_format).eval(),  # type: ignore[call-overload]
         (blanks,),
@@ -47,8 +47,7 @@ def export(task: Task, path: Path) -> None:
     program.optimize()
     del inputs[len(blanks) :]
     model = program.model_proto
-    halve_weights(model.graph)
-    graph = model.graph
+    halve_weights(graph := model.graph)
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         part.ClearField("metadata_props")  # stack traces, with the paths of the machine that exported
     metadata = {"format_version": str(FORMAT_VERSION), "settings": json.dumps(asdict(task.settings))}

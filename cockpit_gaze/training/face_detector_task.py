@@ -8,8 +8,8 @@ from torch.nn import functional
 from cockpit_gaze.landmarks.face_detector import FaceDetectorSettings
 from cockpit_gaze.landmarks.face_model import FACE_WIDTH_MM
 from cockpit_gaze.rig import Angles, Array, View
-from cockpit_gaze.training.augment import covered, degraded, pasted, random_cover
-from cockpit_gaze.training.examples import Examples
+from cockpit_gaze.training.augment import covered, degraded, pasted, random_cover, with_random_mask
+from cockpit_gaze.training.examples import Example, Examples
 from cockpit_gaze.training.layers import WIDTH, HourglassNet, weighted_mean
 from cockpit_gaze.training.shards import random_patch
 from cockpit_gaze.training.task import Batch, FaceTask
@@ -47,7 +47,7 @@ class FaceDetectorTask(FaceTask):
             width_px, centre_px = np.exp(rng.uniform(*np.log(FACE_PX))), rng.uniform(6, SCENE_PX - 6, 2)
             if any(np.linalg.norm(centre_px - other) < 0.35 * width + 0.65 * width_px for other, width in placed):
                 continue
-            example = self.dressed(examples.draw(rng, rendered), examples, rng)
+            example = with_random_mask(Example.of(examples.row(rng, rendered)), examples.backgrounds, rng)
             face = example.face
             up = face.rig_from_head @ Angles(0, 0, rng.normal(0, 16)).rotation()[:, 1]
             view = View.aimed(face.camera_mm, face.centre_mm, size_px, FACE_WIDTH_MM * SCENE_PX / width_px, up=up)

@@ -12,7 +12,7 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet.hybrid import SHUT_MM, CropSettings, Normalised
 from cockpit_gaze.landmarks.face_model import Face
 from cockpit_gaze.rig.geometry import Angles, Array, angle_between_deg
-from cockpit_gaze.training.augment import covered, degraded, lashed, mirroring, pasted, random_cover
+from cockpit_gaze.training.augment import covered, degraded, lashed, mirroring, pasted, random_cover, with_random_mask
 from cockpit_gaze.training.examples import Example, Examples, EyeLabels
 from cockpit_gaze.training.hybrid import Hybrid, minkowski
 from cockpit_gaze.training.layers import weighted_mean
@@ -67,7 +67,7 @@ class GazenetTask(FaceTask):
             face = crop(example.head_image, example.head_view, small)
         else:
             behind = random_cover(examples.backgrounds, small.size_px, rng)
-            face = pasted(self.dressed(example, examples, rng), small, behind, rng)
+            face = pasted(with_random_mask(example, examples.backgrounds, rng), small, behind, rng)
 
         if rough and rng.random() < BLANK_FACE_SHARE:
             face = random_cover(examples.backgrounds, small.size_px, rng)
@@ -103,11 +103,10 @@ class GazenetTask(FaceTask):
         error_deg = (gaze_deg.detach() - batch["gaze"]).norm(dim=-1)
         excess = torch.where(weights > 0, error_deg.clamp(min=0.01), UNREADABLE_DEG).log() - sd_deg.log()
         pinball = torch.maximum(SD_QUANTILE * excess, (SD_QUANTILE - 1) * excess)
+        unmirrored_deg = (gaze_deg - batch["gaze"]) * batch["mirror"]
         parts = {
             "minkowski": weighted_mean(minkowski(gaze_deg, batch["gaze"]), clear),
-            "calibrated": self._calibrated_loss(
-                (gaze_deg - batch["gaze"]) * batch["mirror"], clear * batch["rendered"]
-            ),
+            "calibrated": self._calibrated_loss(unmirrored_deg, clear * batch["rendered"]),
             "uncertainty": weighted_mean(pinball, weights.clamp(min=self.unreadable_weight)),
             "head_deg": minkowski(head_deg, batch["head"]).mean(),
             "points_px": weighted_mean(minkowski(points_px, batch["points"], 2), batch["point_weights"]),

@@ -115,9 +115,8 @@ class ReplayBuffer:
             while self._drawn > MAX_USES * self.made:
                 if not self.lock.wait(1) and not self._thread.is_alive():
                     raise RuntimeError("a worker that augments examples has failed")
-            runs = torch.randint(
-                min(self.made, CAPACITY) // self._run_length, (size // self._run_length, 1), device=self._device
-            )
+            stored_runs = min(self.made, CAPACITY) // self._run_length
+            runs = torch.randint(stored_runs, (size // self._run_length, 1), device=self._device)
             rows = (runs * self._run_length + torch.arange(self._run_length, device=self._device)).flatten()
             return {name: column[rows] for name, column in self._columns.items()}
 

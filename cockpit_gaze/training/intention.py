@@ -133,11 +133,8 @@ def fit(
 ) -> IntentionNet:
     """Trains with Adam, and keeps the weights that did best on the validation windows."""
     torch.manual_seed(config.seed)
-    net = IntentionNet(
-        config,
-        IntentionSettings(training.windows.shape[1], simulated, np.unique(training.riders).tolist()),
-        training.windows,
-    )
+    settings = IntentionSettings(training.windows.shape[1], simulated, np.unique(training.riders).tolist())
+    net = IntentionNet(config, settings, training.windows)
     losses, best = list[float](), {}
 
     def source(count: int, rng: np.random.Generator) -> list[dict[str, Array]]:

@@ -12,9 +12,8 @@ from torch.nn import functional
 from cockpit_gaze.gazenet.iris import IrisSettings
 from cockpit_gaze.rig import Array
 from cockpit_gaze.training.augment import compressed, smeared
-from cockpit_gaze.training.examples import HELD_OUT_SHARE
 from cockpit_gaze.training.layers import cell_centres, standardised, weighted_mean
-from cockpit_gaze.training.shards import IRIS_MM, IRIS_PX, shards_in
+from cockpit_gaze.training.shards import IRIS_MM, IRIS_PX, Rows, split_shards
 from cockpit_gaze.training.task import Batch, ShippedTask, Source
 
 FINE, MIDDLE, COARSE = 32, 48, 64
@@ -95,11 +94,10 @@ class IrisTask(ShippedTask):
         return circles, torch.cat([table, logits[..., None]], dim=-1)
 
     def sources(self, data: Path) -> tuple[Source, dict[str, Source]]:
-        shards = [dict(np.load(path)) for path in shards_in(data / "irises")]
-        held = max(1, int(len(shards) * HELD_OUT_SHARE))
-        return partial(self._samples, shards[held:]), {"renders": partial(self._samples, shards[:held])}
+        kept, held = ([dict(np.load(path)) for path in part] for part in split_shards(data / "irises"))
+        return partial(self._samples, kept), {"renders": partial(self._samples, held)}
 
-    def _samples(self, shards: list[dict[str, Array]], count: int, rng: np.random.Generator) -> list[dict[str, Array]]:
+    def _samples(self, shards: list[dict[str, Array]], count: int, rng: np.random.Generator) -> Rows:
         rows = [
             (shards[number], rng.integers(len(shards[number]["radii_px"])))
             for number in rng.integers(len(shards), size=count)

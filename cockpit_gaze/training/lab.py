@@ -20,14 +20,13 @@ from cockpit_gaze.capture import Recording
 from cockpit_gaze.capture.recording import read_targets
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet import Gazenet
-from cockpit_gaze.gazenet.hybrid import CropSettings
 from cockpit_gaze.gazenet.lab_model import LabSettings, lab_gaze, lab_inputs
 from cockpit_gaze.networks import shipped
 from cockpit_gaze.rig import Angles, Array, Rig, Screen, ScreenPoint
 from cockpit_gaze.rig.geometry import angle_between_deg
 from cockpit_gaze.training.augment import degraded
 from cockpit_gaze.training.export import export, load_exported
-from cockpit_gaze.training.gazenet_task import INPUTS
+from cockpit_gaze.training.gazenet_task import CROPS, INPUTS
 from cockpit_gaze.training.hybrid import DEGREES, FUSED_FEATURES, LARGE, SHIPPED, Hybrid, minkowski
 from cockpit_gaze.training.loop import Schedule, accelerator_for, collated, train
 from cockpit_gaze.training.recipe import LabRecipe, OutputHeads, Preset, Split, Variant
@@ -86,9 +85,8 @@ def _example(person: Path, rig: Rig, sample: CalibrationSample, images: Mapping[
     assert isinstance(sample.target, ScreenPoint)  # `samples_in` gives no named points
     screen, views = [each.number for each in rig.screens].index(sample.target.screen), []
     for prediction in sample.gaze.predictions:
-        inputs = lab_inputs(
-            images[prediction.observation.camera.name], prediction, sample.head.eye_position_mm, CropSettings()
-        )
+        image = images[prediction.observation.camera.name]
+        inputs = lab_inputs(image, prediction, sample.head.eye_position_mm, CROPS)
         gaze = Angles.of_direction(prediction.frontal_from_rig @ sample.direction)
         labels = {
             "gaze": (gaze.yaw_deg, gaze.pitch_deg),
@@ -108,7 +106,7 @@ class LabTask(Task):
         self._p, tuned = recipe.p, recipe.preset is Preset.TUNE
         sizes = LARGE if recipe.preset is Preset.PAPER else SHIPPED
         vit, fpn = recipe.variant is not Variant.FPN, recipe.variant is not Variant.VIT
-        self.hybrid = Hybrid(CropSettings(), not tuned, sizes, vit, fpn)
+        self.hybrid = Hybrid(CROPS, not tuned, sizes, vit, fpn)
         for unused in (self.hybrid.head, self.hybrid.lids, self.hybrid.uncovered, self.hybrid.spread):
             unused.requires_grad_(False)
         if tuned:
@@ -167,7 +165,7 @@ def train_model(folders: Sequence[Path], recipe: LabRecipe, out: Path, log: Call
         task = _trained(examples, recipe, run / "all.safetensors", log)
     accelerator.wait_for_everyone()
     if accelerator.is_main_process:
-        task.settings = LabSettings(CropSettings(), layouts.pop() if task.direct else None, scale, marks)
+        task.settings = LabSettings(CROPS, layouts.pop() if task.direct else None, scale, marks)
         export(task, out)
         shutil.rmtree(run)
     log(f"{out}: held out by {recipe.split}: {scores}")
@@ -186,9 +184,8 @@ def cross_validated(
     errors_deg = np.array([angle_between_deg(direction, example.sample.direction) for example, direction in tried])
     if not np.isfinite(errors_deg).all():
         raise GazeError(f"training diverged; delete {run}, and try another --seed or a smaller --p")
-    scale = float(
-        np.quantile(errors_deg / [example.sample.gaze.predictions[0].sd_deg for example, _ in tried], INSIDE_SHARE)
-    )
+    sds_deg = [example.sample.gaze.predictions[0].sd_deg for example, _ in tried]
+    scale = float(np.quantile(errors_deg / sds_deg, INSIDE_SHARE))
     return task, ValidationScores.of([_as_tracked(example, direction, scale) for example, direction in tried]), scale
 
 

@@ -9,8 +9,8 @@ from cockpit_gaze.capture.crop import crop
 from cockpit_gaze.landmarks.face_model import FACE_WIDTH_MM, MIRRORED, landmarks_in
 from cockpit_gaze.landmarks.hourglass import HourglassSettings
 from cockpit_gaze.rig import Angles, Array, View
-from cockpit_gaze.training.augment import covered, degraded, pasted, random_cover
-from cockpit_gaze.training.examples import Examples
+from cockpit_gaze.training.augment import covered, degraded, pasted, random_cover, with_random_mask
+from cockpit_gaze.training.examples import Example, Examples
 from cockpit_gaze.training.layers import WIDTH, HourglassNet, soft_argmax, weighted_mean
 from cockpit_gaze.training.task import Batch, FaceTask
 
@@ -40,7 +40,8 @@ class LandmarksTask(FaceTask):
 
     def sample(self, examples: Examples, rendered: bool, rng: np.random.Generator) -> dict[str, Array]:
         side_px = self.settings.crop_px
-        size_px, example = (side_px, side_px), self.dressed(examples.draw(rng, rendered), examples, rng)
+        size_px = side_px, side_px
+        example = with_random_mask(Example.of(examples.row(rng, rendered)), examples.backgrounds, rng)
         face, faceless = example.face, rng.random() < FACELESS_SHARE
         slack = rng.choice([0.4, 1.0])  # a tracked crop is close; the face detector's is rough
         # A crop without a face misses it, shows the mere shape of a head, or is on its side or upside down.

@@ -58,9 +58,8 @@ class Schedule:
 
 def accelerator_for(task: Task | type[Task]) -> Accelerator:
     gpu = torch.cuda.is_available()
-    return Accelerator(
-        mixed_precision="bf16" if NATIVE_BFLOAT16 and (gpu or task.mixed_precision) else "no", cpu=not gpu
-    )
+    mixed = NATIVE_BFLOAT16 and (gpu or task.mixed_precision)
+    return Accelerator(mixed_precision="bf16" if mixed else "no", cpu=not gpu)
 
 
 def train(
@@ -83,10 +82,11 @@ def train(
     network = accelerator.prepare_model(task)
     share = max(schedule.batch // accelerator.num_processes, 2)
     replay = ReplayBuffer(task, source, schedule.workers, schedule.seed + first_step) if schedule.workers else None
-    stepper: Stepper | GraphStepper = Stepper(task, network, optimiser)
+    eager = Stepper(task, network, optimiser)
+    stepper: Stepper | GraphStepper = eager
     if replay and accelerator.device.type == "cuda" and accelerator.num_processes == 1:
         torch.backends.cudnn.benchmark = True
-        stepper = GraphStepper(Stepper(task, network, optimiser), task, schedule.peak_rate, replay.lock)
+        stepper = GraphStepper(eager, task, schedule.peak_rate, replay.lock)
     interval, timely_s = REPLAY_CHECKPOINT_STEPS if replay else CHECKPOINT_STEPS, time.monotonic()
     for step in range(first_step, steps):
         if step == first_step + 1:  # the first step loads the kernels, which must not use up the warm-up
@@ -94,9 +94,8 @@ def train(
         late = (time.monotonic() - timely_s) / max(60 * schedule.minutes - (timely_s - started_s), 1e-3)
         progress = min(max((step + 1) / steps, late), 1)
         rng = np.random.default_rng([step, accelerator.process_index, schedule.seed])
-        loss = stepper.step(
-            replay.batch(share) if replay else collated(task, source(share, rng)), schedule.rate(progress)
-        )
+        batch = replay.batch(share) if replay else collated(task, source(share, rng))
+        loss = stepper.step(batch, schedule.rate(progress))
         if accelerator.is_main_process and ((step + 1) % interval == 0 or progress == 1):
             _save(checkpoint, task, optimiser, steps if progress == 1 else step + 1)
             rate = (step + 1 - first_step) * schedule.batch / (time.monotonic() - started_s)
@@ -150,11 +149,6 @@ def _save(checkpoint: Path, task: Task, optimiser: torch.optim.Optimizer, step: 
     tensors = {"step": step} | {f"network/{name}": value for name, value in task.state_dict().items()}
     for number, state in optimiser.state_dict()["state"].items():
         tensors |= {f"optimiser/{number}/{name}": value for name, value in state.items()}
+    dense = {name: torch.as_tensor(each).clone(memory_format=torch.contiguous_format) for name, each in tensors.items()}
     with replacing(checkpoint) as scratch:
-        save_file(
-            {
-                name: torch.as_tensor(value).clone(memory_format=torch.contiguous_format)
-                for name, value in tensors.items()
-            },
-            scratch,
-        )
+        save_file(dense, scratch)

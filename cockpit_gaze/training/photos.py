@@ -12,7 +12,7 @@ from cockpit_gaze.landmarks.face_model import Face, fit_face
 from cockpit_gaze.rig import Array, View
 from cockpit_gaze.rig.geometry import dot, unit
 from cockpit_gaze.simulator.portrait import Portrait
-from cockpit_gaze.training.shards import decoded, read_shard, shards_in, write_shard
+from cockpit_gaze.training.shards import Rows, decoded, read_shard, shards_in, write_shard
 
 # MediaPipe's numbers for the points of `face_model`; and for each eye's lids, from the inner corner to the outer.
 MESH_LANDMARKS = [33, 160, 158, 133, 153, 144, 362, 385, 387, 263, 373, 380]
@@ -38,8 +38,6 @@ SHUT_ASPECT_RATIO, LASHES_MM, SHUT_LABEL_MM = 0.12, 4.0, 0.5
 READABLE_MM = 2.8
 # Lowered lids make any look down less certain, and such photos are few.
 READABLE_SD_DEG, AT_DOWN_DEG = (9.0, 15.0), (10.0, 20.0)
-
-Rows = list[dict[str, Array]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +66,7 @@ def pack_photos(meshes: Path, out: Path) -> int:
 
 
 @cache
-def _portrait_rows(folder: Path) -> list[dict[str, Array]]:
+def _portrait_rows(folder: Path) -> Rows:
     return [row for shard in shards_in(folder)[HELD_OUT_SHARDS:] for row in read_shard(shard) if row["portrait"]]
 
 

@@ -35,13 +35,8 @@ def render_shards(
 ) -> Iterator[Path]:
     """Renders the shards that `out` still lacks, until the time is up. A shard's number is its seed."""
     missing = [path for number in numbers if not (path := out / f"{number:04}.npz").exists()]
-    os.environ.update(
-        LP_NUM_THREADS="0",
-        __GL_YIELD="USLEEP",
-        OMP_NUM_THREADS="1",
-        OPENBLAS_NUM_THREADS="1",
-        OPENCV_FOR_THREADS_NUM="1",
-    )
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
+    os.environ.update(LP_NUM_THREADS="0", __GL_YIELD="USLEEP")  # so that neither OpenGL driver takes more cores
     end_s = time.monotonic() + 60 * minutes
     with multiprocessing.get_context("spawn").Pool(processes) as pool:
         for path in pool.imap_unordered(render, missing):

@@ -13,6 +13,9 @@ from cockpit_gaze.rig.view import View
 PICTURES = ("head", "eyes", "photo")  # columns of encoded pictures
 POSES_PER_PILOT = 10  # consecutive rows
 IRIS_PX, IRIS_MM = 104, 18.0  # the side of a crop
+HELD_OUT_SHARE = 0.025  # of the rendered shards
+
+Rows = list[dict[str, Array]]
 
 
 def rendered_views(camera_mm: Array, rig_from_head: Array) -> tuple[View, View]:
@@ -22,7 +25,7 @@ def rendered_views(camera_mm: Array, rig_from_head: Array) -> tuple[View, View]:
     return head, eyes
 
 
-def write_shard(path: Path, rows: list[dict[str, Array]]) -> None:
+def write_shard(path: Path, rows: Rows) -> None:
     columns = {name: np.array([row[name] for row in rows]) for name in rows[0] if name not in PICTURES}
     for name in rows[0].keys() & PICTURES:
         columns[name] = np.concatenate([row[name] for row in rows])
@@ -31,7 +34,7 @@ def write_shard(path: Path, rows: list[dict[str, Array]]) -> None:
         np.savez(scratch, allow_pickle=False, **columns)
 
 
-def read_shard(path: Path) -> list[dict[str, Array]]:
+def read_shard(path: Path) -> Rows:
     with np.load(path) as stored:
         columns = dict(stored)
     for name in columns.keys() & PICTURES:
@@ -43,6 +46,12 @@ def shards_in(folder: Path) -> list[Path]:
     if len(shards := sorted(folder.glob("[0-9]*.npz"))) < 2:
         raise GazeError(f"{folder}: needs at least two shards; see docs/training.md")
     return shards
+
+
+def split_shards(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Those to train on, and those held out."""
+    held = max(1, int(len(shards := shards_in(folder)) * HELD_OUT_SHARE))
+    return shards[held:], shards[:held]
 
 
 def decoded(encoded: Array) -> Array:

@@ -10,13 +10,11 @@ import numpy as np
 from torch import Tensor, nn
 
 from cockpit_gaze.rig import Array
-from cockpit_gaze.training.augment import masked
-from cockpit_gaze.training.examples import Example, Examples
-
-MASKED_SHARE = 0.17
+from cockpit_gaze.training.examples import Examples
+from cockpit_gaze.training.shards import Rows
 
 Batch = Mapping[str, Tensor]
-Source = Callable[[int, np.random.Generator], list[dict[str, Array]]]  # so many examples, with inputs and labels
+Source = Callable[[int, np.random.Generator], Rows]  # so many examples, with inputs and labels
 
 
 class Task(nn.Module, ABC):
@@ -71,11 +69,6 @@ class FaceTask(ShippedTask):
     def sample(self, examples: Examples, rendered: bool, rng: np.random.Generator) -> dict[str, Array]:
         """One augmented example."""
 
-    def dressed(self, example: Example, examples: Examples, rng: np.random.Generator) -> Example:
-        """Photos hardly ever show a mask, so some get one."""
-        wanted = not example.rendered and rng.random() < MASKED_SHARE
-        return masked(example, examples.backgrounds, rng) if wanted else example
-
     def sources(self, data: Path) -> tuple[Source, dict[str, Source]]:
         kept, held_out = Examples.split(data)
         kinds: dict[str, Source] = {"renders": partial(self._samples, held_out, 1.0)}
@@ -83,8 +76,6 @@ class FaceTask(ShippedTask):
             kinds["photos"] = partial(self._samples, held_out, 0.0)
         return partial(self._samples, kept, self.rendered_share), kinds
 
-    def _samples(
-        self, examples: Examples, rendered_share: float, count: int, rng: np.random.Generator
-    ) -> list[dict[str, Array]]:
+    def _samples(self, examples: Examples, rendered_share: float, count: int, rng: np.random.Generator) -> Rows:
         pilots = [examples.of_one_pilot(rng) for _ in range(0, count, self.run_length)]
         return [self.sample(pilots[n // self.run_length], n < round(count * rendered_share), rng) for n in range(count)]
