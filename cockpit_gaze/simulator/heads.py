@@ -74,6 +74,11 @@ def mesh_edges(faces: Array, count: int) -> sparse.csr_array:
     return (one_way + one_way.T).sign()
 
 
+def interpolated(wanted: Array, along: Array, points: Array) -> Array:
+    """Points of a polyline whose (n, axes) vertices lie at the places `along`."""
+    return np.column_stack([np.interp(wanted, along, axis) for axis in points.T])
+
+
 def _lid_skin(from_margin_mm: Array) -> tuple[Array, Array]:
     """The vertices around an eye, and how much each follows each vertex of the lids' margin."""
     near = np.flatnonzero(from_margin_mm.min(axis=1) < 20)

@@ -1,5 +1,6 @@
 """One simulated person: a head, its skin, its eyes and what it wears."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
@@ -73,6 +74,11 @@ class Pilot:
     clothes: Array  # per vertex: a reflectance that replaces the skin's, or -1
     worn: Array  # strands
     eyewear: Eyewear | None
+
+    @property
+    def metered_tone(self) -> float:
+        """The reflectance that a camera exposes for. In visible light, it makes up for only part of a dark skin."""
+        return math.pow(self.skin.tone, 1 if self.infrared else 0.7)
 
     @classmethod
     def random(

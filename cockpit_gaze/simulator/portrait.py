@@ -7,7 +7,7 @@ import numpy as np
 from scipy.interpolate import RBFInterpolator
 
 from cockpit_gaze.rig import Array
-from cockpit_gaze.simulator.heads import LOWER_LID, UPPER_LID, Heads
+from cockpit_gaze.simulator.heads import LOWER_LID, UPPER_LID, Heads, interpolated
 
 ZOOM = 2
 
@@ -37,7 +37,7 @@ def projected(
             along = (vertices_mm[margin[lid], 0] - inner_mm) / (outer_mm - inner_mm)
             own = np.maximum.accumulate((lid_px[:, 0] - lid_px[0, 0]) / (lid_px[-1, 0] - lid_px[0, 0]))
             knots_mm.append(vertices_mm[margin[lid]])
-            knots_px.append(np.column_stack([np.interp(along, own, axis) for axis in lid_px.T]))
+            knots_px.append(interpolated(along, own, lid_px))
     known_mm, known_px = np.concatenate(knots_mm), np.concatenate(knots_px)
     camera = np.linalg.lstsq(np.c_[known_mm, np.ones(len(known_mm))], known_px)[0]
     spline = RBFInterpolator(known_mm[:, :2], known_px - known_mm @ camera[:3] - camera[3], smoothing=3.0)
@@ -62,7 +62,6 @@ def _reflectance(portrait: Portrait, tone: float, contrast: float, rng: np.rando
     apart_px = float(np.linalg.norm(eyes_px[0] - eyes_px[1]))
     light = cv2.blur(cv2.blur(linear, (int(apart_px / 2),) * 2), (int(apart_px / 2),) * 2)
     flat = linear / light ** np.float32(rng.uniform(0.4, 1))
-    cheeks = cv2.getRectSubPix(
-        flat, (int(1.4 * apart_px), int(apart_px / 2)), (eyes_px.mean(0) + np.array([0, apart_px / 2])).tolist()
-    )
+    nose_px = eyes_px.mean(0) + np.array([0, apart_px / 2])
+    cheeks = cv2.getRectSubPix(flat, (int(1.4 * apart_px), int(apart_px / 2)), nose_px.tolist())
     return np.clip(flat * np.float32(tone / np.median(cheeks)), 0, 1.3)

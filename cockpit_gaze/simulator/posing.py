@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 from cockpit_gaze.rig.geometry import Angles, Array, rotation_of_vector, unit
 from cockpit_gaze.simulator.eye import Eye
-from cockpit_gaze.simulator.heads import BOTTOM, INNER, LOWER_LID, OUTER, TOP, UPPER_LID, Heads
+from cockpit_gaze.simulator.heads import BOTTOM, INNER, LOWER_LID, OUTER, TOP, UPPER_LID, Heads, interpolated
 from cockpit_gaze.simulator.pilot import Pilot
 
 NECK_MM = np.array([0.0, -90.0, 90.0])
@@ -45,10 +45,14 @@ class PosedPilot:
     def gaze(self) -> Array:
         return unit(self.pose.target_mm - self.pose.eye_position_mm)
 
+    @property
+    def lids_mm(self) -> Array:
+        """(eyes, 6, 3): the landmarks around each eye."""
+        return self.landmarks_mm[:12].reshape(2, 6, 3)
+
     def landmarks_seen_mm(self, camera_mm: Array) -> Array:
         """Those of the eyes are moved by the lenses before them."""
-        lids_mm = self.landmarks_mm[:12].reshape(2, 6, 3)
-        seen_mm = [eye.apparent_mm(own, camera_mm) for eye, own in zip(self.eyes, lids_mm, strict=True)]
+        seen_mm = [eye.apparent_mm(own, camera_mm) for eye, own in zip(self.eyes, self.lids_mm, strict=True)]
         return np.concatenate([*seen_mm, self.landmarks_mm[12:]])
 
 
@@ -74,9 +78,8 @@ def posed(heads: Heads, pilot: Pilot, pose: PilotPose) -> PosedPilot:
         lash_line = shade.lash_line * np.where(above, 1, shade.lower_lash_line)
         shading[near] *= 1 - lash_line * np.exp(-((from_margin_mm / shade.lash_line_mm) ** 2))
         shading[heads.walls[side][UPPER_LID]] *= 1 - 0.8 * shade.lash_line
-        unfolded[near] += (
-            above * min(1.3 * droop, 0.9) * np.interp(heads.from_lids_mm[near], [0, 1.5, 7, 12], [0, 1, 1, 0])
-        )
+        fold = np.interp(heads.from_lids_mm[near], [0, 1.5, 7, 12], [0, 1, 1, 0])
+        unfolded[near] += above * min(1.3 * droop, 0.9) * fold
         eyes.append(
             Eye(
                 pilot.eyeball,
@@ -170,7 +173,6 @@ def _contour(upper_mm: Array, lower_mm: Array, side: int) -> Array:
 
     def at(lid_mm: Array, shares: list[float]) -> Array:
         along = np.abs(lid_mm[:, 0] - lid_mm[0, 0]) / abs(lid_mm[-1, 0] - lid_mm[0, 0])
-        wanted = np.array(shares) if side else 1 - np.array(shares)
-        return np.column_stack([np.interp(wanted, along, axis) for axis in lid_mm.T])
+        return interpolated(np.array(shares) if side else 1 - np.array(shares), along, lid_mm)
 
     return np.concatenate([at(upper_mm, [0, 0.33, 0.67, 1]), at(lower_mm, [0.67, 0.33])])

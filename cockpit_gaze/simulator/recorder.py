@@ -70,12 +70,12 @@ def record(
             writers = [stack.enter_context(_writer(folder, camera, script == "motion")) for camera in rig.cameras]
             for frame, (_, pose) in enumerate(progress(steps, "Rendering", frames)):
                 figure, pictures = studio.film(pose, rng)
-                features.append(feature_truth(figure, rig, studio.lighting.lamps_mm))
+                features.append(_feature_truth(figure, rig, studio.lighting.lamps_mm))
                 for picture, write in zip(pictures.values(), writers, strict=True):
                     write(frame, picture)
         truth = {name: np.array([each[name] for each in features]) for name in features[0]}
         np.savez(folder / "truth.npz", allow_pickle=False, format_version=1, **truth)
-        rows = [target_row(frame, *step) for frame, step in enumerate(steps)]
+        rows = [_target_row(frame, *step) for frame, step in enumerate(steps)]
         with table_writer(folder / TARGETS, rows[0]) as table:
             table.writerows(row.values() for row in rows)
         folder.rename(out)
@@ -97,7 +97,7 @@ def _writer(folder: Path, camera: Camera, video: bool) -> Iterator[Callable[[int
         yield lambda frame, image: cv2.imencode(".jpg", image, quality)[1].tofile(pictures / f"{frame:05}.jpg")
 
 
-def target_row(frame: int, target: ScreenPoint, pose: PilotPose) -> dict[str, float]:
+def _target_row(frame: int, target: ScreenPoint, pose: PilotPose) -> dict[str, float]:
     """A row of `targets.csv`."""
     eye = {f"eye_{axis}_mm": value for axis, value in zip("xyz", pose.eye_position_mm.tolist(), strict=True)}
     head = {f"head_{name}": float(value) for name, value in vars(pose.head).items()}
@@ -109,7 +109,7 @@ def target_row(frame: int, target: ScreenPoint, pose: PilotPose) -> dict[str, fl
     )
 
 
-def feature_truth(figure: PosedPilot, rig: Rig, lamps_mm: Array) -> dict[str, Array]:
+def _feature_truth(figure: PosedPilot, rig: Rig, lamps_mm: Array) -> dict[str, Array]:
     """Pixels by camera, then by eye (right, left), then by lamp. A glint that falls off the cornea is NaN."""
     landmarks, pupils, glints = [], [], []
     for camera in (camera.view for camera in rig.cameras):

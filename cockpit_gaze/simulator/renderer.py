@@ -72,7 +72,7 @@ class Renderer:
         scene = _light_uniforms(figure, lighting) | _view_uniforms("camera", fine) | _lens_uniforms(lenses)
         features = len(lenses), bool(lighting.shadow_softness_mm)
         self._draw_solids(self._targets[fine.size_px], scene, features)
-        for eye, contour in zip(figure.eyes, figure.landmarks_mm[:12].reshape(2, 6, 3), strict=True):
+        for eye, contour in zip(figure.eyes, figure.lids_mm, strict=True):
             self._draw_square(_program("eye", *features), scene | _eye_uniforms(figure, eye, contour, lighting))
         if eyewear := figure.pilot.eyewear:
             self._gl.enable(moderngl.BLEND)
@@ -116,9 +116,8 @@ class Renderer:
         target.clear()
         for name, layout, faces in (("skin", self._skin, self._faces), ("strand", self._strands, None)):
             _set(program := _program(name, *features), uniforms)
-            self._gl.vertex_array(program, [layout], faces, skip_errors=True).render(
-                moderngl.TRIANGLES if faces else moderngl.LINES
-            )
+            mode = moderngl.TRIANGLES if faces else moderngl.LINES
+            self._gl.vertex_array(program, [layout], faces, skip_errors=True).render(mode)
 
     def _draw_square(self, program: moderngl.Program, uniforms: Uniforms) -> None:
         _set(program, uniforms)

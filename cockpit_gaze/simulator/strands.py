@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from cockpit_gaze.rig.geometry import Angles, Array, unit
+from cockpit_gaze.simulator.heads import interpolated
 
 
 def strands(paths_mm: Array, width_mm: float | Array, tone: float | Array) -> Array:
@@ -36,14 +37,13 @@ class Lashes:
         lengths = rng.uniform(3, 9) * rng.uniform(0.5, 1.1, count) * (0.5 + np.sqrt(places) / 2)
         leans = rng.normal(0, rng.uniform(0.03, 0.22), (count, 3))
         curl = rng.uniform(-0.5, 1.1) if upper else rng.uniform(-1.3, -0.2)
-        return cls(
-            places, lengths * (1 if upper else 0.55), leans, curl, rng.uniform(0.08, 0.35) * (1 if upper else 0.6), tone
-        )
+        width_mm = rng.uniform(0.08, 0.35) * (1 if upper else 0.6)
+        return cls(places, lengths * (1 if upper else 0.55), leans, curl, width_mm, tone)
 
     def on(self, lid_mm: Array, eye_mm: Array, droop: float) -> Array:
         """`droop` is 0 for an open lid and about 1 for a shut one, whose lashes point down and curl forwards."""
         along = np.r_[0, np.linalg.norm(np.diff(lid_mm, axis=0), axis=1).cumsum()]
-        roots = np.column_stack([np.interp(self.places * along[-1], along, axis) for axis in lid_mm.T])
+        roots = interpolated(self.places * along[-1], along, lid_mm)
         outward = unit(unit(roots - eye_mm) * (0.7, 0.7, 1) + self.leans + (0, -droop, -0.3))
         share = np.array([0, 0.35, 0.7, 1])[:, None]
         curl = np.array([0, self.curl, 0.3 * abs(self.curl)]) @ Angles(0, -55 * min(droop, 1)).rotation()

@@ -34,7 +34,7 @@ class Studio:
         self._cameras, self._heads, self._renderer = rig.cameras, heads, Renderer(heads)
         self._pilot = Pilot.random(heads, rng, infrared, wearing, dioptres, coaxial_lamp=_may_have_coaxial_lamp(rig))
         self.lighting = _lighting(rig, rng, infrared)
-        self._sensor = replace(sensor, gain=0.55 / self._pilot.skin.tone ** (1 if infrared else 0.7))
+        self._sensor = replace(sensor, gain=0.55 / self._pilot.metered_tone)
         self._backgrounds = [
             np.exp(0.6 * clouds(rng, (7, 6), camera.size_px)) * (0.015 if infrared else 0.2) for camera in rig.cameras
         ]

@@ -31,17 +31,14 @@ class Eyewear:
 def spectacles(rng: np.random.Generator, eye_x_mm: float, temple_x_mm: float, dioptres: float | None) -> Eyewear:
     """The front curve follows Vogel's rule, loosely."""
     power = float(np.clip(rng.normal(-1.5, 2.4), -8, 4.5)) if dioptres is None else dioptres
-    front = max(6 + (power if power > 0 else power / 2) + rng.uniform(-3, 0.5), power + 1.5, 1.0)
+    base_curve_d = min(max(6 + (power if power > 0 else power / 2) + rng.uniform(-3, 0.5), power + 1.5, 1.0), 10)
     half_mm = rng.uniform(22, 28), rng.uniform(15, 25)
-    front_radius_mm, back_radius_mm = (
-        1000 * (LENS_INDEX - 1) / each for each in (min(front, 10), min(front, 10) - power)
-    )
     thickness_mm = 1.8 + 0.7 * max(power, 0)
     right = Lens(
         vertex_mm=np.array([eye_x_mm + rng.normal(0, 1), rng.uniform(-5, 1), -rng.uniform(26, 33) - thickness_mm]),
         rig_from_lens=Angles(rng.uniform(0, 7), -rng.uniform(0, 11)).rotation(),
-        front_radius_mm=front_radius_mm,
-        back_radius_mm=back_radius_mm,
+        front_radius_mm=1000 * (LENS_INDEX - 1) / base_curve_d,
+        back_radius_mm=1000 * (LENS_INDEX - 1) / (base_curve_d - power),
         thickness_mm=thickness_mm,
         outline_mm=(max(1, half_mm[0] + 7 - eye_x_mm), rng.uniform(-3, 3), *half_mm),
         squareness=rng.uniform(2, 4.5),
@@ -51,9 +48,8 @@ def spectacles(rng: np.random.Generator, eye_x_mm: float, temple_x_mm: float, di
     arm = np.array([rim[2], [temple_x_mm, rim[2, 1], 10], [temple_x_mm + 6, 0, 85]])
     bridge = np.array([rim[18], [0, rim[18, 1] + 2, rim[18, 2] - 3]])
     width_mm, tone = np.exp(rng.uniform(-0.5, 1.7)), np.exp(rng.uniform(-4.5, 0))
-    side = np.concatenate(
-        [strands(path, width_mm, tone) for path in (rim[: rng.choice([41, 41, 41, 22])], arm, bridge)]
-    )
+    paths = rim[: rng.choice([41, 41, 41, 22])], arm, bridge  # one frame in four has half a rim
+    side = np.concatenate([strands(path, width_mm, tone) for path in paths])
     frame = np.concatenate([side, side * (-1, 1, 1, 1, 1)])
     return Eyewear((right, _mirrored(right)), frame, np.exp(rng.uniform(-2, 1)), rng.uniform(0.008, 0.035))
 

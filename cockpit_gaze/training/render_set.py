@@ -117,7 +117,7 @@ def _render(
     camera_mm = rig_from_head @ Angles(*camera_deg).direction() * rng.uniform(400, 1000)
     figure = posed(heads, pilot, pose)
     lighting = Lighting.random(rng, unit(camera_mm), pilot.infrared)
-    sensor = Sensor(gain=rng.uniform(0.3, 0.75) / pilot.skin.tone ** (1 if pilot.infrared else 0.7))
+    sensor = Sensor(gain=rng.uniform(0.3, 0.75) / pilot.metered_tone)
     dimming = np.exp(rng.uniform(-4.5, -1) if pilot.infrared else rng.uniform(-1.5, 0.3)) / sensor.gain
     if rng.random() < 0.07:  # against a window, for which the camera exposes
         sensor, dimming = Sensor(gain=sensor.gain * np.exp(rng.uniform(-3, -1))), dimming * np.exp(rng.uniform(3, 6))
