@@ -59,7 +59,7 @@ class Heads:
         a, b, c = vertices_mm[self.faces.T]
         return unit(self._touching @ np.cross(b - a, c - a) + 1e-12)
 
-    def hollowness_mm(self, vertices_mm: Array, normals: Array) -> Array:
+    def concavity_mm(self, vertices_mm: Array, normals: Array) -> Array:
         """How far each vertex lies below its surroundings, which stands in for ambient occlusion."""
         smooth = vertices_mm
         for _ in range(6):

@@ -94,7 +94,7 @@ def posed(heads: Heads, pilot: Pilot, pose: PilotPose) -> PosedPilot:
         )
 
     normals, (x, y, z) = heads.normals(vertices), heads.average_mm.T
-    shading *= np.exp(-shade.per_hollow_mm * np.clip(heads.hollowness_mm(vertices, normals), 0, 4))
+    shading *= np.exp(-shade.per_hollow_mm * np.clip(heads.concavity_mm(vertices, normals), 0, 4))
     shading[(np.abs(x) < 45) & (y < -25) & (y > -115) & (normals[:, 2] > 0.3) & (z < 40)] *= 0.3  # inside the mouth
 
     landmarks = np.concatenate([*contours, vertices[heads.features]]) @ rig_from_head.T + pose.eye_position_mm

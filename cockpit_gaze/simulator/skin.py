@@ -26,7 +26,7 @@ def unwrapped_mm(average_mm: Array) -> Array:
     return np.column_stack([105 * np.arctan2(average_mm[:, 0], 90 - average_mm[:, 2]), average_mm[:, 1]])
 
 
-def clouds(rng: np.random.Generator, cells: tuple[int, int], size_px: tuple[int, int]) -> Array:
+def smooth_noise(rng: np.random.Generator, cells: tuple[int, int], size_px: tuple[int, int]) -> Array:
     """Smooth noise of about unit standard deviation."""
     return cv2.resize(rng.standard_normal(cells[::-1], dtype=np.float32), size_px, interpolation=cv2.INTER_CUBIC)
 
@@ -35,7 +35,7 @@ def paint(rng: np.random.Generator, vertices_mm: Array, infrared: bool) -> Skin:
     """`vertices_mm` are unwrapped. Melanin is nearly clear in infrared, so all skin is light there."""
 
     def noise(across: int, up: int | None = None) -> Array:
-        return clouds(rng, (across, up or across), (SIZE_PX, SIZE_PX))
+        return smooth_noise(rng, (across, up or across), (SIZE_PX, SIZE_PX))
 
     tone = rng.uniform(0.45, 0.8) if infrared else rng.uniform(0.1, 0.7)
     hair_tone = float(tone * np.exp(rng.uniform(-3.0, -0.5)) if rng.random() < 0.88 else rng.uniform(0.4, 0.8))

@@ -14,7 +14,7 @@ from cockpit_gaze.simulator.pilot import Pilot
 from cockpit_gaze.simulator.posing import PilotPose, PosedPilot, posed
 from cockpit_gaze.simulator.renderer import Renderer
 from cockpit_gaze.simulator.sensor import Sensor
-from cockpit_gaze.simulator.skin import clouds
+from cockpit_gaze.simulator.skin import smooth_noise
 from cockpit_gaze.simulator.wear import Wear
 
 BRIGHT_PUPIL_DEG = 2.5  # the retina sends light back only within this angle of its lamp
@@ -35,9 +35,8 @@ class Studio:
         self._pilot = Pilot.random(heads, rng, infrared, wearing, dioptres, coaxial_lamp=_may_have_coaxial_lamp(rig))
         self.lighting = _lighting(rig, rng, infrared)
         self._sensor = replace(sensor, gain=0.55 / self._pilot.metered_tone)
-        self._backgrounds = [
-            np.exp(0.6 * clouds(rng, (7, 6), camera.size_px)) * (0.015 if infrared else 0.2) for camera in rig.cameras
-        ]
+        level = 0.015 if infrared else 0.2
+        self._backgrounds = [np.exp(0.6 * smooth_noise(rng, (7, 6), each.size_px)) * level for each in rig.cameras]
 
     def film(self, pose: PilotPose, rng: np.random.Generator) -> tuple[PosedPilot, dict[str, Array]]:
         figure, pictures = posed(self._heads, self._pilot, pose), {}

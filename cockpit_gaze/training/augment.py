@@ -7,7 +7,7 @@ import numpy as np
 
 from cockpit_gaze.capture.crop import crop
 from cockpit_gaze.rig import Array, View
-from cockpit_gaze.simulator.skin import clouds
+from cockpit_gaze.simulator.skin import smooth_noise
 from cockpit_gaze.training.examples import Example
 from cockpit_gaze.training.shards import decoded, random_patch
 
@@ -29,13 +29,13 @@ def degraded(image: Array, rng: np.random.Generator, resolution: float) -> Array
         blur_px = rng.uniform(0.2, 0.9 if rng.random() < 0.8 else 1.6)
         image = cv2.GaussianBlur(image, (0, 0), blur_px, sigmaY=blur_px * rng.uniform(0.7, 1.4))
     if rng.random() < 0.08:
-        image = smeared(image, rng.uniform(1.5, 5), rng)
+        image = motion_blurred(image, rng.uniform(1.5, 5), rng)
     contrast = rng.uniform(0.5, 1.25) if rng.random() < 0.87 else rng.uniform(0.2, 0.5)
     contrast = max(contrast, min(LEAST_CONTRAST / (_middle(image).std() + 1e-3), 1.3))
     curve = _LEVELS ** np.exp(rng.normal(0, 0.3))
     curve = 255 * (curve * contrast + max(1 - contrast, 0.25) * 0.7 * rng.random() ** 2)
     grey: Array = cv2.LUT(image, curve.astype(np.float32))
-    grey *= 1 + clouds(rng, (4, 3), image.shape[::-1]) * np.float32(0.2 * rng.random() ** 2)
+    grey *= 1 + smooth_noise(rng, (4, 3), image.shape[::-1]) * np.float32(0.2 * rng.random() ** 2)
     noise = rng.standard_normal(grey.shape, dtype=np.float32) * np.float32(7 * contrast * rng.random() ** 2)
     grey += cv2.GaussianBlur(1.5 * noise, (3, 3), 0.7) if rng.random() < 0.4 else noise
     if rng.random() < 0.25:  # a webcam smooths, and then sharpens
@@ -43,7 +43,7 @@ def degraded(image: Array, rng: np.random.Generator, resolution: float) -> Array
         grey += (grey - cv2.GaussianBlur(grey, (0, 0), rng.uniform(0.7, 1.6))) * np.float32(rng.uniform(0.2, 1.3))
     image = np.clip(grey, 0, 255).astype(np.uint8)
     if rng.random() < 0.4:
-        image = compressed(image, int(rng.integers(50, 96)))
+        image = jpeg_compressed(image, int(rng.integers(50, 96)))
     return cv2.resize(image, size_px)
 
 
@@ -52,7 +52,7 @@ def _middle(image: Array) -> Array:
     return image[height // 4 : -height // 4 : 2, width // 3 : -width // 3 : 2]
 
 
-def smeared(image: Array, length_px: float, rng: np.random.Generator) -> Array:
+def motion_blurred(image: Array, length_px: float, rng: np.random.Generator) -> Array:
     """Motion blur in a random direction, which leaves every centre where it is."""
     turn, (x, y) = rng.uniform(0, np.pi), np.mgrid[-3:4, -3:4]
     along, across = x * np.cos(turn) + y * np.sin(turn), y * np.cos(turn) - x * np.sin(turn)
@@ -60,11 +60,11 @@ def smeared(image: Array, length_px: float, rng: np.random.Generator) -> Array:
     return cv2.filter2D(image, -1, kernel / kernel.sum())
 
 
-def compressed(image: Array, quality: int) -> Array:
+def jpeg_compressed(image: Array, quality: int) -> Array:
     return decoded(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1])
 
 
-def covered(
+def occluded(
     image: Array, cover: Array, centre_px: Array, radii_px: Array, rng: np.random.Generator, opacity: float = 1.0
 ) -> Array:
     """The image with a soft-edged ellipse of `cover` over it."""
@@ -74,13 +74,13 @@ def covered(
     return cv2.blendLinear(cover, image, mask, 1 - mask)
 
 
-def lashed(eye: Array, lid_px: Array, specks: int, rng: np.random.Generator) -> Array:
+def with_lashes(eye: Array, lid_px: Array, specks: int, rng: np.random.Generator) -> Array:
     """An eye with a matted fringe of lashes that hangs from a lid, and bright specks where the lid's rim is wet."""
     height, width = eye.shape
     x, y = lid_px[lid_px[:, 0].argsort()].T
     columns, rows = np.arange(width), np.arange(height)[:, None]
     rim = np.interp(columns, x, y) - rng.uniform(0, 5 if specks else 0)
-    streaks = clouds(rng, (int(rng.integers(10, 45)), 2), (width, height))
+    streaks = smooth_noise(rng, (int(rng.integers(10, 45)), 2), (width, height))
     taper = np.clip(np.minimum(columns - x[0], x[-1] - columns) / 5, 0, 1)
     lengths = rng.uniform(3, 12) * np.exp(0.25 * streaks) * taper
     fringe = np.clip(rows - rim + 0.5, 0, 1) * np.clip((rim + lengths - rows) / 2, 0, 1)
@@ -99,13 +99,13 @@ def random_cover(backgrounds: list[Array], size_px: tuple[int, int], rng: np.ran
     return cover
 
 
-def mirroring(eye: Array, rng: np.random.Generator, strength: float) -> Array:
+def with_reflection(eye: Array, rng: np.random.Generator, strength: float) -> Array:
     """An eye behind a lens that mirrors a screen. `strength` is the screen's radiance, as a share of the skin's."""
     size_px = np.array(eye.shape[::-1])
     screen: Array = np.zeros(eye.shape, np.float32)
     box = (size_px * rng.uniform(0, 1, 2)).tolist(), (size_px * rng.uniform(0.15, 0.9, 2)).tolist(), rng.normal(0, 6)
     cv2.fillConvexPoly(screen, cv2.boxPoints(box).astype(np.int32), (strength * (eye.mean() / 255) ** 2,))
-    screen = cv2.blur(screen, (int(rng.integers(2, 7)),) * 2) * np.exp(0.2 * clouds(rng, (5, 4), eye.shape[::-1]))
+    screen = cv2.blur(screen, (int(rng.integers(2, 7)),) * 2) * np.exp(0.2 * smooth_noise(rng, (5, 4), eye.shape[::-1]))
     return (255 * np.sqrt(np.minimum((eye / np.float32(255)) ** 2 + screen, 1))).astype(np.uint8)
 
 
@@ -119,7 +119,7 @@ def with_random_mask(example: Example, backgrounds: list[Array], rng: np.random.
     opacity = np.zeros(size_px[::-1], np.uint8)
     outline_px = cv2.convexHull(example.head_view.project(points_mm).astype(np.int32))
     cv2.fillConvexPoly(opacity, outline_px, (255,), cv2.LINE_AA)
-    folds = clouds(rng, (int(rng.integers(1, 5)), int(rng.integers(2, 50))), size_px) * rng.uniform(0, 14)
+    folds = smooth_noise(rng, (int(rng.integers(1, 5)), int(rng.integers(2, 50))), size_px) * rng.uniform(0, 14)
     plain = rng.uniform(150, 250) if rng.random() < 0.55 else rng.uniform(5, 150)
     cloth = (random_cover(backgrounds, size_px, rng) if rng.random() < 0.25 else plain) + folds
     weights = opacity.astype(np.float32)
@@ -139,7 +139,8 @@ def pasted(example: Example, view: View, behind: Array, rng: np.random.Generator
         behind = cv2.convertScaleAbs(behind, alpha=rng.uniform(0, 0.6), beta=rng.uniform(180, 280))
         softness *= 4
     across = (np.linspace(-1, 1, 32, dtype=np.float32) ** 2) ** (1 + 3 * rng.random() ** 2)
-    outside = across * rng.uniform(1, 1.25) + across[:, None] + rng.uniform(0.03, 0.25) * clouds(rng, (4, 4), (32, 32))
+    outside = across * rng.uniform(1, 1.25) + across[:, None]
+    outside = outside + rng.uniform(0.03, 0.25) * smooth_noise(rng, (4, 4), (32, 32))
     mask = np.clip((1.05 - outside) * softness, 0, 1)
     mask[[0, -1]] = mask[:, [0, -1]] = 0
     layers = cv2.merge([image, cv2.resize((mask * 255).astype(np.uint8), (width, height))])

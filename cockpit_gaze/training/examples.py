@@ -9,17 +9,9 @@ import numpy as np
 
 from cockpit_gaze.landmarks.face_model import Face
 from cockpit_gaze.rig import Array, View
+from cockpit_gaze.training import shards
 from cockpit_gaze.training.photos import HELD_OUT_SHARDS, TEACHER_FILE, Photo, labelled
-from cockpit_gaze.training.shards import (
-    POSES_PER_PILOT,
-    Rows,
-    backgrounds_in,
-    decoded,
-    read_shard,
-    rendered_views,
-    shards_in,
-    split_shards,
-)
+from cockpit_gaze.training.shards import POSES_PER_PILOT, Rows, decoded, read_shard
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +44,7 @@ class Example:
         if "photo" in row:
             photo = Photo.of(row)
             return cls(False, photo.face, photo.image, photo.view, photo.image, photo.view)
-        head, eyes = rendered_views(row["camera_mm"], row["rig_from_head"])
+        head, eyes = shards.rendered_views(row["camera_mm"], row["rig_from_head"])
         face = Face(row["camera_mm"], row["landmarks_mm"], row["rig_from_head"])
         return cls(True, face, decoded(row["head"]), head, decoded(row["eyes"]), eyes)
 
@@ -66,12 +58,13 @@ class Examples:
     @classmethod
     def split(cls, data: Path) -> tuple[Self, Self]:
         """Those to train on and those held out. The photos have labels for the eyes once the teacher has seen them."""
-        kept, held = ([row for path in part for row in read_shard(path)] for part in split_shards(data / "renders"))
-        photo_shards = [read_shard(path) for path in shards_in(data / "photos")]
+        parts = shards.split_shards(data / "renders")
+        photo_shards = [read_shard(path) for path in shards.shards_in(data / "photos")]
         photos, held_photos = list(chain(*photo_shards)), sum(map(len, photo_shards[:HELD_OUT_SHARDS]))
         if (data / TEACHER_FILE).exists():
             photos = labelled(photos, read_shard(data / TEACHER_FILE))
-        backgrounds = backgrounds_in(data / "backgrounds")
+        backgrounds = shards.backgrounds_in(data / "backgrounds")
+        kept, held = ([row for path in part for row in read_shard(path)] for part in parts)
         return cls(kept, photos[held_photos:], backgrounds), cls(held, photos[:held_photos], backgrounds)
 
     def of_one_pilot(self, rng: np.random.Generator) -> Self:

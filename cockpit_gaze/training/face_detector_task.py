@@ -8,7 +8,7 @@ from torch.nn import functional
 from cockpit_gaze.landmarks.face_detector import FaceDetectorSettings
 from cockpit_gaze.landmarks.face_model import FACE_WIDTH_MM
 from cockpit_gaze.rig import Angles, Array, View
-from cockpit_gaze.training.augment import covered, degraded, pasted, random_cover, with_random_mask
+from cockpit_gaze.training.augment import degraded, occluded, pasted, random_cover, with_random_mask
 from cockpit_gaze.training.examples import Example, Examples
 from cockpit_gaze.training.layers import WIDTH, HourglassNet, weighted_mean
 from cockpit_gaze.training.shards import random_patch
@@ -39,7 +39,7 @@ class FaceDetectorTask(FaceTask):
         scene = random_cover(examples.backgrounds, size_px, rng)
         for _ in range(rng.integers(3)):  # so that a pasted edge alone does not mean a face
             patch = random_patch(examples.backgrounds, size_px, rng)
-            scene = covered(scene, patch, rng.uniform(0, SCENE_PX, 2), rng.uniform(8, 45, 2), rng)
+            scene = occluded(scene, patch, rng.uniform(0, SCENE_PX, 2), rng.uniform(8, 45, 2), rng)
         cells_px = (np.stack(np.meshgrid(*[np.arange(SCENE_PX // stride)] * 2)) + 0.5) * stride - 0.5
         heat, boxes = np.zeros(cells_px.shape[1:]), np.zeros((3, *cells_px.shape[1:]))
         placed: list[tuple[Array, float]] = []
@@ -54,9 +54,9 @@ class FaceDetectorTask(FaceTask):
             scene = pasted(example, view.window(2 * view.centre_px - centre_px, size_px, 1.0), scene, rng)
             placed.append((centre_px, width_px))
             offsets = (centre_px[:, None, None] - cells_px) / width_px
-            bump = np.exp(-(offsets**2).sum(axis=0) / (2 * max(0.1, 4.5 / width_px) ** 2))
-            box = np.concatenate([offsets, np.full_like(bump[None], np.log(width_px / self.settings.face_px))])
-            boxes, heat = np.where(bump > heat, box, boxes), np.maximum(heat, bump / bump.max())
+            gaussian = np.exp(-(offsets**2).sum(axis=0) / (2 * max(0.1, 4.5 / width_px) ** 2))
+            box = np.concatenate([offsets, np.full_like(gaussian[None], np.log(width_px / self.settings.face_px))])
+            boxes, heat = np.where(gaussian > heat, box, boxes), np.maximum(heat, gaussian / gaussian.max())
         return {"images": degraded(scene, rng, rng.uniform(0.7, 2)), "heat": heat, "boxes": boxes}
 
     def losses(self, outputs: tuple[Tensor, ...], batch: Batch) -> dict[str, Tensor]:

@@ -12,7 +12,7 @@ from cockpit_gaze.errors import GazeError
 from cockpit_gaze.gazenet.hybrid import SHUT_MM, CropSettings, Normalised
 from cockpit_gaze.landmarks.face_model import Face
 from cockpit_gaze.rig.geometry import Angles, Array, angle_between_deg
-from cockpit_gaze.training.augment import covered, degraded, lashed, mirroring, pasted, random_cover, with_random_mask
+from cockpit_gaze.training import augment
 from cockpit_gaze.training.examples import Example, Examples, EyeLabels
 from cockpit_gaze.training.hybrid import Hybrid, minkowski
 from cockpit_gaze.training.layers import weighted_mean
@@ -66,16 +66,16 @@ class GazenetTask(FaceTask):
         if rendered and rng.random() < 0.7:
             face = crop(example.head_image, example.head_view, small)
         else:
-            behind = random_cover(examples.backgrounds, small.size_px, rng)
-            face = pasted(with_random_mask(example, examples.backgrounds, rng), small, behind, rng)
+            behind = augment.random_cover(examples.backgrounds, small.size_px, rng)
+            face = augment.pasted(augment.with_random_mask(example, examples.backgrounds, rng), small, behind, rng)
 
         if rough and rng.random() < BLANK_FACE_SHARE:
-            face = random_cover(examples.backgrounds, small.size_px, rng)
+            face = augment.random_cover(examples.backgrounds, small.size_px, rng)
 
         resolution = rng.uniform(0.28, 0.8) if rng.random() < (0.45 if rendered else 0.4) else 1.0
         eyes = _with_fringes(views.eye_crops(example.eyes_image, example.eyes_view), example, labels, views, rng)
-        eyes, uncovered = _obstructed(eyes, examples, rendered, rng)
-        eyes = degraded(np.concatenate(eyes), rng, resolution).reshape(eyes.shape)
+        eyes, uncovered = _occluded_eyes(eyes, examples, rendered, rng)
+        eyes = augment.degraded(np.concatenate(eyes), rng, resolution).reshape(eyes.shape)
 
         visible, weight = uncovered & labels.visible, 1.0 if rendered else PHOTO_WEIGHT
         readable = uncovered & labels.readable & (labels.openings_mm > SHUT_MM)
@@ -92,7 +92,7 @@ class GazenetTask(FaceTask):
         return (
             {name: values[::side] for name, values in per_eye.items()}
             | {name: np.array([side * each.yaw_deg, each.pitch_deg]) for name, each in angles.items()}
-            | {"faces": degraded(face, rng, 1.0)[:, ::side], "gaze_weight": np.array(weight * readable.any())}
+            | {"faces": augment.degraded(face, rng, 1.0)[:, ::side], "gaze_weight": np.array(weight * readable.any())}
             | {"mirror": np.array([side, 1]), "rendered": np.array(rendered)}
         )
 
@@ -111,7 +111,7 @@ class GazenetTask(FaceTask):
             "head_deg": minkowski(head_deg, batch["head"]).mean(),
             "points_px": weighted_mean(minkowski(points_px, batch["points"], 2), batch["point_weights"]),
             "opening_mm": weighted_mean((openings_mm - batch["openings"]).abs(), batch["visible"]),
-            "shut": weighted_mean(_misjudged(openings_mm, batch["openings"]), batch["visible"]),
+            "shut": weighted_mean(_shut_cross_entropy(openings_mm, batch["openings"]), batch["visible"]),
             "visible": functional.binary_cross_entropy_with_logits(visible_logits, batch["visible"]),
         }
         loss = torch.stack([LOSS_FACTORS[name] * value for name, value in parts.items()]).sum()
@@ -125,7 +125,7 @@ class GazenetTask(FaceTask):
         return weighted_mean(minkowski(errors_deg, offsets_deg), weights)
 
 
-def _misjudged(openings_mm: Tensor, true_mm: Tensor) -> Tensor:
+def _shut_cross_entropy(openings_mm: Tensor, true_mm: Tensor) -> Tensor:
     """The cross-entropy of the decision whether an eye is shut."""
     logits, wanted = 1.5 * (SHUT_MM - openings_mm), (3 * (SHUT_MM - true_mm)).sigmoid()
     return functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
@@ -167,10 +167,11 @@ def _with_fringes(
     if rng.random() > (0.2 if shut else 0.03):
         return eyes
     lids_px = views.eye_points_px(example.face.landmarks_mm[LOWER_LIDS])
-    return np.array([lashed(*pair, int(rng.integers(6)) * shut, rng) for pair in zip(eyes, lids_px, strict=True)])
+    pairs = zip(eyes, lids_px, strict=True)
+    return np.array([augment.with_lashes(*pair, int(rng.integers(6)) * shut, rng) for pair in pairs])
 
 
-def _obstructed(eyes: Array, examples: Examples, rendered: bool, rng: np.random.Generator) -> tuple[Array, Array]:
+def _occluded_eyes(eyes: Array, examples: Examples, rendered: bool, rng: np.random.Generator) -> tuple[Array, Array]:
     """Adds what lenses mirror, and now and then hides an eye. Returns the eyes and which are not hidden."""
     size_px = eyes.shape[2], eyes.shape[1]
     uncovered = rng.random(2) > 0.015 if rng.random() > 0.012 else np.zeros(2, bool)
@@ -178,12 +179,13 @@ def _obstructed(eyes: Array, examples: Examples, rendered: bool, rng: np.random.
     strength = np.exp(rng.uniform(-2.5, 1))
     for side in range(2):
         if screen:
-            eyes[side] = mirroring(eyes[side], rng, strength)
+            eyes[side] = augment.with_reflection(eyes[side], rng, strength)
         if glare:
             place, radii = rng.uniform(0, size_px), rng.uniform(2, 16, 2)
             opacity = rng.uniform(0.1, 1.0 if radii.max() < 7 else 0.5)
-            eyes[side] = covered(eyes[side], np.full_like(eyes[side], 255), place, radii, rng, opacity)
+            eyes[side] = augment.occluded(eyes[side], np.full_like(eyes[side], 255), place, radii, rng, opacity)
         if not uncovered[side]:
-            cover, place = random_cover(examples.backgrounds, size_px, rng), np.array(size_px) / 2 + rng.normal(0, 3, 2)
-            eyes[side] = covered(eyes[side], cover, place, rng.uniform((34, 20), (70, 50)), rng)
+            cover = augment.random_cover(examples.backgrounds, size_px, rng)
+            place = np.array(size_px) / 2 + rng.normal(0, 3, 2)
+            eyes[side] = augment.occluded(eyes[side], cover, place, rng.uniform((34, 20), (70, 50)), rng)
     return eyes, uncovered

@@ -14,7 +14,7 @@ from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 from cockpit_gaze.rig import Array
 from cockpit_gaze.training.task import Batch, Source, Task
 
-MAX_GRADIENT = 5.0
+MAX_GRADIENT_NORM = 5.0
 WARM_UP_STEPS = 8  # before a graph is recorded, so that the kernels and the optimiser's state exist
 
 CAPACITY, CHUNK, FEWEST = 524_288, 128, 2048  # examples
@@ -29,11 +29,11 @@ class Stepper:
     def step(self, batch: Batch, rate: float) -> Tensor:
         """Returns the loss."""
         for group in self._optimiser.param_groups:
-            group["lr"] = group["share"] * rate
+            group["lr"] = group["rate_scale"] * rate
         loss = self._task.losses(self._network(*(batch[name] for name in self._task.inputs)), batch)["loss"]
         self._optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
-        torch.nn.utils.clip_grad_norm_(self._task.parameters(), MAX_GRADIENT)
+        torch.nn.utils.clip_grad_norm_(self._task.parameters(), MAX_GRADIENT_NORM)
         self._optimiser.step()
         return loss.detach()
 

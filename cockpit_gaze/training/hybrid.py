@@ -100,6 +100,7 @@ class Hybrid(nn.Module):
         self.lids = nn.Linear(EYE_FEATURES, 2)
         # An eye's crop has lost its brightness, so the face shows sunglasses better.
         self.uncovered = nn.Linear(FACE_FEATURES, 1)
+        # It gives the standard deviation. The shipped files store its weights under this name.
         self.spread = nn.Sequential(nn.Linear(FUSED_FEATURES + 2 * EYE_FEATURES, 32), nn.SiLU(), nn.Linear(32, 1))
 
     def forward(self, faces: Tensor, eyes: Tensor) -> tuple[Tensor, ...]:

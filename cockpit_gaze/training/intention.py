@@ -144,7 +144,7 @@ def fit(
         windows[::2], labels[::2] = windows[::2] * _MIRROR, _MIRRORED[labels[::2]]
         return [{"window": window.ravel(), "label": label} for window, label in zip(windows, labels, strict=True)]
 
-    def enough() -> bool:
+    def should_stop() -> bool:
         loss = cross_entropy(net.probabilities(held_out.windows), held_out.labels)
         if loss < min(losses, default=math.inf):
             best.update(deepcopy(net.state_dict()))
@@ -154,7 +154,7 @@ def fit(
 
     with TemporaryDirectory() as folder:
         schedule = Schedule(config.steps, BATCH, config.rate, DROP_AT, config.seed)
-        train(net, source, schedule, Path(folder, "checkpoint"), lambda _: None, enough=enough)
+        train(net, source, schedule, Path(folder, "checkpoint"), lambda _: None, should_stop=should_stop)
     net.load_state_dict(best)
     return net.eval()
 

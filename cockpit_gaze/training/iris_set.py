@@ -25,7 +25,7 @@ SPECTACLES_SHARE = 0.4
 
 
 def render_iris_shard(path: Path, data: Path, pilots: int = PILOTS_PER_SHARD) -> Path:
-    heads, renderer = _studio()
+    heads, renderer = _renderer()
     rng, rows = np.random.default_rng([int(path.stem), IRIS_STREAM]), []
     for _ in range(pilots):
         pilot = random_pilot(heads, data, rng, True, [Wear.SPECTACLES] * (rng.random() < SPECTACLES_SHARE))
@@ -42,7 +42,7 @@ def render_iris_shard(path: Path, data: Path, pilots: int = PILOTS_PER_SHARD) ->
 
 
 @cache
-def _studio() -> tuple[Heads, Renderer]:
+def _renderer() -> tuple[Heads, Renderer]:
     heads = Heads()
     near = (np.linalg.norm(heads.average_mm * (0.85, 1, 1), axis=1) < SURROUNDINGS_MM)[heads.faces].any(axis=1)
     return heads, Renderer(heads, heads.faces[near])

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from cockpit_gaze.gazenet.iris import IrisSettings
 from cockpit_gaze.rig import Array
-from cockpit_gaze.training.augment import compressed, smeared
+from cockpit_gaze.training.augment import jpeg_compressed, motion_blurred
 from cockpit_gaze.training.layers import cell_centres, standardised, weighted_mean
 from cockpit_gaze.training.shards import IRIS_MM, IRIS_PX, Rows, split_shards
 from cockpit_gaze.training.task import Batch, ShippedTask, Source
@@ -217,7 +217,7 @@ def _photographed(radiance: Array, warp: Array, zoom: float, side_px: int, rng: 
     if rng.random() < 0.4:  # a soft picture, whose glints have lost their brightness
         grey = cv2.GaussianBlur(grey, (0, 0), rng.uniform(0.3, 0.7) if rng.random() < 0.55 else rng.uniform(0.7, 1.9))
     if rng.random() < 0.05:
-        grey = smeared(grey, rng.uniform(1, 4), rng)
+        grey = motion_blurred(grey, rng.uniform(1, 4), rng)
     grey += rng.standard_normal(grey.shape, dtype=np.float32) * np.float32(0.2 + 5 * rng.random() ** 2)
     picture = np.clip(grey + 0.5, 0, 255).astype(np.uint8)
-    return compressed(picture, int(rng.integers(60, 98))) if rng.random() < 0.7 else picture
+    return jpeg_compressed(picture, int(rng.integers(60, 98))) if rng.random() < 0.7 else picture

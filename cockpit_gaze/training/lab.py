@@ -38,7 +38,7 @@ MIN_TARGETS, FOLDS, HELD_OUT_SHARE = 10, 10, 0.2
 POSES = 12
 DEGRADED_SHARE = 0.3
 PX_PER_DEG = 45.0  # roughly, so that points and angles give losses of one size
-BATCH, GENTLE_RATE, RATE = 32, 2e-4, 1.5e-3
+BATCH, FINE_TUNING_RATE, RATE = 32, 2e-4, 1.5e-3
 PAPER = Schedule(steps=0, batch=16, peak_rate=1e-3, drop_at=270 / 500)
 
 
@@ -150,13 +150,13 @@ def train_model(folders: Sequence[Path], recipe: LabRecipe, out: Path, log: Call
     accelerator = accelerator_for(LabTask)
     log = log if accelerator.is_main_process else lambda _: None
     people = recordings_by_person(folders)
-    marks = tuple(mark for own in people.values() for mark in own)
+    fingerprints = tuple(each for own in people.values() for each in own)
     layouts = {recording.rig.layout for own in people.values() for recording in own.values()}
     if recipe.heads is OutputHeads.DIRECT and len(layouts) > 1:
         raise GazeError("--heads direct needs a single rig, but the recordings' screens or cameras differ")
     examples = read_examples(people, log)
     folds = held_out_folds(examples, recipe.split, recipe.seed)
-    identity = repr((recipe, marks, [(example.person, example.sample.target) for example in examples]))
+    identity = repr((recipe, fingerprints, [(example.person, example.sample.target) for example in examples]))
     run = out.with_name(f"{out.name}.{hashlib.sha256(identity.encode()).hexdigest()[:8]}.checkpoints")
 
     task, scores, scale = cross_validated(examples, folds, recipe, run, log)
@@ -165,7 +165,7 @@ def train_model(folders: Sequence[Path], recipe: LabRecipe, out: Path, log: Call
         task = _trained(examples, recipe, run / "all.safetensors", log)
     accelerator.wait_for_everyone()
     if accelerator.is_main_process:
-        task.settings = LabSettings(CROPS, layouts.pop() if task.direct else None, scale, marks)
+        task.settings = LabSettings(CROPS, layouts.pop() if task.direct else None, scale, fingerprints)
         export(task, out)
         shutil.rmtree(run)
     log(f"{out}: held out by {recipe.split}: {scores}")
@@ -176,22 +176,22 @@ def cross_validated(
     examples: Sequence[LabExample], folds: Sequence[Array], recipe: LabRecipe, run: Path, log: Callable[[str], None]
 ) -> tuple[LabTask, ValidationScores, float]:
     """The last fold's network, the scores of all that was held out, and their errors' ratio to the uncertainty."""
-    tried: list[tuple[LabExample, Array]] = []
+    predicted: list[tuple[LabExample, Array]] = []
     for number, held in enumerate(folds, 1):
         log(f"fold {number} of {len(folds)}: {held.sum()} of {len(examples)} frames held out")
         task = _trained(list(compress(examples, ~held)), recipe, run / f"fold-{number}.safetensors", log)
-        tried += _directions(task, list(compress(examples, held)))
-    errors_deg = np.array([angle_between_deg(direction, example.sample.direction) for example, direction in tried])
+        predicted += _directions(task, list(compress(examples, held)))
+    errors_deg = np.array([angle_between_deg(direction, example.sample.direction) for example, direction in predicted])
     if not np.isfinite(errors_deg).all():
         raise GazeError(f"training diverged; delete {run}, and try another --seed or a smaller --p")
-    sds_deg = [example.sample.gaze.predictions[0].sd_deg for example, _ in tried]
+    sds_deg = [example.sample.gaze.predictions[0].sd_deg for example, _ in predicted]
     scale = float(np.quantile(errors_deg / sds_deg, INSIDE_SHARE))
-    return task, ValidationScores.of([_as_tracked(example, direction, scale) for example, direction in tried]), scale
+    return task, ValidationScores.of([_as_tracked(*pair, scale) for pair in predicted]), scale
 
 
 def schedule_of(recipe: LabRecipe, examples: int) -> Schedule:
-    gentle = recipe.preset is Preset.TUNE and recipe.heads is OutputHeads.DIRECTION
-    schedule = PAPER if recipe.preset is Preset.PAPER else Schedule(0, BATCH, GENTLE_RATE if gentle else RATE)
+    fine_tuning = recipe.preset is Preset.TUNE and recipe.heads is OutputHeads.DIRECTION
+    schedule = PAPER if recipe.preset is Preset.PAPER else Schedule(0, BATCH, FINE_TUNING_RATE if fine_tuning else RATE)
     return replace(schedule, steps=math.ceil(recipe.epochs * examples / schedule.batch), seed=recipe.seed)
 
 

@@ -1,4 +1,4 @@
-"""Label photos with the two teachers: MediaPipe's face mesh and Intel's gaze network.
+"""Labels photos with MediaPipe's face mesh and Intel's gaze network.
 
     python -P label_photos.py INTEL_MODELS OUT.npz FOLDER...
 
@@ -19,7 +19,7 @@ BORDER_PX = 56  # MediaPipe misses faces that fill the picture
 EYE_CORNERS = ([33, 133], [362, 263])
 
 
-class Teachers:
+class Labellers:
     def __init__(self, intel_models: Path) -> None:
         core, settings = openvino.Core(), {"INFERENCE_NUM_THREADS": 1}
         self._mesh = mediapipe.solutions.face_mesh.FaceMesh(static_image_mode=True, refine_landmarks=True)
@@ -67,12 +67,12 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("folders", type=Path, nargs="+")
     arguments = parser.parse_args()
-    teachers, rows = Teachers(arguments.intel_models), []
+    labellers, rows = Labellers(arguments.intel_models), []
     paths = sorted(path for folder in arguments.folders for path in folder.glob("[!.]*.jpg"))
     for number, path in enumerate(paths):
         image = cv2.imread(str(path))
-        if image is not None and (mesh := teachers.mesh(image)) is not None:
-            rows.append((str(path.resolve()), mesh.astype(np.float32), teachers.gaze(image, mesh)))
+        if image is not None and (mesh := labellers.mesh(image)) is not None:
+            rows.append((str(path.resolve()), mesh.astype(np.float32), labellers.gaze(image, mesh)))
         if number % 1000 == 0:
             print(f"{number} of {len(paths)} photos, {len(rows)} with a face", flush=True)
     names, meshes, gazes = zip(*rows, strict=True)

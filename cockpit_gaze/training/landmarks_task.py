@@ -9,7 +9,7 @@ from cockpit_gaze.capture.crop import crop
 from cockpit_gaze.landmarks.face_model import FACE_WIDTH_MM, MIRRORED, landmarks_in
 from cockpit_gaze.landmarks.hourglass import HourglassSettings
 from cockpit_gaze.rig import Angles, Array, View
-from cockpit_gaze.training.augment import covered, degraded, pasted, random_cover, with_random_mask
+from cockpit_gaze.training.augment import degraded, occluded, pasted, random_cover, with_random_mask
 from cockpit_gaze.training.examples import Example, Examples
 from cockpit_gaze.training.layers import WIDTH, HourglassNet, soft_argmax, weighted_mean
 from cockpit_gaze.training.task import Batch, FaceTask
@@ -59,10 +59,10 @@ class LandmarksTask(FaceTask):
         image = crop(example.head_image, example.head_view, view) if plain else pasted(example, view, behind, rng)
         if fault == "blank":
             cover = random_cover(examples.backgrounds, size_px, rng)
-            image = covered(image, cover, view.project(face.centre_mm), rng.uniform(38, 48, 2), rng)
+            image = occluded(image, cover, view.project(face.centre_mm), rng.uniform(38, 48, 2), rng)
         elif rng.random() < 0.3:
             cover = random_cover(examples.backgrounds, size_px, rng)
-            image = covered(image, cover, rng.uniform(0, side_px, 2), rng.uniform(3, 22, 2), rng)
+            image = occluded(image, cover, rng.uniform(0, side_px, 2), rng.uniform(3, 22, 2), rng)
         points = landmarks_in(view, face.landmarks_mm)
         if rng.random() < 0.5:
             image, points = image[:, ::-1].copy(), points[MIRRORED] * (-1, 1, 1) + (side_px - 1, 0, 0)
@@ -78,7 +78,7 @@ class LandmarksTask(FaceTask):
     def losses(self, outputs: tuple[Tensor, ...], batch: Batch) -> dict[str, Tensor]:
         errors = outputs[0] - batch["points"]
         distances = (errors[..., :2].square().sum(dim=-1) + 0.01).sqrt()
-        # The logarithm keeps the teacher's blunders from drowning the fine errors.
+        # The logarithm keeps MediaPipe's outliers from outweighing the small errors.
         place = weighted_mean(2 * torch.log1p(distances / 2), batch["weights"])
         depth = weighted_mean(errors[..., 2].abs(), batch["depth_weight"][:, None])
         presence = functional.binary_cross_entropy_with_logits(outputs[1], batch["is_face"])

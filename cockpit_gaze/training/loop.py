@@ -37,15 +37,15 @@ class Schedule:
     peak_rate: float = 2e-3
     drop_at: float | None = None  # the share of the steps after which the rate is a tenth
     seed: int = 0
-    minutes: float = math.inf  # the schedule is hurried, if need be, to end in this time
+    minutes: float = math.inf  # the schedule is compressed, if need be, to end in this time
     workers: int = 0  # processes that fill a replay buffer; with none, each example is made afresh and used once
 
     def optimiser(self, task: Task) -> torch.optim.Optimizer:
-        by_share = defaultdict(list)
+        by_scale = defaultdict(list)
         for name, weight in task.named_parameters():
             if weight.requires_grad:
-                by_share[task.rate_share(name)].append(weight)
-        groups = [{"params": weights, "share": share} for share, weights in by_share.items()]
+                by_scale[task.rate_scale(name)].append(weight)
+        groups = [{"params": weights, "rate_scale": scale} for scale, weights in by_scale.items()]
         if self.drop_at is not None:
             return torch.optim.Adam(groups, self.peak_rate)
         return muon.Muon(groups, lr=self.peak_rate, weight_decay=0.02, nesterov=True)
@@ -69,11 +69,11 @@ def train(
     checkpoint: Path,
     log: Callable[[str], None],
     held_out: Mapping[str, Source] | None = None,
-    enough: Callable[[], bool] = lambda: False,
+    should_stop: Callable[[], bool] = lambda: False,
 ) -> bool:
     """Trains `task` in place. Returns whether this is the process that should export it.
 
-    `enough` is asked at each checkpoint, and can stop a single process early.
+    `should_stop` is asked at each checkpoint, and can stop a single process early.
     """
     accelerator, steps, started_s = accelerator_for(task), schedule.steps, time.monotonic()
     task.train().to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -87,25 +87,25 @@ def train(
     if replay and accelerator.device.type == "cuda" and accelerator.num_processes == 1:
         torch.backends.cudnn.benchmark = True
         stepper = GraphStepper(eager, task, schedule.peak_rate, replay.lock)
-    interval, timely_s = REPLAY_CHECKPOINT_STEPS if replay else CHECKPOINT_STEPS, time.monotonic()
+    interval, loaded_s = REPLAY_CHECKPOINT_STEPS if replay else CHECKPOINT_STEPS, time.monotonic()
     for step in range(first_step, steps):
         if step == first_step + 1:  # the first step loads the kernels, which must not use up the warm-up
-            timely_s = time.monotonic()
-        late = (time.monotonic() - timely_s) / max(60 * schedule.minutes - (timely_s - started_s), 1e-3)
+            loaded_s = time.monotonic()
+        late = (time.monotonic() - loaded_s) / max(60 * schedule.minutes - (loaded_s - started_s), 1e-3)
         progress = min(max((step + 1) / steps, late), 1)
         rng = np.random.default_rng([step, accelerator.process_index, schedule.seed])
         batch = replay.batch(share) if replay else collated(task, source(share, rng))
         loss = stepper.step(batch, schedule.rate(progress))
         if accelerator.is_main_process and ((step + 1) % interval == 0 or progress == 1):
             _save(checkpoint, task, optimiser, steps if progress == 1 else step + 1)
-            rate = (step + 1 - first_step) * schedule.batch / (time.monotonic() - started_s)
+            images_per_s = (step + 1 - first_step) * schedule.batch / (time.monotonic() - started_s)
             made = f" of {replay.made} examples" if replay else ""
-            log(f"step {step + 1} of {steps}, {rate:.0f} images/s{made}, loss {loss.item():.3f}")
+            log(f"step {step + 1} of {steps}, {images_per_s:.0f} images/s{made}, loss {loss.item():.3f}")
             if (step + 1) % (4 * interval) == 0 or progress == 1:
                 for kind, each in (held_out or {}).items():
                     scores = evaluate(task, each)
                     log(f"  held-out {kind}: " + ", ".join(f"{name} {value:.3f}" for name, value in scores.items()))
-            if enough() or progress == 1:
+            if should_stop() or progress == 1:
                 break
     if replay:
         replay.close()

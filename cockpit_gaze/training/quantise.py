@@ -64,16 +64,17 @@ def round_weights(model: onnx.ModelProto, names: set[str], feeds: Sequence[Mappi
 
 def _rounded(weights: Array, inputs: Array) -> Array:
     """A row of `weights` for each output, and one of `inputs` for each time that the layer is applied."""
-    moments = (inputs.T @ inputs).astype(float)
-    moments += np.eye(len(moments)) * (DAMPING * moments.diagonal().mean() + 1e-9)
-    spill = np.linalg.cholesky(np.linalg.inv(moments)).T
+    hessian = (inputs.T @ inputs).astype(float)
+    hessian += np.eye(len(hessian)) * (DAMPING * hessian.diagonal().mean() + 1e-9)
+    cholesky = np.linalg.cholesky(np.linalg.inv(hessian)).T  # of the inverse, which says where each error goes
     step = np.maximum(abs(weights).max(axis=1), 1e-20) / STEPS
     wanted = (weights.T / step).astype(float)
     largest = abs(wanted) > STEPS - 1e-3  # these set the step, so they stay
     levels = wanted.round()
     for column in range(len(wanted)):
         levels[column] = np.where(largest[column], levels[column], wanted[column].round().clip(-STEPS, STEPS))
-        wanted[column:] -= np.outer(spill[column, column:] / spill[column, column], wanted[column] - levels[column])
+        error = wanted[column] - levels[column]
+        wanted[column:] -= np.outer(cholesky[column, column:] / cholesky[column, column], error)
     result: Array = (levels * step).T.astype(np.float32)
     return result
 

@@ -46,7 +46,7 @@ def render_shards(
 
 
 def render_shard(path: Path, data: Path, pilots: int = PILOTS_PER_SHARD) -> Path:
-    heads, renderer, scenery = _studio(data)
+    heads, renderer, scenery = _renderer(data)
     rng, rows = np.random.default_rng(int(path.stem)), []
     for _ in range(pilots):
         wearing = [wear for wear, share in WEAR_SHARES.items() if rng.random() < share]
@@ -93,7 +93,7 @@ def _heavier(lashes: Lashes, rng: np.random.Generator) -> Lashes:
 
 
 @cache
-def _studio(data: Path) -> tuple[Heads, Renderer, list[Array]]:
+def _renderer(data: Path) -> tuple[Heads, Renderer, list[Array]]:
     heads = Heads()
     return heads, Renderer(heads), backgrounds_in(data / "backgrounds")
 

@@ -14,7 +14,7 @@ from cockpit_gaze.training.examples import Examples
 from cockpit_gaze.training.shards import Rows
 
 Batch = Mapping[str, Tensor]
-Source = Callable[[int, np.random.Generator], Rows]  # so many examples, with inputs and labels
+Source = Callable[[int, np.random.Generator], Rows]  # draws a number of examples, with inputs and labels
 
 
 class Task(nn.Module, ABC):
@@ -31,8 +31,8 @@ class Task(nn.Module, ABC):
     def losses(self, outputs: tuple[Tensor, ...], batch: Batch) -> dict[str, Tensor]:
         """`loss` is minimised; the other entries are reported."""
 
-    def rate_share(self, weight_name: str) -> float:
-        """Of the schedule's learning rate."""
+    def rate_scale(self, weight_name: str) -> float:
+        """The factor on the schedule's learning rate for this weight."""
         return 1.0
 
     def served_inputs(self, example: Mapping[str, Array]) -> dict[str, Array]:

@@ -24,7 +24,7 @@ from cockpit_gaze.training.photos import TEACHER_FILE, Photo
 from cockpit_gaze.training.shards import read_shard, shards_in, write_shard
 
 BACKBONE = "vit_small_patch14_dinov2.lvd142m"
-BACKBONE_RATE_SHARE, RATE_SHARE_PER_BLOCK = 0.07, 0.85  # early blocks stay close to what real pictures taught them
+BACKBONE_RATE_SCALE, LAYER_DECAY = 0.07, 0.85  # early blocks stay close to what real pictures taught them
 EYE_CELLS, FACE_CELLS, PATCH_PX = (6, 10), (7, 7), 14
 
 
@@ -73,11 +73,11 @@ class TeacherTask(GazenetTask):
         hybrid.face, hybrid.eye = _FaceBranch(vit, FACE_CELLS, FACE_FEATURES), _EyeBranch(vit)
         return hybrid
 
-    def rate_share(self, weight_name: str) -> float:
+    def rate_scale(self, weight_name: str) -> float:
         if ".vit." not in weight_name:
             return 0.5
         block = int(weight_name.split(".blocks.")[1].split(".")[0]) if ".blocks." in weight_name else 0
-        return BACKBONE_RATE_SHARE * RATE_SHARE_PER_BLOCK ** (11 - block)
+        return BACKBONE_RATE_SCALE * LAYER_DECAY ** (11 - block)
 
 
 def predict_photos(teacher: TeacherTask, data: Path, workers: int) -> None:
