@@ -1,6 +1,7 @@
 """Serves a tracker's samples over gRPC, with health checks and reflection."""
 
 import asyncio
+import gc
 import threading
 from collections.abc import Coroutine, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -105,6 +106,7 @@ class Server(AbstractContextManager["Server"]):
         first, *others = (each.pipeline for each in self._services)
         for pipeline in (first, *others):
             pipeline.statistics.start(now_ns())
+        gc.freeze()  # a full collection of all that was imported would stop the tracker for a tenth of a second
         try:
             with ThreadPoolExecutor(len(self._services), "seat") as pool:
                 for frames in frame_sets:
@@ -115,6 +117,7 @@ class Server(AbstractContextManager["Server"]):
             failure = f"the tracker stopped: {str(error) or type(error).__name__}"
             raise
         finally:
+            gc.unfreeze()
             if self._loop.is_running():
                 self._on_loop(self._end_samples(failure))
 
