@@ -81,8 +81,9 @@ def mp4_writer(path: Path, comment: str, rate_hz: int | None = None) -> Iterator
             nonlocal stream, tick
             if stream is None:
                 stream = container.add_stream("libx264", rate_hz, {"preset": "veryfast", "crf": "20", "bf": "0"})
-                stream.height, stream.width = picture.shape[:2]
-                stream.codec_context.time_base, stream.codec_context.colorspace = Fraction(1, MP4_TICKS_PER_S), BT_601
+                encoder = stream.codec_context
+                encoder.height, encoder.width = picture.shape[:2]
+                encoder.time_base, encoder.colorspace = Fraction(1, MP4_TICKS_PER_S), BT_601
             frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
             frame.pts = tick = max(round(time_s * MP4_TICKS_PER_S), tick + 1)
             container.mux(stream.encode(frame))
@@ -92,33 +93,40 @@ def mp4_writer(path: Path, comment: str, rate_hz: int | None = None) -> Iterator
             container.mux(stream.encode(None))
 
 
+class _TimedFrame(NamedTuple):
+    time_s: float
+    frame: av.VideoFrame
+
+
 class VideoReader:
     """Any video that FFmpeg reads, by the time since its first frame. Use it from one thread at a time."""
 
     def __init__(self, path: Path) -> None:
         try:
-            self._container = av.open(path.absolute(), metadata_errors="ignore")
+            self._container = av.open(path.absolute())
             self._stream = self._container.streams.video[0]
             self._frames: Iterator[av.VideoFrame] = self._container.decode(self._stream)
-            self._shown = next(self._frames)
+            first = next(self._frames)
         except (av.FFmpegError, IndexError, StopIteration) as error:
             raise GazeError(f"{path}: is not a readable video; it may be damaged or cut short") from error
+        if first.time is None:
+            raise GazeError(f"{path}: has no time stamps; save it as an MP4 or Matroska file")
         self.tags = {name.lower(): value for name, value in self._container.metadata.items()}
-        self._first_s, self._next = self._shown.time, self._decoded()
+        self._first_s, self._shown, self._next = first.time, _TimedFrame(first.time, first), self._decoded()
 
     def frame_at(self, time_s: float, max_age_s: float | None = None) -> av.VideoFrame | None:
         """The last frame at or before that time. None outside the video, or if that frame is older than `max_age_s`."""
         if time_s < 0:
             return None
         time_s += self._first_s + float(TICK_S) / 2  # time stamps are rounded
-        if time_s < self._shown.time or (self._next is not None and time_s > self._next.time + MAX_STEP_S):
+        if time_s < self._shown.time_s or (self._next is not None and time_s > self._next.time_s + MAX_STEP_S):
             self._seek(time_s)
-        while self._next is not None and self._next.time <= time_s:
+        while self._next is not None and self._next.time_s <= time_s:
             self._shown, self._next = self._next, self._decoded()
         if max_age_s is None and self._next is None:
-            max_age_s = float(self._shown.duration * (self._stream.time_base or 0)) or MAX_STEP_S
-        age_s = time_s - self._shown.time
-        return self._shown if age_s >= 0 and (max_age_s is None or age_s <= max_age_s) else None
+            max_age_s = self._shown.frame.duration * float(self._stream.time_base) or MAX_STEP_S
+        age_s = time_s - self._shown.time_s
+        return self._shown.frame if age_s >= 0 and (max_age_s is None or age_s <= max_age_s) else None
 
     def close(self) -> None:
         self._container.close()
@@ -130,14 +138,14 @@ class VideoReader:
             with suppress(av.FFmpegError):
                 self._container.seek(round((time_s - lead_s) * av.time_base))
             self._frames = self._container.decode(self._stream)
-            frame = self._decoded()
-            if (frame is not None and frame.time <= time_s) or time_s - lead_s < self._first_s:
+            found = self._decoded()
+            if (found is not None and found.time_s <= time_s) or time_s - lead_s < self._first_s:
                 break
             lead_s = 2 * lead_s + MAX_STEP_S
-        self._shown, self._next = frame or self._shown, self._decoded()
+        self._shown, self._next = found or self._shown, self._decoded()
 
-    def _decoded(self) -> av.VideoFrame | None:
-        """None at the end, or at damage."""
+    def _decoded(self) -> _TimedFrame | None:
+        """The next frame that has a time. None at the end, or at damage."""
         with suppress(av.FFmpegError):
-            return next(self._frames, None)
+            return next((_TimedFrame(frame.time, frame) for frame in self._frames if frame.time is not None), None)
         return None

@@ -72,3 +72,10 @@ def test_a_picture_that_cannot_be_used_is_named_and_the_rest_are_shown(session):
         assert (pictures.screens, number_at(pictures, 100.5)) == ([2], 5)
     causes = "no such file", 'no marker "go"', "rig does not have", "not a readable video", "not a readable image"
     assert [cause in warning for cause, warning in zip(causes, pictures.warnings, strict=True)] == [True] * 5
+
+
+def test_a_video_without_time_stamps_is_named_as_such(session):
+    picture = ScreenPicture(screen=2, file=write_video(session.path / "raw.h264"))
+    with ScreenPictures(session, [picture]) as pictures:
+        assert pictures.screens == []
+    assert "has no time stamps" in pictures.warnings[0]

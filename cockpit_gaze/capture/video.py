@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from collections.abc import Generator
 from contextlib import suppress
-from fractions import Fraction
 from itertools import chain, dropwhile, islice, pairwise
 from pathlib import Path
 from statistics import median_low
@@ -65,7 +64,7 @@ class Video:
 
     def _survey(self) -> tuple[list[int], float]:
         """The frames' times and the pixels' aspect ratio. The times come from packets, which needs no decoding."""
-        with av.open(self.path.absolute(), metadata_errors="ignore") as container:
+        with av.open(self.path.absolute()) as container:
             stream, stamps, key_stamps, reached_s = container.streams.video[0], [], set(), 0.0
             is_avi = container.format.name == "avi"  # it stores only the order of decoding, and FFmpeg guesses the rest
             for packet in container.demux():
@@ -75,8 +74,8 @@ class Video:
                         stamps.append(stamp)
                         if packet.is_keyframe and packet.pts is not None and not is_avi:
                             key_stamps.add(stamp)
-                    reached_s = max(reached_s, float((stamp + (packet.duration or 0)) * (packet.time_base or 0)))
-            rate_hz, stated_s = float(stream.average_rate or stream.guessed_rate or 0), (container.duration or 0) / 1e6
+                    reached_s = max(reached_s, (stamp + (packet.duration or 0)) * float(packet.time_base))
+            rate_hz, stated_s = float(stream.average_rate or stream.guessed_rate), (container.duration or 0) / 1e6
             if is_avi and len(stamps) > 1:  # a picture is shown this many packets after its own
                 usual_step = median_low(after - before for before, after in pairwise(stamps[-6:]))
                 for _ in range(stream.codec_context.reorder_depth):
@@ -88,7 +87,7 @@ class Video:
             self._stamps = sorted(stamps)
             can_seek = len(set(stamps)) == len(stamps)  # else a stamp does not tell which frame it is
             self._key_frames = [0, *(n for n, stamp in enumerate(self._stamps) if can_seek and stamp in key_stamps)]
-            times_ns = _times_ns(self._stamps, stream.time_base or Fraction(0), rate_hz)
+            times_ns = _times_ns(self._stamps, float(stream.time_base), rate_hz)
             pixel_aspect = float(stream.sample_aspect_ratio or 1)
         if reached_s < stated_s - MAX_SHORTFALL_S:
             raise GazeError(f"{self.path}: is cut short: it ends at {reached_s:.1f} s of {stated_s:.1f} s")
@@ -96,7 +95,7 @@ class Video:
 
     def _decoded(self, key_frame: int) -> Generator[av.VideoFrame]:
         """From that key frame on. It ends early at damage."""
-        with suppress(av.FFmpegError), av.open(self.path.absolute(), metadata_errors="ignore") as container:
+        with suppress(av.FFmpegError), av.open(self.path.absolute()) as container:
             stream = container.streams.video[0]
             stream.codec_context.options = {"err_detect": "explode"}
             stream.codec_context.thread_count = 1
@@ -137,12 +136,12 @@ def _stretched(image: Array, stretch: float, camera: Camera, path: Path) -> Arra
     return image
 
 
-def _times_ns(stamps: list[int], tick_s: Fraction, rate_hz: float) -> list[int]:
+def _times_ns(stamps: list[int], tick_s: float, rate_hz: float) -> list[int]:
     """Stamps that differ from an even rate only by their rounding, as to Matroska's milliseconds, are made even."""
-    times_s = np.subtract(stamps, stamps[:1]) * float(tick_s)
+    times_s = np.subtract(stamps, stamps[:1]) * tick_s
     if rate_hz:
         even_s = np.arange(len(stamps)) / rate_hz
-        if np.all(np.abs(times_s - even_s) <= min(float(tick_s), 0.25 / rate_hz)):
+        if np.all(np.abs(times_s - even_s) <= min(tick_s, 0.25 / rate_hz)):
             times_s = even_s
     return [round(time_s * 1e9) for time_s in times_s.tolist()]
 

@@ -78,4 +78,4 @@ def _ending() -> bytes:
     records = RecordBuilder()
     DataEnd(data_section_crc=0).write(records)
     Footer(summary_start=0, summary_offset_start=0, summary_crc=0).write(records)
-    return bytes(records.end() + MCAP0_MAGIC)  # type: ignore[no-untyped-call]
+    return bytes(records.end() + MCAP0_MAGIC)

@@ -22,7 +22,7 @@ def write(path, codec="mpeg4", first=0, spoil=lambda number, packet: packet, tic
     with av.open(path, "w") as container:
         stream = container.add_stream(codec, rate=30, width=64, height=48, pix_fmt="yuv420p")
         if codec == "vp8":
-            stream.options = {"deadline": "realtime"}
+            stream.codec_context.options = {"deadline": "realtime"}
         if aspect:
             stream.codec_context.sample_aspect_ratio = aspect
         for number in range(61):
@@ -48,6 +48,13 @@ def test_every_frame_is_read_in_any_order(tmp_path, camera, name, codec):
     video = Video(write(tmp_path / name, codec), camera)
     assert video.times_ns == [round(number * 1e9 / 30) for number in range(60)]
     assert [number_shown(video, index) for index in (0, 59, 7, 7)] == [0, 59, 7, 7]
+
+
+def test_a_tag_that_is_not_utf_8_does_not_stop_a_video(tmp_path, camera):
+    path = write(tmp_path / "a.avi")
+    assert b"Lavf" in path.read_bytes()  # the encoder's name
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "Käse".encode("cp1252")))
+    assert number_shown(Video(path, camera), 7) == 7
 
 
 def test_a_trimmed_video_has_the_frames_that_a_player_shows(tmp_path, camera):

@@ -26,7 +26,7 @@ SEEDS = itertools.count()
 def write_video(path, pictures, rotation_deg=0):
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", Fraction(30), options={"preset": "ultrafast", "crf": "12"})
-        stream.height, stream.width = pictures[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
         stream.set_display_rotation(rotation_deg)
         for picture in pictures:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="gray")))

@@ -52,7 +52,7 @@ def noisy(picture, count):
 def compressed(pictures):
     with av.open(data := io.BytesIO(), "w", "matroska") as file:
         stream = file.add_stream("libx264", rate=30, options={"crf": "20", "preset": "ultrafast", "g": "12"})
-        stream.height, stream.width = pictures[0].shape
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape
         for picture in pictures:
             file.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="gray")))
         file.mux(stream.encode())
