@@ -25,7 +25,7 @@ from cockpit_gaze.player.pictures import PictureReader
 from cockpit_gaze.player.playback import Playback, lanes, recording_folder
 from cockpit_gaze.rig import Array
 from cockpit_gaze.web.cockpit import AreaChange, jpeg, layout_of
-from cockpit_gaze.web.site import Site, Socket
+from cockpit_gaze.web.site import UNEXPECTED_MESSAGE, Site, Socket
 
 FACE_WIDTH_PX = 480
 PROGRESS_PERIOD_S = 0.2
@@ -240,7 +240,7 @@ class Player:
 
     def _timeline(self, request: DrawTimeline) -> str:
         if request.end_s <= request.start_s:
-            raise GazeError("The page sent something unexpected. Load it again.")
+            raise GazeError(UNEXPECTED_MESSAGE)
         drawn = lanes(self._playback, request.start_s, request.end_s, request.columns)
         return json.dumps({"timeline": {"start_s": request.start_s, "end_s": request.end_s, "lanes": drawn}})
 

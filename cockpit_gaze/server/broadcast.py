@@ -35,12 +35,10 @@ class Subscription:
         self.dropped = 0
         self.changed = asyncio.Event()
         self._type = stream_type
-        self._limiter = (
-            RateLimiter(max_rate_hz, lead=0.5) if max_rate_hz else None
-        )  # the lead absorbs the cameras' jitter
-        self._backlog: deque[tuple[Sequence[pb.EyeEvent], EncodedSample]] = (
-            deque()
-        )  # each after the events that it carries
+        # The lead absorbs the cameras' jitter.
+        self._limiter = RateLimiter(max_rate_hz, lead=0.5) if max_rate_hz else None
+        # Each sample follows the events that it carries.
+        self._backlog: deque[tuple[Sequence[pb.EyeEvent], EncodedSample]] = deque()
         self._skipped: EncodedSample | None = None
         self._of_skipped: deque[pb.EyeEvent] = deque(maxlen=MAX_CARRIED_EVENTS)
         self._of_dropped: deque[pb.EyeEvent] = deque(maxlen=MAX_CARRIED_EVENTS)

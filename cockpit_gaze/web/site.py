@@ -28,6 +28,7 @@ class Socket(web.WebSocketResponse):
 
 SocketHandler = Callable[[Socket, Mapping[str, str]], Awaitable[None]]
 
+UNEXPECTED_MESSAGE = "The page sent something unexpected. Load it again."
 MAX_SOCKETS = 64
 MAX_MESSAGE_BYTES = 64_000
 GREETING_WITHIN_S = 5.0
@@ -141,7 +142,7 @@ class Site:
         except GazeError as error:
             await socket.close(code=REFUSED, message=str(error).encode()[:120].decode(errors="ignore").encode())
         except ValidationError:
-            await socket.close(code=REFUSED, message=b"The page sent something unexpected. Load it again.")
+            await socket.close(code=REFUSED, message=UNEXPECTED_MESSAGE.encode())
         except ConnectionError:
             pass  # the page was closed
         except Exception:

@@ -14,7 +14,6 @@ from typing import Any, Literal
 import numpy as np
 from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
 from google.protobuf.message import Message
-from pydantic import ValidationError
 
 from cockpit_gaze.api import gaze_pb2 as pb
 from cockpit_gaze.api.sample import row_of
@@ -29,7 +28,7 @@ from cockpit_gaze.server.pipeline import PipelineStep
 from cockpit_gaze.server.service import Crew, GazeService
 from cockpit_gaze.tracking import TrackingPipeline
 from cockpit_gaze.web.cockpit import AreaChange, Look, crew_rig, jpeg, layout_of
-from cockpit_gaze.web.site import Site, Socket
+from cockpit_gaze.web.site import UNEXPECTED_MESSAGE, Site, Socket
 
 PERIOD_S = 1 / 12
 MAX_AGE_NS = 1_000_000_000  # anything older is not shown as if it were live
@@ -81,15 +80,15 @@ class Console:
         await socket.send_json(page.greeting())
         with page.watching():
             async for message in socket:
+                command = Command.model_validate_json(message.data)
                 try:
-                    command = Command.model_validate_json(message.data)
                     if command.do == "update":
                         await socket.send_str(await page.update())
                         await asyncio.sleep(PERIOD_S)
                     else:
                         await page.obey(command)
-                except (ValidationError, ParseError):
-                    raise GazeError("The page sent something unexpected. Load it again.") from None
+                except ParseError:
+                    raise GazeError(UNEXPECTED_MESSAGE) from None
 
 
 class LiveAreas:
