@@ -1,7 +1,7 @@
 """Fixations and blinks of a whole session at once.
 
-This is a second form of `events.EventDetector`, which must take one sample at a time and so is about forty times
-slower. With that one, `analyse` would take several times as long, and the player would show no scan path at first.
+This is a second form of `events.EventDetector`, which must take one sample at a time and so is about ten times
+slower. With that one, `analyse` would take over twice as long, and the player would show no scan path at first.
 Both use the same thresholds, and a test holds their results together. This one leaves out a saccade's own measures.
 """
 
