@@ -126,6 +126,7 @@ def test_it_gives_what_was_exposed_while_it_records_and_never_an_old_position(ri
         assert link.position == pytest.approx((target.x_px - 960, 540 - target.y_px), abs=200)  # uncalibrated
         assert np.isfinite(event.fields["pupil_measure1"])
 
+        until(lambda: now_ns() > exposed_ns + 50 * MS)  # a fast machine tracks the picture before its time stamp
         link.settings = link.settings.model_copy(update={"max_age_s": 1e-6})
         assert link.position is None
         link.settings = link.settings.model_copy(update={"max_age_s": 60})
