@@ -39,6 +39,7 @@ from tests.recordings import CAMERAS, DEMO
 FRAMES = range(64, 72)
 FAULT_S, REST_S, GIVE_UP_S = (2.0, 4.0), 1.0, 15.0
 TRACKING_LIMIT_S, CAMERA_LIMIT_S, GROWTH_LIMIT_MB = 1.0, 5.0, 10.0
+EMULATOR_LEAK_MB = 0.047  # for each camera that is removed
 
 
 @dataclass
@@ -148,7 +149,7 @@ def report_memory(kind, readings_mb) -> float:
     """Returns the growth. The first fifth is left out of it, while allocators and caches fill."""
     fifths_mb = [np.median(part) for part in np.array_split(readings_mb, 5) if part.size]
     growth_mb = fifths_mb[-1] - fifths_mb[min(1, len(fifths_mb) - 1)]
-    print(f"{kind} by fifth of the run: {', '.join(f'{mb:.0f}' for mb in fifths_mb)} MB; growth {growth_mb:+.1f} MB")
+    print(f"{kind} by fifth of the run: {', '.join(f'{mb:.1f}' for mb in fifths_mb)} MB; growth {growth_mb:+.1f} MB")
     return growth_mb
 
 
@@ -161,6 +162,9 @@ def report(episodes, received_ns, tracked_ns) -> bool:
             print(f"| {fault} | {len(some)} | {gap_s:.2f} s | {np.median(backs_s):.2f} s | {max(backs_s):.2f} s |")
     print()
     growth_mb = max(report_memory(kind, [each.memory_mb[kind] for each in episodes]) for kind in episodes[0].memory_mb)
+    removed = np.cumsum([len(each.cameras) * (each.fault == "removed") for each in episodes])
+    heap_mb = np.array([each.memory_mb["Heap in use"] for each in episodes])
+    report_memory(f"Heap without the emulator's leak ({removed[-1]} removals)", heap_mb - EMULATOR_LEAK_MB * removed)
     unreported = sum(len(each.cameras) - len(each.reported) for each in episodes)
     passed_on = sum(each.faulty_pictures for each in episodes)
     apart_s = np.diff(received_ns).max() / 1e9
