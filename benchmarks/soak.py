@@ -1,6 +1,6 @@
 """Removes, breaks and returns emulated cameras under a running service, and times each recovery.
 
-python benchmarks/soak.py [--minutes 30] [--hz 10] [--seed 0]
+python benchmarks/soak.py [--minutes 30] [--hz 10] [--seed 0] [--faults FAULT...]
 
 Needs the basler extra, and glibc 2.33 or later for the memory. Exits with 1 if a limit is missed.
 """
@@ -68,10 +68,10 @@ def memory_mb() -> dict[str, float]:
     return {"Resident memory": resident / 1e6, "Heap in use": (mapped + allocated) / 1e6}
 
 
-def break_cameras(mischief, episodes, minutes, seed):
+def break_cameras(mischief, episodes, faults, minutes, seed):
     """Every fault on one, two and all cameras, in shuffled rounds."""
     chance, until_s = random.Random(seed), time.monotonic() + 60 * minutes
-    plans = list(itertools.product(FAULTS, (1, 2, 3)))
+    plans = list(itertools.product(faults, (1, 2, 3)))
     for fault, count in (plan for _ in itertools.count() for plan in chance.sample(plans, len(plans))):
         time.sleep(REST_S)
         episode = Episode(fault, chance.sample(CAMERAS, count), now_ns())
@@ -102,7 +102,7 @@ def observed(frame_sets, episodes, period_ns, stopping):
         yield frames
 
 
-def soak(rig, minutes, seed):
+def soak(rig, faults, minutes, seed):
     """The episodes, and when the client received each sample and each sample with gaze."""
     episodes, received_ns, tracked_ns, stopping = [], array("q"), array("q"), threading.Event()
     with (
@@ -119,7 +119,7 @@ def soak(rig, minutes, seed):
                 received_ns.append(now_ns())
                 if sample.gaze is not None:
                     tracked_ns.append(received_ns[-1])
-                breaking = breaking or pool.submit(break_cameras, mischief, episodes, minutes, seed)
+                breaking = breaking or pool.submit(break_cameras, mischief, episodes, faults, minutes, seed)
                 if breaking.done():
                     break
         except KeyboardInterrupt:
@@ -183,12 +183,13 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--hz", type=float, default=10)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--faults", nargs="+", choices=FAULTS, default=FAULTS)
     parser.add_argument("--log", action="store_true", help="print each fault and return")
     arguments = parser.parse_args()
     logging.basicConfig(level=logging.WARNING if arguments.log else logging.ERROR, format="%(asctime)s %(message)s")
     with tempfile.TemporaryDirectory() as folder:
         rig_file = emulated_rig(Path(folder), list(Recording(DEMO / "flight").frame_sets(FRAMES)), arguments.hz)
-        passed = report(*soak(Rig.load(rig_file), arguments.minutes, arguments.seed))
+        passed = report(*soak(Rig.load(rig_file), arguments.faults, arguments.minutes, arguments.seed))
     print("Passed" if passed else "FAILED")
     sys.exit(not passed)
 
