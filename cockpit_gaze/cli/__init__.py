@@ -31,7 +31,7 @@ class RootCommand(TyperGroup):
 
 app = typer.Typer(
     cls=RootCommand,
-    help="Says which cockpit screen a person looks at, and where.",
+    description="Says which cockpit screen a person looks at, and where.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -56,7 +56,7 @@ app.add_typer(wheelchair.app, name="wheelchair", rich_help_panel="Applications")
 @app.callback()
 def choose_device(
     device: Annotated[
-        Device, typer.Option(envvar=VARIABLE, case_sensitive=False, help="Where the networks run.")
+        Device, typer.Option(envvar=VARIABLE, case_sensitive=False, description="Where the networks run.")
     ] = Device.CPU,
 ) -> None:
     os.environ[VARIABLE] = device

@@ -30,18 +30,24 @@ Format = StrEnum("Format", ["csv", "parquet", "bids"])
 def analyse(
     inputs: Annotated[
         list[Path],
-        typer.Argument(metavar="INPUT", help="Recordings, folders of them, or CSV files of `track` or `export`."),
+        typer.Argument(
+            metavar="INPUT", description="Recordings, folders of them, or CSV files of `track` or `export`."
+        ),
     ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the tables and the report.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", description="The folder for the tables and the report.")],
     rig: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Find the areas in this rig. Default: each recording's own.")
+        Path | None,
+        typer.Option(metavar="FILE", description="Find the areas in this rig. Default: each recording's own."),
     ] = None,
     study: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Corrections and exclusions. Default: a study.toml beside the sessions."),
+        typer.Option(
+            metavar="FILE", description="Corrections and exclusions. Default: a study.toml beside the sessions."
+        ),
     ] = None,
     profile: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The profile for tracking a recording that has only pictures.")
+        Path | None,
+        typer.Option(metavar="FILE", description="The profile for tracking a recording that has only pictures."),
     ] = None,
     overwrite: OverwriteOption = False,
 ) -> None:
@@ -60,11 +66,12 @@ def analyse(
 
 def demo_study(
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Keep the study in this empty folder. Default: a temporary one.")
+        Path | None,
+        typer.Option(metavar="DIR", description="Keep the study in this empty folder. Default: a temporary one."),
     ] = None,
     browser: BrowserOption = True,
     seconds: Annotated[
-        float | None, typer.Option(min=0, metavar="S", help="How long to run. Default: until Ctrl-C.")
+        float | None, typer.Option(ge=0, metavar="S", description="How long to run. Default: until Ctrl-C.")
     ] = None,
 ) -> None:
     """Make a small simulated study, analyse it, and open its report and its player."""
@@ -103,13 +110,18 @@ def _seconds(typed: str) -> float:
 
 
 def replay(
-    recording: Annotated[Path, typer.Argument(help="A recording, or a folder of pictures or videos with their rig.")],
+    recording: Annotated[
+        Path, typer.Argument(description="A recording, or a folder of pictures or videos with their rig.")
+    ],
     study: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Areas and corrections. Default: the nearest study.toml")
+        Path | None, typer.Option(metavar="FILE", description="Areas and corrections. Default: the nearest study.toml")
     ] = None,
-    profile: Annotated[Path | None, typer.Option(metavar="FILE", help="Track the pictures with this profile.")] = None,
+    profile: Annotated[
+        Path | None, typer.Option(metavar="FILE", description="Track the pictures with this profile.")
+    ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="For the player's reports and videos. Default: ./debrief/NAME")
+        Path | None,
+        typer.Option(metavar="DIR", description="For the player's reports and videos. Default: ./debrief/NAME"),
     ] = None,
     browser: BrowserOption = True,
     start: Annotated[
@@ -123,7 +135,7 @@ def replay(
         Path | None, _video("Write the selected time to this video file, and open no player.", metavar="FILE.mp4")
     ] = None,
     screen: Annotated[int | None, _video("Show this screen alone.", metavar="N")] = None,
-    scan_path: Annotated[float, _video("The length of the scan path, in seconds.", metavar="S", min=0, max=600)] = 5.0,
+    scan_path: Annotated[float, _video("The length of the scan path, in seconds.", metavar="S", ge=0, le=600)] = 5.0,
     face: Annotated[bool, _video("Show the face too, if it was stored.", "--face")] = False,
     overwrite: OverwriteOption = False,
     port: PortOption = 0,
@@ -147,22 +159,22 @@ def replay(
 
 
 def export(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A recording from `serve --record`.")],
-    out: Annotated[Path, typer.Option(metavar="PATH", help="The file to write, or the BIDS data set's folder.")],
-    kind: Annotated[Format, typer.Option("--format", help="What to write.")] = Format.csv,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", description="A recording from `serve --record`.")],
+    out: Annotated[Path, typer.Option(metavar="PATH", description="The file to write, or the BIDS data set's folder.")],
+    kind: Annotated[Format, typer.Option("--format", description="What to write.")] = Format.csv,
     overwrite: OverwriteOption = False,
     participant: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The participant, if the recording has none.")
+        str | None, typer.Option(metavar="NAME", description="The participant, if the recording has none.")
     ] = None,
     subject: Annotated[
-        str | None, typer.Option(metavar="LABEL", help="The BIDS subject. Default: the participant.")
+        str | None, typer.Option(metavar="LABEL", description="The BIDS subject. Default: the participant.")
     ] = None,
-    task: Annotated[str, typer.Option(metavar="LABEL", help="The BIDS task.")] = "cockpit",
+    task: Annotated[str, typer.Option(metavar="LABEL", description="The BIDS task.")] = "cockpit",
     run: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="The BIDS run number, if a task was repeated.")
+        int | None, typer.Option(metavar="N", ge=1, description="The BIDS run number, if a task was repeated.")
     ] = None,
     screen: Annotated[
-        int | None, typer.Option(metavar="N", help="For BIDS: pixels on this screen, not angles.")
+        int | None, typer.Option(metavar="N", description="For BIDS: pixels on this screen, not angles.")
     ] = None,
 ) -> None:
     """Write a recording's samples and markers as CSV, Parquet or BIDS."""
@@ -185,10 +197,10 @@ def export(
 
 
 def events(
-    gaze: Annotated[Path, typer.Argument(help="A CSV file from `track`.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
+    gaze: Annotated[Path, typer.Argument(description="A CSV file from `track`.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", description="The CSV file to write.")],
     rig: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The rig, which gives the distance of what is looked at.")
+        Path | None, typer.Option(metavar="FILE", description="The rig, which gives the distance of what is looked at.")
     ] = None,
     overwrite: OverwriteOption = False,
 ) -> None:

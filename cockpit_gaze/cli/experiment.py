@@ -17,24 +17,24 @@ from cockpit_gaze.cli.options import (
 from cockpit_gaze.cli.terminal import counted
 from cockpit_gaze.errors import GazeError
 
-app = typer.Typer(help="Run the target-capture experiment, and report on it.", no_args_is_help=True)
+app = typer.Typer(description="Run the target-capture experiment, and report on it.", no_args_is_help=True)
 
 
 @app.command()
 def run(
     participant: Annotated[
-        str, typer.Option(metavar="NAME", help="The participant's name. With the seed, it decides the targets.")
+        str, typer.Option(metavar="NAME", description="The participant's name. With the seed, it decides the targets.")
     ],
-    out: Annotated[Path, typer.Option(metavar="FOLDER", help="The recording to write, or to resume.")],
+    out: Annotated[Path, typer.Option(metavar="FOLDER", description="The recording to write, or to resume.")],
     protocol: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The protocol file. Default: the paper's protocol.")
+        Path | None, typer.Option(metavar="FILE", description="The protocol file. Default: the paper's protocol.")
     ] = None,
-    seed: Annotated[int | None, typer.Option(help="A random seed, in place of the protocol's.")] = None,
+    seed: Annotated[int | None, typer.Option(description="A random seed, in place of the protocol's.")] = None,
     profile: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="The name of a profile on the service. Default: the participant's."),
+        typer.Option(metavar="NAME", description="The name of a profile on the service. Default: the participant's."),
     ] = None,
-    no_profile: Annotated[bool, typer.Option("--no-profile", help="Run uncalibrated.")] = False,
+    no_profile: Annotated[bool, typer.Option("--no-profile", description="Run uncalibrated.")] = False,
     address: AddressOption = DEFAULT_ADDRESS,
     credentials: CredentialsOption = None,
 ) -> None:
@@ -59,10 +59,14 @@ def run(
 
 @app.command()
 def exclude(
-    folder: Annotated[Path, typer.Argument(help="The folder of `experiment run`, which may still be running.")],
-    trials: Annotated[list[int], typer.Argument(help="Their numbers, from 0, as the runner and the report give them.")],
-    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="The reason, which the report shows.")] = None,
-    undo: Annotated[bool, typer.Option("--undo", help="Include these trials again.")] = False,
+    folder: Annotated[Path, typer.Argument(description="The folder of `experiment run`, which may still be running.")],
+    trials: Annotated[
+        list[int], typer.Argument(description="Their numbers, from 0, as the runner and the report give them.")
+    ],
+    reason: Annotated[
+        str | None, typer.Option(metavar="TEXT", description="The reason, which the report shows.")
+    ] = None,
+    undo: Annotated[bool, typer.Option("--undo", description="Include these trials again.")] = False,
 ) -> None:
     """Leave trials out of the report, calibration and training. Nothing is deleted."""
     from cockpit_gaze.api.scene import describe_point
@@ -77,8 +81,10 @@ def exclude(
 
 @app.command()
 def report(
-    recording: Annotated[Path, typer.Argument(help="From `experiment run`, or any recording with a targets.csv.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The page to write. Two CSV files go beside it.")],
+    recording: Annotated[
+        Path, typer.Argument(description="From `experiment run`, or any recording with a targets.csv.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE", description="The page to write. Two CSV files go beside it.")],
     profile: ProfileOption = None,
     no_profile: NoProfileOption = False,
     model: ModelOption = None,

@@ -44,7 +44,7 @@ def length_option(low_mm: float, high_mm: float, text: str) -> Any:
         except ValueError as error:
             raise typer.BadParameter(str(error)) from error
 
-    return typer.Option(parser=read, metavar="MM", help=text)
+    return typer.Option(parser=read, metavar="MM", description=text)
 
 
 def pair(text: str) -> tuple[int, int]:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from cockpit_gaze.clients import GazeClient, RecordingStatus
 
 app = typer.Typer(
-    help="Start and stop a running service's recordings, mark them, and add displays.", no_args_is_help=True
+    description="Start and stop a running service's recordings, mark them, and add displays.", no_args_is_help=True
 )
 
 _recording = panel("Recording")
@@ -43,7 +43,7 @@ def by_seat(option: str, values: Sequence[str] | None, seats: Sequence[str]) -> 
 
 @app.command()
 def start(
-    name: Annotated[str, typer.Argument(help="A label, kept inside the recording.", show_default=False)] = "",
+    name: Annotated[str, typer.Argument(description="A label, kept inside the recording.", show_default=False)] = "",
     participant: ParticipantOption = None,
     condition: ConditionOption = "",
     notes: NotesOption = "",
@@ -80,7 +80,7 @@ def status(address: AddressOption = DEFAULT_ADDRESS, credentials: CredentialsOpt
 
 @app.command()
 def mark(
-    text: Annotated[str, typer.Argument(help="`phase:NAME` starts a phase; any other text is an event.")],
+    text: Annotated[str, typer.Argument(description="`phase:NAME` starts a phase; any other text is an event.")],
     address: AddressOption = DEFAULT_ADDRESS,
     credentials: CredentialsOption = None,
 ) -> None:
@@ -92,15 +92,17 @@ def mark(
 
 @app.command()
 def screen(
-    number: Annotated[int, typer.Argument(metavar="SCREEN", min=1, help="The display's number in the rig file.")],
-    monitor: Annotated[int | None, typer.Option(metavar="N", help="Which monitor of this computer to capture.")] = None,
+    number: Annotated[int, typer.Argument(metavar="SCREEN", ge=1, description="The display's number in the rig file.")],
+    monitor: Annotated[
+        int | None, typer.Option(metavar="N", description="Which monitor of this computer to capture.")
+    ] = None,
     region: Annotated[
         tuple[int, int, int, int] | None,
-        typer.Option(metavar="X Y WIDTH HEIGHT", help="Capture only this part of the monitor."),
+        typer.Option(metavar="X Y WIDTH HEIGHT", description="Capture only this part of the monitor."),
     ] = None,
-    rate: Annotated[float, typer.Option(min=2, max=120, metavar="HZ", help="Pictures a second.")] = 30.0,
+    rate: Annotated[float, typer.Option(ge=2, le=120, metavar="HZ", description="Pictures a second.")] = 30.0,
     max_width: Annotated[
-        int, typer.Option(min=64, max=8192, metavar="PX", help="Wider pictures are scaled down to this width.")
+        int, typer.Option(ge=64, le=8192, metavar="PX", description="Wider pictures are scaled down to this width.")
     ] = 1920,
     address: AddressOption = DEFAULT_ADDRESS,
     credentials: CredentialsOption = None,

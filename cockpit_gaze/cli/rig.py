@@ -20,7 +20,7 @@ from cockpit_gaze.cli.questions import (
 from cockpit_gaze.errors import GazeError
 from cockpit_gaze.outputs import Kind, check_outputs
 
-app = typer.Typer(help="Describe a cockpit, a simulator or a laptop.", no_args_is_help=True)
+app = typer.Typer(description="Describe a cockpit, a simulator or a laptop.", no_args_is_help=True)
 
 PLACES = "left", "centre", "right"
 OPTICS = {
@@ -110,14 +110,14 @@ def _option(name: str) -> Any:
         for each, names in layouts.items()
     )
     about = "Cameras" if name in {*CAMERA_ARC, *PLACES, "camera", "fov", "drop"} else "Screens and panel"
-    return typer.Option(help=" ".join(texts), rich_help_panel=about, metavar="")
+    return typer.Option(description=" ".join(texts), rich_help_panel=about, metavar="")
 
 
 @app.command()
 def init(
     context: typer.Context,
-    layout: Annotated[str | None, typer.Option(help=LAYOUT.text)] = None,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The rig to write.")] = Path("rig.toml"),
+    layout: Annotated[str | None, typer.Option(description=LAYOUT.text)] = None,
+    out: Annotated[Path, typer.Option(metavar="FILE", description="The rig to write.")] = Path("rig.toml"),
     width: Annotated[str | None, _option("width")] = None,
     distance: Annotated[str | None, _option("distance")] = None,
     screen_px: Annotated[str | None, _option("screen_px")] = None,

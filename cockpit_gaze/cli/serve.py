@@ -34,24 +34,25 @@ Transport = StrEnum("Transport", ["usb", "gige", "emulator"])
 
 
 def serve(
-    rig: Annotated[Path | None, typer.Option(metavar="FILE", help="Track this rig's live cameras.")] = None,
+    rig: Annotated[Path | None, typer.Option(metavar="FILE", description="Track this rig's live cameras.")] = None,
     recording: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Play this recording in place of live cameras.")
+        Path | None, typer.Option(metavar="FOLDER", description="Play this recording in place of live cameras.")
     ] = None,
     loop: Annotated[
-        bool, typer.Option("--loop", help="Repeat the recording. Otherwise it plays once, to the first client.")
+        bool, typer.Option("--loop", description="Repeat the recording. Otherwise it plays once, to the first client.")
     ] = False,
     seat: SeatOption = None,
     profile: Annotated[
-        list[str] | None, typer.Option(metavar="FILE", help="A person's profile. With two seats, SEAT=FILE for each.")
+        list[str] | None,
+        typer.Option(metavar="FILE", description="A person's profile. With two seats, SEAT=FILE for each."),
     ] = None,
     no_profile: NoProfileOption = False,
     profiles: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where profiles are kept. Default: ./profiles")
+        Path | None, typer.Option(metavar="DIR", description="Where profiles are kept. Default: ./profiles")
     ] = None,
     model: ModelOption = None,
     port: PortOption = DEFAULT_PORT,
-    console_port: Annotated[int | None, network(f"Default: {CONSOLE_PORT}, if free.", min=0, max=65535)] = None,
+    console_port: Annotated[int | None, network(f"Default: {CONSOLE_PORT}, if free.", ge=0, le=65535)] = None,
     no_console: Annotated[bool, network("Serve no web pages.", "--no-console")] = False,
     host: HostOption = "127.0.0.1",
     credentials: ServerCredentialsOption = None,
@@ -77,7 +78,7 @@ def serve(
     allow_unencrypted: Annotated[
         bool, _outputs("Allow LSL and UDP to and from other machines.", "--allow-unencrypted")
     ] = False,
-    metrics_port: Annotated[int | None, _outputs("Serve Prometheus metrics on loopback.", min=0, max=65535)] = None,
+    metrics_port: Annotated[int | None, _outputs("Serve Prometheus metrics on loopback.", ge=0, le=65535)] = None,
     log_format: Annotated[LogFormat, _outputs("The format of the log on standard error.")] = LogFormat.text,
 ) -> None:
     """Serve gaze over gRPC, and the web console, until Ctrl-C."""
@@ -148,7 +149,7 @@ def serve(
         )
 
 
-def credentials(out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to make.")]) -> None:
+def credentials(out: Annotated[Path, typer.Option(metavar="DIR", description="The folder to make.")]) -> None:
     """Make the TLS key, the certificate and the token that serving to other machines needs."""
     from cockpit_gaze.server.new_credentials import make_credentials
 
@@ -158,9 +159,14 @@ def credentials(out: Annotated[Path, typer.Option(metavar="DIR", help="The folde
 
 def flightgear(
     out: Annotated[
-        Path, typer.Option(metavar="FILE", help="The file to write. FlightGear needs it as Protocol/cockpit-gaze.xml.")
+        Path,
+        typer.Option(
+            metavar="FILE", description="The file to write. FlightGear needs it as Protocol/cockpit-gaze.xml."
+        ),
     ],
-    flight_data: Annotated[str, typer.Option(metavar="MAP", help="A map with properties of your own.")] = "flightgear",
+    flight_data: Annotated[
+        str, typer.Option(metavar="MAP", description="A map with properties of your own.")
+    ] = "flightgear",
     overwrite: OverwriteOption = False,
 ) -> None:
     """Write the protocol file with which FlightGear sends its variables and takes the gaze."""
@@ -174,11 +180,11 @@ def flightgear(
 
 
 def doctor(
-    rig: Annotated[Path | None, typer.Option(metavar="FILE", help="Open and watch this rig's cameras.")] = None,
+    rig: Annotated[Path | None, typer.Option(metavar="FILE", description="Open and watch this rig's cameras.")] = None,
     transport: Annotated[
-        list[Transport] | None, typer.Option(help="Also list the Basler cameras on this transport.")
+        list[Transport] | None, typer.Option(description="Also list the Basler cameras on this transport.")
     ] = None,
-    seconds: Annotated[float, typer.Option(help="How long to watch the cameras.")] = 3.0,
+    seconds: Annotated[float, typer.Option(description="How long to watch the cameras.")] = 3.0,
     seat: SeatOption = None,
     profile: ProfileOption = None,
     model: ModelOption = None,

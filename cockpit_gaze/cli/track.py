@@ -30,7 +30,7 @@ DEMO = Path(__file__).parents[1] / "demo"
 def demo(
     browser: BrowserOption = True,
     seconds: Annotated[
-        float | None, typer.Option(min=0, metavar="S", help="How long to run. Default: until Ctrl-C.")
+        float | None, typer.Option(ge=0, metavar="S", description="How long to run. Default: until Ctrl-C.")
     ] = None,
 ) -> None:
     """Track a bundled clip of a rendered pilot, and show the gaze beside the true target."""
@@ -42,14 +42,17 @@ def demo(
 def track(
     sources: Annotated[
         list[Path],
-        typer.Argument(metavar="SOURCE", help="A recording with a rig.toml, or a video or photos with no rig."),
+        typer.Argument(metavar="SOURCE", description="A recording with a rig.toml, or a video or photos with no rig."),
     ],
-    out: Annotated[Path, typer.Option(metavar="PATH", help="The CSV file to write; for several sources, a folder.")],
+    out: Annotated[
+        Path, typer.Option(metavar="PATH", description="The CSV file to write; for several sources, a folder.")
+    ],
     overlay: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="Also draw landmarks and gaze into this MP4 file, or folder.")
+        Path | None,
+        typer.Option(metavar="PATH", description="Also draw landmarks and gaze into this MP4 file, or folder."),
     ] = None,
     fov: Annotated[
-        float | None, typer.Option(metavar="DEG", help="With no rig: the diagonal field of view. Default: 75.")
+        float | None, typer.Option(metavar="DEG", description="With no rig: the diagonal field of view. Default: 75.")
     ] = None,
     profile: ProfileOption = None,
     no_profile: NoProfileOption = False,
@@ -76,18 +79,21 @@ def track(
 
 def bench(
     recording: Annotated[
-        Path | None, typer.Argument(help="The recording to track. Default: the demo's three 1280×1024 videos.")
+        Path | None, typer.Argument(description="The recording to track. Default: the demo's three 1280×1024 videos.")
     ] = None,
     profile: ProfileOption = None,
     model: ModelOption = None,
     seat: SeatOption = None,
     seconds: Annotated[
-        float, typer.Option(min=0.1, max=600, metavar="S", help="The duration of each measurement.")
+        float, typer.Option(ge=0.1, le=600, metavar="S", description="The duration of each measurement.")
     ] = 4.0,
     rate: Annotated[
-        float, typer.Option(min=1, max=1000, metavar="HZ", help="The rate at which the recording is served, in Hz.")
+        float,
+        typer.Option(ge=1, le=1000, metavar="HZ", description="The rate at which the recording is served, in Hz."),
     ] = 60.0,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the table.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", description="Print one JSON object in place of the table.")
+    ] = False,
 ) -> None:
     """Time each stage of the tracker on this machine, and the whole way to a client."""
     from rich.console import Console
@@ -127,7 +133,9 @@ def bench(
 def watch(
     address: AddressOption = DEFAULT_ADDRESS,
     credentials: CredentialsOption = None,
-    rate: Annotated[float | None, typer.Option(metavar="HZ", help="Samples a second. Default: every sample.")] = None,
+    rate: Annotated[
+        float | None, typer.Option(metavar="HZ", description="Samples a second. Default: every sample.")
+    ] = None,
 ) -> None:
     """Print a running service's samples, one to a line."""
     from cockpit_gaze.clients import GazeClient

@@ -19,20 +19,24 @@ Worn = StrEnum("Worn", ["spectacles", "sunglasses", "visor", "mask", "oxygen-mas
 
 def train(
     people: PeopleArgument,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The ONNX model to write.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", description="The ONNX model to write.")],
     heads: Annotated[
-        OutputHeads, typer.Option(help="Give a direction, or directly a screen and a point.")
+        OutputHeads, typer.Option(description="Give a direction, or directly a screen and a point.")
     ] = OutputHeads.DIRECTION,
-    variant: Annotated[Variant, typer.Option(help="Train both branches of the hybrid, or only one.")] = Variant.HYBRID,
+    variant: Annotated[
+        Variant, typer.Option(description="Train both branches of the hybrid, or only one.")
+    ] = Variant.HYBRID,
     preset: Annotated[
-        Preset, typer.Option(help="Tune the shipped weights, start from ImageNet's, or follow the paper.")
+        Preset, typer.Option(description="Tune the shipped weights, start from ImageNet's, or follow the paper.")
     ] = Preset.TUNE,
-    split: Annotated[Split, typer.Option(help="What is held out to measure the model.")] = Split.HOLD_OUT,
-    p: Annotated[float, typer.Option("--p", min=1, max=10, help="The order of the Minkowski loss.")] = 4.0,
+    split: Annotated[Split, typer.Option(description="What is held out to measure the model.")] = Split.HOLD_OUT,
+    p: Annotated[float, typer.Option("--p", ge=1, le=10, description="The order of the Minkowski loss.")] = 4.0,
     epochs: Annotated[
-        float | None, typer.Option(min=0.01, max=1e5, help="The number of epochs. Default: the preset's.")
+        float | None, typer.Option(ge=0.01, le=1e5, description="The number of epochs. Default: the preset's.")
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**32, help="The random seed of the split and the training.")] = 0,
+    seed: Annotated[
+        int, typer.Option(ge=0, le=2**32, description="The random seed of the split and the training.")
+    ] = 0,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Train the hybrid on your own recordings. Run it again to resume."""
@@ -68,23 +72,23 @@ def evaluate(people: PeopleArgument, model: ModelOption = None) -> None:
 
 
 def simulate(
-    rig: Annotated[Path, typer.Argument(help="The rig to seat the pilot in.")],
-    out: Annotated[Path, typer.Option(metavar="FOLDER", help="The recording to write; it must not exist.")],
+    rig: Annotated[Path, typer.Argument(description="The rig to seat the pilot in.")],
+    out: Annotated[Path, typer.Option(metavar="FOLDER", description="The recording to write; it must not exist.")],
     script: Annotated[
-        Script, typer.Option(help="A grid of targets, random ones, a video, or leaning.")
+        Script, typer.Option(description="A grid of targets, random ones, a video, or leaning.")
     ] = Script.stills,
     frames: Annotated[
-        int | None, typer.Option(min=1, max=100_000, help="The number of frames. Default: one grid, or 90.")
+        int | None, typer.Option(ge=1, le=100_000, description="The number of frames. Default: one grid, or 90.")
     ] = None,
-    pilot: Annotated[int, typer.Option(min=0, help="The same number gives the same person.")] = 0,
+    pilot: Annotated[int, typer.Option(ge=0, description="The same number gives the same person.")] = 0,
     infrared: Annotated[
-        bool, typer.Option("--infrared/--visible", help="Render in infrared or in visible light.")
+        bool, typer.Option("--infrared/--visible", description="Render in infrared or in visible light.")
     ] = True,
-    noise: Annotated[float, typer.Option(min=0, help="The sensor's noise in grey levels.")] = 2.0,
-    blur: Annotated[float, typer.Option(min=0, max=50, help="The lens's blur in pixels.")] = 0.6,
-    wear: Annotated[list[Worn] | None, typer.Option(help="What the pilot wears; give it once for each.")] = None,
+    noise: Annotated[float, typer.Option(ge=0, description="The sensor's noise in grey levels.")] = 2.0,
+    blur: Annotated[float, typer.Option(ge=0, le=50, description="The lens's blur in pixels.")] = 0.6,
+    wear: Annotated[list[Worn] | None, typer.Option(description="What the pilot wears; give it once for each.")] = None,
     dioptres: Annotated[
-        float | None, typer.Option(min=-10, max=6, help="The spectacles' power. Default: random.")
+        float | None, typer.Option(ge=-10, le=6, description="The spectacles' power. Default: random.")
     ] = None,
 ) -> None:
     """Render a simulated pilot as a recording, with exact truth."""

@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from cockpit_gaze.training.task import ShippedTask
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-Data = Annotated[Path, typer.Argument(help="The folder with backgrounds/, photos/, renders/ and irises/.")]
-Run = Annotated[Path, typer.Argument(help="The folder for checkpoints and ONNX files.")]
-Minutes = Annotated[float, typer.Option(min=0, help="End in this time, with less work done if need be.")]
-Seed = Annotated[int, typer.Option(min=0, help="Another seed gives other pilots and other examples.")]
+Data = Annotated[Path, typer.Argument(description="The folder with backgrounds/, photos/, renders/ and irises/.")]
+Run = Annotated[Path, typer.Argument(description="The folder for checkpoints and ONNX files.")]
+Minutes = Annotated[float, typer.Option(ge=0, description="End in this time, with less work done if need be.")]
+Seed = Annotated[int, typer.Option(ge=0, description="Another seed gives other pilots and other examples.")]
 Name = StrEnum("Name", ["face_detector", "landmarks", "gazenet", "iris", "teacher"])
 Kind = StrEnum("Kind", ["renders", "irises"])
 SHARDS_PER_SEED = 10_000
@@ -39,7 +39,7 @@ def head_model() -> None:
 
 
 @app.command()
-def photos(meshes: Annotated[Path, typer.Argument(help="What label_photos.py wrote.")], data: Data) -> None:
+def photos(meshes: Annotated[Path, typer.Argument(description="What label_photos.py wrote.")], data: Data) -> None:
     """Pack photos and their landmarks into shards."""
     from cockpit_gaze.training.photos import pack_photos
 
@@ -50,8 +50,10 @@ def photos(meshes: Annotated[Path, typer.Argument(help="What label_photos.py wro
 def render(
     kind: Kind,
     data: Data,
-    shards: Annotated[int, typer.Option(min=2, max=SHARDS_PER_SEED, help="Of 250 faces or 384 irises each.")] = 800,
-    workers: Annotated[int | None, typer.Option(min=1, help="Default: one for each core.")] = None,
+    shards: Annotated[
+        int, typer.Option(ge=2, le=SHARDS_PER_SEED, description="Of 250 faces or 384 irises each.")
+    ] = 800,
+    workers: Annotated[int | None, typer.Option(ge=1, description="Default: one for each core.")] = None,
     minutes: Minutes = math.inf,
     seed: Seed = 0,
 ) -> None:
@@ -69,11 +71,13 @@ def network(
     name: Name,
     data: Data,
     run: Run,
-    start: Annotated[list[Path] | None, typer.Option(help="Exported networks whose mean to start from.")] = None,
-    steps: Annotated[int | None, typer.Option(min=1, help="Default: about as many as the shipped network had.")] = None,
-    batch: Annotated[int | None, typer.Option(min=8, help="Default: one that suits a GPU.")] = None,
-    rate: Annotated[float, typer.Option(min=0, help="The learning rate at its peak.")] = 2e-3,
-    workers: Annotated[int, typer.Option(min=0, help="Processes that augment examples for a GPU.")] = 0,
+    start: Annotated[list[Path] | None, typer.Option(description="Exported networks whose mean to start from.")] = None,
+    steps: Annotated[
+        int | None, typer.Option(ge=1, description="Default: about as many as the shipped network had.")
+    ] = None,
+    batch: Annotated[int | None, typer.Option(ge=8, description="Default: one that suits a GPU.")] = None,
+    rate: Annotated[float, typer.Option(ge=0, description="The learning rate at its peak.")] = 2e-3,
+    workers: Annotated[int, typer.Option(ge=0, description="Processes that augment examples for a GPU.")] = 0,
     minutes: Minutes = math.inf,
     seed: Seed = 0,
 ) -> None:
@@ -108,8 +112,8 @@ def quantise(name: Name, data: Data, run: Run) -> None:
 def everything(
     data: Data,
     run: Run,
-    minutes: Annotated[float, typer.Option(min=0, help="For rendering and training together.")] = 30,
-    start: Annotated[Path | None, typer.Option(help="A folder of exported networks to start from.")] = None,
+    minutes: Annotated[float, typer.Option(ge=0, description="For rendering and training together.")] = 30,
+    start: Annotated[Path | None, typer.Option(description="A folder of exported networks to start from.")] = None,
     seed: Seed = 0,
 ) -> None:
     """Render, train and quantise all the networks. It needs a GPU and about 16 cores."""

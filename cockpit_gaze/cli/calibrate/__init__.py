@@ -16,7 +16,7 @@ Paper = StrEnum("Paper", ["a4", "letter"])
 
 
 def board(
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The PDF to write.")] = Path("board.pdf"),
+    out: Annotated[Path, typer.Option(metavar="FILE", description="The PDF to write.")] = Path("board.pdf"),
     paper: Annotated[Paper, typer.Option(case_sensitive=False)] = Paper.a4,
     overwrite: OverwriteOption = False,
 ) -> None:
@@ -31,8 +31,8 @@ def board(
 
 
 def patterns(
-    rig: Annotated[Path, typer.Option(metavar="FILE", help="The rig whose screens will show them.")] = RIG,
-    out: Annotated[Path, typer.Option(metavar="FOLDER", help="The folder for the patterns.")] = Path("patterns"),
+    rig: Annotated[Path, typer.Option(metavar="FILE", description="The rig whose screens will show them.")] = RIG,
+    out: Annotated[Path, typer.Option(metavar="FOLDER", description="The folder for the patterns.")] = Path("patterns"),
     overwrite: OverwriteOption = False,
 ) -> None:
     """Write each screen's calibration pattern, for cameras that see visible light, and the marks of curved screens."""
@@ -51,8 +51,8 @@ def patterns(
 
 
 def person(
-    recording: Annotated[Path, typer.Option(metavar="FOLDER", help="A recording with a targets.csv.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The profile to write.")],
+    recording: Annotated[Path, typer.Option(metavar="FOLDER", description="A recording with a targets.csv.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", description="The profile to write.")],
     model: ModelOption = None,
     seat: SeatOption = None,
     overwrite: OverwriteOption = False,
@@ -73,6 +73,6 @@ def person(
         typer.echo(remark)
 
 
-app = typer.Typer(help="Measure a rig, and fit the tracker to a person.", no_args_is_help=True)
+app = typer.Typer(description="Measure a rig, and fit the tracker to a person.", no_args_is_help=True)
 for command in (board, patterns, cameras, screens, seat, person, panel):
     app.command()(command)

@@ -21,10 +21,12 @@ if TYPE_CHECKING:
     from cockpit_gaze.rig.saving import RigChanges, RigFile
 
 RecordingOption = Annotated[
-    Path | None, typer.Option(metavar="FOLDER", help="Read this recording in place of live cameras.")
+    Path | None, typer.Option(metavar="FOLDER", description="Read this recording in place of live cameras.")
 ]
-RigOption = Annotated[Path, typer.Option(metavar="FILE", help="The rig to change. The old file is kept beside it.")]
-SecondsOption = Annotated[float, typer.Option(min=1, max=3600, help="The longest that live cameras are watched.")]
+RigOption = Annotated[
+    Path, typer.Option(metavar="FILE", description="The rig to change. The old file is kept beside it.")
+]
+SecondsOption = Annotated[float, typer.Option(ge=1, le=3600, description="The longest that live cameras are watched.")]
 SquareOption = Annotated[
     float | None, length_option(3, 2000, "The side of a printed square, as measured. Default: as last given, or 25.")
 ]
@@ -40,12 +42,14 @@ def cameras(
     recording: RecordingOption = None,
     intrinsics: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FOLDER", help="More pictures for the lenses. They need not be synchronised."),
+        typer.Option(metavar="FOLDER", description="More pictures for the lenses. They need not be synchronised."),
     ] = None,
     keep_lenses: Annotated[
-        bool, typer.Option("--keep-lenses", help="Keep the rig's lenses, and fit only the poses.")
+        bool, typer.Option("--keep-lenses", description="Keep the rig's lenses, and fit only the poses.")
     ] = False,
-    no_delays: Annotated[bool, typer.Option("--no-delays", help="The time stamps are right; fit no delays.")] = False,
+    no_delays: Annotated[
+        bool, typer.Option("--no-delays", description="The time stamps are right; fit no delays.")
+    ] = False,
     seconds: SecondsOption = 180,
     square_mm: SquareOption = None,
     squares: Annotated[str, _other_board("The board's squares, across and down.", metavar="NxN")] = "9x7",
@@ -91,16 +95,23 @@ def cameras(
 def screens(
     rig: RigOption = RIG,
     recording: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Use its folders screen-1, screen-2..., not live cameras.")
+        Path | None,
+        typer.Option(metavar="FOLDER", description="Use its folders screen-1, screen-2..., not live cameras."),
     ] = None,
-    screen: Annotated[list[int] | None, typer.Option(metavar="N", help="Only this screen; may be repeated.")] = None,
+    screen: Annotated[
+        list[int] | None, typer.Option(metavar="N", description="Only this screen; may be repeated.")
+    ] = None,
     panel: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME[=WxH]", help="This physical panel; a new one needs its size. May be repeated."),
+        typer.Option(
+            metavar="NAME[=WxH]", description="This physical panel; a new one needs its size. May be repeated."
+        ),
     ] = None,
-    pattern: Annotated[bool, typer.Option("--pattern", help="The screens show `patterns`; no sheet is used.")] = False,
+    pattern: Annotated[
+        bool, typer.Option("--pattern", description="The screens show `patterns`; no sheet is used.")
+    ] = False,
     lamps: Annotated[
-        int | None, typer.Option(min=0, max=32, help="The number of lamps to find. Default: as in the rig.")
+        int | None, typer.Option(ge=0, le=32, description="The number of lamps to find. Default: as in the rig.")
     ] = None,
     thickness_mm: Annotated[
         float, length_option(0, 100, "The distance from the screen to the sheet's printed side.")
@@ -153,11 +164,11 @@ def seat(
     rig: RigOption = RIG,
     recording: RecordingOption = None,
     screen: Annotated[
-        int | None, typer.Option(metavar="N", help="The centre screen. Default: the one straight ahead.")
+        int | None, typer.Option(metavar="N", description="The centre screen. Default: the one straight ahead.")
     ] = None,
     tilt_deg: Annotated[
         float | None,
-        typer.Option(min=-60, max=60, help="How far that screen leans back. Default: as in the rig, or upright."),
+        typer.Option(ge=-60, le=60, description="How far that screen leans back. Default: as in the rig, or upright."),
     ] = None,
     seat: SeatOption = None,
 ) -> None:
@@ -209,19 +220,22 @@ def _show_saved(file: "RigFile", before: "Rig", kept: Path | None) -> None:
 
 
 def panel(
-    name: Annotated[str, typer.Argument(help="The panel's name. A panel of that name is measured again.")],
-    profile: Annotated[Path, typer.Option(metavar="FILE", help="The profile of the person who looks.")],
+    name: Annotated[str, typer.Argument(description="The panel's name. A panel of that name is measured again.")],
+    profile: Annotated[Path, typer.Option(metavar="FILE", description="The profile of the person who looks.")],
     rig: RigOption = RIG,
     recording: Annotated[
         Path | None,
         typer.Option(
-            metavar="FOLDER", help="Read this recording, not live cameras. Its targets.csv names the corners."
+            metavar="FOLDER", description="Read this recording, not live cameras. Its targets.csv names the corners."
         ),
     ] = None,
     size: Annotated[
-        str | None, typer.Option(metavar="WxH", help="The panel's size in millimetres. Giving it reduces the error.")
+        str | None,
+        typer.Option(metavar="WxH", description="The panel's size in millimetres. Giving it reduces the error."),
     ] = None,
-    positions: Annotated[int, typer.Option(min=2, max=12, help="How many head positions are asked for, live.")] = 4,
+    positions: Annotated[
+        int, typer.Option(ge=2, le=12, description="How many head positions are asked for, live.")
+    ] = 4,
     max_error_mm: Annotated[float, length_option(1, 1000, "A panel that is less certain is refused.")] = 15.0,
     seat: SeatOption = None,
     model: ModelOption = None,

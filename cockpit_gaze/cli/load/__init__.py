@@ -22,7 +22,9 @@ class _Command(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-app = typer.Typer(help="A driver's cognitive load and attention, from gaze and vehicle signals.", no_args_is_help=True)
+app = typer.Typer(
+    description="A driver's cognitive load and attention, from gaze and vehicle signals.", no_args_is_help=True
+)
 for command in (
     monitor.demo, logs.signals, logs.report, monitor.monitor,
     logs.baseline, logs.features, training.train, training.validate,

@@ -16,14 +16,16 @@ if TYPE_CHECKING:
     from cockpit_gaze.clients.driver_load.drive_file import DriveFile
 
 drive_option = partial(panel("The drive"), metavar="FILE", show_default=False)
-Out = Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")]
-DriveArgument = Annotated[Path, typer.Argument(help="A drive's file, or its folder.")]
+Out = Annotated[Path, typer.Option(metavar="FILE", description="The file to write.")]
+DriveArgument = Annotated[Path, typer.Argument(description="A drive's file, or its folder.")]
 Every = Annotated[
-    float, typer.Option(metavar="S", min=0.1, max=60, help="The seconds between rows. The paper uses 0.1.")
+    float, typer.Option(metavar="S", ge=0.1, le=60, description="The seconds between rows. The paper uses 0.1.")
 ]
-Model = Annotated[Path | None, typer.Option(metavar="FILE", help="A model from `load train`.", show_default=False)]
+Model = Annotated[
+    Path | None, typer.Option(metavar="FILE", description="A model from `load train`.", show_default=False)
+]
 Limit = Annotated[
-    list[str] | None, typer.Option(metavar="NAME=VALUE", help="The threshold of an alert, such as glance_s=2.")
+    list[str] | None, typer.Option(metavar="NAME=VALUE", description="The threshold of an alert, such as glance_s=2.")
 ]
 Can = Annotated[Path | None, drive_option("A CAN log: candump, ASC, BLF, TRC, CSV or SQLite.", metavar="LOG")]
 Dbc = Annotated[Path | None, drive_option("The DBC file that describes the CAN frames.")]
@@ -41,7 +43,7 @@ def signals(
     channel: Channel = None,
     csv: Csv = None,
     vehicle: Vehicle = None,
-    rate: Annotated[float, typer.Option(metavar="HZ", min=1, max=1000, help="Rows a second.")] = 100,
+    rate: Annotated[float, typer.Option(metavar="HZ", ge=1, le=1000, description="Rows a second.")] = 100,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Decode a vehicle's log into a CSV file of steering, speed and pedals."""
@@ -58,9 +60,11 @@ def signals(
 
 def report(
     out: Out,
-    drives: Annotated[list[Path] | None, typer.Argument(help="Drives' files or folders.", show_default=False)] = None,
+    drives: Annotated[
+        list[Path] | None, typer.Argument(description="Drives' files or folders.", show_default=False)
+    ] = None,
     model: Model = None,
-    readings: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the readings as CSV too.")] = None,
+    readings: Annotated[Path | None, typer.Option(metavar="FILE", description="Write the readings as CSV too.")] = None,
     gaze: Annotated[
         Path | None, drive_option("A gaze CSV file from `track` or `export`, or another with --gaze-map.")
     ] = None,
@@ -103,7 +107,8 @@ def baseline(
     drive: DriveArgument,
     out: Out,
     resolution: Annotated[
-        float, typer.Option(metavar="DEG", min=0.001, max=10, help="The resolution of the steering sensor, in degrees.")
+        float,
+        typer.Option(metavar="DEG", ge=0.001, le=10, description="The resolution of the steering sensor, in degrees."),
     ] = 0.1,
     overwrite: OverwriteOption = False,
 ) -> None:

@@ -31,7 +31,7 @@ def monitor(
     ] = None,
     gaze: Annotated[bool, _input("Whether to use a gaze service.")] = True,
     bus: Annotated[str | None, _input("A CAN bus, as socketcan:can0.", metavar="INTERFACE:CHANNEL")] = None,
-    bitrate: Annotated[int | None, _input("The CAN bit rate, for interfaces that need one.", min=1)] = None,
+    bitrate: Annotated[int | None, _input("The CAN bit rate, for interfaces that need one.", ge=1)] = None,
     listen_only: Annotated[bool, _input("Whether the CAN adapter stays silent, or acknowledges frames.")] = True,
     udp: Annotated[str | None, _input("Where a simulator's datagrams arrive.", metavar="IP:PORT")] = None,
     allow_unencrypted: Annotated[bool, _input("Accept datagrams from other machines.", "--allow-unencrypted")] = False,
@@ -39,7 +39,7 @@ def monitor(
         Path | None, _input("Play a recorded drive in place of the live inputs.", metavar="DRIVE")
     ] = None,
     delay: Annotated[
-        float, _input("How long each reading waits for its inputs, in seconds.", metavar="S", min=0, max=5)
+        float, _input("How long each reading waits for its inputs, in seconds.", metavar="S", ge=0, le=5)
     ] = 0.2,
     dbc: Dbc = None,
     vehicle: Vehicle = None,
@@ -48,8 +48,10 @@ def monitor(
     driver: Annotated[str | None, drive_option("The driver's name, for the recording.", metavar="NAME")] = None,
     model: Model = None,
     limit: Limit = None,
-    record: Annotated[Path | None, typer.Option(metavar="DIR", help="Record the drive into this new folder.")] = None,
-    seconds: Annotated[float | None, typer.Option(metavar="S", min=0, help="Stop after this long.")] = None,
+    record: Annotated[
+        Path | None, typer.Option(metavar="DIR", description="Record the drive into this new folder.")
+    ] = None,
+    seconds: Annotated[float | None, typer.Option(metavar="S", ge=0, description="Stop after this long.")] = None,
     port: PortOption = LOAD_PORT,
     host: HostOption = "127.0.0.1",
     credentials: ServerCredentialsOption = None,
@@ -114,7 +116,8 @@ def monitor(
 
 def demo(
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The folder for the demo's files. Default: a temporary folder.")
+        Path | None,
+        typer.Option(metavar="DIR", description="The folder for the demo's files. Default: a temporary folder."),
     ] = None,
     browser: BrowserOption = True,
 ) -> None:

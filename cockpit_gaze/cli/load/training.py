@@ -19,19 +19,22 @@ LoadLabel = StrEnum("LoadLabel", ["cognition", "entropy"])
 Learner = StrEnum("Learner", ["svm", "forest", "blend"])
 LoadFeatures = StrEnum("LoadFeatures", ["paper", "extended"])
 LeaveOut = StrEnum("LeaveOut", ["driver", "interval"])
-Drives = Annotated[list[Path], typer.Argument(help="Drives' files, or their folders.")]
-FeatureSetOption = Annotated[LoadFeatures, typer.Option(help="The paper's features, or the extended set.")]
+Drives = Annotated[list[Path], typer.Argument(description="Drives' files, or their folders.")]
+FeatureSetOption = Annotated[LoadFeatures, typer.Option(description="The paper's features, or the extended set.")]
 
 
 def train(
     drives: Drives,
     out: Out,
     label: Annotated[
-        LoadLabel, typer.Option(help="What counts as high load: the drive's intervals, or high steering entropy.")
+        LoadLabel,
+        typer.Option(description="What counts as high load: the drive's intervals, or high steering entropy."),
     ] = LoadLabel.cognition,
-    learner: Annotated[Learner, typer.Option(help="blend has a forest, boosting and a linear model.")] = Learner.blend,
+    learner: Annotated[
+        Learner, typer.Option(description="blend has a forest, boosting and a linear model.")
+    ] = Learner.blend,
     features: FeatureSetOption = LoadFeatures.extended,
-    steering: Annotated[bool, typer.Option(help="Whether features may use the wheel.")] = True,
+    steering: Annotated[bool, typer.Option(description="Whether features may use the wheel.")] = True,
     every: Every = 1.0,
     overwrite: OverwriteOption = False,
 ) -> None:
@@ -54,18 +57,21 @@ def train(
 
 def validate(
     drives: Drives,
-    leave: Annotated[LeaveOut | None, typer.Option(help="What to leave out. Default: a driver, if several.")] = None,
+    leave: Annotated[
+        LeaveOut | None, typer.Option(description="What to leave out. Default: a driver, if several.")
+    ] = None,
     folds: Annotated[
-        int | None, typer.Option(min=2, help="Leave out this many groups in turn, which is quicker.")
+        int | None, typer.Option(ge=2, description="Leave out this many groups in turn, which is quicker.")
     ] = None,
     label: Annotated[
-        list[LoadLabel] | None, typer.Option(help="The label to score. Default: every label that the drives have.")
+        list[LoadLabel] | None,
+        typer.Option(description="The label to score. Default: every label that the drives have."),
     ] = None,
-    learner: Annotated[list[Learner] | None, typer.Option(help="The learner to score. Default: all.")] = None,
+    learner: Annotated[list[Learner] | None, typer.Option(description="The learner to score. Default: all.")] = None,
     features: FeatureSetOption = LoadFeatures.extended,
     every: Every = 1.0,
     each: Annotated[
-        bool, typer.Option("--each", help="Also score each interval or driver, and each set of signals.")
+        bool, typer.Option("--each", description="Also score each interval or driver, and each set of signals.")
     ] = False,
 ) -> None:
     """Score models on intervals or drivers that they were not trained on."""

@@ -4,7 +4,9 @@ import typer
 
 from cockpit_gaze.cli.wheelchair import drive, simulate, train
 
-app = typer.Typer(help="Drive a wheelchair by gaze. Research software, not a medical device.", no_args_is_help=True)
+app = typer.Typer(
+    description="Drive a wheelchair by gaze. Research software, not a medical device.", no_args_is_help=True
+)
 for command in (
     simulate.simulate,
     simulate.live,

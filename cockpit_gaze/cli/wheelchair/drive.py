@@ -20,8 +20,8 @@ from cockpit_gaze.outputs import Kind, check_outputs
 if TYPE_CHECKING:
     from cockpit_gaze.clients.wheelchair.control import ControlPipeline
 
-ChairPort = Annotated[str, typer.Option(metavar="PORT", help="The WHILL's serial port.")]
-LaserPort = Annotated[str, typer.Option(metavar="PORT", help="The Hokuyo's serial port.")]
+ChairPort = Annotated[str, typer.Option(metavar="PORT", description="The WHILL's serial port.")]
+LaserPort = Annotated[str, typer.Option(metavar="PORT", description="The Hokuyo's serial port.")]
 
 STDIN, STDOUT = 0, 1  # Python's own streams have locks, which a thread that is still reading would hold at exit
 
@@ -29,7 +29,7 @@ STDIN, STDOUT = 0, 1  # Python's own streams have locks, which a thread that is 
 def drive(
     chair_port: ChairPort,
     laser_port: LaserPort,
-    input: Annotated[InputChoice, typer.Option(help="What the rider steers with.")] = InputChoice.gaze,
+    input: Annotated[InputChoice, typer.Option(description="What the rider steers with.")] = InputChoice.gaze,
     address: AddressOption = DEFAULT_ADDRESS,
     credentials: CredentialsOption = None,
     chair_file: options.ChairFile = None,
@@ -37,11 +37,15 @@ def drive(
     map_file: options.MapFile = None,
     start: options.Start = None,
     goal: options.Goal = None,
-    rider: Annotated[str | None, typer.Option(metavar="NAME", help="The rider to whom the policy belongs.")] = None,
+    rider: Annotated[
+        str | None, typer.Option(metavar="NAME", description="The rider to whom the policy belongs.")
+    ] = None,
     policy_file: options.PolicyFile = None,
-    pose_port: Annotated[int | None, typer.Option(min=1, max=65535, help="Take the pose from this UDP port.")] = None,
+    pose_port: Annotated[
+        int | None, typer.Option(ge=1, le=65535, description="Take the pose from this UDP port.")
+    ] = None,
     bench_test: Annotated[
-        bool, typer.Option("--bench-test", help="Let a recording steer. Use it only with an empty chair.")
+        bool, typer.Option("--bench-test", description="Let a recording steer. Use it only with an empty chair.")
     ] = False,
 ) -> None:
     """Drive a real chair. With a map, the drive is one trial of shared control."""
@@ -83,9 +87,9 @@ def collect(
     chair_port: ChairPort,
     laser_port: LaserPort,
     rider: Annotated[
-        str, typer.Option(metavar="NAME", help="The rider's name. Use the same name in all of their rides.")
+        str, typer.Option(metavar="NAME", description="The rider's name. Use the same name in all of their rides.")
     ],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", description="The CSV file to write.")],
     address: AddressOption = DEFAULT_ADDRESS,
     credentials: CredentialsOption = None,
     chair_file: options.ChairFile = None,

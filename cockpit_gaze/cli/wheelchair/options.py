@@ -16,19 +16,23 @@ if TYPE_CHECKING:
 
 InputChoice = StrEnum("InputChoice", ["joystick", "gaze"])
 ChairFile = Annotated[
-    Path | None, typer.Option("--chair", metavar="FILE", help="A TOML file with the chair's size and limits.")
+    Path | None, typer.Option("--chair", metavar="FILE", description="A TOML file with the chair's size and limits.")
 ]
 ModelFile = Annotated[
-    Path | None, typer.Option("--model", metavar="FILE", help="An intention model from `wheelchair train`.")
+    Path | None, typer.Option("--model", metavar="FILE", description="An intention model from `wheelchair train`.")
 ]
-MapFile = Annotated[Path | None, typer.Option("--map", metavar="FILE", help="A ROS map's YAML file.")]
-Start = Annotated[str | None, typer.Option(metavar="X,Y,DEG", help="Where the chair stands on the map.")]
-Goal = Annotated[str | None, typer.Option(metavar="X,Y", help="The chair's goal on the map.")]
+MapFile = Annotated[Path | None, typer.Option("--map", metavar="FILE", description="A ROS map's YAML file.")]
+Start = Annotated[str | None, typer.Option(metavar="X,Y,DEG", description="Where the chair stands on the map.")]
+Goal = Annotated[str | None, typer.Option(metavar="X,Y", description="The chair's goal on the map.")]
 PolicyFile = Annotated[
     Path | None,
-    typer.Option("--policy", metavar="FILE", help="The rider's policy file. If it exists, learning continues from it."),
+    typer.Option(
+        "--policy", metavar="FILE", description="The rider's policy file. If it exists, learning continues from it."
+    ),
 ]
-Seed = Annotated[int, typer.Option(min=0, max=2**32, help="The random seed for the rider and the course's lengths.")]
+Seed = Annotated[
+    int, typer.Option(ge=0, le=2**32, description="The random seed for the rider and the course's lengths.")
+]
 
 
 def intention_model(path: Path | None) -> "IntentionModel":

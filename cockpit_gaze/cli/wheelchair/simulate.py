@@ -27,14 +27,14 @@ CourseChoice = StrEnum("CourseChoice", ["corridor", "poster"])
 
 
 def simulate(
-    rider: Annotated[RiderChoice, typer.Option(help="What the rider's input is like.")] = RiderChoice.normal,
+    rider: Annotated[RiderChoice, typer.Option(description="What the rider's input is like.")] = RiderChoice.normal,
     seed: options.Seed = 0,
-    input: Annotated[InputChoice, typer.Option(help="What the rider steers with.")] = InputChoice.joystick,
+    input: Annotated[InputChoice, typer.Option(description="What the rider steers with.")] = InputChoice.joystick,
     course: Annotated[
-        CourseChoice | None, typer.Option(help="The course. Default: corridor, or poster with gaze input.")
+        CourseChoice | None, typer.Option(description="The course. Default: corridor, or poster with gaze input.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")] = False,
-    report: Annotated[Path | None, typer.Option(metavar="FILE", help="An HTML report to write.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", description="Print one JSON object, and nothing else.")] = False,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", description="An HTML report to write.")] = None,
     chair_file: options.ChairFile = None,
     model: options.ModelFile = None,
     map_file: options.MapFile = None,
@@ -76,14 +76,14 @@ def simulate(
 def live(
     address: AddressOption = DEFAULT_ADDRESS,
     credentials: CredentialsOption = None,
-    course: Annotated[CourseChoice, typer.Option(help="Where to drive.")] = CourseChoice.poster,
+    course: Annotated[CourseChoice, typer.Option(description="Where to drive.")] = CourseChoice.poster,
     seed: options.Seed = 0,
-    intention: Annotated[bool, typer.Option("--intention", help="Use the shipped model beside dwell.")] = False,
-    shared: Annotated[bool, typer.Option("--shared", help="Share control with the planner.")] = False,
+    intention: Annotated[bool, typer.Option("--intention", description="Use the shipped model beside dwell.")] = False,
+    shared: Annotated[bool, typer.Option("--shared", description="Share control with the planner.")] = False,
     screen: Annotated[
-        int | None, typer.Option(min=1, help="The screen that shows the page. Default: the one ahead.")
+        int | None, typer.Option(ge=1, description="The screen that shows the page. Default: the one ahead.")
     ] = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="The page's port. 0 chooses a free port.")] = 0,
+    port: Annotated[int, typer.Option(ge=0, le=65535, description="The page's port. 0 chooses a free port.")] = 0,
     browser: BrowserOption = True,
     chair_file: options.ChairFile = None,
     model: options.ModelFile = None,
@@ -108,12 +108,13 @@ def live(
 
 
 def rides(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the rides.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", description="The folder for the rides.")],
     riders: Annotated[
-        int, typer.Option(min=1, max=2000, help="The number of riders. Each has a different course.")
+        int, typer.Option(ge=1, le=2000, description="The number of riders. Each has a different course.")
     ] = 100,
     seed: Annotated[
-        int, typer.Option(min=0, max=2**32, help="The first rider's seed. The other riders' seeds count up from it.")
+        int,
+        typer.Option(ge=0, le=2**32, description="The first rider's seed. The other riders' seeds count up from it."),
     ] = 0,
     overwrite: OverwriteOption = False,
 ) -> None:

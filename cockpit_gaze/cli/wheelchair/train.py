@@ -25,27 +25,33 @@ InputsChoice = StrEnum("InputsChoice", ["both", "eye", "head", "ten"])
 SplitChoice = StrEnum("SplitChoice", ["rider", "time"])
 STEPS, WINDOWS_S = 3000, (0.5, 1.0, 2.0, 3.0, 4.0)
 
-Rides = Annotated[list[Path], typer.Argument(help="CSV files from `collect` or `rides`, or folders of them.")]
-ValidationOption = Annotated[SplitChoice, typer.Option(help="Hold out riders, or the later part as the paper does.")]
-Folds = Annotated[int, typer.Option(min=1, max=5, help="How many of the five folds to train.")]
-Steps = Annotated[int, typer.Option(min=1, max=10**6, help="The most batches that a network is trained on.")]
+Rides = Annotated[list[Path], typer.Argument(description="CSV files from `collect` or `rides`, or folders of them.")]
+ValidationOption = Annotated[
+    SplitChoice, typer.Option(description="Hold out riders, or the later part as the paper does.")
+]
+Folds = Annotated[int, typer.Option(ge=1, le=5, description="How many of the five folds to train.")]
+Steps = Annotated[int, typer.Option(ge=1, le=10**6, description="The most batches that a network is trained on.")]
 
 
 def train(
     rides: Rides,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The ONNX model to write.")],
-    architecture: Annotated[NetChoice, typer.Option(help="The paper's network, or a baseline.")] = NetChoice.cnn_lstm,
+    out: Annotated[Path, typer.Option(metavar="FILE", description="The ONNX model to write.")],
+    architecture: Annotated[
+        NetChoice, typer.Option(description="The paper's network, or a baseline.")
+    ] = NetChoice.cnn_lstm,
     inputs: Annotated[
-        InputsChoice, typer.Option(help="The features to use. `ten` is eye and head without the pitch angles.")
+        InputsChoice, typer.Option(description="The features to use. `ten` is eye and head without the pitch angles.")
     ] = InputsChoice.both,
     window: Annotated[
-        float, typer.Option(min=0.2, max=10, metavar="S", help="The length of the model's input, in seconds.")
+        float, typer.Option(ge=0.2, le=10, metavar="S", description="The length of the model's input, in seconds.")
     ] = 3.0,
     validation: ValidationOption = SplitChoice.rider,
     folds: Folds = 1,
-    search: Annotated[int, typer.Option(min=0, max=1000, help="Trials of a search for hyperparameters.")] = 0,
+    search: Annotated[int, typer.Option(ge=0, le=1000, description="Trials of a search for hyperparameters.")] = 0,
     steps: Steps = STEPS,
-    seed: Annotated[int, typer.Option(min=0, max=2**31, help="The random seed of the training and the search.")] = 0,
+    seed: Annotated[
+        int, typer.Option(ge=0, le=2**31, description="The random seed of the training and the search.")
+    ] = 0,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Train an intention model. The first fold's network is the one that is written."""
@@ -65,16 +71,16 @@ def train(
 def compare(
     rides: Rides,
     test: Annotated[
-        list[Path] | None, typer.Option(metavar="RIDES", help="Score on these rides, not on the folds.")
+        list[Path] | None, typer.Option(metavar="RIDES", description="Score on these rides, not on the folds.")
     ] = None,
     architecture: Annotated[
-        list[NetChoice] | None, typer.Option(help="An architecture to try. Default: all three.")
+        list[NetChoice] | None, typer.Option(description="An architecture to try. Default: all three.")
     ] = None,
     inputs: Annotated[
-        list[InputsChoice] | None, typer.Option(help="A set of inputs to try. Default: both, eye and head.")
+        list[InputsChoice] | None, typer.Option(description="A set of inputs to try. Default: both, eye and head.")
     ] = None,
     window: Annotated[
-        list[float] | None, typer.Option(min=0.2, max=10, help="A window to try. Default: 0.5, 1, 2, 3 and 4 s.")
+        list[float] | None, typer.Option(ge=0.2, le=10, description="A window to try. Default: 0.5, 1, 2, 3 and 4 s.")
     ] = None,
     validation: ValidationOption = SplitChoice.rider,
     folds: Folds = 1,
